@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"errors"
+	"strings"
+)
+
+// Outcome says how a command ended. Its value is the exit code.
+type Outcome int
+
+// The ways in which a command can end badly.
+const (
+	Failed   Outcome = 1   // the run can be resumed
+	BadInput Outcome = 2   // a bad flag, version or file
+	Refused  Outcome = 3   // before any change
+	Locked   Outcome = 4   // another run holds the lock
+	Stopped  Outcome = 130 // by the operator; the run can be resumed
+)
+
+// Problem is an error that says where, what failed, what state remains and what to do next.
+type Problem struct {
+	Outcome Outcome
+	Where   string
+	What    string
+	State   string
+	Fix     string
+	Log     []string // the telling lines of a log
+	Err     error
+}
+
+func (p *Problem) Error() string {
+	var text strings.Builder
+	if p.Where != "" {
+		text.WriteString(p.Where + ": ")
+	}
+	text.WriteString(p.What)
+	for _, line := range p.Log {
+		text.WriteString("\n  | " + line)
+	}
+	if p.State != "" {
+		text.WriteString("\n  state: " + p.State)
+	}
+	if p.Fix != "" {
+		text.WriteString("\n  fix: " + p.Fix)
+	}
+	return text.String()
+}
+
+func (p *Problem) Unwrap() error { return p.Err }
+
+// OutcomeOf returns the outcome of the first Problem in err, or Failed.
+func OutcomeOf(err error) Outcome {
+	if problem, ok := errors.AsType[*Problem](err); ok && problem.Outcome != 0 {
+		return problem.Outcome
+	}
+	return Failed
+}
+
+// ErrLost marks a fault that is known to pass: a host or the API did not answer. The outcome of the call is unknown.
+var ErrLost = errors.New("connection lost")

@@ -1,0 +1,52 @@
+// Package inventory reads the host lists that operators already have into one list of hosts.
+package inventory
+
+// Inventory is what was understood from a file or directory.
+type Inventory struct {
+	Format   string
+	Hosts    []Host
+	Warnings []string
+	// Kubernetes and Distribution are the versions that the file wishes for, as written; only the cluster knows what runs.
+	Kubernetes   string
+	Distribution string
+}
+
+// Role is a hint: the cluster decides what a host really does.
+type Role string
+
+// The roles that an inventory can give a host.
+const (
+	ControlPlane Role = "control-plane"
+	Worker       Role = "worker"
+	Etcd         Role = "etcd"
+)
+
+// Host is one machine and the way to become root on it.
+type Host struct {
+	Name  string // unique within an inventory
+	Roles []Role
+	Login
+	SudoPassword Secret
+	// Local runs commands on this machine, without SSH.
+	Local bool
+	// Jumps are passed through in order, the one nearest to the operator first.
+	Jumps []Login
+	// SSHArgs are further arguments that the inventory would give ssh, such as -F, -J and -o.
+	SSHArgs []string
+	// Unknown is a needed value that could not be read, such as a template. The host cannot be reached until it is mended.
+	Unknown error
+}
+
+// Login is one SSH server and its credentials. What is left empty falls to the user's SSH configuration.
+type Login struct {
+	Address     string
+	Port        int
+	User        string
+	Password    Secret
+	KeyFile     string
+	KeyText     Secret
+	CertFile    string
+	AgentSocket string
+	// HostKey pins the server's key, as a line of an authorized_keys file.
+	HostKey string
+}
