@@ -41,5 +41,40 @@ type HostKeyQuestion struct{ Keys []HostKey }
 // HostKey is a key that known_hosts does not have.
 type HostKey struct{ Host, Address, Type, Fingerprint string }
 
-func (TextQuestion) question()    {}
-func (HostKeyQuestion) question() {}
+// FindingsQuestion is asked when the checks just before a hop find a blocker.
+// Retry checks again, with the Answer's Ignore and Fix added to the options. No ends the run.
+type FindingsQuestion struct {
+	Hop      Hop
+	Findings []Finding
+}
+
+// HopQuestion asks before each hop: Yes, or No to end the run at the previous one.
+type HopQuestion struct {
+	Facts     *Facts
+	Plan      HopPlan
+	Findings  []Finding
+	BackupDir string
+	// First marks the first confirmation that this process asks for.
+	First bool
+}
+
+// StepsQuestion asks before a node's steps or a single step, under --confirm node and step: Yes, or No to stop.
+type StepsQuestion struct {
+	Hop   Hop
+	Node  string // empty for a step of the whole cluster
+	Steps []Step
+}
+
+// FailureQuestion is asked when a step has failed and nothing runs any more: Retry, No to quit, or Skip if it is offered.
+type FailureQuestion struct {
+	Step    Step
+	Problem *Problem
+	CanSkip bool
+}
+
+func (TextQuestion) question()     {}
+func (HostKeyQuestion) question()  {}
+func (FindingsQuestion) question() {}
+func (HopQuestion) question()      {}
+func (StepsQuestion) question()    {}
+func (FailureQuestion) question()  {}

@@ -1,0 +1,53 @@
+package cluster
+
+import "time"
+
+// EventType says what happened. The names are stable: `-o json` prints them.
+type EventType string
+
+// The types of event.
+const (
+	HostReached EventType = "host-reached" // Node is the inventory's name
+	HostFailed  EventType = "host-failed"  // likewise; Message says why
+	RunStarted  EventType = "run-started"  // carries Run; also on a resume
+	HopPlanned  EventType = "hop-planned"  // carries Plan, before the confirmation
+	Found       EventType = "finding"      // a warning or an accepted blocker of the hop about to start
+	HopStarted  EventType = "hop-started"
+	StepStarted EventType = "step-started" // again after a retry
+	StepWaiting EventType = "step-waiting" // Message says for what
+	StepOutput  EventType = "output"       // one line of a node's command
+	StepDone    EventType = "step-done"
+	StepSkipped EventType = "step-skipped" // it was already done
+	StepFailed  EventType = "step-failed"
+	PodEvicted  EventType = "pod-evicted"
+	NodeSkipped EventType = "node-skipped"
+	HealthSeen  EventType = "health" // carries Health, whenever it changes
+	Noted       EventType = "note"
+	Warned      EventType = "warning"
+	Paused      EventType = "paused" // nothing runs any more
+	Continued   EventType = "continued"
+	HopDone     EventType = "hop-done"
+	RunDone     EventType = "run-done"
+	RunStopped  EventType = "run-stopped"
+	RunFailed   EventType = "run-failed"
+)
+
+// Event is one thing that happened during a run. Its text is Printable.
+type Event struct {
+	Time    time.Time `json:"time"`
+	Type    EventType `json:"type"`
+	Hop     string    `json:"hop,omitempty"` // the Kubernetes version that the hop reaches
+	Node    string    `json:"node,omitempty"`
+	Step    StepKind  `json:"step,omitempty"`
+	Message string    `json:"message,omitempty"`
+
+	Run    *Run     `json:"-"`
+	Plan   *HopPlan `json:"-"`
+	Health *Health  `json:"-"`
+}
+
+// Health counts the API servers and etcd members that answer.
+type Health struct {
+	APIServersUp, APIServers int
+	EtcdUp, EtcdMembers      int
+}

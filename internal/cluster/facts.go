@@ -1,0 +1,179 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+)
+
+// Facts is everything known about a cluster at one moment.
+type Facts struct {
+	// ID is derived from the cluster's keys, so it is the same from every bastion and while the API is down.
+	ID    string
+	Time  time.Time
+	Hosts []*Host // in the inventory's order, those outside the cluster too
+	Objects
+	Etcd EtcdStatus
+	// Wish holds the versions that the inventory names, as written.
+	Wish struct{ Kubernetes, Distribution string }
+
+	Survey *Survey // nil until the checks need it
+}
+
+// Objects is what the API says.
+type Objects struct {
+	Nodes  []*Node // by name
+	Config KubeadmConfig
+	Addons
+	// Distributions are the records of a distribution's version: kubehop's own first, then other tools'.
+	Distributions []DistributionRecord
+}
+
+// KubeadmConfig is the ClusterConfiguration in the ConfigMap kubeadm-config, which kubeadm treats as the truth.
+type KubeadmConfig struct {
+	Text            string
+	ClusterName     string
+	Endpoint        string
+	Version         Version
+	ImageRepository string
+	ExternalEtcd    bool
+}
+
+// Addons are kubeadm's two add-ons. One that the cluster does not run is nil.
+type Addons struct {
+	CoreDNS, KubeProxy *Addon
+	Corefile           string
+}
+
+// Addon is CoreDNS or kube-proxy.
+type Addon struct {
+	Name  string // of its Deployment or DaemonSet
+	Image string
+	// Pending says what its rollout still waits for, and is empty when that is complete.
+	Pending string
+}
+
+// DistributionRecord is a distribution version that is stored in the cluster.
+type DistributionRecord struct {
+	Name    string // the catalog's, such as KFD
+	Version string
+	Source  string // the object that holds it
+	Ours    bool
+}
+
+// Node is a Node object with its static pods.
+type Node struct {
+	Name    string
+	Host    *Host // nil if no host of the inventory is this node
+	Kubelet Version
+	Ready   bool
+	// Cordoned is set by anyone's cordon, and OurCordon only by one that kubehop made and must lift.
+	Cordoned, OurCordon bool
+	Labels, Annotations map[string]string
+	Runtime             string // such as containerd://1.7.24
+	// Pods are the control plane's mirror pods.
+	Pods map[Component]StaticPod
+}
+
+// StaticPod is a running component of the control plane.
+type StaticPod struct {
+	Image string
+	Ready bool
+	// Instance changes whenever the container restarts.
+	Instance string
+}
+
+// Version returns the version in the image's tag.
+func (p StaticPod) Version() Version { return VersionOf(TagOf(p.Image)) }
+
+// ControlPlane reports whether the node runs an API server, or should.
+func (n *Node) ControlPlane() bool {
+	_, runs := n.Pods[APIServer]
+	return runs || n.Host != nil && n.Host.ControlPlane()
+}
+
+// Role returns "control-plane" or "worker".
+func (n *Node) Role() string {
+	if n.ControlPlane() {
+		return "control-plane"
+	}
+	return "worker"
+}
+
+// ControlPlaneAt reports whether the API server, controller manager and scheduler all run the version.
+func (n *Node) ControlPlaneAt(version Version) bool {
+	return !slices.ContainsFunc(VersionedComponents(), func(c Component) bool { return n.Pods[c].Version() != version })
+}
+
+// MidHop reports whether kubehop has begun to change the node for the version, and has not finished.
+func (n *Node) MidHop(version Version) bool {
+	return n.OurCordon || n.Host != nil && slices.ContainsFunc(n.Host.Jobs, func(job Job) bool { return job.Version == version })
+}
+
+// ControlPlanes returns the control-plane nodes.
+func (o *Objects) ControlPlanes() []*Node {
+	return slices.DeleteFunc(slices.Clone(o.Nodes), func(n *Node) bool { return !n.ControlPlane() })
+}
+
+// Workers returns the other nodes.
+func (o *Objects) Workers() []*Node {
+	return slices.DeleteFunc(slices.Clone(o.Nodes), (*Node).ControlPlane)
+}
+
+// APIServers returns the oldest and the newest version among the running API servers.
+func (o *Objects) APIServers() (oldest, newest Version) {
+	for _, node := range o.Nodes {
+		version := node.Pods[APIServer].Version()
+		if version.IsZero() {
+			continue
+		}
+		if oldest.IsZero() || version.Less(oldest) {
+			oldest = version
+		}
+		if newest.Less(version) {
+			newest = version
+		}
+	}
+	return oldest, newest
+}
+
+// EtcdStatus is the state of the etcd cluster, stacked or external.
+type EtcdStatus struct {
+	Members []EtcdMember
+	Alarms  []string
+	Err     error // why no member could be asked
+}
+
+// EtcdMember is one member of etcd.
+type EtcdMember struct {
+	Name            string // the node's name, where etcd is stacked
+	Endpoint        string
+	Version         Version
+	Leader, Learner bool
+	DBSize          int64
+	// Fault says why the member is not healthy, and is empty if it is.
+	Fault string
+}
+
+// Pod is a pod as a drain sees it.
+type Pod struct {
+	Namespace, Name, UID string
+	Ready, Terminating   bool
+	// Stays marks a DaemonSet's pod or a static pod, which a drain leaves in place.
+	Stays bool
+	// Finished marks a pod that has run to its end.
+	Finished bool
+	// EmptyDir and Unmanaged mark pods whose eviction loses something.
+	EmptyDir, Unmanaged bool
+	Owner               Workload
+}
+
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// Workload is the controller of a pod.
+type Workload struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }

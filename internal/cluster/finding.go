@@ -1,0 +1,74 @@
+package cluster
+
+import "slices"
+
+// Severity says what a finding means for the run.
+type Severity string
+
+// The severities. Only a blocker stops a run.
+const (
+	Blocker Severity = "blocker"
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+// Findings that the executor acts on, too. Accepting one of the first two, whole or for one pod as NAMESPACE/NAME,
+// consents to the loss as the --delete flags do.
+const (
+	FindingEmptyDir  = "drain-emptydir"
+	FindingUnmanaged = "drain-unmanaged"
+	FindingNoBackup  = "no-backup"
+)
+
+// Finding is something that will or may go wrong. The same thing on many nodes is one finding.
+type Finding struct {
+	ID       string   `json:"id"`
+	Severity Severity `json:"severity"`
+	Nodes    []string `json:"nodes"`
+	Objects  []string `json:"objects,omitempty"`
+	// Hop is the Kubernetes version at which it bites. Zero means at once.
+	Hop     Version `json:"hop,omitzero"`
+	Message string  `json:"message"`
+	// Detail holds further lines, such as a difference.
+	Detail string `json:"detail,omitempty"`
+	Fix    string `json:"fix"`
+	// Repair says what --fix ID would do, and is empty where there is no repair.
+	Repair string `json:"repair,omitempty"`
+	// Accepted is set by --ignore, and Repairing by --fix.
+	Accepted  bool `json:"accepted,omitempty"`
+	Repairing bool `json:"repairing,omitempty"`
+}
+
+// Blocks reports whether the finding stops the run.
+func (f Finding) Blocks() bool { return f.Severity == Blocker && !f.Accepted && !f.Repairing }
+
+// BlockersUpTo returns the findings that stop the hop to version, or an earlier one.
+func BlockersUpTo(findings []Finding, version Version) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Blocks() || version.Less(f.Hop) })
+}
+
+// Repair is one mechanical change that the operator asked for with --fix.
+type Repair struct {
+	Kind     RepairKind `json:"kind"`
+	Findings []string   `json:"findings"` // the IDs that it mends
+	Summary  string     `json:"summary"`
+	Node     string     `json:"node,omitempty"` // empty for a ConfigMap
+	// Path is a file on the node, or NAME/KEY of a ConfigMap in kube-system.
+	Path string `json:"path,omitempty"`
+	// Diff previews the change, with secrets masked.
+	Diff string `json:"diff,omitempty"`
+	// Before and After are the whole text. Before is empty for a new file. They may hold secrets, so they are never stored.
+	Before string `json:"-"`
+	After  string `json:"-"`
+}
+
+// RepairKind is what a Repair does.
+type RepairKind string
+
+// The kinds of repair.
+const (
+	EditConfigMap     RepairKind = "edit-configmap"
+	WriteFile         RepairKind = "write-file"
+	MoveAside         RepairKind = "move-aside"
+	RenewCertificates RepairKind = "renew-certificates"
+)

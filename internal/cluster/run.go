@@ -1,0 +1,79 @@
+package cluster
+
+import "time"
+
+// Preview is what an upgrade would do. Making one changes nothing.
+type Preview struct {
+	Facts   *Facts
+	Options Options
+	// Plans holds one plan a hop, and is empty if there is nothing to do. Each is made again just before its hop.
+	Plans    []HopPlan
+	Findings []Finding // the gravest first
+	// BackupDir is where the backups will go.
+	BackupDir string
+}
+
+// Route returns the preview's hops.
+func (p *Preview) Route() []Hop {
+	route := make([]Hop, len(p.Plans))
+	for i, plan := range p.Plans {
+		route[i] = plan.Hop
+	}
+	return route
+}
+
+// Estimate returns how long the whole upgrade may take.
+func (p *Preview) Estimate() (total time.Duration) {
+	for _, plan := range p.Plans {
+		total += plan.Estimate()
+	}
+	return total
+}
+
+// Run is the story of one upgrade, finished or not, as its journal tells it.
+type Run struct {
+	ID          string    `json:"id"`
+	Cluster     string    `json:"cluster"` // Facts.ID
+	ClusterName string    `json:"clusterName"`
+	Endpoint    string    `json:"endpoint"`
+	Inventory   string    `json:"inventory"`         // absolute path
+	Catalog     string    `json:"catalog,omitempty"` // absolute path, or a built-in name
+	Operator    string    `json:"operator"`          // user@host
+	Started     time.Time `json:"started"`
+	Route       []Hop     `json:"route"`
+	Options     Options   `json:"options"`
+
+	// Done holds the time that each finished hop took; the next hop is Route[len(Done)].
+	Done []time.Duration `json:"done,omitempty"`
+	// LastStep is the step that was begun last, in words.
+	LastStep string    `json:"lastStep,omitempty"`
+	Updated  time.Time `json:"updated,omitzero"`
+	Backups  []Backup  `json:"backups,omitempty"`
+	Skipped  []string  `json:"skipped,omitempty"` // workers that the operator skipped
+	// Closed is set when the run has reached its end, or was declined between two hops.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// Left returns the hops that are not finished.
+func (r *Run) Left() []Hop { return r.Route[len(r.Done):] }
+
+// Backup is a verified backup on the bastion. It holds every Secret of the cluster.
+type Backup struct {
+	Dir   string    `json:"dir"`
+	Hop   Version   `json:"hop"` // the hop that it precedes
+	Taken time.Time `json:"taken"`
+	Bytes int64     `json:"bytes"`
+	// MidHop marks a backup of a half-upgraded cluster, which is no way back to the old version.
+	MidHop bool `json:"midHop,omitempty"`
+}
+
+// Summary is how a run ended.
+type Summary struct {
+	Run
+	Before, After Release
+	Took          time.Duration
+	// Todo is what the operator must still do by hand.
+	Todo []string
+	// Next lists the releases that are allowed from After.
+	Next []Release
+}
