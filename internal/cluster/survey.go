@@ -1,4 +1,105 @@
 package cluster
 
+import (
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+)
+
 // Survey is what the checks need from the API beyond Objects.
-type Survey struct{}
+type Survey struct {
+	Nodes []corev1.Node
+	// Pods lack their containers' environment and arguments, which may hold secrets.
+	Pods    []corev1.Pod
+	Volumes []corev1.PersistentVolume
+	// Budgets have the meaning of policy/v1, whichever version the server spoke.
+	Budgets  []policyv1.PodDisruptionBudget
+	Webhooks []Webhook
+
+	// KubeletConfig is the text of the ConfigMap in kube-system that KubeletConfigMap names.
+	// These four and the add-ons are empty where the cluster has no such object.
+	KubeletConfig, KubeletConfigMap string
+	KubeProxyConfig                 string
+	// FuryctlUpgrade is the state that furyctl stores while an upgrade of its own is unfinished.
+	FuryctlUpgrade string
+	CoreDNS        *appsv1.Deployment
+	KubeProxy      *appsv1.DaemonSet
+
+	// APICalls, APIWrites and HelmObjects are the traces of APIs that the route removes.
+	APICalls               []APICall
+	APIWrites, HelmObjects []APIUse
+
+	// Faults says why a part could not be read, or not in full.
+	Faults map[SurveyPart]string
+}
+
+// SurveyPart is a part of a Survey that can fail by itself, in words that follow "could not read".
+type SurveyPart string
+
+// The parts of a Survey.
+const (
+	PartNodes           SurveyPart = "the nodes"
+	PartPods            SurveyPart = "the pods"
+	PartVolumes         SurveyPart = "the persistent volumes"
+	PartBudgets         SurveyPart = "the disruption budgets"
+	PartWebhooks        SurveyPart = "the admission webhooks"
+	PartKubeletConfig   SurveyPart = "the kubelet's ConfigMap"
+	PartKubeProxyConfig SurveyPart = "kube-proxy's ConfigMap"
+	PartFuryctlUpgrade  SurveyPart = "furyctl's upgrade state"
+	PartCoreDNS         SurveyPart = "the CoreDNS Deployment"
+	PartKubeProxy       SurveyPart = "the kube-proxy DaemonSet"
+	PartAPICalls        SurveyPart = "the API servers' metrics"
+	PartAPIWrites       SurveyPart = "the objects of APIs that are removed"
+	PartHelm            SurveyPart = "the Helm releases"
+)
+
+// Webhook is an admission webhook that fails closed, is served from within the cluster, and stands in the way of
+// new pods, evictions or changes to nodes.
+type Webhook struct {
+	Configuration string // KIND/NAME, as kubectl takes it
+	Namespace     string
+	Service       string
+	// Selector is the Service's. It is empty if that has none, or does not exist, as ServiceMissing tells.
+	Selector       map[string]string
+	ServiceMissing bool
+}
+
+// APICall says that someone has called a deprecated API since an API server started.
+type APICall struct {
+	Host         string
+	GroupVersion string
+	Resource     string
+	// RemovedIn is the minor that drops the API, by the server's own account.
+	RemovedIn int
+}
+
+// APIUse is an object that was written, or is stored in a Helm release, in an API version that will be removed.
+type APIUse struct {
+	GroupVersion, Kind string
+	Namespace, Name    string
+	// By is the field manager, LastApplied, or the Helm release as NAMESPACE/NAME.
+	By string
+}
+
+// LastApplied is the APIUse.By of an object whose annotation from kubectl apply names the old version.
+const LastApplied = "kubectl apply"
+
+// ReplicatedStorageNodes returns the nodes that carry Rook or Longhorn data, which must be drained one at a time.
+func (s *Survey) ReplicatedStorageNodes() map[string]bool {
+	nodes := map[string]bool{}
+	if s == nil {
+		return nodes
+	}
+	for i := range s.Pods {
+		pod := &s.Pods[i]
+		app := pod.Labels["app"]
+		rook := app == "rook-ceph-osd" || app == "rook-ceph-mon"
+		longhorn := strings.HasPrefix(pod.Labels["longhorn.io/component"], "instance-manager")
+		if (rook || longhorn) && pod.Spec.NodeName != "" {
+			nodes[pod.Spec.NodeName] = true
+		}
+	}
+	return nodes
+}

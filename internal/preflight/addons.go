@@ -1,0 +1,3 @@
+package preflight
+
+func addonChecks() group { return group{title: "Add-ons"} }

@@ -1,0 +1,3 @@
+package preflight
+
+func apiChecks() group { return group{title: "Removed APIs"} }

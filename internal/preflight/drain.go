@@ -1,0 +1,3 @@
+package preflight
+
+func drainChecks() group { return group{title: "Drains"} }

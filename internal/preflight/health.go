@@ -1,0 +1,3 @@
+package preflight
+
+func healthChecks() group { return group{title: "Health"} }

@@ -1,0 +1,3 @@
+package preflight
+
+func hostChecks() []group { return nil }

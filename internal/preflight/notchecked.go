@@ -1,0 +1,41 @@
+package preflight
+
+import "github.com/kubehop/kubehop/internal/cluster"
+
+const idNotChecked = "not-checked"
+
+// runChecks documents the findings that no check of its own raises.
+func runChecks() group {
+	return group{title: "The run itself", checks: []check{{
+		id: idNotChecked, severity: cluster.Warning, title: "A check could not run",
+		about: "Something that a check reads could not be had, so its silence means nothing. " +
+			"The objects of this finding are the IDs of the checks concerned.",
+	}, {
+		id: cluster.FindingNoBackup, severity: cluster.Blocker, title: "The backup failed",
+		about: "Raised during a run, not by `plan`: the backup before a hop could not be taken or verified. " +
+			"Accepting it lets the hop go on with no way back but your own backup.",
+	}}}
+}
+
+// notChecked is what a check returns in place of a verdict. Missing is a clause, such as "could not read the pods".
+func notChecked(missing string, nodes ...string) cluster.Finding {
+	return cluster.Finding{
+		ID: idNotChecked, Severity: cluster.Warning, Nodes: nodes,
+		Message: "Not checked: " + missing,
+		Fix:     "Mend the cause and check again, or look for these hazards by hand.",
+	}
+}
+
+// unreadParts returns a notChecked finding for each of the parts that the Survey lacks.
+func unreadParts(in Input, parts ...cluster.SurveyPart) []cluster.Finding {
+	var found []cluster.Finding
+	for _, part := range parts {
+		if in.Facts.Survey == nil {
+			return []cluster.Finding{notChecked("the API was not surveyed")}
+		}
+		if fault, failed := in.Facts.Survey.Faults[part]; failed {
+			found = append(found, notChecked("could not read "+string(part)+": "+fault))
+		}
+	}
+	return found
+}
