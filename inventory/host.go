@@ -35,6 +35,10 @@ type Host struct {
 	SSHArgs []string
 	// Unknown is a needed value that could not be read, such as a template. The host cannot be reached until it is mended.
 	Unknown error
+	// NameImplied and UserImplied say that the file gives none: Name is then the address, and User the format's default.
+	NameImplied, UserImplied bool
+
+	unknowns unknowns
 }
 
 // Login is one SSH server and its credentials. What is left empty falls to the user's SSH configuration.

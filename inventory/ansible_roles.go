@@ -1,0 +1,91 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+)
+
+// groupMeaning is what a group's name says about its hosts.
+type groupMeaning struct {
+	role      Role
+	vague     bool // "nodes", which may include the control plane
+	member    bool
+	bystander bool
+}
+
+func meaningOf(name string) groupMeaning {
+	name = plainName(name)
+	role, _ := roleNamed(name)
+	bystander := role == "" && bystanderName.MatchString(name)
+	return groupMeaning{
+		role: role, vague: role == Worker && !workerName.MatchString(name),
+		member: !bystander && clusterName.MatchString(name), bystander: bystander,
+	}
+}
+
+func (h *ansibleHost) inGroup(test func(groupMeaning) bool) bool {
+	return slices.ContainsFunc(h.groups, func(g *ansibleGroup) bool { return test(g.meaning) })
+}
+
+func (h *ansibleHost) isBystander() bool {
+	return bystanderName.MatchString(plainName(h.name)) || h.inGroup(func(m groupMeaning) bool { return m.bystander })
+}
+
+// assignRoles gives drafts[i] the roles of a.hosts[i].
+func (a *ansibleInventory) assignRoles(drafts []*draft) {
+	namedWorkers := false
+	for i, host := range a.hosts {
+		for _, group := range host.groups {
+			if group.meaning.role != "" && !group.meaning.vague {
+				drafts[i].addRole(group.meaning.role)
+			}
+		}
+		if len(drafts[i].roles) == 0 {
+			drafts[i].roles = a.rolesFromVariable(host)
+		}
+		namedWorkers = namedWorkers || slices.Contains(drafts[i].roles, Worker)
+	}
+	for i, host := range a.hosts {
+		listed := slices.ContainsFunc(host.direct, func(g *ansibleGroup) bool { return g.meaning.vague })
+		inherited := host.inGroup(func(m groupMeaning) bool { return m.vague }) && !host.isBystander()
+		if listed && !namedWorkers || len(drafts[i].roles) == 0 && (listed || inherited) {
+			drafts[i].addRole(Worker)
+		}
+	}
+}
+
+func (a *ansibleInventory) rolesFromVariable(host *ansibleHost) []Role {
+	v := a.setting(host, "kubernetes_role", "k8s_role", "kube_role", "node_role", "k8s_node_role", "node_type")
+	names := strings.Split(v.word(), ",")
+	if v.is(list) {
+		for _, item := range v.items {
+			names = append(names, item.word())
+		}
+	}
+	var roles []Role
+	for _, name := range names {
+		if role, known := roleNamed(strings.TrimSpace(name)); known {
+			roles = append(roles, role)
+		}
+	}
+	return sortedRoles(roles)
+}
+
+// keepClusterHosts drops the machines that merely share the inventory, so that they are never logged in to.
+// Where the names reveal no control plane they reveal too little, and only clear bystanders are dropped.
+func (a *ansibleInventory) keepClusterHosts(drafts []*draft) {
+	understood := slices.ContainsFunc(drafts, func(d *draft) bool { return slices.Contains(d.roles, ControlPlane) })
+	var others []*draft
+	for i, host := range a.hosts {
+		member := host.inGroup(func(m groupMeaning) bool { return m.member })
+		if len(drafts[i].roles) > 0 || len(drafts) == 1 || !host.isBystander() && (member || !understood) {
+			a.drafts = append(a.drafts, drafts[i])
+		} else {
+			others = append(others, drafts[i])
+		}
+	}
+	a.leaveOut(others, "add it to a group such as kube_node")
+	if !understood && len(a.drafts) > 0 {
+		a.warn(place{file: a.drafts[0].file}, "no group names a control plane, as kube_control_plane or masters would; each host will be asked what it is")
+	}
+}

@@ -1,0 +1,140 @@
+package inventory
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// format reads one kind of YAML document that names its own kind. Ansible's files, which do not, are what remains.
+type format struct {
+	matches func(document *value) bool
+	read    func(r *reader, document *value) error
+}
+
+// formats is filled by the init function of each format's file, and never changes afterwards.
+var formats []format
+
+// Load reads an inventory file, or a directory of them, and detects the format by content.
+// It runs nothing and connects to nothing. Errors name the file, the line and the fix.
+func Load(path string) (*Inventory, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fileFault(path, err)
+	}
+	r := newReader()
+	if info.IsDir() {
+		return r.loadDirectory(path)
+	}
+	text, err := r.readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return r.loadText(path, text)
+}
+
+func (r *reader) loadText(path, text string) (*Inventory, error) {
+	file, err := detect(path, text)
+	if err != nil {
+		return nil, err
+	}
+	return r.load(path, []*source{file})
+}
+
+// load reads one file of any format, or several of Ansible's.
+func (r *reader) load(path string, files []*source) (*Inventory, error) {
+	var err error
+	if file := files[0]; file.format != nil {
+		err = file.format.read(r, file.document)
+	} else {
+		err = r.readAnsible(files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.finish(path)
+}
+
+// source is a file whose format is known.
+type source struct {
+	path, text string
+	document   *value  // nil for INI
+	format     *format // nil for Ansible
+}
+
+var yamlStart = regexp.MustCompile(`^(?:---|%YAML|\{|- |\[\s*(?:$|[{"])|[^\s=\[][^\s=]*\s*:(?:\s|$))`)
+
+const supportedFormats = "pass a KubeKey, furyctl OnPremises, KubeOne, Ansible or kubehop inventory, or write one with `kubehop init [USER@]HOST`"
+
+func detect(path, text string) (*source, error) {
+	file := place{file: path}
+	switch {
+	case strings.HasPrefix(text, "#!"):
+		return nil, dynamicInventory(file, "a program")
+	case strings.HasPrefix(text, vaultHeader):
+		return nil, file.fault("pass it decrypted: -i <(ansible-vault view FILE)", "the whole file is encrypted with Ansible Vault")
+	case strings.Contains(text, "\x00"):
+		return nil, file.fault("check the path, or save the file as UTF-8", "not a text file")
+	case !yamlStart.MatchString(firstStatement(text)):
+		return &source{path: path, text: text}, nil
+	}
+	documents, err := parseYAML(path, text)
+	if err != nil {
+		return nil, err
+	}
+	return pickDocument(path, text, documents)
+}
+
+func firstStatement(text string) string {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); !isINIComment(line) {
+			return line
+		}
+	}
+	return ""
+}
+
+func pickDocument(path, text string, documents []*value) (*source, error) {
+	var found *source
+	for _, document := range documents {
+		candidate := &source{path: path, text: text, document: document}
+		if i := slices.IndexFunc(formats, func(f format) bool { return f.matches(document) }); i >= 0 {
+			candidate.format = &formats[i]
+		} else if !isAnsibleYAML(document) {
+			continue
+		}
+		if found != nil {
+			return nil, document.fault("keep one cluster in each file", "a second inventory follows the one at line %d", found.document.line)
+		}
+		found = candidate
+	}
+	if found != nil {
+		return found, nil
+	}
+	for _, document := range documents {
+		if plugin := document.get("plugin"); plugin.given() {
+			return nil, dynamicInventory(plugin.place, "the settings of an inventory plugin")
+		}
+		if kind := document.get("kind"); kind.word() != "" {
+			return nil, kind.fault(supportedFormats, "a document of kind %.60q is not an inventory", kind.word())
+		}
+	}
+	return nil, place{file: path}.fault(supportedFormats, "not an inventory: no known kind, and no Ansible group with hosts or children")
+}
+
+func dynamicInventory(at place, what string) error {
+	return at.fault("save its hosts with `ansible-inventory -i FILE --list --export > hosts.json` and pass that file",
+		"this is %s, and kubehop never runs an inventory", what)
+}
+
+// declares reports whether a document is of the kind, and its apiVersion starts with the group.
+func declares(document *value, group, kind string) bool {
+	return strings.EqualFold(document.get("kind").word(), kind) && strings.HasPrefix(document.get("apiVersion").lowerWord(), group)
+}
+
+// schemaVersion returns the v1beta2 of kubeone.k8c.io/v1beta2.
+func schemaVersion(document *value) string {
+	_, version, _ := strings.Cut(document.get("apiVersion").lowerWord(), "/")
+	return version
+}

@@ -1,0 +1,56 @@
+package inventory
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Limits, each far above real use: Kubernetes supports 5,000 nodes. docs/inventories.md states them.
+const (
+	maxFileBytes   = 16 << 20
+	maxTotalBytes  = 64 << 20 // of all files of one inventory
+	maxHosts       = 50_000   // in an inventory, and so in one range
+	maxNameBytes   = 253
+	maxYAMLValues  = 2_000_000 // after aliases are expanded
+	maxMemberships = 1_000_000 // of hosts and groups in groups
+	maxGroupDepth  = 100
+	maxWarnings    = 100
+)
+
+// place is where something was written. Line 0 stands for the whole file.
+type place struct {
+	file string
+	line int
+}
+
+func (p place) String() string {
+	if p.line == 0 {
+		return p.file
+	}
+	return fmt.Sprintf("%s:%d", p.file, p.line)
+}
+
+// problem is a fault in an inventory. It never quotes text that could be part of a secret.
+type problem struct {
+	place
+	what, fix string
+}
+
+func (p *problem) Error() string { return fmt.Sprintf("%s: %s\n  fix: %s", p.place, p.what, p.fix) }
+
+func (p place) fault(fix, format string, args ...any) error {
+	return &problem{place: p, what: fmt.Sprintf(format, args...), fix: fix}
+}
+
+func tooManyHosts(at place) error {
+	return at.fault("check the ranges, and list only the hosts of one cluster", "more than the limit of %d hosts", maxHosts)
+}
+
+// some joins the first few names, so that a message about thousands of hosts stays readable.
+func some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

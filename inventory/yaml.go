@@ -1,0 +1,143 @@
+package inventory
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	yamlErrorLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
+
+// parseYAML returns the documents of a YAML or JSON file that are not empty.
+func parseYAML(file, text string) ([]*value, error) {
+	var documents []*value
+	tree := yamlTree{file: file, anchors: map[*yaml.Node]anchored{}}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var node yaml.Node
+		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, yamlSyntaxError(file, text, err)
+		}
+		for _, root := range node.Content {
+			document, err := tree.convert(root)
+			if err != nil {
+				return nil, err
+			}
+			if !document.absent() {
+				documents = append(documents, document)
+			}
+		}
+	}
+}
+
+func yamlSyntaxError(file, text string, err error) error {
+	at, what := place{file: file}, err.Error()
+	if match := yamlErrorLine.FindStringSubmatch(what); match != nil {
+		at.line, _ = strconv.Atoi(match[1])
+		what = match[2]
+	}
+	// The library's message would show an unquoted password that starts with a star.
+	if match := unknownAnchor.FindStringSubmatch(what); match != nil {
+		before, _, _ := strings.Cut(text, "*"+match[1])
+		at.line = strings.Count(before, "\n") + 1
+		what = "a value starts with * but names no anchor"
+	}
+	return at.fault("near that line, indent with spaces and put quotes around values with special characters", "not valid YAML: %s", what)
+}
+
+// yamlTree turns nodes into values. Aliases share their anchor's value, but count at full size.
+type yamlTree struct {
+	file    string
+	anchors map[*yaml.Node]anchored
+	size    int
+}
+
+type anchored struct {
+	value *value
+	size  int
+}
+
+func (t *yamlTree) convert(node *yaml.Node) (*value, error) {
+	at := place{t.file, node.Line}
+	target, known := t.anchors[node.Alias]
+	if t.size += 1 + target.size; t.size > maxYAMLValues {
+		return nil, at.fault("use fewer nested aliases, or remove what is not about hosts", "more than the limit of %d YAML values once aliases are expanded", maxYAMLValues)
+	}
+	if node.Kind == yaml.AliasNode {
+		if !known {
+			return nil, at.fault("move the alias out of the value that it names", "an alias contains itself")
+		}
+		return target.value, nil
+	}
+	before := t.size
+	v, err := t.build(at, node)
+	if node.Anchor != "" {
+		t.anchors[node] = anchored{v, t.size - before}
+	}
+	return v, err
+}
+
+func (t *yamlTree) build(at place, node *yaml.Node) (*value, error) {
+	if node.Kind == yaml.ScalarNode {
+		return yamlScalar(at, node), nil
+	}
+	children := make([]*value, len(node.Content))
+	for i, child := range node.Content {
+		var err error
+		if children[i], err = t.convert(child); err != nil {
+			return nil, err
+		}
+	}
+	if node.Kind == yaml.SequenceNode {
+		return &value{place: at, shape: list, items: children}, nil
+	}
+	v := &value{place: at, shape: mapping}
+	for i := 0; i+1 < len(children); i += 2 {
+		if node.Content[i].Tag == "!!merge" {
+			v.merge(children[i+1])
+		}
+	}
+	for i := 0; i+1 < len(children); i += 2 {
+		if key := children[i]; node.Content[i].Tag != "!!merge" {
+			v.set(key.place, strings.TrimSpace(key.text), children[i+1])
+		}
+	}
+	return v, nil
+}
+
+// merge takes in the fields of a << key. Of several maps the first wins, so it is set last.
+func (v *value) merge(from *value) {
+	for i := len(from.items) - 1; i >= 0; i-- {
+		v.merge(from.items[i])
+	}
+	for _, f := range from.fields {
+		v.set(f.place, f.name, f.value)
+	}
+}
+
+func yamlScalar(at place, node *yaml.Node) *value {
+	switch {
+	case node.Tag == "!vault" || strings.HasPrefix(node.Value, vaultHeader):
+		return vaultValue(at)
+	case node.Tag == "!!null":
+		return &value{place: at, text: node.Value}
+	case node.Tag != "!unsafe" && !strings.HasPrefix(node.Tag, "!!"):
+		return at.unknown("put quotes around the value", "the value starts with !, which YAML reads as a tag")
+	}
+	return &value{place: at, shape: scalar, text: node.Value, literal: node.Tag == "!unsafe"}
+}
+
+const vaultHeader = "$ANSIBLE_VAULT;"
+
+func vaultValue(at place) *value {
+	return at.unknown("write it in the clear; only passwords can be typed instead", "the value is encrypted with Ansible Vault")
+}
