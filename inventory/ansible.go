@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -148,19 +147,6 @@ func (a *ansibleInventory) draftOf(host *ansibleHost, config ansibleConfig) *dra
 		a.warn(method.place, "kubehop becomes root with sudo, not %.60q; allow sudo or log in as root", method.word())
 	}
 	return d
-}
-
-// findKey leaves a relative path to the working directory, as the owning tools do, unless it exists only beside the inventory.
-func findKey(key *value, inventory string) *value {
-	if path := key.word(); path != "" && !filepath.IsAbs(path) {
-		beside := filepath.Join(filepath.Dir(inventory), path)
-		if _, err := os.Stat(path); err != nil {
-			if _, err := os.Stat(beside); err == nil {
-				return key.withText(beside)
-			}
-		}
-	}
-	return key
 }
 
 func (a *ansibleInventory) readClusterSettings() {

@@ -59,7 +59,7 @@ func (a *ansibleInventory) group(at place, name string) *ansibleGroup {
 
 func (a *ansibleInventory) spend(at place, memberships int) error {
 	if a.memberships += memberships; a.memberships > maxMemberships {
-		return at.fault("list only the hosts and groups of one cluster", "more than the limit of %d group memberships", maxMemberships)
+		return tooManyMemberships(at)
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -131,24 +129,4 @@ func secretOf(v *value) Secret {
 
 func sortedRoles(roles []Role) []Role {
 	return slices.DeleteFunc([]Role{ControlPlane, Worker, Etcd}, func(role Role) bool { return !slices.Contains(roles, role) })
-}
-
-func expandHome(path string) string {
-	for _, prefix := range []string{"~/", "$HOME/", "${HOME}/"} {
-		if rest, found := strings.CutPrefix(path, prefix); found {
-			if home, err := os.UserHomeDir(); err == nil {
-				return filepath.Join(home, rest)
-			}
-		}
-	}
-	return path
-}
-
-// besideFile makes a relative path start at the directory of the file that holds it.
-func besideFile(v *value) *value {
-	path := v.word()
-	if path == "" || filepath.IsAbs(path) || path[0] == '~' || path[0] == '$' {
-		return v
-	}
-	return v.withText(filepath.Join(filepath.Dir(v.file), path))
 }

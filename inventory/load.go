@@ -7,15 +7,6 @@ import (
 	"strings"
 )
 
-// format reads one kind of YAML document that names its own kind. Ansible's files, which do not, are what remains.
-type format struct {
-	matches func(document *value) bool
-	read    func(r *reader, document *value) error
-}
-
-// formats is filled by the init function of each format's file, and never changes afterwards.
-var formats []format
-
 // Load reads an inventory file, or a directory of them, and detects the format by content.
 // It runs nothing and connects to nothing. Errors name the file, the line and the fix.
 func Load(path string) (*Inventory, error) {
@@ -126,15 +117,4 @@ func pickDocument(path, text string, documents []*value) (*source, error) {
 func dynamicInventory(at place, what string) error {
 	return at.fault("save its hosts with `ansible-inventory -i FILE --list --export > hosts.json` and pass that file",
 		"this is %s, and kubehop never runs an inventory", what)
-}
-
-// declares reports whether a document is of the kind, and its apiVersion starts with the group.
-func declares(document *value, group, kind string) bool {
-	return strings.EqualFold(document.get("kind").word(), kind) && strings.HasPrefix(document.get("apiVersion").lowerWord(), group)
-}
-
-// schemaVersion returns the v1beta2 of kubeone.k8c.io/v1beta2.
-func schemaVersion(document *value) string {
-	_, version, _ := strings.Cut(document.get("apiVersion").lowerWord(), "/")
-	return version
 }

@@ -46,6 +46,10 @@ func tooManyHosts(at place) error {
 	return at.fault("check the ranges, and list only the hosts of one cluster", "more than the limit of %d hosts", maxHosts)
 }
 
+func tooManyMemberships(at place) error {
+	return at.fault("list only the hosts and groups of one cluster", "more than the limit of %d group memberships", maxMemberships)
+}
+
 // some joins the first few names, so that a message about thousands of hosts stays readable.
 func some(names []string) string {
 	const shown = 5

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"io"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -53,12 +52,4 @@ func publicPartOf(login Login) ownLogin {
 		User: login.User, Port: login.Port,
 		KeyFile: anchoredPath(login.KeyFile), CertFile: anchoredPath(login.CertFile), AgentSocket: anchoredPath(login.AgentSocket),
 	}
-}
-
-// anchoredPath keeps a path true wherever the file is saved.
-func anchoredPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil && path != "" && path[0] != '~' {
-		return absolute
-	}
-	return path
 }
