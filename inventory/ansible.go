@@ -30,6 +30,9 @@ func (r *reader) readAnsible(files []*source) error {
 	}
 	drafts := make([]*draft, len(a.hosts))
 	for i, host := range a.hosts {
+		if err := a.checkRedefinition(host); err != nil {
+			return err
+		}
 		drafts[i] = a.draftOf(host, config)
 	}
 	a.assignRoles(drafts)

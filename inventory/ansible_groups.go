@@ -90,27 +90,26 @@ func (a *ansibleInventory) addHosts(at place, group *ansibleGroup, pattern strin
 			}
 		}
 		host.direct = append(host.direct, group)
-		if err := a.addHostVars(host, vars); err != nil {
-			return err
+		if vars.is(mapping) && len(vars.fields) > 0 {
+			host.ownVars = append(host.ownVars, vars)
 		}
 	}
 	return nil
 }
 
-func (a *ansibleInventory) addHostVars(host *ansibleHost, vars *value) error {
-	if !vars.is(mapping) || len(vars.fields) == 0 {
-		return nil
-	}
-	if now := vars.get("ansible_host"); now != nil {
-		switch before := host.ownVars.lookup("ansible_host"); {
-		case before == nil || before.word() == now.word():
-		case before.file != now.file:
-			return now.fault("pass only the file of the cluster to upgrade", "%s has another address at %s", host.name, before.place)
+// checkRedefinition reports a name that was given two addresses, as one machine then drops out unseen.
+func (a *ansibleInventory) checkRedefinition(host *ansibleHost) error {
+	last := host.ownVars.lookup("ansible_host")
+	for _, vars := range host.ownVars {
+		switch earlier := vars.get("ansible_host"); {
+		case earlier == nil || earlier.word() == last.word():
+		case earlier.file != last.file:
+			return last.fault("pass only the file of the cluster to upgrade", "%s has another address at %s", host.name, earlier.place)
 		default:
-			a.warn(now.place, "%s is defined again: its address is now %q, and %q of line %d is not used", host.name, now.word(), before.word(), before.line)
+			a.warn(last.place, "%s is defined again: its address is %q, and %q of line %d is not used", host.name, last.word(), earlier.word(), earlier.line)
+			return nil
 		}
 	}
-	host.ownVars = append(host.ownVars, vars)
 	return nil
 }
 

@@ -99,6 +99,9 @@ func (a *ansibleInventory) readINIHost(at place, group *ansibleGroup, line strin
 		if word != "" && word[0] == ';' {
 			break
 		}
+		if i > 0 && strings.Contains(words[i], "=<") && !strings.Contains(word, "=") {
+			return at.fault("write the real value", "the value of %s is a <placeholder>", vars.fields[i-1].name)
+		}
 		name, text, found := strings.Cut(word, "=")
 		if !found || !iniName.MatchString(name) {
 			return at.fault("write a host as NAME KEY=VALUE ..., with no spaces around = and quotes around values with spaces",

@@ -8,7 +8,7 @@ import (
 // groupMeaning is what a group's name says about its hosts.
 type groupMeaning struct {
 	role      Role
-	vague     bool // "nodes", which may include the control plane
+	vague     bool // "nodes" may include the control plane, and a "controller" may be the machine that runs Ansible
 	member    bool
 	bystander bool
 }
@@ -18,8 +18,8 @@ func meaningOf(name string) groupMeaning {
 	role, _ := roleNamed(name)
 	bystander := role == "" && bystanderName.MatchString(name)
 	return groupMeaning{
-		role: role, vague: role == Worker && !workerName.MatchString(name),
-		member: !bystander && clusterName.MatchString(name), bystander: bystander,
+		role: role, vague: role == Worker && !workerName.MatchString(name) || role == ControlPlane && strings.HasPrefix(name, "controller"),
+		member: !bystander && (role == Worker || clusterName.MatchString(name)), bystander: bystander,
 	}
 }
 
@@ -31,9 +31,8 @@ func (h *ansibleHost) isBystander() bool {
 	return bystanderName.MatchString(plainName(h.name)) || h.inGroup(func(m groupMeaning) bool { return m.bystander })
 }
 
-// assignRoles gives drafts[i] the roles of a.hosts[i].
+// assignRoles gives drafts[i] the roles of a.hosts[i]: first by names that are clear, then by those that are not.
 func (a *ansibleInventory) assignRoles(drafts []*draft) {
-	namedWorkers := false
 	for i, host := range a.hosts {
 		for _, group := range host.groups {
 			if group.meaning.role != "" && !group.meaning.vague {
@@ -43,15 +42,27 @@ func (a *ansibleInventory) assignRoles(drafts []*draft) {
 		if len(drafts[i].roles) == 0 {
 			drafts[i].roles = a.rolesFromVariable(host)
 		}
-		namedWorkers = namedWorkers || slices.Contains(drafts[i].roles, Worker)
+	}
+	namedControlPlanes, namedWorkers := hasRole(drafts, ControlPlane), hasRole(drafts, Worker)
+	for i, host := range a.hosts {
+		if host.inGroup(vaguely(ControlPlane)) && (!namedControlPlanes || !drafts[i].local) {
+			drafts[i].addRole(ControlPlane)
+		}
+	}
+	if !hasRole(drafts, ControlPlane) {
+		return // so the "nodes" include the control plane
 	}
 	for i, host := range a.hosts {
-		listed := slices.ContainsFunc(host.direct, func(g *ansibleGroup) bool { return g.meaning.vague })
-		inherited := host.inGroup(func(m groupMeaning) bool { return m.vague }) && !host.isBystander()
+		listed := slices.ContainsFunc(host.direct, func(g *ansibleGroup) bool { return vaguely(Worker)(g.meaning) })
+		inherited := host.inGroup(vaguely(Worker)) && !host.isBystander()
 		if listed && !namedWorkers || len(drafts[i].roles) == 0 && (listed || inherited) {
 			drafts[i].addRole(Worker)
 		}
 	}
+}
+
+func vaguely(role Role) func(groupMeaning) bool {
+	return func(m groupMeaning) bool { return m.vague && m.role == role }
 }
 
 func (a *ansibleInventory) rolesFromVariable(host *ansibleHost) []Role {
@@ -74,13 +85,13 @@ func (a *ansibleInventory) rolesFromVariable(host *ansibleHost) []Role {
 // keepClusterHosts drops the machines that merely share the inventory, so that they are never logged in to.
 // Where the names reveal no control plane they reveal too little, and only clear bystanders are dropped.
 func (a *ansibleInventory) keepClusterHosts(drafts []*draft) {
-	understood := slices.ContainsFunc(drafts, func(d *draft) bool { return slices.Contains(d.roles, ControlPlane) })
+	understood := hasRole(drafts, ControlPlane)
 	var others []*draft
 	for i, host := range a.hosts {
 		member := host.inGroup(func(m groupMeaning) bool { return m.member })
-		if len(drafts[i].roles) > 0 || len(drafts) == 1 || !host.isBystander() && (member || !understood) {
+		if len(drafts[i].roles) > 0 || len(drafts) == 1 || !host.isBystander() && (member || !understood && !drafts[i].local) {
 			a.drafts = append(a.drafts, drafts[i])
-		} else {
+		} else if !strings.EqualFold(host.name, "bastion") {
 			others = append(others, drafts[i])
 		}
 	}

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,14 +13,15 @@ var (
 	ignoredFile = regexp.MustCompile(`(?i)^\.|~$|^(?:makefile|dockerfile|vagrantfile|license|readme)$|` +
 		`\.(?:bak|backup|old|orig|swp|retry|rpm\w*|dist|example|sample|j2|tpl|tmpl|cfg|conf|toml|md|rst|log|` +
 		`py[co]?|sh|go|tf\w*|pem|pub|key|crt|gz|tgz|zip|tar|iso|img|png|jpe?g|pdf)$`)
-	ansibleINISign = regexp.MustCompile(`(?m)^\s*\[[^\s\]]+\]|\bansible_\w+=`)
-	hostsKey       = regexp.MustCompile(`(?im)^\s+"?(?:hosts|children)"?\s*:`)
+	ignoredDirectory = regexp.MustCompile(`^\.|^(?:group_vars|host_vars|roles|node_modules|vendor|testdata|venv|sample)$`)
+	ansibleINISign   = regexp.MustCompile(`(?m)^\s*\[[^\s\]]+\]|\bansible_\w+=`)
+	ansibleYAMLSign  = regexp.MustCompile(`(?im)^(?:[\w.-]+:|\{)\s*$(?s:.*)^\s+"?(?:hosts|children)"?\s*:`)
 )
 
 // loadDirectory merges the Ansible files of a directory, or reads its one inventory of another format.
 // Unlike Ansible it does not descend: inventory/ usually holds one directory for each cluster.
 func (r *reader) loadDirectory(dir string) (*Inventory, error) {
-	paths, _, err := listDirectory(dir)
+	paths, subdirectories, err := listDirectory(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +37,8 @@ func (r *reader) loadDirectory(dir string) (*Inventory, error) {
 		}
 	}
 	var below []string
-	for _, found := range search(dir, 1) {
-		if filepath.Dir(found.Path) != filepath.Clean(dir) {
-			below = append(below, found.Path)
-		}
+	for _, found := range search(subdirectories, 0) {
+		below = append(below, found.Path)
 	}
 	at := place{file: dir}
 	switch {
@@ -70,7 +68,7 @@ func (r *reader) readCandidate(path string) (*source, error) {
 	switch {
 	case err == nil && (file.document != nil || ansibleINISign.MatchString(text)):
 		return file, nil
-	case err != nil && hostsKey.MatchString(text) && strings.HasSuffix(firstStatement(strings.TrimPrefix(text, "---")), ":"):
+	case err != nil && ansibleYAMLSign.MatchString(text):
 		return nil, err
 	}
 	r.warn(place{file: path}, "skipped: not a static inventory; pass the file itself to see why")
@@ -91,71 +89,11 @@ func listDirectory(dir string) (files, directories []string, err error) {
 			}
 		}
 		switch {
-		case mode.IsDir() && entry.Name()[0] != '.':
+		case mode.IsDir() && !ignoredDirectory.MatchString(entry.Name()):
 			directories = append(directories, path)
 		case mode.IsRegular() && !ignoredFile.MatchString(entry.Name()):
 			files = append(files, path)
 		}
 	}
 	return files, directories, nil
-}
-
-// Found is an inventory that lies nearby.
-type Found struct {
-	Path   string
-	Format string
-	Hosts  int
-}
-
-// Nearby returns the inventories in dir and up to three levels below it, the nearest first.
-// It looks at a bounded number of small files, and leaves out those that do not load or give no host a role.
-func Nearby(dir string) []Found { return search(cmp.Or(dir, "."), 3) }
-
-func search(dir string, levels int) []Found {
-	const (
-		maxDirectories = 200
-		maxFiles       = 1000
-		maxSize        = 1 << 20
-	)
-	notSearched := []string{"group_vars", "host_vars", "roles", "node_modules", "vendor", "testdata", "venv", "sample"}
-	var found []Found
-	filesLeft, directoriesLeft, bytesLeft := maxFiles, maxDirectories, 8*maxSize
-	for level := []string{dir}; levels >= 0; levels-- {
-		var next []string
-		for _, dir := range level {
-			if directoriesLeft--; directoriesLeft < 0 {
-				return found
-			}
-			files, directories, _ := listDirectory(dir) // what cannot be listed holds nothing to offer
-			next = append(next, slices.DeleteFunc(directories, func(path string) bool { return slices.Contains(notSearched, filepath.Base(path)) })...)
-			for _, path := range files {
-				if filesLeft--; filesLeft < 0 || bytesLeft <= 0 {
-					return found
-				}
-				if info, err := os.Stat(path); err != nil || info.Size() > maxSize {
-					continue
-				}
-				r := &reader{bytesLeft: bytesLeft}
-				if inv := r.probe(path); inv != nil {
-					found = append(found, Found{Path: path, Format: inv.Format, Hosts: len(inv.Hosts)})
-				}
-				bytesLeft = r.bytesLeft
-			}
-		}
-		level = next
-	}
-	return found
-}
-
-// probe returns the file's inventory if it is convincingly one of a cluster.
-func (r *reader) probe(path string) *Inventory {
-	text, err := r.readFile(path)
-	if err != nil || !strings.Contains(strings.ToLower(text), "hosts") && !ansibleINISign.MatchString(text) {
-		return nil
-	}
-	inv, err := r.loadText(path, text)
-	if err != nil || inv.Format != ownFormat && !slices.ContainsFunc(inv.Hosts, func(host Host) bool { return len(host.Roles) > 0 }) {
-		return nil
-	}
-	return inv
 }

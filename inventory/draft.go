@@ -14,7 +14,7 @@ type draft struct {
 	loginDraft
 	sudoPassword *value
 	jumps        []loginDraft
-	sshArgs      []*value // each is split into words
+	sshArgs      []*value // each is a list of words, or a line to split
 	local        bool
 	defaultUser  string
 	// unusable is a fault that no flag can mend.
@@ -35,6 +35,10 @@ func (d *draft) addRole(role Role) {
 	if !slices.Contains(d.roles, role) {
 		d.roles = append(d.roles, role)
 	}
+}
+
+func hasRole(drafts []*draft, role Role) bool {
+	return slices.ContainsFunc(drafts, func(d *draft) bool { return slices.Contains(d.roles, role) })
 }
 
 func (d *draft) host() Host {
@@ -66,17 +70,35 @@ func (d *draft) route() (jumps []Login, args []string, err error) {
 		jumps = append(jumps, login)
 	}
 	for _, v := range d.sshArgs {
-		text, err := v.read("list of ssh arguments")
+		words, err := sshWords(v)
 		if err != nil {
 			return nil, nil, err
-		}
-		words, _, err := splitWords(text, false)
-		if err != nil {
-			return nil, nil, v.fault("close the quote", "in the ssh arguments, %v", err)
 		}
 		args = append(args, words...)
 	}
 	return jumps, args, nil
+}
+
+func sshWords(v *value) (words []string, err error) {
+	const what = "ssh argument"
+	if v.is(list) {
+		for _, item := range v.items {
+			word, err := item.read(what)
+			if err != nil {
+				return nil, err
+			}
+			words = append(words, word)
+		}
+		return words, nil
+	}
+	line, err := v.read(what)
+	if err != nil {
+		return nil, err
+	}
+	if words, _, err = splitWords(line, false); err != nil {
+		return nil, v.fault("close the quote", "in the ssh arguments, %v", err)
+	}
+	return words, nil
 }
 
 func (d loginDraft) login(owner place) (login Login, unknown unknowns) {

@@ -1,9 +1,6 @@
 package inventory
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // format reads one kind of YAML document that names its own kind. Ansible's files, which do not, are what remains.
 type format struct {
@@ -45,7 +42,7 @@ func unlessZero(port *value) *value {
 
 // keepHostsWithRoles is for formats in which a host without a role is not part of the cluster.
 func (r *reader) keepHostsWithRoles(at place, drafts []*draft, controlPlaneList, workerList string) error {
-	if !slices.ContainsFunc(drafts, func(d *draft) bool { return slices.Contains(d.roles, ControlPlane) }) {
+	if !hasRole(drafts, ControlPlane) {
 		return at.fault("list the control planes under "+controlPlaneList, "no host is a control plane")
 	}
 	var others []*draft

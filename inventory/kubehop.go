@@ -4,8 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 )
 
 const (
@@ -147,21 +145,7 @@ func (d *draft) readOwnRoute(jumpList, argList *value) error {
 		}
 		d.jumps = append(d.jumps, ownLoginDraft(jump, nil))
 	}
-	if !argList.is(list) {
-		d.sshArgs = []*value{argList}
-		return nil
-	}
-	for _, arg := range argList.items {
-		text, err := arg.read("ssh argument")
-		if err != nil {
-			return err
-		}
-		word, err := syntax.Quote(text, syntax.LangPOSIX)
-		if err != nil {
-			return arg.fault("remove them", "an ssh argument has control characters")
-		}
-		d.sshArgs = append(d.sshArgs, arg.withText(word))
-	}
+	d.sshArgs = []*value{argList}
 	return nil
 }
 
@@ -199,7 +183,10 @@ func checkFields[T any](v *value, what string) error {
 	for _, f := range fields {
 		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, f.name) }) {
 			// Without a space after its colon, a password is part of the field's name.
-			name, _, _ := strings.Cut(f.name, ":")
+			name, _, glued := strings.Cut(f.name, ":")
+			if !glued && f.value.absent() {
+				return f.fault("remove it, or put quotes around a value with a comma", "%s has an unknown field with no value", what)
+			}
 			return f.fault("use one of "+strings.Join(known, ", ")+", each followed by a colon and a space", "%s has the unknown field %.60q", what, name)
 		}
 	}

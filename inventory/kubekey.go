@@ -59,7 +59,7 @@ func checkKubeKeyIsKubeadm(kubernetes *value) error {
 
 func (r *reader) kubeKeyDraft(host *value) (*draft, error) {
 	for _, f := range host.fields {
-		if name, _, glued := strings.Cut(f.name, ":"); glued {
+		if name, _, glued := strings.Cut(f.name, ":"); glued && f.value.absent() {
 			return nil, f.fault("add one, as in {address: 192.0.2.10}", "there is no space after %.60q", name+":")
 		}
 	}

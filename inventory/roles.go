@@ -13,15 +13,15 @@ const machines = `(?:_?(?:nodes?|hosts?|servers?|group))?`
 
 var (
 	controlPlaneName = regexp.MustCompile(`^` + kube + `(?:(?:primary|secondary|first|other|additional|init|join)_)?` +
-		`(?:masters?|control_?planes?|controllers?|cps?)` + machines + `$`)
-	workerName = regexp.MustCompile(`^(?:` + kube + `(?:workers?|minions?)` + machines + `|kube_node|calico_rr)$`)
+		`(?:masters?|control_?planes?|controllers?|cps?)` + machines + `$|^(?:k8s|kube|kubernetes)_controls?` + machines + `$`)
+	workerName = regexp.MustCompile(`^(?:` + kube + `(?:[cg]pu_)?(?:workers?|minions?)` + machines + `|kube_node|calico_rr)$`)
 	etcdName   = regexp.MustCompile(`^` + kube + `etcds?(?:_cluster)?` + machines + `$`)
 	// A group of "nodes" holds the workers in some files and every machine in others.
 	nodesName = regexp.MustCompile(`^` + kube + `nodes?$`)
 	// clusterName puts a host in the cluster without saying as what.
 	clusterName = regexp.MustCompile(`^cluster$|(?:^|_)(?:k8s|kube|kubernetes|kubeadm|workers?|masters?|control_?planes?)\d*(?:_|$)`)
 	// bystanderName marks machines that stand beside a cluster.
-	bystanderName = regexp.MustCompile(`^(?:control|local|localhost)$|(?:^|_)(?:bastions?|jump(?:_?hosts?|box)?|lbs?|haproxy|keepalived|` +
+	bystanderName = regexp.MustCompile(`^local(?:host)?$|(?:^|_)(?:bastions?|jump(?:_?hosts?|box)?|lbs?|haproxy|keepalived|` +
 		`load_?balancers?|nfs|vault|gfs|slurm|jenkins|registry|harbor|ansible|del|db|databases?|mysql|postgres|redis)\d*(?:_|$)`)
 )
 
