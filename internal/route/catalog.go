@@ -1,0 +1,121 @@
+package route
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/textfile"
+)
+
+//go:embed data/kfd.yaml
+var kfdYAML string
+
+var builtInKFD = sync.OnceValue(func() *Catalog {
+	catalog, err := parseCatalog("kfd", kfdYAML)
+	if err != nil {
+		panic(err) // the file is part of the program
+	}
+	return catalog
+})
+
+const maxCatalogBytes = 16 << 20
+
+// Catalog is a distribution's releases.
+type Catalog struct {
+	Name     string
+	releases []release // oldest first
+}
+
+// release is a point that a path can visit.
+type release struct {
+	cluster.Release
+	distribution cluster.Version
+	// coreDNS and etcd are image tags, and are empty where the release's source names none.
+	coreDNS, etcd string
+	// upgradesTo is nil where any distribution version may follow.
+	upgradesTo []cluster.Version
+	source     string
+	// caveat is set where nothing shows that the release exists.
+	caveat string
+}
+
+func compareReleases(a, b release) int {
+	if order := a.Kubernetes.Compare(b.Kubernetes); order != 0 {
+		return order
+	}
+	return a.distribution.Compare(b.distribution)
+}
+
+// LoadCatalog reads a catalog file, or the built-in catalog "kfd".
+func LoadCatalog(nameOrPath string) (*Catalog, error) {
+	if strings.EqualFold(nameOrPath, "kfd") {
+		return builtInKFD(), nil
+	}
+	text, err := textfile.Read(nameOrPath, maxCatalogBytes)
+	if err != nil {
+		problem := badInput("cannot read the catalog: "+err.Error(), "")
+		if errors.Is(err, fs.ErrNotExist) {
+			problem.Fix = "give --catalog the path of a catalog file, or the built-in name kfd"
+		}
+		problem.Err = err
+		return nil, problem
+	}
+	return parseCatalog(nameOrPath, text)
+}
+
+// find returns the releases that match on both axes, oldest first.
+func (c *Catalog) find(kubernetes, distribution selector) []release {
+	var found []release
+	for _, r := range c.releases {
+		if kubernetes.matches(r.Kubernetes) && distribution.matches(r.distribution) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// restricts reports whether any release limits what may follow it.
+func (c *Catalog) restricts() bool {
+	return slices.ContainsFunc(c.releases, func(r release) bool { return r.upgradesTo != nil })
+}
+
+// asDistribution explains that a version typed for Kubernetes is one of the distribution's, if it is.
+func (c *Catalog) asDistribution(typed selector, flag string) string {
+	found := c.find(selector{}, typed)
+	if len(found) == 0 || !typed.typed() || typed.latest {
+		return ""
+	}
+	return fmt.Sprintf("%s looks like a %s version, which ships Kubernetes %s: for that, use %s %s",
+		typed.text, c.Name, some(kubernetesOf(found)), flag, typed.text)
+}
+
+// asKubernetes explains that a version typed for the distribution is one of Kubernetes', if it is.
+func (c *Catalog) asKubernetes(typed selector, flag string) string {
+	found := c.find(typed, selector{})
+	if len(found) == 0 || !typed.typed() || typed.latest {
+		return ""
+	}
+	return fmt.Sprintf("%s looks like a Kubernetes version, not a %s version: for that, use %s %s", typed.text, c.Name, flag, typed.text)
+}
+
+func kubernetesOf(releases []release) []string {
+	names := make([]string, len(releases))
+	for i, r := range releases {
+		names[i] = r.Kubernetes.String()
+	}
+	return slices.Compact(names)
+}
+
+func namesOf(releases []release) []string {
+	names := make([]string, len(releases))
+	for i, r := range releases {
+		names[i] = r.String()
+	}
+	return names
+}

@@ -1,0 +1,214 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/coredns/corefile-migration/migration"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// kubeadm's preflight checks of CoreDNS.
+const (
+	checkPlugins   = "CoreDNSUnsupportedPlugins"
+	checkMigration = "CoreDNSMigration"
+)
+
+// firstMinorWithPhases is the first kubeadm whose `upgrade apply` takes --skip-phases.
+const firstMinorWithPhases = 32
+
+const dnsGoesDown = "that would be a downgrade"
+
+// DNSPlan says how kubeadm must treat CoreDNS in a hop.
+type DNSPlan struct {
+	// Skip asks for --skip-phases=addon/coredns, which leaves CoreDNS as it is. It is never set before 1.32.
+	Skip bool
+	// IgnoreChecks are names for --ignore-preflight-errors.
+	IgnoreChecks []string
+	Note         string
+}
+
+// CoreDNS judges the cluster's CoreDNS against what the target's kubeadm would install.
+func CoreDNS(facts *cluster.Facts, target cluster.Version) (DNSPlan, error) {
+	setup := dnsSetupOf(facts)
+	outcome, problem := setup.judge(setup.image, release{Release: cluster.Release{Kubernetes: target}})
+	if problem != nil {
+		return DNSPlan{}, problem
+	}
+	return outcome.DNSPlan, nil
+}
+
+// imagePins are the tags in kubeadm-config that replace kubeadm's defaults.
+type imagePins struct {
+	DNS struct {
+		ImageTag string `yaml:"imageTag"`
+		Disabled bool   `yaml:"disabled"`
+	} `yaml:"dns"`
+	Etcd struct {
+		Local struct {
+			ImageTag string `yaml:"imageTag"`
+		} `yaml:"local"`
+	} `yaml:"etcd"`
+}
+
+func pinsOf(facts *cluster.Facts) (pins imagePins) {
+	// A configuration that cannot be read pins nothing here, and kubeadm refuses it before it changes anything.
+	_ = yaml.Unmarshal([]byte(facts.Config.Text), &pins)
+	return pins
+}
+
+// dnsSetup is a cluster's CoreDNS.
+type dnsSetup struct {
+	image, corefile string // empty where there is none
+	pinnedTag       string
+	disabled        bool
+	// pastTables is set where a kubeadm newer than the tables may have installed the image.
+	pastTables bool
+}
+
+// unknownImage stands for the CoreDNS of a kubeadm that no table knows. Later ones know it, whatever it is.
+const unknownImage = "?"
+
+func dnsSetupOf(facts *cluster.Facts) dnsSetup {
+	pins := pinsOf(facts).DNS
+	_, newest := facts.APIServers()
+	setup := dnsSetup{corefile: facts.Corefile, pinnedTag: pins.ImageTag, disabled: pins.Disabled, pastTables: newest.Minor() > NewestKnownMinor()}
+	if facts.CoreDNS != nil {
+		setup.image = facts.CoreDNS.Image
+	}
+	return setup
+}
+
+// dnsOutcome is a plan with the image that runs after the hop.
+type dnsOutcome struct {
+	DNSPlan
+	image string
+}
+
+// judge follows kubeadm, which migrates from the Deployment's tag to its own built-in version even where
+// dns.imageTag installs another. Ignoring its checks does not help with a tag that it cannot migrate from:
+// the add-on phase repeats the lookup, and fails after the control plane has been upgraded.
+func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem) {
+	target := to.Kubernetes
+	canSkip := target.Minor() >= firstMinorWithPhases
+	defaults, known := Defaults(target)
+	builtIn, tag := defaults.CoreDNS, cluster.TagOf(image)
+	if !known {
+		builtIn = to.coreDNS
+	}
+	installs, after := cmp.Or(d.pinnedTag, builtIn), unknownImage
+	if installs != "" {
+		after = "coredns:" + installs
+	}
+	skip := func(note string) (dnsOutcome, *cluster.Problem) {
+		return dnsOutcome{DNSPlan{Skip: true, IgnoreChecks: []string{checkPlugins, checkMigration}, Note: note}, image}, nil
+	}
+	switch {
+	case image == "" && canSkip:
+		return skip("the cluster runs no CoreDNS, so kubeadm is told not to install it")
+	case image == "" && d.corefile == "":
+		return dnsOutcome{}, nil // these kubeadms leave the add-on out when its ConfigMap is missing
+	case image == "":
+		return dnsOutcome{}, cannotMigrate("none", cmp.Or(installs, "kubeadm's default"), "the ConfigMap coredns has no Deployment, and kubeadm before 1.32 cannot skip CoreDNS",
+			"delete the unused ConfigMap: kubectl -n kube-system delete configmap coredns")
+	case d.disabled && canSkip:
+		return skip("CoreDNS stays as it is, as kubeadm-config sets dns.disabled")
+	case image == unknownImage:
+		return dnsOutcome{image: after}, nil
+	case d.corefile == "" && !canSkip:
+		return dnsOutcome{DNSPlan{Note: "CoreDNS stays as it is: kubeadm leaves it alone, as there is no ConfigMap coredns"}, image}, nil
+	}
+	reason, fix := d.hindrance(image, builtIn, target)
+	switch {
+	case reason != "" && canSkip:
+		return skip(fmt.Sprintf("CoreDNS stays at %s, and kubeadm's CoreDNS phase is skipped, rather than migrate it to %s: %s",
+			cmp.Or(tag, image), cmp.Or(installs, "kubeadm's default"), reason))
+	case reason != "":
+		return dnsOutcome{}, cannotMigrate(cmp.Or(tag, image), cmp.Or(installs, "kubeadm's default"), reason, fix)
+	}
+	outcome := dnsOutcome{image: after}
+	if unknown := d.unknownPlugins(tag, builtIn); len(unknown) > 0 {
+		outcome.IgnoreChecks = []string{checkPlugins}
+		outcome.Note = fmt.Sprintf("kubeadm cannot check these parts of the Corefile, and keeps them as they are: %s", some(unknown))
+	}
+	return outcome, nil
+}
+
+// hindrance says why the target's kubeadm cannot take over an image, if it cannot.
+func (d dnsSetup) hindrance(image, builtIn string, target cluster.Version) (reason, fix string) {
+	tag := cluster.TagOf(image)
+	from, to := strings.TrimPrefix(tag, "v"), strings.TrimPrefix(builtIn, "v")
+	running, ceiling := cluster.VersionOf(tag), cluster.VersionOf(builtIn)
+	if builtIn == "" {
+		assumed, _ := Defaults(upstream(min(target.Minor(), NewestKnownMinor()), target.Patch()))
+		ceiling = cluster.VersionOf(assumed.CoreDNS)
+	}
+	fix = fmt.Sprintf("run a released CoreDNS no newer than %s, by its plain tag: kubectl -n kube-system set image deployment/coredns coredns=REPOSITORY:TAG", bare(ceiling))
+	if d.pinnedTag != "" {
+		fix += ", and remove dns.imageTag from the ConfigMap kubeadm-config"
+	}
+	pinned := cluster.VersionOf(d.pinnedTag)
+	switch {
+	case !pinned.IsZero() && pinned.Core().Less(running.Core()):
+		return dnsGoesDown + ", to the dns.imageTag of kubeadm-config", "remove dns.imageTag from the ConfigMap kubeadm-config, or set it to " + tag
+	case target.Build() != "" && target.Minor() < firstMinorWithPhases:
+		// A vendor's kubeadm knows the vendor's tags, so only the catalog can show a downgrade.
+		if builtIn != "" && ceiling.Less(running) {
+			return dnsGoesDown, fix
+		}
+		return "", ""
+	case strings.Contains(image, "@"):
+		return "the image is pinned by a digest, which kubeadm may read as its version", fix
+	case from == to && from != "" && target.Build() == "":
+		return "", ""
+	case d.pastTables && builtIn == "" && ceiling.Less(running) && running == running.Core():
+		return "", ""
+	case ceiling.Less(running.Core()) && builtIn != "":
+		return dnsGoesDown, fix
+	case ceiling.Less(running.Core()):
+		return "it is newer than any kubeadm is known to install", fix
+	case !migratable(from):
+		return "kubeadm does not know that tag", fix
+	case !migratable(to):
+		return "", ""
+	}
+	if _, err := migration.Migrate(from, to, d.corefile, false); err != nil {
+		return err.Error(), "correct the Corefile: kubectl -n kube-system edit configmap coredns"
+	}
+	return "", ""
+}
+
+func migratable(version string) bool { return migration.ValidUpMigration(version, version) == nil }
+
+// unknownPlugins lists the plugins and options that fail kubeadm's check, though it migrates round them.
+func (d dnsSetup) unknownPlugins(tag, builtIn string) (names []string) {
+	from, to := bare(cluster.VersionOf(tag).Core()), bare(cluster.VersionOf(builtIn).Core())
+	if !migratable(from) {
+		return nil
+	}
+	versions := migration.ValidVersions()
+	if !migratable(to) {
+		to = versions[len(versions)-1]
+	}
+	// Old kubeadms check the plugins of an unchanged version too, which today's library would not.
+	if from == to {
+		from = versions[max(0, slices.Index(versions, to)-1)]
+	}
+	notices, err := migration.Unsupported(from, to, d.corefile)
+	if err != nil {
+		return nil // hindrance has judged the migration itself
+	}
+	for _, notice := range notices {
+		names = append(names, cluster.Printable(joined(" ", notice.Plugin, notice.Option)))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func cannotMigrate(from, to, reason, fix string) *cluster.Problem {
+	return refused(fmt.Sprintf("cannot migrate CoreDNS from %s to %s: %s", from, to, reason), fix)
+}
