@@ -1,0 +1,77 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// shell is a /bin/sh on a host, on its way to taking a script.
+type shell struct {
+	*process
+	server *server // nil on this machine
+	pool   *Pool
+	marker marker
+	output *scanner
+	noise  tail // what came before the shell was ready
+}
+
+func (p *Pool) startShell(ctx context.Context, s *server, e *elevation) (*shell, error) {
+	sh := &shell{server: s, pool: p, marker: newMarker()}
+	command, terminal := sh.marker.command(e), e != nil && e.terminal
+	var err error
+	if s == nil {
+		sh.process, err = startLocal("/bin/sh", command, terminal)
+	} else {
+		sh.process, err = s.start(ctx, command, terminal)
+	}
+	if err != nil {
+		return nil, err
+	}
+	sh.output = newScanner(sh.process)
+	return sh, nil
+}
+
+// send does not wait: a write that fails shows as the end of the output.
+func (sh *shell) send(text string) {
+	go func() { _, _ = io.WriteString(sh, text) }()
+}
+
+// await returns the first of the signals. If the shell ends instead, the error is io.EOF.
+func (sh *shell) await(ctx context.Context, signals ...string) (string, error) {
+	ctx, dog := watch(ctx, sh.pool.timing.start)
+	defer dog.stop()
+	keep := context.AfterFunc(ctx, func() { sh.Close() })
+	signal, err := sh.output.copyUntil(&sh.noise, signals...)
+	switch {
+	case !keep() && errors.Is(context.Cause(ctx), errSilent):
+		return "", lost(fmt.Sprintf("no shell was ready within %v", dog.limit),
+			"check the host's load, and that neither sudo nor a start-up file waits for input or for DNS", lastLines(sh.said(), 5))
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case err != nil:
+		return "", io.EOF
+	}
+	return signal, nil
+}
+
+// said returns what the login and sudo printed.
+func (sh *shell) said() string {
+	text := sh.stderr.String() + "\n" + sh.noise.String()
+	return strings.TrimSpace(sh.pool.secrets.clean(text))
+}
+
+// exitedByItself tells a shell that gave up from one that was cut off or killed, as in a shutdown.
+func (sh *shell) exitedByItself() bool {
+	const firstSignalStatus, lastSignalStatus = 129, 192
+	return sh.finished() && sh.status >= 0 && (sh.status < firstSignalStatus || sh.status > lastSignalStatus)
+}
+
+func (sh *shell) interrupted() error {
+	if sh.link != nil && (sh.link.life.Err() != nil || sh.link.wire.broken.Load()) {
+		return sh.server.dropped(sh.link)
+	}
+	return lost("the command was cut off before it finished", "check whether the host is shutting down or out of memory")
+}
