@@ -1,4 +1,108 @@
 package cluster
 
-// HostSurvey is what the checks need from a host beyond Host.
-type HostSurvey struct{}
+import "time"
+
+// Places on a node that kubeadm fixes.
+const (
+	ManifestsDir       = "/etc/kubernetes/manifests"
+	DefaultPatchesDir  = "/etc/kubernetes/patches"
+	KubeletConfigFile  = "/var/lib/kubelet/config.yaml"
+	KubeadmFlagsFile   = "/var/lib/kubelet/kubeadm-flags.env"
+	InstanceConfigFile = "/var/lib/kubelet/instance-config.yaml"
+)
+
+// HostSurvey is what the checks need from a host beyond Host. Its files may hold secrets, so it is never stored.
+type HostSurvey struct {
+	OS, Kernel string
+	// KernelConfig says whether the kernel's build options are where kubeadm looks for them.
+	KernelConfig bool
+	Cgroup       int // 1 or 2, or 0 if unknown
+	SwapBytes    int64
+	// ClockOffset is the least by which the clock is ahead of the bastion's, or behind it if negative.
+	ClockOffset time.Duration
+	// Missing lists those of the programs that an upgrade may need which the host lacks.
+	Missing []string
+	Disks   map[DiskUse]Disk
+	// EtcdBytes is the size of the stacked etcd's data directory.
+	EtcdBytes int64
+
+	// KubeletProgram is what the kubelet's unit would start.
+	KubeletProgram string
+	// KubeletFlagFiles are that unit, its drop-ins and its environment files.
+	KubeletFlagFiles []File
+	// KubeletConfig is the file that the running kubelet was given. Its Path is empty if there is none.
+	KubeletConfig  File
+	InstanceConfig File
+	// OtherManifests are the files that the kubelet reads beside the control plane's four.
+	OtherManifests []File
+	Patches        []File // in the order in which kubeadm applies them
+
+	Certificates []Certificate
+	// ExternalCA says that a CA's key is not on this control plane, so kubeadm renews nothing.
+	ExternalCA bool
+
+	// Offers is what the host's source has for the route, unless OffersFault says why that is unknown.
+	Offers      Offers
+	OffersFault string
+	// RepositoryKey is the keyring that the package source names. Its Path is empty if there is none to judge.
+	RepositoryKey RepositoryKey
+	// LegacySources are the files that still name the package repositories which closed in 2024.
+	LegacySources []string
+	Images        []Image
+}
+
+// File is a text file on a node.
+type File struct{ Path, Text string }
+
+// DiskUse is something that a hop writes.
+type DiskUse string
+
+// What a hop writes.
+const (
+	DiskStaging  DiskUse = "staged programs"
+	DiskPrograms DiskUse = "installed programs"
+	DiskImages   DiskUse = "images"
+	DiskEtcdCopy DiskUse = "kubeadm's copies of etcd"
+)
+
+// Disk is a file system.
+type Disk struct {
+	Mount string
+	Free  int64
+}
+
+// Certificate is a certificate in a file of its own, or within a kubeconfig.
+type Certificate struct {
+	Path     string
+	Role     CertificateRole
+	NotAfter time.Time
+}
+
+// CertificateRole says who renews a certificate.
+type CertificateRole string
+
+// The roles of a certificate.
+const (
+	CertificateAuthority    CertificateRole = "authority"     // nobody
+	CertificateControlPlane CertificateRole = "control-plane" // kubeadm, at every hop
+	CertificateEtcd         CertificateRole = "etcd"          // kubeadm, when it upgrades etcd
+	CertificateKubelet      CertificateRole = "kubelet"       // the kubelet, if it rotates its own
+	CertificateCopy         CertificateRole = "copy"          // nobody: a user's copy of admin.conf
+)
+
+// RepositoryKey is an apt keyring. Expires is zero if one of its keys never does.
+type RepositoryKey struct {
+	Path    string
+	Expires time.Time
+}
+
+// Image is an image that a hop needs on a node.
+type Image struct {
+	Name string
+	Hop  Version // the first that needs it
+	// Guessed marks a tag that comes from kubehop's tables. The target kubeadm may ask for another.
+	Guessed bool
+	// Missing is set only where the node lacks it and every source denies having it. Doubt says why there is no verdict.
+	Missing bool
+	Doubt   string
+}

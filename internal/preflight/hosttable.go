@@ -1,0 +1,56 @@
+package preflight
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// HostTable describes each node's machine. FREE is the least room on any file system that a hop writes to.
+func HostTable(facts *cluster.Facts) (header []string, rows [][]string) {
+	header = []string{"NODE", "OS", "KERNEL", "RUNTIME", "INSTALL", "CGROUP", "SWAP", "CLOCK", "FREE", "LACKS"}
+	for _, node := range facts.Nodes {
+		row := make([]string, len(header))
+		row[0], row[3] = node.Name, strings.Replace(node.Runtime, "://", " ", 1)
+		if node.Host != nil && node.Host.Survey != nil {
+			survey := node.Host.Survey
+			row[1], row[2], row[4] = survey.OS, survey.Kernel, string(node.Host.Install.Method)
+			if survey.Cgroup != 0 {
+				row[5] = fmt.Sprint("v", survey.Cgroup)
+			}
+			row[6], row[7], row[8] = "off", "ok", leastFree(survey)
+			if survey.SwapBytes > 0 {
+				row[6] = byteSize(survey.SwapBytes)
+			}
+			if survey.ClockOffset.Abs() >= time.Second {
+				row[7] = fmt.Sprintf("%+ds", int64(survey.ClockOffset.Seconds()))
+			}
+			row[9] = cmp.Or(strings.Join(survey.Missing, ","), "-")
+		}
+		for i, cell := range row {
+			row[i] = cmp.Or(strings.ReplaceAll(cluster.Printable(cell), "\n", " "), "?")
+		}
+		rows = append(rows, row)
+	}
+	return header, rows
+}
+
+func leastFree(survey *cluster.HostSurvey) string {
+	least := int64(-1)
+	for _, disk := range survey.Disks {
+		if least < 0 || disk.Free < least {
+			least = disk.Free
+		}
+	}
+	if least < 0 {
+		return ""
+	}
+	return byteSize(least)
+}
+
+func byteSize(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
