@@ -28,16 +28,6 @@ type Objects struct {
 	Distributions []DistributionRecord
 }
 
-// KubeadmConfig is the ClusterConfiguration in the ConfigMap kubeadm-config, which kubeadm treats as the truth.
-type KubeadmConfig struct {
-	Text            string
-	ClusterName     string
-	Endpoint        string
-	Version         Version
-	ImageRepository string
-	ExternalEtcd    bool
-}
-
 // Addons are kubeadm's two add-ons. One that the cluster does not run is nil.
 type Addons struct {
 	CoreDNS, KubeProxy *Addon
@@ -145,7 +135,8 @@ type EtcdStatus struct {
 
 // EtcdMember is one member of etcd.
 type EtcdMember struct {
-	Name            string // the node's name, where etcd is stacked
+	Name            string // usually the node's name, where etcd is stacked
+	Host            string // the host whose static pod it is; empty for external etcd
 	Endpoint        string
 	Version         Version
 	Leader, Learner bool
@@ -158,8 +149,6 @@ type EtcdMember struct {
 type Pod struct {
 	Namespace, Name, UID string
 	Ready, Terminating   bool
-	// Stays marks a DaemonSet's pod or a static pod, which a drain leaves in place.
-	Stays bool
 	// Finished marks a pod that has run to its end.
 	Finished bool
 	// EmptyDir and Unmanaged mark pods whose eviction loses something.

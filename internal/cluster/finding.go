@@ -18,6 +18,10 @@ const (
 	FindingEmptyDir  = "drain-emptydir"
 	FindingUnmanaged = "drain-unmanaged"
 	FindingNoBackup  = "no-backup"
+	// FindingNotReady is a pod, workload or add-on that did not come back in time.
+	FindingNotReady = "not-ready"
+	// FindingRejected is a flag or feature gate that the staged target binaries reject.
+	FindingRejected = "target-rejects-flags"
 )
 
 // Finding is something that will or may go wrong. The same thing on many nodes is one finding.

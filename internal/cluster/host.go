@@ -28,6 +28,10 @@ type Host struct {
 	Managed Version
 	// Jobs are the detached steps of hops that have not been tidied away yet.
 	Jobs []Job
+	// Torn is the version that a kubeadm was installing when it died between moving two manifests, if one did.
+	Torn Version
+	// Lock is the live record of a run, if there is one.
+	Lock *Lock
 
 	Survey *HostSurvey // nil until the checks need it
 }

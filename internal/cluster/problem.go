@@ -58,3 +58,10 @@ func OutcomeOf(err error) Outcome {
 
 // ErrLost marks a fault that is known to pass: a host or the API did not answer. The outcome of the call is unknown.
 var ErrLost = errors.New("connection lost")
+
+// Lost marks err as ErrLost and keeps its text.
+func Lost(err error) error { return lostError{err} }
+
+type lostError struct{ error }
+
+func (e lostError) Unwrap() []error { return []error{e.error, ErrLost} }

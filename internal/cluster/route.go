@@ -48,6 +48,8 @@ type Target struct {
 type Offers struct {
 	Source   string // in words, such as "the package source of cp1"
 	Versions []Version
+	// NewestOnly is set where the source cannot be listed, so that other patches may exist too.
+	NewestOnly bool
 	// Faults holds, by minor, why a repository that exists could not be read.
 	Faults map[int]string
 }

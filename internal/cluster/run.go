@@ -48,8 +48,12 @@ type Run struct {
 	// LastStep is the step that was begun last, in words.
 	LastStep string    `json:"lastStep,omitempty"`
 	Updated  time.Time `json:"updated,omitzero"`
-	Backups  []Backup  `json:"backups,omitempty"`
-	Skipped  []string  `json:"skipped,omitempty"` // workers that the operator skipped
+	// Woken is when the run last went on after a long pause.
+	Woken time.Time `json:"woken,omitzero"`
+	// Confirmed is set once the operator has confirmed the next hop.
+	Confirmed bool     `json:"confirmed,omitempty"`
+	Backups   []Backup `json:"backups,omitempty"`
+	Skipped   []string `json:"skipped,omitempty"` // workers that the operator skipped
 	// Closed is set when the run has reached its end, or was declined between two hops.
 	Closed bool `json:"closed,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"time"
 )
 
@@ -21,10 +22,11 @@ type Hosts interface {
 	Script(step Step) string
 	// Start runs a step's script detached, unless it is running or this attempt has been started before.
 	Start(ctx context.Context, step Step, attempt string) error
+	State(ctx context.Context, step Step) (JobState, error)
 	// Follow waits a few seconds at most for the output that comes after offset.
 	Follow(ctx context.Context, step Step, offset int64) (Progress, error)
-	// Tidy removes kubehop's own files for a version.
-	Tidy(ctx context.Context, host string, version Version) error
+	// Tidy removes kubehop's own files, but for the lock and the receipt behind Host.Managed.
+	Tidy(ctx context.Context, host string) error
 	// Logs returns the latest lines of the kubelet and of control-plane containers that are failing.
 	Logs(ctx context.Context, host string) ([]string, error)
 	// Archive streams a gzipped tar of the host's Kubernetes configuration.
@@ -70,7 +72,9 @@ type API interface {
 
 	// Node fails with ErrGone if there is no such node.
 	Node(ctx context.Context, name string) (*Node, error)
-	Pods(ctx context.Context, node string) ([]Pod, error)
+	// Evictable lists the pods that a drain removes, and Residents those that it leaves: DaemonSets' and static pods.
+	Evictable(ctx context.Context, node string) ([]Pod, error)
+	Residents(ctx context.Context, node string) ([]Pod, error)
 	// Cordon marks the cordon as ours, unless the node is cordoned already.
 	Cordon(ctx context.Context, node string) error
 	// Uncordon lifts our own cordon, and no other.
@@ -99,6 +103,14 @@ type Etcd interface {
 	Status(ctx context.Context) EtcdStatus
 	// Snapshot streams a snapshot, which ends with its own SHA-256.
 	Snapshot(ctx context.Context, to io.Writer) error
+	// Revision opens a saved snapshot, checks its structure and returns its latest revision.
+	Revision(path string) (int64, error)
+}
+
+// Tunnel is how the clients of the API and of etcd get their credentials and their connections.
+type Tunnel interface {
+	ReadFiles(ctx context.Context, host string, paths ...string) ([]string, error)
+	Dial(ctx context.Context, host, address string) (net.Conn, error)
 }
 
 // Clock lets the simulator run an hour's upgrade in seconds.

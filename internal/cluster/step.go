@@ -39,8 +39,13 @@ type Step struct {
 	Title    string        `json:"title"`
 	Estimate time.Duration `json:"estimate"`
 
-	ControlPlane bool    `json:"controlPlane,omitempty"`
-	Install      Install `json:"install,omitzero"`
+	ControlPlane bool `json:"controlPlane,omitempty"`
+	// Quorum marks a host that runs etcd or an API server: all the others must be well before it is disturbed.
+	Quorum bool `json:"quorum,omitempty"`
+	// Lead marks the control plane that runs `kubeadm upgrade apply`, and Last the one whose kubeadm moves the add-ons.
+	Lead    bool    `json:"lead,omitempty"`
+	Last    bool    `json:"last,omitempty"`
+	Install Install `json:"install,omitzero"`
 	// BinarySource is where binaries are downloaded from, where the node takes no packages.
 	BinarySource string `json:"binarySource,omitempty"`
 	// KubeadmFlags are added to kubeadm's command line.

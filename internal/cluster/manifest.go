@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// ManifestDir holds the static pods of a kubeadm node.
+const ManifestDir = "/etc/kubernetes/manifests"
+
+// Path returns where the component's manifest lies.
+func (c Component) Path() string { return ManifestDir + "/" + string(c) + ".yaml" }
+
+// Manifest is a static pod's file. Its first container is the component.
+type Manifest struct{ corev1.Pod }
+
+// ParseManifest reads a static pod's file.
+func ParseManifest(text string) (Manifest, error) {
+	var manifest Manifest
+	if err := yaml.Unmarshal([]byte(text), &manifest.Pod); err != nil {
+		return Manifest{}, fmt.Errorf("the manifest cannot be read: %w", err)
+	}
+	if len(manifest.Spec.Containers) == 0 {
+		return Manifest{}, errors.New("the manifest has no container")
+	}
+	return manifest, nil
+}
+
+// Args returns the component's command line.
+func (m Manifest) Args() []string {
+	if len(m.Spec.Containers) == 0 {
+		return nil
+	}
+	container := m.Spec.Containers[0]
+	return append(container.Command[:len(container.Command):len(container.Command)], container.Args...)
+}
+
+// Flag returns the value of one of the component's flags.
+func (m Manifest) Flag(name string) string { return Flag(m.Args(), name) }
+
+// HostPath returns where a path inside the container lies on the host, or nothing if it is not mounted from there.
+func (m Manifest) HostPath(inside string) (onHost string) {
+	longest := 0
+	for _, container := range m.Spec.Containers {
+		for _, mount := range container.VolumeMounts {
+			at := path.Clean(mount.MountPath)
+			rest, ok := strings.CutPrefix(inside, at)
+			if !ok || len(at) <= longest || rest != "" && rest[0] != '/' {
+				continue
+			}
+			for _, volume := range m.Spec.Volumes {
+				if volume.Name == mount.Name && volume.HostPath != nil {
+					longest, onHost = len(at), path.Join(volume.HostPath.Path, mount.SubPath, rest)
+				}
+			}
+		}
+	}
+	return onHost
+}

@@ -1,0 +1,131 @@
+// Package etcd reaches the cluster's etcd through SSH, with the API server's own credentials: it is the real cluster.Etcd.
+//
+// It needs no etcdctl, which many nodes lack, and treats stacked and external etcd alike.
+package etcd
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Client is the etcd of one cluster.
+type Client struct {
+	tunnel cluster.Tunnel
+
+	mu       sync.Mutex
+	gateways []gateway
+	conns    map[path]*grpc.ClientConn
+}
+
+// gateway is a control plane, from which etcd can be reached.
+type gateway struct {
+	host      string
+	member    string // the name of its own member, if etcd is stacked
+	endpoints []string
+	files     []string // CA, certificate and key
+}
+
+// path is one endpoint as seen from one host.
+type path struct{ host, endpoint string }
+
+// New returns a client that works once Use has named the control planes.
+func New(tunnel cluster.Tunnel) *Client {
+	return &Client{tunnel: tunnel, conns: map[path]*grpc.ClientConn{}}
+}
+
+// Use names the control-plane hosts through which etcd is reached.
+func (c *Client) Use(controlPlanes []*cluster.Host) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, host := range controlPlanes {
+		server, err := cluster.ParseManifest(host.Manifests[cluster.APIServer])
+		if err != nil {
+			continue // kubeadm is replacing it; what was known before still holds
+		}
+		next := gateway{host: host.Name, endpoints: strings.Split(server.Flag("etcd-servers"), ",")}
+		for _, flag := range []string{"etcd-cafile", "etcd-certfile", "etcd-keyfile"} {
+			next.files = append(next.files, server.HostPath(server.Flag(flag)))
+		}
+		if member, err := cluster.ParseManifest(host.Manifests[cluster.EtcdPod]); err == nil {
+			next.member = member.Flag("name")
+		}
+		c.gateways = append(slices.DeleteFunc(slices.Clone(c.gateways), func(g gateway) bool { return g.host == host.Name }), next)
+	}
+}
+
+func (c *Client) knownGateways() []gateway {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gateways
+}
+
+// call runs a request on one endpoint. After a failure the connection is made anew, with credentials read again.
+func (c *Client) call(ctx context.Context, via gateway, endpoint string, request func(*grpc.ClientConn) error) error {
+	key := path{via.host, endpoint}
+	c.mu.Lock()
+	conn := c.conns[key]
+	delete(c.conns, key) // a connection serves one caller at a time, so that closing it fails no other
+	c.mu.Unlock()
+
+	var err error
+	if conn == nil {
+		if conn, err = c.connect(ctx, via, endpoint); err != nil {
+			return err
+		}
+	}
+	err = request(conn)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil || c.conns[key] != nil {
+		conn.Close()
+	} else {
+		c.conns[key] = conn
+	}
+	return err
+}
+
+func (c *Client) connect(ctx context.Context, via gateway, endpoint string) (*grpc.ClientConn, error) {
+	address, err := url.Parse(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	security := insecure.NewCredentials()
+	if address.Scheme == "https" {
+		config, err := c.tlsConfig(ctx, via)
+		if err != nil {
+			return nil, err
+		}
+		security = credentials.NewTLS(config)
+	}
+	return grpc.NewClient("passthrough:///"+address.Host, grpc.WithTransportCredentials(security),
+		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+			return c.tunnel.Dial(ctx, via.host, address)
+		}))
+}
+
+func (c *Client) tlsConfig(ctx context.Context, via gateway) (*tls.Config, error) {
+	files, err := c.tunnel.ReadFiles(ctx, via.host, via.files...)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair([]byte(files[1]), []byte(files[2]))
+	if err != nil {
+		return nil, fmt.Errorf("%s on %s: %w", via.files[1], via.host, err)
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(files[0]))
+	return &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
+}

@@ -1,0 +1,117 @@
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+per_minor='(stable:?|/core)/v1\.[0-9]+'
+
+# Points the Kubernetes repository at minor $1. Comments and other sources stay as they are.
+retarget() { sed -E "/^[[:space:]]*#/! s@$per_minor/@\\1/v1.$1/@g"; }
+
+# Prints the Kubernetes source alone, for minor $1.
+source_for() {
+	[ -f "$source_file" ] || fail "no apt source offers kubeadm"
+	if ! grep -v '^[[:space:]]*#' "$source_file" | grep -Eq "$per_minor/"; then
+		cat "$source_file"
+	elif [ "${source_file##*.}" = sources ]; then
+		awk -v RS= -v ORS='\n\n' '/\/v1\.[0-9]+\//' "$source_file" | retarget "$1"
+	else
+		grep -E "^[[:space:]]*deb[[:space:]].*$per_minor/" "$source_file" | retarget "$1" | sort -u
+	fi
+}
+
+# apt with a source list and cache of its own under $private. The node's own source stays on the old minor until its
+# kubelet moves, so that a routine `apt upgrade` cannot put a kubelet ahead of the API server.
+private_apt() {
+	program=$1
+	shift
+	download "$program" -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$private/sources" \
+		-o "Dir::State::Lists=$private/lists" -o "Dir::Cache=$private/cache" -o "Dir::Cache::Archives=$private/cache/archives" \
+		-o DPkg::Lock::Timeout=600 -o Acquire::Languages=none -o Dpkg::Use-Pty=0 "$@"
+}
+
+# private_source DIRECTORY MINOR...
+private_source() {
+	private=$1
+	shift
+	mkdir -p "$private/lists/partial" "$private/cache/archives/partial"
+	mkdir -p -m 700 "$private/sources"
+	for minor; do source_for "$minor" >"$private/sources/$minor.${source_file##*.}"; done
+}
+
+offers() {
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	chmod 755 "$scratch"
+	[ "$(source_for 1)" != "$(source_for 2)" ] || last=$first
+	private_source "$scratch" $(seq "$first" "$last")
+	private_apt apt-get update -o Acquire::Retries=0 -o Acquire::http::Timeout=15 -o Acquire::https::Timeout=15 2>&1 |
+		awk -v minor="$first" '/^Err:/ {
+			if (match($2, /\/v1\.[0-9]+\//)) minor = substr($2, RSTART + 4, RLENGTH - 5)
+			getline
+			if ($1 != 404 && $1 != 403) print "fault", minor, $0
+		}'
+	private_apt apt-cache madison kubeadm | awk '{sub(/-[^-]*$/, "", $3); print "offer", $3}'
+}
+
+# Prints NAME=VERSION-REVISION for each package. The revision differs from release to release.
+wanted_packages() {
+	for package in $packages; do
+		private_apt apt-cache madison "$package" |
+			awk -v want="${version#v}-" 'index($3, want) == 1 {print $1 "=" $3; exit}' | grep . ||
+			fail "the package source has no $package ${version#v}"
+	done
+}
+
+apt_install() {
+	private_apt apt-get install -y --reinstall --no-remove --no-install-recommends --ignore-hold \
+		--allow-change-held-packages -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
+}
+
+minor_of_version() { echo "$version" | cut -d. -f2; }
+
+fetch() {
+	private_source "$dir/stage/apt" "$(minor_of_version)"
+	private_apt apt-get update
+	wanted=$(wanted_packages)
+	finish_dpkg
+	apt_install --download-only $wanted
+	for program in kubeadm kubelet; do
+		private_apt apt-cache madison $program | grep -q . || fail "the package source has no $program"
+		ls "$private/cache/archives/${program}_"*.deb >/dev/null 2>&1 ||
+			(cd "$private/cache/archives" && private_apt apt-get download "$(packages=$program wanted_packages)")
+		dpkg-deb --fsys-tarfile "$private/cache/archives/${program}_"*.deb | tar -xO "./usr/bin/$program" >"$dir/stage/bin/$program"
+	done
+}
+
+# apt refuses to work after an interrupted dpkg, whose journal is then left in this directory.
+finish_dpkg() {
+	waited=0
+	while [ -n "$(ls /var/lib/dpkg/updates | grep '^[0-9]')" ]; do
+		said=$(dpkg --force-confdef --force-confold --configure -a 2>&1) && break
+		case $said in *lock*) ;; *) echo "$said"; break ;; esac
+		[ $((waited += 5)) -le 600 ] || fail "Could not get lock of dpkg"
+		sleep 5
+	done
+}
+
+# Installing a held package clears its hold. The list outlives a crash.
+restore_holds() { [ ! -s "$dir/holds" ] || apt-mark -o DPkg::Lock::Timeout=600 hold $(cat "$dir/holds"); }
+
+install_programs() {
+	private=$dir/stage/apt
+	wanted=$(wanted_packages)
+	if [ ! -f "$dir/holds" ]; then
+		apt-mark showhold | grep -Ex 'kubeadm|kubelet|kubectl|cri-tools|kubernetes-cni' >"$dir/holds.new" || true
+		flush
+		mv "$dir/holds.new" "$dir/holds"
+		flush
+	fi
+	trap restore_holds EXIT
+	finish_dpkg
+	apt_install $wanted
+	restore_holds
+	trap - EXIT
+
+	real=$(readlink -f "$source_file")
+	cp -p "$real" "$real.dpkg-tmp" # a suffix that apt ignores
+	retarget "$(minor_of_version)" <"$real" >"$real.dpkg-tmp"
+	flush
+	mv "$real.dpkg-tmp" "$real"
+}

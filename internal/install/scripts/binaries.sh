@@ -1,0 +1,39 @@
+get() { download curl -fsSL --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+# A binary source cannot be listed: its markers name the newest patch of each minor.
+offers() {
+	for minor in $(seq "$first" "$last"); do
+		if said=$(get --max-time 15 "$binary_source/stable-1.$minor.txt" 2>&1); then
+			echo "offer $said"
+		else
+			case $said in *'error: 40'[34]*) ;; *) echo "fault $minor $said" ;; esac
+		fi &
+	done
+	wait
+}
+
+# Prints where a program is installed. The one beside the kubelet wins over a stale copy earlier in PATH.
+installed() {
+	path=$(PATH=$bin_dir:$PATH command -v "$1") && readlink -f "$path"
+}
+
+fetch() {
+	for program in kubeadm kubelet kubectl; do
+		[ $program != kubectl ] || installed kubectl >/dev/null || continue
+		url=$binary_source/$(echo "$version" | sed 's/+/%2B/')/bin/linux/$arch/$program
+		echo "downloading $program $version"
+		get --retry 3 -o "$dir/stage/bin/$program" "$url" || fail "the binary source has no $program $version"
+		sum=$(get --retry 3 "$url.sha256") || fail "the binary source has no checksum for $program $version"
+		echo "${sum%% *}  $dir/stage/bin/$program" | sha256sum -c --quiet || fail "$program $version does not match its checksum"
+	done
+}
+
+# A running program cannot be written to, so each is renamed into place.
+install_programs() {
+	for staged in "$dir"/stage/bin/*; do
+		target=$(installed "${staged##*/}") || target=$bin_dir/${staged##*/}
+		install -m 755 "$staged" "$target.new"
+		flush
+		mv "$target.new" "$target"
+	done
+}

@@ -1,0 +1,20 @@
+need_staged bin/kubeadm
+mend
+keep_copies
+
+# kubeadm copies its own proxy variables into the static pods, so it gets exactly those that they have now.
+for name in $(env | sed -n 's/^\([A-Za-z0-9_]*_[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p'); do unset "$name"; done
+while IFS='=' read -r name value; do
+	[ -z "$name" ] || { value=${value#[\"\']}; export "$name=${value%[\"\']}"; }
+done <<PROXIES
+$(awk '$2 == "name:" && tolower($3) ~ /_proxy$/ {name = $3; getline; if (sub(/^ *value: */, "")) print name "=" $0}' \
+	/etc/kubernetes/manifests/kube-apiserver.yaml 2>/dev/null)
+PROXIES
+
+# A new etcd may change its data's format at once. Its manifest must then not be lost to a power cut.
+while sleep 1; do sync /etc/kubernetes/manifests/* 2>/dev/null || true; done &
+trap "kill $!" EXIT
+
+echo "kubeadm $*"
+"$kubeadm" "$@" || { status=$?; mend; exit $status; }
+echo "$version" >"${dir%/*}/managed"

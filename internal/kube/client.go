@@ -1,0 +1,109 @@
+// Package kube reaches the Kubernetes API through SSH: it is the real cluster.API.
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Client is the API of one cluster. It moves to another control plane when its own stops answering.
+type Client struct {
+	servers   *servers
+	config    *rest.Config
+	clientset kubernetes.Interface
+}
+
+// New returns a client that works once Use has named the control planes.
+func New(tunnel cluster.Tunnel) (*Client, error) {
+	klog.SetLogger(logr.Discard()) // client-go would write over the wizard
+	client := &Client{servers: &servers{tunnel: tunnel}}
+	client.config = restConfig(client.servers)
+	var err error
+	client.clientset, err = kubernetes.NewForConfig(client.config)
+	return client, err
+}
+
+func restConfig(transport http.RoundTripper) *rest.Config {
+	return &rest.Config{
+		Host:           "https://" + serverName,
+		Transport:      transport,
+		UserAgent:      "kubehop",
+		Timeout:        time.Minute,
+		QPS:            200,
+		Burst:          400,
+		WarningHandler: rest.NoWarnings{},
+	}
+}
+
+// Use names the control-plane hosts through which the API is reached.
+func (c *Client) Use(controlPlanes []*cluster.Host) { c.servers.use(controlPlanes) }
+
+func (c *Client) hosts() (names []string) {
+	for _, server := range c.servers.inOrder() {
+		names = append(names, server.host)
+	}
+	return names
+}
+
+// direct returns a client for one host's own API server.
+func (c *Client) direct(host string) (kubernetes.Interface, error) {
+	for _, server := range c.servers.inOrder() {
+		if server.host == host {
+			return kubernetes.NewForConfig(restConfig(server))
+		}
+	}
+	return nil, fmt.Errorf("%s is not a control plane", host)
+}
+
+// ServerVersion asks one host's own API server, and fails unless that is ready.
+func (c *Client) ServerVersion(ctx context.Context, host string) (cluster.Version, error) {
+	clientset, err := c.direct(host)
+	if err != nil {
+		return cluster.Version{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	raw := clientset.Discovery().RESTClient()
+	if _, err := raw.Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx); err != nil {
+		if apierrors.IsInternalError(err) {
+			err = errors.New("it is not ready") // the body lists dozens of checks
+		}
+		return cluster.Version{}, passing(err)
+	}
+	body, err := raw.Get().AbsPath("/version").DoRaw(ctx)
+	if err != nil {
+		return cluster.Version{}, passing(err)
+	}
+	var info struct{ GitVersion cluster.Version }
+	err = json.Unmarshal(body, &info)
+	return info.GitVersion, err
+}
+
+// passing marks the faults of a restarting control plane as ErrLost. For its first seconds an API server even answers
+// Forbidden, as it has not yet read its roles.
+func passing(err error) error {
+	var status apierrors.APIStatus
+	switch {
+	case err == nil, errors.Is(err, cluster.ErrLost):
+		return err
+	case errors.As(err, &status) && !unavailable(int(status.Status().Code)) && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err):
+		return err
+	}
+	return cluster.Lost(err)
+}
+
+func unavailable(code int) bool {
+	return code >= http.StatusInternalServerError || code == http.StatusUnauthorized || code == http.StatusForbidden
+}

@@ -1,0 +1,108 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	_ "embed"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+//go:embed inspect.sh
+var inspectScript string
+
+// Inspect asks a host about itself, in one round trip.
+func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error) {
+	found, err := h.probe(ctx, name, jobFunctions+lockFunctions()+inspectScript)
+	if err != nil {
+		return nil, err
+	}
+	return readHost(name, found), nil
+}
+
+func readHost(name string, found records) *cluster.Host {
+	host := &cluster.Host{
+		Name:       name,
+		Kubeadm:    cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
+		Kubelet:    cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
+		Install:    readInstall(found),
+		Manifests:  map[cluster.Component]string{},
+		PatchesDir: found.word("patches"),
+		Managed:    cluster.VersionOf(found.word("managed")),
+		Jobs:       readJobs(found.under("job/")),
+	}
+	host.KubeletArgs = strings.Split(found.word("kubelet-args"), "\n")[1:]
+	if certificate := firstCertificate(found.text("kubelet-certificate")); certificate != nil {
+		host.NodeName = cluster.Printable(strings.TrimPrefix(certificate.Subject.CommonName, "system:node:"))
+	}
+	if ca := firstCertificate(found.text("ca")); ca != nil {
+		host.CA = digest(ca.RawSubjectPublicKeyInfo)
+	}
+	if key, _ := pem.Decode([]byte(found.text("service-key"))); key != nil {
+		host.ServiceKey = digest(key.Bytes)
+	}
+	for component, text := range found.under("manifest/") {
+		host.Manifests[cluster.Component(component)] = text
+	}
+	if waiting, err := cluster.ParseManifest(found.text("torn")); err == nil {
+		host.Torn = cluster.VersionOf(cluster.TagOf(waiting.Spec.Containers[0].Image))
+	}
+	if lock := new(cluster.Lock); json.Unmarshal([]byte(found.text("lock")), lock) == nil {
+		host.Lock = lock
+	}
+	return host
+}
+
+func readInstall(found records) cluster.Install {
+	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm"}
+	method := cluster.Install{
+		Method: cluster.Method(cmp.Or(found.word("method"), string(cluster.Binaries))),
+		Arch:   cmp.Or(goNames[found.word("arch")], found.word("arch")),
+	}
+	for line := range strings.Lines(found.text("packages")) {
+		status := strings.Fields(line) // name, selection, error flag, state
+		if len(status) != 4 || status[3] == "not-installed" || status[3] == "config-files" {
+			continue
+		}
+		method.Packages = append(method.Packages, status[0])
+		if status[1] == "hold" {
+			method.Holds = append(method.Holds, status[0])
+		}
+	}
+	if method.Method == cluster.Binaries {
+		method.Dir = path.Dir(found.word("kubelet-path"))
+	} else {
+		method.SourceFile = found.word("source-file")
+	}
+	return method
+}
+
+func readJobs(states records) (jobs []cluster.Job) {
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		tag, kind, _ := strings.Cut(name, "/jobs/")
+		if version := cluster.VersionOf(tag); !version.IsZero() {
+			jobs = append(jobs, cluster.Job{Version: version, Kind: cluster.StepKind(kind), State: cluster.JobState(states.word(name))})
+		}
+	}
+	return jobs
+}
+
+func firstCertificate(text string) *x509.Certificate {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return nil
+	}
+	certificate, _ := x509.ParseCertificate(block.Bytes)
+	return certificate
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

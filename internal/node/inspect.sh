@@ -1,0 +1,57 @@
+pid=$(systemctl show -p MainPID kubelet 2>/dev/null | cut -d= -f2)
+args=$(tr '\0' '\n' 2>/dev/null <"/proc/${pid:-0}/cmdline")
+echo "$args" | put kubelet-args
+uname -m | put arch
+
+# The kubelet that runs, or else the one that its unit would start.
+kubelet=$(readlink "/proc/${pid:-0}/exe" 2>/dev/null | sed -e 's/ (deleted)$//' -e 's/\.dpkg-[a-z]*$//')
+[ "${kubelet##*/}" = kubelet ] || kubelet=$(systemctl show -p ExecStart kubelet 2>/dev/null | sed -n 's/.*path=\([^ ;]*\).*/\1/p' | head -n 1)
+[ "${kubelet##*/}" = kubelet ] || kubelet=$(command -v kubelet)
+[ -z "$kubelet" ] || kubelet=$(readlink -f "$kubelet")
+# The kubeadm beside it wins over a stale one earlier in PATH.
+kubeadm=$(PATH=${kubelet%/*}:$PATH command -v kubeadm)
+echo "$kubelet" | put kubelet-path
+echo "$kubeadm" | put kubeadm-path
+[ -z "$kubelet" ] || "$kubelet" --version 2>/dev/null | cut -d' ' -f2 | put kubelet-version
+[ -z "$kubeadm" ] || "$kubeadm" version -o short 2>/dev/null | put kubeadm-version
+
+# An interrupted install may have cost dpkg its file list; what was staged then tells the method.
+if [ -n "$kubelet" ] && { grep -qxF "$kubelet" /var/lib/dpkg/info/kubelet.list || ls -d "$root"/v*/stage/apt; } >/dev/null 2>&1; then
+	echo apt | put method
+elif [ -n "$kubelet" ] && rpm -qf "$kubelet" >/dev/null 2>&1; then
+	echo rpm | put method
+fi
+dpkg-query -W -f '${Package} ${Status}\n' kubeadm kubelet kubectl 2>/dev/null | put packages
+for pattern in '(stable:?|/core)/v1\.[0-9]+/' 'kubernetes|k8s'; do
+	grep -lE "^[[:space:]]*(deb[[:space:]]|URIs:).*($pattern)" /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources /etc/apt/sources.list 2>/dev/null
+done | head -n 1 | put source-file
+
+# Public halves only: the kubelet's certificate names its node, and the CA's names the cluster.
+kubeconfig=$(echo "$args" | sed -n 's/^--kubeconfig=//p' | tail -n 1)
+kubeconfig=${kubeconfig:-/etc/kubernetes/kubelet.conf}
+[ -s "$kubeconfig" ] || kubeconfig=$(ls "$root"/v*/before/etc/kubernetes/kubelet.conf 2>/dev/null | tail -n 1)
+certificate() {
+	sed -n "s/^[ -]*$1-data: *//p" "$kubeconfig" | head -n 1 | base64 -d
+	file=$(sed -n "s/^[ -]*$1: *//p" "$kubeconfig" | head -n 1)
+	[ -z "$file" ] || sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$file"
+}
+if [ -f "$kubeconfig" ]; then
+	certificate client-certificate 2>/dev/null | sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' | put kubelet-certificate
+	{ cat /etc/kubernetes/pki/ca.crt || certificate certificate-authority; } 2>/dev/null | put ca
+fi
+put_file service-key /etc/kubernetes/pki/sa.pub
+
+for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+	put_file "manifest/$component" "/etc/kubernetes/manifests/$component.yaml"
+	[ ! -e "/etc/kubernetes/manifests/$component.yaml" ] || continue
+	for waiting in /etc/kubernetes/tmp/kubeadm-upgraded-manifests*/"$component.yaml"; do
+		[ ! -f "$waiting" ] || put_file torn "${waiting%/*}/kube-scheduler.yaml"
+	done
+done
+[ -z "$(ls /etc/kubernetes/patches 2>/dev/null)" ] || echo /etc/kubernetes/patches | put patches
+
+put_file managed "$root/managed"
+for job in "$root"/v*/jobs/*; do
+	[ ! -d "$job" ] || job_state "$job" | put "job/${job#"$root/"}"
+done
+! lock_is_live || put_file lock "$root/lock"

@@ -1,0 +1,117 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+// A job is a directory with a script, its output and, once it has ended, its exit status. It runs as a systemd unit of
+// its own, so that neither a lost connection nor logind's KillUserProcesses can kill kubeadm or dpkg.
+const jobFunctions = `
+root=` + install.Root + `
+job_unit() { tag=${1%/jobs/*}; echo "kubehop-${tag##*/}-${1##*/}"; }
+job_state() {
+	if [ ! -d "$1" ]; then echo absent; return; fi
+	case $(systemctl is-active "$(job_unit "$1")") in active | activating | deactivating) echo running; return ;; esac
+	case $(cat "$1/exit" 2>/dev/null) in 0) echo succeeded ;; [1-9]*) echo failed ;; *) echo interrupted ;; esac
+}
+`
+
+// The exit status is written only after everything that the script changed is on disk.
+const jobRunner = `cd "${0%/*}"
+sh ./script </dev/null >log 2>&1
+status=$?
+sync -f /etc /usr/bin /var/lib 2>/dev/null || sync
+echo $status >exit.new && mv exit.new exit
+`
+
+const startJob = `set -e
+mkdir -p -m 755 "$root" "${job%/jobs/*}"
+umask 077
+mkdir -p "${job%/*}"
+exec 9<"${job%/*}"
+flock 9
+[ "$(job_state "$job")" != running ] && [ "$(cat "$job/attempt" 2>/dev/null)" != "$attempt" ] || exit 0
+mkdir -p "$job"
+rm -f "$job/exit"
+: >"$job/log"
+printf %s "$script" >"$job/script"
+printf %s "$input" >"$job/input"
+printf %s "$runner" >"$job/run"
+echo "$attempt" >"$job/attempt"
+sync "$job" "${job%/*}" 2>/dev/null || true
+systemctl reset-failed "$(job_unit "$job")" 2>/dev/null || true
+systemd-run --unit "$(job_unit "$job")" /bin/sh "$job/run" 9<&-
+`
+
+const followLimit = 256 << 10
+
+// The state is read before the output, so that no line of a finished job is missed.
+const followJob = `
+for _ in 1 2 3 4 5 6 7 8 9 10; do
+	[ ! -e "$job/exit" ] && [ "$(stat -c %s "$job/log" 2>/dev/null || echo 0)" -le "$offset" ] || break
+	sleep 0.2
+done
+job_state "$job" | put state
+tail -c "+$((offset + 1))" "$job/log" 2>/dev/null | head -c "$limit" | put output
+`
+
+func jobHeader(step cluster.Step) string {
+	return jobFunctions + "job=" + install.Quote(install.Dir(step.Version)+"/jobs/"+string(step.Kind)) + "\n"
+}
+
+// Script returns exactly what root runs for a step.
+func (h *Hosts) Script(step cluster.Step) string { return install.Script(step) }
+
+// Start runs a step's script detached, unless it is running or this attempt has been started before.
+func (h *Hosts) Start(ctx context.Context, step cluster.Step, attempt string) error {
+	var input string
+	if step.Repair != nil {
+		input = step.Repair.After
+	}
+	values := fmt.Sprintf("attempt=%s\nscript=%s\ninput=%s\nrunner=%s\n",
+		install.Quote(attempt), install.Quote(install.Script(step)), install.Quote(input), install.Quote(jobRunner))
+	_, err := h.output(ctx, step.Host, jobHeader(step)+values+startJob)
+	return err
+}
+
+// State returns how far a step's job has come.
+func (h *Hosts) State(ctx context.Context, step cluster.Step) (cluster.JobState, error) {
+	state, err := h.output(ctx, step.Host, jobHeader(step)+`job_state "$job"`)
+	return cluster.JobState(strings.TrimSpace(state)), err
+}
+
+// Follow waits two seconds at most for the output that comes after offset.
+func (h *Hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (cluster.Progress, error) {
+	found, err := h.probe(ctx, step.Host, jobHeader(step)+fmt.Sprintf("offset=%d limit=%d\n", offset, followLimit)+followJob)
+	if err != nil {
+		return cluster.Progress{}, err
+	}
+	return readProgress(cluster.JobState(found.word("state")), found.text("output"), offset), nil
+}
+
+// readProgress hands over whole lines, and leaves a line that is still being written for the next call.
+func readProgress(state cluster.JobState, output string, offset int64) cluster.Progress {
+	full := len(output) == followLimit
+	if full {
+		state = cluster.JobRunning
+	}
+	if end := strings.LastIndexByte(output, '\n') + 1; state == cluster.JobRunning && (end > 0 || !full) {
+		output = output[:end]
+	}
+	return cluster.Progress{Lines: printableLines(output), Offset: offset + int64(len(output)), State: state}
+}
+
+// Tidy removes kubehop's own files. A hop's directory is renamed first, so that it never seems half done.
+func (h *Hosts) Tidy(ctx context.Context, host string) error {
+	_, err := h.output(ctx, host, jobFunctions+`set -e
+rm -rf "$root"/old-*
+for hop in "$root"/v*; do [ ! -d "$hop" ] || mv "$hop" "$root/old-${hop##*/}"; done
+rm -rf "$root"/old-*
+rmdir "$root" 2>/dev/null || true`)
+	return err
+}
