@@ -18,8 +18,12 @@ const (
 	checkMigration = "CoreDNSMigration"
 )
 
-// firstMinorWithPhases is the first kubeadm whose `upgrade apply` takes --skip-phases.
-const firstMinorWithPhases = 32
+const (
+	// firstMinorWithDigests is the first kubeadm that reads the tag in TAG@DIGEST (kubernetes/kubernetes#122967).
+	firstMinorWithDigests = 30
+	// firstMinorWithPhases is the first kubeadm whose `upgrade apply` takes --skip-phases.
+	firstMinorWithPhases = 32
+)
 
 const dnsGoesDown = "that would be a downgrade"
 
@@ -161,8 +165,10 @@ func (d dnsSetup) hindrance(image, builtIn string, target cluster.Version) (reas
 			return dnsGoesDown, fix
 		}
 		return "", ""
-	case strings.Contains(image, "@"):
-		return "the image is pinned by a digest, which kubeadm may read as its version", fix
+	case strings.Contains(image, "@") && target.Minor() >= firstMinorWithPhases:
+		return "the image is pinned by a digest, which kubeadm would replace", fix
+	case strings.Contains(image, "@") && (tag == "" || target.Minor() < firstMinorWithDigests):
+		return "the image is pinned by a digest, from which this kubeadm cannot read a version", fix
 	case from == to && from != "" && target.Build() == "":
 		return "", ""
 	case d.pastTables && builtIn == "" && ceiling.Less(running) && running == running.Core():

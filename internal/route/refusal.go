@@ -129,7 +129,7 @@ func (p *planner) nearest() string {
 			order = r.distribution.Compare(wanted.distribution)
 		}
 		switch v := p.graph.best[len(p.graph.pins)][index]; {
-		case v == nil || v == p.graph.start || r.caveat != "":
+		case v == nil || r.caveat != "" && v != p.graph.start:
 		case order <= 0:
 			below = append(below, v)
 		case r.Kubernetes.Minor() == wanted.Kubernetes.Minor():
@@ -140,7 +140,7 @@ func (p *planner) nearest() string {
 	}
 	slices.Reverse(below)
 	for _, v := range slices.Concat(sameMinor, below, above) {
-		if _, problem := p.hopsTo(v); problem == nil {
+		if hops, problem := p.hopsTo(v); problem == nil && len(hops) > 0 {
 			return "choose the nearest target that works: " + flagsFor(p.releases[v.release].Release)
 		}
 	}
