@@ -4,7 +4,6 @@ import "time"
 
 // Places on a node that kubeadm fixes.
 const (
-	ManifestsDir       = "/etc/kubernetes/manifests"
 	DefaultPatchesDir  = "/etc/kubernetes/patches"
 	KubeletConfigFile  = "/var/lib/kubelet/config.yaml"
 	KubeadmFlagsFile   = "/var/lib/kubelet/kubeadm-flags.env"

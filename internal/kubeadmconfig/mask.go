@@ -1,0 +1,77 @@
+package kubeadmconfig
+
+import (
+	"regexp"
+	"strings"
+)
+
+const masked = "<hidden>"
+
+var (
+	secretWord = regexp.MustCompile(`(?i)passw|secret|token|credential|(?:api|access|private)[-_]?key|authorization$`)
+	// harmlessEnd marks a name whose value only says where a secret is, or how it is treated.
+	harmlessEnd = regexp.MustCompile(`(?i)[-_](?:file|path|dir|config|ttl|auth|expiration|syncs|period|version|credentials)$`)
+	envName     = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+	userInfo    = regexp.MustCompile(`://[^/\s@]+@`)
+	assignment  = regexp.MustCompile(`([\w-]+)(=|: +| +)("[^"\n]*"|'[^'\n]*'|[^\s"']*)`)
+	namedEntry  = regexp.MustCompile(`\bname"?: *["']?([\w.-]+)`)
+	valueEntry  = regexp.MustCompile(`\bvalue"?: *`)
+	mapEntry    = regexp.MustCompile(`^[\s-]*["']?([\w-]+)["']?:`)
+)
+
+func secretName(name string) bool {
+	return secretWord.MatchString(name) && !harmlessEnd.MatchString(name)
+}
+
+// Mask hides, in flags, YAML or an environment file, the values that may be secret: those with a telling name,
+// those of a container's environment, and the passwords in URLs.
+func Mask(text string) string {
+	var out strings.Builder
+	name, hiddenFrom, envFrom := "", -1, -1
+	for line := range strings.Lines(userInfo.ReplaceAllString(text, "://"+masked+"@")) {
+		body := strings.TrimRight(line, "\n")
+		depth := len(body) - len(strings.TrimLeft(body, " -"))
+		if hiddenFrom >= 0 && depth > hiddenFrom {
+			continue // the rest of a hidden value that spans lines
+		}
+		hiddenFrom = -1
+		if depth <= envFrom {
+			envFrom = -1
+		}
+		if match := namedEntry.FindStringSubmatch(body); match != nil {
+			name = match[1]
+		}
+		key := mapEntry.FindStringSubmatch(body)
+		if key != nil && (key[1] == "env" || key[1] == "extraEnvs") {
+			envFrom = depth
+		}
+		switch at := valueEntry.FindStringIndex(body); {
+		case at != nil && (envFrom >= 0 || secretName(name) || envName.MatchString(name)):
+			body, hiddenFrom = body[:at[1]]+masked, depth
+		case key != nil && secretName(key[1]):
+			body, hiddenFrom = key[0]+" "+masked, depth
+		default:
+			body = maskAssignments(body)
+		}
+		out.WriteString(body + line[len(strings.TrimRight(line, "\n")):])
+	}
+	return out.String()
+}
+
+func maskAssignments(line string) string {
+	var out strings.Builder
+	for {
+		at := assignment.FindStringSubmatchIndex(line)
+		if at == nil {
+			return out.String() + line
+		}
+		name, separator := line[at[2]:at[3]], line[at[4]:at[5]]
+		out.WriteString(line[:at[5]])
+		if secretName(name) && (strings.TrimSpace(separator) != "" || strings.HasPrefix(name, "--")) {
+			out.WriteString(masked)
+			line = line[at[1]:]
+		} else {
+			line = line[at[5]:] // the value may hold flags of its own
+		}
+	}
+}

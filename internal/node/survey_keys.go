@@ -1,0 +1,83 @@
+package node
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// readCertificates keeps the certificates that the cluster depends on. Other files in those places, such as a user's
+// kubeconfig for another cluster, are none of an upgrade's business.
+func readCertificates(found records, pki string) (certificates []cluster.Certificate) {
+	ca := firstCertificate(found.text(path.Join(pki, "ca.crt")))
+	for _, file := range readFiles(found) {
+		role := certificateRole(file.Path, pki)
+		var newest time.Time // a bundle holds the old CA beside the new while it is rotated
+		for block, rest := pem.Decode([]byte(file.Text)); block != nil && role != ""; block, rest = pem.Decode(rest) {
+			certificate, err := x509.ParseCertificate(block.Bytes)
+			if err != nil || role == cluster.CertificateCopy && (ca == nil || certificate.CheckSignatureFrom(ca) != nil) {
+				continue
+			}
+			if certificate.NotAfter.After(newest) {
+				newest = certificate.NotAfter
+			}
+			if role != cluster.CertificateAuthority {
+				break // the rest is its chain
+			}
+		}
+		if !newest.IsZero() {
+			certificates = append(certificates, cluster.Certificate{Path: file.Path, Role: role, NotAfter: newest})
+		}
+	}
+	return certificates
+}
+
+func certificateRole(file, pki string) cluster.CertificateRole {
+	name := strings.TrimPrefix(strings.TrimPrefix(file, path.Clean(pki)+"/"), "/etc/kubernetes/")
+	switch {
+	case slices.Contains([]string{"ca.crt", "front-proxy-ca.crt", "etcd/ca.crt"}, name):
+		return cluster.CertificateAuthority
+	case slices.Contains([]string{"etcd/server.crt", "etcd/peer.crt", "etcd/healthcheck-client.crt"}, name):
+		return cluster.CertificateEtcd
+	case slices.Contains([]string{
+		"apiserver.crt", "apiserver-kubelet-client.crt", "apiserver-etcd-client.crt", "front-proxy-client.crt",
+		"admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf",
+	}, name):
+		return cluster.CertificateControlPlane
+	case name == "kubelet.conf", path.Base(file) == "kubelet-client-current.pem":
+		return cluster.CertificateKubelet
+	case strings.HasSuffix(file, "/.kube/config"):
+		return cluster.CertificateCopy
+	}
+	return ""
+}
+
+// readKeyring finds when the last key of an apt keyring expires. One that cannot be read is left to apt to judge.
+func readKeyring(path, keyring string) cluster.RepositoryKey {
+	read := openpgp.ReadKeyRing
+	if strings.HasSuffix(path, ".asc") {
+		read = openpgp.ReadArmoredKeyRing
+	}
+	keys, err := read(strings.NewReader(keyring))
+	if err != nil || len(keys) == 0 {
+		return cluster.RepositoryKey{}
+	}
+	key := cluster.RepositoryKey{Path: path}
+	for _, entity := range keys {
+		signature, _ := entity.PrimarySelfSignature()
+		if signature == nil || signature.KeyLifetimeSecs == nil || *signature.KeyLifetimeSecs == 0 {
+			return cluster.RepositoryKey{Path: path}
+		}
+		if end := entity.PrimaryKey.CreationTime.Add(time.Duration(*signature.KeyLifetimeSecs) * time.Second); end.After(key.Expires) {
+			key.Expires = end
+		}
+	}
+	return key
+}
