@@ -1,0 +1,44 @@
+package tui
+
+import (
+	"math"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// offerToAccept asks plainly, as accepting some findings is consent to a loss.
+func (s *findingsScreen) offerToAccept(f cluster.Finding) {
+	question, loss := "Accept this risk, and upgrade in spite of it?", ""
+	switch f.ID {
+	case cluster.FindingEmptyDir:
+		question = "Delete these pods' local data when their nodes are drained?"
+		loss = "What they keep in emptyDir volumes is lost for good. So is that of any other such pod that a drain meets."
+	case cluster.FindingUnmanaged:
+		question = "Delete these pods for good when their nodes are drained?"
+		loss = "Nothing will recreate them. The same goes for any other pod without a controller that a drain meets."
+	case cluster.FindingNoBackup:
+		question, loss = "Upgrade without a backup?", "If a hop goes wrong, there will be no way back."
+	}
+	s.decide(f.ID, loss, question, "accept", cluster.Answer{Ignore: []string{f.ID}})
+}
+
+func (s *findingsScreen) offerRepair(f cluster.Finding) {
+	s.decide(f.ID, "", "Add this repair to the upgrade? It runs only after you confirm its hop.", "add the repair", cluster.Answer{Fix: []string{f.ID}})
+}
+
+// decide shows every finding with the ID, as the answer covers them all.
+func (s *findingsScreen) decide(id, loss, question, verb string, answer cluster.Answer) {
+	body := func(width int) []string {
+		var blocks [][]string
+		if loss != "" {
+			blocks = append(blocks, s.marked(s.warn, "!", loss, width))
+		}
+		for _, f := range s.findings() {
+			if f.ID == id {
+				blocks = append(blocks, s.describeFinding(f, math.MaxInt, width))
+			}
+		}
+		return paragraphs(blocks...)
+	}
+	s.push(s.newDecision(body, question, bind("y", verb, func() { s.back(); s.recheck(answer) }), bind("n esc", "no", s.back)))
+}

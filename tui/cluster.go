@@ -1,0 +1,193 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/preflight"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+// clusterScreen shows what was found: nodes, versions with their sources, and host prerequisites.
+type clusterScreen struct {
+	page
+	views   []*clusterView
+	current int
+	doubts  []string
+}
+
+type clusterView struct {
+	name  string
+	table table
+	list  list
+}
+
+func (w *wizard) showCluster() {
+	load(w, "Reading the cluster", w.session.Gather, func(facts *cluster.Facts) {
+		s := &clusterScreen{page: page{wizard: w, stage: stageCluster}}
+		s.show(facts)
+		w.push(s)
+	})
+}
+
+func (s *clusterScreen) show(facts *cluster.Facts) {
+	s.facts = facts
+	versions, doubts := s.versionTable()
+	s.views = []*clusterView{{name: "Nodes", table: s.nodeTable()}, {name: "Versions", table: versions}, {name: "Hosts", table: s.hostTable()}}
+	s.doubts = doubts
+	for _, host := range facts.Hosts {
+		if host.Err != nil {
+			s.doubts = append(s.doubts, host.Name+" could not be inspected: "+host.Err.Error())
+		}
+	}
+}
+
+// nodeState returns a node's state, and whether that needs attention.
+func nodeState(node *cluster.Node) (state string, trouble bool) {
+	switch {
+	case !node.Ready:
+		return "not ready", true
+	case node.Host == nil:
+		return "no host", true
+	case node.Cordoned:
+		return "cordoned", true
+	}
+	return "ready", false
+}
+
+func (s *clusterScreen) nodeTable() table {
+	var troubled, sound [][]cell
+	for _, node := range slices.Concat(s.facts.ControlPlanes(), s.facts.Workers()) {
+		install := ""
+		if node.Host != nil {
+			install = string(node.Host.Install.Method)
+		}
+		state, trouble := nodeState(node)
+		row := []cell{{node.Name, s.plain}, {node.Role(), s.dim}, {"✓ " + state, s.good}, {node.Kubelet.String(), s.plain},
+			{node.Pods[cluster.APIServer].Version().String(), s.plain}, {install, s.dim}}
+		if trouble {
+			row[2] = cell{"! " + state, s.warn}
+			troubled = append(troubled, row)
+		} else {
+			sound = append(sound, row)
+		}
+	}
+	return table{header: []string{"NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "INSTALL"}, rows: slices.Concat(troubled, sound)}
+}
+
+// versionTable has one row for all the nodes that agree.
+func (s *clusterScreen) versionTable() (table, []string) {
+	readings, disagreements := route.Versions(s.facts)
+	var distinct []route.Reading
+	nodes := map[route.Reading][]string{}
+	for _, reading := range readings {
+		node := reading.Node
+		if reading.Node = ""; nodes[reading] == nil {
+			distinct = append(distinct, reading)
+		}
+		nodes[reading] = append(nodes[reading], node)
+	}
+	t := table{header: []string{"WHAT", "VERSION", "ON", "SOURCE"}}
+	for _, reading := range distinct {
+		on := some(nodes[reading], 3)
+		if len(nodes[reading]) > 3 {
+			on = count(len(nodes[reading]), "node")
+		}
+		t.add(cell{reading.What, s.plain}, cell{reading.Version, s.bold}, cell{on, s.plain}, cell{reading.Source, s.dim})
+	}
+	return t, disagreements
+}
+
+func (s *clusterScreen) hostTable() table {
+	header, rows := preflight.HostTable(s.facts)
+	t := table{header: header}
+	for _, row := range rows {
+		cells := make([]cell, len(row))
+		for i, text := range row {
+			cells[i] = cell{text, s.plain}
+		}
+		t.add(cells...)
+	}
+	return t
+}
+
+func (s *clusterScreen) headline() string {
+	oldest, newest := s.facts.APIServers()
+	version := cmp.Or(oldest.String(), "version unknown")
+	if newest != oldest {
+		version += " to " + newest.String()
+	}
+	parts := []string{count(len(s.facts.ControlPlanes()), "control plane"), count(len(s.facts.Workers()), "worker")}
+	if records := s.facts.Distributions; len(records) > 0 {
+		parts = slices.Insert(parts, 0, records[0].Name+" "+records[0].Version)
+	}
+	return s.bold("Kubernetes "+version) + s.dim(" · "+strings.Join(parts, " · "))
+}
+
+func (s *clusterScreen) healthLine() string {
+	ready, members := 0, 0
+	for _, node := range s.facts.Nodes {
+		if node.Ready {
+			ready++
+		}
+	}
+	for _, member := range s.facts.Etcd.Members {
+		if member.Fault == "" {
+			members++
+		}
+	}
+	return s.gauge("nodes ready", ready, len(s.facts.Nodes)) + "  " + s.gauge("etcd members healthy", members, len(s.facts.Etcd.Members))
+}
+
+func (s *clusterScreen) typing() *field { return s.views[s.current].list.search.typing() }
+
+func (s *clusterScreen) draw(width, height int) []string {
+	var tabs, doubts []string
+	for i, view := range s.views {
+		if i == s.current {
+			tabs = append(tabs, s.title("["+view.name+"]"))
+		} else {
+			tabs = append(tabs, s.dim(" "+view.name+" "))
+		}
+	}
+	for _, doubt := range s.doubts[:min(len(s.doubts), height/3)] {
+		doubts = append(doubts, s.marked(s.warn, "!", doubt, width)...)
+	}
+	if limit := max(2, height/4); len(doubts) > limit {
+		doubts = append(doubts[:limit-1], s.warn(fmt.Sprintf("! Press w to read all %d warnings.", len(s.doubts))))
+	}
+	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, doubts, []string{strings.Join(tabs, " ")})...)
+	view := s.views[s.current]
+	return append(head, view.list.draw(s.theme, view.table, nil, width, height-len(head))...)
+}
+
+func (s *clusterScreen) bindings() []binding {
+	view, next := s.views[s.current], (s.current+1)%len(s.views)
+	return view.list.bindings(view.table, nil, func(row int) []binding {
+		keys := []binding{
+			bind("enter", "continue", s.chooseTarget),
+			bind("tab", strings.ToLower(s.views[next].name), func() { s.current = next }),
+			bind("r", "refresh", func() { load(s.wizard, "Reading the cluster", s.session.Gather, s.show) }),
+			bind("esc", "back", s.back),
+		}
+		if row >= 0 {
+			keys = append(keys, bind("o right", "open", func() { s.showRow(view.table, row) }))
+		}
+		if len(s.doubts) > 0 {
+			keys = append(keys, bind("w", "warnings", func() { s.showText("Warnings", strings.Join(s.doubts, "\n\n")) }).hidden())
+		}
+		return keys
+	})
+}
+
+// showRow shows a row whole, as a narrow terminal cuts its cells.
+func (w *wizard) showRow(t table, row int) {
+	var all []facet
+	for i, c := range t.rows[row] {
+		all = append(all, facet{t.header[i], c.text})
+	}
+	w.showAside(func(width int) []string { return w.facets(width, all...) })
+}

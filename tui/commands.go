@@ -1,0 +1,45 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// showPlans shows exactly what root will run in some hops.
+func (w *wizard) showPlans(plans ...cluster.HopPlan) {
+	var steps []cluster.Step
+	for _, plan := range plans {
+		steps = slices.AppendSeq(steps, plan.Steps())
+	}
+	w.showCommands(steps)
+}
+
+// showCommands gives each script once, under all the nodes that run it.
+func (w *wizard) showCommands(steps []cluster.Step) {
+	type action struct {
+		version       cluster.Version
+		title, script string
+	}
+	var actions []action
+	nodes := map[action][]string{}
+	for _, step := range steps {
+		script := w.session.Script(step)
+		if step.Repair != nil {
+			script = strings.TrimSpace(step.Repair.Diff + "\n" + script)
+		}
+		next := action{step.Version, step.Title, cmp.Or(script, "# kubehop does this itself, and runs no script for it.")}
+		if nodes[next] == nil {
+			actions = append(actions, next)
+		}
+		nodes[next] = append(nodes[next], cmp.Or(step.Node, "the cluster"))
+	}
+	var text strings.Builder
+	for _, a := range actions {
+		fmt.Fprintf(&text, "## %s: %s, on %s\n%s\n\n", a.version, a.title, some(nodes[a], 20), strings.TrimRight(a.script, "\n"))
+	}
+	w.showText("Commands, run as root", text.String())
+}

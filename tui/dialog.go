@@ -1,0 +1,140 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// scroll shows a text that may be longer than its place.
+type scroll struct{ top, height, length int }
+
+func (s *scroll) draw(t theme, lines []string, height int) []string {
+	s.length, s.height = len(lines), height
+	if len(lines) <= height {
+		return lines
+	}
+	s.height = max(1, height-1)
+	s.move(0)
+	more := "↑ more above"
+	if below := s.length - s.top - s.height; below > 0 {
+		more = fmt.Sprintf("↓ %s", count(below, "more line"))
+	}
+	return append(slices.Clone(lines[s.top:s.top+s.height]), t.accent(more))
+}
+
+func (s *scroll) move(by int) { s.top = max(0, min(s.top+by, s.length-s.height)) }
+
+func (s *scroll) bindings() []binding {
+	if s.length <= s.height {
+		return nil
+	}
+	return movement("scroll", s.height, s.move)
+}
+
+// dialog is a screen of text, with perhaps a question and a field that stay in sight below it.
+type dialog struct {
+	page
+	body     func(width int) []string
+	question string
+	input    *field
+	keys     []binding
+	scroll   scroll
+}
+
+func (w *wizard) newDialog(body func(width int) []string, keys ...binding) *dialog {
+	return &dialog{page: w.here(), body: body, keys: keys}
+}
+
+// newDecision is a dialog whose keys have consequences.
+func (w *wizard) newDecision(body func(width int) []string, question string, keys ...binding) *dialog {
+	d := w.newDialog(body, keys...)
+	d.question, d.decision = question, true
+	return d
+}
+
+// newPrompt asks for a line of text, which may not be empty.
+func (w *wizard) newPrompt(body func(width int) []string, question, text string, done func(text string), cancel func()) *dialog {
+	d := w.newDialog(body)
+	d.question, d.input = question, newField(text)
+	d.keys = []binding{bind("enter", "continue", func() {
+		text := d.input.text()
+		if !d.input.secret {
+			text = strings.TrimSpace(text)
+		}
+		if text != "" {
+			done(text)
+		}
+	}), bind("esc", "back", cancel)}
+	return d
+}
+
+func (d *dialog) typing() *field      { return d.input }
+func (d *dialog) bindings() []binding { return slices.Concat(d.keys, d.scroll.bindings()) }
+
+func (d *dialog) draw(width, height int) []string {
+	var foot []string
+	if d.question != "" {
+		foot = append([]string{""}, wrap(d.title, d.question, width)...)
+	}
+	if d.input != nil {
+		foot = append(foot, d.accent("› ")+d.input.draw(d.theme, width-2))
+	}
+	body := d.body(width)
+	if len(body)+len(foot) < height {
+		body = append([]string{""}, body...)
+	}
+	return append(d.scroll.draw(d.theme, body, height-len(foot)), foot...)
+}
+
+// explain draws an error. A Problem, or several joined, is laid out by its parts.
+func (t theme) explain(err error, width int) []string {
+	switch e := err.(type) { //nolint:errorlint // a wrapping error adds words that must be shown too
+	case interface{ Unwrap() []error }:
+		var blocks [][]string
+		for _, part := range e.Unwrap() {
+			blocks = append(blocks, t.explain(part, width))
+		}
+		return paragraphs(blocks...)
+	case *cluster.Problem:
+		var log []string
+		for _, line := range e.Log {
+			log = append(log, indent(t.dim("│ "), wrap(t.plain, line, width-2))...)
+		}
+		return paragraphs(t.marked(t.bad, "✗", e.What, width),
+			t.facets(width, facet{"Where", e.Where}, facet{"State", e.State}, facet{"Fix", e.Fix}), log)
+	}
+	return t.marked(t.bad, "✗", err.Error(), width)
+}
+
+// marked draws a paragraph that hangs behind a mark.
+func (t theme) marked(paint style, mark, text string, width int) []string {
+	lines := wrap(paint, text, width-2)
+	indent("  ", lines[1:])
+	lines[0] = paint(mark+" ") + lines[0]
+	return lines
+}
+
+// showProblem reports a call that failed, unless the operator cancelled it.
+func (w *wizard) showProblem(err error, retry func()) {
+	if errors.Is(err, context.Canceled) {
+		return
+	}
+	problem := w.newDialog(func(width int) []string { return w.explain(err, width) },
+		bind("r", "try again", func() { w.back(); retry() }), bind("esc", "back", w.back))
+	if w.run == nil {
+		problem.keys = append(problem.keys, bind("q", "quit", w.quitWith(err)))
+	}
+	w.push(problem)
+}
+
+// showAside opens a page that is only for reading.
+func (w *wizard) showAside(body func(width int) []string) {
+	d := w.newDialog(body, bind("esc q enter left", "close", w.back))
+	d.aside = true
+	w.push(d)
+}

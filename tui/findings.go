@@ -1,0 +1,194 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// findingsScreen lists the findings of the preview, or those that block a hop in mid-run.
+type findingsScreen struct {
+	page
+	findings func() []cluster.Finding
+	// recheck checks again, with more findings accepted or repaired.
+	recheck func(cluster.Answer)
+	// exits are the keys that lead on or away.
+	exits func(selected *cluster.Finding) []binding
+	list  list
+}
+
+func (w *wizard) showFindings() {
+	s := &findingsScreen{page: page{wizard: w, stage: stageFindings}}
+	s.findings = func() []cluster.Finding { return w.preview.Findings }
+	s.recheck = func(more cluster.Answer) {
+		options := w.options
+		options.Ignore, options.Fix = slices.Concat(options.Ignore, more.Ignore), slices.Concat(options.Fix, more.Fix)
+		w.replan(w.target, options, w.afterReplan(s))
+	}
+	s.exits = s.previewExits
+	w.push(s)
+}
+
+func (w *wizard) askFindings(q cluster.FindingsQuestion, answer reply) screen {
+	return &findingsScreen{
+		page:     page{wizard: w, stage: stageFindings, decision: true},
+		findings: func() []cluster.Finding { return q.Findings },
+		recheck:  func(more cluster.Answer) { more.Choice = cluster.Retry; answer(more) },
+		exits: func(*cluster.Finding) []binding {
+			return []binding{bind("q", "stop before "+q.Hop.String(), answer.with(cluster.No))}
+		},
+	}
+}
+
+func (s *findingsScreen) blockers() (n int) {
+	for _, finding := range s.findings() {
+		if finding.Blocks() {
+			n++
+		}
+	}
+	return n
+}
+
+// reachable returns the hops before the first that is blocked, where that is only part of the route.
+func (s *findingsScreen) reachable() []cluster.Hop {
+	if s.asked {
+		return nil
+	}
+	route := s.preview.Route()
+	blocked := slices.IndexFunc(route, func(hop cluster.Hop) bool { return len(cluster.BlockersUpTo(s.findings(), hop.Kubernetes)) > 0 })
+	return route[:max(0, blocked)]
+}
+
+func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding) {
+	if s.blockers() == 0 {
+		keys = append(keys, bind("enter", "continue", s.upgrade))
+	}
+	if hops := s.reachable(); len(hops) > 0 {
+		last := hops[len(hops)-1]
+		// A pin beyond the new target would be refused.
+		pins := slices.DeleteFunc(slices.Clone(s.target.Via), func(pin string) bool {
+			return !slices.ContainsFunc(hops[:len(hops)-1], func(hop cluster.Hop) bool { return hop.Kubernetes == cluster.VersionOf(pin) })
+		})
+		keys = append(keys, bind("s", "shorten", func() {
+			s.replan(cluster.Target{Kubernetes: last.Kubernetes.String(), Distribution: last.Distribution, Via: pins}, s.options, func() {
+				s.back()
+				s.afterReplan(s.top())()
+			})
+		}))
+	}
+	if selected != nil && (selected.Accepted || selected.Repairing) {
+		keys = append(keys, bind("u", "undo", func() { s.undo(selected.ID) }))
+	}
+	keys = append(keys, bind("esc", "back", s.back))
+	if n := s.blockers(); n > 0 {
+		keys = append(keys, bind("q", "quit", s.quitWith(&cluster.Problem{Outcome: cluster.Refused,
+			What: "the upgrade has " + count(n, "blocker"), State: "nothing was changed", Fix: "kubehop plan prints each with its fix"})))
+	}
+	return keys
+}
+
+func (s *findingsScreen) undo(id string) {
+	names := func(entry string) bool { return entry == id || strings.HasPrefix(entry, id+":") }
+	options := s.options
+	options.Ignore, options.Fix = slices.DeleteFunc(slices.Clone(options.Ignore), names), slices.DeleteFunc(slices.Clone(options.Fix), names)
+	s.replan(s.target, options, s.afterReplan(s))
+}
+
+func (t theme) severity(f cluster.Finding) cell {
+	switch {
+	case f.Repairing:
+		return cell{"✓ to repair", t.good}
+	case f.Accepted:
+		return cell{"! accepted", t.warn}
+	case f.Severity == cluster.Blocker:
+		return cell{"✗ blocker", t.bad}
+	case f.Severity == cluster.Warning:
+		return cell{"! warning", t.warn}
+	}
+	return cell{"· info", t.dim}
+}
+
+func (s *findingsScreen) table() table {
+	rows := table{header: []string{"SEVERITY", "AT", "FINDING"}}
+	for _, f := range s.findings() {
+		rows.add(s.severity(f), cell{cmp.Or(f.Hop.String(), "now"), s.dim}, cell{f.Message, s.plain})
+	}
+	return rows
+}
+
+func (s *findingsScreen) verdict(width int) []string {
+	n := s.blockers()
+	if n == 0 {
+		return s.marked(s.good, "✓", "Nothing blocks the upgrade.", width)
+	}
+	text := count(n, "blocker") + ". Fix it and check again, or accept the risk."
+	if n > 1 {
+		text = count(n, "blocker") + ". Fix them and check again, or accept each risk."
+	}
+	if hops := s.reachable(); len(hops) > 0 {
+		text += fmt.Sprintf("\nThe way to %s is clear: press s to go only that far.", hops[len(hops)-1].Release)
+	}
+	return s.marked(s.bad, "✗", text, width)
+}
+
+func (s *findingsScreen) typing() *field { return s.list.search.typing() }
+
+func (s *findingsScreen) draw(width, height int) []string {
+	lines := slices.Concat([]string{""}, s.verdict(width), []string{""})
+	if len(s.findings()) == 0 {
+		return append(lines, s.dim("The checks found nothing to report, at any hop of the path."))
+	}
+	lines = append(lines, s.list.draw(s.theme, s.table(), nil, width, max(4, (height-len(lines))*2/5))...)
+	if s.list.cursor < 0 {
+		return lines
+	}
+	selected := s.findings()[s.list.cursor]
+	lines = append(lines, "", s.rule(s.bold(selected.ID), width))
+	detail := s.describeFinding(selected, 6, width)
+	if room := max(1, height-len(lines)); len(detail) > room {
+		detail = append(detail[:room-1], s.accent("… press o to read it all"))
+	}
+	return append(lines, detail...)
+}
+
+// describeFinding names at most limit nodes and objects.
+func (t theme) describeFinding(f cluster.Finding, limit, width int) []string {
+	return append(wrap(t.plain, f.Message, width), t.facets(width, facet{"Fix", f.Fix}, facet{"Repair", f.Repair},
+		facet{"Nodes", some(f.Nodes, limit)}, facet{"Objects", some(f.Objects, limit)}, facet{"Detail", f.Detail})...)
+}
+
+// open shows a finding with its fix unindented and unwrapped, so that it can be copied.
+func (s *findingsScreen) open(f cluster.Finding) {
+	text := strings.Join(wrap(s.plain, f.Message, s.width-2), "\n")
+	for _, part := range []facet{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Detail", f.Detail},
+		{"Objects", strings.Join(f.Objects, "\n")}, {"Nodes", strings.Join(f.Nodes, "\n")}} {
+		if part.text != "" {
+			text += "\n\n## " + part.label + "\n" + part.text
+		}
+	}
+	s.showText(f.ID, text)
+}
+
+func (s *findingsScreen) bindings() []binding {
+	return s.list.bindings(s.table(), nil, func(row int) []binding {
+		again := bind("r", "check again", func() { s.recheck(cluster.Answer{}) })
+		if row < 0 {
+			return append(s.exits(nil), again)
+		}
+		f := s.findings()[row]
+		var mends []binding
+		if f.Repair != "" && !f.Repairing {
+			mends = append(mends, bind("f", "repair", func() { s.offerRepair(f) }))
+		}
+		if f.Severity != cluster.Info && !f.Accepted && !f.Repairing {
+			mends = append(mends, bind("a", "accept", func() { s.offerToAccept(f) }))
+		}
+		if s.blockers() > 0 {
+			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, mends, s.exits(&f))
+		}
+		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, mends)
+	})
+}

@@ -1,0 +1,135 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// maxProse keeps sentences readable on a very wide terminal.
+const maxProse = 120
+
+func cut(line string, width int) string { return ansi.Truncate(line, max(0, width), "…") }
+
+// pad cuts or fills a line to a width.
+func pad(line string, width int) string {
+	line = cut(line, width)
+	return line + strings.Repeat(" ", max(0, width-ansi.StringWidth(line)))
+}
+
+// spread puts one text at each end of a line. The left one gives way.
+func spread(left, right string, width int) string {
+	return pad(left, width-ansi.StringWidth(right)) + right
+}
+
+// fit cuts or fills lines to a height.
+func fit(lines []string, height int) []string {
+	fitted := make([]string, max(0, height))
+	copy(fitted, lines)
+	return fitted
+}
+
+func indent(by string, lines []string) []string {
+	for i := range lines {
+		lines[i] = by + lines[i]
+	}
+	return lines
+}
+
+// wrap breaks prose into lines, at spaces only, so that a flag or a name can be copied whole.
+func wrap(paint style, text string, width int) []string {
+	width = max(1, min(width, maxProse))
+	// ansi.Wrap always breaks at hyphens. Printable text holds no soft hyphen worth keeping, so a private rune stands in.
+	const hyphen = "\ue000"
+	lines := strings.Split(ansi.Wrap(strings.ReplaceAll(cluster.Printable(text), "-", hyphen), width, ""), "\n")
+	for i, line := range lines {
+		lines[i] = paint(strings.ReplaceAll(line, hyphen, "-"))
+	}
+	return lines
+}
+
+// says returns a screen's text that is one paragraph.
+func (t theme) says(text string) func(width int) []string {
+	return func(width int) []string { return wrap(t.plain, text, width) }
+}
+
+// rule draws a horizontal line, with a styled label if there is one.
+func (t theme) rule(label string, width int) string {
+	if label != "" {
+		label = t.dim("─ ") + label + " "
+	}
+	return label + t.dim(strings.Repeat("─", max(0, width-ansi.StringWidth(label))))
+}
+
+// facet is a labelled paragraph.
+type facet struct{ label, text string }
+
+// facets lines up paragraphs behind their labels, and leaves out the empty ones.
+func (t theme) facets(width int, all ...facet) (lines []string) {
+	all = slices.DeleteFunc(slices.Clone(all), func(f facet) bool { return f.text == "" })
+	margin := 0
+	for _, f := range all {
+		margin = max(margin, ansi.StringWidth(f.label)+2)
+	}
+	for _, f := range all {
+		label := t.dim(f.label)
+		for _, line := range wrap(t.plain, strings.TrimRight(f.text, "\n"), width-margin) {
+			lines = append(lines, pad(label, margin)+line)
+			label = ""
+		}
+	}
+	return lines
+}
+
+// paragraphs joins the blocks that are not empty, with a blank line between.
+func paragraphs(blocks ...[]string) (lines []string) {
+	for _, block := range blocks {
+		if len(lines) > 0 && len(block) > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, block...)
+	}
+	return lines
+}
+
+// count writes "1 node" or "3 nodes".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// some lists the first few names, and counts the rest.
+func some(names []string, limit int) string {
+	if len(names) <= limit {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}
+
+// roughly writes an estimate.
+func roughly(d time.Duration) string {
+	minutes := max(1, int(d.Round(time.Minute).Minutes()))
+	if minutes < 60 {
+		return fmt.Sprintf("%d min", minutes)
+	}
+	return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
+}
+
+// elapsed writes a measured time.
+func elapsed(d time.Duration) string {
+	seconds := max(0, int(d.Seconds()))
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	}
+	return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+}

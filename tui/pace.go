@@ -1,0 +1,84 @@
+package tui
+
+import (
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// pace learns how long each kind of step takes on this cluster.
+type pace map[paceKey]paceSample
+
+type paceKey struct {
+	kind         cluster.StepKind
+	controlPlane bool
+}
+
+type paceSample struct {
+	total time.Duration
+	count int
+}
+
+func (p pace) learn(step *trackedStep, took time.Duration) {
+	key := paceKey{step.kind, step.controlPlane}
+	p[key] = paceSample{p[key].total + took, p[key].count + 1}
+}
+
+// expect returns the mean of the like steps so far, or else the plan's estimate.
+func (p pace) expect(step *trackedStep) time.Duration {
+	if sample := p[paceKey{step.kind, step.controlPlane}]; sample.count > 0 {
+		return sample.total / time.Duration(sample.count)
+	}
+	return step.estimate
+}
+
+// span returns how long the hop's steps take at the given cost, with those that run side by side overlapping.
+func (t *tracker) span(cost func(*trackedStep) time.Duration) (total time.Duration) {
+	for _, phase := range t.phases {
+		var sum, longest time.Duration
+		for _, task := range phase.tasks {
+			var took time.Duration
+			for _, step := range task {
+				took += cost(step)
+			}
+			sum, longest = sum+took, max(longest, took)
+		}
+		total += max(longest, sum/time.Duration(phase.parallel))
+	}
+	return total
+}
+
+// outlook returns the share of the run that is done, and the time left.
+// With no plans for the later hops, they are taken to be like this one.
+func (t *tracker) outlook(now time.Time) (share float64, left time.Duration) {
+	planned, learned := t.span(func(s *trackedStep) time.Duration { return s.estimate }), t.span(t.pace.expect)
+	left = t.span(func(s *trackedStep) time.Duration {
+		expected := t.pace.expect(s)
+		switch {
+		case s.done:
+			return 0
+		case s.started.IsZero():
+			return expected
+		}
+		return max(expected-now.Sub(s.started), expected/10)
+	})
+	scale, later := 1.0, len(t.Done)
+	if planned > 0 {
+		// The share goes by the plan's own estimates, so that the bar never moves back.
+		undone := t.span(func(s *trackedStep) time.Duration {
+			if s.done {
+				return 0
+			}
+			return s.estimate
+		})
+		share, scale, later = 1-float64(undone)/float64(planned), float64(learned)/float64(planned), later+1
+	}
+	for i := later; i < len(t.Route); i++ {
+		if i < len(t.plans) {
+			left += time.Duration(scale * float64(t.plans[i].Estimate()))
+		} else if t.Route[i].TouchesNodes() {
+			left += learned
+		}
+	}
+	return min(1, (float64(len(t.Done))+share)/float64(max(1, len(t.Route)))), left
+}

@@ -1,0 +1,182 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// progressScreen shows the run: a row for each node, and the log of the one under the cursor.
+type progressScreen struct {
+	page
+	list list
+	// crowded is set while the rows do not all fit, and puts those that matter first.
+	crowded bool
+}
+
+// overview says where the run is.
+func (w *wizard) overview(width int) []string {
+	run, now := w.run, w.config.Now()
+	if len(run.Left()) == 0 {
+		return append([]string{w.bold("Finishing")}, w.routeLines(run.Route, len(run.Done), false, width)...)
+	}
+	hop := run.Left()[0]
+	title := w.bold(run.position()+hop.From.String()+" → "+hop.String()) + w.dim(" · "+cmp.Or(run.phase, "checking the cluster"))
+	share, left := run.outlook(now)
+	figures := w.bold(fmt.Sprintf(" %3.0f%%", share*100))
+	if left > 0 {
+		figures += w.plain("  about " + roughly(left) + " left")
+	}
+	figures += w.dim(" · " + elapsed(now.Sub(run.began)) + " so far")
+	size := max(8, min(width, maxProse)-46)
+	filled := int(share * float64(size))
+	bar := w.accent(strings.Repeat("█", filled)) + w.dim(strings.Repeat("░", size-filled))
+	return slices.Concat([]string{title}, w.routeLines(run.Route, len(run.Done), true, width), []string{bar + figures})
+}
+
+// urgency orders rows when they do not all fit.
+func (r *nodeRow) urgency() int {
+	switch {
+	case r.failed:
+		return 0
+	case r.current != nil:
+		return 1
+	case r.skipped:
+		return 2
+	case r.finished < len(r.steps):
+		return 3
+	}
+	return 4
+}
+
+func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
+	mark, paint, step, took := "○", s.dim, cell{"to come", s.dim}, ""
+	latest := cell{r.latest, s.dim}
+	switch {
+	case r.failed:
+		mark, paint, step, latest.paint = "✗", s.bad, cell{"failed: " + r.current.title, s.bad}, s.bad
+	case r.current != nil:
+		mark, paint, step, took = s.spinner(), s.title, cell{r.current.title, s.plain}, elapsed(now.Sub(r.current.started))
+		if r.waiting {
+			latest.paint = s.warn
+		}
+	case r.skipped:
+		mark, paint, step = "!", s.warn, cell{"skipped", s.warn}
+	case len(s.run.phases) == 0:
+		step.text = ""
+	case r.finished == len(r.steps):
+		mark, paint, step, took = "✓", s.good, cell{"done", s.good}, elapsed(r.took)
+	}
+	role := "worker"
+	if r.controlPlane {
+		role = "control-plane"
+	} else if r.name == "" {
+		role = ""
+	}
+	cells := []cell{{mark + " " + r.label(), paint}, {role, s.dim}, {fmt.Sprintf("%d/%d", r.finished, len(r.steps)), s.dim}, step, {took, s.dim}, latest}
+	if s.narrow() {
+		return slices.Delete(cells, 1, 2)
+	}
+	return cells
+}
+
+func (s *progressScreen) narrow() bool { return s.width < 110 }
+
+// table returns the rows and their order. Until the operator moves it, the cursor follows the work.
+func (s *progressScreen) table() (table, []int) {
+	// The last two wide columns are given more than they can get, so that they share the room and stand still.
+	t := table{header: []string{"NODE", "ROLE", "DONE", "STEP", "TIME", "LATEST"}, least: []int{0, 0, 5, min(36, s.width/3), 6, s.width}}
+	if s.narrow() {
+		t.header, t.least = slices.Delete(t.header, 1, 2), slices.Delete(t.least, 1, 2)
+	}
+	rows, now := s.run.rows, s.config.Now()
+	order := make([]int, len(rows))
+	for i, row := range rows {
+		t.add(s.cells(row, now)...)
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return rows[a].urgency() - rows[b].urgency() })
+	if !s.list.moved && rows[order[0]].urgency() <= 1 {
+		s.list.cursor, s.list.top = order[0], 0
+	}
+	if !s.crowded {
+		return t, nil
+	}
+	return t, order
+}
+
+func (s *progressScreen) typing() *field { return s.list.search.typing() }
+
+func (s *progressScreen) draw(width, height int) []string {
+	lines := append(s.overview(width), "")
+	if s.run.warning != "" {
+		lines[len(lines)-1] = s.warn("! " + s.run.warning)
+	}
+	if height > 24 {
+		lines = slices.Insert(lines, 0, "")
+	}
+	room := height - len(lines) - max(4, height/4)
+	s.crowded = len(s.run.rows)+1 > room
+	rows, order := s.table()
+	lines = append(lines, s.list.draw(s.theme, rows, order, width, room)...)
+	if s.list.cursor < 0 {
+		return lines
+	}
+	if height-len(lines) > 6 {
+		lines = append(lines, "")
+	}
+	row := s.run.rows[s.list.cursor]
+	lines = append(lines, s.rule(s.bold("Log of "+row.label()), width))
+	return append(lines, s.tail(row, width, height-len(lines))...)
+}
+
+// tail returns the end of a log. The last line is folded, as it says what the step waits for; the others are cut.
+func (s *progressScreen) tail(row *nodeRow, width, height int) (lines []string) {
+	latest := row.log.lines[max(0, len(row.log.lines)-max(0, height)):]
+	for i, line := range latest {
+		switch {
+		case strings.HasPrefix(line, "## "):
+			lines = append(lines, s.accent(line))
+		case i == len(latest)-1 && ansi.StringWidth(line) > width:
+			lines = append(lines, wrap(s.plain, line, width)...)
+		default:
+			lines = append(lines, s.plain(line))
+		}
+	}
+	return lines[max(0, len(lines)-max(0, height)):]
+}
+
+func (s *progressScreen) bindings() []binding {
+	rows, order := s.table()
+	return s.list.bindings(rows, order, func(at int) (keys []binding) {
+		if at >= 0 {
+			row := s.run.rows[at]
+			keys = append(keys, bind("enter l", "log", func() { s.showLog("Log of "+row.label(), &row.log) }))
+		}
+		pause := bind("p", "pause", s.togglePause)
+		if s.run.pausing {
+			pause.help = "go on"
+		}
+		keys = append(keys, pause, bind("q", "stop", s.offerToStop))
+		if s.list.moved {
+			keys = append(keys, bind("f", "follow the work", func() { s.list.moved = false }))
+		}
+		return keys
+	})
+}
+
+func (s *progressScreen) togglePause() {
+	s.run.pausing = !s.run.pausing
+	s.session.Pause(s.run.pausing)
+}
+
+func (s *progressScreen) offerToStop() {
+	d := s.newDecision(s.says("What is under way is finished first, and nothing new is started. kubehop resume continues from there."),
+		"Stop at the next safe point?", bind("y", "stop", func() { s.back(); s.work.interrupt() }), bind("n esc", "carry on", s.back))
+	d.aside = true
+	s.push(d)
+}

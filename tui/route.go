@@ -1,0 +1,94 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// routeLines draws a route as stations on a line, with a second line for a distribution's versions.
+// done hops are behind us; underWay marks the next as begun. A long route loses the stations farthest from the present one.
+func (t theme) routeLines(route []cluster.Hop, done int, underWay bool, width int) []string {
+	if len(route) == 0 {
+		return nil
+	}
+	stations := []cluster.Release{route[0].From}
+	for _, hop := range route {
+		stations = append(stations, hop.Release)
+	}
+	twoAxes := slices.ContainsFunc(stations, func(r cluster.Release) bool { return r.Distribution != "" })
+	last := len(stations) - 1
+	first, until := 0, last
+	for {
+		upper, lower := "", ""
+		if twoAxes {
+			upper, lower = t.dim("Kubernetes    "), t.dim("Distribution  ")
+		}
+		for i, station := range stations {
+			mark, paint, link := "○", t.plain, t.dim(" ── ")
+			switch {
+			case i <= done:
+				mark, paint, link = "●", t.good, t.good(" ━━ ")
+			case i == done+1 && underWay:
+				mark, paint, link = "◐", t.title, t.accent(" ━━ ")
+			}
+			top, bottom := paint(mark+" "+station.Kubernetes.String()), paint("  "+station.Distribution)
+			if hidden := i < first || i > until && i < last; hidden && i != 0 && i != until+1 {
+				continue
+			} else if hidden {
+				top, bottom = t.dim("…"), ""
+			}
+			if i > 0 {
+				upper, lower = upper+link, lower+"    "
+			}
+			size := max(ansi.StringWidth(top), ansi.StringWidth(bottom))
+			upper, lower = upper+pad(top, size), lower+pad(bottom, size)
+		}
+		switch tooWide := ansi.StringWidth(upper) > width; {
+		case tooWide && first < done:
+			first++
+		case tooWide && until > done+1:
+			until--
+		case twoAxes:
+			return []string{strings.TrimRight(upper, " "), strings.TrimRight(lower, " ")}
+		default:
+			return []string{upper}
+		}
+	}
+}
+
+// moves says what a hop changes, with the components that move alike in one phrase.
+func moves(hop cluster.Hop) string {
+	var changes []string
+	components := map[string][]string{}
+	for _, move := range hop.Moves {
+		change := move.From + " → " + move.To
+		switch move.To {
+		case "":
+			change = move.From + " → as kubeadm decides"
+		case move.From:
+			change = "stays at " + move.From
+		}
+		if components[change] == nil {
+			changes = append(changes, change)
+		}
+		components[change] = append(components[change], move.Component)
+	}
+	for i, change := range changes {
+		changes[i] = strings.Join(components[change], ", ") + " " + strings.TrimSpace(change)
+	}
+	return strings.Join(changes, "\n")
+}
+
+// nodesWith returns the nodes that have a kind of step in a plan.
+func nodesWith(plan cluster.HopPlan, kinds ...cluster.StepKind) (nodes []string) {
+	for step := range plan.Steps() {
+		if slices.Contains(kinds, step.Kind) {
+			nodes = append(nodes, step.Node)
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,43 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+func (w *wizard) showSummary(summary cluster.Summary) {
+	verdict := fmt.Sprintf("%s went from %s to %s in %s.", w.clusterLabel(), summary.Before, summary.After, elapsed(summary.Took))
+	var times, left []string
+	for i, took := range summary.Done {
+		times = append(times, summary.Route[i].String()+" in "+elapsed(took))
+	}
+	for _, hop := range summary.Left() {
+		left = append(left, hop.String())
+	}
+	about := []facet{{"Hops", strings.Join(times, "\n")}, {"Not done", strings.Join(left, ", ")}, {"Skipped", some(summary.Skipped, 20)},
+		{"To do", strings.Join(summary.Todo, "\n")}, backupFacet(summary.Backups), {"Next", some(route.Condense(summary.Next), 8)}}
+
+	d := w.newDialog(func(width int) []string {
+		return paragraphs(w.marked(w.good, "✓", verdict, width), w.routeLines(summary.Route, len(summary.Done), false, width), w.facets(width, about...))
+	}, bind("enter q", "quit, leaving this summary in the terminal", w.work.leave))
+	d.stage, w.ring = stageSummary, true
+	w.push(d)
+}
+
+func backupFacet(backups []cluster.Backup) facet {
+	var lines []string
+	for _, backup := range backups {
+		line := backup.Dir
+		if backup.MidHop {
+			line += " (mid-hop)"
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) > 0 {
+		lines = append(lines, "They hold every Secret of the cluster: keep them safe.")
+	}
+	return facet{"Backups", strings.Join(lines, "\n")}
+}

@@ -1,0 +1,137 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// targetScreen lists what is on offer, and why the rest is not allowed.
+type targetScreen struct {
+	page
+	shown []cluster.Destination
+	rows  table
+	list  list
+}
+
+// chooseTarget uses the target from the flags once. After going back, the operator chooses.
+func (w *wizard) chooseTarget() {
+	if given := w.config.Target; given.Kubernetes != "" || given.Distribution != "" {
+		w.config.Target = cluster.Target{}
+		w.showPath(given)
+		return
+	}
+	s := &targetScreen{page: page{wizard: w, stage: stageTarget}}
+	load(w, "Looking for releases", w.session.Destinations, func(all []cluster.Destination) {
+		s.arrange(all)
+		w.push(s)
+	})
+}
+
+// wished reports whether the inventory names this release.
+func (s *targetScreen) wished(d cluster.Destination) bool {
+	wish := s.facts.Wish
+	if d.Distribution != "" && wish.Distribution != "" {
+		return strings.TrimPrefix(wish.Distribution, "v") == strings.TrimPrefix(d.Distribution, "v")
+	}
+	return cluster.VersionOf(wish.Kubernetes) == d.Kubernetes || strings.TrimPrefix(wish.Kubernetes, "v") == d.Kubernetes.Series()
+}
+
+// arrange proposes what the inventory names. An older patch than a minor's newest gets a row of its own for that.
+func (s *targetScreen) arrange(all []cluster.Destination) {
+	wish := cluster.VersionOf(s.facts.Wish.Kubernetes)
+	running, _ := s.facts.APIServers()
+	for _, d := range all {
+		s.shown = append(s.shown, d)
+		if len(d.Route) > 0 && d.Distribution == "" && wish.Series() == d.Kubernetes.Series() && running.Less(wish) && wish.Less(d.Kubernetes) {
+			d.Kubernetes, d.Route = wish, slices.Clone(d.Route)
+			d.Route[len(d.Route)-1].Release = d.Release
+			s.shown = append(s.shown, d)
+		}
+	}
+	s.rows = table{header: []string{"TARGET", "HOPS", "TIME", "END OF LIFE", ""}}
+	for _, d := range s.shown {
+		s.rows.add(s.row(d)...)
+	}
+	s.list.cursor = max(0, slices.IndexFunc(s.shown, func(d cluster.Destination) bool { return d.Refusal == "" && s.wished(d) }))
+}
+
+func (s *targetScreen) row(d cluster.Destination) []cell {
+	if d.Refusal != "" {
+		return []cell{{d.String(), s.dim}, {"", s.dim}, {"", s.dim}, s.endOfLife(d.EndOfLife), {"✗ not allowed", s.bad}}
+	}
+	note := ""
+	if s.wished(d) {
+		note = "named by the inventory"
+	}
+	return []cell{{d.String(), s.bold}, {count(len(d.Route), "hop"), s.plain}, {roughly(s.guess(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
+}
+
+func (s *targetScreen) guess(route []cluster.Hop) time.Duration {
+	return time.Duration(len(route)*(2*len(s.facts.ControlPlanes())+len(s.facts.Nodes))) * time.Minute
+}
+
+func (w *wizard) endOfLife(date string) cell {
+	if date != "" && date < w.config.Now().Format(time.DateOnly) {
+		return cell{date + " (past)", w.warn}
+	}
+	return cell{cmp.Or(date, "unknown"), w.dim}
+}
+
+func (s *targetScreen) typing() *field { return s.list.search.typing() }
+
+func (s *targetScreen) draw(width, height int) []string {
+	oldest, _ := s.facts.APIServers()
+	head := []string{"", s.bold("Where do you want to go from " + oldest.String() + "?"), ""}
+	if len(s.shown) == 0 {
+		return append(head, wrap(s.plain, "No newer release is on offer. Press t to type a version.", width)...)
+	}
+	const detailHeight = 5
+	lines := append(head, s.list.draw(s.theme, s.rows, nil, width, height-len(head)-detailHeight)...)
+	if s.list.cursor < 0 {
+		return lines
+	}
+	d := s.shown[s.list.cursor]
+	if d.Refusal != "" {
+		return paragraphs(lines, s.marked(s.bad, "✗", d.Refusal, width))
+	}
+	return paragraphs(lines, s.routeLines(d.Route, 0, false, width))
+}
+
+func (s *targetScreen) bindings() []binding {
+	return s.list.bindings(s.rows, nil, func(row int) (keys []binding) {
+		if row >= 0 {
+			d := s.shown[row]
+			keys = []binding{bind("enter", "choose", func() {
+				s.showPath(cluster.Target{Kubernetes: d.Kubernetes.String(), Distribution: d.Distribution, Via: s.config.Target.Via})
+			})}
+			if d.Refusal != "" {
+				keys = []binding{bind("enter", "why not", func() { s.showAside(s.says(d.String() + " is not allowed.\n\n" + d.Refusal)) })}
+			}
+		}
+		return append(keys, bind("t", "type a version", s.askVersion), bind("esc", "back", s.back))
+	})
+}
+
+func (s *targetScreen) askVersion() {
+	s.push(s.newPrompt(s.says("Any published release will do, such as 1.33.4. A minor such as 1.33 means its newest patch on offer."),
+		"Kubernetes version", "", func(version string) {
+			s.back()
+			s.showPath(cluster.Target{Kubernetes: version, Via: s.config.Target.Via})
+		}, s.back))
+}
+
+// replan makes a new preview. The target and the options are kept only if that works.
+func (w *wizard) replan(target cluster.Target, options cluster.Options, done func()) {
+	session := w.session
+	load(w, "Planning, and checking the cluster", func(ctx context.Context) (*cluster.Preview, error) {
+		return session.Preview(ctx, target, options)
+	}, func(preview *cluster.Preview) {
+		w.target, w.options, w.preview, w.facts = target, preview.Options, preview, preview.Facts
+		done()
+	})
+}

@@ -1,0 +1,196 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// A run keeps about logBudget lines in memory, shared among its nodes.
+const logBudget, minLogLines, maxLogLines = 100000, 100, 5000
+
+// tracker is the state of a run, as its events tell it.
+type tracker struct {
+	cluster.Run
+	began, hopBegan time.Time
+	// changed is set from the start of the first hop, after which there is no going back.
+	changed         bool
+	pausing, paused bool
+	// abandoned is set when the operator quits after a failure.
+	abandoned bool
+	backedUp  bool
+	health    *cluster.Health
+	warning   string
+
+	phases []trackedPhase
+	phase  string // the name of the one that began last
+	// rows holds the nodes of this hop, in the order of their upgrade, after a row for the cluster as a whole.
+	rows   []*nodeRow
+	byNode map[string]*nodeRow
+	pace   pace
+	// plans are the preview's. A resumed run has none.
+	plans []cluster.HopPlan
+}
+
+type trackedPhase struct {
+	parallel int
+	tasks    [][]*trackedStep
+}
+
+type trackedStep struct {
+	kind         cluster.StepKind
+	title, phase string
+	controlPlane bool
+	estimate     time.Duration
+	started      time.Time
+	done         bool
+}
+
+type nodeRow struct {
+	name            string // empty for the cluster's row
+	controlPlane    bool
+	steps           []*trackedStep
+	current         *trackedStep // nil between steps
+	failed, skipped bool
+	finished        int
+	took            time.Duration
+	// latest is what the step waits for, or else its last line of output.
+	latest  string
+	waiting bool
+	log     logbook
+}
+
+func (r *nodeRow) label() string { return cmp.Or(r.name, "(cluster)") }
+
+func newTracker(run cluster.Run, now time.Time) *tracker {
+	t := &tracker{Run: run, began: now, byNode: map[string]*nodeRow{}, pace: pace{}}
+	t.row("")
+	return t
+}
+
+// row returns a node's row, and lists it in this hop if it is not yet. Logs last across hops.
+func (t *tracker) row(node string) *nodeRow {
+	row := t.byNode[node]
+	if row == nil {
+		row = &nodeRow{name: node}
+		t.byNode[node], t.rows = row, append(t.rows, row)
+	}
+	return row
+}
+
+// position counts the present hop, as the start of a title.
+func (t *tracker) position() string {
+	return fmt.Sprintf("Hop %d of %d: ", min(len(t.Done)+1, len(t.Route)), len(t.Route))
+}
+
+func (t *tracker) plan(plan *cluster.HopPlan) {
+	for _, row := range t.rows {
+		*row = nodeRow{name: row.name, controlPlane: row.controlPlane, log: row.log, skipped: slices.Contains(t.Skipped, row.name)}
+	}
+	t.phases, t.phase, t.backedUp = nil, "", false
+	for _, phase := range plan.Phases {
+		tracked := trackedPhase{parallel: max(1, phase.Parallel)}
+		for _, task := range phase.Tasks {
+			var steps []*trackedStep
+			for _, step := range task.Steps {
+				next := &trackedStep{kind: step.Kind, title: step.Title, phase: phase.Name, controlPlane: step.ControlPlane, estimate: step.Estimate}
+				row := t.row(step.Node)
+				row.steps, row.controlPlane, steps = append(row.steps, next), row.controlPlane || step.ControlPlane, append(steps, next)
+			}
+			tracked.tasks = append(tracked.tasks, steps)
+		}
+		t.phases = append(t.phases, tracked)
+	}
+}
+
+func (t *tracker) see(event cluster.Event) {
+	switch event.Type {
+	case cluster.RunStarted:
+		if event.Run != nil {
+			t.Run = *event.Run
+			t.Done, t.Skipped = slices.Clone(t.Done), slices.Clone(t.Skipped)
+		}
+	case cluster.HopPlanned:
+		if event.Plan != nil {
+			t.plan(event.Plan)
+		}
+	case cluster.HopStarted:
+		t.changed, t.hopBegan, t.warning = true, event.Time, ""
+	case cluster.HopDone:
+		t.Done, t.phases = append(t.Done, event.Time.Sub(t.hopBegan)), nil
+	case cluster.HealthSeen:
+		t.health = event.Health
+	case cluster.Paused, cluster.Continued:
+		t.paused = event.Type == cluster.Paused
+	case cluster.Warned:
+		t.warning = event.Message
+		t.write(t.byNode[""], event, "! ")
+	case cluster.Noted, cluster.Found, cluster.HostFailed:
+		t.write(cmp.Or(t.byNode[event.Node], t.byNode[""]), event, "")
+	case cluster.HostReached, cluster.RunDone, cluster.RunStopped, cluster.RunFailed:
+	default:
+		t.seeStep(t.row(event.Node), event)
+	}
+}
+
+func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
+	switch event.Type {
+	case cluster.StepStarted:
+		step := row.next(event)
+		step.started, t.phase, t.changed = event.Time, step.phase, true
+		row.current, row.failed, row.latest, row.waiting = step, false, "", false
+		row.log.add("## "+event.Time.Format(time.TimeOnly)+" "+event.Hop+": "+step.title, t.logLimit())
+	case cluster.StepWaiting:
+		if !row.waiting || row.latest != event.Message {
+			t.write(row, event, "… ")
+		}
+		row.latest, row.waiting = event.Message, true
+	case cluster.StepOutput:
+		row.log.add(event.Message, t.logLimit())
+		row.latest, row.waiting = event.Message, false
+	case cluster.PodEvicted:
+		t.write(row, event, "→ ")
+	case cluster.StepDone, cluster.StepSkipped:
+		step := row.next(event)
+		if event.Type == cluster.StepDone && !step.started.IsZero() {
+			row.took += event.Time.Sub(step.started)
+			t.pace.learn(step, event.Time.Sub(step.started))
+		}
+		step.done, t.backedUp = true, t.backedUp || step.kind == cluster.StepBackup
+		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
+		row.finished++
+	case cluster.StepFailed:
+		row.current, row.failed, row.latest = row.next(event), true, event.Message
+		t.write(row, event, "✗ ")
+	case cluster.NodeSkipped:
+		row.current, row.failed, row.skipped, row.latest = nil, false, true, ""
+		t.Skipped = append(t.Skipped, row.name)
+		for _, step := range row.steps {
+			step.done = true
+		}
+	}
+}
+
+// next returns the step that an event is about. One that is in no plan, such as a mend, is added.
+func (r *nodeRow) next(event cluster.Event) *trackedStep {
+	for _, step := range r.steps {
+		if step.kind == event.Step && !step.done {
+			return step
+		}
+	}
+	step := &trackedStep{kind: event.Step, title: string(event.Step)}
+	r.steps = append(r.steps, step)
+	return step
+}
+
+func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {
+	for line := range strings.Lines(mark + event.Message) {
+		row.log.add(strings.TrimSuffix(line, "\n"), t.logLimit())
+	}
+}
+
+func (t *tracker) logLimit() int { return max(minLogLines, min(logBudget/len(t.rows), maxLogLines)) }

@@ -1,0 +1,74 @@
+// Package tui is the wizard: it draws a session's events and answers its questions.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/lipgloss"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/inventory"
+)
+
+// Session is a cluster that has been connected to. *executor.Session is one.
+type Session interface {
+	// Unfinished returns the run that can be resumed, or nil. It works while the API is down.
+	Unfinished() *cluster.Run
+	Gather(ctx context.Context) (*cluster.Facts, error)
+	Destinations(ctx context.Context) ([]cluster.Destination, error)
+	Preview(ctx context.Context, target cluster.Target, options cluster.Options) (*cluster.Preview, error)
+	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
+	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
+	Resume(ctx context.Context) (cluster.Summary, error)
+	// Script returns what root runs for a step, or nothing if the step only talks to the API.
+	Script(step cluster.Step) string
+	Logs(ctx context.Context, node string) ([]string, error)
+	// Pause and Stop take effect at the next safe point.
+	Pause(on bool)
+	Stop()
+	Close() error
+}
+
+// Config is what the flags have settled, and the wizard's ways to the world. It asks for the rest.
+type Config struct {
+	Inventory string
+	Target    cluster.Target
+	Options   cluster.Options
+	// Resume says that the operator came to continue a run, not to start one.
+	Resume bool
+	// Simulated labels every screen as a simulation.
+	Simulated bool
+	// Unfinished are the runs that the start screen offers to resume.
+	Unfinished []cluster.Run
+
+	// Open loads an inventory and connects to its hosts. Calls to emit never block.
+	Open func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (Session, error)
+	// Discover asks one control plane, given as [USER@]HOST, for its cluster's nodes.
+	Discover func(ctx context.Context, login string, ask cluster.Asker) (*inventory.Inventory, error)
+	// Now reads the clock that stamps the session's events.
+	Now func() time.Time
+	// Interrupts carries SIGINT, SIGTERM and SIGHUP.
+	Interrupts <-chan os.Signal
+}
+
+// Run shows the wizard on standard input and output, which must be a terminal, until the operator leaves.
+// The summary is nil if no run began. The caller prints both results, so that they stay in the scrollback.
+func Run(ctx context.Context, config Config) (*cluster.Summary, error) {
+	w := newWizard(ctx, config, newTheme(lipgloss.DefaultRenderer(), localeIsUTF8()))
+	w.bell = os.Stdout
+	// Bubble Tea's own handler would report SIGTERM as success, and leave SIGHUP to kill the process.
+	program := tea.NewProgram(w, tea.WithAltScreen(), tea.WithoutSignalHandler())
+	go w.work.obey(config.Interrupts)
+
+	_, screenErr := program.Run()
+	summary, err := w.finish()
+	if screenErr != nil && !w.work.interrupted() {
+		err = errors.Join(err, fmt.Errorf("the terminal failed: %w", screenErr))
+	}
+	return summary, err
+}
