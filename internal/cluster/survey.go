@@ -68,7 +68,6 @@ type Webhook struct {
 
 // APICall says that someone has called a deprecated API since an API server started.
 type APICall struct {
-	Host         string
 	GroupVersion string
 	Resource     string
 	// RemovedIn is the minor that drops the API, by the server's own account.

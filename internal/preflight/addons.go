@@ -1,3 +1,124 @@
 package preflight
 
-func addonChecks() group { return group{title: "Add-ons"} }
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+//go:embed addons.yaml
+var addonsYAML string
+
+// knownAddon is a project in addons.yaml.
+type knownAddon struct {
+	Name      string   `json:"name"`
+	Images    []string `json:"images"`
+	Published string   `json:"published"`
+	Ranges    []struct {
+		Series string `json:"series"`
+		Oldest int    `json:"oldest"`
+		Newest int    `json:"newest"`
+	} `json:"ranges"`
+}
+
+// installedAddon is one version of a knownAddon that runs in the cluster.
+type installedAddon struct {
+	*knownAddon
+	tag string
+}
+
+func addonChecks() group {
+	return group{title: "Network plugins and add-ons", checks: []check{addonsInstalled(), addonOutOfRange()}}
+}
+
+// onAddons runs a check on each installed add-on.
+func onAddons(run func(Input, installedAddon) []cluster.Finding) func(Input) []cluster.Finding {
+	return func(in Input) (found []cluster.Finding) {
+		var known []knownAddon
+		if err := yaml.UnmarshalStrict([]byte(addonsYAML), &known); err != nil {
+			return []cluster.Finding{notChecked("the table of add-ons is broken: " + err.Error())}
+		}
+		var installed []installedAddon
+		seen := map[string]bool{}
+		for _, image := range runningImages(in.Facts.Survey) {
+			if seen[image] {
+				continue
+			}
+			seen[image] = true
+			path := "/" + imagePath(image)
+			for i := range known {
+				if slices.ContainsFunc(known[i].Images, func(end string) bool { return strings.HasSuffix(path, "/"+end) }) {
+					installed = append(installed, installedAddon{&known[i], cmp.Or(cluster.TagOf(image), "(no tag)")})
+				}
+			}
+		}
+		slices.SortFunc(installed, func(a, b installedAddon) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.tag, b.tag)) })
+		for _, addon := range slices.Compact(installed) {
+			found = append(found, run(in, addon)...)
+		}
+		return found
+	}
+}
+
+// supports returns the Kubernetes minors that the project publishes for the version, and the same in words.
+// For a series that the table lacks, the next newer one still gives an upper bound. Newest is 0 if nothing is known.
+func (a installedAddon) supports() (oldest, newest int, words string) {
+	if version := cluster.VersionOf(a.tag); !version.IsZero() {
+		for _, r := range a.Ranges {
+			switch {
+			case r.Series == version.Series() && r.Oldest > 0:
+				return r.Oldest, r.Newest, fmt.Sprintf("published for Kubernetes 1.%d to 1.%d", r.Oldest, r.Newest)
+			case r.Series == version.Series():
+				return 0, r.Newest, fmt.Sprintf("published for Kubernetes up to 1.%d", r.Newest)
+			case version.Less(cluster.VersionOf(r.Series + ".0")):
+				return 0, r.Newest, fmt.Sprintf("range unknown, but even %s is published only up to Kubernetes 1.%d", r.Series, r.Newest)
+			}
+		}
+	}
+	return 0, 0, "kubehop knows no range for it"
+}
+
+func addonsInstalled() check {
+	return check{
+		id: "addons", severity: cluster.Info, title: "The network plugins and add-ons that are installed",
+		about: "They are recognised by their images. kubeadm upgrades none of them.",
+		needs: []cluster.SurveyPart{cluster.PartPods},
+		run: onAddons(func(_ Input, addon installedAddon) []cluster.Finding {
+			_, _, words := addon.supports()
+			return []cluster.Finding{{
+				Objects: []string{addon.Name}, Message: "These network plugins and add-ons are installed, and are not upgraded",
+				Detail: fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
+				Fix:    "Where no range is known, read the project's release notes.",
+			}}
+		}),
+	}
+}
+
+func addonOutOfRange() check {
+	return check{
+		id: "addon-out-of-range", severity: cluster.Warning, title: "An add-on's published range excludes a hop",
+		about: "Ranges are known for Calico, Cilium, cert-manager, ingress-nginx, Istio, Kyverno, and old releases of KEDA and metrics-server. " +
+			"Most say what the project tests, so a release outside its range often works.",
+		needs: []cluster.SurveyPart{cluster.PartPods},
+		run: onAddons(func(in Input, addon installedAddon) []cluster.Finding {
+			oldest, newest, words := addon.supports()
+			for _, hop := range in.Route {
+				if minor := hop.Kubernetes.Minor(); hop.TouchesNodes() && newest > 0 && (minor < oldest || minor > newest) {
+					return []cluster.Finding{{
+						Hop: hop.Kubernetes, Objects: []string{addon.Name},
+						Message: fmt.Sprintf("These add-ons are not published for Kubernetes %s", hop.Kubernetes.Series()),
+						Detail:  fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
+						Fix:     fmt.Sprintf("Before that hop, move %s to a release for %s: %s", addon.Name, hop.Kubernetes.Series(), addon.Published),
+					}}
+				}
+			}
+			return nil
+		}),
+	}
+}

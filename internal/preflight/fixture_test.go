@@ -64,7 +64,7 @@ func addNode(facts *cluster.Facts, name string, version cluster.Version, control
 		}
 		node.Pods[cluster.EtcdPod] = cluster.StaticPod{Image: "registry.k8s.io/etcd:3.5.32-0", Ready: true}
 		facts.Etcd.Members = append(facts.Etcd.Members, cluster.EtcdMember{
-			Name: name, Version: cluster.VersionOf("3.5.32"), Leader: name == "cp1", DBSize: 20 << 20,
+			Name: name, Host: name, Version: cluster.VersionOf("3.5.32"), Leader: name == "cp1", DBSize: 20 << 20,
 		})
 	}
 	facts.Hosts, facts.Nodes = append(facts.Hosts, host), append(facts.Nodes, node)

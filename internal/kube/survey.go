@@ -1,0 +1,149 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Survey reads what the checks need, all parts at once. It fails only if the API does not answer at all.
+func (c *Client) Survey(ctx context.Context, route []cluster.Hop) (*cluster.Survey, error) {
+	body, err := c.clientset.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	if err != nil {
+		return nil, passing(err)
+	}
+	var info struct{ GitVersion cluster.Version }
+	if err := json.Unmarshal(body, &info); err != nil {
+		return nil, fmt.Errorf("the API server's version: %w", err)
+	}
+	survey := &cluster.Survey{Faults: map[cluster.SurveyPart]string{}}
+	var group sync.WaitGroup
+	var mu sync.Mutex
+	for part, read := range c.surveyParts(ctx, survey, info.GitVersion.Minor(), route) {
+		group.Go(func() {
+			if err := read(); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				survey.Faults[part] = err.Error()
+			}
+		})
+	}
+	group.Wait()
+	return survey, context.Cause(ctx)
+}
+
+// surveyParts returns a reader for each part. Each writes only its own fields.
+func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop) map[cluster.SurveyPart]func() error {
+	core, apps := c.clientset.CoreV1(), c.clientset.AppsV1()
+	parts := map[cluster.SurveyPart]func() error{
+		cluster.PartNodes: func() error {
+			return eachItem(ctx, core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
+				node.ManagedFields, node.Status.Images = nil, nil
+				s.Nodes = append(s.Nodes, *node)
+			})
+		},
+		cluster.PartPods: func() error {
+			unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+			return eachItem(ctx, core.Pods("").List, unfinished, func(pod *corev1.Pod) { s.Pods = append(s.Pods, withoutSecrets(*pod)) })
+		},
+		cluster.PartVolumes: func() error {
+			return eachItem(ctx, core.PersistentVolumes().List, metav1.ListOptions{}, func(volume *corev1.PersistentVolume) {
+				volume.ManagedFields = nil
+				s.Volumes = append(s.Volumes, *volume)
+			})
+		},
+		cluster.PartBudgets:  func() (err error) { s.Budgets, err = c.surveyBudgets(ctx, minor); return err },
+		cluster.PartWebhooks: func() (err error) { s.Webhooks, err = c.surveyWebhooks(ctx); return err },
+		cluster.PartKubeletConfig: func() (err error) {
+			s.KubeletConfigMap, s.KubeletConfig, err = c.kubeletConfig(ctx, minor)
+			return err
+		},
+		cluster.PartKubeProxyConfig: func() (err error) {
+			s.KubeProxyConfig, err = c.configText(ctx, "kube-proxy", "config.conf")
+			return err
+		},
+		cluster.PartFuryctlUpgrade: func() (err error) {
+			s.FuryctlUpgrade, err = c.configText(ctx, "furyctl-upgrade-state", "state")
+			return err
+		},
+		cluster.PartCoreDNS: func() (err error) {
+			s.CoreDNS, err = ifPresent(apps.Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{}))
+			return err
+		},
+		cluster.PartKubeProxy: func() (err error) {
+			s.KubeProxy, err = ifPresent(apps.DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{}))
+			return err
+		},
+	}
+	if len(route) > 0 {
+		parts[cluster.PartAPICalls] = func() (err error) { s.APICalls, err = c.deprecatedCalls(ctx); return err }
+	}
+	if removed := removedOn(route); len(removed) > 0 {
+		parts[cluster.PartAPIWrites] = func() (err error) { s.APIWrites, err = c.oldWrites(ctx, removed, minor); return err }
+		parts[cluster.PartHelm] = func() (err error) { s.HelmObjects, err = c.oldHelmObjects(ctx, removed); return err }
+	}
+	return parts
+}
+
+// eachItem lists in pages, of 500 items unless the options set a limit.
+func eachItem[List runtime.Object, Item any](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(*Item)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	pages.PageBufferSize = 1
+	return pages.EachListItem(ctx, options, func(object runtime.Object) error {
+		item, ok := any(object).(*Item)
+		if !ok {
+			return fmt.Errorf("the list holds a %T", object)
+		}
+		visit(item)
+		return nil
+	})
+}
+
+func ifPresent[T any](object *T, err error) (*T, error) {
+	if err == nil {
+		return object, nil
+	}
+	if apierrors.IsNotFound(err) {
+		err = nil
+	}
+	return nil, err
+}
+
+// kubeletConfig also tries the previous minor's name, which stands until a hop's kubeadm has run to its end.
+func (c *Client) kubeletConfig(ctx context.Context, minor int) (name, text string, err error) {
+	names := []string{fmt.Sprint("kubelet-config-1.", minor), fmt.Sprint("kubelet-config-1.", minor-1)}
+	if minor >= 24 {
+		names = append([]string{"kubelet-config"}, names...)
+	}
+	for _, name := range names {
+		if text, err := c.configText(ctx, name, "kubelet"); err != nil || text != "" {
+			return name, text, err
+		}
+	}
+	return "", "", nil
+}
+
+// withoutSecrets drops the parts of a pod that no check reads and in which people put passwords. They are its bulk, too.
+func withoutSecrets(pod corev1.Pod) corev1.Pod {
+	pod.ManagedFields = nil
+	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+	pod.Spec.EphemeralContainers = nil
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, c := range containers {
+			containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+		}
+	}
+	pod.Status = corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions}
+	return pod
+}

@@ -1,0 +1,35 @@
+package preflight
+
+import (
+	"testing"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func TestAddonRanges(t *testing.T) {
+	for _, story := range []struct{ image, listed, excludedAt string }{
+		{"registry.example.com/node:v3.29.1", "", ""},
+		{"docker.io/calico/node:v3.29.1", "Calico v3.29.1: published for Kubernetes 1.29 to 1.32", "v1.33.6"},
+		{"mirror.example.com:5000/calico/node:v3.24.0", "even 3.25 is published only up to", "v1.32.3"},
+		{"calico/node:v3.33.0", "1.35 to 1.37", "v1.32.3"},
+		{"quay.io/cilium/cilium:v1.18.2@sha256:00", "Cilium v1.18.2", ""},
+		{"quay.io/cilium/cilium:v9.0.0", "knows no range", ""},
+		{"quay.io/cilium/cilium@sha256:00", "Cilium (no tag)", ""},
+		{"ghcr.io/flannel-io/flannel:v0.26.1", "Flannel v0.26.1", ""},
+	} {
+		t.Run(story.image, func(t *testing.T) {
+			in := healthy("1.31.4", "1.32.3", "1.33.6")
+			deploy(in, "addon", "w1")[0].Spec.Containers[0].Image = story.image
+			if story.listed == "" {
+				silent(t, in, "addons")
+			} else {
+				fires(t, in, "addons", cluster.Info, story.listed)
+			}
+			if story.excludedAt == "" {
+				silent(t, in, "addon-out-of-range")
+			} else {
+				fires(t, in, "addon-out-of-range", cluster.Warning, story.excludedAt, "https://")
+			}
+		})
+	}
+}

@@ -1,0 +1,206 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// budget is a disruption budget with the pods whose eviction it decides on.
+type budget struct {
+	*policyv1.PodDisruptionBudget
+	pods []*corev1.Pod
+	// liftedBy names the operator that makes way by itself once a node is cordoned.
+	liftedBy string
+}
+
+func budgetsOf(in Input, index podIndex) (budgets []budget) {
+	due := drainsOf(in)
+	for i := range in.Facts.Survey.Budgets {
+		b := budget{PodDisruptionBudget: &in.Facts.Survey.Budgets[i]}
+		b.pods = slices.DeleteFunc(index.matching(b.Namespace, b.Spec.Selector), func(pod *corev1.Pod) bool {
+			return !due.evicts(pod) || pod.Status.Phase == corev1.PodPending // no budget protects a pending pod
+		})
+		if len(b.pods) > 0 {
+			b.liftedBy = lifterOf(b.pods[0], index)
+			budgets = append(budgets, b)
+		}
+	}
+	return budgets
+}
+
+func budgetsByPod(budgets []budget) map[*corev1.Pod][]string {
+	names := map[*corev1.Pod][]string{}
+	for _, b := range budgets {
+		for _, pod := range b.pods {
+			names[pod] = append(names[pod], b.Name)
+		}
+	}
+	return names
+}
+
+// storageOperatorOf names the operator that ties a pod to its node on purpose, and replicates its data elsewhere.
+func storageOperatorOf(pod *corev1.Pod) string {
+	switch app := pod.Labels["app"]; {
+	case app == "rook-ceph-osd", app == "rook-ceph-mon":
+		return "Rook"
+	case pod.Labels["longhorn.io/component"] == "instance-manager":
+		return "Longhorn"
+	}
+	return ""
+}
+
+func lifterOf(pod *corev1.Pod, index podIndex) string {
+	if database := pod.Labels["cnpg.io/cluster"]; database != "" && len(index[podLabel{pod.Namespace, "cnpg.io/cluster", database}]) > 1 {
+		return "CloudNativePG" // it needs a second instance to switch over to
+	}
+	if pod.Labels["kubevirt.io"] == "virt-launcher" {
+		return "KubeVirt"
+	}
+	return storageOperatorOf(pod)
+}
+
+// about starts a finding for each node of the pods.
+func (b budget) about(due drains, pods []*corev1.Pod, message, detail, fix string) (found []cluster.Finding) {
+	name, seen := b.Namespace+"/"+b.Name, map[string]bool{}
+	for _, pod := range pods {
+		if !seen[pod.Spec.NodeName] {
+			seen[pod.Spec.NodeName] = true
+			finding := due.about(pod, name)
+			finding.Message, finding.Detail, finding.Fix = message, name+": "+detail, fix
+			found = append(found, finding)
+		}
+	}
+	return found
+}
+
+// slack is how many pods may be away when all are healthy.
+func (b budget) slack() int { return int(b.Status.ExpectedPods - b.Status.DesiredHealthy) }
+
+// counted reports whether the budget's controller has worked out its status, or tried to.
+func (b budget) counted() bool {
+	return b.Status.ExpectedPods > 0 || b.Status.ObservedGeneration > 0 || b.failed()
+}
+
+func (b budget) failed() bool {
+	condition := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition)
+	return condition != nil && condition.Reason == policyv1.SyncFailedReason
+}
+
+func (b budget) relax(pods int) string {
+	patch := fmt.Sprintf(`{"spec":{"minAvailable":null,"maxUnavailable":%d}}`, pods)
+	return command("kubectl", "-n", b.Namespace, "patch", "pdb", b.Name, "--type", "merge", "-p", patch)
+}
+
+func budgetNeverMet() check {
+	return check{
+		id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
+		about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
+			"or it shares a pod with another budget; or Kubernetes cannot count its pods. kubehop never forces an eviction, " +
+			"so the drain would time out. It is a warning where kubehop's own drain may be why pods are missing.",
+		needs: append(roomParts(), cluster.PartBudgets),
+		run: func(in Input) (found []cluster.Finding) {
+			index := indexPods(in.Facts.Survey)
+			budgets, due, room, recovering := budgetsOf(in, index), drainsOf(in), roomOf(in, index), in.recovering()
+			covering := budgetsByPod(budgets)
+			for _, b := range budgets {
+				if b.liftedBy != "" {
+					continue
+				}
+				for _, finding := range b.neverMet(due, room, covering) {
+					// With a plain number, the budget expects only the pods that exist at this moment.
+					if recovering && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
+						finding.Severity = cluster.Warning
+					}
+					found = append(found, finding)
+				}
+			}
+			return found
+		},
+	}
+}
+
+func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]string) (found []cluster.Finding) {
+	const message = "These disruption budgets can never be met, so a drain would wait for ever"
+	remove := command("kubectl", "-n", b.Namespace, "delete", "pdb", b.Name)
+	if shared := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return len(covering[pod]) < 2 }); len(shared) > 0 {
+		detail := "Kubernetes evicts no pod that has several budgets: " + strings.Join(covering[shared[0]], ", ")
+		return b.about(due, shared, message, detail, remove+"  # keep one budget for each pod")
+	}
+	switch {
+	case !b.counted():
+		return nil
+	case b.failed() || b.Status.ExpectedPods == 0:
+		return b.about(due, b.pods, message, "Kubernetes cannot count its pods, as they have no controller with a scale", remove+"  # or give it a plain minAvailable")
+	case b.slack() <= 0:
+		detail := fmt.Sprintf("it needs %d of %d pods at all times", b.Status.DesiredHealthy, b.Status.ExpectedPods)
+		return b.about(due, b.pods, message, detail, b.relax(1))
+	}
+	onNode := map[string][]*corev1.Pod{}
+	for _, pod := range b.pods {
+		onNode[pod.Spec.NodeName] = append(onNode[pod.Spec.NodeName], pod)
+	}
+	for _, first := range b.pods {
+		pods := onNode[first.Spec.NodeName]
+		if pods[0] != first || len(pods) <= b.slack() {
+			continue
+		}
+		stuck := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return room.whyStuck(pod) == "" })
+		if len(stuck) > b.slack() {
+			detail := fmt.Sprintf("it lets %d go, but %d pods on %s cannot start elsewhere: %s", b.slack(), len(stuck), first.Spec.NodeName, room.whyStuck(stuck[0]))
+			found = append(found, b.about(due, stuck, message, detail, b.relax(len(stuck)))...)
+		}
+	}
+	return found
+}
+
+func budgetSpent() check {
+	return check{
+		id: "drain-budget-spent", severity: cluster.Warning, title: "A disruption budget lets no pod go at present",
+		about: "Some of its pods are not ready. A drain waits for them, and times out if they do not recover.",
+		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
+		run: func(in Input) (found []cluster.Finding) {
+			if in.recovering() {
+				return nil
+			}
+			due := drainsOf(in)
+			for _, b := range budgetsOf(in, indexPods(in.Facts.Survey)) {
+				if b.liftedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
+					continue
+				}
+				detail := fmt.Sprintf("%d of %d pods are ready, and it needs %d", b.Status.CurrentHealthy, b.Status.ExpectedPods, b.Status.DesiredHealthy)
+				if !b.counted() {
+					detail = "the controller manager has not counted its pods yet"
+				}
+				fix := command("kubectl", "-n", b.Namespace, "get", "pods", "-o", "wide") + "  # and repair those that are not ready"
+				found = append(found, b.about(due, b.pods, "These disruption budgets let no pod go at present, so a drain would wait", detail, fix)...)
+			}
+			return found
+		},
+	}
+}
+
+func budgetLifted() check {
+	return check{
+		id: "drain-budget-managed", severity: cluster.Info, title: "An operator manages a disruption budget",
+		about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have made way for it. Such a budget is no blocker.",
+		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
+		run: func(in Input) (found []cluster.Finding) {
+			due := drainsOf(in)
+			for _, b := range budgetsOf(in, indexPods(in.Facts.Survey)) {
+				if b.liftedBy != "" && b.Status.DisruptionsAllowed == 0 {
+					found = append(found, b.about(due, b.pods, "These disruption budgets hold a drain until their operator has made way", "managed by "+b.liftedBy,
+						"Check that the operator is healthy and that its data has a replica on another node.")...)
+				}
+			}
+			return found
+		},
+	}
+}

@@ -1,0 +1,115 @@
+package preflight
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func podsWithNoRoom() check {
+	return check{
+		id: "drain-no-room", severity: cluster.Warning, title: "A pod fits on no other node",
+		about: "A local volume, a selector, taints, anti-affinity, a host port or a lack of CPU or memory ties it to its node, " +
+			"so it is down until that node is back. Each pod is placed by itself: pods that fit singly but not together are not found. " +
+			"Pod affinity, topology spread and extended resources are not considered.",
+		needs: roomParts(),
+		run: func(in Input) (found []cluster.Finding) {
+			room := roomOf(in, indexPods(in.Facts.Survey))
+			for pod, finding := range evictions(in) {
+				if metav1.GetControllerOfNoCopy(pod) == nil || storageOperatorOf(pod) != "" {
+					continue
+				}
+				if reason := room.whyStuck(pod); reason != "" {
+					finding.Message = "These pods fit on no other node, and are down while theirs is upgraded"
+					finding.Detail = workloadOf(pod).String() + ": " + reason
+					finding.Fix = "Expect a few minutes without them in each hop, or give them another node to go to."
+					found = append(found, finding)
+				}
+			}
+			return found
+		},
+	}
+}
+
+func workloadOutage() check {
+	return check{
+		id: "drain-outage", severity: cluster.Warning, title: "A workload will have an outage",
+		about: "It has one replica, or all its replicas are on one node with no budget to make them leave one by one.",
+		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
+		run: func(in Input) (found []cluster.Finding) {
+			var order []cluster.Workload
+			replicas := map[cluster.Workload][]*corev1.Pod{}
+			for pod := range livePods(in.Facts.Survey) {
+				switch w := workloadOf(pod); w.Kind {
+				case "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController":
+					if replicas[w] == nil {
+						order = append(order, w)
+					}
+					replicas[w] = append(replicas[w], pod)
+				}
+			}
+			due, guarded := drainsOf(in), budgetsByPod(budgetsOf(in, indexPods(in.Facts.Survey)))
+			for _, w := range order {
+				pods := replicas[w]
+				if !due.evicts(pods[0]) || !onOneNode(pods) || storageOperatorOf(pods[0]) != "" || len(pods) > 1 && guarded[pods[0]] != nil {
+					continue
+				}
+				finding := due.about(pods[0], w.Namespace+"/"+w.Name)
+				finding.Message = "These workloads run on one node only, and are away until their evicted pods have started again"
+				finding.Fix = kubectlOn(w, "scale", "--replicas", "2") + "  # if it can run twice"
+				if len(pods) > 1 {
+					finding.Fix = command("kubectl", "-n", w.Namespace, "delete", "pod", pods[0].Name) + "  # so that it may start on another node"
+				}
+				if len(in.Facts.Nodes) == 1 {
+					finding.Fix = "With one node that cannot be avoided: choose a time at which it does no harm."
+				}
+				found = append(found, finding)
+			}
+			return found
+		},
+	}
+}
+
+func onOneNode(pods []*corev1.Pod) bool {
+	return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName })
+}
+
+func webhookOutage() check {
+	return check{
+		id: "drain-webhook", severity: cluster.Warning, title: "A drain takes an admission webhook down",
+		about: "The webhook fails closed, covers pods, evictions or nodes, and is served from one node only, or is down already. " +
+			"While it is away the pods that it covers cannot be created, which may include its own.",
+		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartWebhooks},
+		run: func(in Input) (found []cluster.Finding) {
+			due, pods := drainsOf(in), indexPods(in.Facts.Survey)
+			for _, hook := range in.Facts.Survey.Webhooks {
+				if len(due) == 0 || len(hook.Selector) == 0 && !hook.ServiceMissing {
+					continue // no drain, or endpoints that are not pods
+				}
+				var serving []*corev1.Pod
+				if !hook.ServiceMissing {
+					serving = pods.matching(hook.Namespace, &metav1.LabelSelector{MatchLabels: hook.Selector})
+					serving = slices.DeleteFunc(serving, func(pod *corev1.Pod) bool { return !podReady(pod) })
+				}
+				switch {
+				case len(serving) == 0:
+					found = append(found, cluster.Finding{
+						Objects: []string{hook.Configuration},
+						Message: "These webhooks fail closed and are down already, so evicted pods may not come back",
+						Detail:  "no ready pod is behind the Service " + hook.Namespace + "/" + hook.Service,
+						Fix:     command("kubectl", "delete", hook.Configuration) + "  # if it is a leftover; else repair its pods",
+					})
+				case onOneNode(serving) && !slices.ContainsFunc(serving, func(pod *corev1.Pod) bool { return !due.evicts(pod) }):
+					finding := due.about(serving[0], hook.Configuration)
+					finding.Message = "These webhooks fail closed and are served from one node, so its drain may keep new pods from starting"
+					finding.Fix = kubectlOn(workloadOf(serving[0]), "scale", "--replicas", "2") + "  # on different nodes; or set failurePolicy: Ignore meanwhile"
+					found = append(found, finding)
+				}
+			}
+			return found
+		},
+	}
+}

@@ -1,0 +1,117 @@
+package preflight
+
+import (
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// livePods yields the pods that have neither ended nor been deleted.
+func livePods(survey *cluster.Survey) iter.Seq[*corev1.Pod] {
+	return func(yield func(*corev1.Pod) bool) {
+		for i := range survey.Pods {
+			pod := &survey.Pods[i]
+			ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+			if !ended && pod.DeletionTimestamp == nil && !yield(pod) {
+				return
+			}
+		}
+	}
+}
+
+// runningImages yields the image of every container of the live pods.
+func runningImages(survey *cluster.Survey) iter.Seq2[*corev1.Pod, string] {
+	return func(yield func(*corev1.Pod, string) bool) {
+		for pod := range livePods(survey) {
+			for i := range pod.Spec.Containers {
+				if !yield(pod, pod.Spec.Containers[i].Image) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// imagePath returns an image without its tag and digest.
+func imagePath(image string) string {
+	image, _, _ = strings.Cut(image, "@")
+	return strings.TrimSuffix(image, ":"+cluster.TagOf(image))
+}
+
+// programOf returns the last part of an image's path that tells one program from another.
+func programOf(image string) string {
+	return path.Base(strings.TrimSuffix(imagePath(image), "/controller"))
+}
+
+func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+func podReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// workloadOf returns the pod's controller, looking through a Deployment's ReplicaSet. A bare pod stands for itself.
+func workloadOf(pod *corev1.Pod) cluster.Workload {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return cluster.Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
+	}
+	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"]); ok && owner.Kind == "ReplicaSet" {
+		return cluster.Workload{Kind: "Deployment", Namespace: pod.Namespace, Name: name}
+	}
+	return cluster.Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
+}
+
+func kubectlOn(w cluster.Workload, verb string, args ...string) string {
+	return command(append([]string{"kubectl", "-n", w.Namespace, verb, strings.ToLower(w.Kind), w.Name}, args...)...)
+}
+
+// podIndex finds pods by their labels without visiting the whole cluster for each selector.
+type podIndex map[podLabel][]*corev1.Pod
+
+// podLabel with no key stands for the whole namespace.
+type podLabel struct{ namespace, key, value string }
+
+func indexPods(survey *cluster.Survey) podIndex {
+	index := podIndex{}
+	for pod := range livePods(survey) {
+		all := podLabel{namespace: pod.Namespace}
+		index[all] = append(index[all], pod)
+		for key, value := range pod.Labels {
+			label := podLabel{pod.Namespace, key, value}
+			index[label] = append(index[label], pod)
+		}
+	}
+	return index
+}
+
+// matching returns the pods that a selector picks. One that is nil or invalid picks none, as in Kubernetes.
+func (index podIndex) matching(namespace string, written *metav1.LabelSelector) (pods []*corev1.Pod) {
+	selector, err := metav1.LabelSelectorAsSelector(written)
+	if err != nil || written == nil {
+		return nil
+	}
+	candidates := index[podLabel{namespace: namespace}]
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if value, exact := selector.RequiresExactMatch(requirement.Key()); exact {
+			if fewer := index[podLabel{namespace, requirement.Key(), value}]; len(fewer) < len(candidates) {
+				candidates = fewer
+			}
+		}
+	}
+	for _, pod := range candidates {
+		if selector.Matches(labels.Set(pod.Labels)) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}

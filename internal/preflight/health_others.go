@@ -1,0 +1,141 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func mixedControlPlane() check {
+	return check{
+		id: "unfinished-upgrade", severity: cluster.Warning, title: "An upgrade by other means was not finished",
+		about: "The control plane's components and `kubeadm-config` do not all name one version, and no hop of kubehop's explains it.",
+		run: func(in Input) []cluster.Finding {
+			_, newest := in.Facts.APIServers()
+			if newest.IsZero() || slices.ContainsFunc(in.Facts.Nodes, in.midHop) {
+				return nil
+			}
+			var found []cluster.Finding
+			differs := func(what string, version cluster.Version, nodes ...string) {
+				if !version.IsZero() && version.Core() != newest.Core() {
+					found = append(found, cluster.Finding{
+						Nodes: nodes, Message: fmt.Sprintf("An earlier upgrade was not finished: not all of the control plane is at %s", newest),
+						Detail: fmt.Sprintf("%s is at %s", what, version),
+						Fix:    "Make sure that nobody is upgrading the cluster right now, and find out why that upgrade stopped.",
+					})
+				}
+			}
+			differs("kubeadm-config", in.Facts.Config.Version)
+			for _, node := range in.Facts.ControlPlanes() {
+				for _, component := range cluster.VersionedComponents() {
+					differs(fmt.Sprintf("%s on %s", component, node.Name), node.Pods[component].Version(), node.Name)
+				}
+			}
+			return found
+		},
+	}
+}
+
+func furyctlUnfinished() check {
+	return check{
+		id: "furyctl-unfinished", severity: cluster.Blocker, title: "furyctl is in the middle of an upgrade",
+		about: "furyctl deletes the ConfigMap `furyctl-upgrade-state` when an upgrade ends. It is still there.",
+		needs: []cluster.SurveyPart{cluster.PartFuryctlUpgrade},
+		run: func(in Input) []cluster.Finding {
+			if in.Facts.Survey.FuryctlUpgrade == "" {
+				return nil
+			}
+			return []cluster.Finding{{
+				Objects: []string{"kube-system/furyctl-upgrade-state"}, Message: "furyctl has begun an upgrade and not finished it",
+				Detail: in.Facts.Survey.FuryctlUpgrade,
+				Fix:    "furyctl apply --upgrade  # to finish it; or, if it is abandoned:\nkubectl -n kube-system delete configmap furyctl-upgrade-state",
+			}}
+		},
+	}
+}
+
+func recordGoesStale() check {
+	return check{
+		id: "record-goes-stale", severity: cluster.Warning, title: "Another tool's record of the version goes stale",
+		about: "furyctl keeps the version that it installed in Secrets of its own. kubehop does not rewrite them, " +
+			"so furyctl's next run would still want the old release.",
+		run: func(in Input) (found []cluster.Finding) {
+			for _, record := range in.Facts.Distributions {
+				if !record.Ours && len(in.Route) > 0 {
+					found = append(found, cluster.Finding{
+						Objects: []string{record.Source},
+						Message: fmt.Sprintf("Another tool's record will still say %s %s after the upgrade", record.Name, record.Version),
+						Fix:     "Before that tool runs again (furyctl apply), set the new version in its configuration and read its dry run.",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+// nodeControllers names, by the last part of their image, the controllers that act on nodes unasked.
+func nodeControllers() map[string]string {
+	const reboots, removes = "drains and reboots nodes", "may remove a drained node"
+	return map[string]string{
+		"kured": reboots, "flatcar-linux-update-operator": reboots,
+		"cluster-autoscaler": removes, "karpenter": removes,
+		"system-upgrade-controller": "drains and upgrades nodes", "draino": "drains nodes",
+	}
+}
+
+func nodeController() check {
+	return check{
+		id: "node-controller", severity: cluster.Warning, title: "A controller cordons, reboots or removes nodes by itself",
+		about: "kured, the cluster autoscaler, Karpenter, system-upgrade-controller, Draino or Flatcar's update operator runs. " +
+			"It may take a second node while kubehop has one down.",
+		needs: []cluster.SurveyPart{cluster.PartPods},
+		run: func(in Input) (found []cluster.Finding) {
+			known, seen := nodeControllers(), map[cluster.Workload]bool{}
+			for pod, image := range runningImages(in.Facts.Survey) {
+				name := programOf(image)
+				if known[name] == "" || seen[workloadOf(pod)] {
+					continue
+				}
+				workload := workloadOf(pod)
+				seen[workload] = true
+				found = append(found, cluster.Finding{
+					Objects: []string{workload.Namespace + "/" + workload.Name},
+					Message: "Controllers that act on nodes by themselves may interfere with the upgrade",
+					Detail:  name + " " + known[name], Fix: pauseCommand(workload),
+				})
+			}
+			return found
+		},
+	}
+}
+
+func pauseCommand(w cluster.Workload) string {
+	switch w.Kind {
+	case "DaemonSet":
+		return command("kubectl", "-n", w.Namespace, "patch", "daemonset", w.Name, "-p", `{"spec":{"template":{"spec":{"nodeSelector":{"paused":"true"}}}}}`) +
+			"  # afterwards, the same with null for \"true\""
+	case "Deployment", "StatefulSet":
+		return kubectlOn(w, "scale", "--replicas", "0") + "  # and back afterwards"
+	}
+	return "# Stop " + w.String() + " until the upgrade has ended."
+}
+
+func clusterAPI() check {
+	return check{
+		id: "cluster-api", severity: cluster.Blocker, title: "Cluster API owns the nodes",
+		about: "Cluster API upgrades by replacing machines. It would put the old version back, or delete a node that is down for its upgrade.",
+		run: func(in Input) (found []cluster.Finding) {
+			for _, node := range in.Facts.Nodes {
+				if node.Annotations["cluster.x-k8s.io/machine"] != "" {
+					found = append(found, cluster.Finding{
+						Nodes: []string{node.Name}, Message: "Cluster API owns these nodes, and would undo an upgrade in place",
+						Fix: "Upgrade from the management cluster: raise the version of the KubeadmControlPlane, then of each MachineDeployment.",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
