@@ -24,15 +24,15 @@ func (a *ansibleInventory) readINI(file, text string) error {
 			continue
 		}
 		var err error
-		// [1:3].example.com and [2001:db8::1] are hosts, and do not match.
-		if section := iniSection.FindStringSubmatch(line); section != nil {
+		switch section := iniSection.FindStringSubmatch(line); {
+		case section != nil: // [1:3].example.com and [2001:db8::1] are hosts, and do not match
 			group, kind = a.group(at, section[1]), strings.ToLower(section[2])
 			err = group.openSection(at, kind)
-		} else if kind == "vars" {
+		case kind == "vars":
 			err = readINIVariable(at, group.vars[len(group.vars)-1], line)
-		} else if kind == "children" {
+		case kind == "children":
 			err = a.readINIChild(at, group, line)
-		} else {
+		default:
 			err = a.readINIHost(at, group, line)
 		}
 		if err != nil {

@@ -33,7 +33,6 @@ type expansion struct {
 }
 
 func (e *expansion) expand(host *ansibleHost, v *value) *value {
-	const maxLength = 64 << 10
 	// ansible-inventory prints tagged values as maps.
 	if v.get("__ansible_vault") != nil {
 		return vaultValue(v.place)
@@ -41,11 +40,11 @@ func (e *expansion) expand(host *ansibleHost, v *value) *value {
 	if unsafe := v.get("__ansible_unsafe"); unsafe != nil {
 		return unsafe
 	}
-	if !v.is(scalar) || v.literal || !strings.Contains(v.text, "{{") && !strings.Contains(v.text, "{%") {
+	if !v.is(scalar) || v.literal || len(v.text) > maxValueBytes || !strings.Contains(v.text, "{{") && !strings.Contains(v.text, "{%") {
 		return v
 	}
 	unknown := func() *value {
-		return v.unknown("write the value itself, or override it with --user, --identity or --jump", "%s is a template whose value only Ansible can work out", e.name)
+		return v.unknown("write the value itself"+flagFor(e.name), "%s is a template whose value only Ansible can work out", e.name)
 	}
 	if strings.Contains(v.text, "{%") {
 		return unknown()
@@ -61,7 +60,7 @@ func (e *expansion) expand(host *ansibleHost, v *value) *value {
 			return unknown()
 		}
 		part := e.follow(host, v, strings.TrimSpace(reference))
-		if !part.is(scalar) || part.unreadable != nil || text.Len()+len(part.text) > maxLength {
+		if !part.is(scalar) || part.unreadable != nil || text.Len()+len(part.text) > maxValueBytes {
 			return unknown()
 		}
 		text.WriteString(part.text)
@@ -90,4 +89,16 @@ func (e *expansion) follow(host *ansibleHost, from *value, reference string) *va
 		return from.withText(anchoredPath(filepath.Dir(host.file)))
 	}
 	return e.expand(host, host.vars.lookup(reference))
+}
+
+func flagFor(variable string) string {
+	switch {
+	case strings.HasSuffix(variable, "_user"):
+		return ", or pass --user"
+	case strings.Contains(variable, "private_key"):
+		return ", or pass --identity"
+	case strings.HasSuffix(variable, "_args"):
+		return ", or pass --jump"
+	}
+	return ""
 }

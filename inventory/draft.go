@@ -26,11 +26,6 @@ type loginDraft struct {
 	keyFile, keyText, certFile, agentSocket, hostKey *value
 }
 
-// unknowns are the values that could not be read, by the flag that can stand in for them.
-type unknowns struct{ address, user, key, route, other error }
-
-func (u unknowns) first() error { return cmp.Or(u.address, u.other, u.user, u.key, u.route) }
-
 func (d *draft) addRole(role Role) {
 	if !slices.Contains(d.roles, role) {
 		d.roles = append(d.roles, role)
@@ -74,7 +69,9 @@ func (d *draft) route() (jumps []Login, args []string, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		args = append(args, words...)
+		if args = append(args, words...); len(args) > maxSSHArgs {
+			return nil, nil, v.fault("move them into a file, and name it with -F", "more than the limit of %d ssh arguments", maxSSHArgs)
+		}
 	}
 	return jumps, args, nil
 }
@@ -117,7 +114,7 @@ func (d loginDraft) login(owner place) (login Login, unknown unknowns) {
 	}
 	if port := text(d.port, "port", &unknown.other); port != "" {
 		if login.Port, err = parsePort(port); err != nil {
-			unknown.address = cmp.Or(unknown.address, d.port.fault("write the port of the SSH server, usually 22", "%v", err))
+			unknown.address = cmp.Or[error](unknown.address, d.port.fault("write the port of the SSH server, usually 22", "%v", err))
 		}
 	}
 	if user := text(d.user, "user", &unknown.user); user != "" {

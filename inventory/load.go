@@ -67,7 +67,11 @@ func detect(path, text string) (*source, error) {
 		return nil, file.fault("pass it decrypted: -i <(ansible-vault view FILE)", "the whole file is encrypted with Ansible Vault")
 	case strings.Contains(text, "\x00"):
 		return nil, file.fault("check the path, or save the file as UTF-8", "not a text file")
-	case !yamlStart.MatchString(firstStatement(text)):
+	}
+	if err := checkPasted(path, text); err != nil {
+		return nil, err
+	}
+	if !yamlStart.MatchString(firstStatement(text)) {
 		return &source{path: path, text: text}, nil
 	}
 	documents, err := parseYAML(path, text)
@@ -75,6 +79,25 @@ func detect(path, text string) (*source, error) {
 		return nil, err
 	}
 	return pickDocument(path, text, documents)
+}
+
+var noBreakSpace = regexp.MustCompile(`^[ \t-]*(?:[\w.-]+: *)?\x{a0}[\s\x{a0}]*[^\s\x{a0}#]`)
+
+// checkPasted names what copying from a web page leaves behind, as the parsers would blame something else.
+func checkPasted(path, text string) error {
+	at := place{file: path}
+	for line := range strings.Lines(text) {
+		at.line++
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return at.fault("remove the lines that start with ```", "a Markdown code fence")
+		case strings.HasPrefix(line, "//"):
+			return at.fault("remove it, or start it with #", "a comment that starts with //")
+		case strings.Contains(line, "\u00a0") && noBreakSpace.MatchString(line):
+			return at.fault("replace it with a plain space", "a no-break space (U+00A0), as in text copied from a web page")
+		}
+	}
+	return nil
 }
 
 func firstStatement(text string) string {
@@ -108,7 +131,7 @@ func pickDocument(path, text string, documents []*value) (*source, error) {
 			return nil, dynamicInventory(plugin.place, "the settings of an inventory plugin")
 		}
 		if kind := document.get("kind"); kind.word() != "" {
-			return nil, kind.fault(supportedFormats, "a document of kind %.60q is not an inventory", kind.word())
+			return nil, kind.fault(supportedFormats, "kind %.60q with apiVersion %.60q is not a known inventory", kind.word(), document.get("apiVersion").word())
 		}
 	}
 	return nil, place{file: path}.fault(supportedFormats, "not an inventory: no known kind, and no Ansible group with hosts or children")

@@ -3,6 +3,8 @@ package inventory
 import (
 	"fmt"
 	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // Limits, each far above real use: Kubernetes supports 5,000 nodes. docs/inventories.md states them.
@@ -11,6 +13,8 @@ const (
 	maxTotalBytes  = 64 << 20 // of all files of one inventory
 	maxHosts       = 50_000   // in an inventory, and so in one range
 	maxNameBytes   = 253
+	maxValueBytes  = 16 << 10 // of a value that is needed; private keys are the longest
+	maxSSHArgs     = 100
 	maxYAMLValues  = 2_000_000 // after aliases are expanded
 	maxMemberships = 1_000_000 // of hosts and groups in groups
 	maxGroupDepth  = 100
@@ -30,16 +34,9 @@ func (p place) String() string {
 	return fmt.Sprintf("%s:%d", p.file, p.line)
 }
 
-// problem is a fault in an inventory. It never quotes text that could be part of a secret.
-type problem struct {
-	place
-	what, fix string
-}
-
-func (p *problem) Error() string { return fmt.Sprintf("%s: %s\n  fix: %s", p.place, p.what, p.fix) }
-
-func (p place) fault(fix, format string, args ...any) error {
-	return &problem{place: p, what: fmt.Sprintf(format, args...), fix: fix}
+// fault describes a mistake in an inventory. It must never quote text that could be part of a secret.
+func (p place) fault(fix, format string, args ...any) *cluster.Problem {
+	return &cluster.Problem{Outcome: cluster.BadInput, Where: p.String(), What: fmt.Sprintf(format, args...), Fix: fix}
 }
 
 func tooManyHosts(at place) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/textfile"
 )
 
@@ -33,21 +34,24 @@ func (r *reader) readFile(path string) (string, error) {
 }
 
 func fileFault(path string, err error) error {
+	problem := &cluster.Problem{Outcome: cluster.BadInput, What: err.Error(), Err: err}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		fix := "check the path and its permissions"
-		if errors.Is(err, fs.ErrNotExist) {
-			fix = "check the path, or write an inventory with `kubehop init [USER@]HOST`"
-		}
-		return fmt.Errorf("%s: %w\n  fix: %s", path, cause.Err, fix)
+		problem.Where, problem.What, problem.Fix = path, cause.Err.Error(), "check the path and its permissions"
 	}
-	return err
+	if errors.Is(err, fs.ErrNotExist) {
+		problem.Fix = "check the path, or write an inventory with `kubehop init [USER@]HOST`"
+	}
+	return problem
 }
 
 func (r *reader) warn(at place, format string, args ...any) {
+	r.addWarning(fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) addWarning(warning string) {
 	if len(r.Warnings) > maxWarnings {
 		return
 	}
-	warning := fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...))
 	if len(r.Warnings) == maxWarnings {
 		warning = "further warnings are not shown"
 	}
@@ -98,8 +102,8 @@ func (r *reader) finish(path string) (*Inventory, error) {
 		}
 		machines[machine], names[strings.ToLower(host.Name)] = len(r.Hosts), d.place
 		r.Hosts = append(r.Hosts, host)
-		if unknown, ok := errors.AsType[*problem](host.Unknown); ok {
-			r.warn(unknown.place, "%s; before connecting, %s", unknown.what, unknown.fix)
+		if unknown, ok := errors.AsType[*cluster.Problem](host.Unknown); ok {
+			r.addWarning(fmt.Sprintf("%s: %s; before connecting, %s", unknown.Where, unknown.What, unknown.Fix))
 		}
 	}
 	if !slices.ContainsFunc(r.Hosts, func(host Host) bool { return host.unknowns.address == nil }) {

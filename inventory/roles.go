@@ -22,7 +22,7 @@ var (
 	clusterName = regexp.MustCompile(`^cluster$|(?:^|_)(?:k8s|kube|kubernetes|kubeadm|workers?|masters?|control_?planes?)\d*(?:_|$)`)
 	// bystanderName marks machines that stand beside a cluster.
 	bystanderName = regexp.MustCompile(`^local(?:host)?$|(?:^|_)(?:bastions?|jump(?:_?hosts?|box)?|lbs?|haproxy|keepalived|` +
-		`load_?balancers?|nfs|vault|gfs|slurm|jenkins|registry|harbor|ansible|del|db|databases?|mysql|postgres|redis)\d*(?:_|$)`)
+		`load_?balancers?|nfs|vault|gfs|slurm|jenkins|registry|harbor|ansible|del|web|webservers?|monitoring_servers?|db|databases?|mysql|postgres|redis)\d*(?:_|$)`)
 )
 
 func plainName(name string) string {

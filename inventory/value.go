@@ -90,6 +90,8 @@ func (v *value) read(what string) (string, error) {
 		return "", v.unreadable
 	case v.shape != scalar:
 		return "", v.fault("write one value, in quotes if it starts with { or [", "the %s is a list or a map, not text", what)
+	case len(v.text) > maxValueBytes:
+		return "", v.fault("check that its quotes are closed", "the %s is longer than the limit of %d bytes", what, maxValueBytes)
 	}
 	return strings.TrimSpace(v.text), nil
 }

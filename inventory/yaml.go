@@ -17,6 +17,14 @@ var (
 
 // parseYAML returns the documents of a YAML or JSON file that are not empty.
 func parseYAML(file, text string) ([]*value, error) {
+	// The library builds its whole tree before the values can be counted, so their separators are counted first.
+	separators := 0
+	for _, separator := range []string{"\n", ",", "[", "{", "- "} {
+		separators += strings.Count(text, separator)
+	}
+	if separators > maxYAMLValues {
+		return nil, tooManyValues(place{file: file})
+	}
 	var documents []*value
 	tree := yamlTree{file: file, anchors: map[*yaml.Node]anchored{}}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -39,6 +47,10 @@ func parseYAML(file, text string) ([]*value, error) {
 	}
 }
 
+func tooManyValues(at place) error {
+	return at.fault("use fewer nested aliases, or remove what is not about hosts", "more than the limit of %d YAML values once aliases are expanded", maxYAMLValues)
+}
+
 func yamlSyntaxError(file, text string, err error) error {
 	at, what := place{file: file}, err.Error()
 	if match := yamlErrorLine.FindStringSubmatch(what); match != nil {
@@ -51,7 +63,15 @@ func yamlSyntaxError(file, text string, err error) error {
 		at.line = strings.Count(before, "\n") + 1
 		what = "a value starts with * but names no anchor"
 	}
-	return at.fault("near that line, indent with spaces and put quotes around values with special characters", "not valid YAML: %s", what)
+	if lines := strings.Split(text, "\n"); at.line > 0 {
+		// The library names the line on which the value before the tab began.
+		for i := at.line - 1; i < min(at.line+1, len(lines)); i++ {
+			if strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t") {
+				return place{file, i + 1}.fault("indent with spaces", "not valid YAML: the line is indented with a tab")
+			}
+		}
+	}
+	return at.fault("near that line, check the indentation and put quotes around values with special characters", "not valid YAML: %s", what)
 }
 
 // yamlTree turns nodes into values. Aliases share their anchor's value, but count at full size.
@@ -70,7 +90,7 @@ func (t *yamlTree) convert(node *yaml.Node) (*value, error) {
 	at := place{t.file, node.Line}
 	target, known := t.anchors[node.Alias]
 	if t.size += 1 + target.size; t.size > maxYAMLValues {
-		return nil, at.fault("use fewer nested aliases, or remove what is not about hosts", "more than the limit of %d YAML values once aliases are expanded", maxYAMLValues)
+		return nil, tooManyValues(at)
 	}
 	if node.Kind == yaml.AliasNode {
 		if !known {
