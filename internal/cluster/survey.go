@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"strings"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -92,13 +90,20 @@ func (s *Survey) ReplicatedStorageNodes() map[string]bool {
 		return nodes
 	}
 	for i := range s.Pods {
-		pod := &s.Pods[i]
-		app := pod.Labels["app"]
-		rook := app == "rook-ceph-osd" || app == "rook-ceph-mon"
-		longhorn := strings.HasPrefix(pod.Labels["longhorn.io/component"], "instance-manager")
-		if (rook || longhorn) && pod.Spec.NodeName != "" {
+		if pod := &s.Pods[i]; StorageOperatorOf(pod) != "" && pod.Spec.NodeName != "" {
 			nodes[pod.Spec.NodeName] = true
 		}
 	}
 	return nodes
+}
+
+// StorageOperatorOf names the operator that ties a pod to its node on purpose, and replicates its data elsewhere.
+func StorageOperatorOf(pod *corev1.Pod) string {
+	switch app := pod.Labels["app"]; {
+	case app == "rook-ceph-osd", app == "rook-ceph-mon":
+		return "Rook"
+	case pod.Labels["longhorn.io/component"] == "instance-manager":
+		return "Longhorn"
+	}
+	return ""
 }

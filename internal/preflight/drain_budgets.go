@@ -46,17 +46,6 @@ func budgetsByPod(budgets []budget) map[*corev1.Pod][]string {
 	return names
 }
 
-// storageOperatorOf names the operator that ties a pod to its node on purpose, and replicates its data elsewhere.
-func storageOperatorOf(pod *corev1.Pod) string {
-	switch app := pod.Labels["app"]; {
-	case app == "rook-ceph-osd", app == "rook-ceph-mon":
-		return "Rook"
-	case pod.Labels["longhorn.io/component"] == "instance-manager":
-		return "Longhorn"
-	}
-	return ""
-}
-
 func lifterOf(pod *corev1.Pod, index podIndex) string {
 	if database := pod.Labels["cnpg.io/cluster"]; database != "" && len(index[podLabel{pod.Namespace, "cnpg.io/cluster", database}]) > 1 {
 		return "CloudNativePG" // it needs a second instance to switch over to
@@ -64,7 +53,7 @@ func lifterOf(pod *corev1.Pod, index podIndex) string {
 	if pod.Labels["kubevirt.io"] == "virt-launcher" {
 		return "KubeVirt"
 	}
-	return storageOperatorOf(pod)
+	return cluster.StorageOperatorOf(pod)
 }
 
 // about starts a finding for each node of the pods.

@@ -19,7 +19,7 @@ func podsWithNoRoom() check {
 		run: func(in Input) (found []cluster.Finding) {
 			room := roomOf(in, indexPods(in.Facts.Survey))
 			for pod, finding := range evictions(in) {
-				if metav1.GetControllerOfNoCopy(pod) == nil || storageOperatorOf(pod) != "" {
+				if metav1.GetControllerOfNoCopy(pod) == nil || cluster.StorageOperatorOf(pod) != "" {
 					continue
 				}
 				if reason := room.whyStuck(pod); reason != "" {
@@ -54,7 +54,7 @@ func workloadOutage() check {
 			due, guarded := drainsOf(in), budgetsByPod(budgetsOf(in, indexPods(in.Facts.Survey)))
 			for _, w := range order {
 				pods := replicas[w]
-				if !due.evicts(pods[0]) || !onOneNode(pods) || storageOperatorOf(pods[0]) != "" || len(pods) > 1 && guarded[pods[0]] != nil {
+				if !due.evicts(pods[0]) || !onOneNode(pods) || cluster.StorageOperatorOf(pods[0]) != "" || len(pods) > 1 && guarded[pods[0]] != nil {
 					continue
 				}
 				finding := due.about(pods[0], w.Namespace+"/"+w.Name)

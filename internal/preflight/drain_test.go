@@ -172,3 +172,16 @@ func BenchmarkRun(b *testing.B) {
 		})
 	}
 }
+
+func TestNodesWithReplicatedStorage(t *testing.T) {
+	in := healthy("1.31.4", "1.32.3")
+	deploy(in, "web", "cp1")
+	deploy(in, "rook-ceph-osd", "w1", "")
+	deploy(in, "manager", "w2")[0].Labels["longhorn.io/component"] = "instance-manager"
+	if nodes := in.Facts.Survey.ReplicatedStorageNodes(); len(nodes) != 2 || !nodes["w1"] || !nodes["w2"] {
+		t.Errorf("got %v", nodes)
+	}
+	if nodes := (*cluster.Survey)(nil).ReplicatedStorageNodes(); len(nodes) > 0 {
+		t.Errorf("got %v", nodes)
+	}
+}
