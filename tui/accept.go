@@ -12,10 +12,10 @@ func (s *findingsScreen) offerToAccept(f cluster.Finding) {
 	switch f.ID {
 	case cluster.FindingEmptyDir:
 		question = "Delete these pods' local data when their nodes are drained?"
-		loss = "What they keep in emptyDir volumes is lost for good. So is that of any other such pod that a drain meets."
+		loss = "Data in emptyDir volumes is lost for good: that of the pods below, and of any other such pod that a drain meets."
 	case cluster.FindingUnmanaged:
 		question = "Delete these pods for good when their nodes are drained?"
-		loss = "Nothing will recreate them. The same goes for any other pod without a controller that a drain meets."
+		loss = "Nothing recreates a pod that has no controller: neither those below, nor any other such pod that a drain meets."
 	case cluster.FindingNoBackup:
 		question, loss = "Upgrade without a backup?", "If a hop goes wrong, there will be no way back."
 	}

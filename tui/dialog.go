@@ -83,12 +83,25 @@ func (d *dialog) draw(width, height int) []string {
 	}
 	if d.input != nil {
 		foot = append(foot, d.accent("› ")+d.input.draw(d.theme, width-2))
+	} else if d.decision {
+		// On a tall terminal the help line is far from the question.
+		foot = append(foot, d.choices())
 	}
 	body := d.body(width)
 	if len(body)+len(foot) < height {
 		body = append([]string{""}, body...)
 	}
 	return append(d.scroll.draw(d.theme, body, height-len(foot)), foot...)
+}
+
+// choices is empty for as long as they would be ignored.
+func (d *dialog) choices() (line string) {
+	for _, b := range d.keys {
+		if !d.guarded() {
+			line += b.draw(d.theme)
+		}
+	}
+	return line
 }
 
 // explain draws an error. A Problem, or several joined, is laid out by its parts.

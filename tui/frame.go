@@ -133,8 +133,7 @@ func (w *wizard) helpLine(width int) string {
 		more = w.accent("?") + " " + w.dim("keys")
 	}
 	for _, b := range w.available() {
-		next := line + w.accent(b.label) + " " + w.dim(b.help) + "  "
-		if !b.minor && ansi.StringWidth(next+more) <= width {
+		if next := line + b.draw(w.theme); !b.minor && ansi.StringWidth(next+more) <= width {
 			line = next
 		}
 	}

@@ -27,6 +27,8 @@ func bind(keys, help string, do func()) binding {
 	return binding{keys: names, label: names[0], help: help, do: do}
 }
 
+func (b binding) draw(t theme) string { return t.accent(b.label) + " " + t.dim(b.help) + "  " }
+
 func (b binding) hidden() binding {
 	b.minor = true
 	return b

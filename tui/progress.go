@@ -54,7 +54,7 @@ func (r *nodeRow) urgency() int {
 }
 
 func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
-	mark, paint, step, took := "○", s.dim, cell{"to come", s.dim}, ""
+	mark, paint, step, took := "○", s.dim, cell{"waits its turn", s.dim}, ""
 	latest := cell{r.latest, s.dim}
 	switch {
 	case r.failed:
@@ -68,6 +68,8 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 		mark, paint, step = "!", s.warn, cell{"skipped", s.warn}
 	case len(s.run.phases) == 0:
 		step.text = ""
+	case r.finished > 0 && r.finished < len(r.steps):
+		took = elapsed(r.took)
 	case r.finished == len(r.steps):
 		mark, paint, step, took = "✓", s.good, cell{"done", s.good}, elapsed(r.took)
 	}
@@ -77,21 +79,23 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 	} else if r.name == "" {
 		role = ""
 	}
-	cells := []cell{{mark + " " + r.label(), paint}, {role, s.dim}, {fmt.Sprintf("%d/%d", r.finished, len(r.steps)), s.dim}, step, {took, s.dim}, latest}
-	if s.narrow() {
-		return slices.Delete(cells, 1, 2)
+	name, done := cell{mark + " " + r.label(), paint}, cell{fmt.Sprintf("%d/%d", r.finished, len(r.steps)), s.dim}
+	if !s.narrow() {
+		return []cell{name, {role, s.dim}, done, {took, s.dim}, step, latest}
 	}
-	return cells
+	if r.waiting || r.failed {
+		step = cell{step.text + ": " + latest.text, latest.paint}
+	}
+	return []cell{name, done, {took, s.dim}, step}
 }
 
 func (s *progressScreen) narrow() bool { return s.width < 110 }
 
 // table returns the rows and their order. Until the operator moves it, the cursor follows the work.
 func (s *progressScreen) table() (table, []int) {
-	// The last two wide columns are given more than they can get, so that they share the room and stand still.
-	t := table{header: []string{"NODE", "ROLE", "DONE", "STEP", "TIME", "LATEST"}, least: []int{0, 0, 5, min(36, s.width/3), 6, s.width}}
+	t := table{header: []string{"NODE", "ROLE", "STEPS", "TIME", "NOW", "LATEST"}, least: []int{0, 0, 5, 6, 36}}
 	if s.narrow() {
-		t.header, t.least = slices.Delete(t.header, 1, 2), slices.Delete(t.least, 1, 2)
+		t = table{header: []string{"NODE", "STEPS", "TIME", "NOW"}, least: []int{0, 5, 6}}
 	}
 	rows, now := s.run.rows, s.config.Now()
 	order := make([]int, len(rows))
@@ -109,6 +113,22 @@ func (s *progressScreen) table() (table, []int) {
 	return t, order
 }
 
+// tally counts the nodes in each state, for when they are not all in sight.
+func (s *progressScreen) tally() string {
+	states := []string{"failed", "working", "skipped", "to come", "done"}
+	counts := make([]int, len(states))
+	for _, row := range s.run.rows[1:] {
+		counts[row.urgency()]++
+	}
+	var parts []string
+	for i, n := range counts {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, states[i]))
+		}
+	}
+	return strings.Join(parts, " · ")
+}
+
 func (s *progressScreen) typing() *field { return s.list.search.typing() }
 
 func (s *progressScreen) draw(width, height int) []string {
@@ -117,11 +137,12 @@ func (s *progressScreen) draw(width, height int) []string {
 		lines[len(lines)-1] = s.warn("! " + s.run.warning)
 	}
 	if height > 24 {
-		lines = slices.Insert(lines, 0, "")
+		lines = slices.Insert(slices.Insert(lines, len(lines)-2, ""), 0, "")
 	}
 	room := height - len(lines) - max(4, height/4)
 	s.crowded = len(s.run.rows)+1 > room
 	rows, order := s.table()
+	s.list.note = s.tally()
 	lines = append(lines, s.list.draw(s.theme, rows, order, width, room)...)
 	if s.list.cursor < 0 {
 		return lines

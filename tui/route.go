@@ -68,17 +68,21 @@ func moves(hop cluster.Hop) string {
 		change := move.From + " → " + move.To
 		switch move.To {
 		case "":
-			change = move.From + " → as kubeadm decides"
+			change = move.From + " → kubeadm's"
 		case move.From:
-			change = "stays at " + move.From
+			change = "stays " + move.From
 		}
 		if components[change] == nil {
 			changes = append(changes, change)
 		}
-		components[change] = append(components[change], move.Component)
+		components[change] = append(components[change], strings.TrimPrefix(move.Component, "kube-"))
+	}
+	size := 0
+	for _, change := range changes {
+		size = max(size, ansi.StringWidth(change))
 	}
 	for i, change := range changes {
-		changes[i] = strings.Join(components[change], ", ") + " " + strings.TrimSpace(change)
+		changes[i] = pad(change, size+gutter) + strings.Join(components[change], ", ")
 	}
 	return strings.Join(changes, "\n")
 }

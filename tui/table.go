@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,6 +88,8 @@ type list struct {
 	top      int
 	pageSize int
 	search   search
+	// note is shown below a list that does not fit.
+	note string
 }
 
 // matching returns the indexes of the rows that pass the filter, in the given order or else the table's own.
@@ -132,7 +135,7 @@ func (l *list) draw(theme theme, t table, order []int, width, height int) []stri
 		if len(shown) == 0 {
 			position = "no match"
 		}
-		lines = append(lines, spread(l.search.draw(theme, width/2), theme.dim(position), width))
+		lines = append(lines, spread("  "+cmp.Or(l.search.draw(theme, width/2), theme.dim(l.note)), theme.dim(position), width))
 	}
 	return lines
 }

@@ -22,7 +22,12 @@ type theme struct {
 func newTheme(renderer *lipgloss.Renderer, utf8 bool) theme {
 	plain := func(text string) string { return strings.ReplaceAll(cluster.Printable(text), "\n", " ") }
 	from := func(s lipgloss.Style) style {
-		return func(text string) string { return s.Render(plain(text)) }
+		return func(text string) string {
+			if text == "" {
+				return ""
+			}
+			return s.Render(plain(text))
+		}
 	}
 	// Inside tmux the background cannot be asked for and counts as dark, so the dark colours are mid-tones.
 	ink := func(light, dark string) lipgloss.Style {
