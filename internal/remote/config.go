@@ -93,6 +93,10 @@ func (c sshConfig) evaluate(ctx context.Context, file, alias string, args sshArg
 	var complaint bytes.Buffer
 	command.Env, command.Stderr, command.WaitDelay = childEnvironment(), &complaint, time.Second
 	out, err := command.Output()
+	if strings.HasPrefix(complaint.String(), "No user exists") { // as in a container run with --user
+		c.program = ""
+		return c.read(ctx, alias, args)
+	}
 	if err != nil {
 		return nil, badInput("ssh cannot read the SSH configuration: "+err.Error(),
 			"correct ~/.ssh/config or the inventory's SSH arguments; `ssh -G HOST` checks the file", complaint.String())
@@ -135,7 +139,7 @@ func parseConfig(file, alias string, args sshArgs) (settings, error) {
 	proxyGiven := found["proxyjump"] != nil || found["proxycommand"] != nil
 	for _, keyword := range strings.Fields(`hostname user port identityfile certificatefile identitiesonly identityagent
 		proxyjump proxycommand userknownhostsfile globalknownhostsfile hashknownhosts hostkeyalias addressfamily
-		bindaddress pubkeyauthentication passwordauthentication kbdinteractiveauthentication preferredauthentications`) {
+		revokedhostkeys bindaddress pubkeyauthentication passwordauthentication kbdinteractiveauthentication preferredauthentications`) {
 		if proxyGiven && strings.HasPrefix(keyword, "proxy") {
 			continue
 		}

@@ -111,7 +111,9 @@ func (h *host) prove(ctx context.Context) error {
 
 // forgetFailures lets an operator who has mended something try again at once. Refused passwords stay refused.
 func (p *Pool) forgetFailures() {
-	p.operator.reset()
+	p.operator.declined.Clear()
+	p.keys.failed.Clear()
+	p.secrets.forgetMisses()
 	for _, h := range p.order {
 		h.forgetFailure()
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -56,7 +57,7 @@ func (s *server) forward(ctx context.Context, addr string) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		l := links[0]
+		l, began := links[0], time.Now()
 		limited, cancel := context.WithTimeout(ctx, s.pool.timing.start)
 		conn, err := l.client.DialContext(limited, "tcp", addr)
 		cancel()
@@ -75,7 +76,7 @@ func (s *server) forward(ctx context.Context, addr string) (net.Conn, error) {
 			return nil, unreachableFrom(s.name, addr, errSilent.Error())
 		}
 		l.close(err)
-		if redialled || l.silent() {
+		if redialled || !l.worthRedialling(began) {
 			return nil, s.dropped(l)
 		}
 	}

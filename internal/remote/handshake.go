@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -74,7 +73,7 @@ func (s *server) handshake(ctx context.Context, dog *watchdog) (l *link, dropped
 	if _, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return nil, false, refused("sshd shares no algorithm with kubehop", "enable a current algorithm of that kind in sshd_config", said)
 	}
-	if strings.Contains(strings.ToLower(said), "too many authentication failures") {
+	if containsAny(err.Error(), "too many authentication failures") {
 		login.settle(rejected)
 		return nil, false, refused("sshd allows fewer tries than there are keys to offer",
 			"check the user name, and name the right key with --identity", s.address())
@@ -83,9 +82,11 @@ func (s *server) handshake(ctx context.Context, dog *watchdog) (l *link, dropped
 		return nil, false, lost("the connection was closed during the login", checkSSHD, said, login.lastNotice())
 	}
 	if stream.proxy != nil {
-		complaint := s.pool.secrets.clean(stream.proxy.complaint())
+		stream.proxy.finished()
+		stderr := stream.proxy.stderr.String()
+		complaint := lastLines(s.pool.secrets.clean(stderr), 5)
 		const fix = "run the ProxyCommand by hand; it must work without a prompt"
-		if regexp.MustCompile(`(?i)permission denied|verification failed|not found|no such file`).MatchString(complaint) {
+		if containsAny(stderr, "permission denied", "verification failed", "not found", "no such file") {
 			return nil, false, refused("the ProxyCommand failed", fix, complaint)
 		}
 		return nil, true, lost("the ProxyCommand did not reach an SSH server", fix, s.address(), complaint)

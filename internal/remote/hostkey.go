@@ -48,7 +48,11 @@ func (k *knownHosts) checkFor(t *target) (*keyCheck, error) {
 		if c.db, err = k.load(t.knownHostsFiles()); err != nil {
 			return nil, err
 		}
-		for _, key := range c.db.HostKeys(t.keyName()) {
+		records := c.db.HostKeys(t.keyName())
+		if len(records) == 0 {
+			records = c.db.HostKeys(withoutPort(t.keyName()))
+		}
+		for _, key := range records {
 			if !key.Cert {
 				onRecord = append(onRecord, key)
 			} else if c.algorithms == nil {
@@ -79,6 +83,9 @@ func (k *knownHosts) checkFor(t *target) (*keyCheck, error) {
 
 func (c *keyCheck) callback(_ string, _ net.Addr, key ssh.PublicKey) error {
 	c.reached.Store(true)
+	if err := c.target.checkRevocationList(key); err != nil {
+		return err
+	}
 	if c.pinned != nil {
 		if sameKey(c.pinned, key) {
 			return nil
@@ -86,21 +93,22 @@ func (c *keyCheck) callback(_ string, _ net.Addr, key ssh.PublicKey) error {
 		return c.changed(key, "the inventory has "+ssh.FingerprintSHA256(c.pinned), "correct the key in the inventory")
 	}
 	name := c.target.keyName()
-	lookUp := func(key ssh.PublicKey) error { return c.db.HostKeyCallback()(name, &net.TCPAddr{}, key) }
-
-	certificate, certified := key.(*ssh.Certificate)
-	involved := []ssh.PublicKey{key}
-	if certified {
-		involved = []ssh.PublicKey{certificate.Key, certificate.SignatureKey}
+	records, verify := c.db.HostKeys(name), c.db.HostKeyCallback()
+	lookUp := func(key ssh.PublicKey) error {
+		err := verify(name, &net.TCPAddr{}, key)
+		if err != nil && len(records) == 0 && verify(withoutPort(name), &net.TCPAddr{}, key) == nil {
+			return nil // as in OpenSSH, an entry without a port can vouch for any port, but objects to none
+		}
+		return err
 	}
-	for _, part := range involved {
+
+	for _, part := range plainKeys(key) {
 		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](lookUp(part)); ok {
-			return refused("the host key is revoked", "give the host a new key or certificate", describeKey(c.target, part),
-				fmt.Sprintf("revoked at %s:%d", revoked.Revoked.Filename, revoked.Revoked.Line))
+			return revokedKey(c.target, part, fmt.Sprintf("%s:%d", revoked.Revoked.Filename, revoked.Revoked.Line))
 		}
 	}
 	err := lookUp(key)
-	if err != nil && certified { // like OpenSSH, fall back on the key inside a certificate that does not hold
+	if certificate, certified := key.(*ssh.Certificate); err != nil && certified { // like OpenSSH, fall back on the key inside a certificate that does not hold
 		key = certificate.Key
 		err = lookUp(key)
 	}
@@ -108,7 +116,6 @@ func (c *keyCheck) callback(_ string, _ net.Addr, key ssh.PublicKey) error {
 		return nil
 	}
 	if mismatch, ok := errors.AsType[*xknownhosts.KeyError](err); ok {
-		records := c.db.HostKeys(name)
 		for _, want := range mismatch.Want {
 			if slices.ContainsFunc(records, func(r knownhosts.PublicKey) bool { return !r.Cert && sameKey(r, want.Key) }) {
 				return c.changed(key, fmt.Sprintf("%s:%d has %s %s", want.Filename, want.Line, want.Key.Type(), ssh.FingerprintSHA256(want.Key)),
@@ -125,6 +132,11 @@ func (c *keyCheck) callback(_ string, _ net.Addr, key ssh.PublicKey) error {
 		return c.changed(key, "earlier in this run it showed "+ssh.FingerprintSHA256(trusted), "start kubehop again")
 	}
 	return nil
+}
+
+func withoutPort(name string) string {
+	host, _, _ := net.SplitHostPort(name)
+	return net.JoinHostPort(host, "22")
 }
 
 func (c *keyCheck) changed(key ssh.PublicKey, record, remedy string) error {

@@ -14,15 +14,10 @@ import (
 
 // keyring opens encrypted keys, each once for all hosts.
 type keyring struct {
-	secrets *secrets
-	opened  sync.Map // by the key's text
-
-	// Guarded by the operator's turn.
-	typed  []string
-	failed map[string]error
+	secrets        *secrets
+	opened, failed sync.Map // a signer or an error, by the key's text
+	typed          []string // guarded by the operator's turn
 }
-
-func newKeyring(s *secrets) *keyring { return &keyring{secrets: s, failed: map[string]error{}} }
 
 func (k *keyring) unlock(ctx context.Context, name string, pem []byte) (ssh.Signer, error) {
 	if signer, ok := k.opened.Load(string(pem)); ok {
@@ -36,14 +31,14 @@ func (k *keyring) unlock(ctx context.Context, name string, pem []byte) (ssh.Sign
 	if signer, ok := k.opened.Load(string(pem)); ok {
 		return signer.(ssh.Signer), nil
 	}
-	if err := k.failed[string(pem)]; err != nil {
-		return nil, err
+	if err, ok := k.failed.Load(string(pem)); ok {
+		return nil, err.(error)
 	}
 	signer, err := k.tryPassphrases(ctx, name, pem)
 	if err == nil {
 		k.opened.Store(string(pem), signer)
 	} else if ctx.Err() == nil {
-		k.failed[string(pem)] = err
+		k.failed.Store(string(pem), err)
 	}
 	return signer, err
 }

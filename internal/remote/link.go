@@ -81,4 +81,11 @@ func (l *link) keepAlive(interval time.Duration) {
 	}
 }
 
+// worthRedialling says whether a call that found l dead should dial again by itself. After a long wait it should
+// not, as that would double the time until a silent host is reported.
+func (l *link) worthRedialling(began time.Time) bool {
+	const promptly = 5 * time.Second
+	return !l.silent() && time.Since(began) < promptly
+}
+
 func (l *link) silent() bool { return errors.Is(context.Cause(l.life), errSilent) }

@@ -40,6 +40,7 @@ type login struct {
 
 	pending          *offer
 	passwordHadTurn  bool
+	outOfPasswords   bool
 	questioned       bool // in the latest keyboard-interactive exchange
 	coded            bool
 	codes, exchanges int
@@ -82,15 +83,16 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		return nil, l.failure
 	case l.wire.broken.Load():
 		return nil, errors.New("connection closed")
-	case strings.Contains(l.notices, "System is booting up"), strings.Contains(l.notices, "System is going down"):
+	case containsAny(l.notices, "system is booting up", "system is going down"):
 		return nil, lost("the host takes no logins while it starts or stops", "wait for it", l.lastNotice())
 	case len(state.PartialSuccessMethods) > l.steps:
 		l.steps = len(state.PartialSuccessMethods)
 		l.settle(accepted)
 	case l.coded:
 		l.settle(doubted)
-	default:
+	case l.pending != nil:
 		l.settle(rejected)
+		l.outOfPasswords = !s.pool.operator.present() && !l.passwordAtHand()
 	}
 	l.coded = false
 
@@ -111,10 +113,10 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	}
 	l.passwordHadTurn = true
 	switch {
-	case questions:
+	case questions && !l.outOfPasswords: // an exchange that is begun and left would count as another failure
 		l.exchanges, l.questioned = l.exchanges+1, false
 		return ssh.KeyboardInteractive(l.answer), nil
-	case may(byPassword):
+	case may(byPassword), l.outOfPasswords:
 		text, err := l.password()
 		return ssh.Password(text), err
 	}

@@ -51,5 +51,3 @@ func (o *operator) ask(ctx context.Context, topic string, question cluster.Quest
 	}
 	return answer.Text, nil
 }
-
-func (o *operator) reset() { o.declined.Clear() }

@@ -202,9 +202,18 @@ func (s *secrets) prompt(ctx context.Context, n need) error {
 	if text != "" {
 		p := s.record(n.account, text, "the prompt", 0)
 		p.tries = 1
+		if p.accepted { // it has worked, so the refusal may have been a directory service that was away
+			p.refusedBy = slices.DeleteFunc(p.refusedBy, func(machine string) bool { return machine == n.machine })
+		}
 		s.typed[n.account] = append(s.typed[n.account], p)
 	}
 	return nil
+}
+
+func (s *secrets) forgetMisses() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.misses)
 }
 
 func (s *secrets) exhausted(candidates []*password, n need) error {
@@ -227,6 +236,9 @@ func (s *secrets) exhausted(candidates []*password, n need) error {
 			details = append(details, detail)
 		}
 	}
-	return refused(fmt.Sprintf("the %s for %s was refused", n.source.name, n.user),
-		"check the user name and correct the password, or "+n.source.advice(), details...)
+	fix := "check the user name and the password; to give another, " + n.source.advice()
+	if n.user == "root" {
+		fix += "; sshd refuses any password for root unless PermitRootLogin is yes"
+	}
+	return refused(fmt.Sprintf("the %s for %s was refused", n.source.name, n.user), fix, details...)
 }

@@ -72,7 +72,7 @@ func NewPool(hosts []inventory.Host, options Options) *Pool {
 	}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	p.secrets = newSecrets(options, p.operator)
-	p.keys = newKeyring(p.secrets)
+	p.keys = &keyring{secrets: p.secrets}
 	p.known = newKnownHosts(options.AcceptNewHostKeys, p.operator)
 	for _, entry := range hosts {
 		p.secrets.hide(entry.Password.Reveal(), entry.SudoPassword.Reveal())

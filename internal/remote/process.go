@@ -43,11 +43,6 @@ func (p *process) finished() bool {
 	}
 }
 
-func (p *process) complaint() string {
-	p.finished()
-	return lastLines(p.stderr.String(), 5)
-}
-
 // startLocal runs a command in a session of its own: it can neither prompt on the wizard's terminal nor be killed
 // by the Ctrl-C that asks kubehop to stop at a safe point.
 func startLocal(shell, command string, terminal bool) (*process, error) {

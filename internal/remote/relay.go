@@ -38,13 +38,13 @@ exec 2>/dev/null; printf %s "$3"
 cat <&3 &
 exec >/dev/null; cat >&3; kill $!`
 
-// relayTools are in order of preference. The last two cannot say when they are connected, so they knock first.
+// relayTools are in order of preference. socat cannot say when it is connected, so it knocks first. nc is not among
+// them, as it does not pass on that the peer has hung up.
 func relayTools() []relayTool {
 	return []relayTool{
 		{"bash", `exec bash --norc -p -c ` + quote(bashRelay) + ` relay "$host" "$port" "$signal"`},
 		{"python3", `exec python3 -I -c ` + quote(pythonRelay) + ` "$host" "$port" "$signal"`},
 		{"socat", `socat -u /dev/null "TCP:$addr" || exit; printf %s "$signal"; exec socat - "TCP:$addr,nodelay" 2>/dev/null`},
-		{"nc", `nc -z "$host" "$port" </dev/null || exit; printf %s "$signal"; exec nc "$host" "$port" 2>/dev/null`},
 	}
 }
 
@@ -82,5 +82,5 @@ func (s *server) relay(ctx context.Context, addr string, tools []relayTool) (net
 		return nil, refused("sshd forbids forwarding, and the host has no program to relay with",
 			"install one of "+strings.Join(programs, ", ")+", or set AllowTcpForwarding local in sshd_config")
 	}
-	return nil, unreachableFrom(s.name, addr, lastLines(sh.said(), 1))
+	return nil, unreachableFrom(s.name, addr, sh.lastWords(1))
 }

@@ -19,6 +19,9 @@ func (h *host) run(ctx context.Context, script string, stdout io.Writer) error {
 	}
 	defer sh.Close()
 	defer context.AfterFunc(ctx, func() { sh.Close() })()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	sh.send(sh.marker.wrap(script))
 
 	var trailer tail

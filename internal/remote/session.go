@@ -31,6 +31,7 @@ func (s *server) start(ctx context.Context, command string, terminal bool) (*pro
 			}
 			continue
 		}
+		began := time.Now()
 		p, err := detach(ctx, func() (*process, error) { return s.startOn(l, command, terminal) }, func(p *process) { p.Close() })
 		_, full := errors.AsType[*ssh.OpenChannelError](err)
 		switch {
@@ -50,7 +51,7 @@ func (s *server) start(ctx context.Context, command string, terminal bool) (*pro
 			return nil, refused("sshd refuses to run a command", checkSSHD)
 		default:
 			l.close(err)
-			if redialled || l.silent() { // dialling after a silence would double the time until it is reported
+			if redialled || !l.worthRedialling(began) {
 				return nil, s.dropped(l)
 			}
 			redialled = true

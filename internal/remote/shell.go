@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 )
 
 // shell is a /bin/sh on a host, on its way to taking a script.
@@ -48,7 +47,7 @@ func (sh *shell) await(ctx context.Context, signals ...string) (string, error) {
 	switch {
 	case !keep() && errors.Is(context.Cause(ctx), errSilent):
 		return "", lost(fmt.Sprintf("no shell was ready within %v", dog.limit),
-			"check the host's load, and that neither sudo nor a start-up file waits for input or for DNS", lastLines(sh.said(), 5))
+			"check the host's load, and that neither sudo nor a start-up file waits for input or for DNS", sh.lastWords(5))
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil:
@@ -57,10 +56,14 @@ func (sh *shell) await(ctx context.Context, signals ...string) (string, error) {
 	return signal, nil
 }
 
-// said returns what the login and sudo printed.
-func (sh *shell) said() string {
-	text := sh.stderr.String() + "\n" + sh.noise.String()
-	return strings.TrimSpace(sh.pool.secrets.clean(text))
+// said looks in what the login and sudo printed. It looks before secrets are masked, as a password may be a word
+// of the phrase.
+func (sh *shell) said(phrases ...string) bool {
+	return containsAny(sh.stderr.String()+sh.noise.String(), phrases...)
+}
+
+func (sh *shell) lastWords(lines int) string {
+	return lastLines(sh.pool.secrets.clean(sh.stderr.String()+"\n"+sh.noise.String()), lines)
 }
 
 // exitedByItself tells a shell that gave up from one that was cut off or killed, as in a shutdown.

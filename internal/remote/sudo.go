@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 )
 
 var errTryAgain = errors.New("try again")
@@ -25,6 +26,7 @@ func (h *host) rootShell(ctx context.Context) (*shell, error) {
 	}
 	for redialled := false; ; {
 		e := elevation{password: h.sudoAsks.Load(), terminal: h.sudoWantsTerminal.Load()}
+		began := time.Now()
 		sh, err := h.elevate(ctx, s, e)
 		if err == nil {
 			return sh, nil
@@ -32,7 +34,7 @@ func (h *host) rootShell(ctx context.Context) (*shell, error) {
 		if errors.Is(err, io.EOF) {
 			if sh.exitedByItself() {
 				err = h.diagnose(sh, e)
-			} else if err = sh.interrupted(); !redialled && s != nil && !sh.link.silent() {
+			} else if err = sh.interrupted(); !redialled && s != nil && sh.link.worthRedialling(began) {
 				redialled, err = true, errTryAgain
 			}
 		}
@@ -71,9 +73,9 @@ func (h *host) elevate(ctx context.Context, s *server, e elevation) (*shell, err
 	switch {
 	case signal == isReady:
 		outcome = accepted
-	case containsAny(sh.said(), "password is expired", "password has expired", "required to change your password"):
+	case sh.said("password is expired", "password has expired", "required to change your password"):
 		err = passwordExpired()
-	case signal == prompt, containsAny(sh.said(), "incorrect password", "incorrect authentication"):
+	case signal == prompt, sh.said("incorrect password", "incorrect authentication"):
 		outcome, err = rejected, errTryAgain
 	}
 	return sh, err
@@ -94,20 +96,19 @@ func (h *host) sudoPassword(ctx context.Context, s *server) (*offer, error) {
 
 // diagnose explains a shell that ended before it was ready.
 func (h *host) diagnose(sh *shell, e elevation) error {
-	said := sh.said()
-	details := lastLines(said, 5)
+	details := sh.lastWords(5)
 	switch {
-	case !e.terminal && containsAny(said, "must have a tty"):
+	case !e.terminal && sh.said("must have a tty"):
 		h.sudoWantsTerminal.Store(true)
 		return errTryAgain
-	case !e.password && containsAny(said, "a password is required", "authentication is required"):
+	case !e.password && sh.said("a password is required", "authentication is required"):
 		h.sudoAsks.Store(true)
 		return errTryAgain
-	case containsAny(said, "password has expired", "password change required"):
+	case sh.said("password has expired", "password change required"):
 		return passwordExpired()
-	case containsAny(said, "sudo: not found", "sudo: command not found"):
+	case sh.said("sudo: not found", "sudo: command not found"):
 		return refused("the login user is not root, and sudo is not installed", "install sudo, or log in as root with --user root")
-	case containsAny(said, "sudoers file", "not allowed to", "may not run sudo", "can't do that"):
+	case sh.said("sudoers file", "not allowed to", "may not run sudo", "can't do that"):
 		return refused("sudo does not let the login user run a shell as root",
 			"allow it in sudoers, as in `USER ALL=(root) ALL`, or pass another --user", details)
 	}
