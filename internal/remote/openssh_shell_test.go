@@ -4,6 +4,7 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -59,18 +60,28 @@ func TestOpenSSHUntidyLoginShellsAndEveryKindOfSudo(t *testing.T) {
 	}
 }
 
-func TestOpenSSHTempDirectoryWithNoexec(t *testing.T) {
+// Red Hat's /bin/sh is bash, and that is where requiretty and a noexec /tmp are most often met.
+func TestOpenSSHNoexecTempDirectoryAndOtherSystemShells(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
-	if out, err := exec.Command("unshare", "--mount", "mount", "--bind", "/tmp", "/tmp").CombinedOutput(); err != nil {
-		t.Skipf("this machine allows no private mounts: %s", out)
+	for _, shell := range []string{"bash", "busybox"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			d := s.newSSHD("127.0.0.1")
+			d.mounts = fmt.Sprintf(`mount --bind %s "$(realpath /bin/sh)" && mount --bind %s %[2]s && mount -o remount,bind,noexec %[2]s`,
+				must(exec.LookPath(shell)), quote(os.TempDir()))
+			d.start("AllowTcpForwarding no")
+			program := write(t, filepath.Join(s.dir, "program"), "#!/bin/sh\n", 0o755)
+			for _, sudoers := range []string{passwordSudo, passwordSudo + requireTTY, passwordSudo + requireTTY + ", !use_pty"} {
+				h := d.host("cp1", s.account("sh", sudoers))
+				h.SudoPassword = inventory.NewSecret(awkwardPassword)
+				p := s.connect(Options{AcceptNewHostKeys: true}, h)
+				wantOutput(t, p, "cp1", program+" || echo noexec; cmp /bin/sh $(which "+shell+") && echo "+shell, "noexec\n"+shell+"\n")
+				wantFaithfulScripts(t, p, "cp1")
+				wantEcho(t, must(p.Dial(t.Context(), "cp1", echoServer(t))))
+			}
+		})
 	}
-	// Each login gets a /tmp that can be neither written nor run from.
-	harden := write(t, filepath.Join(s.dir, "harden"),
-		`mount --bind /tmp /tmp && mount -o remount,bind,ro,noexec /tmp && exec sh -c "$SSH_ORIGINAL_COMMAND"`, 0o755)
-	p := s.connect(Options{}, s.sshd("ForceCommand unshare --mount sh "+harden).host("cp1", ""))
-	wantOutput(t, p, "cp1", "[ -x "+harden+" ] || echo noexec", "noexec\n")
-	wantFaithfulScripts(t, p, "cp1")
 }
 
 func TestOpenSSHWrongSudoPasswordIsTriedOnce(t *testing.T) {

@@ -101,6 +101,7 @@ type sshd struct {
 	port          int
 	key           testKey
 	dir, log, pam string
+	mounts        string // a script that prepares a mount namespace of the server's own
 	process       *exec.Cmd
 }
 
@@ -113,7 +114,7 @@ func (s *site) sshd(config ...string) *sshd {
 }
 
 func (s *site) newSSHD(address string) *sshd {
-	d := &sshd{site: s, address: address, key: newKey(), dir: must(os.MkdirTemp(s.dir, "sshd"))} //nolint:usetesting // as above
+	d := &sshd{site: s, address: address, key: newKey(), dir: must(os.MkdirTemp(s.dir, "sshd"))}
 	d.log = filepath.Join(d.dir, "log")
 	write(s.t, filepath.Join(d.dir, "key"), d.key.text(), 0o600)
 	s.t.Cleanup(d.stop)
@@ -145,6 +146,12 @@ func (d *sshd) start(config ...string) {
 	file := write(t, filepath.Join(d.dir, "config"), strings.Join(config, "\n")+"\n", 0o600)
 	starts := count(d.log, "Server listening")
 	d.process = exec.Command(program, "-D", "-f", file, "-E", d.log)
+	if d.mounts != "" {
+		if out, err := exec.Command("unshare", "--mount", "sh", "-c", d.mounts).CombinedOutput(); err != nil {
+			t.Skipf("this machine allows no private mounts: %s", out)
+		}
+		d.process = exec.Command("unshare", append([]string{"--mount", "sh", "-c", d.mounts + ` && exec "$@"`, "sh"}, d.process.Args...)...)
+	}
 	d.process.Env, d.process.SysProcAttr = []string{}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	check(t, d.process.Start())
 	eventually(t, "sshd listens", func() bool { return count(d.log, "Server listening") > starts })

@@ -88,7 +88,7 @@ func NewPool(hosts []inventory.Host, options Options) *Pool {
 
 // Run runs a POSIX sh script as root and streams exactly its standard output to stdout, which may be nil.
 // A script that ends badly gives an *ExitError. After cluster.ErrLost the script may or may not have run: Run
-// never repeats it. Cancelling ctx abandons the script without killing it; stdout is not written after Run returns.
+// never repeats it. Cancelling ctx abandons the script, which may run on; stdout is not written after Run returns.
 func (p *Pool) Run(ctx context.Context, host, script string, stdout io.Writer) error {
 	if stdout == nil {
 		stdout = io.Discard

@@ -14,6 +14,7 @@ type marker string
 
 const (
 	ready     = "ready"
+	listening = "listening"
 	connected = "connected"
 	done      = "done"
 )
@@ -26,6 +27,9 @@ func (m marker) print(name string) string { return fmt.Sprintf("printf =%%s-%s= 
 
 func (m marker) sudoPrompt() string { return m.signal("%") }
 
+// opening is the first line of input. It is a comment, so it can be sent twice.
+func (m marker) opening() string { return "#" + string(m) }
+
 // elevation is how a shell becomes root.
 type elevation struct{ password, terminal bool }
 
@@ -35,10 +39,10 @@ func (m marker) command(e *elevation) string {
 	raw, shell := "", "exec /bin/sh -s 2>/dev/null"
 	if e != nil && e.terminal {
 		// Raw mode passes every byte, on sudo's inner terminal too. The pipe keeps sh and pagers from seeing a terminal.
-		raw, shell = "stty raw -echo -iexten; ", "/bin/sh -s 2>/dev/null | cat"
+		raw, shell = "stty raw -echo -iexten; ", m.print(listening)+"; /bin/sh -s 2>/dev/null | cat"
 	}
-	// Input is thrown away up to the marker, so that a password which sudo left unread is never run.
-	inner := fmt.Sprintf(`%s%s; line=; until [ "$line" = %s ]; do read -r line || exit; done; %s`, raw, m.print(ready), m, shell)
+	// Input is thrown away up to the opening line, so that a password which sudo left unread is never run.
+	inner := fmt.Sprintf(`%s%s; line=; until [ "$line" = "%s" ]; do read -r line || exit; done; %s`, raw, m.print(ready), m.opening(), shell)
 	if e == nil {
 		return "exec /bin/sh -c '" + inner + "'"
 	}
@@ -53,7 +57,7 @@ func (m marker) command(e *elevation) string {
 
 // input is one compound command, which sh reads to its end before it runs any of it.
 func (m marker) input(body string) string {
-	return fmt.Sprintf("%s\n{\nPATH=%s; LC_ALL=C; export PATH LC_ALL; cd /\n%s\n}\n", m, fixedPath, body)
+	return fmt.Sprintf("%s\n{\nPATH=%s; LC_ALL=C; export PATH LC_ALL; cd /\n%s\n}\n", m.opening(), fixedPath, body)
 }
 
 // wrap follows the script's output with a trailer: the end of its standard error, and its status on the last line.

@@ -28,6 +28,11 @@ func (h *host) rootShell(ctx context.Context) (*shell, error) {
 		e := elevation{password: h.sudoAsks.Load(), terminal: h.sudoWantsTerminal.Load()}
 		began := time.Now()
 		sh, err := h.elevate(ctx, s, e)
+		if err == nil && e.terminal {
+			// On a terminal bash's read takes more than its line, so the script must wait until that is over.
+			sh.send(sh.marker.opening() + "\n")
+			_, err = sh.await(ctx, sh.marker.signal(listening))
+		}
 		if err == nil {
 			return sh, nil
 		}
