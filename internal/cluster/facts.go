@@ -99,6 +99,15 @@ func (n *Node) MidHop(version Version) bool {
 	return n.OurCordon || n.Host != nil && slices.ContainsFunc(n.Host.Jobs, func(job Job) bool { return job.Version == version })
 }
 
+// Lags reports whether the add-on runs an image from before the version. A tag that is no version does not lag.
+func (a *Addon) Lags(version Version) bool {
+	if a == nil {
+		return false
+	}
+	running := VersionOf(TagOf(a.Image))
+	return !running.IsZero() && running.Core().Less(version.Core())
+}
+
 // ControlPlanes returns the control-plane nodes.
 func (o *Objects) ControlPlanes() []*Node {
 	return slices.DeleteFunc(slices.Clone(o.Nodes), func(n *Node) bool { return !n.ControlPlane() })

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -49,6 +50,26 @@ func (q Quota) Of(total int) int {
 		return max(1, total*q.Value/100)
 	}
 	return max(1, q.Value)
+}
+
+// DefaultOptions returns the options that apply where the operator gives none.
+func DefaultOptions() Options {
+	return Options{Confirm: ConfirmHop, MaxUnavailable: Quota{Value: 10, Percent: true}, DrainTimeout: 15 * time.Minute}
+}
+
+// With returns the options with those that are set in other added or put in their place.
+func (o Options) With(other Options) Options {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Options{
+		Ignore:              union(o.Ignore, other.Ignore),
+		Fix:                 union(o.Fix, other.Fix),
+		Confirm:             cmp.Or(other.Confirm, o.Confirm),
+		MaxUnavailable:      cmp.Or(other.MaxUnavailable, o.MaxUnavailable),
+		DrainTimeout:        cmp.Or(other.DrainTimeout, o.DrainTimeout),
+		DeleteEmptyDirData:  o.DeleteEmptyDirData || other.DeleteEmptyDirData,
+		DeleteUnmanagedPods: o.DeleteUnmanagedPods || other.DeleteUnmanagedPods,
+		Mirrors:             cmp.Or(other.Mirrors, o.Mirrors),
+	}
 }
 
 // Accepts reports whether the operator accepted a finding as a whole, or for this object.

@@ -5,6 +5,7 @@ import "time"
 // Preview is what an upgrade would do. Making one changes nothing.
 type Preview struct {
 	Facts   *Facts
+	Target  Target
 	Options Options
 	// Plans holds one plan a hop, and is empty if there is nothing to do. Each is made again just before its hop.
 	Plans    []HopPlan
@@ -40,6 +41,7 @@ type Run struct {
 	Catalog     string    `json:"catalog,omitempty"` // absolute path, or a built-in name
 	Operator    string    `json:"operator"`          // user@host
 	Started     time.Time `json:"started"`
+	Target      Target    `json:"target"`
 	Route       []Hop     `json:"route"`
 	Options     Options   `json:"options"`
 

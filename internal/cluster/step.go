@@ -29,6 +29,12 @@ const (
 	StepMend StepKind = "mend"
 )
 
+// RunsKubeadm reports whether the step is `kubeadm upgrade`.
+func (k StepKind) RunsKubeadm() bool { return k == StepUpgradeApply || k == StepUpgradeNode }
+
+// Upgrades reports whether the step moves a node to the new version. Until one has begun, a hop can be given up.
+func (k StepKind) Upgrades() bool { return k.RunsKubeadm() || k == StepKubelet }
+
 // Step is one action, as data.
 type Step struct {
 	Kind    StepKind `json:"kind"`

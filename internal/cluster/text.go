@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -20,4 +21,13 @@ func Printable(text string) string {
 		}
 		return r
 	}, ansi.Strip(strings.ToValidUTF8(text, "?")))
+}
+
+// List names the first few of many things.
+func List(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -1,0 +1,50 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/backup"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+// backedUp wants a backup for this hop that is still there, and was not taken before a long pause.
+func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
+	story := r.story()
+	return slices.ContainsFunc(story.Backups, func(taken cluster.Backup) bool {
+		return taken.Hop == step.Version && !taken.Taken.Before(story.Woken) && backup.Exists(taken)
+	}), nil
+}
+
+func (r *run) backUp(ctx context.Context, step cluster.Step) error {
+	request := backup.Request{
+		Hosts: r.config.Hosts, Etcd: r.config.Etcd, Facts: r.facts, Dir: r.config.Store.BackupDir(r.id), Volatile: r.config.Store.Volatile,
+		Hop: step.Version, MidHop: r.story().Left()[0].Finishing || r.begunHop() == step.Version,
+	}
+	var taken cluster.Backup
+	err := r.patiently(ctx, step, healthLimit, func() (err error) {
+		request.Time = r.config.Clock.Now()
+		taken, err = backup.Take(ctx, request)
+		return err
+	})
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return err
+	case r.accepts(cluster.FindingNoBackup, ""):
+		r.events.about(step, cluster.Warned, fmt.Sprintf("going on with no backup, as %s was accepted: %s", cluster.FindingNoBackup, err))
+		return nil
+	default:
+		return &cluster.Problem{
+			What: "no backup could be taken, so the hop does not go on: " + err.Error(), Err: err,
+			Fix: fmt.Sprintf("check the free space in %s and that etcd is healthy; to go on with no backup, add --ignore %s", request.Dir, cluster.FindingNoBackup),
+		}
+	}
+	if err := r.note(journal.Record{Type: journal.BackedUp, Backup: &taken}); err != nil {
+		return err
+	}
+	r.events.about(step, cluster.Noted, "the backup is in "+taken.Dir+"; it holds every Secret of the cluster")
+	return nil
+}

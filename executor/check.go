@@ -1,0 +1,109 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/preflight"
+)
+
+// calmLimit is how long a cluster that we have just been changing gets to calm down before a blocker counts.
+const calmLimit = 90 * time.Second
+
+// checkAndPlan gathers facts, runs the checks on what is left of the route, and plans the next hop.
+func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPlan, []cluster.Finding, error) {
+	calmBy := r.config.Clock.Now().Add(calmLimit)
+	for {
+		if err := r.gatherForHop(ctx, hop); err != nil {
+			return cluster.HopPlan{}, nil, err
+		}
+		if oldest, _ := r.facts.APIServers(); hop.Kubernetes.Less(oldest) {
+			return cluster.HopPlan{}, nil, errOvertaken
+		}
+		story := r.story()
+		checked := preflight.Input{Facts: r.facts, Route: story.Left(), Options: story.Options}
+		if err := r.survey(ctx, r.facts, checked.Route, checked.Options); err != nil {
+			return cluster.HopPlan{}, nil, err
+		}
+		findings := preflight.Run(checked)
+		blockers := r.blockers(findings, hop)
+		switch {
+		case len(blockers) == 0:
+			return planHop(checked, findings, hop), findings, nil
+		case r.stirred() && r.config.Clock.Now().Before(calmBy):
+			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to calm down: " + blockers[0].Message})
+			if err := r.config.Clock.Sleep(ctx, 10*time.Second); err != nil {
+				return cluster.HopPlan{}, nil, err
+			}
+		default:
+			if err := r.askAboutBlockers(ctx, hop, findings, blockers); err != nil {
+				return cluster.HopPlan{}, nil, err
+			}
+		}
+	}
+}
+
+// stirred reports whether a hop is under way or has just ended, so that pods may still be restarting.
+func (r *run) stirred() bool { return r.changed.Load() || !r.begunHop().IsZero() }
+
+// blockers returns the findings that stop the hop. A run starts only if its whole route is clear. A hop that passed its
+// checks a moment ago and is half done goes on: stopping there is worse, and each step has its own guards.
+func (r *run) blockers(findings []cluster.Finding, hop cluster.Hop) []cluster.Finding {
+	story := r.story()
+	rested := r.config.Clock.Now().Sub(story.Woken) < journal.LongPause
+	switch {
+	case !r.written:
+		return cluster.BlockersUpTo(findings, story.Route[len(story.Route)-1].Kubernetes)
+	case story.Confirmed && !rested && r.begunHop() == hop.Kubernetes:
+		return nil
+	}
+	return cluster.BlockersUpTo(findings, hop.Kubernetes)
+}
+
+func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, blockers []cluster.Finding) error {
+	answer, err := r.ask(ctx, cluster.FindingsQuestion{Hop: hop, Findings: findings}, cluster.No)
+	if err != nil {
+		return err
+	}
+	if answer.Choice != cluster.Retry {
+		return blocked(blockers)
+	}
+	options := r.story().Options.With(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix})
+	r.draft.Options = options
+	return r.note(journal.Record{Type: journal.OptionsSet, Options: &options})
+}
+
+func blocked(blockers []cluster.Finding) error {
+	problem := &cluster.Problem{
+		Outcome: cluster.Refused, What: "the checks found a blocker",
+		Fix: "mend it as shown, or accept it with --ignore ID; `kubehop plan` has the details",
+	}
+	if len(blockers) > 1 {
+		problem.What = fmt.Sprintf("the checks found %d blockers", len(blockers))
+	}
+	for _, finding := range blockers {
+		problem.Log = append(problem.Log, describeFinding(finding), "    fix: "+finding.Fix)
+		if finding.Repair != "" {
+			problem.Log = append(problem.Log, "    or:  --fix "+finding.ID)
+		}
+	}
+	return problem
+}
+
+func describeFinding(finding cluster.Finding) string {
+	text := finding.ID + ": " + finding.Message
+	if names := slices.Concat(finding.Objects, finding.Nodes); len(names) > 0 {
+		text += " (" + cluster.List(names) + ")"
+	}
+	switch {
+	case finding.Repairing:
+		text += "; to be repaired"
+	case finding.Accepted:
+		text += "; accepted"
+	}
+	return text
+}

@@ -1,0 +1,65 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+// ask puts one question at a time. An unattended run answers with its fallback.
+func (r *run) ask(ctx context.Context, question cluster.Question, unattended cluster.Choice) (cluster.Answer, error) {
+	if r.config.Ask == nil {
+		return cluster.Answer{Choice: unattended}, nil
+	}
+	r.asking.Lock()
+	defer r.asking.Unlock()
+	return r.config.Ask.Ask(ctx, question)
+}
+
+func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
+	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.config.Store.BackupDir(r.id), First: !r.asked}
+	answer, err := r.ask(ctx, question, cluster.Yes)
+	if err != nil {
+		return err
+	}
+	if answer.Choice != cluster.Yes {
+		return errDeclined
+	}
+	r.asked = true
+	if !r.written {
+		r.draft.ClusterName, r.draft.Endpoint = r.facts.Config.ClusterName, r.facts.Config.Endpoint
+		if err := r.record(journal.Record{Type: journal.RunStarted, Run: &r.draft}); err != nil {
+			return err
+		}
+		r.written = true
+	}
+	r.events.openLog(r.config.Store, r.story())
+	if err := r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Findings: findings}); err != nil {
+		return err
+	}
+	for _, finding := range findings {
+		if finding.Severity != cluster.Info && !plan.Hop.Kubernetes.Less(finding.Hop) {
+			r.events.emit(cluster.Event{Type: cluster.Found, Message: describeFinding(finding)})
+		}
+	}
+	for _, note := range plan.Hop.Notes {
+		r.events.emit(cluster.Event{Type: cluster.Noted, Message: note})
+	}
+	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s to %s", plan.Hop.From, plan.Hop.Release)})
+	return nil
+}
+
+// confirmSteps asks under --confirm node and step.
+func (r *run) confirmSteps(ctx context.Context, hop cluster.Hop, steps []cluster.Step) error {
+	answer, err := r.ask(ctx, cluster.StepsQuestion{Hop: hop, Node: steps[0].Node, Steps: steps}, cluster.Yes)
+	if err != nil {
+		return err
+	}
+	if answer.Choice != cluster.Yes {
+		r.brake.stop()
+		return errStopped
+	}
+	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Node: steps[0].Node, Step: steps[0].Kind})
+}

@@ -1,0 +1,163 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+// Upgrade follows a preview's route. Each hop is checked and planned again from fresh facts, then confirmed.
+func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error) {
+	if len(preview.Plans) == 0 {
+		return s.nothingToDo(preview.Facts), nil
+	}
+	if err := s.lock(ctx); err != nil {
+		return cluster.Summary{}, err
+	}
+	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
+		return cluster.Summary{}, finishFirst(begun)
+	}
+	return s.newRun(s.draft(preview.Target, preview.Route(), preview.Options), false).execute(ctx)
+}
+
+// Resume continues the unfinished run, if there is one.
+func (s *Session) Resume(ctx context.Context) (cluster.Summary, error) {
+	if err := s.lock(ctx); err != nil {
+		return cluster.Summary{}, err
+	}
+	story := s.Unfinished()
+	if story == nil {
+		return s.nothingToDo(nil), nil
+	}
+	journaled := s.journaled() != nil
+	story.Options = story.Options.With(s.config.Options)
+	if journaled {
+		if s.catalog == nil {
+			_ = s.useCatalog(story.Catalog) // only the summary's next steps need it
+		}
+		if err := s.record(journal.Record{Type: journal.RunResumed, Operator: s.operator(), Options: &story.Options}); err != nil {
+			return cluster.Summary{Run: *story}, err
+		}
+	}
+	return s.newRun(*story, journaled).execute(ctx)
+}
+
+// Reach brings the cluster to a target from wherever it is: it resumes a run with that target, and first finishes a
+// hop that no journal here knows of. It refuses to turn away from a half-finished run.
+func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Summary, error) {
+	if err := s.lock(ctx); err != nil {
+		return cluster.Summary{}, err
+	}
+	story, begun := s.journaled(), s.begunHop()
+	var finished cluster.Summary
+	switch {
+	case story != nil && aimsAt(story, target):
+		return s.Resume(ctx)
+	case begun.IsZero():
+	case story != nil || below(target, begun):
+		return cluster.Summary{}, finishFirst(begun)
+	default:
+		var err error
+		if finished, err = s.Resume(ctx); err != nil {
+			return finished, err
+		}
+	}
+	preview, err := s.Preview(ctx, target, cluster.DefaultOptions().With(s.config.Options))
+	if err != nil || len(preview.Plans) == 0 && finished.ID != "" {
+		return finished, err
+	}
+	return s.Upgrade(ctx, preview)
+}
+
+// Unfinished returns the run that can be resumed, or nil. Without a journal it is the hop that the hosts show.
+func (s *Session) Unfinished() *cluster.Run {
+	if story := s.journaled(); story != nil {
+		return story
+	}
+	begun := s.begunHop()
+	if begun.IsZero() {
+		return nil
+	}
+	hop := cluster.Hop{
+		Release: cluster.Release{Kubernetes: begun}, From: cluster.Release{Kubernetes: begun}, Finishing: true,
+		Reason: "an earlier upgrade to this version was not finished",
+	}
+	for _, host := range s.knownHosts() {
+		if version := host.Kubelet.Version; host.NodeName != "" && !version.IsZero() && version.Less(hop.From.Kubernetes) {
+			hop.From.Kubernetes = version
+		}
+	}
+	return new(s.draft(cluster.Target{Kubernetes: begun.String()}, []cluster.Hop{hop}, cluster.DefaultOptions().With(s.config.Options)))
+}
+
+// LastRun returns the latest run in this state directory, finished or not, or nil.
+func (s *Session) LastRun() *cluster.Run { return s.journal.Run() }
+
+func (s *Session) journaled() *cluster.Run {
+	if story := s.journal.Run(); story != nil && !story.Closed {
+		return story
+	}
+	return nil
+}
+
+// begunHop returns the version that the hosts are part of the way to, judged without the API.
+func (s *Session) begunHop() (begun cluster.Version) {
+	var installed cluster.Version
+	raise := func(highest *cluster.Version, version cluster.Version) {
+		if highest.Less(version) {
+			*highest = version
+		}
+	}
+	for _, host := range s.knownHosts() {
+		raise(&begun, host.Torn)
+		for _, job := range host.Jobs {
+			if job.Kind.Upgrades() {
+				raise(&begun, job.Version)
+			}
+		}
+		if manifest, err := cluster.ParseManifest(host.Manifests[cluster.APIServer]); host.ControlPlane() && err == nil {
+			raise(&installed, cluster.VersionOf(cluster.TagOf(manifest.Spec.Containers[0].Image)))
+		}
+	}
+	if begun.Less(installed) { // files left on a worker that an earlier run skipped
+		return cluster.Version{}
+	}
+	return begun
+}
+
+func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options cluster.Options) cluster.Run {
+	now := s.config.Clock.Now()
+	return cluster.Run{
+		ID: now.UTC().Format("20060102-150405"), Cluster: s.id, Inventory: s.config.InventoryPath, Catalog: s.config.Catalog,
+		Operator: s.operator(), Started: now, Target: target, Route: hops, Options: options,
+	}
+}
+
+// aimsAt reports whether a target, however it was typed, is where the run is going.
+func aimsAt(story *cluster.Run, target cluster.Target) bool {
+	goal := story.Route[len(story.Route)-1]
+	same := func(typed, before, reached string) bool {
+		typed, reached = strings.TrimPrefix(typed, "v"), strings.TrimPrefix(reached, "v")
+		return typed == "" || typed == before || typed == reached || strings.HasPrefix(reached, typed+".")
+	}
+	return same(target.Kubernetes, story.Target.Kubernetes, goal.Kubernetes.String()) &&
+		same(target.Distribution, story.Target.Distribution, goal.Distribution)
+}
+
+func below(target cluster.Target, version cluster.Version) bool {
+	if exact := cluster.VersionOf(target.Kubernetes); !exact.IsZero() {
+		return exact.Less(version)
+	}
+	return targetMinor(target) != 0 && targetMinor(target) < version.Minor()
+}
+
+func finishFirst(begun cluster.Version) error {
+	return &cluster.Problem{
+		Outcome: cluster.Refused,
+		What:    fmt.Sprintf("an unfinished run with another target has left the cluster part of the way to %s", begun),
+		Fix:     "finish that hop with `kubehop resume`; its wizard lets you stop before the next one",
+	}
+}

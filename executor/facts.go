@@ -1,0 +1,134 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/diagnose"
+)
+
+// apiPatience is how long a command that changes nothing waits for an API that does not answer.
+const apiPatience = 20 * time.Second
+
+// Status returns fresh facts. With an error it still returns what could be had.
+func (s *Session) Status(ctx context.Context) (*cluster.Facts, error) {
+	hosts := s.inspect(ctx, worthAsking)
+	facts, err := s.gather(ctx, hosts, apiPatience)
+	if err == nil && slices.ContainsFunc(facts.Nodes, func(node *cluster.Node) bool { return node.Host == nil }) {
+		for i, host := range hosts { // one with no role in the inventory may be the missing node
+			if host.Err != nil && len(host.Hints) == 0 {
+				hosts[i] = &cluster.Host{Name: host.Name, NodeName: host.Name, Err: host.Err}
+			}
+		}
+	}
+	return facts, errors.Join(requireHosts(hosts), err)
+}
+
+// Gather returns fresh facts, with each host's prerequisites.
+func (s *Session) Gather(ctx context.Context) (*cluster.Facts, error) {
+	facts, err := s.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.surveyHosts(ctx, facts, nil, s.config.Options)
+	return facts, nil
+}
+
+// gather asks the API and etcd, and matches each Node to its host by the kubelet's own identity.
+func (s *Session) gather(ctx context.Context, hosts []*cluster.Host, patience time.Duration) (*cluster.Facts, error) {
+	facts := &cluster.Facts{ID: s.id, Time: s.config.Clock.Now()}
+	facts.Wish.Kubernetes, facts.Wish.Distribution = s.config.Inventory.Kubernetes, s.config.Inventory.Distribution
+	for _, host := range hosts {
+		facts.Hosts = append(facts.Hosts, new(*host)) // a copy, which gets a survey of its own
+	}
+	if err := s.patiently(ctx, cluster.Step{}, patience, func() (err error) {
+		facts.Objects, err = s.config.API.Objects(ctx)
+		return err
+	}); err != nil {
+		return facts, s.apiProblem(ctx, err)
+	}
+	facts.Etcd = s.config.Etcd.Status(ctx)
+	if err := match(facts); err != nil {
+		return facts, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.facts = facts
+	return facts, nil
+}
+
+func match(facts *cluster.Facts) error {
+	byNode := map[string]*cluster.Host{}
+	for _, host := range facts.Hosts {
+		if host.NodeName == "" || host.Err != nil {
+			continue
+		}
+		if other := byNode[host.NodeName]; other != nil {
+			return &cluster.Problem{
+				Outcome: cluster.Refused, Where: other.Name + ", " + host.Name,
+				What: fmt.Sprintf("both hosts are the node %s", host.NodeName), Fix: "list each machine once in the inventory",
+			}
+		}
+		byNode[host.NodeName] = host
+	}
+	for _, node := range facts.Nodes {
+		node.Host = byNode[node.Name]
+	}
+	return nil
+}
+
+func (s *Session) apiProblem(ctx context.Context, err error) error {
+	if _, explained := errors.AsType[*cluster.Problem](err); explained && !errors.Is(err, cluster.ErrLost) || ctx.Err() != nil {
+		return err
+	}
+	problem := &cluster.Problem{
+		Outcome: cluster.Refused, What: "the Kubernetes API does not answer: " + cluster.Printable(err.Error()), Err: err,
+		Fix: "check kube-apiserver and etcd on a control plane with `crictl ps -a` and `journalctl -u kubelet`",
+	}
+	if known, ok := diagnose.Explain([]string{err.Error()}); ok && !known.Passes {
+		problem.Fix = known.Cause + ": " + known.Remedy
+	} else if s.Unfinished() != nil {
+		problem.Fix = "an upgrade is unfinished; `kubehop resume` works while the API is down"
+	}
+	return problem
+}
+
+// survey adds to the facts what the checks need for a route.
+func (s *Session) survey(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) error {
+	var hosts sync.WaitGroup
+	defer hosts.Wait()
+	seen := *facts // the hosts' surveys must not race with the assignment below
+	hosts.Go(func() { s.surveyHosts(ctx, &seen, hops, options) })
+	if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
+		facts.Survey, err = s.config.API.Survey(ctx, hops)
+		return err
+	}); err != nil {
+		return s.apiProblem(ctx, err)
+	}
+	return nil
+}
+
+// surveyHosts leaves a host without a survey if it fails, which the checks then report.
+func (s *Session) surveyHosts(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) {
+	forEach(facts.Hosts, func(_ int, host *cluster.Host) {
+		if host.Err != nil || host.NodeName == "" {
+			return
+		}
+		ctx, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		if survey, err := s.config.Hosts.Survey(ctx, host, facts, hops, options); err == nil {
+			host.Survey = survey
+		}
+	})
+}
+
+func (s *Session) lastFacts() *cluster.Facts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.facts
+}

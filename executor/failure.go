@@ -1,0 +1,142 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/diagnose"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+// stepError ties a failure to its step.
+type stepError struct {
+	step cluster.Step
+	err  error
+}
+
+func (e *stepError) Error() string { return e.err.Error() }
+func (e *stepError) Unwrap() error { return e.err }
+
+// failed records a step's failure. Being stopped is none.
+func (r *run) failed(ctx context.Context, step cluster.Step, err error) error {
+	if errors.Is(err, errStopped) || ctx.Err() != nil {
+		return err
+	}
+	problem := r.explain(ctx, step, err)
+	_ = r.note(journal.Record{Type: journal.StepFailed, Node: step.Node, Step: step.Kind, Message: problem.What}) // the journal may be what failed
+	r.events.about(step, cluster.StepFailed, problem.What)
+	return &stepError{step, problem}
+}
+
+// explain says where, what failed and what to do, with the telling lines of the command's or the node's logs.
+func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluster.Problem {
+	where := fmt.Sprintf("%s (hop to %s)", describeStep(step), step.Version)
+	job, isJob := errors.AsType[*jobError](err)
+	late, isLate := errors.AsType[*timeoutError](err)
+	if known, ok := errors.AsType[*cluster.Problem](err); ok && (!isLate || known == err) { //nolint:errorlint // the outermost explanation wins
+		return &cluster.Problem{Where: where, What: cluster.Printable(known.What), Fix: known.Fix, Log: known.Log, Err: err}
+	}
+	problem := &cluster.Problem{Where: where, What: cluster.Printable(err.Error()), Fix: "mend the cause, then resume", Err: err}
+	evidence := []string{problem.What}
+	if isJob {
+		evidence, problem.Log = job.output, diagnose.Telling(job.output)
+	}
+	if step.Kind.RunsKubeadm() && step.ControlPlane || step.Kind == cluster.StepControlPlaneHealth || step.Kind == cluster.StepNodeHealth {
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+		defer cancel()
+		logs, _ := r.config.Hosts.Logs(ctx, step.Host) // the host may be what failed
+		if cause, ok := diagnose.Explain(logs); ok && !cause.Passes || !isJob {
+			evidence, problem.Log = slices.Concat(evidence, logs), slices.Concat(problem.Log, diagnose.Telling(logs))
+		}
+	}
+	switch known, ok := diagnose.Explain(evidence); {
+	case errors.Is(err, cluster.ErrLost):
+		problem.Fix = "bring the host or the API back, then resume"
+	case ok && isJob:
+		problem.What, problem.Fix = known.Cause, known.Remedy+"; then resume"
+	case ok && !known.Passes:
+		problem.What, problem.Fix = problem.What+": "+known.Cause, known.Remedy+"; then resume"
+	case isLate && strings.Contains(late.pending, "("+cluster.FindingNotReady+":"):
+		problem.Fix = "mend it and resume; to go on without it, resume with --ignore and the name in brackets"
+	}
+	return problem
+}
+
+// offerRetry shows a failure with the cluster's state, and returns nil if the hop is to be tried again.
+func (r *run) offerRetry(ctx context.Context, err error) error {
+	failure, ok := errors.AsType[*stepError](err)
+	if !ok || ctx.Err() != nil {
+		return err
+	}
+	problem, explained := failure.err.(*cluster.Problem) //nolint:errorlint // one deeper down is only the cause
+	if !explained {
+		problem = r.explain(ctx, failure.step, failure.err)
+	}
+	problem.State = r.describeState(ctx)
+	if r.brake.halted() != nil {
+		return &stepError{failure.step, problem}
+	}
+	step := failure.step
+	canSkip := r.written && step.Node != "" && !step.Quorum && !step.ControlPlane
+	answer, err := r.ask(ctx, cluster.FailureQuestion{Step: step, Problem: problem, CanSkip: canSkip}, cluster.No)
+	switch {
+	case err != nil:
+		return err
+	case answer.Choice == cluster.Retry:
+		return nil
+	case answer.Choice == cluster.Skip && canSkip:
+		r.events.about(step, cluster.NodeSkipped, "skipped by the operator")
+		return r.note(journal.Record{Type: journal.Skipped, Node: step.Node, Operator: r.operator()})
+	}
+	return &stepError{step, problem}
+}
+
+// describeState says in one line how far the cluster has come.
+func (r *run) describeState(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	objects, err := r.config.API.Objects(ctx)
+	if err != nil {
+		return "the API does not answer; running pods are not affected by that"
+	}
+	version := r.story().Left()[0].Kubernetes
+	var planes, kubelets int
+	var cordoned, unready []string
+	for _, node := range objects.Nodes {
+		if node.ControlPlaneAt(version) {
+			planes++
+		}
+		if !node.Kubelet.Less(version) {
+			kubelets++
+		}
+		if node.OurCordon {
+			cordoned = append(cordoned, node.Name)
+		}
+		if !node.Ready {
+			unready = append(unready, node.Name)
+		}
+	}
+	state := fmt.Sprintf("%d of %d control planes and %d of %d kubelets are at %s; left cordoned: %s",
+		planes, len(objects.ControlPlanes()), kubelets, len(objects.Nodes), version, cmp.Or(cluster.List(cordoned), "none"))
+	if len(unready) > 0 {
+		state += "; not Ready: " + cluster.List(unready)
+	}
+	return state
+}
+
+// recoverPanic turns a bug into a failure, so that cordons and the lock are still looked after.
+func recoverPanic(err *error) {
+	if fault := recover(); fault != nil {
+		*err = &cluster.Problem{
+			What: fmt.Sprintf("kubehop has a bug: %v", fault), Log: strings.Split(cluster.Printable(string(debug.Stack())), "\n"),
+			Fix: "report it with these lines; the run can be resumed",
+		}
+	}
+}

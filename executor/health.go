@@ -1,0 +1,195 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// A restarted kubelet leaves its pods' old status standing for some seconds, and may then restart them.
+// So health counts only once it has lasted.
+const (
+	controlPlaneCalm = 10 * time.Second
+	workerCalm       = 3 * time.Second
+)
+
+// healthTest says what a node still lacks.
+type healthTest func(context.Context, cluster.Step, *cluster.Node) (pending string, err error)
+
+// stillHealthy spares a resumed run the calm period of a node that has passed it and is healthy now.
+func (r *run) stillHealthy(test healthTest) func(context.Context, cluster.Step) (bool, error) {
+	return func(ctx context.Context, step cluster.Step) (bool, error) {
+		if !r.journal.Finished(step) {
+			return false, nil
+		}
+		node, err := r.config.API.Node(ctx, step.Node)
+		if err != nil {
+			return false, err
+		}
+		pending, err := test(ctx, step, node)
+		return pending == "", err
+	}
+}
+
+func (r *run) awaitControlPlane(ctx context.Context, step cluster.Step) error {
+	return r.awaitCalm(ctx, step, r.controlPlanePending)
+}
+
+func (r *run) awaitNode(ctx context.Context, step cluster.Step) error {
+	return r.awaitCalm(ctx, step, r.nodePending)
+}
+
+func (r *run) awaitCalm(ctx context.Context, step cluster.Step, test healthTest) error {
+	calm := workerCalm
+	if step.ControlPlane {
+		calm = controlPlaneCalm
+	}
+	var since time.Time
+	var instances string
+	return r.wait(ctx, step, healthLimit, func() (pending string, err error) {
+		node, err := r.config.API.Node(ctx, step.Node)
+		if err == nil {
+			pending, err = test(ctx, step, node)
+		}
+		if err != nil || pending != "" {
+			since = time.Time{}
+			return pending, err
+		}
+		now, running := r.config.Clock.Now(), fmt.Sprint(node.Pods)
+		if since.IsZero() || running != instances {
+			since, instances = now, running
+		}
+		if now.Sub(since) < calm {
+			return fmt.Sprintf("the node to stay healthy for %s", calm), nil
+		}
+		return "", nil
+	})
+}
+
+// controlPlanePending wants the static pods ready at the new version, and asks the API server and etcd themselves.
+func (r *run) controlPlanePending(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+	if pending := r.staticPodsPending(node, step.Version); pending != "" {
+		return pending, nil
+	}
+	version, err := r.config.API.ServerVersion(ctx, step.Host)
+	if err != nil {
+		return "its API server to answer: " + lostReason(err), nil
+	}
+	if version.Core() != step.Version.Core() {
+		return fmt.Sprintf("its API server to be %s, not %s", step.Version, version), nil
+	}
+	return r.etcdPending(ctx, isHost(step.Host)), nil
+}
+
+func (r *run) staticPodsPending(node *cluster.Node, version cluster.Version) string {
+	for _, component := range cluster.Components() {
+		pod, runs := node.Pods[component]
+		switch {
+		case component == cluster.EtcdPod && !runs && r.facts.Config.ExternalEtcd:
+		case !runs:
+			return fmt.Sprintf("%s to start", component)
+		case component != cluster.EtcdPod && pod.Version() != version:
+			return fmt.Sprintf("%s to be %s, not %s", component, version, cluster.TagOf(pod.Image))
+		case !pod.Ready:
+			return fmt.Sprintf("%s to be ready", component)
+		}
+	}
+	return ""
+}
+
+func kubeletPending(node *cluster.Node, version cluster.Version) string {
+	switch {
+	case node.Kubelet.Less(version):
+		return fmt.Sprintf("the kubelet to report %s, not %s", version, node.Kubelet)
+	case !node.Ready:
+		return "the node to be Ready"
+	}
+	return ""
+}
+
+// nodePending wants the kubelet Ready at the new version, and the pods that stayed on the node ready again.
+func (r *run) nodePending(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+	if pending := kubeletPending(node, step.Version); pending != "" {
+		return pending, nil
+	}
+	residents, err := r.config.API.Residents(ctx, step.Node)
+	if err != nil {
+		return "", err
+	}
+	before, _ := r.journal.Baseline(step.Node)
+	for _, pod := range residents {
+		if name := residentName(pod); !pod.Ready && !slices.Contains(before.Unready, name) && !r.accepts(cluster.FindingNotReady, name) {
+			return fmt.Sprintf("pod %s to be ready (%s:%s)", pod, cluster.FindingNotReady, name), nil
+		}
+	}
+	if step.ControlPlane {
+		return r.controlPlanePending(ctx, step, node)
+	}
+	return "", nil
+}
+
+// residentName stays the same when a DaemonSet replaces its pod.
+func residentName(pod cluster.Pod) string {
+	if pod.Owner.Kind == "DaemonSet" {
+		return pod.Namespace + "/" + pod.Owner.Name
+	}
+	return pod.String()
+}
+
+func (r *run) accepts(id, object string) bool { return r.story().Options.Accepts(id, object) }
+
+// awaitOthers holds a step back until every other API server and etcd member is well, so that two are never down.
+func (r *run) awaitOthers(ctx context.Context, step cluster.Step) error {
+	if !step.Quorum {
+		return nil
+	}
+	return r.wait(ctx, step, healthLimit, func() (string, error) {
+		return r.serversPending(ctx, func(host string) bool { return host != step.Host }), r.brake.halted()
+	})
+}
+
+func isHost(name string) func(string) bool { return func(host string) bool { return host == name } }
+
+// serversPending names an API server or etcd member on the chosen hosts that is not well.
+func (r *run) serversPending(ctx context.Context, chosen func(host string) bool) string {
+	var hosts []*cluster.Host
+	for _, node := range r.facts.ControlPlanes() {
+		if node.Host != nil && chosen(node.Host.Name) {
+			hosts = append(hosts, node.Host)
+		}
+	}
+	if len(hosts) == 0 && !r.facts.Config.ExternalEtcd && len(r.facts.Etcd.Members) < 2 {
+		return "" // the only control plane has no others
+	}
+	pending := make([]string, len(hosts))
+	var asked sync.WaitGroup
+	for i, host := range hosts {
+		asked.Go(func() {
+			if _, err := r.config.API.ServerVersion(ctx, host.Name); err != nil {
+				pending[i] = fmt.Sprintf("the API server on %s: %s", host.NodeName, lostReason(err))
+			}
+		})
+	}
+	members := r.etcdPending(ctx, chosen)
+	asked.Wait()
+	return cmp.Or(members, cmp.Or(pending...))
+}
+
+// etcdPending names a member on the chosen hosts that is not well. Where a member's host is unknown, it always counts.
+func (r *run) etcdPending(ctx context.Context, chosen func(host string) bool) string {
+	status := r.config.Etcd.Status(ctx)
+	if status.Err != nil {
+		return "etcd to answer: " + lostReason(status.Err)
+	}
+	for _, member := range status.Members {
+		if member.Fault != "" && (member.Host == "" || chosen(member.Host)) {
+			return fmt.Sprintf("etcd member %s: %s", member.Name, member.Fault)
+		}
+	}
+	return ""
+}

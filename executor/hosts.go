@@ -1,0 +1,184 @@
+package executor
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+const (
+	hostsAtOnce = 64
+	// probeLimit ends a probe that hangs on a host that still answers, as one does on a dead mount.
+	probeLimit = 2 * time.Minute
+)
+
+// connect reaches the hosts. It goes on without those that fail, if a control plane is among the rest.
+func (s *Session) connect(ctx context.Context) error {
+	var mu sync.Mutex
+	failed := map[string]error{}
+	connectErr := s.config.Hosts.Connect(ctx, func(host string, err error) {
+		if err == nil {
+			s.events.emit(cluster.Event{Type: cluster.HostReached, Node: host})
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		failed[host] = err
+		s.events.emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error()})
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	for _, listed := range s.config.Inventory.Hosts {
+		host := &cluster.Host{Name: listed.Name, Err: failed[listed.Name]}
+		for _, role := range listed.Roles {
+			host.Hints = append(host.Hints, string(role))
+		}
+		s.hosts = append(s.hosts, host)
+	}
+	hosts := s.inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
+	if len(controlPlanes(hosts)) == 0 {
+		if connectErr != nil {
+			return connectErr
+		}
+		return noControlPlane(hosts)
+	}
+	var err error
+	s.id, err = identify(hosts)
+	return err
+}
+
+// inspect asks the chosen hosts about themselves again, all at once.
+func (s *Session) inspect(ctx context.Context, chosen func(*cluster.Host) bool) []*cluster.Host {
+	hosts := s.knownHosts()
+	forEach(hosts, func(i int, old *cluster.Host) {
+		if !chosen(old) {
+			return
+		}
+		ctx, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		host, err := s.config.Hosts.Inspect(ctx, old.Name)
+		if err != nil {
+			host = &cluster.Host{Name: old.Name, NodeName: old.NodeName, Err: err}
+		}
+		host.Hints, hosts[i] = old.Hints, host
+	})
+	s.mu.Lock()
+	s.hosts = hosts
+	s.mu.Unlock()
+	s.config.API.Use(controlPlanes(hosts))
+	s.config.Etcd.Use(controlPlanes(hosts))
+	return slices.Clone(hosts)
+}
+
+// worthAsking leaves out hosts that refused us: a wrong password is tried once.
+func worthAsking(host *cluster.Host) bool {
+	var problem *cluster.Problem
+	return !errors.As(host.Err, &problem) || errors.Is(host.Err, cluster.ErrLost)
+}
+
+func (s *Session) knownHosts() []*cluster.Host {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.hosts)
+}
+
+func forEach(hosts []*cluster.Host, do func(int, *cluster.Host)) {
+	var group errgroup.Group
+	group.SetLimit(hostsAtOnce)
+	for i, host := range hosts {
+		group.Go(func() error { do(i, host); return nil })
+	}
+	_ = group.Wait() // do returns no error
+}
+
+func controlPlanes(hosts []*cluster.Host) []*cluster.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host *cluster.Host) bool { return !host.ControlPlane() })
+}
+
+// identify derives the cluster's ID from its public keys, and refuses hosts from two clusters.
+func identify(hosts []*cluster.Host) (string, error) {
+	first := controlPlanes(hosts)[0]
+	var strangers []string
+	for _, host := range hosts {
+		otherKey := host.ControlPlane() && host.ServiceKey != first.ServiceKey
+		if host.NodeName != "" && host.CA != "" && (host.CA != first.CA || otherKey) {
+			strangers = append(strangers, host.Name)
+		}
+	}
+	if len(strangers) > 0 {
+		return "", &cluster.Problem{
+			Outcome: cluster.Refused, Where: cluster.List(strangers),
+			What: fmt.Sprintf("not in the same cluster as %s: the cluster's keys differ", first.Name),
+			Fix:  "give each cluster an inventory of its own; `kubehop init HOST` writes one",
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(first.CA+first.ServiceKey)))[:16], nil
+}
+
+func noControlPlane(hosts []*cluster.Host) error {
+	var names []string
+	for _, host := range hosts {
+		if host.Err != nil {
+			return hostProblem(host)
+		}
+		names = append(names, host.Name)
+	}
+	problem := &cluster.Problem{
+		Outcome: cluster.Refused, Where: cluster.List(names),
+		What: "no kubeadm control plane here: " + cluster.ManifestDir + " holds no API server",
+		Fix:  "add the cluster's control planes to the inventory",
+	}
+	if !slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.Kubeadm.Path != "" }) {
+		problem.What = "kubeadm is not installed, and no control plane runs here"
+		problem.Fix = "check the addresses in the inventory; kubehop upgrades only clusters that were built with kubeadm"
+	}
+	return problem
+}
+
+// hostProblem says why a host could not be inspected.
+func hostProblem(host *cluster.Host) *cluster.Problem {
+	if problem, ok := errors.AsType[*cluster.Problem](host.Err); ok {
+		copied := *problem
+		if problem.Outcome != cluster.BadInput {
+			copied.Outcome = cluster.Refused
+		}
+		return &copied
+	}
+	return &cluster.Problem{
+		Outcome: cluster.Refused, Where: host.Name, What: "it could not be inspected: " + cluster.Printable(host.Err.Error()), Err: host.Err,
+		Fix: "check that the host is up and that `ssh` and `sudo` work there",
+	}
+}
+
+// requireHosts refuses to go on without a host that is, or is said to be, part of the cluster.
+// Hosts that fail for the same reason are named together.
+func requireHosts(hosts []*cluster.Host) error {
+	type cause struct{ what, fix string }
+	var problems []*cluster.Problem
+	names := map[cause][]string{}
+	for _, host := range hosts {
+		if host.Err == nil || host.NodeName == "" && len(host.Hints) == 0 {
+			continue
+		}
+		problem := hostProblem(host)
+		key := cause{problem.What, problem.Fix}
+		if names[key] = append(names[key], problem.Where); len(names[key]) == 1 {
+			problems = append(problems, problem)
+		}
+	}
+	errs := make([]error, len(problems))
+	for i, problem := range problems {
+		problem.Where = cluster.List(names[cause{problem.What, problem.Fix}])
+		errs[i] = problem
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,84 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/plan"
+)
+
+// recoverHosts lets an earlier run's commands end and mends what they left broken. It needs no API: that may be down
+// for just this reason.
+func (r *run) recoverHosts(ctx context.Context) error {
+	if !r.written && r.begunHop().IsZero() && !slices.ContainsFunc(r.knownHosts(), busy) {
+		return nil
+	}
+	hosts, err := r.awaitHosts(ctx)
+	if err != nil {
+		return err
+	}
+	for slices.ContainsFunc(hosts, busy) {
+		for _, host := range hosts {
+			if err := r.reattach(ctx, host); err != nil {
+				return err
+			}
+		}
+		if hosts, err = r.awaitHosts(ctx); err != nil {
+			return err
+		}
+	}
+	for _, host := range hosts {
+		for _, step := range plan.Recovery(host, r.story().Options) {
+			if err := r.perform(ctx, step, r.runJob); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func busy(host *cluster.Host) bool {
+	return slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.State == cluster.JobRunning })
+}
+
+// awaitHosts inspects the hosts, and gives those that are rebooting time to come back.
+func (r *run) awaitHosts(ctx context.Context) (hosts []*cluster.Host, err error) {
+	away := func(host *cluster.Host) bool {
+		return errors.Is(host.Err, cluster.ErrLost) && !r.isSkipped(host) && (r.nodeOf(host) != "" || len(host.Hints) > 0)
+	}
+	chosen := r.notSkipped
+	var missing *cluster.Host
+	err = r.wait(ctx, cluster.Step{}, reconnectLimit, func() (string, error) {
+		hosts, chosen = r.inspect(ctx, chosen), away
+		i := slices.IndexFunc(hosts, away)
+		if i < 0 {
+			return "", nil
+		}
+		missing = hosts[i]
+		return missing.Name + " to answer", r.brake.halted()
+	})
+	if _, late := errors.AsType[*timeoutError](err); late {
+		step := cluster.Step{Kind: cluster.StepMend, Node: r.nodeOf(missing), Host: missing.Name, Title: "reconnect"}
+		step.Quorum = step.Node == "" || slices.ContainsFunc(missing.Hints, func(role string) bool { return role != "worker" })
+		return nil, &stepError{step, hostProblem(missing)}
+	}
+	return slices.DeleteFunc(hosts, r.isSkipped), err
+}
+
+// reattach follows a host's running commands to their end. Their steps then judge how they ended.
+func (r *run) reattach(ctx context.Context, host *cluster.Host) error {
+	for _, job := range host.Jobs {
+		if job.State != cluster.JobRunning {
+			continue
+		}
+		step := cluster.Step{Kind: job.Kind, Node: host.NodeName, Host: host.Name, Version: job.Version, Quorum: host.ControlPlane()}
+		step.Title = "reattach to the running " + string(job.Kind)
+		r.events.about(step, cluster.StepStarted, step.Title)
+		if _, _, err := r.follow(ctx, step); err != nil {
+			return &stepError{step, err}
+		}
+	}
+	return nil
+}

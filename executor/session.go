@@ -1,0 +1,111 @@
+// Package executor carries out upgrades: it gathers facts, has each hop planned and confirmed, and runs its steps.
+// It never prints. What happens goes out as events, and questions go to an Asker.
+package executor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/inventory"
+)
+
+// Config is a cluster, real or simulated, and the operator in front of it.
+type Config struct {
+	Hosts cluster.Hosts
+	API   cluster.API
+	Etcd  cluster.Etcd
+	Clock cluster.Clock
+	Store journal.Store
+
+	Inventory     *inventory.Inventory
+	InventoryPath string
+	// Catalog is a file or a built-in name, and Distribution the operator's word on the installed release.
+	Catalog, Distribution string
+	// Options holds only what the operator gave. A resumed run keeps the rest of its own.
+	Options cluster.Options
+	// Markers lists published releases, for when the nodes' own source cannot be asked. It may be nil.
+	Markers func(ctx context.Context, firstMinor int) (*cluster.Offers, error)
+
+	// HealthInterval is the time, on the wall clock, between two looks at the API servers and etcd. Zero means none.
+	HealthInterval time.Duration
+
+	// User and Bastion name the operator in the lock and the journal.
+	User, Bastion string
+	// Ask is nil when unattended: confirmations are then given, and a failure or a blocker ends the run.
+	Ask cluster.Asker
+	// Emit is called from many goroutines, one at a time, and must not block.
+	Emit func(cluster.Event)
+}
+
+// Session is the connection to one cluster.
+type Session struct {
+	config  Config
+	catalog *route.Catalog
+	id      string
+	journal *journal.Journal
+	lease   *lease
+	brake   brake
+	events  events
+
+	mu    sync.Mutex
+	hosts []*cluster.Host // as last inspected
+	facts *cluster.Facts  // as last gathered
+}
+
+// Open connects to the hosts and finds out which cluster they are. It needs no API, and changes nothing.
+func Open(ctx context.Context, config Config) (*Session, error) {
+	s := &Session{config: config, events: events{clock: config.Clock, deliver: config.Emit}}
+	err := s.useCatalog(config.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	if s.journal, err = config.Store.Journal(s.id); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) useCatalog(name string) (err error) {
+	if name != "" {
+		s.catalog, err = route.LoadCatalog(name)
+	}
+	return err
+}
+
+// Close gives up the lock, if it was taken.
+func (s *Session) Close() error {
+	if s.lease != nil {
+		s.lease.release()
+		s.lease = nil
+	}
+	s.journal.Close()
+	return nil
+}
+
+// Script returns exactly what root runs for a step, or nothing for a step that runs no script.
+func (s *Session) Script(step cluster.Step) string { return s.config.Hosts.Script(step) }
+
+// Logs returns the latest lines of a node's kubelet and of its failing control-plane containers.
+func (s *Session) Logs(ctx context.Context, node string) ([]string, error) {
+	for _, host := range s.knownHosts() {
+		if host.NodeName == node {
+			return s.config.Hosts.Logs(ctx, host.Name)
+		}
+	}
+	return nil, &cluster.Problem{Where: node, What: "no host of the inventory is this node"}
+}
+
+// Pause holds the run at the next safe point, or lets it go on.
+func (s *Session) Pause(on bool) { s.brake.pause(on) }
+
+// Stop ends the run at the next safe point. To leave at once, cancel its context: commands on the nodes go on.
+func (s *Session) Stop() { s.brake.stop() }
+
+func (s *Session) operator() string { return s.config.User + "@" + s.config.Bastion }

@@ -1,0 +1,75 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+// errLeftBehind ends a run for good: only a new one can bring its skipped worker up.
+var errLeftBehind = errors.New("a skipped worker blocks the hop")
+
+// gatherForHop sets the hop's facts. Skipped workers are left out of them, once it is clear that they can stay behind.
+func (r *run) gatherForHop(ctx context.Context, hop cluster.Hop) error {
+	facts, err := r.gather(ctx, r.inspect(ctx, r.notSkipped), reconnectLimit)
+	if err != nil {
+		return err
+	}
+	skipped := r.story().Skipped
+	facts = new(*facts)
+	facts.Hosts = slices.DeleteFunc(slices.Clone(facts.Hosts), r.isSkipped)
+	if err := requireHosts(facts.Hosts); err != nil {
+		return err
+	}
+	for _, node := range facts.Nodes {
+		if slices.Contains(skipped, node.Name) && !r.story().Confirmed {
+			if err := mayStayBehind(node, hop.Kubernetes); err != nil {
+				return err
+			}
+		}
+	}
+	facts.Nodes = slices.DeleteFunc(slices.Clone(facts.Nodes), func(node *cluster.Node) bool { return slices.Contains(skipped, node.Name) })
+	r.facts = facts
+	return nil
+}
+
+func (r *run) nodeOf(host *cluster.Host) string {
+	if host.NodeName != "" {
+		return host.NodeName
+	}
+	return r.journal.NodeOf(host.Name)
+}
+
+func (r *run) isSkipped(host *cluster.Host) bool {
+	return slices.Contains(r.story().Skipped, r.nodeOf(host))
+}
+
+// notSkipped chooses the hosts to inspect: a skipped worker that is down would only cost time.
+func (r *run) notSkipped(host *cluster.Host) bool {
+	return worthAsking(host) && (host.Err == nil || !r.isSkipped(host))
+}
+
+// mayStayBehind refuses a hop that would break version skew for a skipped worker, or leave it two kubeadms behind.
+func mayStayBehind(node *cluster.Node, version cluster.Version) error {
+	managed := node.Kubelet.Minor()
+	if node.Host != nil {
+		managed = max(managed, node.Host.Managed.Minor())
+	}
+	problem := &cluster.Problem{
+		Outcome: cluster.Refused, Where: node.Name, Err: errLeftBehind,
+		Fix: "mend the worker, or delete its Node; `kubehop upgrade` then brings it up first and goes on",
+	}
+	switch {
+	case node.Kubelet.Minor() < route.OldestKubelet(version):
+		problem.What = fmt.Sprintf("this worker was skipped, and its kubelet %s is too old for %s", node.Kubelet, version)
+	case managed < version.Minor()-1:
+		problem.What = fmt.Sprintf("this worker was skipped and has missed `kubeadm upgrade node` for 1.%d, which %s depends on", version.Minor()-1, version)
+	default:
+		return nil
+	}
+	return problem
+}

@@ -1,0 +1,112 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// behaviour is what a kind of step means. done asks the live cluster; act returns once its result is verified.
+type behaviour struct {
+	done func(context.Context, cluster.Step) (bool, error)
+	act  func(context.Context, cluster.Step) error
+	// disturbs marks the steps that --confirm node and step ask about.
+	disturbs bool
+}
+
+func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
+	switch kind {
+	case cluster.StepStage, cluster.StepJudge:
+		return behaviour{done: r.jobSucceeded, act: r.runJob}
+	case cluster.StepBackup:
+		return behaviour{done: r.backedUp, act: r.backUp}
+	case cluster.StepRepair:
+		return behaviour{done: never, act: r.repair, disturbs: true} // one that is done is not planned again
+	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
+		return behaviour{done: r.kubeadmDone, act: r.runKubeadm, disturbs: true}
+	case cluster.StepControlPlaneHealth:
+		return behaviour{done: r.stillHealthy(r.controlPlanePending), act: r.awaitControlPlane}
+	case cluster.StepCordon:
+		return behaviour{done: r.cordoned, act: r.cordon, disturbs: true}
+	case cluster.StepDrain:
+		return behaviour{done: r.drained, act: r.drain, disturbs: true}
+	case cluster.StepKubelet:
+		return behaviour{done: r.jobSucceeded, act: r.installKubelet, disturbs: true}
+	case cluster.StepNodeHealth:
+		return behaviour{done: r.stillHealthy(r.nodePending), act: r.awaitNode}
+	case cluster.StepUncordon:
+		return behaviour{done: r.uncordoned, act: r.uncordon}
+	case cluster.StepSettle:
+		return behaviour{done: r.settled, act: r.settle}
+	case cluster.StepVerify:
+		return behaviour{done: never, act: r.verify}
+	case cluster.StepTidy:
+		return behaviour{done: never, act: r.tidy} // a node with nothing to tidy is not in the plan
+	}
+	return behaviour{done: never, act: func(context.Context, cluster.Step) error { return fmt.Errorf("unknown step %q", kind) }}
+}
+
+func never(context.Context, cluster.Step) (bool, error) { return false, nil }
+
+func (r *run) jobSucceeded(ctx context.Context, step cluster.Step) (bool, error) {
+	state, err := r.config.Hosts.State(ctx, step)
+	return state == cluster.JobSucceeded, err
+}
+
+func (r *run) repair(ctx context.Context, step cluster.Step) error {
+	if step.Repair.Kind != cluster.EditConfigMap {
+		return r.runJob(ctx, step)
+	}
+	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.EditConfigMap(ctx, *step.Repair) })
+}
+
+// kubeadmDone trusts kubeadm's exit status only as far as the cluster bears it out: it exits 0 when it skips the add-ons.
+func (r *run) kubeadmDone(ctx context.Context, step cluster.Step) (bool, error) {
+	if succeeded, err := r.jobSucceeded(ctx, step); !succeeded || !step.ControlPlane {
+		return succeeded, err
+	}
+	node, err := r.config.API.Node(ctx, step.Node)
+	if err != nil || !node.ControlPlaneAt(step.Version) || !step.Last {
+		return err == nil && node.ControlPlaneAt(step.Version), err
+	}
+	addons, err := r.config.API.Addons(ctx)
+	return !addons.KubeProxy.Lags(step.Version), err
+}
+
+func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
+	return r.repeatJob(ctx, step, func() error {
+		if !step.ControlPlane {
+			return nil
+		}
+		if err := r.awaitOthers(ctx, step); err != nil {
+			return err
+		}
+		// kubeadm needs this control plane too, which may be starting after a reboot. If it stays down, kubeadm says why.
+		err := r.wait(ctx, step, healthLimit, func() (string, error) { return r.serversPending(ctx, isHost(step.Host)), nil })
+		if _, late := errors.AsType[*timeoutError](err); late {
+			return nil
+		}
+		return err
+	})
+}
+
+func (r *run) installKubelet(ctx context.Context, step cluster.Step) error {
+	return r.repeatJob(ctx, step, func() error { return r.awaitOthers(ctx, step) })
+}
+
+func (r *run) tidy(ctx context.Context, step cluster.Step) error {
+	if slices.Contains(r.story().Skipped, step.Node) {
+		return nil // it has left the cluster since the hop was planned
+	}
+	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host) })
+}
+
+func describeStep(step cluster.Step) string {
+	if step.Node == "" {
+		return step.Title
+	}
+	return step.Node + ": " + step.Title
+}

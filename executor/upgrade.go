@@ -1,0 +1,118 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+// run is one process's part in an upgrade. The order of a hop's steps is in internal/plan/hop.go.
+type run struct {
+	*Session
+	// draft is the story until the first confirmation, when the journal takes it over.
+	draft   cluster.Run
+	written bool
+	started time.Time
+	// asked is set once this process has had a hop confirmed, and changed once it has begun to upgrade a node.
+	asked   bool
+	changed atomic.Bool
+	facts   *cluster.Facts // of the present hop, without skipped workers
+	asking  sync.Mutex
+}
+
+func (s *Session) newRun(story cluster.Run, written bool) *run {
+	return &run{Session: s, draft: story, written: written, started: s.config.Clock.Now()}
+}
+
+func (r *run) story() *cluster.Run {
+	if r.written {
+		return r.journal.Run()
+	}
+	return &r.draft
+}
+
+var (
+	errDeclined = errors.New("the hop was declined")
+	// errOvertaken says that somebody else has taken the cluster beyond a hop of an old journal.
+	errOvertaken = errors.New("the cluster is beyond this hop")
+)
+
+func (r *run) execute(ctx context.Context) (cluster.Summary, error) {
+	ctx, leave := r.lease.guard(ctx)
+	defer leave()
+	defer r.watchHealth(ctx)()
+	defer r.events.closeLog()
+
+	r.events.emit(cluster.Event{Type: cluster.RunStarted, Run: r.story(), Message: describeRoute(r.story().Left())})
+	var err error
+	for err == nil && len(r.story().Left()) > 0 {
+		err = r.hop(ctx, r.story().Left()[0])
+	}
+	return r.conclude(ctx, err)
+}
+
+// hop brings the cluster to the next release. A retry is a resume: it starts again from what the cluster shows.
+func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
+	r.events.enterHop(hop.Kubernetes)
+	for confirmed := false; ; {
+		err := r.attempt(ctx, hop, &confirmed)
+		if err == nil || r.written && errors.Is(err, errOvertaken) {
+			break
+		}
+		if err := r.offerRetry(ctx, err); err != nil {
+			return err
+		}
+	}
+	if err := r.note(journal.Record{Type: journal.HopDone}); err != nil {
+		return err
+	}
+	r.events.emit(cluster.Event{Type: cluster.HopDone, Message: "the cluster is at " + hop.Release.String()})
+	return nil
+}
+
+func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) error {
+	if err := r.safePoint(ctx); err != nil {
+		return err
+	}
+	if err := r.recoverHosts(ctx); err != nil {
+		return err
+	}
+	plan, findings, err := r.checkAndPlan(ctx, hop)
+	if err != nil {
+		return err
+	}
+	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Message: hop.Reason})
+	if !*confirmed {
+		if err := r.confirmHop(ctx, plan, findings); err != nil {
+			return err
+		}
+		*confirmed = true
+	}
+	if err := r.note(journal.Record{Type: journal.Planned, Plan: &plan}); err != nil {
+		return err
+	}
+	for _, phase := range plan.Phases {
+		if err := r.runPhase(ctx, hop, phase); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// note appends to the run's journal. Before the first confirmation there is none, and nothing to keep.
+func (r *run) note(record journal.Record) error {
+	if !r.written {
+		return nil
+	}
+	return r.record(record)
+}
+
+func (s *Session) record(record journal.Record) error {
+	record.Time = s.config.Clock.Now()
+	return s.journal.Append(record)
+}

@@ -1,0 +1,68 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// verify ends a hop only when the running cluster shows it everywhere. kubeadm exits before its add-ons have rolled out.
+func (r *run) verify(ctx context.Context, step cluster.Step) error {
+	ours := map[string]bool{}
+	for _, node := range r.facts.Nodes {
+		ours[node.Name] = node.Host != nil && !slices.Contains(r.story().Skipped, node.Name)
+	}
+	return r.wait(ctx, step, workloadLimit, func() (string, error) {
+		objects, err := r.config.API.Objects(ctx)
+		if err != nil {
+			return "", err
+		}
+		if objects.Config.Version != step.Version {
+			return fmt.Sprintf("kubeadm-config to say %s, not %s", step.Version, objects.Config.Version), nil
+		}
+		absent := false
+		for _, node := range objects.Nodes {
+			if !ours[node.Name] {
+				absent = absent || !node.Ready
+			} else if pending := r.finishedPending(node, step.Version); pending != "" {
+				return node.Name + ": " + pending, nil
+			}
+		}
+		if pending := r.addonsPending(objects.Addons, step.Version, absent); pending != "" {
+			return pending, nil
+		}
+		return r.serversPending(ctx, func(string) bool { return true }), nil
+	})
+}
+
+func (r *run) finishedPending(node *cluster.Node, version cluster.Version) string {
+	if pending := kubeletPending(node, version); pending != "" {
+		return pending
+	}
+	if node.OurCordon {
+		return "its cordon to be lifted"
+	}
+	if node.ControlPlane() {
+		return r.staticPodsPending(node, version)
+	}
+	return ""
+}
+
+// addonsPending does not wait for kube-proxy's rollout while a node that was left out is down, as it would never end.
+func (r *run) addonsPending(addons cluster.Addons, version cluster.Version, absentNodes bool) string {
+	for _, addon := range []*cluster.Addon{addons.CoreDNS, addons.KubeProxy} {
+		if addon == nil || r.accepts(cluster.FindingNotReady, "kube-system/"+addon.Name) {
+			continue
+		}
+		proxy, hint := addon == addons.KubeProxy, fmt.Sprintf(" (%s:kube-system/%s)", cluster.FindingNotReady, addon.Name)
+		switch {
+		case proxy && addon.Lags(version):
+			return fmt.Sprintf("kube-proxy to be %s, not %s%s", version, cluster.TagOf(addon.Image), hint)
+		case addon.Pending != "" && (!proxy || !absentNodes):
+			return fmt.Sprintf("the rollout of %s: %s%s", addon.Name, addon.Pending, hint)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,80 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+const (
+	// reconnectLimit outlasts a server's reboot, and the only API server's restart.
+	reconnectLimit = 10 * time.Minute
+	healthLimit    = 5 * time.Minute
+	workloadLimit  = 10 * time.Minute
+)
+
+// timeoutError is a wait that ran out. It keeps what was seen last.
+type timeoutError struct {
+	limit   time.Duration
+	pending string
+	cause   error
+}
+
+func (e *timeoutError) Error() string {
+	return fmt.Sprintf("waited %s for %s", e.limit, e.pending)
+}
+
+func (e *timeoutError) Unwrap() error { return e.cause }
+
+// wait polls until nothing is pending, and shows what is. A lost connection is waited out too, with backoff.
+func (s *Session) wait(ctx context.Context, step cluster.Step, limit time.Duration, check func() (pending string, err error)) error {
+	clock := s.config.Clock
+	deadline, interval, shown := clock.Now().Add(limit), time.Second, ""
+	for {
+		late := !clock.Now().Before(deadline)
+		pending, err := check()
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(err, cluster.ErrLost):
+			pending, interval = "an answer: "+lostReason(err), min(interval*3/2, 5*time.Second)
+		case err != nil || pending == "":
+			if shown != "" && err == nil {
+				s.events.about(step, cluster.StepWaiting, "")
+			}
+			return err
+		default:
+			interval = time.Second
+		}
+		if late {
+			return &timeoutError{limit, pending, err}
+		}
+		if pending != shown {
+			s.events.about(step, cluster.StepWaiting, pending)
+			shown = pending
+		}
+		if err := clock.Sleep(ctx, interval); err != nil {
+			return err
+		}
+	}
+}
+
+// patiently repeats a call while its connection is lost. The call must be safe to repeat.
+func (s *Session) patiently(ctx context.Context, step cluster.Step, limit time.Duration, call func() error) error {
+	return s.wait(ctx, step, limit, func() (string, error) { return "", call() })
+}
+
+// lostReason drops the fix, and the URL of a request, which differs from one poll to the next.
+func lostReason(err error) string {
+	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
+		return problem.Where + ": " + problem.What
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err.Error()
+	}
+	return err.Error()
+}

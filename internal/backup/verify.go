@@ -1,0 +1,63 @@
+package backup
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// verifySnapshot checks the SHA-256 that etcd appends to a snapshot.
+func verifySnapshot(path string) error {
+	snapshot, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	info, err := snapshot.Stat()
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	if _, err := io.CopyN(hash, snapshot, max(0, info.Size()-sha256.Size)); err != nil {
+		return err
+	}
+	trailer, err := io.ReadAll(snapshot)
+	if err == nil && (info.Size() <= sha256.Size || !bytes.Equal(trailer, hash.Sum(nil))) {
+		err = errors.New("the etcd snapshot does not match its own checksum")
+	}
+	return err
+}
+
+// verifyArchive reads an archive to its end, and wants one file in it by name.
+func verifyArchive(path, wanted string) error {
+	archive, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	plain, err := gzip.NewReader(archive)
+	if err != nil {
+		return fmt.Errorf("the archive is damaged: %w", err)
+	}
+	found := false
+	for files := tar.NewReader(plain); err == nil; {
+		var entry *tar.Header
+		entry, err = files.Next()
+		found = found || err == nil && entry.Name == wanted
+	}
+	if errors.Is(err, io.EOF) {
+		_, err = io.Copy(io.Discard, plain) // gzip's checksum comes after tar's end
+	}
+	if err != nil {
+		return fmt.Errorf("the archive is damaged: %w", err)
+	}
+	if !found {
+		return fmt.Errorf("the archive lacks /%s", wanted)
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+// Package journal keeps what kubehop stores on the bastion: for each cluster a journal, a lock, logs and backups.
+//
+// The journal records intent, before each action. The cluster decides what is true.
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/durable"
+)
+
+// Journal is one cluster's runs. Only the holder of the cluster's lock appends to it.
+type Journal struct {
+	path     string
+	volatile bool
+
+	mu    sync.Mutex
+	text  []byte // every whole line, from which a file that was deleted under a run is written again
+	state state
+	file  *os.File
+}
+
+func read(path string, volatile bool) (*Journal, error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, &cluster.Problem{Outcome: cluster.BadInput, What: "the journal cannot be read: " + err.Error(), Fix: "mend its permissions, or choose another --state-dir"}
+	}
+	records, whole, err := decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	journal := &Journal{path: path, volatile: volatile, text: whole}
+	for _, record := range records {
+		journal.state.apply(record)
+	}
+	return journal, nil
+}
+
+// Append returns once the record is on disk.
+func (j *Journal) Append(record Record) error {
+	line, err := encode(record)
+	if err != nil {
+		return err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.text) == 0 {
+		line = append(encodeHeader(), line...)
+	}
+	if err := j.write(line); err != nil {
+		j.closeFile()
+		return &cluster.Problem{
+			What: "the journal cannot be written, so nothing more is done: " + err.Error(), Err: err,
+			Fix: fmt.Sprintf("free some space or mend the permissions in %s, then resume", filepath.Dir(j.path)),
+		}
+	}
+	j.text = append(j.text, line...)
+	j.state.apply(record)
+	return nil
+}
+
+func (j *Journal) write(line []byte) error {
+	if _, err := os.Stat(j.path); err != nil || j.file == nil {
+		if err := j.reopen(); err != nil {
+			return err
+		}
+	}
+	if _, err := j.file.Write(line); err != nil || j.volatile {
+		return err
+	}
+	return j.file.Sync()
+}
+
+// reopen leaves the file holding exactly the whole lines: a torn one is cut off, and a deleted file is written again.
+func (j *Journal) reopen() (err error) {
+	j.closeFile()
+	if err := os.MkdirAll(filepath.Dir(j.path), 0o700); err != nil {
+		return err
+	}
+	if j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	info, err := j.file.Stat()
+	if err != nil {
+		return err
+	}
+	kept := min(info.Size(), int64(len(j.text)))
+	if err := j.file.Truncate(kept); err != nil {
+		return err
+	}
+	if _, err := j.file.Write(j.text[kept:]); err != nil || j.volatile {
+		return err
+	}
+	return durable.SyncDirs(filepath.Dir(j.path), 3)
+}
+
+func (j *Journal) closeFile() {
+	if j.file != nil {
+		j.file.Close() // every write has been synced
+		j.file = nil
+	}
+}
+
+// Close releases the file.
+func (j *Journal) Close() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.closeFile()
+}
+
+// Run returns the latest run, or nil if there has been none.
+func (j *Journal) Run() *cluster.Run {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.state.run == nil {
+		return nil
+	}
+	return new(*j.state.run)
+}
+
+// NodeOf returns the node that a host was when the latest run was planned.
+func (j *Journal) NodeOf(host string) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.nodes[host]
+}
+
+// Baseline returns a node's pods from before its drain in the present hop.
+func (j *Journal) Baseline(node string) (Baseline, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	baseline, ok := j.state.baselines[node]
+	return baseline, ok
+}
+
+// Finished reports whether a step of the present hop has once been completed.
+func (j *Journal) Finished(step cluster.Step) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.done[stepOfNode{step.Node, step.Kind}]
+}

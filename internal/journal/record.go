@@ -1,0 +1,135 @@
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Type says what a record tells.
+type Type string
+
+// The types of record.
+const (
+	RunStarted  Type = "run-started" // Run
+	RunResumed  Type = "run-resumed" // Operator, Options
+	OptionsSet  Type = "options-set" // Options
+	Confirmed   Type = "confirmed"   // Operator and Findings for a hop; Node and Step for less
+	Planned     Type = "planned"     // Plan
+	StepStarted Type = "step-started"
+	StepDone    Type = "step-done"
+	StepFailed  Type = "step-failed" // Message
+	Draining    Type = "draining"    // Node, Before
+	Evicting    Type = "evicting"    // Node, and the pod in Message
+	BackedUp    Type = "backed-up"   // Backup
+	Skipped     Type = "skipped"     // Node
+	HopDone     Type = "hop-done"
+	RunClosed   Type = "run-closed"
+)
+
+// Record is one line of a journal.
+type Record struct {
+	Time     time.Time         `json:"time"`
+	Type     Type              `json:"type"`
+	Node     string            `json:"node,omitempty"`
+	Step     cluster.StepKind  `json:"step,omitempty"`
+	Message  string            `json:"message,omitempty"`
+	Operator string            `json:"operator,omitempty"`
+	Undo     *Undo             `json:"undo,omitempty"`
+	Run      *cluster.Run      `json:"run,omitempty"`
+	Options  *cluster.Options  `json:"options,omitempty"`
+	Plan     *cluster.HopPlan  `json:"plan,omitempty"`
+	Findings []cluster.Finding `json:"findings,omitempty"`
+	Before   *Baseline         `json:"before,omitempty"`
+	Backup   *cluster.Backup   `json:"backup,omitempty"`
+}
+
+// Undo is what a step is about to change and kubehop must not leave half done. The cluster keeps its own record of
+// each: a mark on the Node, and a list of holds on the host.
+type Undo struct {
+	Cordon     bool     `json:"cordon,omitempty"`
+	Holds      []string `json:"holds,omitempty"`
+	SourceFile string   `json:"sourceFile,omitempty"`
+}
+
+// Baseline is a node's pods before its drain. What was broken then is not waited for afterwards.
+type Baseline struct {
+	Workloads []Evicted `json:"workloads,omitempty"`
+	// Unready names the DaemonSets and static pods that were not ready.
+	Unready []string `json:"unready,omitempty"`
+}
+
+// Evicted is a workload that loses a pod to the drain, and how many replicas it lacked before.
+type Evicted struct {
+	cluster.Workload
+	Missing int `json:"missing"`
+}
+
+// LongPause is the silence after which a run no longer trusts its backup or its checks.
+const LongPause = 30 * time.Minute
+
+// state is the latest run, as its records add up.
+type state struct {
+	run        *cluster.Run
+	hopStarted time.Time
+	nodes      map[string]string // by host
+	baselines  map[string]Baseline
+	done       map[stepOfNode]bool
+}
+
+type stepOfNode struct {
+	node string
+	step cluster.StepKind
+}
+
+func (s *state) apply(record Record) {
+	if record.Type == RunStarted && record.Run != nil {
+		*s = state{run: new(*record.Run), nodes: map[string]string{}}
+		s.beginHop()
+	}
+	run := s.run
+	if run == nil {
+		return
+	}
+	if !run.Updated.IsZero() && record.Time.Sub(run.Updated) > LongPause {
+		run.Woken = record.Time
+	}
+	run.Updated = record.Time
+
+	switch {
+	case record.Options != nil:
+		run.Options = *record.Options
+	case record.Plan != nil:
+		for step := range record.Plan.Steps() {
+			s.nodes[step.Host] = step.Node
+		}
+	case record.Before != nil:
+		s.baselines[record.Node] = *record.Before
+	case record.Backup != nil:
+		run.Backups = append(slices.Clip(run.Backups), *record.Backup)
+	case record.Type == Confirmed && !run.Confirmed:
+		run.Confirmed, s.hopStarted = true, record.Time
+	case record.Type == StepStarted:
+		run.LastStep = record.Message
+	case record.Type == StepDone:
+		s.done[stepOfNode{record.Node, record.Step}] = true
+	case record.Type == Skipped:
+		run.Skipped = append(slices.Clip(run.Skipped), record.Node)
+	case record.Type == HopDone && len(run.Left()) > 0:
+		var took time.Duration
+		if run.Confirmed {
+			took = record.Time.Sub(s.hopStarted)
+		}
+		run.Done = append(slices.Clip(run.Done), took)
+		run.Closed = len(run.Left()) == 0
+		s.beginHop()
+	case record.Type == RunClosed:
+		run.Closed = true
+	}
+}
+
+func (s *state) beginHop() {
+	s.run.Confirmed, s.run.LastStep = false, ""
+	s.baselines, s.done = map[string]Baseline{}, map[stepOfNode]bool{}
+}

@@ -1,0 +1,97 @@
+package journal
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Store is the state directory.
+type Store struct {
+	Dir string // absolute
+	// Volatile skips syncing, for simulated clusters.
+	Volatile bool
+}
+
+func (s Store) path(id string, names ...string) string {
+	return filepath.Join(append([]string{s.Dir, "clusters", id}, names...)...)
+}
+
+// Journal reads a cluster's journal. Nothing is created until it is appended to.
+func (s Store) Journal(id string) (*Journal, error) {
+	return read(s.path(id, "journal.jsonl"), s.Volatile)
+}
+
+// BackupDir returns where a cluster's backups go.
+func (s Store) BackupDir(id string) string { return s.path(id, "backups") }
+
+// Log opens a run's log for appending.
+func (s Store) Log(id, run string) (*os.File, error) {
+	if err := os.MkdirAll(s.path(id, "logs"), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(s.path(id, "logs", run+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
+
+// Unfinished returns the unfinished run of every cluster, and an error for each journal that cannot be read.
+func (s Store) Unfinished() (runs []cluster.Run, errs []error) {
+	entries, _ := os.ReadDir(s.path("")) // no directory, no runs
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		if journal, err := s.Journal(entry.Name()); err != nil {
+			errs = append(errs, err)
+		} else if run := journal.Run(); run != nil && !run.Closed {
+			runs = append(runs, *run)
+		}
+	}
+	return runs, errs
+}
+
+// Identity tells this state directory on this machine from any other. It survives the directory's deletion.
+func (s Store) Identity() string {
+	hostname, _ := os.Hostname()
+	machine, _ := os.ReadFile("/etc/machine-id") // absent on macOS, where the name must do
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", hostname, machine, s.Dir)))[:32]
+}
+
+// Lock takes a cluster's local lock. If another process has it, unlock is nil and that holder is returned.
+func (s Store) Lock(id string, ours cluster.Lock) (unlock func(), holder cluster.Lock, err error) {
+	if err := os.MkdirAll(s.path(id), 0o700); err != nil {
+		return nil, holder, s.unwritable(err)
+	}
+	file := flock.New(s.path(id, "lock"), flock.SetPermissions(0o600))
+	taken, err := file.TryLock()
+	if err != nil {
+		return nil, holder, s.unwritable(err)
+	}
+	if !taken {
+		text, _ := os.ReadFile(file.Path())
+		_ = json.Unmarshal(text, &holder) // the holder may not have written its name yet
+		return nil, holder, nil
+	}
+	unlock = func() { file.Close() }
+	text, err := json.Marshal(ours)
+	if err == nil {
+		err = os.WriteFile(file.Path(), text, 0o600)
+	}
+	if err != nil {
+		unlock()
+		return nil, holder, s.unwritable(err)
+	}
+	return unlock, ours, nil
+}
+
+func (s Store) unwritable(err error) error {
+	return &cluster.Problem{
+		Where: s.Dir, What: "the state directory cannot be written: " + err.Error(), Err: err,
+		Fix: "free some space or mend its permissions, or choose another --state-dir",
+	}
+}

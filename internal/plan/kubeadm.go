@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+const patchesDir = "/etc/kubernetes/patches"
+
+// kubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
+func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
+	kind, title, seconds := cluster.StepUpgradeNode, "kubeadm upgrade node", time.Duration(5)
+	if node == p.lead {
+		kind, title = cluster.StepUpgradeApply, "kubeadm upgrade apply"
+	}
+	if !p.needsKubeadm(node) && node.Host.Job(p.version, kind) == cluster.JobAbsent {
+		return nil
+	}
+	if node.ControlPlane() {
+		seconds = 150
+	}
+	step := p.fetching(kind, node, title, seconds)
+	step.Last = node.ControlPlane() && node == p.controlPlanes[len(p.controlPlanes)-1]
+	step.KubeadmFlags = p.kubeadmFlags(node)
+	return []cluster.Step{step}
+}
+
+// kubeadmFlags uses flags only: what `--config` means changes from minor to minor.
+func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
+	if dir := p.patches(node); dir != "" {
+		name := "--patches="
+		if p.version.Minor() < 22 {
+			name = "--experimental-patches="
+		}
+		flags = append(flags, name+dir)
+	}
+	// From 1.32 kubeadm installs an add-on that the cluster does without, unless it is told so on every control plane.
+	var skipped []string
+	if node.ControlPlane() && p.version.Minor() >= 32 {
+		if p.skipsCoreDNS() {
+			skipped = append(skipped, "addon/coredns")
+		}
+		if p.Facts.KubeProxy == nil {
+			skipped = append(skipped, "addon/kube-proxy")
+		}
+	}
+	if len(skipped) > 0 {
+		flags = append(flags, "--skip-phases="+strings.Join(skipped, ","))
+	}
+	ignored := p.KubeadmIgnores
+	if node == p.lead {
+		ignored = slices.Concat(ignored, p.dns.IgnoreChecks)
+	}
+	if len(ignored) > 0 {
+		flags = append(flags, "--ignore-preflight-errors="+strings.Join(ignored, ","))
+	}
+	return flags
+}
+
+// patches returns the node's patch directory, also where only a repair of this hop will create it.
+func (p planner) patches(node *cluster.Node) string {
+	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool { return r.Node == node.Name && strings.HasPrefix(r.Path, patchesDir+"/") }) {
+		return patchesDir
+	}
+	return node.Host.PatchesDir
+}
+
+func (p planner) skipsCoreDNS() bool { return p.Facts.CoreDNS == nil || p.dns.Skip }

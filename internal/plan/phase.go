@@ -1,0 +1,34 @@
+package plan
+
+import "github.com/kubehop/kubehop/internal/cluster"
+
+// Enough to fill a mirror's line, and few enough not to be taken for an attack on it.
+const widestPhase = 25
+
+func oneByOne(name string, tasks []cluster.Task) cluster.Phase { return window(name, 1, tasks) }
+
+func allAtOnce(name string, tasks []cluster.Task) cluster.Phase {
+	return window(name, widestPhase, tasks)
+}
+
+func window(name string, size int, tasks []cluster.Task) cluster.Phase {
+	return cluster.Phase{Name: name, Parallel: min(size, len(tasks)), Tasks: tasks}
+}
+
+func once(step cluster.Step) []cluster.Task {
+	return []cluster.Task{{Node: step.Node, Steps: []cluster.Step{step}}}
+}
+
+// each makes one task for every node that has steps.
+func each(nodes []*cluster.Node, parts ...func(*cluster.Node) []cluster.Step) (tasks []cluster.Task) {
+	for _, node := range nodes {
+		task := cluster.Task{Node: node.Name}
+		for _, part := range parts {
+			task.Steps = append(task.Steps, part(node)...)
+		}
+		if len(task.Steps) > 0 {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
+}

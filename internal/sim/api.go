@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+type api struct{ *Client }
+
+func (api) Use([]*cluster.Host) {}
+
+func (a api) Objects(ctx context.Context) (objects cluster.Objects, err error) {
+	err = a.onAPI(ctx, Op{Name: "Objects"}, func() (err error) {
+		c := a.cluster
+		for _, n := range c.nodes {
+			if c.byName[n.name] != nil {
+				objects.Nodes = append(objects.Nodes, n.object())
+			}
+		}
+		objects.Addons, objects.Distributions = c.addons(), c.distribution
+		objects.Config, err = cluster.ParseKubeadmConfig(fmt.Sprintf(`apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+clusterName: demo
+controlPlaneEndpoint: api.demo.invalid:6443
+imageRepository: registry.k8s.io
+kubernetesVersion: %s
+`, c.config))
+		return err
+	})
+	return objects, err
+}
+
+func (n *node) ready() bool { return n.kubeletUp && !n.off }
+
+func (n *node) object() *cluster.Node {
+	object := &cluster.Node{
+		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours,
+		Runtime: "containerd://2.1.5", Pods: map[cluster.Component]cluster.StaticPod{},
+	}
+	for name, part := range n.components {
+		if part.movedOut.IsZero() {
+			object.Pods[name] = cluster.StaticPod{Image: image(name, part.version), Ready: n.runs(name), Instance: fmt.Sprint(part.restarts)}
+		}
+	}
+	return object
+}
+
+func (c *Cluster) addons() cluster.Addons {
+	addons := cluster.Addons{
+		CoreDNS:   &cluster.Addon{Name: "coredns", Image: "registry.k8s.io/coredns/coredns:" + c.coreDNS},
+		KubeProxy: &cluster.Addon{Name: "kube-proxy", Image: "registry.k8s.io/kube-proxy:" + c.proxy.ImageTag()},
+		Corefile:  ".:53 {\n    errors\n    kubernetes cluster.local\n    forward . /etc/resolv.conf\n}\n",
+	}
+	if c.now.Before(c.rolloutEnds) {
+		addons.KubeProxy.Pending = "its pods are being replaced"
+	}
+	return addons
+}
+
+func (a api) Addons(ctx context.Context) (addons cluster.Addons, err error) {
+	err = a.onAPI(ctx, Op{Name: "Addons"}, func() error { addons = a.cluster.addons(); return nil })
+	return addons, err
+}
+
+func (a api) ServerVersion(ctx context.Context, host string) (version cluster.Version, err error) {
+	err = a.onHost(ctx, Op{Name: "ServerVersion", Node: host}, func(n *node) error {
+		if !a.cluster.serves(n) {
+			return cluster.Lost(errRefused)
+		}
+		version = n.components[cluster.APIServer].version
+		return nil
+	})
+	return version, err
+}
+
+func (a api) Node(ctx context.Context, name string) (object *cluster.Node, err error) {
+	err = a.onNode(ctx, Op{Name: "Node", Node: name}, func(n *node) { object = n.object() })
+	return object, err
+}
+
+func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, err error) {
+	err = a.onNode(ctx, Op{Name: "Evictable", Node: name}, func(n *node) {
+		for _, p := range n.pods {
+			pods = append(pods, cluster.Pod{Namespace: p.owner.Namespace, Name: p.name, UID: p.name, Ready: p.serving(), Terminating: p.terminating, Owner: p.owner.Workload})
+		}
+	})
+	return pods, err
+}
+
+func (a api) Residents(ctx context.Context, name string) (pods []cluster.Pod, err error) {
+	err = a.onNode(ctx, Op{Name: "Residents", Node: name}, func(n *node) {
+		proxy := cluster.Workload{Kind: "DaemonSet", Namespace: "kube-system", Name: "kube-proxy"}
+		pods = []cluster.Pod{{Namespace: proxy.Namespace, Name: "kube-proxy-" + n.name, Ready: n.ready(), Owner: proxy}}
+	})
+	return pods, err
+}
+
+func (a api) Cordon(ctx context.Context, name string) error {
+	return a.onNode(ctx, Op{Name: "Cordon", Node: name}, func(n *node) {
+		if !n.cordoned {
+			n.cordoned, n.ours = true, true
+			n.Drains++
+		}
+	})
+}
+
+func (a api) Uncordon(ctx context.Context, name string) error {
+	return a.onNode(ctx, Op{Name: "Uncordon", Node: name}, func(n *node) {
+		if n.ours {
+			n.cordoned, n.ours = false, false
+			a.cluster.schedulePending()
+		}
+	})
+}
+
+func (a api) Evict(ctx context.Context, target cluster.Pod) error {
+	return a.onAPI(ctx, Op{Name: "Evict"}, func() error {
+		if p := a.cluster.pods[target.Name]; p != nil && !p.terminating {
+			return a.cluster.evict(p)
+		}
+		return nil
+	})
+}
+
+func (a api) Missing(ctx context.Context, owner cluster.Workload) (missing int, err error) {
+	err = a.onAPI(ctx, Op{Name: "Missing"}, func() error {
+		if i := slices.IndexFunc(a.cluster.workloads, func(w *workload) bool { return w.Workload == owner }); i >= 0 {
+			missing = max(0, a.cluster.workloads[i].replicas-a.cluster.workloads[i].available())
+		}
+		return nil
+	})
+	return missing, err
+}
+
+func (api) EditConfigMap(context.Context, cluster.Repair) error {
+	return errors.New("the simulated cluster has no ConfigMap that can be edited")
+}

@@ -1,0 +1,199 @@
+// Package sim is a simulated kubeadm cluster behind the seams of package cluster.
+//
+// It enforces kubeadm's version policy, version skew, quorum and disruption budgets, and can fail at any operation.
+// It interprets no shell and is no fake clientset: scripts and API calls are proven in the lab.
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/inventory"
+)
+
+// Spec describes a cluster to simulate.
+type Spec struct {
+	ControlPlanes, Workers int
+	Version                cluster.Version
+	Offers                 []cluster.Version
+	Clock                  cluster.Clock
+	// Pace scales how long everything takes: 1 is as in a real cluster, and 0 is no time at all.
+	Pace float64
+}
+
+// Cluster is the simulated cluster. Its state moves on only when somebody looks at it.
+type Cluster struct {
+	spec Spec
+
+	mu       sync.Mutex
+	now      time.Time // of the change that is being made
+	timeline []change  // by time
+
+	nodes        []*node
+	byName       map[string]*node
+	config       cluster.Version // in kubeadm-config
+	proxy        cluster.Version
+	coreDNS      string
+	rolloutEnds  time.Time
+	distribution []cluster.DistributionRecord
+	workloads    []*workload
+	pods         map[string]*pod
+	podsMade     int
+	nextNode     int
+
+	violations []string
+}
+
+type change struct {
+	at    time.Time
+	apply func()
+}
+
+type node struct {
+	name, address string
+	controlPlane  bool
+	components    map[cluster.Component]*component
+	// kubelet is the running version, and installed the one on disk, which is zero while it is half written.
+	kubelet, installed cluster.Version
+	kubeletUp          bool
+	cordoned, ours     bool
+	pods               []*pod
+
+	off, unreachable bool
+	boots            int
+	managed          cluster.Version
+	jobs             map[jobKey]*job
+	failures         map[cluster.StepKind][]string // the output with which a step's next job fails
+	lock             cluster.Lock
+	lockRenewed      time.Time
+
+	Tally
+}
+
+// Tally counts what was done to a node.
+type Tally struct{ Drains, KubeletRestarts, KubeadmRuns int }
+
+type component struct {
+	version  cluster.Version // of the kubeadm that wrote it
+	ready    bool
+	movedOut cluster.Version // set while kubeadm has its manifest out of place
+	restarts int
+}
+
+// New returns a healthy cluster with a replicated workload for every few workers.
+func New(spec Spec) *Cluster {
+	c := &Cluster{spec: spec, now: spec.Clock.Now(), byName: map[string]*node{}, pods: map[string]*pod{}, config: spec.Version, proxy: spec.Version}
+	c.coreDNS = defaults(spec.Version).CoreDNS
+	for i := range spec.ControlPlanes + spec.Workers {
+		n := &node{
+			name: fmt.Sprintf("cp%d", i+1), controlPlane: i < spec.ControlPlanes, address: fmt.Sprintf("sim-%d.invalid", i+1),
+			kubelet: spec.Version, installed: spec.Version, kubeletUp: true,
+			components: map[cluster.Component]*component{}, jobs: map[jobKey]*job{}, failures: map[cluster.StepKind][]string{},
+		}
+		if n.controlPlane {
+			for _, name := range cluster.Components() {
+				n.components[name] = &component{version: spec.Version, ready: true}
+			}
+		} else {
+			n.name = fmt.Sprintf("worker%0*d", len(fmt.Sprint(spec.Workers)), i+1-spec.ControlPlanes)
+		}
+		c.nodes, c.byName[n.name] = append(c.nodes, n), n
+	}
+	c.deployWorkloads()
+	return c
+}
+
+// Inventory returns the cluster's hosts. Nothing ever connects to their addresses.
+func (c *Cluster) Inventory() *inventory.Inventory {
+	inv := &inventory.Inventory{Format: "simulated"}
+	for _, n := range c.nodes {
+		roles := []inventory.Role{inventory.Worker}
+		if n.controlPlane {
+			roles = []inventory.Role{inventory.ControlPlane, inventory.Etcd}
+		}
+		inv.Hosts = append(inv.Hosts, inventory.Host{Name: n.name, Roles: roles, Login: inventory.Login{Address: n.address}})
+	}
+	return inv
+}
+
+// at runs a function on the cluster as it is now.
+func (c *Cluster) at(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.catchUp()
+	do()
+}
+
+func (c *Cluster) catchUp() {
+	now := c.spec.Clock.Now()
+	for len(c.timeline) > 0 && !c.timeline[0].at.After(now) {
+		next := c.timeline[0]
+		c.timeline, c.now = c.timeline[1:], next.at
+		next.apply()
+	}
+	c.now = now
+}
+
+// after schedules a change, in seconds of a real cluster.
+func (c *Cluster) after(seconds float64, apply func()) {
+	at := c.now.Add(c.scaled(seconds))
+	i, _ := slices.BinarySearchFunc(c.timeline, at, func(other change, at time.Time) int {
+		if other.at.After(at) {
+			return 1
+		}
+		return -1
+	})
+	c.timeline = slices.Insert(c.timeline, i, change{at, apply})
+}
+
+// onNode schedules a change that a power cut cancels.
+func (c *Cluster) onNode(n *node, seconds float64, apply func()) {
+	boot := n.boots
+	c.after(seconds, func() {
+		if n.boots == boot {
+			apply()
+		}
+	})
+}
+
+func (c *Cluster) scaled(seconds float64) time.Duration {
+	return time.Duration(seconds * c.spec.Pace * float64(time.Second))
+}
+
+func (c *Cluster) controlPlanes() []*node { return c.nodes[:c.spec.ControlPlanes] }
+
+func (n *node) runs(name cluster.Component) bool {
+	return !n.off && n.components[name].ready
+}
+
+func (c *Cluster) hasQuorum() bool {
+	up := 0
+	for _, n := range c.controlPlanes() {
+		if n.runs(cluster.EtcdPod) {
+			up++
+		}
+	}
+	return 2*up > c.spec.ControlPlanes
+}
+
+func (c *Cluster) serves(n *node) bool {
+	return n.runs(cluster.APIServer) && n.runs(cluster.EtcdPod) && c.hasQuorum()
+}
+
+func (c *Cluster) apiUp() bool { return slices.ContainsFunc(c.controlPlanes(), c.serves) }
+
+func (c *Cluster) violate(format string, names ...string) {
+	c.violations = append(c.violations, fmt.Sprintf(format, cluster.List(names)))
+}
+
+// disturb notes a control plane that is taken down while another is down.
+func (c *Cluster) disturb(n *node) {
+	for _, other := range c.controlPlanes() {
+		if other != n && (!other.runs(cluster.APIServer) || !other.runs(cluster.EtcdPod)) {
+			c.violate("two control planes down at once: %s", n.name, other.name)
+		}
+	}
+}

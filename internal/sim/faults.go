@@ -1,0 +1,75 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// CutPower kills whatever runs on a node, and boots it again after some seconds of a real cluster.
+func (c *Cluster) CutPower(name string, seconds float64) {
+	c.at(func() {
+		n := c.byName[name]
+		n.off = true
+		n.boots++
+		for _, part := range n.components {
+			part.ready = false
+		}
+		for _, job := range n.jobs {
+			if job.state == cluster.JobRunning {
+				job.state = cluster.JobInterrupted
+			}
+		}
+		c.onNode(n, seconds, func() {
+			n.off = false
+			c.startKubelet(n)
+			c.schedulePending()
+		})
+	})
+}
+
+// Disconnect makes a host unreachable for some seconds of a real cluster. Everything on it goes on.
+func (c *Cluster) Disconnect(name string, seconds float64) {
+	c.at(func() {
+		n := c.byName[name]
+		n.unreachable = true
+		c.after(seconds, func() { n.unreachable = false })
+	})
+}
+
+// FailNext makes a step's next command on a node fail with this output.
+func (c *Cluster) FailNext(name string, step cluster.StepKind, output ...string) {
+	c.at(func() { c.byName[name].failures[step] = slices.Clone(output) })
+}
+
+// Deploy adds a workload with a disruption budget, whose new pods take some seconds to become ready.
+func (c *Cluster) Deploy(name string, replicas, minAvailable int, startSeconds float64) {
+	c.at(func() { c.deploy(name, replicas, minAvailable).startSeconds = startSeconds })
+}
+
+// Cordon is an operator's own cordon.
+func (c *Cluster) Cordon(name string) { c.at(func() { c.byName[name].cordoned = true }) }
+
+// SetKubelet puts a node's kubelet at another version, as by hand.
+func (c *Cluster) SetKubelet(name string, version cluster.Version) {
+	c.at(func() { c.byName[name].kubelet, c.byName[name].installed = version, version })
+}
+
+// Remove deletes a worker, as an autoscaler does.
+func (c *Cluster) Remove(name string) {
+	c.at(func() {
+		n := c.byName[name]
+		delete(c.byName, name)
+		n.off = true
+		for _, p := range slices.Clone(n.pods) {
+			if !p.terminating {
+				_ = c.evict(p) // no budget guards a pod that does not serve
+			}
+		}
+	})
+}
+
+// RecordDistribution stores a distribution's version in the cluster.
+func (c *Cluster) RecordDistribution(record cluster.DistributionRecord) {
+	c.at(func() { c.distribution = append(c.distribution, record) })
+}

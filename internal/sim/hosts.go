@@ -1,0 +1,152 @@
+package sim
+
+import (
+	"archive/tar"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+type hosts struct{ *Client }
+
+func (h hosts) Connect(ctx context.Context, report func(string, error)) error {
+	var errs []error
+	for _, n := range h.cluster.nodes {
+		err := h.onHost(ctx, Op{Name: "Connect", Node: n.name}, func(*node) error { return nil })
+		errs = append(errs, err, h.cluster.spec.Clock.Sleep(ctx, h.cluster.scaled(20)/time.Duration(len(h.cluster.nodes))))
+		report(n.name, err)
+	}
+	return errors.Join(errs...)
+}
+
+func (h hosts) Inspect(ctx context.Context, name string) (host *cluster.Host, err error) {
+	err = h.onHost(ctx, Op{Name: "Inspect", Node: name}, func(n *node) error { host = n.inspect(); return nil })
+	return host, err
+}
+
+func (n *node) inspect() *cluster.Host {
+	packages := []string{"kubeadm", "kubectl", "kubelet"}
+	host := &cluster.Host{
+		Name: n.name, NodeName: n.name, CA: "simulated", Managed: n.managed, Manifests: map[cluster.Component]string{},
+		Kubeadm: cluster.Binary{Path: "/usr/bin/kubeadm", Version: n.installed}, Kubelet: cluster.Binary{Path: "/usr/bin/kubelet", Version: n.installed},
+		Install: cluster.Install{Method: cluster.Apt, Arch: "amd64", Packages: packages, Holds: packages, SourceFile: "/etc/apt/sources.list.d/kubernetes.list"},
+	}
+	for name, part := range n.components {
+		if part.movedOut.IsZero() {
+			host.Manifests[name] = fmt.Sprintf(`{"kind":"Pod","spec":{"containers":[{"name":%q,"command":[%[1]q],"image":%q}]}}`, name, image(name, part.version))
+		} else {
+			host.Torn = part.movedOut
+		}
+	}
+	for key, job := range n.jobs {
+		host.Jobs = append(host.Jobs, cluster.Job{Version: key.version, Kind: key.kind, State: job.state})
+	}
+	slices.SortFunc(host.Jobs, func(a, b cluster.Job) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(a.Kind, b.Kind)) })
+	if n.locked() {
+		host.Lock = new(n.lock)
+	}
+	return host
+}
+
+func image(name cluster.Component, version cluster.Version) string {
+	if name == cluster.EtcdPod {
+		return "registry.k8s.io/etcd:" + defaults(version).Etcd
+	}
+	return fmt.Sprintf("registry.k8s.io/%s:%s", name, version.ImageTag())
+}
+
+func (h hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, _ cluster.Mirrors) (cluster.Offers, error) {
+	offers := cluster.Offers{Source: "the package source of " + host.NodeName}
+	offers.Versions = slices.DeleteFunc(slices.Clone(h.cluster.spec.Offers), func(v cluster.Version) bool { return v.Minor() < first || v.Minor() > last })
+	return offers, h.onHost(ctx, Op{Name: "Offers", Node: host.Name}, func(*node) error { return nil })
+}
+
+// Script returns what a real node would run.
+func (hosts) Script(step cluster.Step) string { return install.Script(step) }
+
+func (h hosts) Start(ctx context.Context, step cluster.Step, attempt string) error {
+	return h.onHost(ctx, Op{Name: "Start", Node: step.Host, Step: step.Kind}, func(n *node) error { h.cluster.start(n, step, attempt); return nil })
+}
+
+func (n *node) job(step cluster.Step) *job {
+	return cmp.Or(n.jobs[jobKey{step.Version, step.Kind}], &job{state: cluster.JobAbsent})
+}
+
+func (h hosts) State(ctx context.Context, step cluster.Step) (state cluster.JobState, err error) {
+	err = h.onHost(ctx, Op{Name: "State", Node: step.Host, Step: step.Kind}, func(n *node) error { state = n.job(step).state; return nil })
+	return state, err
+}
+
+func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (progress cluster.Progress, err error) {
+	var silence time.Duration
+	err = h.onHost(ctx, Op{Name: "Follow", Node: step.Host, Step: step.Kind}, func(n *node) error {
+		job := n.job(step)
+		progress = cluster.Progress{Lines: slices.Clone(job.output[min(int(offset), len(job.output)):]), Offset: int64(len(job.output)), State: job.state}
+		silence = job.next.Sub(h.cluster.now)
+		return nil
+	})
+	if err == nil && progress.State == cluster.JobRunning && len(progress.Lines) == 0 {
+		err = h.cluster.spec.Clock.Sleep(ctx, min(max(silence, time.Second), 5*time.Second))
+	}
+	return progress, err
+}
+
+func (h hosts) Tidy(ctx context.Context, host string) error {
+	return h.onHost(ctx, Op{Name: "Tidy", Node: host}, func(n *node) error { clear(n.jobs); return nil })
+}
+
+func (h hosts) Logs(ctx context.Context, host string) (lines []string, err error) {
+	err = h.onHost(ctx, Op{Name: "Logs", Node: host}, func(n *node) error {
+		lines = []string{fmt.Sprintf(`kubelet: "Kubelet version" kubeletVersion=%q`, n.kubelet), fmt.Sprintf(`kubelet: "Node was previously registered" node=%q`, n.name)}
+		return nil
+	})
+	return lines, err
+}
+
+func (h hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) error {
+	if err := h.onHost(ctx, Op{Name: "Archive", Node: host.Name}, func(*node) error { return nil }); err != nil {
+		return err
+	}
+	packed, _ := gzip.NewWriterLevel(to, gzip.NoCompression) // the level is valid
+	archive := tar.NewWriter(packed)
+	err := archive.WriteHeader(&tar.Header{Name: "etc/kubernetes/", Mode: 0o755})
+	for name, text := range host.Manifests {
+		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: name.Path()[1:], Mode: 0o600, Size: int64(len(text))}))
+		_, writeErr := io.WriteString(archive, text)
+		err = errors.Join(err, writeErr)
+	}
+	return errors.Join(err, archive.Close(), packed.Close())
+}
+
+// Locks run on the wall clock, as the executor renews them by it.
+func (n *node) locked() bool {
+	return n.lock.Token != "" && time.Since(n.lockRenewed) < cluster.LockLifetime
+}
+
+func (h hosts) Claim(ctx context.Context, host string, lock cluster.Lock, takeOver bool) (standing cluster.Lock, err error) {
+	err = h.onHost(ctx, Op{Name: "Claim", Node: host}, func(n *node) error {
+		if !n.locked() || n.lock.Token == lock.Token || takeOver && n.lock.StateDir == lock.StateDir {
+			n.lock, n.lockRenewed = lock, time.Now()
+		}
+		standing = n.lock
+		return nil
+	})
+	return standing, err
+}
+
+func (h hosts) Release(ctx context.Context, host string, lock cluster.Lock) error {
+	return h.onHost(ctx, Op{Name: "Release", Node: host}, func(n *node) error {
+		if n.lock.Token == lock.Token {
+			n.lock = cluster.Lock{}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+type jobKey struct {
+	version cluster.Version
+	kind    cluster.StepKind
+}
+
+type job struct {
+	attempt string
+	state   cluster.JobState
+	output  []string
+	next    time.Time // of its next line
+}
+
+// act is one moment of a command: a wait, a line of output, and what then happens. A non-empty result fails the command.
+type act struct {
+	seconds float64
+	line    string
+	effect  func() (failure string)
+}
+
+func does(effect func()) func() string { return func() string { effect(); return "" } }
+
+func (c *Cluster) start(n *node, step cluster.Step, attempt string) {
+	key := jobKey{step.Version, step.Kind}
+	if old := n.jobs[key]; old != nil && (old.state == cluster.JobRunning || old.attempt == attempt) {
+		return
+	}
+	for _, other := range n.jobs {
+		if other.state == cluster.JobRunning {
+			c.violate("two commands at once on %s", n.name)
+		}
+	}
+	started := &job{attempt: attempt, state: cluster.JobRunning}
+	n.jobs[key] = started
+	if lines, ok := n.failures[step.Kind]; ok {
+		delete(n.failures, step.Kind)
+		started.output = lines[:len(lines)-1]
+		c.play(n, started, []act{{3, "", func() string { return lines[len(lines)-1] }}})
+		return
+	}
+	c.play(n, started, c.script(n, step))
+}
+
+func (c *Cluster) play(n *node, j *job, acts []act) {
+	if len(acts) == 0 {
+		j.state = cluster.JobSucceeded
+		return
+	}
+	j.next = c.now.Add(c.scaled(acts[0].seconds))
+	c.onNode(n, acts[0].seconds, func() {
+		if acts[0].line != "" {
+			j.output = append(j.output, acts[0].line)
+		}
+		if acts[0].effect != nil {
+			if failure := acts[0].effect(); failure != "" {
+				j.output, j.state = append(j.output, failure), cluster.JobFailed
+				return
+			}
+		}
+		c.play(n, j, acts[1:])
+	})
+}
+
+func (c *Cluster) script(n *node, step cluster.Step) []act {
+	version := step.Version
+	switch step.Kind {
+	case cluster.StepStage:
+		return []act{
+			{6, fmt.Sprintf("Get:1 https://pkgs.k8s.io/core:/stable:/v%s/deb kubeadm %s", version.Series(), version), func() string {
+				if !slices.Contains(c.spec.Offers, version) && version != c.spec.Version {
+					return fmt.Sprintf("error: the package source has no kubeadm %s", version)
+				}
+				return ""
+			}},
+			{6, "pulling registry.k8s.io/kube-proxy:" + version.ImageTag(), nil},
+			{8, "staged " + version.String(), nil},
+		}
+	case cluster.StepJudge:
+		return []act{{2, fmt.Sprintf("kubelet %s accepts its flags", version), nil}}
+	case cluster.StepMend:
+		return []act{{1, "", does(func() { c.mend(n) })}, {8, "", nil}}
+	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
+		return c.kubeadm(n, step)
+	case cluster.StepKubelet:
+		return []act{
+			{2, fmt.Sprintf("Unpacking kubelet (%s) over (%s) ...", version, n.kubelet), does(func() { c.beginInstall(n) })},
+			{3, fmt.Sprintf("Setting up kubelet (%s) ...", version), does(func() { n.installed = version })},
+			{1, fmt.Sprintf("kubelet %s started", version), does(func() { c.restartKubelet(n) })},
+		}
+	}
+	return []act{{1, step.Title, nil}}
+}
+
+func (c *Cluster) mend(n *node) {
+	for _, part := range n.components {
+		if !part.movedOut.IsZero() {
+			part.movedOut = cluster.Version{}
+			c.restart(n, part, 8)
+		}
+	}
+}
+
+func (c *Cluster) restart(n *node, part *component, seconds float64) {
+	part.ready = false
+	part.restarts++
+	restarts := part.restarts
+	c.onNode(n, seconds, func() { part.ready = part.ready || part.restarts == restarts && part.movedOut.IsZero() })
+}
+
+func (c *Cluster) beginInstall(n *node) {
+	n.installed = cluster.Version{}
+	if !n.cordoned || len(n.pods) > 0 {
+		c.violate("a kubelet was replaced on a node that was not drained: %s", n.name)
+	}
+}
+
+func (c *Cluster) restartKubelet(n *node) {
+	n.KubeletRestarts++
+	if n.controlPlane {
+		c.disturb(n)
+	}
+	c.startKubelet(n)
+}
+
+func (c *Cluster) startKubelet(n *node) {
+	n.kubeletUp = false
+	if n.installed.IsZero() {
+		return
+	}
+	for _, part := range n.components {
+		c.restart(n, part, 6)
+	}
+	c.onNode(n, 3, func() {
+		moved := n.kubelet != n.installed
+		n.kubelet, n.kubeletUp = n.installed, true
+		for _, plane := range c.controlPlanes() {
+			if moved && plane.components[cluster.APIServer].version.Minor() < n.kubelet.Minor() {
+				c.violate("a kubelet is newer than an API server: %s", n.name, plane.name)
+			}
+		}
+	})
+}
+
+func defaults(version cluster.Version) route.Components {
+	known, _ := route.Defaults(version.Core())
+	return known
+}

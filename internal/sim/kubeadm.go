@@ -1,0 +1,66 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+// kubeadm plays `kubeadm upgrade apply` or `node`, with their rules and their order.
+func (c *Cluster) kubeadm(n *node, step cluster.Step) []act {
+	version, apply := step.Version, step.Kind == cluster.StepUpgradeApply
+	n.KubeadmRuns++
+	acts := []act{
+		{1, "[upgrade] Reading configuration from the cluster...", does(func() { c.mend(n) })},
+		{1, "[upgrade/preflight] Running pre-flight checks", func() string { return c.kubeadmRefusal(n, version, apply) }},
+	}
+	for _, name := range cluster.Components() {
+		part := n.components[name]
+		if part == nil || part.version == version && part.movedOut.IsZero() {
+			continue
+		}
+		seconds := map[cluster.Component]float64{cluster.EtcdPod: 25, cluster.APIServer: 20}[name] + 8
+		acts = append(acts,
+			act{2, fmt.Sprintf("[upgrade/staticpods] Preparing for %q upgrade", name), does(func() {
+				c.disturb(n)
+				part.ready, part.movedOut = false, version
+			})},
+			act{1, fmt.Sprintf("[upgrade/staticpods] Moving new manifest to %q", name.Path()), does(func() {
+				part.version, part.movedOut = version, cluster.Version{}
+				c.restart(n, part, seconds)
+			})},
+			act{seconds, fmt.Sprintf("[upgrade/staticpods] Component %q upgraded successfully!", name), nil},
+		)
+	}
+	if apply {
+		acts = append(acts, act{1, `[upload-config] Storing the configuration used in ConfigMap "kubeadm-config"`, does(func() { c.config = version })})
+	}
+	return append(acts, act{2, "[upgrade/kubelet-config] The kubelet configuration for this node was successfully upgraded!", does(func() {
+		n.managed = version
+		behind := slices.ContainsFunc(c.controlPlanes(), func(plane *node) bool { return plane.components[cluster.APIServer].version != version })
+		if n.controlPlane && !behind && c.proxy != version {
+			c.proxy, c.coreDNS, c.rolloutEnds = version, defaults(version).CoreDNS, c.now.Add(c.scaled(20))
+		}
+	})})
+}
+
+func (c *Cluster) kubeadmRefusal(n *node, version cluster.Version, apply bool) string {
+	switch {
+	case !c.apiUp():
+		return "error: unable to fetch the kubeadm-config ConfigMap: connect: connection refused"
+	case n.controlPlane && slices.ContainsFunc(c.controlPlanes(), func(plane *node) bool { return !plane.runs(cluster.EtcdPod) }):
+		return "error: etcd cluster is not healthy"
+	case !apply && c.config != version:
+		c.violate("kubeadm upgrade node ran before kubeadm upgrade apply had finished: %s", n.name)
+		return "error: the cluster's configuration is for " + c.config.String()
+	case apply && version.Minor() > c.config.Minor()+1:
+		return "error: Specified version to upgrade to is too high; kubeadm can upgrade only 1 minor version at a time"
+	case apply && slices.ContainsFunc(c.nodes, func(other *node) bool {
+		return c.byName[other.name] != nil && other.kubelet.Minor() < route.OldestKubelet(version)
+	}):
+		return "error: There are kubelets in this cluster that are too old"
+	}
+	return ""
+}

@@ -1,0 +1,73 @@
+package sim
+
+import (
+	"sync"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Scenario is a story that `kubehop demo` can tell.
+type Scenario struct {
+	Name, About string
+	Version     string
+	Offers      []string
+	Target      cluster.Target
+	Catalog     string
+	// Prepare sets the cluster up, and returns the fault that then watches every operation, if any.
+	Prepare func(*Cluster) Fault
+}
+
+// Scenarios returns the demo's stories, the default first.
+func Scenarios() []Scenario {
+	story := func(name, about string, prepare func(*Cluster) Fault) Scenario {
+		return Scenario{
+			Name: name, About: about, Prepare: prepare, Version: "1.31.4", Target: cluster.Target{Kubernetes: "1.33"},
+			Offers: []string{"1.31.4", "1.31.14", "1.32.3", "1.32.13", "1.33.4", "1.33.13"},
+		}
+	}
+	return []Scenario{
+		story("healthy", "two hops with nothing in the way", func(*Cluster) Fault { return nil }),
+		story("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster) Fault {
+			c.Deploy("ledger", c.spec.Workers+1, c.spec.Workers, 150)
+			return nil
+		}),
+		story("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster) Fault {
+			c.FailNext(c.lastNode(), cluster.StepKubelet,
+				"Unpacking kubelet ...", "dpkg: error processing archive kubelet.deb (--unpack):", " failed to write: No space left on device")
+			return nil
+		}),
+		story("lost-connection", "SSH to a control plane drops in the middle of kubeadm", func(c *Cluster) Fault {
+			var once sync.Once
+			return func(op Op) error {
+				if op.Name == "Start" && op.Step == cluster.StepUpgradeApply && op.After {
+					once.Do(func() { c.Disconnect(op.Node, 120) })
+				}
+				return nil
+			}
+		}),
+		story("blocker", "a disruption budget can never be met", func(c *Cluster) Fault {
+			c.Deploy("billing-db", 1, 1, 10)
+			return nil
+		}),
+		{
+			Name: "distribution", About: "a distribution's releases set the path", Catalog: "kfd",
+			Version: "1.29.3", Offers: []string{"1.29.3", "1.29.10", "1.30.6", "1.30.11"}, Target: cluster.Target{Distribution: "1.30.0"},
+			Prepare: func(c *Cluster) Fault {
+				c.RecordDistribution(cluster.DistributionRecord{Name: "KFD", Version: "v1.29.3", Source: "Secret kube-system/furyctl-config"})
+				return nil
+			},
+		},
+	}
+}
+
+// Build returns a client of the scenario's cluster. The spec gives its size and its clock.
+func (s Scenario) Build(spec Spec) (*Cluster, *Client) {
+	spec.Version = cluster.VersionOf(s.Version)
+	for _, text := range s.Offers {
+		spec.Offers = append(spec.Offers, cluster.VersionOf(text))
+	}
+	c := New(spec)
+	return c, c.Connect(s.Prepare(c))
+}
+
+func (c *Cluster) lastNode() string { return c.nodes[len(c.nodes)-1].name }

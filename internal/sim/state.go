@@ -1,0 +1,50 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// State is the truth about the cluster, for tests to judge by.
+type State struct {
+	Config, KubeProxy cluster.Version
+	Nodes             []NodeState
+	// Violations are the rules that were broken at any time.
+	Violations []string
+}
+
+// NodeState is the truth about one node.
+type NodeState struct {
+	Name               string
+	Kubelet, Installed cluster.Version
+	Managed            cluster.Version
+	// Components holds the versions of a control plane's static pods.
+	Components          []cluster.Version
+	Ready               bool
+	Cordoned, OurCordon bool
+	// Files counts kubehop's temporary files.
+	Files int
+	Tally
+}
+
+// State returns the truth about the cluster.
+func (c *Cluster) State() (state State) {
+	c.at(func() {
+		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations)}
+		for _, n := range c.nodes {
+			described := NodeState{
+				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Ready: n.ready(),
+				Cordoned: n.cordoned, OurCordon: n.ours, Files: len(n.jobs), Tally: n.Tally,
+			}
+			for _, name := range cluster.Components() {
+				if part := n.components[name]; part != nil {
+					described.Components = append(described.Components, part.version)
+					described.Ready = described.Ready && part.ready
+				}
+			}
+			state.Nodes = append(state.Nodes, described)
+		}
+	})
+	return state
+}

@@ -1,0 +1,107 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// workload is a ReplicaSet with a disruption budget.
+type workload struct {
+	cluster.Workload
+	replicas int
+	// minAvailable is its budget. Zero means that it has none.
+	minAvailable int
+	pods         []*pod
+	// startSeconds is how long a new pod takes to become ready.
+	startSeconds float64
+}
+
+type pod struct {
+	name        string
+	owner       *workload
+	node        *node // nil while it fits nowhere
+	ready       bool
+	terminating bool
+}
+
+func (c *Cluster) deployWorkloads() {
+	names := []string{"storefront", "checkout", "search", "catalog"}
+	for i := range (c.spec.Workers + 1) / 2 {
+		name := names[i%len(names)]
+		if i >= len(names) {
+			name = fmt.Sprintf("%s%d", name, i/len(names)+1)
+		}
+		minAvailable := 3
+		if c.spec.Workers < 2 {
+			minAvailable = 0 // no budget could be met
+		}
+		c.deploy(name, 4, minAvailable)
+	}
+}
+
+func (c *Cluster) deploy(name string, replicas, minAvailable int) *workload {
+	w := &workload{Workload: cluster.Workload{Kind: "ReplicaSet", Namespace: "shop", Name: name}, replicas: replicas, minAvailable: minAvailable, startSeconds: 4}
+	c.workloads = append(c.workloads, w)
+	for range replicas {
+		c.newPod(w).ready = true
+	}
+	return w
+}
+
+func (c *Cluster) newPod(w *workload) *pod {
+	c.podsMade++
+	p := &pod{name: fmt.Sprintf("%s-%05x", w.Name, c.podsMade*0x9e37%0xfffff), owner: w}
+	w.pods, c.pods[p.name] = append(w.pods, p), p
+	c.schedule(p)
+	return p
+}
+
+func (c *Cluster) schedule(p *pod) {
+	workers := c.nodes[c.spec.ControlPlanes:]
+	for range workers {
+		c.nextNode++
+		if n := workers[c.nextNode%len(workers)]; !n.cordoned && !n.off && c.byName[n.name] == n {
+			p.node, n.pods = n, append(n.pods, p)
+			c.after(p.owner.startSeconds, func() { p.ready = !p.terminating })
+			return
+		}
+	}
+}
+
+func (c *Cluster) schedulePending() {
+	for _, w := range c.workloads {
+		for _, p := range w.pods {
+			if p.node == nil {
+				c.schedule(p)
+			}
+		}
+	}
+}
+
+func (p *pod) serving() bool { return p.ready && p.node != nil && !p.node.off }
+
+func (w *workload) available() (count int) {
+	for _, p := range w.pods {
+		if p.serving() {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *Cluster) evict(p *pod) error {
+	w := p.owner
+	if p.serving() && w.available() <= w.minAvailable {
+		return &cluster.BudgetError{Reason: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", w.Name, w.minAvailable, w.available())}
+	}
+	p.ready, p.terminating = false, true
+	c.newPod(w)
+	c.after(3, func() {
+		same := func(other *pod) bool { return other == p }
+		w.pods, p.node.pods = slices.DeleteFunc(w.pods, same), slices.DeleteFunc(p.node.pods, same)
+		delete(c.pods, p.name)
+	})
+	return nil
+}
