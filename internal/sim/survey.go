@@ -3,10 +3,87 @@ package sim
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+// storedKubeletConfig is the ConfigMap kubelet-config, from which kubeadm writes each node's file.
+const storedKubeletConfig = `apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+clusterDomain: cluster.local
+rotateCertificates: true
+staticPodPath: /etc/kubernetes/manifests
+`
+
 func (a api) Survey(ctx context.Context, _ []cluster.Hop) (survey *cluster.Survey, err error) {
-	err = a.onAPI(ctx, Op{Name: "Survey"}, func() error { survey = &cluster.Survey{}; return nil })
+	err = a.onAPI(ctx, Op{Name: "Survey"}, func() error { survey = a.cluster.survey(); return nil })
 	return survey, err
+}
+
+func (c *Cluster) survey() *cluster.Survey {
+	survey := &cluster.Survey{KubeletConfigMap: "kubelet-config", KubeletConfig: storedKubeletConfig}
+	for _, n := range c.nodes {
+		if c.byName[n.name] != nil {
+			survey.Nodes = append(survey.Nodes, n.surveyed())
+		}
+	}
+	for _, w := range c.workloads {
+		for _, p := range w.pods {
+			if !p.terminating {
+				survey.Pods = append(survey.Pods, p.surveyed())
+			}
+		}
+		if w.minAvailable > 0 {
+			survey.Budgets = append(survey.Budgets, w.budget())
+		}
+	}
+	return survey
+}
+
+func (n *node) surveyed() corev1.Node {
+	object := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: map[string]string{corev1.LabelHostname: n.name}}}
+	object.Spec.Unschedulable = n.cordoned
+	object.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
+	if n.controlPlane {
+		const role = "node-role.kubernetes.io/control-plane"
+		object.Labels[role] = ""
+		object.Spec.Taints = []corev1.Taint{{Key: role, Effect: corev1.TaintEffectNoSchedule}}
+	}
+	return object
+}
+
+func (p *pod) surveyed() corev1.Pod {
+	object := corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+		Namespace: p.owner.Namespace, Name: p.name, Labels: map[string]string{"app": p.owner.Name},
+		OwnerReferences: []metav1.OwnerReference{{Kind: p.owner.Kind, Name: p.owner.Name, Controller: new(true)}},
+	}}
+	object.Spec.Containers = []corev1.Container{{Name: p.owner.Name, Image: "registry.demo.invalid/" + p.owner.Name + ":1"}}
+	object.Status.Phase = corev1.PodPending
+	if p.node != nil {
+		object.Spec.NodeName, object.Status.Phase = p.node.name, corev1.PodRunning
+	}
+	if p.serving() {
+		object.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	}
+	return object
+}
+
+func (w *workload) budget() policyv1.PodDisruptionBudget {
+	return policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"app": w.Name}},
+			MinAvailable: new(intstr.FromInt(w.minAvailable)),
+		},
+		Status: policyv1.PodDisruptionBudgetStatus{
+			ExpectedPods: int32(w.replicas), DesiredHealthy: int32(w.minAvailable), CurrentHealthy: int32(w.available()),
+			DisruptionsAllowed: int32(max(0, w.available()-w.minAvailable)),
+		},
+	}
 }
