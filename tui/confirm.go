@@ -36,7 +36,7 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 		d.input, w.notice = newField(""), "Not started. Type "+words+"."
 	}
 	leave := "back"
-	if w.run.changed {
+	if w.run.resumed {
 		leave = "stop here"
 	}
 	d.keys = []binding{bind("enter", "start", start), commands, bind("esc", leave, answer.with(cluster.No))}
@@ -132,7 +132,7 @@ func stepsDisruption(steps []cluster.Step) string {
 		case step.Kind == cluster.StepCordon:
 			effects = append(effects, "It takes no new pods.")
 		case step.Kind == cluster.StepDrain:
-			effects = append(effects, "Its pods are evicted.")
+			effects = append(effects, "It is cordoned, and its pods are evicted.")
 		case step.Kind == cluster.StepKubelet:
 			effects = append(effects, "Its kubelet restarts.")
 		}

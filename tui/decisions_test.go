@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -83,6 +84,15 @@ func TestAWithdrawnQuestionLeavesTheScreen(t *testing.T) {
 	o.sees("One-time code")
 	cancel()
 	o.sees("nodes ready")
+}
+
+func TestAStopSettlesTheQuestionOnScreen(t *testing.T) {
+	o, ended := inRun(t, newFakeSession(1)), make(chan error)
+	go func() { _, err := o.Ask(t.Context(), o.hopQuestion(1)); ended <- err }()
+	o.sees("Go on to").keys("ctrl+c")
+	if err := await(t, ended); !errors.Is(err, context.Canceled) {
+		t.Errorf("the question ended with %v", err)
+	}
 }
 
 func TestChoicesOnTheWayReachTheRun(t *testing.T) {

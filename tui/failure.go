@@ -10,7 +10,7 @@ import (
 func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	row := w.run.row(q.Step.Node)
 	body := func(width int) []string {
-		title := w.bold(w.run.position()+q.Step.Title+" failed") + w.dim(" · nothing is running")
+		title := w.bold(w.run.position()+"a step has failed") + w.dim(" · nothing is running")
 		return paragraphs([]string{title}, w.explain(q.Problem, width))
 	}
 	keys := []binding{bind("r", "retry", answer.with(cluster.Retry)), bind("l", "step log", func() { w.showLog("Log of "+row.label(), &row.log) })}
@@ -20,9 +20,17 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	if q.CanSkip {
 		keys = append(keys, bind("s", "skip the node", func() { w.offerToSkip(q.Step.Node, answer) }))
 	}
-	keys = append(keys, bind("q", "quit", func() { w.run.abandoned = true; answer(cluster.Answer{Choice: cluster.No}) }),
+	keys = append(keys, bind("q", "quit", w.abandon(answer)),
 		bind("tab", "commands", func() { w.showCommands([]cluster.Step{q.Step}) }))
 	return w.newDecision(body, "Retry when the cause is mended, or quit and run kubehop resume later.", keys...)
+}
+
+// abandon returns an action that answers No, and leaves the wizard when the run has ended.
+func (w *wizard) abandon(answer reply) func() {
+	return func() {
+		w.run.abandoned = true
+		answer(cluster.Answer{Choice: cluster.No})
+	}
 }
 
 func (w *wizard) showNodeLogs(node string) {

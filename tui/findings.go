@@ -38,7 +38,7 @@ func (w *wizard) askFindings(q cluster.FindingsQuestion, answer reply) screen {
 		findings: func() []cluster.Finding { return q.Findings },
 		recheck:  func(more cluster.Answer) { more.Choice = cluster.Retry; answer(more) },
 		exits: func(*cluster.Finding) []binding {
-			return []binding{bind("q", "stop before "+q.Hop.String(), answer.with(cluster.No))}
+			return []binding{bind("q", "stop before "+q.Hop.String(), w.abandon(answer))}
 		},
 	}
 }

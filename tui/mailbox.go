@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -92,13 +93,19 @@ func (w *wizard) Ask(ctx context.Context, question cluster.Question) (cluster.An
 		})
 		w.present(shown)
 	})
+	// A stop settles any question but a login's, which may be needed to reach the safe point.
+	stopping := w.work.stopping
+	if _, login := question.(cluster.TextQuestion); login {
+		stopping = nil
+	}
 	select {
 	case answer := <-answers:
 		return answer, nil
+	case <-stopping:
 	case <-ctx.Done():
-		w.mail.post(func() { w.remove(shown) })
-		return cluster.Answer{}, context.Cause(ctx)
 	}
+	w.mail.post(func() { w.remove(shown) })
+	return cluster.Answer{}, cmp.Or(context.Cause(ctx), context.Canceled)
 }
 
 // reply answers a question and closes its screen.

@@ -64,14 +64,14 @@ func (t *tracker) outlook(now time.Time) (share float64, left time.Duration) {
 	})
 	scale, later := 1.0, len(t.Done)
 	if planned > 0 {
-		// The share goes by the plan's own estimates, so that the bar never moves back.
+		// The share goes by the plan's own estimates, and never falls, so that the bar never moves back.
 		undone := t.span(func(s *trackedStep) time.Duration {
 			if s.done {
 				return 0
 			}
 			return s.estimate
 		})
-		share, scale, later = 1-float64(undone)/float64(planned), float64(learned)/float64(planned), later+1
+		t.share, scale, later = max(t.share, 1-float64(undone)/float64(max(planned, t.whole))), float64(learned)/float64(planned), later+1
 	}
 	for i := later; i < len(t.Route); i++ {
 		if i < len(t.plans) {
@@ -80,5 +80,5 @@ func (t *tracker) outlook(now time.Time) (share float64, left time.Duration) {
 			left += learned
 		}
 	}
-	return min(1, (float64(len(t.Done))+share)/float64(max(1, len(t.Route)))), left
+	return min(1, (float64(len(t.Done))+t.share)/float64(max(1, len(t.Route)))), left
 }

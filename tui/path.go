@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +38,7 @@ func (s *pathScreen) draw(width, height int) []string {
 	totals := fmt.Sprintf(" · about %s · %s", roughly(s.preview.Estimate()), count(drains, "drain"))
 	head := slices.Concat([]string{"", s.bold(count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(totals)},
 		s.routeLines(route, 0, false, width), []string{""})
-	settings := s.dim("Ask before each ") + s.bold(string(cmp.Or(s.options.Confirm, cluster.ConfirmHop))) +
+	settings := s.dim("Ask before each ") + s.bold(string(s.options.Confirm)) +
 		s.dim(" · drain up to ") + s.bold(count(s.options.MaxUnavailable.Of(len(s.facts.Workers())), "worker")) + s.dim(" at a time")
 	return slices.Concat(head, s.scroll.draw(s.theme, paragraphs(hops...), height-len(head)-2), []string{"", settings})
 }
@@ -71,7 +70,7 @@ func (s *pathScreen) bindings() []binding {
 
 func (s *pathScreen) cycleConfirm() {
 	order := []cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}
-	s.options.Confirm = order[(max(0, slices.Index(order, s.options.Confirm))+1)%len(order)]
+	s.options.Confirm = order[(slices.Index(order, s.options.Confirm)+1)%len(order)]
 	s.preview.Options = s.options
 }
 

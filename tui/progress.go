@@ -43,7 +43,7 @@ func (r *nodeRow) urgency() int {
 	switch {
 	case r.failed:
 		return 0
-	case r.current != nil:
+	case r.current != nil || r.waiting:
 		return 1
 	case r.skipped:
 		return 2
@@ -54,24 +54,33 @@ func (r *nodeRow) urgency() int {
 }
 
 func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
-	mark, paint, step, took := "○", s.dim, cell{"waits its turn", s.dim}, ""
-	latest := cell{r.latest, s.dim}
+	mark, paint, doing, took, steps := "○", s.dim, cell{"waits its turn", s.dim}, "", ""
+	if r.took > 0 {
+		took = elapsed(r.took)
+	}
+	if len(r.steps) > 0 {
+		steps = fmt.Sprintf("%d/%d", r.finished, len(r.steps))
+	}
 	switch {
 	case r.failed:
-		mark, paint, step, latest.paint = "✗", s.bad, cell{"failed: " + r.current.title, s.bad}, s.bad
+		mark, paint, doing = "✗", s.bad, cell{string(r.current.kind) + " failed: " + r.latest, s.bad}
 	case r.current != nil:
-		mark, paint, step, took = s.spinner(), s.title, cell{r.current.title, s.plain}, elapsed(now.Sub(r.current.started))
+		running := now.Sub(r.current.started)
+		mark, paint, doing, took = s.spinner(), s.title, cell{r.current.title, s.plain}, elapsed(running)
 		if r.waiting {
-			latest.paint = s.warn
+			doing.text = string(r.current.kind) + ": waiting for " + r.latest
 		}
+		if running > 2*max(r.current.estimate, 30*time.Second) {
+			doing.paint = s.warn
+		}
+	case r.waiting:
+		mark, paint, doing = s.spinner(), s.title, cell{"waiting for " + r.latest, s.plain}
 	case r.skipped:
-		mark, paint, step = "!", s.warn, cell{"skipped", s.warn}
-	case len(s.run.phases) == 0:
-		step.text = ""
-	case r.finished > 0 && r.finished < len(r.steps):
-		took = elapsed(r.took)
+		mark, paint, doing = "!", s.warn, cell{"skipped", s.warn}
+	case len(s.run.phases) == 0 && r.name == "":
+		mark, paint, doing = s.spinner(), s.title, cell{"look at the cluster, and check it", s.plain}
 	case r.finished == len(r.steps):
-		mark, paint, step, took = "✓", s.good, cell{"done", s.good}, elapsed(r.took)
+		mark, paint, doing = "✓", s.good, cell{"done", s.good}
 	}
 	role := "worker"
 	if r.controlPlane {
@@ -79,21 +88,18 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 	} else if r.name == "" {
 		role = ""
 	}
-	name, done := cell{mark + " " + r.label(), paint}, cell{fmt.Sprintf("%d/%d", r.finished, len(r.steps)), s.dim}
-	if !s.narrow() {
-		return []cell{name, {role, s.dim}, done, {took, s.dim}, step, latest}
+	cells := []cell{{mark + " " + r.label(), paint}, {role, s.dim}, {steps, s.dim}, {took, s.dim}, doing}
+	if s.narrow() {
+		return slices.Delete(cells, 1, 2)
 	}
-	if r.waiting || r.failed {
-		step = cell{step.text + ": " + latest.text, latest.paint}
-	}
-	return []cell{name, done, {took, s.dim}, step}
+	return cells
 }
 
-func (s *progressScreen) narrow() bool { return s.width < 110 }
+func (s *progressScreen) narrow() bool { return s.width < 100 }
 
 // table returns the rows and their order. Until the operator moves it, the cursor follows the work.
 func (s *progressScreen) table() (table, []int) {
-	t := table{header: []string{"NODE", "ROLE", "STEPS", "TIME", "NOW", "LATEST"}, least: []int{0, 0, 5, 6, 36}}
+	t := table{header: []string{"NODE", "ROLE", "STEPS", "TIME", "NOW"}, least: []int{0, 0, 5, 6}}
 	if s.narrow() {
 		t = table{header: []string{"NODE", "STEPS", "TIME", "NOW"}, least: []int{0, 5, 6}}
 	}

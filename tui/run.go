@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -16,7 +17,7 @@ func (w *wizard) upgrade() {
 
 func (w *wizard) resume(run cluster.Run) {
 	resumed := newTracker(run, w.config.Now())
-	resumed.changed = true
+	resumed.resumed = true
 	w.start(resumed, nil, w.session.Resume)
 }
 
@@ -34,20 +35,24 @@ func (w *wizard) start(run *tracker, plans []cluster.HopPlan, call func(context.
 
 // ended decides what follows a run. After the operator has chosen to stop, nothing does.
 func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
-	leaving := w.work.interrupted() || w.work.ctx.Err() != nil || w.run.abandoned || err != nil && cluster.OutcomeOf(err) == cluster.Stopped
-	if !w.run.changed && !leaving {
+	leaving := w.work.interrupted() || w.work.ctx.Err() != nil || w.run.abandoned
+	stopped := cluster.OutcomeOf(err) == cluster.Stopped
+	if cluster.OutcomeOf(err) == cluster.Refused && summary.Closed && len(summary.Done) == 0 {
+		w.run.changed = false // the release was refused while it was being staged
+	}
+	if !w.run.changed && !leaving && !w.run.resumed {
 		w.run = nil
 		w.remove(progress)
-		if err != nil {
+		if err != nil && !stopped {
 			w.showProblem(err, w.upgrade)
 		}
 		return
 	}
 	w.err = err
-	if w.run.changed {
+	if (w.run.changed || w.run.resumed) && len(summary.Route) > 0 {
 		w.summary = &summary
 	}
-	if leaving {
+	if leaving || stopped {
 		w.work.leave()
 		return
 	}
@@ -57,17 +62,24 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 		return
 	}
 	run := w.run.Run
-	w.push(w.newDecision(func(width int) []string { return w.explain(err, width) }, "The run has stopped.",
-		bind("r", "resume", func() { w.back(); w.summary, w.err = nil, nil; w.resume(run) }), bind("q", "quit", w.work.leave)))
-	w.top().common().stage, w.ring = stageUpgrade, true
+	d := w.newDecision(func(width int) []string { return w.explain(err, width) }, "The run has stopped.", bind("q", "quit", w.work.leave))
+	if !summary.Closed {
+		d.keys = slices.Insert(d.keys, 0, bind("r", "resume", func() { w.back(); w.summary, w.err = nil, nil; w.resume(run) }))
+	}
+	d.stage, w.ring = stageUpgrade, true
+	w.push(d)
 }
 
 // offerResume shows the run that an earlier process left unfinished.
 func (w *wizard) offerResume(run *cluster.Run) {
+	started := run.Started.Local().Format(time.DateTime) + " by " + run.Operator
+	if run.Updated.IsZero() {
+		started = "elsewhere: the nodes show it, and this machine has no journal of it"
+	}
 	body := func(width int) []string {
 		about := []facet{
 			clusterFacet(run.ClusterName, run.Endpoint),
-			{"Started", run.Started.Local().Format(time.DateTime) + " by " + run.Operator},
+			{"Started", started},
 			{"Done", fmt.Sprintf("%d of %s", len(run.Done), count(len(run.Route), "hop"))},
 			{"Last step", run.LastStep},
 			{"Skipped", some(run.Skipped, 10)},

@@ -37,7 +37,7 @@ func discoverTwoHosts(context.Context, string, cluster.Asker) (*inventory.Invent
 }
 
 func unfinishedRun(fake *fakeSession) *cluster.Run {
-	return &cluster.Run{ClusterName: "shop", Endpoint: "api.example.com:6443", Inventory: "/srv/hosts.ini", Operator: "root@bastion", Started: noon(),
+	return &cluster.Run{ClusterName: "shop", Endpoint: "api.example.com:6443", Inventory: "/srv/hosts.ini", Operator: "root@bastion", Started: noon(), Updated: noon(),
 		Route: fake.route, Done: []time.Duration{time.Hour}, LastStep: "drain worker2", Backups: []cluster.Backup{{Dir: "/state/backups/before-v1.34.3"}}}
 }
 
@@ -56,8 +56,8 @@ func connectingTo(t *testing.T, question cluster.Question) *operator {
 func draining(t *testing.T, workers int, node string) *operator {
 	o := inRun(t, newFakeSession(workers))
 	o.fake.playUpTo(node, cluster.StepDrain, 40*time.Second)
-	o.fake.emit(cluster.Event{Type: cluster.PodEvicted, Node: node, Message: "evicted shop/web-1"})
-	o.fake.emit(cluster.Event{Type: cluster.StepWaiting, Node: node, Message: "shop/db-0: the budget shop/db allows no disruption"})
+	o.fake.emit(cluster.Event{Type: cluster.PodEvicted, Node: node, Message: "shop/web-1"})
+	o.fake.emit(cluster.Event{Type: cluster.StepWaiting, Node: node, Message: "the eviction of shop/db-0: the budget shop/db allows no disruption"})
 	return o.sees("shop/db-0")
 }
 

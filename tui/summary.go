@@ -10,6 +10,9 @@ import (
 
 func (w *wizard) showSummary(summary cluster.Summary) {
 	verdict := fmt.Sprintf("%s went from %s to %s in %s.", w.clusterLabel(), summary.Before, summary.After, elapsed(summary.Took))
+	if len(summary.Done) == 0 {
+		verdict = "Nothing was changed."
+	}
 	var times, left []string
 	for i, took := range summary.Done {
 		times = append(times, summary.Route[i].String()+" in "+elapsed(took))

@@ -8,14 +8,16 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/plan"
 )
 
 // targetScreen lists what is on offer, and why the rest is not allowed.
 type targetScreen struct {
 	page
-	shown []cluster.Destination
-	rows  table
-	list  list
+	shown     []cluster.Destination
+	estimates map[[2]cluster.Release]time.Duration
+	rows      table
+	list      list
 }
 
 // chooseTarget uses the target from the flags once. After going back, the operator chooses.
@@ -25,7 +27,7 @@ func (w *wizard) chooseTarget() {
 		w.showPath(given)
 		return
 	}
-	s := &targetScreen{page: page{wizard: w, stage: stageTarget}}
+	s := &targetScreen{page: page{wizard: w, stage: stageTarget}, estimates: map[[2]cluster.Release]time.Duration{}}
 	load(w, "Looking for releases", w.session.Destinations, func(all []cluster.Destination) {
 		s.arrange(all)
 		w.push(s)
@@ -68,11 +70,19 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 	if s.wished(d) {
 		note = "named by the inventory"
 	}
-	return []cell{{d.String(), s.bold}, {count(len(d.Route), "hop"), s.plain}, {roughly(s.guess(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
+	return []cell{{d.String(), s.bold}, {count(len(d.Route), "hop"), s.plain}, {roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
 }
 
-func (s *targetScreen) guess(route []cluster.Hop) time.Duration {
-	return time.Duration(len(route)*(2*len(s.facts.ControlPlanes())+len(s.facts.Nodes))) * time.Minute
+// estimate plans each hop once, since the routes share most of theirs.
+func (s *targetScreen) estimate(route []cluster.Hop) (total time.Duration) {
+	for _, hop := range route {
+		key := [2]cluster.Release{hop.From, hop.Release}
+		if _, known := s.estimates[key]; !known {
+			s.estimates[key] = plan.Hop(plan.Input{Facts: s.facts, Hop: hop, Options: s.options}).Estimate()
+		}
+		total += s.estimates[key]
+	}
+	return total
 }
 
 func (w *wizard) endOfLife(date string) cell {

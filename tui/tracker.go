@@ -17,9 +17,9 @@ const logBudget, minLogLines, maxLogLines = 100000, 100, 5000
 type tracker struct {
 	cluster.Run
 	began, hopBegan time.Time
-	// changed is set from the start of the first hop, after which there is no going back.
-	changed         bool
-	pausing, paused bool
+	// There is no going back once a hop has started, or in a resumed run.
+	changed, resumed bool
+	pausing, paused  bool
 	// abandoned is set when the operator quits after a failure.
 	abandoned bool
 	backedUp  bool
@@ -27,8 +27,11 @@ type tracker struct {
 	warning   string
 
 	phases []trackedPhase
-	phase  string // the name of the one that began last
-	// rows holds the nodes of this hop, in the order of their upgrade, after a row for the cluster as a whole.
+	// whole is the estimate of the hop's fullest plan, as a retry plans only what is left. share is how much of it is done.
+	whole time.Duration
+	share float64
+	phase string // the name of the one that began last
+	// rows holds the nodes in the order of their upgrade, after a row for the cluster as a whole.
 	rows   []*nodeRow
 	byNode map[string]*nodeRow
 	pace   pace
@@ -58,7 +61,7 @@ type nodeRow struct {
 	failed, skipped bool
 	finished        int
 	took            time.Duration
-	// latest is what the step waits for, or else its last line of output.
+	// latest is what the step waits for, or why it failed.
 	latest  string
 	waiting bool
 	log     logbook
@@ -72,7 +75,7 @@ func newTracker(run cluster.Run, now time.Time) *tracker {
 	return t
 }
 
-// row returns a node's row, and lists it in this hop if it is not yet. Logs last across hops.
+// row returns a node's row. Logs last across hops.
 func (t *tracker) row(node string) *nodeRow {
 	row := t.byNode[node]
 	if row == nil {
@@ -89,9 +92,9 @@ func (t *tracker) position() string {
 
 func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, row := range t.rows {
-		*row = nodeRow{name: row.name, controlPlane: row.controlPlane, log: row.log, skipped: slices.Contains(t.Skipped, row.name)}
+		*row = nodeRow{name: row.name, controlPlane: row.controlPlane, log: row.log, took: row.took, skipped: slices.Contains(t.Skipped, row.name)}
 	}
-	t.phases, t.phase, t.backedUp = nil, "", false
+	t.phases, t.phase = nil, ""
 	for _, phase := range plan.Phases {
 		tracked := trackedPhase{parallel: max(1, phase.Parallel)}
 		for _, task := range phase.Tasks {
@@ -105,6 +108,7 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 		}
 		t.phases = append(t.phases, tracked)
 	}
+	t.whole = max(t.whole, plan.Estimate())
 }
 
 func (t *tracker) see(event cluster.Event) {
@@ -120,8 +124,12 @@ func (t *tracker) see(event cluster.Event) {
 		}
 	case cluster.HopStarted:
 		t.changed, t.hopBegan, t.warning = true, event.Time, ""
+		for _, row := range t.rows {
+			row.took = 0
+		}
 	case cluster.HopDone:
-		t.Done, t.phases = append(t.Done, event.Time.Sub(t.hopBegan)), nil
+		t.Done, t.phases, t.phase = append(t.Done, event.Time.Sub(t.hopBegan)), nil, ""
+		t.whole, t.share, t.backedUp = 0, 0, false
 	case cluster.HealthSeen:
 		t.health = event.Health
 	case cluster.Paused, cluster.Continued:
@@ -145,15 +153,14 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 		row.current, row.failed, row.latest, row.waiting = step, false, "", false
 		row.log.add("## "+event.Time.Format(time.TimeOnly)+" "+event.Hop+": "+step.title, t.logLimit())
 	case cluster.StepWaiting:
-		if !row.waiting || row.latest != event.Message {
-			t.write(row, event, "… ")
+		if event.Message != "" {
+			t.write(row, event, "… waiting for ")
 		}
-		row.latest, row.waiting = event.Message, true
+		row.latest, row.waiting = event.Message, event.Message != ""
 	case cluster.StepOutput:
 		row.log.add(event.Message, t.logLimit())
-		row.latest, row.waiting = event.Message, false
 	case cluster.PodEvicted:
-		t.write(row, event, "→ ")
+		t.write(row, event, "→ evicted ")
 	case cluster.StepDone, cluster.StepSkipped:
 		step := row.next(event)
 		if event.Type == cluster.StepDone && !step.started.IsZero() {
@@ -182,7 +189,7 @@ func (r *nodeRow) next(event cluster.Event) *trackedStep {
 			return step
 		}
 	}
-	step := &trackedStep{kind: event.Step, title: string(event.Step)}
+	step := &trackedStep{kind: event.Step, title: event.Message}
 	r.steps = append(r.steps, step)
 	return step
 }

@@ -74,9 +74,9 @@ func newWizard(ctx context.Context, config Config, theme theme) *wizard {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	w := &wizard{theme: theme, config: config, width: 80, height: 24, bell: io.Discard, options: config.Options}
+	w := &wizard{theme: theme, config: config, width: 80, height: 24, bell: io.Discard, options: cluster.DefaultOptions().With(config.Options)}
 	w.mail = &mailbox{urgent: make(chan struct{}, 1)}
-	w.work = &work{}
+	w.work = &work{stopping: make(chan struct{})}
 	w.work.ctx, w.work.leave = context.WithCancel(ctx)
 	switch {
 	case config.Inventory != "" || config.Simulated:

@@ -15,6 +15,8 @@ type work struct {
 	// leave ends everything at once. Commands that are detached on the nodes go on.
 	leave context.CancelFunc
 	jobs  sync.WaitGroup
+	// stopping is closed by the first interrupt.
+	stopping chan struct{}
 
 	mu         sync.Mutex
 	running    Session // nil unless a run is under way
@@ -34,6 +36,9 @@ func (k *work) interrupt() {
 	k.interrupts++
 	running, first := k.running, k.interrupts == 1
 	k.mu.Unlock()
+	if first {
+		defer close(k.stopping)
+	}
 	if running != nil && first {
 		running.Stop()
 		return
