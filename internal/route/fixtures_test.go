@@ -102,7 +102,7 @@ func expectRoute(t *testing.T, hops []cluster.Hop, err error, want string) {
 	}
 	var names []string
 	for i, hop := range hops {
-		name := hop.Release.String()
+		name := hop.String()
 		if hop.Finishing {
 			name = "finish " + name
 		}

@@ -142,7 +142,7 @@ func TestAFuryctlCluster(t *testing.T) {
 func TestDestinations(t *testing.T) {
 	list := func(facts *cluster.Facts, req Request) (text string) {
 		for _, d := range Destinations(facts, req) {
-			text += d.Release.String() + strings.Repeat("+", len(d.Route)) + " " + d.Refusal + "\n"
+			text += d.String() + strings.Repeat("+", len(d.Route)) + " " + d.Refusal + "\n"
 		}
 		return text
 	}
