@@ -27,6 +27,9 @@ func (c Config) Compare(component cluster.Component, m Machine, text string) (Ma
 	if err != nil {
 		return Manifest{}, fmt.Errorf("%s.yaml: %w", component, err)
 	}
+	if component == cluster.EtcdPod && m.Address == "" {
+		return Manifest{}, errors.New("etcd.yaml cannot be judged without the address in kube-apiserver.yaml")
+	}
 	unpatched := c.pod(component, m, running)
 	document, err := json.Marshal(unpatched)
 	if err == nil {

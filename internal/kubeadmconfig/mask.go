@@ -10,7 +10,7 @@ const masked = "<hidden>"
 var (
 	secretWord = regexp.MustCompile(`(?i)passw|secret|token|credential|(?:api|access|private)[-_]?key|authorization$`)
 	// harmlessEnd marks a name whose value only says where a secret is, or how it is treated.
-	harmlessEnd = regexp.MustCompile(`(?i)[-_](?:file|path|dir|config|ttl|auth|expiration|syncs|period|version|credentials)$`)
+	harmlessEnd = regexp.MustCompile(`(?i)(?:file|path|dir|config|name|ref|ttl|-auth|expiration|syncs|period|version)$`)
 	envName     = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 	userInfo    = regexp.MustCompile(`://[^/\s@]+@`)
 	assignment  = regexp.MustCompile(`([\w-]+)(=|: +| +)("[^"\n]*"|'[^'\n]*'|[^\s"']*)`)
@@ -21,6 +21,12 @@ var (
 
 func secretName(name string) bool {
 	return secretWord.MatchString(name) && !harmlessEnd.MatchString(name)
+}
+
+// plainValue reports whether a value cannot be a secret. An empty one may be a mapping, whose keys are judged in turn.
+func plainValue(value string) bool {
+	value = strings.Trim(value, ` "'`)
+	return value == "" || value == "true" || value == "false"
 }
 
 // Mask hides, in flags, YAML or an environment file, the values that may be secret: those with a telling name,
@@ -48,7 +54,7 @@ func Mask(text string) string {
 		switch at := valueEntry.FindStringIndex(body); {
 		case at != nil && (envFrom >= 0 || secretName(name) || envName.MatchString(name)):
 			body, hiddenFrom = body[:at[1]]+masked, depth
-		case key != nil && secretName(key[1]):
+		case key != nil && secretName(key[1]) && !plainValue(body[len(key[0]):]):
 			body, hiddenFrom = key[0]+" "+masked, depth
 		default:
 			body = maskAssignments(body)
@@ -67,7 +73,7 @@ func maskAssignments(line string) string {
 		}
 		name, separator := line[at[2]:at[3]], line[at[4]:at[5]]
 		out.WriteString(line[:at[5]])
-		if secretName(name) && (strings.TrimSpace(separator) != "" || strings.HasPrefix(name, "--")) {
+		if secretName(name) && !plainValue(line[at[6]:at[7]]) && (strings.TrimSpace(separator) != "" || strings.HasPrefix(name, "--")) {
 			out.WriteString(masked)
 			line = line[at[1]:]
 		} else {

@@ -14,13 +14,12 @@ import (
 type Machine struct {
 	Name          string
 	Address, Port string // of its API server
-	ExternalCA    bool
 	Patches       []cluster.File
 }
 
 // MachineOf reads the node's address where kubeadm does: in an annotation of the API server's manifest.
 func MachineOf(host *cluster.Host) Machine {
-	m := Machine{Name: host.NodeName, ExternalCA: host.Survey.ExternalCA, Patches: host.Survey.Patches}
+	m := Machine{Name: host.NodeName, Patches: host.Survey.Patches}
 	pod, err := parsePod(host.Manifests[cluster.APIServer])
 	if err != nil {
 		return m
@@ -56,7 +55,7 @@ func (c Config) flags(component cluster.Component, m Machine, running Flags) Fla
 	}
 	for _, flag := range running {
 		if eraFlag(component, flag) {
-			flags = append(flags, flag)
+			flags = append(slices.DeleteFunc(flags, func(f Flag) bool { return f.Name == flag.Name }), flag)
 		}
 	}
 	extra := c.Section(component).ExtraArgs
@@ -79,7 +78,7 @@ func (c Config) flags(component cluster.Component, m Machine, running Flags) Fla
 	return flags
 }
 
-// eraFlag reports whether only some releases of kubeadm write the flag, or only when a member joins. It comes and goes
+// eraFlag reports whether only some releases of kubeadm write the flag, or only on some nodes. It comes and goes
 // with kubeadm's blessing, so the manifest's own version, which may lag in the middle of a hop, need not be known.
 func eraFlag(component cluster.Component, flag Flag) bool {
 	if component == cluster.EtcdPod {
@@ -90,6 +89,7 @@ func eraFlag(component cluster.Component, flag Flag) bool {
 	}
 	return slices.Contains([]string{
 		"--insecure-port=0", "--port=0", "--feature-gates=IPv6DualStack=true", "--feature-gates=IPv6DualStack=false",
+		"--cluster-signing-cert-file=", "--cluster-signing-key-file=", // with an external CA
 		"--node-cidr-mask-size=24", "--node-cidr-mask-size-ipv4=24", "--node-cidr-mask-size=64", "--node-cidr-mask-size-ipv6=64",
 	}, flag.String())
 }
@@ -99,7 +99,7 @@ func (c Config) stockFlags(component cluster.Component, m Machine) map[string]st
 	case cluster.APIServer:
 		return c.apiServerFlags(m)
 	case cluster.ControllerManager:
-		return c.controllerManagerFlags(m)
+		return c.controllerManagerFlags()
 	case cluster.Scheduler:
 		return clientFlags("/etc/kubernetes/scheduler.conf")
 	}
@@ -123,16 +123,13 @@ func clientFlags(kubeconfig string) map[string]string {
 	}
 }
 
-func (c Config) controllerManagerFlags(m Machine) map[string]string {
+func (c Config) controllerManagerFlags() map[string]string {
 	flags := clientFlags("/etc/kubernetes/controller-manager.conf")
 	flags["cluster-name"], flags["controllers"] = c.ClusterName, "*,bootstrapsigner,tokencleaner"
 	flags["client-ca-file"], flags["root-ca-file"] = c.pki("ca.crt"), c.pki("ca.crt")
 	flags["requestheader-client-ca-file"] = c.pki("front-proxy-ca.crt")
 	flags["service-account-private-key-file"], flags["use-service-account-credentials"] = c.pki("sa.key"), "true"
 	flags["cluster-signing-cert-file"], flags["cluster-signing-key-file"] = c.pki("ca.crt"), c.pki("ca.key")
-	if m.ExternalCA {
-		flags["cluster-signing-cert-file"], flags["cluster-signing-key-file"] = "", ""
-	}
 	if c.Networking.PodSubnet != "" {
 		flags["allocate-node-cidrs"], flags["cluster-cidr"] = "true", c.Networking.PodSubnet
 		flags["service-cluster-ip-range"] = c.Networking.ServiceSubnet

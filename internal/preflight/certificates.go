@@ -1,0 +1,143 @@
+package preflight
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+)
+
+const oneDay = 24 * time.Hour
+
+// How long before its end a certificate is reported.
+const (
+	certificateUrgent = 2 * oneDay // it may not last through the run
+	certificateSoon   = 30 * oneDay
+	certificateLeft   = 180 * oneDay // for one that the upgrade leaves as it is
+)
+
+func expiry(in Input, at time.Time) string {
+	if at.After(in.Facts.Time) {
+		return "expires on " + at.UTC().Format(time.DateOnly)
+	}
+	return "expired on " + at.UTC().Format(time.DateOnly)
+}
+
+// onCertificates applies a look to each certificate. The look sets a finding's message, and this all the rest.
+func onCertificates(look func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding) func(Input) []hazard {
+	return func(in Input) []hazard {
+		nodes, unchecked := surveyedNodes(in)
+		found := unmendable(unchecked)
+		for _, node := range nodes {
+			if node.Host.ControlPlane() && len(node.Host.Survey.Certificates) == 0 {
+				found = append(found, hazard{Finding: notChecked("no certificate could be read", node.Name)})
+			}
+			for _, c := range node.Host.Survey.Certificates {
+				finding := look(in, node, c, c.NotAfter.Sub(in.Facts.Time))
+				if finding == nil {
+					continue
+				}
+				h := hazard{Finding: *finding}
+				h.Nodes, h.Objects, h.Detail = []string{node.Name}, []string{c.Path}, node.Name+": "+c.Path+" "+expiry(in, c.NotAfter)
+				h.Fix, h.changes = renewal(node, c)
+				found = append(found, h)
+			}
+		}
+		return found
+	}
+}
+
+func renewable(node *cluster.Node, c cluster.Certificate) bool {
+	return node.Host.ControlPlane() && !node.Host.Survey.ExternalCA && (c.Role == cluster.CertificateControlPlane || c.Role == cluster.CertificateEtcd)
+}
+
+func renewal(node *cluster.Node, c cluster.Certificate) (fix string, changes []change) {
+	switch {
+	case renewable(node, c):
+		return "On each control plane, run `kubeadm certs renew all`, then restart its static pods.",
+			[]change{{place: place{kind: cluster.RenewCertificates, node: node.Name}, summary: "renew the control plane's certificates"}}
+	case c.Role == cluster.CertificateAuthority:
+		return "Rotate the CA: https://kubernetes.io/docs/tasks/tls/manual-rotation-of-ca-certificates/", nil
+	case c.Role == cluster.CertificateKubelet:
+		return "Give the kubelet a new kubelet.conf that points at /var/lib/kubelet/pki/kubelet-client-current.pem: " +
+			"https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/troubleshooting-kubeadm/#kubelet-client-cert", nil
+	case c.Role == cluster.CertificateCopy:
+		return "After the upgrade: " + command("cp", "/etc/kubernetes/admin.conf", c.Path), nil
+	}
+	return "The CA's key is not on this node. Have the CA issue the certificate again.", nil
+}
+
+// rotates reports whether the certificate is the one that a kubelet replaces by itself, however short its life.
+func rotates(c cluster.Certificate) bool {
+	return c.Role == cluster.CertificateKubelet && c.Path != "/etc/kubernetes/kubelet.conf"
+}
+
+// unusedCertificate reports whether the node runs without the certificate, as a worker does without a copy of admin.conf.
+func unusedCertificate(node *cluster.Node, c cluster.Certificate) bool {
+	return c.Role == cluster.CertificateCopy || c.Role == cluster.CertificateControlPlane && !node.Host.ControlPlane()
+}
+
+func certificateExpiry() mendable {
+	return mendable{
+		check: check{
+			id: "certificate-expiry", severity: cluster.Blocker, title: "A certificate has expired, or soon will",
+			about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
+				"the run. With less than 30 days it is a warning.",
+			repair: "Runs `kubeadm certs renew all` on the control plane. It cannot renew a CA, a kubelet's certificate, or anything under an external CA.",
+		},
+		find: onCertificates(func(_ Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+			switch {
+			case unusedCertificate(node, c), left >= certificateSoon, rotates(c) && left > 0:
+				return nil
+			case left < certificateUrgent:
+				return &cluster.Finding{Message: "Certificates have expired, or will within two days"}
+			}
+			return &cluster.Finding{Severity: cluster.Warning, Message: "Certificates expire within 30 days"}
+		}),
+	}
+}
+
+func certificateNotRenewed() mendable {
+	return mendable{
+		check: check{
+			id: "certificate-not-renewed", severity: cluster.Warning, title: "The upgrade will not renew a certificate",
+			about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
+				"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
+			repair: "Runs `kubeadm certs renew all` on the control plane, which covers etcd's certificates.",
+		},
+		find: onCertificates(func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+			if unusedCertificate(node, c) || rotates(c) || left < certificateSoon || left >= certificateLeft ||
+				renewable(node, c) && (c.Role != cluster.CertificateEtcd || renewsEtcd(in, node)) {
+				return nil
+			}
+			return &cluster.Finding{Message: "The upgrade will not renew certificates that expire within 180 days"}
+		}),
+	}
+}
+
+// renewsEtcd follows kubeadm, which leaves a newer etcd wholly alone, and before 1.31 an unchanged one too.
+func renewsEtcd(in Input, node *cluster.Node) bool {
+	config, _ := kubeadmconfig.Parse(in.Facts.Config.Text) // one that cannot be read pins nothing
+	running := node.Pods[cluster.EtcdPod].Version().Core()
+	return slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool {
+		next := etcdOf(config, hop)
+		return running.Less(next) || hop.Kubernetes.Minor() >= 31 && (next.IsZero() || next == running)
+	})
+}
+
+func kubeconfigCopy() check {
+	return mendable{
+		check: check{
+			id: "kubeconfig-copy", severity: cluster.Warning, title: "A copy of admin.conf is about to expire",
+			about: "The upgrade renews `admin.conf`, but not its copies. `~/.kube/config` of root and of the users under `/home` is " +
+				"reported with less than 180 days left. kubehop itself uses `admin.conf`.",
+		},
+		find: onCertificates(func(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+			if c.Role != cluster.CertificateCopy || left >= certificateLeft {
+				return nil
+			}
+			return &cluster.Finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
+		}),
+	}.plain()
+}

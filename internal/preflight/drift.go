@@ -1,0 +1,213 @@
+package preflight
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+)
+
+// controlPlanes is every manifest of the control plane, beside what kubeadm would make of it.
+type controlPlanes struct {
+	config    kubeadmconfig.Config
+	manifests []planeManifest
+	count     int
+}
+
+type planeManifest struct {
+	kubeadmconfig.Manifest
+	node      *cluster.Node
+	machine   kubeadmconfig.Machine
+	component cluster.Component
+	// running and next are its flags without the settings that the route retires, which are findings of their own.
+	running, next kubeadmconfig.Flags
+}
+
+func controlPlanesOf(in Input) (planes controlPlanes, unchecked []cluster.Finding) {
+	config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
+	if err != nil {
+		return planes, []cluster.Finding{notChecked(err.Error())}
+	}
+	planes = controlPlanes{config: config, count: len(in.Facts.ControlPlanes())}
+	nodes, unchecked := surveyedNodes(in)
+	for _, node := range slices.DeleteFunc(nodes, func(node *cluster.Node) bool { return !node.Host.ControlPlane() }) {
+		machine := kubeadmconfig.MachineOf(node.Host)
+		for _, component := range cluster.Components() {
+			text, exists := node.Host.Manifests[component]
+			if !exists || component == cluster.EtcdPod && config.Etcd.External != nil {
+				continue
+			}
+			m := planeManifest{node: node, machine: machine, component: component}
+			if m.Manifest, err = config.Compare(component, machine, text); err != nil {
+				unchecked = append(unchecked, notChecked(err.Error(), node.Name))
+				continue
+			}
+			running, next := kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)
+			dead := in.retiredOnRoute(string(component), slices.Concat(running, next))
+			m.running, m.next = without(running, dead), without(next, dead)
+			planes.manifests = append(planes.manifests, m)
+		}
+	}
+	return planes, unchecked
+}
+
+// agree reports whether something holds for a component on every control plane, none of them unread.
+func (p controlPlanes) agree(component cluster.Component, holds func(planeManifest) bool) bool {
+	agreeing := 0
+	for _, m := range p.manifests {
+		if m.component == component && holds(m) {
+			agreeing++
+		}
+	}
+	return agreeing == p.count
+}
+
+// difference shows what kubeadm would take away and what it would put in.
+func difference(title string, lost, gained []string) string {
+	lines := []string{title}
+	for _, side := range []struct {
+		sign  string
+		texts []string
+	}{{"- ", lost}, {"+ ", gained}} {
+		for _, text := range side.texts {
+			for line := range strings.Lines(kubeadmconfig.Mask(text)) {
+				lines = append(lines, side.sign+strings.TrimRight(line, "\n"))
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func etcdDataDir() mendable {
+	return mendable{
+		check: check{
+			id: "etcd-data-dir", severity: cluster.Blocker, title: "etcd keeps its data where kubeadm does not expect it",
+			about: "After a restore, `etcd.yaml` is often pointed at a new directory by hand. kubeadm would point it back, " +
+				"and etcd would start on stale data or none.",
+			repair: "Sets `etcd.local.dataDir` in kubeadm-config, where all control planes use the same directory.",
+		},
+		find: func(in Input) []hazard {
+			planes, unchecked := controlPlanesOf(in)
+			found := unmendable(unchecked)
+			for _, m := range planes.manifests {
+				now, next := kubeadmconfig.EtcdDataDir(m.Running), kubeadmconfig.EtcdDataDir(m.Next)
+				if m.component != cluster.EtcdPod || now == next {
+					continue
+				}
+				h := hazard{Finding: cluster.Finding{
+					Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{now},
+					Message: "etcd would start on other data: kubeadm would point it at " + next,
+					Detail:  difference("etcd's data directory on "+m.node.Name+":", []string{now}, []string{next}),
+					Fix:     "One member at a time, stop etcd, move its data to " + next + " and point etcd.yaml there again.",
+				}}
+				if now != "" && planes.agree(cluster.EtcdPod, func(other planeManifest) bool {
+					return kubeadmconfig.EtcdDataDir(other.Running) == now && kubeadmconfig.EtcdDataDir(other.Next) == path.Clean(planes.config.Etcd.Local.DataDir)
+				}) && planes.config.Etcd.Local.ExtraArgs.Last("data-dir") == "" {
+					at := kubeadmConfigPlace(in)
+					h.Fix = "Set etcd.local.dataDir to " + now + " with: " + at.editHint()
+					h.changes = []change{{place: at, summary: "set etcd's data directory to " + now, apply: func(text string) (string, error) {
+						return kubeadmconfig.Set(text, now, "etcd", "local", "dataDir")
+					}}}
+				}
+				found = append(found, h)
+			}
+			return found
+		},
+	}
+}
+
+func strayManifest() mendable {
+	return mendable{
+		check: check{
+			id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
+			about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
+				"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
+			repair: "Moves the file to `/etc/kubernetes/moved-aside`.",
+		},
+		find: func(in Input) []hazard {
+			nodes, unchecked := surveyedNodes(in)
+			found := unmendable(unchecked)
+			for _, node := range nodes {
+				found = append(found, strayManifestsOn(node)...)
+			}
+			return found
+		},
+	}
+}
+
+func strayManifestsOn(node *cluster.Node) (found []hazard) {
+	originals := map[string]string{}
+	for component := range node.Host.Manifests {
+		originals["kube-system/"+string(component)] = component.Path()
+	}
+	files := slices.Clone(node.Host.Survey.OtherManifests)
+	slices.SortStableFunc(files, func(a, b cluster.File) int { return len(a.Path) - len(b.Path) }) // a copy's name is longer
+	for _, file := range files {
+		manifest, err := cluster.ParseManifest(file.Text)
+		if err != nil {
+			continue // the kubelet passes over it too
+		}
+		pod := podName(&manifest.Pod)
+		original, shadows := originals[pod]
+		if !shadows {
+			originals[pod] = file.Path
+			continue
+		}
+		h := hazard{Finding: cluster.Finding{
+			Nodes: []string{node.Name}, Objects: []string{file.Path},
+			Message: fmt.Sprintf("%s defines the same static pod as %s", file.Path, path.Base(original)),
+			Fix:     command("mv", file.Path, "/etc/kubernetes/"),
+		}, changes: []change{{
+			place: place{kind: cluster.MoveAside, node: node.Name, path: file.Path}, summary: "move " + file.Path + " aside",
+		}}}
+		if _, ours := node.Host.Manifests[cluster.Component(manifest.Name)]; !ours {
+			h.Severity = cluster.Warning
+		}
+		found = append(found, h)
+	}
+	return found
+}
+
+func configPending() check {
+	return check{
+		id: "config-pending", severity: cluster.Warning, title: "The upgrade will add settings that are not running now",
+		about: "kubeadm-config, a patch or kubeadm itself has a flag or volume that the manifest lacks: someone changed the " +
+			"configuration without applying it, or took the setting out of the manifest by hand.",
+		run: func(in Input) []cluster.Finding {
+			planes, found := controlPlanesOf(in)
+			for _, m := range planes.manifests {
+				var objects, gained []string
+				for _, name := range m.next.Names() {
+					if len(m.running.Named(name)) == 0 {
+						objects, gained = append(objects, string(m.component)+"/"+name), append(gained, m.next.Named(name).Words()...)
+					}
+				}
+				for _, volume := range planes.config.Section(m.component).ExtraVolumes {
+					if !slices.ContainsFunc(kubeadmconfig.VolumesOf(m.Running), volume.Same) {
+						objects, gained = append(objects, string(m.component)+"/"+volume.Name), append(gained, describeVolume(volume))
+					}
+				}
+				if len(objects) > 0 {
+					found = append(found, cluster.Finding{
+						Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: objects,
+						Message: "kubeadm will add settings that the running control plane lacks",
+						Detail:  difference(string(m.component)+":", nil, gained),
+						Fix:     "Make sure that they are meant, and that each file they name is on every control plane. To change them: " + kubeadmConfigPlace(in).editHint(),
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+func describeVolume(volume kubeadmconfig.Volume) string {
+	text := fmt.Sprintf("volume %s: %s at %s", volume.Name, volume.HostPath, volume.MountPath)
+	if volume.ReadOnly {
+		text += ", read-only"
+	}
+	return text
+}

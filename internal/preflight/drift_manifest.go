@@ -1,0 +1,201 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+)
+
+func manifestDrift() mendable {
+	return mendable{
+		check: check{
+			id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
+			about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so flags, volumes and anything else added " +
+				"by hand vanish. It is a blocker where that concerns encryption, authentication, authorization, admission, the " +
+				"cluster's addresses, a sidecar or a file that a flag names, and otherwise a warning.",
+			repair: "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
+		},
+		find: func(in Input) []hazard {
+			planes, unchecked := controlPlanesOf(in)
+			found := unmendable(unchecked)
+			for _, m := range planes.manifests {
+				edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m))
+				if rest, err := m.Rest(); err != nil {
+					found = append(found, hazard{Finding: notChecked(string(m.component)+": "+err.Error(), m.node.Name)})
+				} else if rest != "" {
+					edits = append(edits, editedRest(m, rest))
+				}
+				found = append(found, planes.hazardsOf(in, m, edits)...)
+			}
+			return found
+		},
+	}
+}
+
+// handEdit is one thing in a manifest that kubeadm would undo.
+type handEdit struct {
+	name         string
+	lost, gained []string
+	grave        bool
+	keep         *change // nil if nothing can keep it mechanically
+}
+
+// hazardsOf makes one hazard of the edits that share a severity, and either have a repair or have none.
+func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (found []hazard) {
+	for len(edits) > 0 {
+		first := edits[0]
+		alike := func(edit handEdit) bool {
+			return edit.grave == first.grave && (edit.keep == nil) == (first.keep == nil)
+		}
+		h := hazard{Finding: cluster.Finding{
+			Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Severity: cluster.Warning,
+			Message: "kubeadm would discard edits to the control plane's manifests",
+		}}
+		if first.grave {
+			h.Severity, h.Message = cluster.Blocker, "kubeadm would discard edits to the manifests that the cluster depends on"
+		}
+		var lost, gained []string
+		for _, edit := range edits {
+			if !alike(edit) {
+				continue
+			}
+			object := string(m.component) + "/" + edit.name
+			h.Objects, lost, gained = append(h.Objects, object), append(lost, edit.lost...), append(gained, edit.gained...)
+			if edit.keep != nil {
+				edit.keep.object = object
+				h.changes = append(h.changes, *edit.keep)
+			}
+			if strings.HasSuffix(edit.name, "encryption-provider-config") {
+				h.Message = "kubeadm would discard the API server's encryption settings, and Secrets would be unreadable"
+			}
+		}
+		h.Detail, h.Fix = difference(string(m.component)+":", lost, gained), p.byHand(h.changes)
+		found, edits = append(found, h), slices.DeleteFunc(edits, alike)
+	}
+	return found
+}
+
+// byHand shows what the changes add to each place, for an operator who would rather type it.
+func (p controlPlanes) byHand(changes []change) string {
+	if len(changes) == 0 {
+		return "The control planes differ in a flag that a patch cannot override. Give it one value on all of them, and check again."
+	}
+	skeleton := "apiVersion: " + p.config.APIVersion + "\n"
+	var order []place
+	added := map[place]string{}
+	for _, c := range changes {
+		if _, begun := added[c.place]; !begun {
+			order = append(order, c.place)
+			if c.kind == cluster.EditConfigMap {
+				added[c.place] = skeleton
+			}
+		}
+		added[c.place], _ = c.apply(added[c.place]) // it fails on the real text too, and is then not offered
+	}
+	var parts []string
+	for _, at := range order {
+		parts = append(parts, addByHand(at, strings.TrimPrefix(added[at], skeleton)))
+	}
+	return strings.Join(parts, "\n")
+}
+
+func addByHand(at place, text string) string {
+	return "Add this with `" + at.editHint() + "`:\n" + strings.TrimRight(kubeadmconfig.Mask(text), "\n")
+}
+
+// graveFlag reports whether losing a flag locks people out, lets them in, or cuts the cluster off from its data.
+func graveFlag(name string) bool {
+	return slices.ContainsFunc([]string{
+		"encryption-provider", "oidc-", "authentication-", "authorization-", "anonymous-auth", "token-auth-file", "client-ca-file",
+		"service-account-", "api-audiences", "requestheader-", "enable-admission-plugins", "admission-control-config-file", "tls-sni-cert-key",
+		"etcd-servers", "etcd-prefix", "etcd-cafile", "etcd-certfile", "etcd-keyfile", "wal-dir", "quota-backend-bytes",
+		"service-cluster-ip-range", "cluster-cidr", "allocate-node-cidrs", "secure-port", "advertise-address",
+	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit) {
+	running := kubeadmconfig.FlagsOf(m.Running)
+	// A gate that kubeadm-config holds too stays until the hop that drops it.
+	adoptable := without(running, in.onlyRunning(string(m.component), running, kubeadmconfig.FlagsOf(m.Next)))
+	for _, name := range m.running.Names() {
+		now, next := m.running.Named(name), m.next.Named(name)
+		if kubeadmconfig.SameEffect(now, next) || m.component == cluster.EtcdPod && name == "data-dir" {
+			continue
+		}
+		edit := handEdit{name: name, lost: now.Words(), gained: next.Words(), grave: graveFlag(name)}
+		adopted, summary := adoptable.Named(name), "keep "+string(m.component)+"'s --"+name
+		if len(adopted) == 0 {
+			adopted = now // it runs under its old name
+		}
+		switch {
+		case p.sharedFlag(m, name) && (len(adopted) == 1 || p.config.RepeatsFlags()):
+			edit.keep = &change{place: kubeadmConfigPlace(in), summary: summary + " in kubeadm-config", apply: func(text string) (string, error) {
+				return kubeadmconfig.SetFlag(text, m.component, adopted)
+			}}
+		case kubeadmconfig.Appendable(m.component, now, next) && name != "authorization-config": // it excludes kubeadm's own mode
+			edit.keep = new(addPatch(m.node, string(m.component), "json", kubeadmconfig.FlagPatch(now), summary+" in a patch"))
+		}
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
+// sharedFlag reports whether kubeadm-config can hold a flag: it is the same everywhere, and no patch has a say in it.
+func (p controlPlanes) sharedFlag(m planeManifest, name string) bool {
+	ours := m.running.Named(name)
+	if name == "name" || m.machine.Address != "" && strings.Contains(ours.Last(name), m.machine.Address) {
+		return false // it would be wrong on the next control plane to join
+	}
+	return p.agree(m.component, func(other planeManifest) bool {
+		return kubeadmconfig.SameEffect(other.running.Named(name), ours) &&
+			slices.Equal(kubeadmconfig.FlagsOf(other.Unpatched).Named(name), kubeadmconfig.FlagsOf(other.Next).Named(name))
+	})
+}
+
+func (p controlPlanes) editedVolumes(in Input, m planeManifest) (edits []handEdit) {
+	next := kubeadmconfig.VolumesOf(m.Next)
+	for _, volume := range kubeadmconfig.VolumesOf(m.Running) {
+		if slices.ContainsFunc(next, volume.Same) || m.component == cluster.EtcdPod && volume.Holds(m.running.Last("data-dir")) {
+			continue
+		}
+		edit := handEdit{name: volume.Name, lost: []string{describeVolume(volume)}}
+		edit.grave = slices.ContainsFunc(m.running, func(flag kubeadmconfig.Flag) bool { return volume.Holds(flag.Value) }) ||
+			m.running.Last("encryption-provider-config") != "" // a KMS plugin's socket is named in a file, not in a flag
+		// Two mounts on one path make no pod, so the one that is there is replaced by taking its name.
+		if i := slices.IndexFunc(next, func(other kubeadmconfig.Volume) bool { return other.MountPath == volume.MountPath }); i >= 0 {
+			edit.gained, volume.Name = []string{describeVolume(next[i])}, next[i].Name
+		}
+		summary := "keep " + string(m.component) + "'s volume " + edit.name
+		edit.keep = new(addPatch(m.node, string(m.component), "strategic", kubeadmconfig.VolumePatch(m.component, volume), summary+" in a patch"))
+		if m.component != cluster.EtcdPod && p.sharedVolume(m.component, volume) {
+			edit.keep = &change{place: kubeadmConfigPlace(in), summary: summary + " in kubeadm-config", apply: func(text string) (string, error) {
+				return kubeadmconfig.SetVolume(text, m.component, volume)
+			}}
+		}
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
+func (p controlPlanes) sharedVolume(component cluster.Component, volume kubeadmconfig.Volume) bool {
+	return p.agree(component, func(other planeManifest) bool {
+		running, unpatched := kubeadmconfig.VolumesOf(other.Running), kubeadmconfig.VolumesOf(other.Unpatched)
+		// A volume under a second name would be adopted twice, and one name can be mounted only once.
+		clashes := func(v kubeadmconfig.Volume) bool { return (v.Name == volume.Name) != v.Same(volume) }
+		patched := func(v kubeadmconfig.Volume) bool {
+			return (v.Name == volume.Name || v.MountPath == volume.MountPath) && !slices.ContainsFunc(unpatched, v.Same)
+		}
+		return slices.ContainsFunc(running, volume.Same) && !slices.ContainsFunc(running, clashes) &&
+			!slices.ContainsFunc(kubeadmconfig.VolumesOf(other.Next), patched)
+	})
+}
+
+func editedRest(m planeManifest, patch string) handEdit {
+	return handEdit{
+		name: "pod", lost: []string{patch},
+		grave: len(m.Running.Spec.Containers) > len(m.Next.Spec.Containers),
+		keep:  new(addPatch(m.node, string(m.component), "strategic", patch, "keep the other edits to "+string(m.component)+" in a patch")),
+	}
+}

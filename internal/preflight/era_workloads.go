@@ -1,0 +1,220 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+)
+
+const (
+	masterRole       = "node-role.kubernetes.io/master"
+	controlPlaneRole = "node-role.kubernetes.io/control-plane"
+)
+
+func masterLabel() check {
+	return check{
+		id: "master-label", severity: cluster.Warning, title: "A workload relies on the master label or taint",
+		about: "kubeadm 1.24 takes the label `" + masterRole + "` off the control planes and adds the taint `" + controlPlaneRole +
+			"`. Pods that select the first, or run there and tolerate only the old taint, cannot be scheduled again.",
+		needs: []cluster.SurveyPart{cluster.PartPods},
+		run: func(in Input) (found []cluster.Finding) {
+			hop, reached := in.hopReaching(24)
+			if !reached {
+				return nil
+			}
+			planes := map[string]bool{}
+			for _, node := range in.Facts.ControlPlanes() {
+				planes[node.Name] = true
+			}
+			for pod := range livePods(in.Facts.Survey) {
+				kubeadms := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
+				shutOut := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
+				if !kubeadms && (shutOut || selectsMaster(pod)) {
+					owner := workloadOf(pod)
+					found = append(found, cluster.Finding{
+						Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
+						Message: "Pods rely on the master label or taint, which 1.24 replaces",
+						Fix:     "Select and tolerate " + controlPlaneRole + " in them. Keep the old toleration until 1.25.",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+func toleratesKey(pod *corev1.Pod, key string) bool {
+	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == key && t.Effect != corev1.TaintEffectNoExecute })
+}
+
+// selectsMaster reports whether every way in which the pod may be placed needs the master label.
+func selectsMaster(pod *corev1.Pod) bool {
+	if _, selects := pod.Spec.NodeSelector[masterRole]; selects {
+		return true
+	}
+	affinity := pod.Spec.Affinity
+	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return false
+	}
+	terms := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	return len(terms) > 0 && !slices.ContainsFunc(terms, func(term corev1.NodeSelectorTerm) bool {
+		return !slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
+			return e.Key == masterRole && (e.Operator == corev1.NodeSelectorOpExists || e.Operator == corev1.NodeSelectorOpIn)
+		})
+	})
+}
+
+func inTreeProvider() check {
+	return check{
+		id: "in-tree-provider", severity: cluster.Blocker, title: "A component uses a built-in cloud provider",
+		about: "OpenStack's provider is gone in 1.26 and AWS's in 1.27. The others are switched off in 1.29, and gone by 1.31.",
+		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []cluster.Finding) {
+			providers := []string{cluster.Flag(node.Host.KubeletArgs, "cloud-provider")}
+			for _, component := range []cluster.Component{cluster.APIServer, cluster.ControllerManager} {
+				if manifest, err := cluster.ParseManifest(node.Host.Manifests[component]); err == nil {
+					providers = append(providers, manifest.Flag("cloud-provider"))
+				}
+			}
+			for _, provider := range distinct(providers) {
+				minor, builtIn := map[string]int{"openstack": 26, "aws": 27, "azure": 29, "gce": 29, "vsphere": 29}[provider]
+				hop, reached := in.kubeletReaching(node, minor)
+				if !reached { // it runs, so the gates that switch it back on are set
+					hop, reached = in.firstFrom(map[string]int{"azure": 30, "vsphere": 30, "gce": 31}[provider])
+				}
+				if builtIn && reached && hop.Minor() >= minor {
+					found = append(found, cluster.Finding{
+						Hop: hop, Objects: []string{provider}, Message: fmt.Sprintf("%s has no working built-in provider for %s", hop.Series(), provider),
+						Fix: "Move to the provider's cloud-controller-manager and CSI driver first, with --cloud-provider=external.",
+					})
+				}
+			}
+			return found
+		}),
+	}
+}
+
+// volumePlugin is a built-in volume type that ends in a minor. With a driver, its volumes are handed to that.
+type volumePlugin struct {
+	used   bool
+	name   string
+	minor  int
+	driver string
+}
+
+func pluginsOf(s *corev1.PersistentVolumeSource, inline *corev1.VolumeSource) [14]volumePlugin {
+	return [...]volumePlugin{
+		{s.ScaleIO != nil || inline.ScaleIO != nil, "scaleIO", 22, ""},
+		{s.Flocker != nil || inline.Flocker != nil, "flocker", 25, ""},
+		{s.Quobyte != nil || inline.Quobyte != nil, "quobyte", 25, ""},
+		{s.StorageOS != nil || inline.StorageOS != nil, "storageos", 25, ""},
+		{s.Glusterfs != nil || inline.Glusterfs != nil, "glusterfs", 26, ""},
+		{s.CephFS != nil || inline.CephFS != nil, "cephfs", 31, ""},
+		{s.RBD != nil || inline.RBD != nil, "rbd", 31, ""},
+		{s.Cinder != nil || inline.Cinder != nil, "cinder", 21, "cinder.csi.openstack.org"},
+		{s.AWSElasticBlockStore != nil || inline.AWSElasticBlockStore != nil, "awsElasticBlockStore", 23, "ebs.csi.aws.com"},
+		{s.GCEPersistentDisk != nil || inline.GCEPersistentDisk != nil, "gcePersistentDisk", 23, "pd.csi.storage.gke.io"},
+		{s.AzureDisk != nil || inline.AzureDisk != nil, "azureDisk", 23, "disk.csi.azure.com"},
+		{s.AzureFile != nil || inline.AzureFile != nil, "azureFile", 24, "file.csi.azure.com"},
+		{s.VsphereVolume != nil || inline.VsphereVolume != nil, "vsphereVolume", 25, "csi.vsphere.vmware.com"},
+		{s.PortworxVolume != nil || inline.PortworxVolume != nil, "portworxVolume", 31, "pxd.portworx.com"},
+	}
+}
+
+func inTreeVolume() check {
+	return check{
+		id: "in-tree-volume", severity: cluster.Blocker, title: "A volume uses a built-in plugin that a hop removes",
+		about: "Volumes such as `glusterfs` (1.26) and `rbd` or `cephfs` (1.31) cannot be mounted afterwards. Those of the cloud " +
+			"providers are handed to a CSI driver instead, which must be installed; that is a warning.",
+		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartVolumes},
+		run: func(in Input) (found []cluster.Finding) {
+			for _, volume := range in.Facts.Survey.Volumes {
+				for _, plugin := range pluginsOf(&volume.Spec.PersistentVolumeSource, &corev1.VolumeSource{}) {
+					if plugin.used {
+						found = append(found, plugin.findings(in, "pv/"+volume.Name)...)
+					}
+				}
+			}
+			for pod := range livePods(in.Facts.Survey) {
+				for i := range pod.Spec.Volumes {
+					for _, plugin := range pluginsOf(&corev1.PersistentVolumeSource{}, &pod.Spec.Volumes[i].VolumeSource) {
+						if plugin.used {
+							found = append(found, plugin.findings(in, podName(pod))...)
+						}
+					}
+				}
+			}
+			return found
+		},
+	}
+}
+
+func (p volumePlugin) findings(in Input, object string) []cluster.Finding {
+	hop, reached := in.hopReaching(p.minor)
+	if !reached {
+		return nil
+	}
+	finding := cluster.Finding{
+		Hop: hop.Kubernetes, Objects: []string{object}, Message: fmt.Sprintf("1.%d cannot mount volumes of type %s", p.minor, p.name),
+		Fix: "Move the data to volumes of a CSI driver first.",
+	}
+	if p.driver != "" {
+		finding.Severity, finding.Message = cluster.Warning, fmt.Sprintf("1.%d hands volumes of type %s to the CSI driver %s", p.minor, p.name, p.driver)
+		finding.Fix = "Make sure that it is installed: kubectl get csidriver " + p.driver
+	}
+	return []cluster.Finding{finding}
+}
+
+func staticPodReferences() check {
+	return check{
+		id: "static-pod-references", severity: cluster.Blocker, title: "A static pod refers to an API object",
+		about: "From 1.34 the kubelet refuses to run a static pod that names a Secret, a ConfigMap, a ServiceAccount or a claim.",
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+			hop, reached := in.kubeletReaching(node, 34)
+			for _, file := range survey.OtherManifests {
+				if manifest, err := cluster.ParseManifest(file.Text); reached && err == nil && refersToAPI(manifest.Spec) {
+					found = append(found, cluster.Finding{
+						Hop: hop, Objects: []string{file.Path}, Message: "The kubelet of 1.34 will not run a static pod that refers to an API object",
+						Fix: "Take the reference out of " + file.Path + ", or run the pod as a DaemonSet.",
+					})
+				}
+			}
+			return found
+		}),
+	}
+}
+
+func refersToAPI(spec corev1.PodSpec) bool {
+	return spec.ServiceAccountName != "" || len(spec.ImagePullSecrets) > 0 ||
+		slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+			return v.Secret != nil || v.ConfigMap != nil || v.PersistentVolumeClaim != nil
+		}) ||
+		slices.ContainsFunc(slices.Concat(spec.Containers, spec.InitContainers), func(c corev1.Container) bool {
+			return len(c.EnvFrom) > 0 || slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool {
+				return env.ValueFrom != nil && (env.ValueFrom.SecretKeyRef != nil || env.ValueFrom.ConfigMapKeyRef != nil)
+			})
+		})
+}
+
+func emptyFlagsFile() check {
+	return check{
+		id: "empty-flags-file", severity: cluster.Warning, title: "kubeadm 1.35.0 fails on an empty kubeadm-flags.env",
+		about: "That release stops with \"no flags found in file\" on a node whose `kubeadm-flags.env` holds no flag.",
+		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			hop, _ := in.firstFrom(35)
+			empty := slices.ContainsFunc(survey.KubeletFlagFiles, func(file cluster.File) bool {
+				return file.Path == cluster.KubeadmFlagsFile && len(kubeadmconfig.FlagsInFile(file.Text)) == 0
+			})
+			if hop.Core() != cluster.VersionOf("1.35.0") || !empty {
+				return nil
+			}
+			return []cluster.Finding{{
+				Hop: hop, Objects: []string{cluster.KubeadmFlagsFile}, Message: "kubeadm 1.35.0 fails where kubeadm-flags.env holds no flag",
+				Fix: "Go to a later patch of 1.35.",
+			}}
+		}),
+	}
+}

@@ -1,0 +1,90 @@
+package preflight
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func installUnsupported() check {
+	return check{
+		id: "install-unsupported", severity: cluster.Blocker, title: "A node was installed from RPM packages",
+		about: "kubehop upgrades nodes whose kubelet comes from apt or is a plain binary. dnf, yum and zypper are not supported yet.",
+		run: onHosts(func(_ Input, node *cluster.Node, _ *cluster.HostSurvey) []cluster.Finding {
+			if node.Host.Install.Method != cluster.RPM {
+				return nil
+			}
+			return []cluster.Finding{{
+				Message: "The kubelet comes from an RPM package, and those are not supported yet",
+				Fix:     "Upgrade this cluster by hand: https://kubernetes.io/docs/tasks/administer-cluster/kubeadm/kubeadm-upgrade/",
+			}}
+		}),
+	}
+}
+
+func kubeadmMissing() check {
+	return check{
+		id: "kubeadm-missing", severity: cluster.Blocker, title: "A node has no kubeadm",
+		about: "A node without kubeadm was probably set up by another tool. `kubeadm upgrade node` would replace its kubelet's configuration.",
+		run: onHosts(func(_ Input, node *cluster.Node, _ *cluster.HostSurvey) []cluster.Finding {
+			if node.Host.Kubeadm.Path != "" {
+				return nil
+			}
+			fix := "If kubeadm joined the node, put kubeadm " + node.Kubelet.String() + " back beside the kubelet."
+			if node.Host.Install.Method == cluster.Apt {
+				fix = "If kubeadm joined the node, install it again: " +
+					command("apt-get", "install", "kubeadm="+strings.TrimPrefix(node.Kubelet.String(), "v")+"-*")
+			}
+			return []cluster.Finding{{Message: "kubeadm is not installed", Fix: fix}}
+		}),
+	}
+}
+
+func kubeletOutsidePackage() check {
+	return check{
+		id: "kubelet-outside-package", severity: cluster.Blocker, title: "The kubelet's unit starts a program outside its package",
+		about: "The kubelet package is installed but the unit starts another file, or the unit has been pointed away from the " +
+			"running kubelet. An upgrade would replace one file and then start the other.",
+		run: onHosts(func(_ Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			host := node.Host
+			starts := cmp.Or(survey.KubeletProgram, host.Kubelet.Path)
+			besidePackage := host.Install.Method == cluster.Binaries && slices.Contains(host.Install.Packages, "kubelet")
+			// A wrapper has another name, and what it starts is the running kubelet.
+			if repointed := path.Base(starts) == "kubelet" && starts != host.Kubelet.Path; !besidePackage && !repointed {
+				return nil
+			}
+			return []cluster.Finding{{
+				Objects: []string{starts},
+				Message: fmt.Sprintf("The kubelet's unit starts %s, which is not the kubelet that its package or an upgrade installs", starts),
+				Fix: "Find the ExecStart line with `systemctl cat kubelet` and point it at the installed kubelet, then run: " +
+					"systemctl daemon-reload && systemctl restart kubelet",
+			}}
+		}),
+	}
+}
+
+func programMissing() check {
+	return check{
+		id: "program-missing", severity: cluster.Blocker, title: "A node lacks a program that the upgrade runs",
+		about: "Every node needs systemd and a few common tools. Plain binaries are fetched with `curl`, and kubeadm before 1.31 " +
+			"pulls a control plane's images with `crictl`.",
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			optional := map[string]bool{
+				"curl":   node.Host.Install.Method != cluster.Binaries,
+				"crictl": !node.ControlPlane() || in.Route[0].Kubernetes.Minor() >= 31 || usesDockershim(node),
+			}
+			needed := slices.DeleteFunc(slices.Clone(survey.Missing), func(program string) bool { return optional[program] })
+			if len(needed) == 0 {
+				return nil
+			}
+			return []cluster.Finding{{
+				Objects: needed, Message: "A program that the upgrade runs is not installed",
+				Fix: "Install " + strings.Join(needed, ", ") + " where root finds it.",
+			}}
+		}),
+	}
+}

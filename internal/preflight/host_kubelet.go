@@ -1,0 +1,89 @@
+package preflight
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+)
+
+// kubeletSetup is how one node's kubelet is configured.
+type kubeletSetup struct {
+	node  *cluster.Node
+	flags kubeadmconfig.Flags
+	// now is its configuration file, and next what that holds once kubeadm has run.
+	now, next kubeadmconfig.KubeletSettings
+}
+
+// managed reports whether the kubelet reads the file that kubeadm writes.
+func (k kubeletSetup) managed() bool {
+	return k.node.Host.Survey.KubeletConfig.Path == cluster.KubeletConfigFile
+}
+
+// setting returns what the kubelet is given for an option. A value that only drift holds counts: that is its own finding.
+func (k kubeletSetup) setting(flag, field string) string {
+	return cmp.Or(k.flags.Last(flag), k.next.Text(field), k.now.Text(field))
+}
+
+// kubeletLook finds hazards in the kubelets.
+type kubeletLook func(Input) []hazard
+
+func (look kubeletLook) run(in Input) []cluster.Finding { return mendable{find: look}.plain().run(in) }
+
+// onKubelets applies a look to each node's kubelet. Its hazards need not name the node.
+func onKubelets(look func(in Input, kubelet kubeletSetup) []hazard) kubeletLook {
+	return func(in Input) []hazard {
+		if unread := unreadParts(in, cluster.PartKubeletConfig); len(unread) > 0 {
+			return unmendable(unread)
+		}
+		nodes, unchecked := surveyedNodes(in)
+		found, parsed := unmendable(unchecked), parsedKubelets{}
+		for _, node := range nodes {
+			kubelet, err := parsed.setupOf(node, in.Facts.Survey.KubeletConfig)
+			if err != nil {
+				found = append(found, hazard{Finding: notChecked(err.Error(), node.Name)})
+				continue
+			}
+			for _, h := range look(in, kubelet) {
+				h.Nodes = []string{node.Name}
+				found = append(found, h)
+			}
+		}
+		return found
+	}
+}
+
+// parsedKubelets spares parsing the same text again for each of a thousand nodes.
+type parsedKubelets map[string]kubeadmconfig.KubeletSettings
+
+func (p parsedKubelets) parse(text string, patches []cluster.File) (settings kubeadmconfig.KubeletSettings, err error) {
+	key := text
+	for _, patch := range patches {
+		key += "\x00" + patch.Path + "\x00" + patch.Text
+	}
+	if settings = p[key]; settings == nil {
+		settings, err = kubeadmconfig.ParseKubelet(text, patches)
+		p[key] = settings
+	}
+	return settings, err
+}
+
+func (p parsedKubelets) setupOf(node *cluster.Node, configMap string) (k kubeletSetup, err error) {
+	survey := node.Host.Survey
+	k = kubeletSetup{node: node, flags: kubeadmconfig.ParseFlags(node.Host.KubeletArgs)}
+	if k.now, err = p.parse(survey.KubeletConfig.Text, nil); err != nil {
+		return k, fmt.Errorf("%s: %w", survey.KubeletConfig.Path, err)
+	}
+	if k.next = k.now; k.managed() && configMap != "" {
+		if k.next, err = p.parse(configMap, survey.Patches); err != nil {
+			return k, fmt.Errorf("the kubelet's ConfigMap: %w", err)
+		}
+	}
+	return k, nil
+}
+
+// runtimeEndpoint returns the socket through which the kubelet reaches its runtime, where it is told one.
+func (k kubeletSetup) runtimeEndpoint() string {
+	return cmp.Or(k.flags.Last("container-runtime-endpoint"), k.now.Text("containerRuntimeEndpoint"))
+}

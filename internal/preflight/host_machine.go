@@ -1,0 +1,151 @@
+package preflight
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+const (
+	idKernelTooOld = "kernel-too-old"
+	idKernelConfig = "kernel-config-missing"
+)
+
+func diskSpace() check {
+	return check{
+		id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
+		about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
+			"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop.",
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			if len(survey.Disks) == 0 {
+				return []cluster.Finding{notChecked("df gave no answer")}
+			}
+			for i, hop := range in.Route {
+				if found := overflowing(survey, diskNeeds(node, i+1), hop.Kubernetes); len(found) > 0 {
+					return found
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+// diskNeeds returns the bytes in use at the fullest moment of a number of hops.
+func diskNeeds(node *cluster.Node, hops int) map[cluster.DiskUse]int64 {
+	const mebibyte = 1 << 20
+	images := int64(150 * mebibyte)
+	if node.ControlPlane() {
+		images = 700 * mebibyte
+	}
+	return map[cluster.DiskUse]int64{
+		cluster.DiskStaging: 400 * mebibyte, cluster.DiskPrograms: 150 * mebibyte,
+		cluster.DiskImages: images * int64(hops), cluster.DiskEtcdCopy: node.Host.Survey.EtcdBytes * int64(hops),
+	}
+}
+
+func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []cluster.Finding) {
+	need, uses := map[string]int64{}, map[string][]string{}
+	free := map[string]int64{}
+	for _, use := range slices.Sorted(maps.Keys(survey.Disks)) {
+		disk := survey.Disks[use]
+		need[disk.Mount], free[disk.Mount] = need[disk.Mount]+needs[use], disk.Free
+		uses[disk.Mount] = append(uses[disk.Mount], string(use))
+	}
+	for _, mount := range slices.Sorted(maps.Keys(need)) {
+		if need[mount] > free[mount] {
+			found = append(found, cluster.Finding{
+				Hop: hop, Objects: []string{mount}, Message: "There is too little free space for the hops up to " + hop.String(),
+				Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount, byteSize(free[mount]), byteSize(need[mount]), strings.Join(uses[mount], ", ")),
+				Fix:    "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
+			})
+		}
+	}
+	return found
+}
+
+func clockOffset() check {
+	const tolerated = 5 * time.Second
+	return check{
+		id: "clock-offset", severity: cluster.Warning, title: "A node's clock is wrong",
+		about: "The clock is more than 5 seconds from that of the machine that runs kubehop. Leases, tokens and newly issued " +
+			"certificates depend on clocks that agree.",
+		run: onHosts(func(_ Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			if survey.ClockOffset.Abs() <= tolerated {
+				return nil
+			}
+			way := "ahead"
+			if survey.ClockOffset < 0 {
+				way = "behind"
+			}
+			return []cluster.Finding{{
+				Message: "The clock differs from this machine's",
+				Detail:  fmt.Sprintf("%s is %s %s", node.Name, survey.ClockOffset.Abs().Round(time.Second), way),
+				Fix:     "On whichever machine is wrong: timedatectl set-ntp true",
+			}}
+		}),
+	}
+}
+
+func swapOn() check {
+	return check{
+		id: "swap-on", severity: cluster.Blocker, title: "Swap is on, and the kubelet will not restart",
+		about: "A kubelet refuses to start while swap is on, unless it has `failSwapOn: false`. One that is running does not notice.",
+		run: onKubelets(func(_ Input, kubelet kubeletSetup) []hazard {
+			if kubelet.node.Host.Survey.SwapBytes == 0 || kubelet.setting("fail-swap-on", "failSwapOn") == "false" {
+				return nil
+			}
+			return []hazard{{Finding: cluster.Finding{
+				Message: "Swap is on, so the kubelet would not start again",
+				Fix:     "Run `swapoff -a` and take swap out of /etc/fstab, or set failSwapOn: false in the kubelet's ConfigMap.",
+			}}}
+		}).run,
+	}
+}
+
+func kernelTooOld() check {
+	return check{
+		id: idKernelTooOld, severity: cluster.Blocker, title: "The kernel is older than kubeadm accepts",
+		about: "kubeadm 1.33 refuses to upgrade a node whose kernel is older than 4.19; later releases only warn, and so does this " +
+			"check. Accepting it makes kubeadm skip `SystemVerification`.",
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			var major, minor int
+			hop, reached := in.firstFrom(33)
+			if _, err := fmt.Sscanf(survey.Kernel, "%d.%d", &major, &minor); reached && err != nil {
+				return []cluster.Finding{notChecked("the kernel's version cannot be read")}
+			}
+			if !reached || major > 4 || major == 4 && minor >= 19 {
+				return nil
+			}
+			finding := cluster.Finding{
+				Hop: hop, Message: "kubeadm wants a kernel of 4.19 or later", Detail: node.Name + " runs " + survey.Kernel,
+				Fix: "Upgrade the kernel. If its vendor keeps it up to date, as with RHEL 8, accept it: --ignore " + idKernelTooOld,
+			}
+			if hop.Minor() > 33 {
+				finding.Severity = cluster.Warning
+			}
+			return []cluster.Finding{finding}
+		}),
+	}
+}
+
+func kernelConfigMissing() check {
+	return check{
+		id: idKernelConfig, severity: cluster.Warning, title: "kubeadm cannot read the kernel's configuration",
+		about: "From 1.33 kubeadm fails where it cannot find the kernel's build options, as in many containers and on some boards. " +
+			"The node already runs pods, so kubehop tells kubeadm to skip `SystemVerification`.",
+		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			hop, reached := in.firstFrom(33)
+			if !reached || survey.KernelConfig {
+				return nil
+			}
+			return []cluster.Finding{{
+				Hop: hop, Message: "The kernel's configuration cannot be found, so kubeadm's SystemVerification will be skipped",
+				Fix: "To keep that check, put the configuration at /boot/config-$(uname -r).",
+			}}
+		}),
+	}
+}

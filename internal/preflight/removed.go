@@ -1,0 +1,204 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+	"github.com/kubehop/kubehop/internal/retired"
+)
+
+const removedWhere = "It looks in kubeadm-config, the ConfigMaps of the kubelet and kube-proxy, each node's patches, and the kubelet's " +
+	"unit, drop-ins and environment files."
+
+func removedFlag() mendable {
+	return removedSettings(retired.Flag, check{
+		id: "removed-flag", title: "A flag is set that a hop removes",
+		about: "A component does not start with a flag that it no longer knows. " + removedWhere +
+			" Flags that a kubeadm on the route removes by itself are left to it.",
+		repair: "Removes the flag at the hop that drops it, or renames it if it has a successor. A flag whose job must move elsewhere has no repair.",
+	})
+}
+
+func removedGate() mendable {
+	return removedSettings(retired.Gate, check{
+		id: "removed-gate", title: "A feature gate is set that a hop removes or locks",
+		about: "A component does not start with a gate that it no longer knows, or with one that is locked to the other value. " +
+			"kubeadm's own gates count too. " + removedWhere,
+		repair: "Removes the gate at the hop that drops or locks it.",
+	})
+}
+
+func removedPlugin() mendable {
+	return removedSettings(retired.Plugin, check{
+		id: "removed-admission-plugin", title: "An admission plugin is named that a hop removes",
+		about: "The API server does not start while a plugin that it no longer has is enabled or disabled. " +
+			"Whatever the plugin enforced ends with it, so put its successor in place first.",
+		repair: "Takes the plugin out of the list at the hop that drops it.",
+	})
+}
+
+// site is a place from which one component gets flags.
+type site struct {
+	place
+	owner   string
+	rewrite func(text string, rule kubeadmconfig.Rule) (string, error)
+}
+
+func yamlSite(at place, owner string, path ...string) site {
+	return site{at, owner, func(text string, rule kubeadmconfig.Rule) (string, error) {
+		return kubeadmconfig.RewriteYAML(text, path, rule)
+	}}
+}
+
+// sitesOf returns the places that outlast kubeadm. Manifests and config.yaml are not among them: it writes those anew.
+func sitesOf(in Input) (sites []site, unchecked []cluster.Finding) {
+	sites = []site{yamlSite(kubeadmConfigPlace(in), retired.Kubeadm, "featureGates")}
+	for _, component := range cluster.Components() {
+		sites = append(sites, yamlSite(kubeadmConfigPlace(in), string(component), kubeadmconfig.SectionPath(component)...))
+	}
+	if survey := in.Facts.Survey; survey != nil {
+		sites = append(sites, yamlSite(kubeletConfigPlace(in), retired.Kubelet))
+		if in.Facts.KubeProxy != nil {
+			sites = append(sites, yamlSite(place{kind: cluster.EditConfigMap, path: "kube-proxy/config.conf", text: survey.KubeProxyConfig}, retired.KubeProxy))
+		}
+	}
+	nodes, unchecked := surveyedNodes(in)
+	for _, node := range nodes {
+		sites = append(sites, sitesOn(node)...)
+	}
+	return sites, append(unchecked, unreadParts(in, cluster.PartKubeletConfig, cluster.PartKubeProxyConfig)...)
+}
+
+func sitesOn(node *cluster.Node) (sites []site) {
+	survey := node.Host.Survey
+	for _, file := range survey.KubeletFlagFiles {
+		sites = append(sites, site{filePlace(node, file), retired.Kubelet, func(text string, rule kubeadmconfig.Rule) (string, error) {
+			return kubeadmconfig.RewriteFlagFile(text, rule), nil
+		}})
+	}
+	if file := survey.KubeletConfig; file.Path != "" && file.Path != cluster.KubeletConfigFile {
+		sites = append(sites, yamlSite(filePlace(node, file), retired.Kubelet))
+	}
+	for _, file := range survey.Patches {
+		target := kubeadmconfig.PatchTarget(file.Path)
+		if _, runs := node.Host.Manifests[cluster.Component(target)]; runs {
+			sites = append(sites, yamlSite(filePlace(node, file), target))
+		} else if target == kubeadmconfig.KubeletTarget {
+			sites = append(sites, yamlSite(filePlace(node, file), retired.Kubelet))
+		}
+	}
+	return sites
+}
+
+func removedSettings(kind retired.Kind, c check) mendable {
+	c.severity = cluster.Blocker
+	return mendable{c, func(in Input) []hazard {
+		sites, unchecked := sitesOf(in)
+		found := unmendable(unchecked)
+		for _, s := range sites {
+			var flags kubeadmconfig.Flags
+			if _, err := s.rewrite(s.text, flags.Collect); err != nil {
+				found = append(found, hazard{Finding: notChecked(fmt.Sprintf("%s cannot be read: %v", s.place, err), s.node)})
+			}
+			for _, setting := range in.retiredOnRoute(s.owner, flags) {
+				if setting.Kind == kind && !in.kubeadmCleans(s, setting) {
+					found = append(found, s.hazard(in, setting))
+				}
+			}
+		}
+		return found
+	}}
+}
+
+// retiredOnRoute returns the settings among the flags that some hop rejects.
+func (in Input) retiredOnRoute(owner string, flags kubeadmconfig.Flags) (settings []retired.Setting) {
+	for _, flag := range flags {
+		for _, setting := range retired.In(owner, flag) {
+			if _, reached := in.firstFrom(setting.Minor); reached {
+				settings = append(settings, setting)
+			}
+		}
+	}
+	return settings
+}
+
+func (in Input) kubeadmCleans(s site, setting retired.Setting) bool {
+	return s.path == cluster.KubeadmFlagsFile &&
+		slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool { return hop.Kubernetes.Minor() == setting.CleanedBy })
+}
+
+func (s site) hazard(in Input, setting retired.Setting) hazard {
+	hop, _ := in.firstFrom(setting.Minor)
+	h := hazard{Finding: cluster.Finding{
+		Hop: hop, Nodes: []string{s.node}, Objects: []string{s.owner + "/" + setting.Name},
+		Message: fmt.Sprintf("%s 1.%d no longer has the %s %s", s.owner, setting.Minor, setting.Kind, setting),
+		Detail:  fmt.Sprintf("%s is set in %s", setting, s.place),
+	}}
+	if setting.Locked {
+		h.Message = fmt.Sprintf("%s 1.%d locks the %s %s to the other value", s.owner, setting.Minor, setting.Kind, setting)
+	}
+	action := fmt.Sprintf("remove %s's %s %s", s.owner, setting.Kind, setting)
+	if setting.Successor != "" {
+		action = fmt.Sprintf("rename %s's %s to --%s", s.owner, setting, setting.Successor)
+	}
+	if setting.Manual != "" {
+		h.Fix = fmt.Sprintf("Before %s, %s, and %s: %s", hop, action, setting.Manual, s.editHint())
+		return h
+	}
+	h.Fix = fmt.Sprintf("Before %s, %s: %s", hop, action, s.editHint())
+	h.changes = []change{{place: s.place, summary: action, apply: func(text string) (string, error) { return s.rewrite(text, setting.Strip) }}}
+	return h
+}
+
+// without returns the flags with the settings taken out, or renamed.
+func without(flags kubeadmconfig.Flags, settings []retired.Setting) (left kubeadmconfig.Flags) {
+	for _, flag := range flags {
+		keep := true
+		for i := 0; keep && i < len(settings); i++ {
+			flag, keep = settings[i].Strip(flag)
+		}
+		if keep {
+			left = append(left, flag)
+		}
+	}
+	return left
+}
+
+// onlyRunning returns the retired settings that run now, and that kubeadm will not write again.
+func (in Input) onlyRunning(owner string, running, next kubeadmconfig.Flags) []retired.Setting {
+	kept := in.retiredOnRoute(owner, next)
+	return slices.DeleteFunc(in.retiredOnRoute(owner, running), func(s retired.Setting) bool { return slices.Contains(kept, s) })
+}
+
+func removedSettingDropped() check {
+	return check{
+		id: "removed-setting-dropped", severity: cluster.Warning, title: "A setting that a hop removes is only in a manifest",
+		about: "kubeadm writes the manifests anew at the first hop, so the setting goes then, and it is never adopted. " +
+			"Where that hop is the one that removes it, and nothing has to take its place, this is only information.",
+		run: func(in Input) []cluster.Finding {
+			planes, found := controlPlanesOf(in)
+			for _, m := range planes.manifests {
+				for _, setting := range in.onlyRunning(string(m.component), kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)) {
+					if setting.Successor != "" {
+						continue // drift, under its new name
+					}
+					first := in.Route[0].Kubernetes
+					finding := cluster.Finding{
+						Hop: first, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + setting.Name},
+						Message: fmt.Sprintf("kubeadm will drop %s's %s %s, which 1.%d rejects", m.component, setting.Kind, setting, setting.Minor),
+						Fix:     fmt.Sprintf("If you need %s until 1.%d, add it to kubeadm-config.", setting, setting.Minor),
+					}
+					if setting.Manual != "" {
+						finding.Fix = fmt.Sprintf("For %s, %s.", setting, setting.Manual)
+					} else if first.Minor() >= setting.Minor {
+						finding.Severity, finding.Fix = cluster.Info, "Nothing: it would keep the new version from starting."
+					}
+					found = append(found, finding)
+				}
+			}
+			return found
+		},
+	}
+}
