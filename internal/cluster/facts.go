@@ -53,7 +53,8 @@ type DistributionRecord struct {
 // Node is a Node object with its static pods.
 type Node struct {
 	Name    string
-	Host    *Host // nil if no host of the inventory is this node
+	Host    *Host  // nil if no host of the inventory is this node
+	Address string // its internal address, or else its external one
 	Kubelet Version
 	Ready   bool
 	// Cordoned is set by anyone's cordon, and OurCordon only by one that kubehop made and must lift.

@@ -78,6 +78,11 @@ func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
 	}
+	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP} {
+		if i := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == kind }); i >= 0 && read.Address == "" {
+			read.Address = node.Status.Addresses[i].Address
+		}
+	}
 	for _, pod := range staticPods {
 		component := cluster.Component(pod.Labels["component"])
 		_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]

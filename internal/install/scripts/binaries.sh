@@ -1,4 +1,4 @@
-get() { download curl -fsSL --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+get() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
 
 # A binary source cannot be listed: its markers name the newest patch of each minor.
 offers() {

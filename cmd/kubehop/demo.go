@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/executor"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/sim"
+	"github.com/kubehop/kubehop/tui"
+)
+
+type demoFlags struct {
+	runFlags
+	instant  bool
+	scenario string
+	size     sim.Spec
+}
+
+func newDemoCommand() *cobra.Command {
+	var flags demoFlags
+	var scenarios strings.Builder
+	var rows [][]string
+	for _, scenario := range sim.Scenarios() {
+		rows = append(rows, []string{scenario.Name, scenario.About})
+	}
+	writeTable(&scenarios, "  ", nil, rows)
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Try the wizard on a simulated cluster",
+		Long:  "Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.\n\nScenarios:\n" + strings.TrimRight(scenarios.String(), "\n"),
+		Example: `  kubehop demo
+  kubehop demo --scenario failed-node
+  kubehop demo --yes --instant --workers 100 -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return demo(command, &flags) },
+	}
+	flags.to.register(command)
+	flags.registerRun(command)
+	command.Flags().BoolVar(&flags.instant, "instant", false, "leave out the simulated delays")
+	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the story to tell")
+	command.Flags().IntVar(&flags.size.ControlPlanes, "control-planes", 3, "how many control planes to simulate")
+	command.Flags().IntVar(&flags.size.Workers, "workers", 3, "how many workers to simulate")
+	return command
+}
+
+func demo(command *cobra.Command, flags *demoFlags) error {
+	scenarios := sim.Scenarios()
+	i := slices.IndexFunc(scenarios, func(s sim.Scenario) bool { return s.Name == flags.scenario })
+	switch {
+	case i < 0:
+		return badUsage(fmt.Sprintf("there is no scenario %q", flags.scenario), "`kubehop demo --help` lists them")
+	case flags.size.ControlPlanes < 1 || flags.size.ControlPlanes > 9 || flags.size.Workers < 0 || flags.size.Workers > 10_000:
+		return badUsage("the simulator takes 1 to 9 control planes and 0 to 10000 workers", "change --control-planes or --workers")
+	}
+	scenario := scenarios[i]
+	flags.to.catalog = cmp.Or(flags.to.catalog, scenario.Catalog)
+	if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
+		return err
+	}
+	stateDir, err := os.MkdirTemp("", "kubehop-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(stateDir)
+
+	spec := flags.size
+	switch {
+	case flags.instant:
+		spec.Clock = &sim.InstantClock{}
+	case flags.yes:
+		spec.Clock, spec.Pace = sim.FastClock{Start: time.Now(), Speed: 120}, 1
+	default:
+		spec.Clock, spec.Pace = sim.FastClock{Start: time.Now(), Speed: 25}, 1
+	}
+	simulated, client := scenario.Build(spec)
+	open := func(ctx context.Context, _ string, ask cluster.Asker, emit func(cluster.Event)) (session, error) {
+		config := flags.executorConfig(simulated.Inventory(), ask, emit)
+		config.Hosts, config.API, config.Etcd, config.Clock = client.Hosts(), client.API(), client.Etcd(), spec.Clock
+		config.Store, config.HealthInterval = journal.Store{Dir: stateDir, Volatile: true}, 200*time.Millisecond
+		if flags.yes {
+			emit(cluster.Event{Time: spec.Clock.Now(), Type: cluster.Noted, Message: "this is a simulated cluster: nothing real is touched"})
+		}
+		opened, err := executor.Open(ctx, config)
+		return session{opened, func() error { return nil }}, err
+	}
+
+	flags.inventory = "simulated cluster"
+	if !flags.yes {
+		if err := flags.checkWizard("kubehop demo --yes"); err != nil {
+			return err
+		}
+		defer fmt.Fprintln(command.ErrOrStderr(), "That was a simulation: no real cluster was touched, and its backups are gone.")
+		return wizard(command, &flags.runFlags, open, tui.Config{Simulated: true, Now: spec.Clock.Now})
+	}
+	if !flags.to.given() {
+		flags.to.target.Kubernetes, flags.to.target.Distribution = scenario.Target.Kubernetes, scenario.Target.Distribution
+	}
+	return unattended(command, &flags.runFlags, open, func(ctx context.Context, opened session) (cluster.Summary, error) {
+		return opened.Reach(ctx, flags.to.target)
+	})
+}

@@ -1,0 +1,37 @@
+// Command kubehop upgrades Kubernetes clusters that were built with kubeadm.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+// run reports a command's error once, and returns the exit code.
+func run(args []string) (code int) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			fmt.Fprintf(os.Stderr, "kubehop: this is a bug; please report it. A run that was under way can be resumed.\n%v\n%s", fault, debug.Stack())
+			code = int(cluster.Failed)
+		}
+	}()
+	root, started := newRootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if !*started { // cobra's own errors: flags, arguments, the command's name
+		err = badUsage(err.Error(), fmt.Sprintf("see `%s --help`", command.CommandPath()))
+	}
+	fmt.Fprintln(os.Stderr, "kubehop:", cluster.Printable(err.Error()))
+	return int(cluster.OutcomeOf(err))
+}
+
+func badUsage(what, fix string) error {
+	return &cluster.Problem{Outcome: cluster.BadInput, What: what, Fix: fix}
+}

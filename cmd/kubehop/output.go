@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// format is the value of -o.
+type format string
+
+const (
+	textFormat format = "text"
+	jsonFormat format = "json"
+)
+
+func (f *format) register(command *cobra.Command) {
+	*f = textFormat
+	command.Flags().VarP(f, "output", "o", "text or json")
+}
+
+func (f *format) String() string { return string(*f) }
+func (*format) Type() string     { return "format" }
+
+func (f *format) Set(text string) error {
+	if *f = format(text); *f != textFormat && *f != jsonFormat {
+		return errors.New("use text or json")
+	}
+	return nil
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// orEmpty keeps a list from being written as null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// writeTable aligns rows under a header, which may be nil. Each cell stays on its line, whatever it holds.
+func writeTable(w io.Writer, indent string, header []string, rows [][]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.ReplaceAll(cluster.Printable(cell), "\n", " ")
+		}
+		if len(cells) > 0 {
+			fmt.Fprintln(table, indent+strings.Join(cells, "\t"))
+		}
+	}
+	_ = table.Flush() // as with the lines around it, a reader that has gone is no error
+}
+
+// writeIndented writes text with every line indented.
+func writeIndented(w io.Writer, indent, text string) {
+	for line := range strings.Lines(cluster.Printable(text)) {
+		fmt.Fprintln(w, strings.TrimRight(indent+line, " \n"))
+	}
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+type planReport struct {
+	Cluster         string            `json:"cluster"`
+	Name            string            `json:"name"`
+	Hops            []plannedHop      `json:"hops"`
+	Findings        []cluster.Finding `json:"findings"`
+	EstimateSeconds int               `json:"estimateSeconds"`
+}
+
+type plannedHop struct {
+	cluster.Hop
+	EstimateSeconds int           `json:"estimateSeconds"`
+	Steps           []plannedStep `json:"steps"`
+}
+
+type plannedStep struct {
+	Phase  string           `json:"phase"`
+	Node   string           `json:"node,omitempty"`
+	Step   cluster.StepKind `json:"step"`
+	Title  string           `json:"title"`
+	Diff   string           `json:"diff,omitempty"`
+	Script string           `json:"script,omitempty"`
+}
+
+func newPlanCommand() *cobra.Command {
+	var flags clusterFlags
+	var output format
+	var commands bool
+	command := &cobra.Command{
+		Use:   "plan",
+		Short: "Show the path, its steps, and what will go wrong",
+		Long: `Show the path, its steps, what will go wrong on it, and how long it may take.
+
+It changes nothing in the cluster or in a node's configuration, and exits 3 if it finds a blocker.`,
+		Example: `  kubehop plan -i inventory.ini --to 1.34
+  kubehop plan -i inventory.ini --to latest --commands
+  kubehop plan -i inventory.ini --to 1.34 -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
+				return err
+			}
+			if _, err := loadInventory(flags.inventory); err != nil {
+				return err
+			}
+			if !flags.to.given() {
+				return badUsage("plan needs --to", "name the version to reach, such as --to 1.34 or --to latest")
+			}
+			return flags.inspect(command, func(ctx context.Context, opened session) error {
+				preview, err := opened.Preview(ctx, flags.to.target, flags.options.withDefaults())
+				if err != nil {
+					return err
+				}
+				script := func(cluster.Step) string { return "" }
+				if commands {
+					script = opened.Script
+				}
+				if output == jsonFormat {
+					err = writeJSON(command.OutOrStdout(), newPlanReport(preview, script))
+				} else {
+					writePlan(command.OutOrStdout(), preview, script)
+				}
+				if opened.Unfinished() != nil {
+					fmt.Fprintln(command.ErrOrStderr(), "warning: an upgrade of this cluster is unfinished; `kubehop resume` continues it")
+				}
+				return cmp.Or(err, blockersError(preview.Findings))
+			})
+		},
+	}
+	flags.register(command)
+	flags.to.register(command)
+	flags.options.register(command)
+	output.register(command)
+	command.Flags().BoolVar(&commands, "commands", false, "also print exactly what root will run on each host")
+	return command
+}
+
+func newPlanReport(preview *cluster.Preview, script func(cluster.Step) string) planReport {
+	report := planReport{
+		Cluster: preview.Facts.ID, Name: preview.Facts.Config.ClusterName, Hops: []plannedHop{},
+		Findings: orEmpty(preview.Findings), EstimateSeconds: int(math.Ceil(preview.Estimate().Seconds())),
+	}
+	for _, plan := range preview.Plans {
+		hop := plannedHop{Hop: plan.Hop, EstimateSeconds: int(math.Ceil(plan.Estimate().Seconds())), Steps: []plannedStep{}}
+		for _, phase := range plan.Phases {
+			for _, task := range phase.Tasks {
+				for _, step := range task.Steps {
+					planned := plannedStep{Phase: phase.Name, Node: step.Node, Step: step.Kind, Title: step.Title, Script: script(step)}
+					if step.Repair != nil {
+						planned.Diff = step.Repair.Diff
+					}
+					hop.Steps = append(hop.Steps, planned)
+				}
+			}
+		}
+		report.Hops = append(report.Hops, hop)
+	}
+	return report
+}
+
+func blockersError(findings []cluster.Finding) error {
+	var ids []string
+	for _, finding := range findings {
+		if finding.Blocks() && !slices.Contains(ids, finding.ID) {
+			ids = append(ids, finding.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	return &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade is blocked by " + cluster.List(ids), Fix: "follow each finding's fix, or accept it with --ignore ID"}
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/preflight"
+)
+
+// writePlan ends with the findings, as they are what stays on the screen.
+func writePlan(w io.Writer, preview *cluster.Preview, script func(cluster.Step) string) {
+	oldest, _ := preview.Facts.APIServers()
+	fmt.Fprintf(w, "Cluster %s %s, at %s\n\n", preview.Facts.Config.ClusterName, preview.Facts.Config.Endpoint, oldest)
+	header, rows := preflight.HostTable(preview.Facts)
+	writeTable(w, "", header, rows)
+	for i, plan := range preview.Plans {
+		fmt.Fprintln(w)
+		writeHop(w, i+1, plan.Hop)
+		writeSteps(w, plan)
+		writeScripts(w, plan, script)
+	}
+	writeFindings(w, preview.Findings)
+	if len(preview.Plans) == 0 {
+		fmt.Fprintln(w, "\nThe cluster is there already: nothing to do.")
+	} else {
+		fmt.Fprintf(w, "\nAbout %s in all. Backups go to %s.\n", roughly(preview.Estimate()), preview.BackupDir)
+	}
+}
+
+func roughly(d time.Duration) string {
+	return strings.TrimSuffix(max(d.Round(time.Minute), time.Minute).String(), "0s")
+}
+
+// writeSteps names together the nodes whose steps in a phase are the same.
+func writeSteps(w io.Writer, plan cluster.HopPlan) {
+	var rows [][]string
+	for _, phase := range plan.Phases {
+		name := phase.Name
+		if len(phase.Tasks) > 1 && phase.Parallel < len(phase.Tasks) {
+			name += fmt.Sprintf(", %d at a time", phase.Parallel)
+		}
+		var nodes []string
+		for i, task := range phase.Tasks {
+			if nodes = append(nodes, task.Node); i == len(phase.Tasks)-1 || titles(phase.Tasks[i+1]) != titles(task) {
+				rows, name, nodes = append(rows, []string{name, cluster.List(nodes), titles(task)}), "", nil
+			}
+		}
+	}
+	if len(rows) > 0 {
+		fmt.Fprintf(w, "  Steps, about %s:\n", roughly(plan.Estimate()))
+		writeTable(w, "    ", nil, rows)
+	}
+	for step := range plan.Steps() {
+		if step.Repair != nil && step.Repair.Diff != "" {
+			writeIndented(w, "  ", "Repair: "+step.Title)
+			writeIndented(w, "    ", step.Repair.Diff)
+		}
+	}
+}
+
+func titles(task cluster.Task) string {
+	var all []string
+	for _, step := range task.Steps {
+		all = append(all, step.Title)
+	}
+	return strings.Join(all, "; ")
+}
+
+// writeScripts prints each script once, under all the hosts that run it.
+func writeScripts(w io.Writer, plan cluster.HopPlan, script func(cluster.Step) string) {
+	var first []cluster.Step
+	hosts := map[string][]string{}
+	for step := range plan.Steps() {
+		if text := script(step); text != "" {
+			if hosts[text] = append(hosts[text], step.Host); len(hosts[text]) == 1 {
+				first = append(first, step)
+			}
+		}
+	}
+	for _, step := range first {
+		writeIndented(w, "  ", fmt.Sprintf("\nAs root on %s, to %s:", strings.Join(hosts[script(step)], ", "), step.Title))
+		writeIndented(w, "    ", strings.ReplaceAll(script(step), "\t", "    "))
+	}
+}
+
+func writeFindings(w io.Writer, findings []cluster.Finding) {
+	if len(findings) == 0 {
+		fmt.Fprintln(w, "\nNo findings.")
+	}
+	for _, finding := range findings {
+		heading := strings.ToUpper(string(finding.Severity)) + " " + finding.ID
+		if !finding.Hop.IsZero() {
+			heading += ", at " + finding.Hop.String()
+		}
+		if finding.Repairing {
+			heading += " (to be repaired)"
+		} else if finding.Accepted {
+			heading += " (accepted)"
+		}
+		fmt.Fprintf(w, "\n%s\n", heading)
+		writeIndented(w, "  ", finding.Message)
+		labelled := func(label, text string) {
+			if text != "" {
+				writeIndented(w, "  ", fmt.Sprintf("%-8s %s", label, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n         ")))
+			}
+		}
+		labelled("Nodes:", strings.Join(finding.Nodes, ", "))
+		labelled("Objects:", strings.Join(finding.Objects, "\n"))
+		labelled("", finding.Detail)
+		labelled("Fix:", finding.Fix)
+		if finding.Repair != "" && !finding.Repairing {
+			labelled("Or:", "--fix "+finding.ID+": "+finding.Repair)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+func newResumeCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "resume",
+		Short: "Continue the unfinished run",
+		Long: `Continue the unfinished run at the hop, node and step where it ended. It works while the API is down.
+
+The run keeps its options; those given here are added. With -i it also finishes a hop whose journal is lost.`,
+		Example: `  kubehop resume
+  kubehop resume -i inventory.ini --yes --delete-emptydir-data`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return resume(command, &flags) },
+	}
+	flags.register(command)
+	flags.registerRun(command)
+	return command
+}
+
+func resume(command *cobra.Command, flags *runFlags) error {
+	if err := flags.options.load(); err != nil {
+		return err
+	}
+	if flags.inventory == "" {
+		var err error
+		if flags.inventory, err = unfinishedInventory(flags); err != nil {
+			return err
+		} else if flags.inventory == "" {
+			fmt.Fprintln(command.ErrOrStderr(), "The state directory holds no unfinished run. If its journal was lost, add -i FILE: the cluster is then asked.")
+			return nil
+		}
+	}
+	if flags.yes {
+		return unattended(command, flags, flags.open, func(ctx context.Context, opened session) (cluster.Summary, error) { return opened.Resume(ctx) })
+	}
+	if err := flags.checkWizard("kubehop resume --yes"); err != nil {
+		return err
+	}
+	return realWizard(command, flags, true)
+}
+
+// unfinishedInventory returns the inventory of the only unfinished run, or nothing if there is none.
+func unfinishedInventory(flags *runFlags) (string, error) {
+	store, err := flags.store()
+	if err != nil {
+		return "", err
+	}
+	runs, unreadable := store.Unfinished()
+	switch {
+	case len(unreadable) > 0 || len(runs) == 0:
+		return "", errors.Join(unreadable...)
+	case len(runs) == 1:
+		return runs[0].Inventory, nil
+	}
+	problem := &cluster.Problem{Outcome: cluster.BadInput, What: "several clusters have an unfinished run", Fix: "say which with -i"}
+	for _, run := range runs {
+		problem.Log = append(problem.Log, fmt.Sprintf("%s at %s: kubehop resume -i %s", run.ClusterName, run.Endpoint, install.Quote(run.Inventory)))
+	}
+	return "", problem
+}
+
+// resumeCommand repeats the flags that the journal does not keep: those that say where it is, and how to log in.
+func resumeCommand(command *cobra.Command, inventoryPath string) string {
+	words := []string{"kubehop", "resume", "-i", inventoryPath}
+	for _, name := range []string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file", "yes"} {
+		switch flag := command.Flags().Lookup(name); {
+		case flag == nil || !flag.Changed || flag.Value.String() == "false":
+		case flag.Value.Type() == "bool":
+			words = append(words, "--"+name)
+		default:
+			words = append(words, "--"+name, flag.Value.String())
+		}
+	}
+	return install.QuoteAll(words)
+}

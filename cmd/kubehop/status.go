@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+type statusReport struct {
+	Cluster       string          `json:"cluster"`
+	Name          string          `json:"name"`
+	Endpoint      string          `json:"endpoint"`
+	Hosts         []hostStatus    `json:"hosts"`
+	Versions      []route.Reading `json:"versions"`
+	Disagreements []string        `json:"disagreements"`
+	Unfinished    *cluster.Run    `json:"unfinished"`
+	// Skipped are the workers that the latest run left behind.
+	Skipped []string      `json:"skipped"`
+	Lock    *cluster.Lock `json:"lock,omitempty"`
+}
+
+type hostStatus struct {
+	Name    string          `json:"name"`
+	Node    string          `json:"node,omitempty"`
+	Role    string          `json:"role,omitempty"`
+	Kubelet cluster.Version `json:"kubelet,omitzero"`
+	State   string          `json:"state"`
+}
+
+func newStatusCommand() *cobra.Command {
+	var flags clusterFlags
+	var output format
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show hosts, nodes, versions with their sources, and any unfinished run",
+		Long:  "Show hosts, nodes, every version with its source, and any unfinished run. It changes nothing, and uses no cache.",
+		Example: `  kubehop status -i inventory.ini
+  kubehop status -i inventory.ini -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return flags.inspect(command, func(ctx context.Context, opened session) error {
+				facts, err := opened.Status(ctx) // what could be had is shown, and then the error
+				report := newStatusReport(facts, opened.Unfinished(), opened.LastRun())
+				if output == jsonFormat {
+					return errors.Join(err, writeJSON(command.OutOrStdout(), report))
+				}
+				report.write(command.OutOrStdout())
+				return err
+			})
+		},
+	}
+	flags.register(command)
+	output.register(command)
+	return command
+}
+
+func newStatusReport(facts *cluster.Facts, unfinished, latest *cluster.Run) statusReport {
+	readings, disagreements := route.Versions(facts)
+	report := statusReport{
+		Cluster: facts.ID, Name: facts.Config.ClusterName, Endpoint: facts.Config.Endpoint,
+		Versions: orEmpty(readings), Disagreements: orEmpty(disagreements), Unfinished: unfinished, Skipped: []string{},
+	}
+	_, newest := facts.APIServers()
+	nodes := map[*cluster.Host]*cluster.Node{}
+	for _, node := range facts.Nodes {
+		nodes[node.Host] = node
+		if latest != nil && slices.Contains(latest.Skipped, node.Name) && (node.Kubelet.Less(newest) || node.OurCordon) {
+			report.Skipped = append(report.Skipped, node.Name)
+		}
+	}
+	for _, host := range facts.Hosts {
+		report.Hosts = append(report.Hosts, describeHost(host, nodes[host], len(facts.Nodes) > 0))
+		report.Lock = cmp.Or(report.Lock, host.Lock)
+	}
+	for _, node := range facts.Nodes {
+		if node.Host == nil {
+			report.Hosts = append(report.Hosts, hostStatus{Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, State: describeNode(node) + ", no host reached"})
+		}
+	}
+	return report
+}
+
+func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostStatus {
+	switch {
+	case node != nil:
+		return hostStatus{Name: host.Name, Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, State: describeNode(node)}
+	case host.Err != nil:
+		return hostStatus{Name: host.Name, State: "unreachable"}
+	case host.NodeName != "" && !apiAnswers:
+		return hostStatus{Name: host.Name, Node: host.NodeName, State: "unknown: the API does not answer"}
+	}
+	return hostStatus{Name: host.Name, State: "not in the cluster"}
+}
+
+func describeNode(node *cluster.Node) string {
+	states := []string{"NotReady"}
+	if node.Ready {
+		states[0] = "Ready"
+	}
+	if node.OurCordon {
+		states = append(states, "cordoned by kubehop")
+	} else if node.Cordoned {
+		states = append(states, "cordoned")
+	}
+	return strings.Join(states, ", ")
+}
+
+func (r statusReport) write(w io.Writer) {
+	fmt.Fprintf(w, "Cluster %s %s (%s)\n\n", r.Name, r.Endpoint, r.Cluster)
+	var rows [][]string
+	for _, host := range r.Hosts {
+		rows = append(rows, []string{host.Name, host.Node, host.Role, host.Kubelet.String(), host.State})
+	}
+	writeTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "STATE"}, rows)
+
+	rows = nil
+	for _, reading := range r.Versions {
+		rows = append(rows, []string{reading.What, reading.Node, reading.Version, reading.Source})
+	}
+	fmt.Fprintln(w)
+	writeTable(w, "", []string{"WHAT", "NODE", "VERSION", "SOURCE"}, rows)
+	for _, text := range r.Disagreements {
+		writeIndented(w, "", "\n! "+text)
+	}
+	if len(r.Skipped) > 0 {
+		fmt.Fprintf(w, "\nSkipped in the latest run, and still behind: %s\n", strings.Join(r.Skipped, ", "))
+	}
+	if r.Lock != nil {
+		writeIndented(w, "", fmt.Sprintf("\nLocked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
+	}
+	if run := r.Unfinished; run != nil {
+		fmt.Fprintf(w, "\nAn upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.\n", run.Route[len(run.Route)-1].Release, run.Left()[0].Release)
+		if run.LastStep != "" {
+			writeIndented(w, "  ", "Last begun: "+run.LastStep)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+// conclude prints how a run ended, and adds the resume command to its error.
+func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err error) error {
+	if summary == nil || summary.ID == "" {
+		return err
+	}
+	if len(summary.Done) > 0 || len(summary.Backups) > 0 {
+		writeSummary(w, summary)
+	} else if err == nil {
+		fmt.Fprintln(w, "Nothing was changed.")
+	}
+	if err != nil && !summary.Closed && summary.Inventory != "" {
+		return fmt.Errorf("%w\n  resume: %s", err, resumeCommand(command, summary.Inventory))
+	}
+	return err
+}
+
+func writeSummary(w io.Writer, summary *cluster.Summary) {
+	rows := [][]string{{"Cluster", strings.TrimSpace(summary.ClusterName + " " + summary.Endpoint)}, {"Before", summary.Before.String()}}
+	list := func(label string, values ...string) {
+		for _, value := range values {
+			rows, label = append(rows, []string{label, value}), ""
+		}
+	}
+	for i, hop := range summary.Route {
+		if i < len(summary.Done) {
+			list(fmt.Sprintf("Hop %d", i+1), fmt.Sprintf("%s, in %s", hop.Release, summary.Done[i].Round(time.Second)))
+		} else {
+			list(fmt.Sprintf("Hop %d", i+1), hop.Release.String()+", not finished")
+		}
+	}
+	list("Now", summary.After.String())
+	var backups []string
+	for _, backup := range summary.Backups {
+		backups = append(backups, backup.Dir)
+	}
+	if len(backups) > 0 {
+		list("Backups", append(backups, "They hold every Secret of the cluster: guard them, and delete them when you are sure.")...)
+	}
+	list("Skipped", summary.Skipped...)
+	list("To do", summary.Todo...)
+	if len(summary.Next) > 0 {
+		list("Next", strings.Join(route.Condense(summary.Next), ", "))
+	}
+	fmt.Fprintln(w)
+	writeTable(w, "", nil, rows)
+}

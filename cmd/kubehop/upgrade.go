@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// runFlags are the flags of the commands that change a cluster.
+type runFlags struct {
+	clusterFlags
+	yes    bool
+	output format
+}
+
+func (f *runFlags) registerRun(command *cobra.Command) {
+	f.options.register(command)
+	f.output.register(command)
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "ask nothing and print plain lines; this accepts no blocker, unknown host key or loss of data")
+}
+
+// checkWizard makes sure that the wizard can be shown, so that kubehop never hangs on a question nobody sees.
+func (f *runFlags) checkWizard(unattended string) error {
+	switch {
+	case f.output == jsonFormat:
+		return badUsage("-o json needs --yes, as the wizard cannot ask through JSON", "run `"+unattended+" -o json`")
+	case !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb":
+		return badUsage("the wizard needs a terminal", "to run with no questions, add --yes: `"+unattended+"`")
+	}
+	return nil
+}
+
+func newUpgradeCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "upgrade",
+		Short: "Upgrade a cluster, in the wizard or unattended",
+		Long: `Upgrade a cluster, one minor a hop. The wizard asks for whatever the flags left out, and confirms each hop.
+
+With --yes the same run asks nothing. Running it again is always safe: it resumes an unfinished run with the same
+target, and changes nothing in a cluster that is there already.`,
+		Example: `  kubehop upgrade -i inventory.ini
+  kubehop upgrade -i inventory.ini --to 1.34 --yes
+  kubehop upgrade -i furyctl.yaml --catalog kfd --to-distribution 1.31.1 --yes -o json`,
+		RunE: func(command *cobra.Command, _ []string) error { return upgrade(command, &flags) },
+	}
+	command.Args = noArguments
+	flags.register(command)
+	flags.to.register(command)
+	flags.registerRun(command)
+	return command
+}
+
+// noArguments is cobra.NoArgs with suggestions for a mistyped command.
+func noArguments(command *cobra.Command, args []string) error {
+	err := cobra.NoArgs(command, args)
+	command.SuggestionsMinimumDistance = 2
+	if err != nil && len(command.SuggestionsFor(args[0])) > 0 {
+		return fmt.Errorf("%w; did you mean %s?", err, command.SuggestionsFor(args[0])[0])
+	}
+	return err
+}
+
+func upgrade(command *cobra.Command, flags *runFlags) error {
+	if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
+		return err
+	}
+	if !flags.yes {
+		if flags.inventory != "" {
+			if _, err := loadInventory(flags.inventory); err != nil {
+				return err
+			}
+		}
+		if err := flags.checkWizard("kubehop upgrade -i FILE --to VERSION --yes"); err != nil {
+			return err
+		}
+		return realWizard(command, flags, false)
+	}
+	if !flags.to.given() {
+		return badUsage("--yes needs --to", "name the version to reach, such as --to 1.34 or --to latest")
+	}
+	return unattended(command, flags, flags.open, func(ctx context.Context, opened session) (cluster.Summary, error) {
+		return opened.Reach(ctx, flags.to.target)
+	})
+}

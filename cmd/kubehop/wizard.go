@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/inventory"
+	"github.com/kubehop/kubehop/tui"
+)
+
+// realWizard shows the wizard on real clusters.
+func realWizard(command *cobra.Command, flags *runFlags, resume bool) error {
+	store, err := flags.store()
+	if err != nil {
+		return err
+	}
+	unfinished, _ := store.Unfinished() // a damaged journal is reported when its cluster is opened
+	return wizard(command, flags, flags.open, tui.Config{
+		Resume: resume, Unfinished: unfinished, Now: time.Now,
+		Discover: func(ctx context.Context, login string, ask cluster.Asker) (*inventory.Inventory, error) {
+			return discover(ctx, &flags.ssh, login, ask)
+		},
+	})
+}
+
+// wizard runs the wizard, and then prints its summary where it stays in the scrollback.
+func wizard(command *cobra.Command, flags *runFlags, open opener, config tui.Config) error {
+	signals, release := interrupts()
+	defer release()
+	config.Inventory, config.Target, config.Options, config.Interrupts = flags.inventory, flags.to.target, flags.options.withDefaults(), signals
+	config.Open = func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (tui.Session, error) {
+		opened, err := open(ctx, inventoryPath, ask, emit)
+		if err != nil {
+			return nil, err
+		}
+		return opened, nil
+	}
+	summary, err := tui.Run(command.Context(), config)
+	return conclude(command.OutOrStdout(), command, summary, err)
+}
