@@ -40,7 +40,7 @@ func newInventoryCommand() *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().StringVarP(&path, "inventory", "i", "", "the inventory: a `file` or a directory")
+	registerInventory(command, &path)
 	output.register(command)
 	return command
 }
