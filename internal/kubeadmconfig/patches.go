@@ -128,5 +128,9 @@ func VolumePatch(component cluster.Component, volume Volume) string {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: string(component)}}}}
 	volume.addTo(pod)
 	text, _ := yaml.Marshal(map[string]corev1.PodSpec{"spec": pod.Spec}) // a PodSpec always encodes
-	return strings.Replace(string(text), "    resources: {}\n", "", 1)
+	patch := strings.Replace(string(text), "    resources: {}\n", "", 1)
+	if !volume.ReadOnly { // left out, it would not override a read-only mount
+		patch = strings.Replace(patch, "\n  volumes:\n", "\n      readOnly: false\n  volumes:\n", 1)
+	}
+	return patch
 }

@@ -1,6 +1,7 @@
 package kubeadmconfig
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -100,4 +101,15 @@ func (c Config) stockVolume(volume Volume) bool {
 		return volume.Name == strings.ReplaceAll(strings.TrimPrefix(volume.HostPath, "/"), "/", "-")
 	}
 	return c.Etcd.External != nil && strings.HasPrefix(volume.Name, "etcd-certs-")
+}
+
+// Stock returns a manifest with only what the configuration decides: the command and the volumes.
+func (c Config) Stock(component cluster.Component, m Machine, image string) string {
+	bare := &corev1.Pod{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+		ObjectMeta: metav1.ObjectMeta{Name: string(component), Namespace: "kube-system"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: string(component), Image: image}}},
+	}
+	text, _ := json.Marshal(c.pod(component, m, bare)) // a Pod always encodes
+	return string(text)
 }

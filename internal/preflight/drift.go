@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
@@ -26,7 +27,17 @@ type planeManifest struct {
 	running, next kubeadmconfig.Flags
 }
 
-func controlPlanesOf(in Input) (planes controlPlanes, unchecked []cluster.Finding) {
+func (in Input) withPlanes() Input {
+	in.planes = sync.OnceValues(func() (controlPlanes, []cluster.Finding) { return compareManifests(in.onNodes()) })
+	return in
+}
+
+func controlPlanesOf(in Input) (controlPlanes, []cluster.Finding) {
+	planes, unchecked := in.planes()
+	return planes, slices.Clone(unchecked)
+}
+
+func compareManifests(in Input) (planes controlPlanes, unchecked []cluster.Finding) {
 	config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
 	if err != nil {
 		return planes, []cluster.Finding{notChecked(err.Error())}

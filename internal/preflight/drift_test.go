@@ -76,6 +76,7 @@ func TestRepairsConvergeAfterAnInterruption(t *testing.T) {
 		addFlag(t, in, cluster.APIServer, "--audit-log-maxage=7")
 		editManifests(t, in, cluster.Scheduler, "--bind-address=127.0.0.1", "--bind-address=0.0.0.0", "cp3")
 		editManifests(t, in, cluster.EtcdPod, "cpu: 100m", "cpu: 500m", "cp2")
+		editManifests(t, in, cluster.APIServer, "name: k8s-certs\n      readOnly: true\n", "name: k8s-certs\n", "cp3")
 		return in
 	}
 	in := plant()

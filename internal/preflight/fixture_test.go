@@ -75,7 +75,15 @@ func nodeNamed(in Input, name string) *cluster.Node {
 	return in.Facts.Nodes[slices.IndexFunc(in.Facts.Nodes, func(n *cluster.Node) bool { return n.Name == name })]
 }
 
+// findingsOf runs only the one check, where that alone raises the finding.
 func findingsOf(in Input, id string) []cluster.Finding {
+	for _, group := range groups() {
+		for _, c := range group.checks {
+			if c.id == id && c.run != nil && len(in.Route) > 0 {
+				return slices.DeleteFunc(merge(c.findings(in.withPlanes())), func(f cluster.Finding) bool { return f.ID != id })
+			}
+		}
+	}
 	return slices.DeleteFunc(Run(in), func(f cluster.Finding) bool { return f.ID != id })
 }
 

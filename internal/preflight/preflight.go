@@ -14,6 +14,9 @@ type Input struct {
 	Facts   *cluster.Facts
 	Route   []cluster.Hop
 	Options cluster.Options
+
+	// planes compares the control plane's manifests once for all the checks that need that.
+	planes func() (controlPlanes, []cluster.Finding)
 }
 
 // check looks for one kind of finding. Its words make up docs/findings.md.
@@ -52,6 +55,7 @@ func groups() []group {
 // Run returns the findings for the whole route, the gravest first.
 func Run(in Input) []cluster.Finding {
 	var found []cluster.Finding
+	in = in.withPlanes()
 	for _, group := range groups() {
 		if len(in.Route) == 0 && !group.always {
 			continue

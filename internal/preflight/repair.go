@@ -131,7 +131,7 @@ func mendables() []mendable {
 
 // Repairs returns the changes that the options ask for and that are due before the hop, one for each file or ConfigMap.
 func Repairs(in Input, hop cluster.Hop) []cluster.Repair {
-	if in = in.onNodes(); len(in.Route) == 0 || !hop.TouchesNodes() {
+	if in = in.onNodes().withPlanes(); len(in.Route) == 0 || !hop.TouchesNodes() {
 		return nil
 	}
 	var repairs []cluster.Repair

@@ -41,7 +41,7 @@ func (n *node) inspect() *cluster.Host {
 	}
 	for name, part := range n.components {
 		if part.movedOut.IsZero() {
-			host.Manifests[name] = fmt.Sprintf(`{"kind":"Pod","spec":{"containers":[{"name":%q,"command":[%[1]q],"image":%q}]}}`, name, image(name, part.version))
+			host.Manifests[name] = n.manifest(name, part.version)
 		} else {
 			host.Torn = part.movedOut
 		}

@@ -2,11 +2,42 @@ package sim
 
 import (
 	"context"
+	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
-func (h hosts) Survey(ctx context.Context, host *cluster.Host, _ *cluster.Facts, _ []cluster.Hop, _ cluster.Options) (survey *cluster.HostSurvey, err error) {
-	err = h.onHost(ctx, Op{Name: "HostSurvey", Node: host.Name}, func(*node) error { survey = &cluster.HostSurvey{}; return nil })
-	return survey, err
+// stockConfig is kubeadm's defaults, from which the simulated cluster's kubeadm-config does not depart.
+var stockConfig = sync.OnceValue(func() kubeadmconfig.Config {
+	config, _ := kubeadmconfig.Parse("apiVersion: kubeadm.k8s.io/v1beta4\nclusterName: demo\n") // the text is valid
+	return config
+})
+
+// manifest returns a static pod as kubeadm would write it, so that the checks find no drift.
+func (n *node) manifest(name cluster.Component, version cluster.Version) string {
+	return stockConfig().Stock(name, kubeadmconfig.Machine{Name: n.name, Address: n.address, Port: "6443"}, image(name, version))
+}
+
+// Survey describes a healthy machine that can get whatever the cluster's source offers.
+func (h hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.Facts, _ []cluster.Hop, _ cluster.Options) (*cluster.HostSurvey, error) {
+	if err := h.onHost(ctx, Op{Name: "HostSurvey", Node: host.Name}, func(*node) error { return nil }); err != nil {
+		return nil, err
+	}
+	disk := cluster.Disk{Mount: "/", Free: 62 << 30}
+	survey := &cluster.HostSurvey{
+		OS: "Simulated Linux", Kernel: "6.8.0", KernelConfig: true, Cgroup: 2, KubeletProgram: host.Kubelet.Path,
+		Disks:          map[cluster.DiskUse]cluster.Disk{cluster.DiskStaging: disk, cluster.DiskPrograms: disk, cluster.DiskImages: disk},
+		KubeletConfig:  cluster.File{Path: cluster.KubeletConfigFile, Text: storedKubeletConfig},
+		InstanceConfig: cluster.File{Path: cluster.InstanceConfigFile, Text: "containerRuntimeEndpoint: unix:///run/containerd/containerd.sock\n"},
+		Offers:         cluster.Offers{Source: "the package source of " + host.NodeName, Versions: h.cluster.spec.Offers},
+	}
+	if host.ControlPlane() {
+		survey.Disks[cluster.DiskEtcdCopy], survey.EtcdBytes = disk, 310<<20
+		survey.Certificates = []cluster.Certificate{
+			{Path: "/etc/kubernetes/pki/ca.crt", Role: cluster.CertificateAuthority, NotAfter: facts.Time.AddDate(8, 0, 0)},
+			{Path: "/etc/kubernetes/pki/apiserver.crt", Role: cluster.CertificateControlPlane, NotAfter: facts.Time.AddDate(0, 7, 0)},
+		}
+	}
+	return survey, nil
 }
