@@ -23,6 +23,7 @@ With no command it starts the wizard, which asks for whatever the flags left out
 		newResumeCommand(),
 		newPlanCommand(),
 		newStatusCommand(),
+		newPathCommand(),
 		newInventoryCommand(),
 		newInitCommand(),
 		newDemoCommand(),

@@ -17,9 +17,12 @@ import (
 )
 
 type statusReport struct {
-	Cluster       string          `json:"cluster"`
-	Name          string          `json:"name"`
-	Endpoint      string          `json:"endpoint"`
+	Cluster  string `json:"cluster"`
+	Name     string `json:"name"`
+	Endpoint string `json:"endpoint"`
+	// Kubernetes is the oldest running API server's version.
+	Kubernetes    cluster.Version `json:"kubernetes,omitzero"`
+	EndOfLife     string          `json:"endOfLife,omitempty"`
 	Hosts         []hostStatus    `json:"hosts"`
 	Versions      []route.Reading `json:"versions"`
 	Disagreements []string        `json:"disagreements"`
@@ -35,6 +38,8 @@ type hostStatus struct {
 	Role    string          `json:"role,omitempty"`
 	Kubelet cluster.Version `json:"kubelet,omitzero"`
 	State   string          `json:"state"`
+	// Error says why the host could not be inspected.
+	Error string `json:"error,omitempty"`
 }
 
 func newStatusCommand() *cobra.Command {
@@ -70,7 +75,8 @@ func newStatusReport(facts *cluster.Facts, unfinished, latest *cluster.Run) stat
 		Cluster: facts.ID, Name: facts.Config.ClusterName, Endpoint: facts.Config.Endpoint,
 		Versions: orEmpty(readings), Disagreements: orEmpty(disagreements), Unfinished: unfinished, Skipped: []string{},
 	}
-	_, newest := facts.APIServers()
+	oldest, newest := facts.APIServers()
+	report.Kubernetes, report.EndOfLife, report.Hosts = oldest, route.EndOfLife(oldest), []hostStatus{}
 	nodes := map[*cluster.Host]*cluster.Node{}
 	for _, node := range facts.Nodes {
 		nodes[node.Host] = node
@@ -79,7 +85,11 @@ func newStatusReport(facts *cluster.Facts, unfinished, latest *cluster.Run) stat
 		}
 	}
 	for _, host := range facts.Hosts {
-		report.Hosts = append(report.Hosts, describeHost(host, nodes[host], len(facts.Nodes) > 0))
+		status := describeHost(host, nodes[host], len(facts.Nodes) > 0)
+		if host.Err != nil {
+			status.Error = cluster.Printable(host.Err.Error())
+		}
+		report.Hosts = append(report.Hosts, status)
 		report.Lock = cmp.Or(report.Lock, host.Lock)
 	}
 	for _, node := range facts.Nodes {
@@ -98,6 +108,8 @@ func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostS
 		return hostStatus{Name: host.Name, State: "unreachable"}
 	case host.NodeName != "" && !apiAnswers:
 		return hostStatus{Name: host.Name, Node: host.NodeName, State: "unknown: the API does not answer"}
+	case slices.Contains(host.Hints, "etcd") && len(host.Hints) == 1:
+		return hostStatus{Name: host.Name, Role: "etcd", State: "reached, not a node"}
 	}
 	return hostStatus{Name: host.Name, State: "not in the cluster"}
 }
@@ -116,7 +128,13 @@ func describeNode(node *cluster.Node) string {
 }
 
 func (r statusReport) write(w io.Writer) {
-	fmt.Fprintf(w, "Cluster %s %s (%s)\n\n", r.Name, r.Endpoint, r.Cluster)
+	if r.Cluster != "" {
+		writeIndented(w, "", strings.Join(strings.Fields(fmt.Sprintf("Cluster %s %s (%s)", r.Name, r.Endpoint, r.Cluster)), " "))
+	}
+	if !r.Kubernetes.IsZero() {
+		fmt.Fprintf(w, "Kubernetes %s, end of life %s\n", r.Kubernetes, cmp.Or(r.EndOfLife, "not known"))
+	}
+	fmt.Fprintln(w)
 	var rows [][]string
 	for _, host := range r.Hosts {
 		rows = append(rows, []string{host.Name, host.Node, host.Role, host.Kubelet.String(), host.State})
@@ -124,13 +142,16 @@ func (r statusReport) write(w io.Writer) {
 	writeTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "STATE"}, rows)
 
 	rows = nil
-	for _, reading := range r.Versions {
-		rows = append(rows, []string{reading.What, reading.Node, reading.Version, reading.Source})
+	for _, agreed := range route.Agreements(r.Versions) {
+		rows = append(rows, []string{agreed.What, agreed.Version, agreed.Where(), agreed.Source})
 	}
 	fmt.Fprintln(w)
-	writeTable(w, "", []string{"WHAT", "NODE", "VERSION", "SOURCE"}, rows)
+	writeTable(w, "", []string{"WHAT", "VERSION", "ON", "SOURCE"}, rows)
+	if len(r.Disagreements) > 0 {
+		fmt.Fprintln(w)
+	}
 	for _, text := range r.Disagreements {
-		writeIndented(w, "", "\n! "+text)
+		writeIndented(w, "", "! "+text)
 	}
 	if len(r.Skipped) > 0 {
 		fmt.Fprintf(w, "\nSkipped in the latest run, and still behind: %s\n", strings.Join(r.Skipped, ", "))
@@ -138,7 +159,9 @@ func (r statusReport) write(w io.Writer) {
 	if r.Lock != nil {
 		writeIndented(w, "", fmt.Sprintf("\nLocked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
 	}
-	if run := r.Unfinished; run != nil {
+	if run := r.Unfinished; run != nil && len(run.Left()) == 0 {
+		fmt.Fprintln(w, "\nAn upgrade has done all its hops, but was not closed. `kubehop resume` closes it.")
+	} else if run != nil {
 		fmt.Fprintf(w, "\nAn upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.\n", run.Route[len(run.Route)-1].Release, run.Left()[0].Release)
 		if run.LastStep != "" {
 			writeIndented(w, "  ", "Last begun: "+run.LastStep)

@@ -119,3 +119,8 @@ func namesOf(releases []release) []string {
 	}
 	return names
 }
+
+// sameOnBothAxes reports whether a version means the same releases, whichever axis it is read on.
+func (c *Catalog) sameOnBothAxes(typed selector) bool {
+	return slices.Equal(namesOf(c.find(typed, selector{})), namesOf(c.find(selector{}, typed)))
+}

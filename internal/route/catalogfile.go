@@ -82,7 +82,7 @@ func decodeCatalog(text, defaultName string) (*Catalog, *cluster.Problem) {
 	name := strings.Join(strings.Fields(cluster.Printable(resolved(&file.Name).Value)), " ")
 	catalog := &Catalog{Name: cmp.Or(name, cluster.Printable(defaultName))}
 	for _, entry := range entries {
-		entry.source = "the catalog " + catalog.Name
+		entry.source = Request{Catalog: catalog}.Source()
 		catalog.releases = append(catalog.releases, entry.release)
 	}
 	slices.SortFunc(catalog.releases, compareReleases)

@@ -68,6 +68,7 @@ func TestCoreDNSIsFollowedAlongTheRoute(t *testing.T) {
 	// The newest 1.30 would install a CoreDNS that 1.31.0 cannot take over.
 	hops, err = plan("1.29.4", "v1.11.1", "", to("1.31.0"))
 	expectRoute(t, hops, err, "v1.30.4, v1.31.0")
+	expectText(t, hops[0].Reason, "CoreDNS")
 
 	hops, err = plan("1.31.4", "v1.12.1", "", to("1.35.1"))
 	expectRoute(t, hops, err, "v1.32.13, v1.33.13, v1.34.11, v1.35.1")

@@ -32,7 +32,7 @@ func Destinations(facts *cluster.Facts, req Request) []cluster.Destination {
 		if problem != nil {
 			closed = append(closed, refusedDestination(r.Release, problem))
 		} else {
-			open = append(open, cluster.Destination{Release: r.Release, Route: hops, EndOfLife: endOfLife(r.Kubernetes)})
+			open = append(open, cluster.Destination{Release: r.Release, Route: hops, EndOfLife: EndOfLife(r.Kubernetes)})
 		}
 	}
 	if p.Offers != nil && p.Catalog == nil {
@@ -47,5 +47,5 @@ func Destinations(facts *cluster.Facts, req Request) []cluster.Destination {
 }
 
 func refusedDestination(r cluster.Release, problem *cluster.Problem) cluster.Destination {
-	return cluster.Destination{Release: r, Refusal: joined("; fix: ", problem.What, problem.Fix), EndOfLife: endOfLife(r.Kubernetes)}
+	return cluster.Destination{Release: r, Refusal: joined("; fix: ", problem.What, problem.Fix), EndOfLife: EndOfLife(r.Kubernetes)}
 }

@@ -18,7 +18,7 @@ func (p *planner) hopsTo(end *visit) (hops []cluster.Hop, problem *cluster.Probl
 				return nil, problem
 			}
 			hop := cluster.Hop{
-				Release: p.start.Release, From: p.From, Finishing: true, Source: "the running API server", EndOfLife: endOfLife(p.start.Kubernetes),
+				Release: p.start.Release, From: p.From, Finishing: true, Source: "the running API server", EndOfLife: EndOfLife(p.start.Kubernetes),
 				Reason: fmt.Sprintf("finishes %s: %s", p.start.Kubernetes, strings.Join(reasons, "; ")),
 			}
 			if problem := p.move(&hop, p.start, running); problem != nil {
@@ -31,7 +31,7 @@ func (p *planner) hopsTo(end *visit) (hops []cluster.Hop, problem *cluster.Probl
 		to := p.releases[at.release]
 		hop := cluster.Hop{
 			Release: to.Release, From: p.releases[at.previous.release].Release,
-			Reason: p.reason(at, end), Source: to.source, EndOfLife: endOfLife(to.Kubernetes),
+			Reason: p.reason(at, end), Source: to.source, EndOfLife: EndOfLife(to.Kubernetes),
 		}
 		addNotes(&hop, to.caveat, vendorNote(hop), p.distributionNote(hop))
 		if hop.TouchesNodes() {
@@ -67,7 +67,7 @@ func (p *planner) reason(at, end *visit) string {
 	switch {
 	case at == end && p.kubernetes.latest:
 		why = "the target: the newest release on offer"
-	case at == end && p.kubernetes.series:
+	case at == end && p.kubernetes.series && to.caveat == "":
 		why = fmt.Sprintf("the target: the newest 1.%d on offer", minor)
 	case at == end:
 		why = "the target"
@@ -77,6 +77,8 @@ func (p *planner) reason(at, end *visit) string {
 		why = fmt.Sprintf("Kubernetes moves up one minor at a time, so 1.%d cannot be skipped", minor)
 		if p.Catalog == nil && p.listed(at.release) && to.caveat == "" {
 			why += "; this is its newest patch on offer"
+		} else if p.Catalog == nil && to.caveat == "" {
+			why += "; this is its newest patch from which CoreDNS does not go down on the way"
 		}
 	default:
 		why = "a step on the way"

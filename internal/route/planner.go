@@ -130,7 +130,7 @@ func (p *planner) plainReleases() (releases []release) {
 	for minor, row := range minors() {
 		if p.trusting() && !covered[minor] {
 			for _, v := range patchesUpTo(minor, row.LastPatch) {
-				add(v, "the embedded tables", "")
+				add(v, tablesSource, "")
 			}
 			covered[minor] = true
 		}

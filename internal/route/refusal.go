@@ -89,6 +89,9 @@ func (p *planner) firstObstacle(pinsPassed, index int) *cluster.Problem {
 			at = v
 		}
 	}
+	if direct := p.graph.start; len(p.via) == 0 && goal.minor <= ranks[direct.release].minor+1 && ranks[direct.release].upgradesTo == nil {
+		at = direct
+	}
 	next, minor := index, ranks[at.release].minor+1
 	if onTheWay(at.release) && minor < goal.minor {
 		for next >= 0 && (ranks[next].minor != minor || !onTheWay(next)) {
@@ -175,6 +178,13 @@ func (p *planner) axisHint() string {
 	return joined("; ", hints...)
 }
 
+// AxisNote says so if a request's Kubernetes target is also a version of its catalog's distribution.
+// Routes carry this note themselves; it is for an empty one.
+func AxisNote(req Request) string {
+	g, _ := parseTarget(req.Target) // an unreadable target resembles nothing
+	return (&planner{Request: req, goal: g}).recordedAxisHint()
+}
+
 // recordedAxisHint notices a Kubernetes target that is also a version of the distribution which the cluster runs.
 func (p *planner) recordedAxisHint() string {
 	if !p.kubernetes.exact() || p.distribution.typed() {
@@ -184,7 +194,7 @@ func (p *planner) recordedAxisHint() string {
 	if catalog == nil && p.facts != nil && slices.ContainsFunc(p.facts.Distributions, isKFD) {
 		catalog, flag = builtInKFD(), "--catalog kfd --to-distribution"
 	}
-	if catalog == nil || slices.ContainsFunc(catalog.find(p.kubernetes, p.kubernetes), func(r release) bool { return r.Kubernetes == r.distribution }) {
+	if catalog == nil || catalog.sameOnBothAxes(p.kubernetes) {
 		return ""
 	}
 	return catalog.asDistribution(p.kubernetes, flag)

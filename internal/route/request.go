@@ -20,6 +20,19 @@ type Request struct {
 	Mirrors cluster.Mirrors
 }
 
+// Source says where the candidates come from, in words.
+func (r Request) Source() string {
+	switch {
+	case r.Catalog != nil:
+		return "the catalog " + r.Catalog.Name
+	case r.Offers != nil && len(r.Offers.Faults) > 0:
+		return r.Offers.Source + " and " + tablesSource
+	case r.Offers != nil:
+		return r.Offers.Source
+	}
+	return tablesSource
+}
+
 // selector is a version as typed: an exact one, the newest of a series, or the newest of all.
 // The zero selector was not typed, and matches everything.
 type selector struct {
@@ -40,7 +53,7 @@ func parseSelector(flag, text string) (selector, error) {
 	case text != "" && !s.latest:
 		s.version, err = cluster.ParseVersion(s.text)
 	}
-	if err != nil {
+	if err != nil || s.typed() && !s.latest && s.version.IsZero() {
 		return s, badInput(fmt.Sprintf("%s: %q is not a version", flag, text), "write it as 1.33, v1.33.4, 1.26.8+vmware.1 or latest")
 	}
 	return s, nil

@@ -36,6 +36,14 @@ func ForCluster(facts *cluster.Facts, req Request) ([]cluster.Hop, error) {
 	return hops, nil
 }
 
+// NeedsOffers reports whether newer knowledge of releases could change an answer of Between or Next.
+// It cannot with a catalog, for an unsupported start, or where the target is exact and there is no middle hop.
+func NeedsOffers(req Request) bool {
+	target := cluster.VersionOf(req.Target.Kubernetes)
+	return req.Catalog == nil && checkSupported(req.From.Kubernetes) == nil &&
+		(target.IsZero() || target.Minor() > req.From.Kubernetes.Minor()+1)
+}
+
 // arrive finds the best way to the target.
 func (p *planner) arrive() (end *visit, note string, problem *cluster.Problem) {
 	found := p.matching(p.kubernetes, p.distribution)

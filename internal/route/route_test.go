@@ -65,7 +65,7 @@ func TestRefusalsGiveTheReasonAndATargetThatWorks(t *testing.T) {
 		target               cluster.Target
 		want                 []string
 	}{
-		{"CoreDNS would go down", "", "1.30.6", to("1.31.0"), []string{"cannot migrate CoreDNS from v1.11.3 to v1.11.1: ", "--to v1.31.1"}},
+		{"CoreDNS would go down", "", "1.30.6", to("1.31.0"), []string{"v1.30.6 to v1.31.0: cannot migrate CoreDNS from v1.11.3 to v1.11.1: ", "--to v1.31.1"}},
 		{"a pin where CoreDNS would go down", "", "1.30.6", to("1.32", "1.31.0"), []string{"via 1.31.0", "cannot migrate CoreDNS", "leave --via out"}},
 		{"a lower patch", "", "1.24.10", to("1.24.9"), []string{"downgrade", "--to v1.24.11"}},
 		{"a lower minor", "", "1.30.2", to("1.29"), []string{"downgrade", "--to v1.30.3"}},
@@ -179,7 +179,7 @@ func TestStart(t *testing.T) {
 }
 
 func TestUnreadableTargets(t *testing.T) {
-	for _, text := range []string{"banana", "1", "1.x", "1.33.", "1.33.4.5", "01.33", " ", "1.99999999999999999999"} {
+	for _, text := range []string{"banana", "1", "1.x", "1.33.", "1.33.4.5", "01.33", "0.0.0", " ", "1.99999999999999999999"} {
 		expectProblem(t, CheckTarget(to(text)), cluster.BadInput, "--to", "not a version")
 	}
 	expectProblem(t, CheckTarget(to("1.33", "1.32")), cluster.BadInput, "--via", "full version")

@@ -35,7 +35,7 @@ func Start(catalog *Catalog, from, fromDistribution string) (start cluster.Relea
 		if len(onKubernetes) == 0 && len(onDistribution) > 0 {
 			note = fmt.Sprintf("%s looks like a %s version, not a Kubernetes version: it is read as --from-distribution %[1]s", kubernetes.text, catalog.Name)
 			kubernetes, fromDistribution = selector{}, kubernetes.text
-		} else if len(onDistribution) > 0 && !slices.Equal(namesOf(onKubernetes), namesOf(onDistribution)) {
+		} else if len(onDistribution) > 0 && !catalog.sameOnBothAxes(kubernetes) {
 			return start, "", badInput(
 				fmt.Sprintf("--from %s is ambiguous: it is the Kubernetes version of %s, and also a %s distribution version", kubernetes.text, some(namesOf(onKubernetes)), catalog.Name),
 				"name the distribution's version with --from-distribution")

@@ -12,6 +12,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+const tablesSource = "the embedded tables"
+
 // oldestMinor is the oldest Kubernetes minor from which a path starts.
 const oldestMinor = 19
 
@@ -68,7 +70,8 @@ func OldestKubelet(target cluster.Version) int {
 	return target.Minor() - 1
 }
 
-func endOfLife(v cluster.Version) string { return minors()[v.Minor()].EndOfLife }
+// EndOfLife returns the day on which a minor's support ends, as YYYY-MM-DD, or nothing if that is not known.
+func EndOfLife(v cluster.Version) string { return minors()[v.Minor()].EndOfLife }
 
 func upstream(minor, patch int) cluster.Version {
 	return cluster.VersionOf(fmt.Sprintf("1.%d.%d", minor, patch))

@@ -26,6 +26,32 @@ func Versions(facts *cluster.Facts) ([]Reading, []string) {
 	return readings(facts), disagreements
 }
 
+// Agreement is a reading that several nodes share.
+type Agreement struct {
+	Reading // without its Node
+	Nodes   []string
+}
+
+// Agreements merges the readings that differ only in their node, so that a large cluster fits on a screen.
+func Agreements(readings []Reading) (merged []Agreement) {
+	places := map[Reading]int{}
+	for _, reading := range readings {
+		node := reading.Node
+		reading.Node = ""
+		place, seen := places[reading]
+		if !seen {
+			place, places[reading], merged = len(merged), len(merged), append(merged, Agreement{Reading: reading})
+		}
+		if node != "" {
+			merged[place].Nodes = append(merged[place].Nodes, node)
+		}
+	}
+	return merged
+}
+
+// Where names the first few nodes.
+func (a Agreement) Where() string { return some(a.Nodes) }
+
 func readings(facts *cluster.Facts) (all []Reading) {
 	add := func(what, node, version, source string) {
 		if version != "" {

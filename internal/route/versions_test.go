@@ -51,3 +51,14 @@ func TestDisagreements(t *testing.T) {
 		expectText(t, strings.Join(disagreements, "\n"), want)
 	}
 }
+
+func TestNodesThatAgreeShareARow(t *testing.T) {
+	facts := clusterAt("1.29.3")
+	facts.Nodes[2].Kubelet = ver("1.28.7")
+	readings, _ := Versions(facts)
+	var text string
+	for _, row := range Agreements(readings) {
+		text += row.What + " " + row.Version + " " + row.Where() + "\n"
+	}
+	expectText(t, text, "kubelet v1.29.3 cp1, cp2, w2\nkubelet v1.28.7 w1\nkubeadm-config v1.29.3 \n")
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/config"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+type pathFlags struct {
+	to               targetFlags
+	from, configPath string
+	offline          bool
+	output           format
+}
+
+type pathReport struct {
+	From cluster.Release `json:"from"`
+	Hops []cluster.Hop   `json:"hops"`
+}
+
+type nextReport struct {
+	From     cluster.Release   `json:"from"`
+	Source   string            `json:"source"`
+	Next     []cluster.Release `json:"next"`
+	Rejected []route.Rejection `json:"rejected"`
+}
+
+func newPathCommand() *cobra.Command {
+	var flags pathFlags
+	command := &cobra.Command{
+		Use:   "path",
+		Short: "Show the path between two versions, or the possible next steps",
+		Long:  "Show the hops from one version to another or, with no target, what is allowed next and why the rest is not. It needs no cluster.",
+		Example: `  kubehop path --from 1.21.2 --to 1.25.3
+  kubehop path --from 1.30.6 --offline
+  kubehop path --catalog kfd --from-distribution 1.29.1 --to-distribution 1.30.0`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			req, err := flags.request(command.Context(), command.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			if flags.to.given() {
+				return showPath(command.OutOrStdout(), command.ErrOrStderr(), req, flags.output)
+			}
+			return showNext(command.OutOrStdout(), req, flags.output)
+		},
+	}
+	command.Flags().StringVar(&flags.from, "from", "", "the Kubernetes `version` to start from, such as 1.30.6")
+	command.Flags().StringVar(&flags.configPath, "config", "", "a configuration `file` with mirrors")
+	command.Flags().BoolVar(&flags.offline, "offline", false, "use the embedded tables, and do not ask the release markers")
+	flags.to.register(command)
+	flags.output.register(command)
+	return command
+}
+
+// request reads the flags and finds the releases on offer. Whatever it has to assume, it says on diagnostics.
+func (f *pathFlags) request(ctx context.Context, diagnostics io.Writer) (req route.Request, err error) {
+	req.Target = f.to.target
+	if err := route.CheckTarget(req.Target); err != nil {
+		return req, err
+	}
+	if len(req.Target.Via) > 0 && !f.to.given() {
+		return req, badUsage("--via needs a target", "add --to")
+	}
+	settings, err := config.Load(f.configPath)
+	if err != nil {
+		return req, err
+	}
+	if f.to.catalog != "" {
+		if req.Catalog, err = route.LoadCatalog(f.to.catalog); err != nil {
+			return req, err
+		}
+	}
+	var note string
+	if req.From, note, err = route.Start(req.Catalog, f.from, f.to.fromDistribution); err != nil {
+		return req, err
+	}
+	if note != "" {
+		writeIndented(diagnostics, "", "note: "+note)
+	}
+	if f.offline || !route.NeedsOffers(req) {
+		return req, nil
+	}
+	if req.Offers, err = route.Markers(ctx, http.DefaultClient, settings.Mirrors.Binaries, req.From.Kubernetes.Minor()); err != nil {
+		writeIndented(diagnostics, "", fmt.Sprintf("note: %v; the embedded tables serve instead, and --offline does not ask", err))
+	}
+	return req, nil
+}
+
+func showPath(w, diagnostics io.Writer, req route.Request, output format) error {
+	hops, err := route.Between(req)
+	if note := route.AxisNote(req); err == nil && len(hops) == 0 && note != "" {
+		writeIndented(diagnostics, "", "note: "+note)
+	}
+	switch {
+	case err != nil:
+		return err
+	case output == jsonFormat:
+		return writeJSON(w, pathReport{req.From, orEmpty(hops)})
+	case len(hops) == 0:
+		fmt.Fprintf(w, "Nothing to do: %s is the target already.\n", req.From)
+	}
+	for i, hop := range hops {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		writeHop(w, i+1, hop)
+	}
+	return nil
+}
+
+func showNext(w io.Writer, req route.Request, output format) error {
+	next, rejected, err := route.Next(req)
+	if err != nil {
+		return err
+	}
+	report := nextReport{req.From, req.Source(), orEmpty(next), orEmpty(rejected)}
+	if output == jsonFormat {
+		return writeJSON(w, report)
+	}
+	writeIndented(w, "", fmt.Sprintf("Next from %s, by %s:", report.From, report.Source))
+	if len(next) == 0 {
+		fmt.Fprintln(w, "  nothing")
+	}
+	for _, name := range route.Condense(next) {
+		fmt.Fprintln(w, " ", name)
+	}
+	if len(rejected) > 0 {
+		fmt.Fprintln(w, "\nNot in one step:")
+	}
+	var rows [][]string
+	for _, rejection := range rejected {
+		rows = append(rows, []string{rejection.String(), rejection.Reason})
+	}
+	writeTable(w, "  ", nil, rows)
+	return nil
+}
