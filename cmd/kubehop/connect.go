@@ -66,11 +66,7 @@ func loadInventory(path string) (*inventory.Inventory, error) {
 	if path == "" {
 		return nil, badUsage("no inventory was given", "add -i FILE; `kubehop init HOST` writes one from a live cluster")
 	}
-	loaded, err := inventory.Load(path)
-	if _, explained := errors.AsType[*cluster.Problem](err); err != nil && !explained {
-		err = &cluster.Problem{Outcome: cluster.BadInput, What: err.Error(), Err: err}
-	}
-	return loaded, err
+	return inventory.Load(path)
 }
 
 func (f *clusterFlags) store() (journal.Store, error) {

@@ -89,7 +89,7 @@ func discover(ctx context.Context, flags *sshFlags, login string, ask cluster.As
 func (f *sshFlags) host(text string) (inventory.Host, error) {
 	login, err := inventory.ParseLogin(text)
 	if err != nil {
-		return inventory.Host{}, badUsage(err.Error(), "write it as [USER@]HOST[:PORT]")
+		return inventory.Host{}, badUsage(err.Error(), "")
 	}
 	host := inventory.Host{Name: login.Address, Login: login}
 	host.User = cmp.Or(f.User, login.User)
@@ -101,7 +101,7 @@ func (f *sshFlags) host(text string) (inventory.Host, error) {
 	for text := range strings.FieldsFuncSeq(f.Jump, func(r rune) bool { return r == ',' }) {
 		jump, err := inventory.ParseLogin(text)
 		if err != nil {
-			return host, badUsage(fmt.Sprintf("--jump: %v", err), "write it as [USER@]HOST[:PORT]")
+			return host, badUsage(fmt.Sprintf("--jump: %v", err), "")
 		}
 		host.Jumps = append(host.Jumps, jump)
 	}

@@ -44,4 +44,3 @@ func ParseKubeadmConfig(text string) (KubeadmConfig, error) {
 		OwnDNSImage:     parsed.DNS != image{},
 	}, nil
 }
-

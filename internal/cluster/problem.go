@@ -35,7 +35,7 @@ func (p *Problem) Error() string {
 	}
 	text.WriteString(p.What)
 	for _, line := range p.Log {
-		text.WriteString("\n  | " + line)
+		text.WriteString("\n  | " + strings.ReplaceAll(line, "\n", "\n  |          "))
 	}
 	if p.State != "" {
 		text.WriteString("\n  state: " + p.State)

@@ -13,11 +13,16 @@ import (
 // its own, so that neither a lost connection nor logind's KillUserProcesses can kill kubeadm or dpkg.
 const jobFunctions = `
 root=` + install.Root + `
-job_unit() { tag=${1%/jobs/*}; echo "kubehop-${tag##*/}-${1##*/}"; }
+job_unit() { echo "kubehop-${1##*/}-$(cat "$1/attempt" 2>/dev/null | tr -cd A-Z0-9)"; }
 job_state() {
 	if [ ! -d "$1" ]; then echo absent; return; fi
-	case $(systemctl is-active "$(job_unit "$1")") in active | activating | deactivating) echo running; return ;; esac
-	case $(cat "$1/exit" 2>/dev/null) in 0) echo succeeded ;; [1-9]*) echo failed ;; *) echo interrupted ;; esac
+	unit=$([ -s "$1/exit" ] || systemctl is-active "$(job_unit "$1")" || true)
+	case $(cat "$1/exit" 2>/dev/null)/$unit in
+	0/*) echo succeeded ;;
+	[1-9]*) echo failed ;;
+	*/inactive | */failed | */unknown) echo interrupted ;;
+	*) echo running ;; # also if systemd does not answer: a second copy must never start
+	esac
 }
 `
 
@@ -43,8 +48,7 @@ printf %s "$script" >"$job/script"
 printf %s "$input" >"$job/input"
 printf %s "$runner" >"$job/run"
 echo "$attempt" >"$job/attempt"
-sync "$job" "${job%/*}" 2>/dev/null || true
-systemctl reset-failed "$(job_unit "$job")" 2>/dev/null || true
+sync "$job/attempt" "$job" "${job%/*}" 2>/dev/null || true
 systemd-run --unit "$(job_unit "$job")" /bin/sh "$job/run" 9<&-
 `
 

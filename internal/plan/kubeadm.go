@@ -8,8 +8,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-const patchesDir = "/etc/kubernetes/patches"
-
 // kubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
 func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
 	kind, title, seconds := cluster.StepUpgradeNode, "kubeadm upgrade node", time.Duration(5)
@@ -62,8 +60,8 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 
 // patches returns the node's patch directory, also where only a repair of this hop will create it.
 func (p planner) patches(node *cluster.Node) string {
-	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool { return r.Node == node.Name && strings.HasPrefix(r.Path, patchesDir+"/") }) {
-		return patchesDir
+	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool { return r.Node == node.Name && strings.HasPrefix(r.Path, cluster.DefaultPatchesDir+"/") }) {
+		return cluster.DefaultPatchesDir
 	}
 	return node.Host.PatchesDir
 }

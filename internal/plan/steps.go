@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
 // The estimates are rounded from the lab, with room for real downloads and real pods.
@@ -36,10 +37,7 @@ func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title strin
 
 func (p planner) stage(node *cluster.Node) []cluster.Step {
 	step := p.fetching(cluster.StepStage, node, "download programs and images", 40)
-	step.ImageRepository = p.config.ImageRepository
-	if step.ImageRepository == "k8s.gcr.io" && p.version.Minor() >= 25 {
-		step.ImageRepository = "registry.k8s.io" // as kubeadm rewrites it
-	}
+	step.ImageRepository = kubeadmconfig.Repository(p.config.ImageRepository, p.Options.Mirrors, p.version)
 	skip := func(when bool, images ...string) {
 		if when {
 			step.SkipImages = append(step.SkipImages, images...)

@@ -39,14 +39,15 @@ func (h *host) forgetFailure() {
 }
 
 func (h *host) unreadable() error {
-	if h.Unknown == nil {
+	unknown := h.UnknownWith(h.pool.options.User, h.pool.options.Identity, h.pool.options.Jump)
+	if unknown == nil {
 		return nil
 	}
-	problem := badInput(h.Unknown.Error(), "write the value itself in the inventory")
-	if own, ok := errors.AsType[*cluster.Problem](h.Unknown); ok {
+	problem := badInput(unknown.Error(), "write the value itself in the inventory")
+	if own, ok := errors.AsType[*cluster.Problem](unknown); ok {
 		problem = badInput(own.What, cmp.Or(own.Fix, problem.Fix), append([]string{own.Where}, own.Log...)...)
 	}
-	problem.Err = h.Unknown
+	problem.Err = unknown
 	return problem
 }
 

@@ -7,7 +7,7 @@ kubeadm_files() {
 keep_copies() {
 	rm -rf "$dir/before.new"
 	mkdir -m 700 "$dir/before.new"
-	kubeadm_files | while read -r file; do cp -p --parents "$file" "$dir/before.new"; done
+	kubeadm_files | sed 's|^/||' | (cd / && tar -cf - -T -) | tar -xpf - -C "$dir/before.new"
 	flush
 	rm -rf "$dir/before"
 	mv "$dir/before.new" "$dir/before"

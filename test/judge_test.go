@@ -1,0 +1,127 @@
+//go:build lab
+
+package test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// hosts returns the lab's machines.
+func (l lab) hosts() (names []string) {
+	text, err := os.ReadFile(l.dir + "/nodes")
+	l.check(err)
+	for line := range strings.Lines(string(text)) {
+		names = append(names, strings.Fields(line)[0])
+	}
+	return names
+}
+
+// expectAt asks the cluster and each node whether the upgrade is complete. Only the named nodes may be cordoned.
+func (l lab) expectAt(version string, cordoned ...string) {
+	l.Helper()
+	expect := func(what, got, want string) {
+		l.Helper()
+		if got != want {
+			l.Errorf("%s:\n got %q\nwant %q", what, got, want)
+		}
+	}
+	var nodes, pods []string
+	for _, name := range l.hosts() {
+		unschedulable := ""
+		if slices.Contains(cordoned, name) {
+			unschedulable = "true"
+		}
+		nodes = append(nodes, fmt.Sprintf("%s v%s True [%s] []", name, version, unschedulable))
+		components := []string{"kube-proxy"}
+		if strings.HasPrefix(name, "cp") {
+			components = append(components, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+		}
+		for _, component := range components {
+			pods = append(pods, fmt.Sprintf("%s %s:v%s true", name, component, version))
+		}
+		expect(name+"'s holds", l.sh(name, "apt-mark showhold | xargs"), "kubeadm kubectl kubelet")
+		expect(name+"'s packages", l.sh(name, `dpkg-query -W -f '${Version}\n' kubeadm kubectl kubelet | sort -u; dpkg --audit; dpkg --verify kubeadm kubectl kubelet`), version+"-1.1")
+		expect(name+"'s source", l.sh(name, `grep -o '/v1\.[0-9]*/' /etc/apt/sources.list.d/kubernetes.list`), "/v"+version[:strings.LastIndex(version, ".")]+"/")
+		expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
+	}
+	expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+
+		`{.status.conditions[?(@.type=="Ready")].status} [{.spec.unschedulable}] [{.metadata.annotations.kubehop\.io/cordoned}]{"\n"}{end}`), strings.Join(nodes, "\n"))
+	slices.Sort(pods)
+	expect("static pods and kube-proxy", l.sh("cp1", `kubectl -n kube-system get pods -o jsonpath='{range .items[*]}{.spec.nodeName} `+
+		`{.spec.containers[0].image} {.status.containerStatuses[0].ready}{"\n"}{end}' | sed 's| [^ ]*/| |' | grep ' kube-' | LC_ALL=C sort`), strings.Join(pods, "\n"))
+	l.mentions(l.kubectl("-n", "kube-system", "get", "configmap", "kubeadm-config", "-o", "yaml"), "kubernetesVersion: v"+version)
+	l.mentions(l.kubectl("get", "--raw", "/readyz/etcd"), "ok")
+}
+
+// fingerprint changes when anything is restarted, reconfigured, cordoned or installed.
+func (l lab) fingerprint() string {
+	l.Helper()
+	text := l.sh("cp1", `
+		kubectl get pods -A -o jsonpath='{range .items[*]}{.metadata.uid} {.status.containerStatuses[*].containerID}{"\n"}{end}'
+		kubectl get nodes -o jsonpath='{range .items[*]}{.spec} {.metadata.annotations}{"\n"}{end}'
+		kubectl -n kube-system get configmaps -o jsonpath='{range .items[*]}{.data}{"\n"}{end}' | sha256sum`)
+	for _, name := range l.hosts() {
+		text += l.sh(name, `systemctl show -p MainPID kubelet
+			find /etc/kubernetes /etc/apt /var/lib/apt /var/lib/dpkg/status /var/lib/kubelet/config.yaml /var/lib/kubehop -type f -printf '%p %T@\n' 2>/dev/null | sort | sha256sum`)
+	}
+	return text
+}
+
+// unchangedBy fails if something changes the cluster.
+func (l lab) unchangedBy(do func()) {
+	l.Helper()
+	before := l.fingerprint()
+	do()
+	if after := l.fingerprint(); after != before {
+		l.Errorf("the cluster has changed from\n%s\nto\n%s", before, after)
+	}
+}
+
+// deployWeb starts four replicas with a disruption budget. Like any real server, each goes on serving for a moment
+// after it is told to stop.
+func (l lab) deployWeb() {
+	l.Helper()
+	l.apply(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 4
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+        - name: web
+          image: ` + busybox + `
+          command: [sh, -c, "echo ok >/index.html; trap 'busybox sleep 5; exit' TERM; busybox httpd -f -p 80 -h / & wait"]
+          readinessProbe: {httpGet: {path: /, port: 80}, periodSeconds: 2, timeoutSeconds: 5}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec: {selector: {app: web}, clusterIP: 10.96.0.80, ports: [{port: 80}]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}
+`)
+	l.kubectl("rollout", "status", "deployment/web", "--timeout=3m")
+	l.eventually("cp1", "curl -fsS -m 2 http://10.96.0.80/")
+}
+
+// requestWeb asks the service five times a second, for an hour at most. The result stops it and counts the answers.
+func (l lab) requestWeb() (stop func() (answered, lost int)) {
+	l.Helper()
+	l.sh("cp1", `systemd-run --unit requests -p RuntimeMaxSec=3600 sh -c '
+		while sleep 0.2; do curl -fsS -m 5 http://10.96.0.80/ || date +"lost at %T"; done >/var/tmp/requests 2>/var/tmp/request-errors'`)
+	return func() (answered, lost int) {
+		log := l.sh("cp1", "systemctl stop requests; cat /var/tmp/requests") + "\n"
+		l.Log(l.sh("cp1", "grep lost /var/tmp/requests | head; head /var/tmp/request-errors"))
+		return strings.Count(log, "ok\n"), strings.Count(log, "lost")
+	}
+}

@@ -1,0 +1,173 @@
+//go:build lab
+
+package test
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+func (l lab) command(args ...string) *exec.Cmd {
+	return exec.CommandContext(l.Context(), labScript, append([]string{"run", os.Getenv("KUBEHOP_BINARY")}, args...)...)
+}
+
+// kubehop runs a command on the bastion, and returns its standard output and error. It must exit with the code.
+func (l lab) kubehop(code int, args ...string) (stdout, stderr string) {
+	l.Helper()
+	var out, diagnostics bytes.Buffer
+	command := l.command(args...)
+	command.Stdout, command.Stderr = &out, &diagnostics
+	began := time.Now()
+	_ = command.Run() // judged by its exit code
+	l.Logf("kubehop %s: exit %d after %s\n%s", strings.Join(args, " "), command.ProcessState.ExitCode(), time.Since(began).Round(100*time.Millisecond), &diagnostics)
+	if command.ProcessState.ExitCode() != code {
+		l.Fatalf("want exit code %d\n%s", code, &out)
+	}
+	return out.String(), diagnostics.String()
+}
+
+// refused runs a command that must exit with the code and say these things.
+func (l lab) refused(code int, says []string, args ...string) {
+	l.Helper()
+	_, stderr := l.kubehop(code, args...)
+	l.mentions(stderr, says...)
+}
+
+func (l lab) mentions(text string, wanted ...string) {
+	l.Helper()
+	for _, words := range wanted {
+		if !strings.Contains(text, words) {
+			l.Errorf("%q is missing from:\n%s", words, text)
+		}
+	}
+}
+
+type finding struct {
+	ID, Severity, Message string
+	Nodes, Objects        []string
+}
+
+type plan struct {
+	Hops     []struct{ Kubernetes string }
+	Findings []finding
+}
+
+func (l lab) plan(code int, args ...string) (planned plan) {
+	l.Helper()
+	stdout, _ := l.kubehop(code, append([]string{"plan", "-i", inventory, "-o", "json"}, args...)...)
+	l.check(json.Unmarshal([]byte(stdout), &planned))
+	for _, found := range planned.Findings {
+		l.Logf("  %s %s: %s %v %v", found.Severity, found.ID, found.Message, found.Nodes, found.Objects)
+	}
+	return planned
+}
+
+// names reports whether a finding with the ID names the node or object.
+func (p plan) names(id, name string) bool {
+	return slices.ContainsFunc(p.Findings, func(f finding) bool {
+		return f.ID == id && strings.Contains(strings.Join(slices.Concat(f.Nodes, f.Objects, []string{f.Message}), " "), name)
+	})
+}
+
+type event struct{ Type, Hop, Node, Step, Message string }
+
+// process is an unattended run in the background.
+type process struct {
+	lab
+	command *exec.Cmd
+	stderr  bytes.Buffer
+	events  chan event
+	seen    []event
+}
+
+func (l lab) start(args ...string) *process {
+	l.Helper()
+	p := &process{lab: l, command: l.command(append(args, "--yes", "-o", "json")...), events: make(chan event, 100_000)}
+	p.command.Stderr = &p.stderr
+	stdout, err := p.command.StdoutPipe()
+	l.check(err)
+	l.check(p.command.Start())
+	l.Logf("started kubehop %s", strings.Join(args, " "))
+	go func() {
+		defer close(p.events)
+		for lines := bufio.NewScanner(stdout); lines.Scan(); {
+			var next event
+			if err := json.Unmarshal(lines.Bytes(), &next); err != nil {
+				next = event{Type: "not JSON", Message: lines.Text()}
+			}
+			p.events <- next
+		}
+	}()
+	return p
+}
+
+// until reads events until one matches, the time is up or the run has ended, and reports whether the run is still going.
+func (p *process) until(limit time.Duration, matches func(event) bool) (going bool) {
+	timeUp := time.After(limit)
+	for {
+		select {
+		case <-timeUp:
+			return true
+		case next, open := <-p.events:
+			if !open {
+				return false
+			}
+			p.seen = append(p.seen, next)
+			if next.Type == "not JSON" {
+				p.Errorf("standard output holds %q", next.Message)
+			} else if next.Type != "output" && next.Type != "step-done" && next.Message != "" {
+				p.Logf("%s %s %s %s: %s", time.Now().Format(time.TimeOnly), next.Type, next.Node, next.Step, next.Message)
+			}
+			if matches(next) {
+				return true
+			}
+		}
+	}
+}
+
+func nothing(event) bool { return false }
+
+// await returns when a node's step says something.
+func (p *process) await(node, step, words string) {
+	p.Helper()
+	if !p.until(time.Hour, func(e event) bool { return e.Node == node && e.Step == step && strings.Contains(e.Message, words) }) {
+		p.finish(0)
+		p.Fatalf("the run ended before %s on %s said %q", step, node, words)
+	}
+}
+
+// finish waits for the exit code, and returns standard error.
+func (p *process) finish(code int) string {
+	p.Helper()
+	p.until(time.Hour, nothing)
+	_ = p.command.Wait() // judged by its exit code
+	p.Log(p.stderr.String())
+	if got := p.command.ProcessState.ExitCode(); got != code {
+		for _, last := range p.seen[max(0, len(p.seen)-30):] {
+			p.Log(last)
+		}
+		p.Fatalf("exit code %d, want %d", got, code)
+	}
+	return p.stderr.String()
+}
+
+func (p *process) kill() {
+	p.Helper()
+	p.check(p.command.Process.Kill())
+	p.finish(-1)
+}
+
+func (p *process) count(eventType, node, step string) (count int) {
+	for _, e := range p.seen {
+		if e.Type == eventType && e.Node == node && e.Step == step {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,160 @@
+//go:build lab
+
+package test
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	labScript = "lab/lab"
+	inventory = "/root/inventory.ini"
+	busybox   = "registry.k8s.io/busybox:1"
+)
+
+// releases are those that the scenarios start from or go to.
+const releases = "1.24.3 1.25.3 1.31.4 1.32.2 1.32.3 1.33.4 1.34.3"
+
+func TestMain(m *testing.M) { os.Exit(withKubehop(m)) }
+
+// withKubehop builds the binary, unless KUBEHOP_BINARY names one outside root's home, which the bastion hides.
+func withKubehop(m *testing.M) int {
+	steps := []*exec.Cmd{exec.Command(labScript, append([]string{"prepare"}, strings.Fields(releases)...)...)}
+	if os.Getenv("KUBEHOP_BINARY") == "" {
+		dir, err := os.MkdirTemp("", "kubehop-lab-")
+		if err == nil {
+			defer os.RemoveAll(dir)
+			err = os.Setenv("KUBEHOP_BINARY", filepath.Join(dir, "kubehop"))
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		steps = append(steps, exec.Command("go", "build", "-o", dir, "../cmd/kubehop"))
+	}
+	for _, step := range steps {
+		step.Stdout, step.Stderr = os.Stderr, os.Stderr
+		if err := step.Run(); err != nil {
+			fmt.Fprintln(os.Stderr, step, err)
+			return 1
+		}
+	}
+	return m.Run()
+}
+
+// lab is one real cluster.
+type lab struct {
+	*testing.T
+	dir string
+}
+
+// up starts a cluster. It is taken down however the test ends: by a failure, a signal or the deadline.
+func up(t *testing.T, version string, controlPlanes, workers int) lab {
+	l := lab{t, filepath.Join(cmp.Or(os.Getenv("LAB_RUN"), "/var/tmp/kubelab"), cmp.Or(os.Getenv("LAB_NAME"), "lab"))}
+	if _, err := os.Stat(l.dir); err == nil {
+		t.Fatalf("a lab is up already; take it down with %s down", labScript)
+	}
+	abort := make(chan os.Signal, 1)
+	signal.Notify(abort, syscall.SIGINT, syscall.SIGTERM)
+	if deadline, ok := t.Deadline(); ok {
+		timer := time.AfterFunc(time.Until(deadline)-time.Minute, func() { abort <- syscall.SIGALRM })
+		t.Cleanup(func() { timer.Stop() })
+	}
+	ended := make(chan struct{})
+	go func() {
+		select {
+		case reason := <-abort:
+			fmt.Fprintf(os.Stderr, "%v: taking the lab down: %v\n", reason, exec.Command(labScript, "down").Run())
+			os.Exit(1)
+		case <-ended:
+		}
+	}()
+	t.Cleanup(func() {
+		if t.Failed() {
+			state, _ := l.try("", "kubectl", "get", "nodes,pods", "-A", "-o", "wide", "--request-timeout=10s")
+			t.Log("the cluster at the end:\n" + state)
+		}
+		l.do("down")
+		signal.Stop(abort)
+		close(ended)
+	})
+	l.do("up", version, fmt.Sprint(controlPlanes), fmt.Sprint(workers))
+	return l
+}
+
+func (l lab) try(stdin string, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	command := exec.Command(labScript, args...)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if err := command.Run(); err != nil {
+		return stdout.String(), fmt.Errorf("lab %s: %w\n%s%s", strings.Join(args, " "), err, &stdout, &stderr)
+	}
+	return strings.TrimSpace(stdout.String()), nil
+}
+
+func (l lab) must(output string, err error) string {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
+	return output
+}
+
+func (l lab) do(args ...string) string {
+	l.Helper()
+	return l.must(l.try("", args...))
+}
+
+// sh runs a script as root on a node. On a control plane it can use kubectl.
+func (l lab) sh(node, script string) string {
+	l.Helper()
+	return l.do("sh", node, "bash", "-euc", "export KUBECONFIG=/etc/kubernetes/admin.conf\n"+script)
+}
+
+func (l lab) kubectl(args ...string) string {
+	l.Helper()
+	return l.do(append([]string{"kubectl"}, args...)...)
+}
+
+func (l lab) apply(manifest string) {
+	l.Helper()
+	l.must(l.try(manifest, "kubectl", "apply", "-f", "-"))
+}
+
+// eventually waits until a script succeeds on a node.
+func (l lab) eventually(node, script string) {
+	l.Helper()
+	var err error
+	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
+		if _, err = l.try("", "sh", node, "bash", "-euc", "export KUBECONFIG=/etc/kubernetes/admin.conf\n"+script); err == nil {
+			return
+		}
+	}
+	l.Fatal(err)
+}
+
+// home returns where a file of the bastion's /root lies on this machine.
+func (l lab) home(name string) string { return filepath.Join(l.dir, "home", name) }
+
+// disk returns where a file of a node lies on this machine. It may be changed only while the node is off.
+func (l lab) disk(node, path string) string {
+	if strings.HasPrefix(path, "/var/") {
+		return filepath.Join(l.dir, node, path)
+	}
+	return filepath.Join(l.dir, node, "upper", path)
+}
+
+func (l lab) check(err error) {
+	l.Helper()
+	l.must("", err)
+}
