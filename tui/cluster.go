@@ -37,7 +37,7 @@ func (s *clusterScreen) show(facts *cluster.Facts) {
 	s.facts = facts
 	versions, doubts := s.versionTable()
 	s.views = []*clusterView{{name: "Nodes", table: s.nodeTable()}, {name: "Versions", table: versions}, {name: "Hosts", table: s.hostTable()}}
-	s.doubts = doubts
+	s.doubts = slices.Concat(doubts, s.connecting.warnings)
 	for _, host := range facts.Hosts {
 		if host.Err != nil {
 			s.doubts = append(s.doubts, host.Name+" could not be inspected: "+host.Err.Error())
@@ -161,7 +161,11 @@ func (s *clusterScreen) draw(width, height int) []string {
 	}
 	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, doubts, []string{strings.Join(tabs, " ")})...)
 	view := s.views[s.current]
-	return append(head, view.list.draw(s.theme, view.table, nil, width, height-len(head))...)
+	lines := append(head, view.list.draw(s.theme, view.table, nil, width, height-len(head))...)
+	if view.list.cursor < 0 {
+		return lines
+	}
+	return paragraphs(lines, indent("  ", s.facets(width-2, view.table.cutOff(view.list.cursor, width)...)))
 }
 
 func (s *clusterScreen) bindings() []binding {

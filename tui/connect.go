@@ -14,8 +14,10 @@ type connectScreen struct {
 	page
 	path    string
 	results []cluster.Event
-	failure error
-	scroll  scroll
+	// warnings are about the inventory. The cluster's screen shows them, as this one is soon left.
+	warnings []string
+	failure  error
+	scroll   scroll
 }
 
 func (w *wizard) connect(path string) {
@@ -26,7 +28,7 @@ func (w *wizard) connect(path string) {
 
 func (s *connectScreen) open() {
 	s.closeSession()
-	s.results, s.failure = nil, nil
+	s.results, s.warnings, s.failure = nil, nil, nil
 	fetch(s.wizard, "Connecting", func(ctx context.Context) (Session, error) {
 		return s.config.Open(ctx, s.path, s.wizard, s.mail.emit)
 	}, func(session Session, err error) {
@@ -49,7 +51,12 @@ func (s *connectScreen) proceed() {
 }
 
 func (s *connectScreen) see(event cluster.Event) {
-	if event.Type == cluster.HostReached || event.Type == cluster.HostFailed {
+	switch event.Type {
+	case cluster.Warned:
+		if !slices.Contains(s.warnings, event.Message) {
+			s.warnings = append(s.warnings, event.Message)
+		}
+	case cluster.HostReached, cluster.HostFailed:
 		s.results = append(slices.DeleteFunc(s.results, func(old cluster.Event) bool { return old.Node == event.Node }), event)
 	}
 }

@@ -38,7 +38,7 @@ func TestTheFirstHopNeedsTheNameTypedOnPurpose(t *testing.T) {
 		o.keys("y", "enter").stillAsked("y")
 		o.keys("other", "enter").stillAsked("another name")
 		o.pastes("yes").keys("enter").stillAsked("a paste")
-		o.keys("tab").sees("kubeadm upgrade apply v1.33.4").keys("esc", word, "enter").answered(answers, cluster.Yes)
+		o.keys("tab").sees("kubeadm upgrade apply v1.33.4").keys("esc").sees("To start").keys(word, "enter").answered(answers, cluster.Yes)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestAQuestionWaitsBehindALogThatIsBeingSearched(t *testing.T) {
 	o := draining(t, 3, "worker1").keys("enter", "/")
 	answers := o.isAsked(failureQuestion())
 	o.sees("A decision is waiting").keys("r", "enter", "esc", "esc", "r").stillAsked("keys meant for the log")
-	o.sees("the disk is full").keys("n").sees("kubelet on worker1").keys("esc", "s").sees("Skip worker1?").keys("y").answered(answers, cluster.Skip)
+	o.sees("the disk is full").keys("n").sees("kubelet on worker1").keys("esc").sees("retry").keys("s").sees("Skip worker1?").keys("y").answered(answers, cluster.Skip)
 	o.sees("Log of worker1")
 }
 
@@ -173,6 +173,13 @@ func TestGoingBackFromTheClusterClosesTheSession(t *testing.T) {
 	if o.keys("esc", "esc", "esc").sees("Which cluster"); !o.fake.closed.Load() {
 		t.Error("the session is still open")
 	}
+}
+
+func TestWarningsAboutTheInventoryAreShown(t *testing.T) {
+	sitDown(t, nil, Config{Inventory: "hosts.ini", Open: func(_ context.Context, _ string, _ cluster.Asker, emit func(cluster.Event)) (Session, error) {
+		emit(cluster.Event{Type: cluster.Warned, Message: "hosts.ini:4: db1 has no role"})
+		return newFakeSession(1), nil
+	}}).sees("[Cluster]").sees("db1 has no role")
 }
 
 func TestASlowConnectionCanBeCancelled(t *testing.T) {

@@ -81,7 +81,9 @@ func (d *dialog) draw(width, height int) []string {
 	if d.question != "" {
 		foot = append([]string{""}, wrap(d.title, d.question, width)...)
 	}
-	if d.input != nil {
+	if d.guarded() {
+		foot = append(foot, "")
+	} else if d.input != nil {
 		foot = append(foot, d.accent("› ")+d.input.draw(d.theme, width-2))
 	} else if d.decision {
 		// On a tall terminal the help line is far from the question.
@@ -94,12 +96,9 @@ func (d *dialog) draw(width, height int) []string {
 	return append(d.scroll.draw(d.theme, body, height-len(foot)), foot...)
 }
 
-// choices is empty for as long as they would be ignored.
 func (d *dialog) choices() (line string) {
 	for _, b := range d.keys {
-		if !d.guarded() {
-			line += b.draw(d.theme)
-		}
+		line += b.draw(d.theme)
 	}
 	return line
 }

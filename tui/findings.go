@@ -139,7 +139,8 @@ func (s *findingsScreen) typing() *field { return s.list.search.typing() }
 func (s *findingsScreen) draw(width, height int) []string {
 	lines := slices.Concat([]string{""}, s.verdict(width), []string{""})
 	if len(s.findings()) == 0 {
-		return append(lines, s.dim("The checks found nothing to report, at any hop of the path."))
+		return append(lines, wrap(s.dim, "The checks found nothing to report on the whole path. They run again before each hop.\n\n"+
+			"Next comes the first hop's confirmation. Nothing has changed so far.", width)...)
 	}
 	lines = append(lines, s.list.draw(s.theme, s.table(), nil, width, max(4, (height-len(lines))*2/5))...)
 	if s.list.cursor < 0 {
@@ -166,7 +167,7 @@ func (s *findingsScreen) open(f cluster.Finding) {
 	for _, part := range []facet{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Detail", f.Detail},
 		{"Objects", strings.Join(f.Objects, "\n")}, {"Nodes", strings.Join(f.Nodes, "\n")}} {
 		if part.text != "" {
-			text += "\n\n## " + part.label + "\n" + part.text
+			text += "\n\n" + heading + part.label + "\n" + part.text
 		}
 	}
 	s.showText(f.ID, text)

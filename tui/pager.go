@@ -8,7 +8,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-const maxLineLength = 2000
+const (
+	maxLineLength = 2000
+	// heading begins the lines that divide a log or a list of scripts into parts.
+	heading = "## "
+)
 
 // logbook holds the latest lines of a log. Lines keep their numbers as older ones are dropped.
 type logbook struct {
@@ -60,7 +64,7 @@ func (p *pager) typing() *field { return p.search.typing() }
 func (p *pager) fold(number, width int) []string {
 	text := p.book.at(number)
 	paint, margin := p.plain, ""
-	if strings.HasPrefix(text, "## ") {
+	if strings.HasPrefix(text, heading) {
 		paint = p.accent
 	}
 	if p.search.active() {
@@ -123,6 +127,16 @@ func (p *pager) find(from, direction int) {
 	p.found, p.notice = -1, "No line matches."
 }
 
+// nextHeading returns the number of the next line that begins a part, or 0 if scrolling would not get nearer to one.
+func (p *pager) nextHeading() int {
+	for number := max(p.top+1, p.book.dropped); p.top < p.lastTop && number < p.book.end(); number++ {
+		if strings.HasPrefix(p.book.at(number), heading) {
+			return number
+		}
+	}
+	return 0
+}
+
 func (p *pager) bindings() []binding {
 	keys := p.search.bindings("search", func() { p.find(p.top, 1) })
 	if p.search.editing {
@@ -133,6 +147,9 @@ func (p *pager) bindings() []binding {
 			bind("q", "close", p.back))
 	} else {
 		keys = slices.Insert(keys, 0, bind("esc q", "close", p.back))
+	}
+	if next := p.nextHeading(); next > 0 {
+		keys = append(keys, bind("tab", "next part", func() { p.move(next - p.top) }))
 	}
 	if p.live && !p.follow {
 		keys = append(keys, bind("f", "follow", func() { p.follow = true }))

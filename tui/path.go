@@ -50,8 +50,15 @@ func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []strin
 		end := s.endOfLife(hop.EndOfLife)
 		title += s.dim(" · ") + end.paint("end of life "+end.text)
 	}
-	return append([]string{title}, indent("   ", s.facets(width-3,
-		facet{"Why", hop.Reason}, facet{"From", hop.Source}, facet{"Moves", moves(hop)}, facet{"Note", strings.Join(hop.Notes, "\n")}))...)
+	why := hop.Reason
+	if hop.Source != "" {
+		why += " (from " + hop.Source + ")"
+	}
+	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...))
+	for _, note := range hop.Notes {
+		lines = append(lines, s.marked(s.warn, "!", note, width-3)...)
+	}
+	return append([]string{title}, indent("   ", lines)...)
 }
 
 func (s *pathScreen) bindings() []binding {

@@ -166,7 +166,7 @@ func (s *progressScreen) tail(row *nodeRow, width, height int) (lines []string) 
 	latest := row.log.lines[max(0, len(row.log.lines)-max(0, height)):]
 	for i, line := range latest {
 		switch {
-		case strings.HasPrefix(line, "## "):
+		case strings.HasPrefix(line, heading):
 			lines = append(lines, s.accent(line))
 		case i == len(latest)-1 && ansi.StringWidth(line) > width:
 			lines = append(lines, wrap(s.plain, line, width)...)

@@ -60,31 +60,28 @@ func (t theme) routeLines(route []cluster.Hop, done int, underWay bool, width in
 	}
 }
 
-// moves says what a hop changes, with the components that move alike in one phrase.
-func moves(hop cluster.Hop) string {
+// moves says what a hop changes, with the components that move alike in one row.
+func moves(hop cluster.Hop) []facet {
 	var changes []string
 	components := map[string][]string{}
 	for _, move := range hop.Moves {
 		change := move.From + " → " + move.To
 		switch move.To {
 		case "":
-			change = move.From + " → kubeadm's"
+			change = move.From + " → kubeadm's own"
 		case move.From:
 			change = "stays " + move.From
 		}
 		if components[change] == nil {
 			changes = append(changes, change)
 		}
-		components[change] = append(components[change], strings.TrimPrefix(move.Component, "kube-"))
+		components[change] = append(components[change], move.Component)
 	}
-	size := 0
+	var all []facet
 	for _, change := range changes {
-		size = max(size, ansi.StringWidth(change))
+		all = append(all, facet{change, strings.Join(components[change], ", ")})
 	}
-	for i, change := range changes {
-		changes[i] = pad(change, size+gutter) + strings.Join(components[change], ", ")
-	}
-	return strings.Join(changes, "\n")
+	return all
 }
 
 // nodesWith returns the nodes that have a kind of step in a plan.

@@ -105,6 +105,7 @@ func scenes() map[string]func(*testing.T) *operator {
 			return atCluster(t, fake)
 		},
 		"versions": func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("tab") },
+		"hosts":    func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("tab", "tab") },
 		"target":   func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("enter").sees("[Target]") },
 		"path":     func(t *testing.T) *operator { return withFindings(t).keys("esc") },
 		"distribution": func(t *testing.T) *operator {

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -32,12 +33,15 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 
 func backupFacet(backups []cluster.Backup) facet {
 	var lines []string
-	for _, backup := range backups {
-		line := backup.Dir
+	for i, backup := range backups {
+		dir, line := filepath.Split(backup.Dir)
+		if i == 0 || filepath.Dir(backups[i-1].Dir) != filepath.Dir(backup.Dir) {
+			lines = append(lines, dir)
+		}
 		if backup.MidHop {
 			line += " (mid-hop)"
 		}
-		lines = append(lines, line)
+		lines = append(lines, "  "+line)
 	}
 	if len(lines) > 0 {
 		lines = append(lines, "They hold every Secret of the cluster: keep them safe.")

@@ -45,9 +45,24 @@ func (t *table) widths(total int) []int {
 		excess += width
 	}
 	for ; excess > 0; excess-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
+		// The first column names the row, so it keeps up to a third of the room.
+		giving := widths
+		if len(widths) > 1 && widths[0] <= total/3 && slices.Max(widths[1:]) > 0 {
+			giving = widths[1:]
+		}
+		giving[slices.Index(giving, slices.Max(giving))]--
 	}
 	return widths
+}
+
+// cutOff returns the cells of a row that a list of this width cannot show whole.
+func (t *table) cutOff(row, width int) (cells []facet) {
+	for i, room := range t.widths(width - 2) {
+		if text := t.rows[row][i].text; ansi.StringWidth(text) > room {
+			cells = append(cells, facet{t.header[i], text})
+		}
+	}
+	return cells
 }
 
 func drawRow(row []cell, widths []int) string {
@@ -148,6 +163,9 @@ func (l *list) bindings(t table, order []int, own func(row int) []binding) []bin
 		moves = movement("move", l.pageSize, func(by int) {
 			l.cursor, l.moved = shown[max(0, min(slices.Index(shown, l.cursor)+by, len(shown)-1))], true
 		})
+	}
+	if len(t.rows) == 0 {
+		return own(-1)
 	}
 	if l.search.editing {
 		return append(l.search.bindings("filter", nil), moves...)

@@ -123,6 +123,9 @@ func (t *tracker) see(event cluster.Event) {
 			t.plan(event.Plan)
 		}
 	case cluster.HopStarted:
+		if !t.changed {
+			t.began = event.Time
+		}
 		t.changed, t.hopBegan, t.warning = true, event.Time, ""
 		for _, row := range t.rows {
 			row.took = 0
@@ -151,7 +154,7 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 		step := row.next(event)
 		step.started, t.phase, t.changed = event.Time, step.phase, true
 		row.current, row.failed, row.latest, row.waiting = step, false, "", false
-		row.log.add("## "+event.Time.Format(time.TimeOnly)+" "+event.Hop+": "+step.title, t.logLimit())
+		row.log.add(heading+event.Time.Format(time.TimeOnly)+" "+event.Hop+": "+step.title, t.logLimit())
 	case cluster.StepWaiting:
 		if event.Message != "" {
 			t.write(row, event, "… waiting for ")

@@ -139,6 +139,7 @@ func (w *wizard) back()         { w.remove(w.top()) }
 func (w *wizard) remove(s screen) {
 	if at := slices.Index(w.stack, s); at > 0 {
 		w.stack = w.stack[:at]
+		w.top().common().calm = 0
 	}
 }
 
