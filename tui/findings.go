@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -83,11 +85,27 @@ func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding
 		keys = append(keys, bind("u", "undo", func() { s.undo(selected.ID) }))
 	}
 	keys = append(keys, bind("esc", "back", s.back))
-	if n := s.blockers(); n > 0 {
-		keys = append(keys, bind("q", "quit", s.quitWith(&cluster.Problem{Outcome: cluster.Refused,
-			What: "the upgrade has " + count(n, "blocker"), State: "nothing was changed", Fix: "kubehop plan prints each with its fix"})))
+	if s.blockers() > 0 {
+		keys = append(keys, bind("q", "quit", s.quitWith(s.refusal())))
 	}
 	return keys
+}
+
+// refusal leaves the blockers and their fixes in the scrollback.
+func (s *findingsScreen) refusal() error {
+	problem := &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade has " + count(s.blockers(), "blocker"), State: "nothing was changed"}
+	for _, f := range s.findings() {
+		if f.Blocks() {
+			problem.Log = append(problem.Log, f.ID+": "+f.Message, "    fix: "+f.Fix)
+		}
+	}
+	return problem
+}
+
+// copyFix uses the terminal's clipboard, as selecting a folded command would put line ends into it.
+func (s *findingsScreen) copyFix(f cluster.Finding) {
+	s.unsent += ansi.SetSystemClipboard(cluster.Printable(f.Fix))
+	s.notice = "The fix is on the clipboard, if your terminal allows that."
 }
 
 func (s *findingsScreen) undo(id string) {
@@ -147,7 +165,11 @@ func (s *findingsScreen) draw(width, height int) []string {
 		return lines
 	}
 	selected := s.findings()[s.list.cursor]
-	lines = append(lines, "", s.rule(s.bold(selected.ID), width))
+	label := s.bold(selected.ID)
+	if selected.Fix != "" {
+		label += s.dim(" · ") + s.accent("c") + s.dim(" copies the fix")
+	}
+	lines = append(lines, "", s.rule(label, width))
 	detail := s.describeFinding(selected, 6, width)
 	if room := max(1, height-len(lines)); len(detail) > room {
 		detail = append(detail[:room-1], s.accent("… press o to read it all"))
@@ -161,7 +183,7 @@ func (t theme) describeFinding(f cluster.Finding, limit, width int) []string {
 		facet{"Nodes", some(f.Nodes, limit)}, facet{"Objects", some(f.Objects, limit)}, facet{"Detail", f.Detail})...)
 }
 
-// open shows a finding with its fix unindented and unwrapped, so that it can be copied.
+// open shows a finding with its fix and every name in full.
 func (s *findingsScreen) open(f cluster.Finding) {
 	text := strings.Join(wrap(s.plain, f.Message, s.width-2), "\n")
 	for _, part := range []facet{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Detail", f.Detail},
@@ -186,6 +208,9 @@ func (s *findingsScreen) bindings() []binding {
 		}
 		if f.Severity != cluster.Info && !f.Accepted && !f.Repairing {
 			mends = append(mends, bind("a", "accept", func() { s.offerToAccept(f) }))
+		}
+		if f.Fix != "" {
+			mends = append(mends, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
 		}
 		if s.blockers() > 0 {
 			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, mends, s.exits(&f))

@@ -141,7 +141,7 @@ func (w *wizard) present(question screen) {
 		at--
 	}
 	w.stack = slices.Insert(w.stack, at, question)
-	w.ring = true
+	w.ring()
 }
 
 // waiting returns the question that is open, if any.

@@ -56,7 +56,7 @@ func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []strin
 	}
 	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...))
 	for _, note := range hop.Notes {
-		lines = append(lines, s.marked(s.warn, "!", note, width-3)...)
+		lines = append(lines, s.facets(width-3, facet{"Note", note})...)
 	}
 	return append([]string{title}, indent("   ", lines)...)
 }

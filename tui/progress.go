@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // progressScreen shows the run: a row for each node, and the log of the one under the cursor.
@@ -47,7 +49,7 @@ func (r *nodeRow) urgency() int {
 		return 1
 	case r.skipped:
 		return 2
-	case r.finished < len(r.steps):
+	case r.finished < r.total:
 		return 3
 	}
 	return 4
@@ -58,8 +60,8 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 	if r.took > 0 {
 		took = elapsed(r.took)
 	}
-	if len(r.steps) > 0 {
-		steps = fmt.Sprintf("%d/%d", r.finished, len(r.steps))
+	if r.total > 0 {
+		steps = fmt.Sprintf("%d/%d", r.finished, r.total)
 	}
 	switch {
 	case r.failed:
@@ -79,8 +81,12 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 		mark, paint, doing = "!", s.warn, cell{"skipped", s.warn}
 	case len(s.run.phases) == 0 && r.name == "":
 		mark, paint, doing = s.spinner(), s.title, cell{"look at the cluster, and check it", s.plain}
-	case r.finished == len(r.steps):
+	case r.finished >= r.total:
 		mark, paint, doing = "✓", s.good, cell{"done", s.good}
+	case r.hasDone(cluster.StepControlPlaneHealth):
+		paint, doing = s.plain, cell{"control plane done; the kubelet waits its turn", s.plain}
+	case r.hasDone(cluster.StepBackup):
+		doing.text = "backed up"
 	}
 	role := "worker"
 	if r.controlPlane {

@@ -66,7 +66,8 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 	if !summary.Closed {
 		d.keys = slices.Insert(d.keys, 0, bind("r", "resume", func() { w.back(); w.summary, w.err = nil, nil; w.resume(run) }))
 	}
-	d.stage, w.ring = stageUpgrade, true
+	d.stage = stageUpgrade
+	w.ring()
 	w.push(d)
 }
 

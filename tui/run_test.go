@@ -110,6 +110,22 @@ func TestAmongAThousandNodesTheFailedAndActiveComeFirst(t *testing.T) {
 	o.keys("/", "worker77", "enter").sees("of 11").seesNo("worker600").keys("down", "enter").sees("no output yet")
 }
 
+func TestAnUpgradedNodeIsDoneBeforeItIsTidied(t *testing.T) {
+	o := inRun(t, newFakeSession(1))
+	steps := []cluster.Step{{Kind: cluster.StepKubelet, Node: "worker1"}, {Kind: cluster.StepTidy, Node: "worker1"}}
+	o.fake.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &cluster.HopPlan{Phases: []cluster.Phase{{Tasks: []cluster.Task{{Steps: steps}}}}}})
+	o.fake.emit(cluster.Event{Type: cluster.StepDone, Node: "worker1", Step: cluster.StepKubelet})
+	o.sees("✓ worker1").sees("1/1")
+}
+
+func TestTheBarDoesNotMoveBackWhenARetryPlansOnlyTheRest(t *testing.T) {
+	o := draining(t, 3, "worker1").sees("30%")
+	rest := o.fake.plan(o.fake.route[0])
+	rest.Phases = rest.Phases[2:]
+	o.fake.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &rest})
+	o.sees("checking the cluster").sees("30%")
+}
+
 func TestTimeLeftIsLearnedFromTheStepsSoFar(t *testing.T) {
 	// Every kind of step has been seen by worker2's drain, and each was planned at a minute.
 	// 7 steps are left in this hop, the running one nearly over, and 28 in the next.

@@ -27,7 +27,8 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	d := w.newDialog(func(width int) []string {
 		return paragraphs(w.marked(w.good, "✓", verdict, width), w.routeLines(summary.Route, len(summary.Done), false, width), w.facets(width, about...))
 	}, bind("enter q", "quit, leaving this summary in the terminal", w.work.leave))
-	d.stage, w.ring = stageSummary, true
+	d.stage = stageSummary
+	w.ring()
 	w.push(d)
 }
 

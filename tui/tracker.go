@@ -59,7 +59,8 @@ type nodeRow struct {
 	steps           []*trackedStep
 	current         *trackedStep // nil between steps
 	failed, skipped bool
-	finished        int
+	// finished and total leave out tidying, which comes long after a node is upgraded.
+	finished, total int
 	took            time.Duration
 	// latest is what the step waits for, or why it failed.
 	latest  string
@@ -102,6 +103,9 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 			for _, step := range task.Steps {
 				next := &trackedStep{kind: step.Kind, title: step.Title, phase: phase.Name, controlPlane: step.ControlPlane, estimate: step.Estimate}
 				row := t.row(step.Node)
+				if step.Kind != cluster.StepTidy {
+					row.total++
+				}
 				row.steps, row.controlPlane, steps = append(row.steps, next), row.controlPlane || step.ControlPlane, append(steps, next)
 			}
 			tracked.tasks = append(tracked.tasks, steps)
@@ -172,7 +176,9 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 		}
 		step.done, t.backedUp = true, t.backedUp || step.kind == cluster.StepBackup
 		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
-		row.finished++
+		if step.kind != cluster.StepTidy {
+			row.finished++
+		}
 	case cluster.StepFailed:
 		row.current, row.failed, row.latest = row.next(event), true, event.Message
 		t.write(row, event, "✗ ")
@@ -193,8 +199,13 @@ func (r *nodeRow) next(event cluster.Event) *trackedStep {
 		}
 	}
 	step := &trackedStep{kind: event.Step, title: event.Message}
-	r.steps = append(r.steps, step)
+	r.steps, r.total = append(r.steps, step), r.total+1
 	return step
+}
+
+// hasDone reports whether a step of one of the kinds is finished in this hop.
+func (r *nodeRow) hasDone(kinds ...cluster.StepKind) bool {
+	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && slices.Contains(kinds, step.kind) })
 }
 
 func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {

@@ -60,7 +60,7 @@ type Config struct {
 // The summary is nil if no run began. The caller prints both results, so that they stay in the scrollback.
 func Run(ctx context.Context, config Config) (*cluster.Summary, error) {
 	w := newWizard(ctx, config, newTheme(lipgloss.DefaultRenderer(), localeIsUTF8()))
-	w.bell = os.Stdout
+	w.terminal = os.Stdout
 	// Bubble Tea's own handler would report SIGTERM as success, and leave SIGHUP to kill the process.
 	program := tea.NewProgram(w, tea.WithAltScreen(), tea.WithoutSignalHandler())
 	go w.work.obey(config.Interrupts)

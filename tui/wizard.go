@@ -17,17 +17,18 @@ const tickInterval = 80 * time.Millisecond
 // wizard is the Bubble Tea model: a stack of screens, and what they share. Only the screen's loop touches it.
 type wizard struct {
 	theme
-	config Config
-	work   *work
-	mail   *mailbox
-	bell   io.Writer
+	config   Config
+	work     *work
+	mail     *mailbox
+	terminal io.Writer
 
 	width, height int
 	ticks         int
 	stack         []screen
 	errand        *errand
 	notice        string // shown until the next key
-	ring          bool
+	// unsent is what the terminal is to get besides the frame, such as a bell.
+	unsent string
 
 	connecting *connectScreen
 	session    Session
@@ -74,7 +75,7 @@ func newWizard(ctx context.Context, config Config, theme theme) *wizard {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	w := &wizard{theme: theme, config: config, width: 80, height: 24, bell: io.Discard, options: cluster.DefaultOptions().With(config.Options)}
+	w := &wizard{theme: theme, config: config, width: 80, height: 24, terminal: io.Discard, options: cluster.DefaultOptions().With(config.Options)}
 	w.mail = &mailbox{urgent: make(chan struct{}, 1)}
 	w.work = &work{stopping: make(chan struct{})}
 	w.work.ctx, w.work.leave = context.WithCancel(ctx)
@@ -124,12 +125,14 @@ func (w *wizard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if w.work.ctx.Err() != nil {
 		return w, tea.Quit
 	}
-	if w.ring {
-		w.ring = false
-		next = tea.Batch(next, func() tea.Msg { fmt.Fprint(w.bell, "\a"); return nil })
+	if unsent := w.unsent; unsent != "" {
+		w.unsent = ""
+		next = tea.Batch(next, func() tea.Msg { fmt.Fprint(w.terminal, unsent); return nil })
 	}
 	return w, next
 }
+
+func (w *wizard) ring() { w.unsent += "\a" }
 
 func (w *wizard) top() screen   { return w.stack[len(w.stack)-1] }
 func (w *wizard) push(s screen) { w.stack = append(w.stack, s) }

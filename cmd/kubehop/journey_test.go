@@ -78,8 +78,8 @@ func TestJourneyMeetsABlocker(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario blocker")
 	term.toFindings().sees("1 blocker", "billing-db").types(keyEnter).sees("## Fix").types("q").sees("a accept")
-	term.types("a").sees("y accept").types("y").sees("Nothing blocks", "accepted").types("u").sees("1 blocker")
-	term.types("q").exits(3).sees("nothing was changed")
+	term.types("c").sees("on the clipboard").types("a").sees("y accept").types("y").sees("Nothing blocks", "accepted").types("u").sees("1 blocker")
+	term.types("q").exits(3).sees("nothing was changed", "patch pdb billing-db")
 }
 
 func TestJourneyFollowsADistribution(t *testing.T) {
