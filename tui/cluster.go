@@ -161,7 +161,7 @@ func (s *clusterScreen) draw(width, height int) []string {
 	}
 	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, doubts, []string{strings.Join(tabs, " ")})...)
 	view := s.views[s.current]
-	lines := append(head, view.list.draw(s.theme, view.table, nil, width, height-len(head))...)
+	lines := slices.Concat(head, view.list.draw(s.theme, view.table, nil, width, height-len(head)))
 	if view.list.cursor < 0 {
 		return lines
 	}

@@ -81,11 +81,12 @@ func (d *dialog) draw(width, height int) []string {
 	if d.question != "" {
 		foot = append([]string{""}, wrap(d.title, d.question, width)...)
 	}
-	if d.guarded() {
+	switch {
+	case d.guarded():
 		foot = append(foot, "")
-	} else if d.input != nil {
+	case d.input != nil:
 		foot = append(foot, d.accent("› ")+d.input.draw(d.theme, width-2))
-	} else if d.decision {
+	case d.decision:
 		// On a tall terminal the help line is far from the question.
 		foot = append(foot, d.choices())
 	}

@@ -101,7 +101,7 @@ func (s *targetScreen) draw(width, height int) []string {
 		return append(head, wrap(s.plain, "No newer release is on offer. Press t to type a version.", width)...)
 	}
 	const detailHeight = 5
-	lines := append(head, s.list.draw(s.theme, s.rows, nil, width, height-len(head)-detailHeight)...)
+	lines := slices.Concat(head, s.list.draw(s.theme, s.rows, nil, width, height-len(head)-detailHeight))
 	if s.list.cursor < 0 {
 		return lines
 	}
