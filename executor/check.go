@@ -29,7 +29,7 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		if err := r.survey(ctx, r.facts, checked.Route, checked.Options); err != nil {
 			return cluster.HopPlan{}, nil, err
 		}
-		findings := preflight.Run(checked)
+		findings := r.check(checked)
 		blockers := r.blockers(findings, hop)
 		switch {
 		case len(blockers) == 0:

@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -105,25 +106,19 @@ func (s *Session) journaled() *cluster.Run {
 
 // begunHop returns the version that the hosts are part of the way to, judged without the API.
 func (s *Session) begunHop() (begun cluster.Version) {
-	var installed cluster.Version
-	raise := func(highest *cluster.Version, version cluster.Version) {
-		if highest.Less(version) {
-			*highest = version
+	hosts := s.knownHosts()
+	for _, host := range hosts {
+		if begun.Less(host.Torn) {
+			begun = host.Torn
 		}
-	}
-	for _, host := range s.knownHosts() {
-		raise(&begun, host.Torn)
 		for _, job := range host.Jobs {
-			if job.Kind.Upgrades() {
-				raise(&begun, job.Version)
+			if job.Kind.Upgrades() && begun.Less(job.Version) {
+				begun = job.Version
 			}
 		}
-		if manifest, err := cluster.ParseManifest(host.Manifests[cluster.APIServer]); host.ControlPlane() && err == nil {
-			raise(&installed, cluster.VersionOf(cluster.TagOf(manifest.Spec.Containers[0].Image)))
-		}
 	}
-	if begun.Less(installed) { // files left on a worker that an earlier run skipped
-		return cluster.Version{}
+	if slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return begun.Less(host.APIServer) }) {
+		return cluster.Version{} // only files on a worker that an earlier run skipped
 	}
 	return begun
 }

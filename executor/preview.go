@@ -36,7 +36,7 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 		return nil, err
 	}
 	checked := preflight.Input{Facts: facts, Route: hops, Options: options}
-	preview := &cluster.Preview{Facts: facts, Target: target, Options: options, Findings: preflight.Run(checked), BackupDir: s.config.Store.BackupDir(s.id)}
+	preview := &cluster.Preview{Facts: facts, Target: target, Options: options, Findings: s.check(checked), BackupDir: s.config.Store.BackupDir(s.id)}
 	for _, hop := range hops {
 		preview.Plans = append(preview.Plans, planHop(checked, preview.Findings, hop))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/preflight"
 	"github.com/kubehop/kubehop/internal/route"
 	"github.com/kubehop/kubehop/inventory"
 )
@@ -48,6 +49,7 @@ type Session struct {
 	id      string
 	journal *journal.Journal
 	lease   *lease
+	check   func(preflight.Input) []cluster.Finding
 	brake   brake
 	events  events
 
@@ -58,7 +60,7 @@ type Session struct {
 
 // Open connects to the hosts and finds out which cluster they are. It needs no API, and changes nothing.
 func Open(ctx context.Context, config Config) (*Session, error) {
-	s := &Session{config: config, events: events{clock: config.Clock, deliver: config.Emit}}
+	s := &Session{config: config, check: preflight.Run, events: events{clock: config.Clock, deliver: config.Emit}}
 	err := s.useCatalog(config.Catalog)
 	if err != nil {
 		return nil, err

@@ -89,8 +89,14 @@ func (r *run) summarize(ctx context.Context) cluster.Summary {
 		request := r.request(ctx, facts, cluster.Target{}, story.Options)
 		request.From = summary.After
 		summary.Next, _, _ = route.Next(request) // with no answer, the summary names none
+		summary.Next = slices.DeleteFunc(summary.Next, func(next cluster.Release) bool { return !onOffer(request.Offers, next, summary.After) })
 	}
 	return summary
+}
+
+// onOffer drops the releases that only the tables know. A vendor's build is in no listing, and is taken at its word.
+func onOffer(offers *cluster.Offers, next, present cluster.Release) bool {
+	return offers == nil || next.Kubernetes == present.Kubernetes || next.Kubernetes.Build() != "" || slices.Contains(offers.Versions, next.Kubernetes)
 }
 
 func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {

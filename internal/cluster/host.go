@@ -22,6 +22,8 @@ type Host struct {
 	Install     Install
 	// Manifests holds the text of the control plane's static pod manifests.
 	Manifests map[Component]string
+	// APIServer is the version in that component's manifest. It may not be running yet.
+	APIServer Version
 	// PatchesDir holds kubeadm patches, which must be passed again at every hop. It is empty if there are none.
 	PatchesDir string
 	// Managed is the newest kubeadm that kubehop has run here to the end.
@@ -86,6 +88,9 @@ func Components() []Component { return append([]Component{EtcdPod}, VersionedCom
 func (h *Host) ControlPlane() bool {
 	return slices.ContainsFunc(VersionedComponents(), func(c Component) bool { _, ok := h.Manifests[c]; return ok })
 }
+
+// KubeletWorks reports whether the kubelet on disk is whole, and one is running with its flags.
+func (h *Host) KubeletWorks() bool { return !h.Kubelet.Version.IsZero() && len(h.KubeletArgs) > 0 }
 
 // Job returns the state of a step's detached command.
 func (h *Host) Job(version Version, kind StepKind) JobState {

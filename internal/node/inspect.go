@@ -53,13 +53,19 @@ func readHost(name string, found records) *cluster.Host {
 	for component, text := range found.under("manifest/") {
 		host.Manifests[cluster.Component(component)] = text
 	}
-	if waiting, err := cluster.ParseManifest(found.text("torn")); err == nil {
-		host.Torn = cluster.VersionOf(cluster.TagOf(waiting.Spec.Containers[0].Image))
-	}
+	host.APIServer, host.Torn = versionIn(host.Manifests[cluster.APIServer]), versionIn(found.text("torn"))
 	if lock := new(cluster.Lock); json.Unmarshal([]byte(found.text("lock")), lock) == nil {
 		host.Lock = lock
 	}
 	return host
+}
+
+func versionIn(manifestText string) cluster.Version {
+	manifest, err := cluster.ParseManifest(manifestText)
+	if err != nil {
+		return cluster.Version{}
+	}
+	return cluster.VersionOf(cluster.TagOf(manifest.Spec.Containers[0].Image))
 }
 
 func readInstall(found records) cluster.Install {

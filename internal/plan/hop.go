@@ -27,7 +27,7 @@ func Hop(in Input) cluster.HopPlan {
 	}
 	p := newPlanner(in)
 	nodes := slices.Concat(p.controlPlanes, p.workers)
-	canary, alone, together := p.waves()
+	undrained, canary, alone, together := p.waves()
 
 	plan.Phases = slices.DeleteFunc([]cluster.Phase{
 		allAtOnce("stage", each(nodes, p.stage)),
@@ -37,6 +37,7 @@ func Hop(in Input) cluster.HopPlan {
 		// kubeadm's health check starts a pod, which may fail under a kubelet that is ahead of the API server.
 		oneByOne("kubelets ahead", each(p.ahead(), p.cordon)),
 		oneByOne("control planes", each(p.controlPlanes, p.kubeadm, p.controlPlaneHealth)),
+		oneByOne("workers that keep their kubelet", each(undrained, p.kubeadm, p.kubelet)),
 		// A kubelet may not be newer than any API server, so none moves before here.
 		oneByOne("control-plane kubelets", each(p.controlPlanes, p.kubelet)),
 		oneByOne("canary", each(canary, p.kubeadm, p.kubelet)),

@@ -93,12 +93,15 @@ func (p planner) ahead() []*cluster.Node {
 	return ahead
 }
 
-// waves splits the workers. One canary goes first, and those that hold replicated data go alone.
-func (p planner) waves() (canary, alone, together []*cluster.Node) {
+// waves splits the workers. Those that need no drain are handed back first, to take the others' pods. Then one canary
+// goes, and those that hold replicated data go alone.
+func (p planner) waves() (undrained, canary, alone, together []*cluster.Node) {
 	storage := p.Facts.Survey.ReplicatedStorageNodes()
 	for _, node := range p.workers {
 		switch {
-		case canary == nil && p.movesKubelet(node):
+		case !p.movesKubelet(node):
+			undrained = append(undrained, node)
+		case canary == nil:
 			canary = append(canary, node)
 		case storage[node.Name] || holdsQuorum(node):
 			alone = append(alone, node)
@@ -106,7 +109,7 @@ func (p planner) waves() (canary, alone, together []*cluster.Node) {
 			together = append(together, node)
 		}
 	}
-	return canary, alone, together
+	return undrained, canary, alone, together
 }
 
 func holdsQuorum(node *cluster.Node) bool {

@@ -121,10 +121,10 @@ func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step
 	broken := host.Torn
 	for _, job := range host.Jobs {
 		switch {
-		case job.State != cluster.JobInterrupted:
-		case job.Kind.RunsKubeadm():
+		case job.Kind.RunsKubeadm() && job.State == cluster.JobInterrupted:
 			broken = job.Version
-		case job.Kind == cluster.StepKubelet: // the node was drained for it, and may have no working kubelet now
+		case job.Kind == cluster.StepKubelet && job.State != cluster.JobSucceeded && !host.KubeletWorks():
+			// With a working kubelet the install can wait for its turn, and for a drain.
 			steps = append(steps, at(job.Version).install(node))
 		}
 	}

@@ -81,6 +81,9 @@ type component struct {
 	ready    bool
 	movedOut cluster.Version // set while kubeadm has its manifest out of place
 	restarts int
+	// manifest is kept, as it is slow to make.
+	manifest   string
+	manifestOf cluster.Version
 }
 
 // New returns a healthy cluster with a replicated workload for every few workers.

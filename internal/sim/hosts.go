@@ -41,7 +41,10 @@ func (n *node) inspect() *cluster.Host {
 	}
 	for name, part := range n.components {
 		if part.movedOut.IsZero() {
-			host.Manifests[name] = n.manifest(name, part.version)
+			if part.manifestOf != part.version {
+				part.manifest, part.manifestOf = n.manifest(name, part.version), part.version
+			}
+			host.Manifests[name] = part.manifest
 		} else {
 			host.Torn = part.movedOut
 		}
@@ -50,6 +53,12 @@ func (n *node) inspect() *cluster.Host {
 		host.Jobs = append(host.Jobs, cluster.Job{Version: key.version, Kind: key.kind, State: job.state})
 	}
 	slices.SortFunc(host.Jobs, func(a, b cluster.Job) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(a.Kind, b.Kind)) })
+	if server := n.components[cluster.APIServer]; server != nil && server.movedOut.IsZero() {
+		host.APIServer = server.version
+	}
+	if n.kubeletUp {
+		host.KubeletArgs = []string{"--config=" + cluster.KubeletConfigFile}
+	}
 	if n.locked() {
 		host.Lock = new(n.lock)
 	}

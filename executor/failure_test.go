@@ -1,0 +1,253 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/sim"
+)
+
+const diskFull = " failed to write: No space left on device"
+
+func TestAFailedInstallStopsTheRunAndKeepsTheNodeCordoned(t *testing.T) {
+	inWorld(t, 1, 3, func(w *world) {
+		w.FailNext("worker2", cluster.StepKubelet, "Unpacking kubelet ...", diskFull)
+		_, err := w.upgrade("1.33", process{})
+		w.ends(err, cluster.Failed, "worker2: install", "a disk is full", diskFull, "2 of 4 kubelets are at v1.33.4", "left cordoned: worker2", "then resume")
+		if w.node("worker3").KubeadmRuns > 0 {
+			t.Error("another node was begun after the failure")
+		}
+
+		_, err = w.upgrade("1.34", process{})
+		w.ends(err, cluster.Refused, "kubehop resume")
+
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
+		if drains := w.node("worker1").Drains + w.node("worker2").Drains; drains != 2 {
+			t.Errorf("%d drains of two nodes", drains)
+		}
+	})
+}
+
+func TestOnlyFaultsKnownToPassAreRetried(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.FailNext("cp1", cluster.StepUpgradeApply, "[ERROR CreateJob]: Job did not complete in 15s")
+		w.succeeds(w.upgrade("1.33", process{}))
+
+		w.FailNext("cp1", cluster.StepUpgradeApply, "error: something unheard of")
+		_, err := w.upgrade("1.34", process{})
+		w.ends(err, cluster.Failed, "something unheard of", "0 of 1 control planes")
+	})
+}
+
+func TestRetryInTheWizard(t *testing.T) {
+	inWorld(t, 2, 2, func(w *world) {
+		w.FailNext("cp2", cluster.StepKubelet, diskFull)
+		w.succeeds(w.upgrade("1.33", process{ask: func(question cluster.Question) cluster.Answer {
+			failure, failed := question.(cluster.FailureQuestion)
+			if !failed {
+				return cluster.Answer{Choice: cluster.Yes}
+			}
+			if failure.CanSkip {
+				t.Error("a control plane cannot be skipped")
+			}
+			return cluster.Answer{Choice: cluster.Retry}
+		}}))
+		w.isAt("1.33.4")
+	})
+}
+
+func TestASkippedWorkerBlocksTheHopThatItCannotSitOut(t *testing.T) {
+	inWorld(t, 1, 3, func(w *world) {
+		w.FailNext("worker1", cluster.StepKubelet, diskFull)
+		summary, err := w.upgrade("1.35", process{ask: operator(cluster.Skip), options: cluster.Options{Ignore: []string{"etcd-minimum"}}})
+		w.ends(err, cluster.Refused, "worker1", "skipped", "1.34")
+		w.isAt("1.34.3", "worker1")
+		if !slices.Equal(summary.Skipped, []string{"worker1"}) || !strings.Contains(summary.Todo[0], "worker1 was skipped at v1.32.3 and is cordoned") {
+			t.Errorf("summary: %+v", summary)
+		}
+
+		w.succeeds(w.upgrade("1.35", process{}))
+		w.isAt("1.35.2")
+	})
+}
+
+func TestAWorkerThatStaysDownCanBeSkippedOnResume(t *testing.T) {
+	inWorld(t, 1, 3, func(w *world) {
+		w.kill("1.33", "worker3", cluster.StepKubelet)
+		w.CutPower("worker3", 1e6)
+		_, err := w.resume(process{})
+		w.ends(err, cluster.Failed, "worker3")
+		w.succeeds(w.resume(process{ask: operator(cluster.Skip)}))
+		w.isAt("1.33.4", "worker3")
+	})
+}
+
+func TestADrainThatTimesOutHandsTheNodeBack(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.Deploy("ledger", 4, 3, 3600)
+		_, err := w.upgrade("1.33", process{options: cluster.Options{DrainTimeout: 2 * time.Minute}})
+		w.ends(err, cluster.Failed, "waited 2m0s for the eviction of shop/ledger", "budget ledger", "left cordoned: none")
+		if node := w.node("worker1"); node.Cordoned || node.Kubelet != v("1.32.3") {
+			t.Errorf("%+v", node)
+		}
+	})
+}
+
+func TestPodsThatLoseDataNeedConsent(t *testing.T) {
+	cache, bare := cluster.Pod{Namespace: "shop", Name: "cache", EmptyDir: true}, cluster.Pod{Namespace: "shop", Name: "bare", Unmanaged: true}
+	for _, test := range []struct {
+		pod     cluster.Pod
+		options cluster.Options
+		refusal string
+	}{
+		{cache, cluster.Options{DeleteUnmanagedPods: true}, "--delete-emptydir-data"},
+		{bare, cluster.Options{DeleteEmptyDirData: true}, "--delete-unmanaged-pods"},
+		{cache, cluster.Options{Ignore: []string{"drain-emptydir:shop/other"}}, "--delete-emptydir-data"},
+		{cache, cluster.Options{Ignore: []string{"drain-emptydir:shop/cache"}}, ""},
+		{cache, cluster.Options{DeleteEmptyDirData: true}, ""},
+		{bare, cluster.Options{DeleteUnmanagedPods: true}, ""},
+		{cluster.Pod{Unmanaged: true, Finished: true}, cluster.Options{}, ""},
+	} {
+		err := (&run{draft: cluster.Run{Options: test.options}}).mayEvict([]cluster.Pod{test.pod})
+		if (err == nil) != (test.refusal == "") || err != nil && !strings.Contains(err.Error(), test.refusal) {
+			t.Errorf("%+v: %v", test, err)
+		}
+	}
+}
+
+func TestAWorkerThatVanishesIsLeftOut(t *testing.T) {
+	inWorld(t, 1, 4, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{on: func(_ *Session, event cluster.Event) {
+			if event.Type == cluster.StepDone && event.Step == cluster.StepDrain && event.Node == "worker2" {
+				w.Remove("worker2")
+			}
+		}}))
+		w.isAt("1.33.4", "worker2")
+	})
+}
+
+func TestNoBackupNoHop(t *testing.T) {
+	brokenEtcd := func(op sim.Op) error {
+		if op.Name == "Snapshot" {
+			return errors.New("etcdserver: permission denied")
+		}
+		return nil
+	}
+	inWorld(t, 1, 2, func(w *world) {
+		_, err := w.upgrade("1.33", process{fault: brokenEtcd})
+		w.ends(err, cluster.Failed, "permission denied", "--ignore no-backup")
+		if left, _ := filepath.Glob(filepath.Join(w.stateDir, "clusters/*/backups/*")); w.node("cp1").KubeadmRuns > 0 || len(left) > 0 {
+			t.Errorf("the hop went on, or left %v", left)
+		}
+		w.succeeds(w.resume(process{fault: brokenEtcd, options: cluster.Options{Ignore: []string{"no-backup"}}}))
+		w.isAt("1.33.4")
+	})
+}
+
+func TestAResumeAfterALongPauseTakesAnotherBackup(t *testing.T) {
+	for pause, want := range map[time.Duration][]bool{time.Minute: {false}, 2 * time.Hour: {false, true}} {
+		inWorld(t, 1, 2, func(w *world) {
+			w.kill("1.33", "worker1", cluster.StepKubelet)
+			time.Sleep(pause)
+			var midHop []bool
+			for _, backup := range w.succeeds(w.resume(process{})).Backups {
+				midHop = append(midHop, backup.MidHop)
+			}
+			if !slices.Equal(midHop, want) {
+				t.Errorf("after %s: mid-hop backups %v, want %v", pause, midHop, want)
+			}
+		})
+	}
+}
+
+func TestResumeReattachesToKubeadm(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.kill("1.33", "cp1", cluster.StepUpgradeApply)
+		time.Sleep(10 * time.Second) // the API is down by now
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
+		if !w.said(cluster.StepStarted, "reattach") || !w.said(cluster.StepOutput, "Reading configuration") || w.node("cp1").KubeadmRuns != 1 {
+			t.Errorf("%+v", w.node("cp1"))
+		}
+	})
+}
+
+func TestPowerCutAtEverySecondOfTheOnlyControlPlane(t *testing.T) {
+	for step, seconds := range map[cluster.StepKind]int{cluster.StepUpgradeApply: 96, cluster.StepKubelet: 8} {
+		for second := 0; second < seconds && !t.Failed(); second += crashStride {
+			inWorld(t, 1, 2, func(w *world) {
+				w.unchecked = second%5 != 0
+				w.kill("1.33", "cp1", step)
+				time.Sleep(time.Duration(second)*time.Second + time.Millisecond)
+				w.CutPower("cp1", 30)
+				time.Sleep(time.Minute)
+				w.must(os.RemoveAll(w.stateDir))
+				w.succeeds(w.upgrade("1.33", process{}))
+				w.isAt("1.33.4")
+			})
+		}
+	}
+}
+
+func TestStopFinishesTheNodeAndLeavingDoesNot(t *testing.T) {
+	inWorld(t, 1, 3, func(w *world) {
+		during := func(node string, do func(*Session)) func(*Session, cluster.Event) {
+			return func(session *Session, event cluster.Event) {
+				if event.Type == cluster.StepOutput && event.Node == node && event.Step == cluster.StepKubelet {
+					do(session)
+				}
+			}
+		}
+		_, err := w.upgrade("1.33", process{on: during("worker1", (*Session).Stop)})
+		w.ends(err, cluster.Stopped, "safe point")
+		if node := w.node("worker1"); node.Kubelet != v("1.33.4") || node.Cordoned || w.node("worker2").KubeadmRuns > 0 {
+			t.Errorf("%+v", w.State())
+		}
+
+		ctx, leave := context.WithCancel(w.Context())
+		_, err = w.resume(process{ctx: ctx, on: during("worker2", func(*Session) { leave() })})
+		w.ends(err, cluster.Stopped, "goes on there")
+		if node := w.node("worker2"); node.Kubelet != v("1.32.3") || !node.OurCordon {
+			t.Errorf("%+v", node)
+		}
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
+	})
+}
+
+func TestAnOldJournalYieldsToTheCluster(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.kill("1.34", "worker1", cluster.StepKubelet)
+		time.Sleep(2 * cluster.LockLifetime)
+		w.succeeds(w.upgrade("1.35", process{stateDir: t.TempDir()}))
+		before := w.State()
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.35.2")
+		if w.node("cp1").Tally != before.Nodes[0].Tally {
+			t.Error("the old run touched the cluster")
+		}
+	})
+}
+
+func TestAJournalThatCannotBeWrittenStopsTheRun(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		_, err := w.upgrade("1.33", process{fault: when("cp1", cluster.StepUpgradeApply, func() {
+			w.must(errors.Join(os.RemoveAll(w.stateDir), os.WriteFile(w.stateDir, nil, 0o600)))
+		})})
+		w.ends(err, cluster.Failed, "journal cannot be written")
+		if w.node("cp1").Drains > 0 {
+			t.Error("an action was taken that is in no journal")
+		}
+		w.must(os.Remove(w.stateDir))
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
+	})
+}
