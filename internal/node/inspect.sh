@@ -22,9 +22,9 @@ elif [ -n "$kubelet" ] && rpm -qf "$kubelet" >/dev/null 2>&1; then
 	echo rpm | put method
 fi
 dpkg-query -W -f '${Package} ${Status}\n' kubeadm kubelet kubectl 2>/dev/null | put packages
-for pattern in '(stable:?|/core)/v1\.[0-9]+/' 'kubernetes|k8s'; do
-	grep -lE "^[[:space:]]*(deb[[:space:]]|URIs:).*($pattern)" /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources /etc/apt/sources.list 2>/dev/null
-done | head -n 1 | put source-file
+for pattern in '(core|k8s|kube).*/v1\.[0-9]+/' 'kubernetes|k8s'; do
+	grep -E "^[[:space:]]*(deb[[:space:]]|URIs:).*($pattern)" /dev/null /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources /etc/apt/sources.list
+done 2>/dev/null | grep -v cri-o | head -n 1 | cut -d: -f1 | put source-file
 
 # Public halves only: the kubelet's certificate names its node, and the CA's names the cluster.
 kubeconfig=$(echo "$args" | sed -n 's/^--kubeconfig=//p' | tail -n 1)

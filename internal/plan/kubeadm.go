@@ -60,7 +60,9 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 
 // patches returns the node's patch directory, also where only a repair of this hop will create it.
 func (p planner) patches(node *cluster.Node) string {
-	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool { return r.Node == node.Name && strings.HasPrefix(r.Path, cluster.DefaultPatchesDir+"/") }) {
+	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool {
+		return r.Node == node.Name && strings.HasPrefix(r.Path, cluster.DefaultPatchesDir+"/")
+	}) {
 		return cluster.DefaultPatchesDir
 	}
 	return node.Host.PatchesDir

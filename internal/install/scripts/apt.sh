@@ -1,18 +1,20 @@
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
-per_minor='(stable:?|/core)/v1\.[0-9]+'
 
-# Points the Kubernetes repository at minor $1. Comments and other sources stay as they are.
-retarget() { sed -E "/^[[:space:]]*#/! s@$per_minor/@\\1/v1.$1/@g"; }
+# A repository for one minor, at pkgs.k8s.io or a mirror of it. CRI-O's are laid out alike, and are not ours to move.
+per_minor='(core|k8s|kube).*/v1\.[0-9]+/'
+not_ours='^[[:space:]]*#|cri-o'
+
+retarget() { sed -E -e "/$not_ours/b" -e "\@$per_minor@ s@/v1\.[0-9]+/@/v1.$1/@g"; }
 
 # Prints the Kubernetes source alone, for minor $1.
 source_for() {
 	[ -f "$source_file" ] || fail "no apt source offers kubeadm"
-	if ! grep -v '^[[:space:]]*#' "$source_file" | grep -Eq "$per_minor/"; then
+	if ! grep -Ev "$not_ours" "$source_file" | grep -Eq "$per_minor"; then
 		cat "$source_file"
 	elif [ "${source_file##*.}" = sources ]; then
-		awk -v RS= -v ORS='\n\n' '/\/v1\.[0-9]+\//' "$source_file" | retarget "$1"
+		awk -v RS= -v ORS='\n\n' '/(core|k8s|kube).*\/v1\.[0-9]+\// && !/cri-o/' "$source_file" | retarget "$1"
 	else
-		grep -E "^[[:space:]]*deb[[:space:]].*$per_minor/" "$source_file" | retarget "$1" | sort -u
+		grep -Ev "$not_ours" "$source_file" | grep -E "$per_minor" | retarget "$1" | sort -u
 	fi
 }
 

@@ -1,0 +1,93 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/sim"
+)
+
+func request(t *testing.T) Request {
+	client := sim.New(sim.Spec{ControlPlanes: 1, Workers: 1, Version: cluster.VersionOf("1.32.3"), Clock: cluster.WallClock{}}).Connect(nil)
+	objects, err := client.API().Objects(t.Context())
+	for _, node := range objects.Nodes {
+		if err == nil {
+			node.Host, err = client.Hosts().Inspect(t.Context(), node.Name)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Request{
+		Hosts: client.Hosts(), Etcd: client.Etcd(), Facts: &cluster.Facts{ID: "c1", Objects: objects}, Dir: t.TempDir(),
+		Hop: cluster.VersionOf("1.33.4"), Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+	}
+}
+
+func TestABackupDescribesItselfAndIsNeverOverwritten(t *testing.T) {
+	request := request(t)
+	for _, name := range []string{"20260102-030405-before-v1.33.4", "20260102-030405-before-v1.33.4.2"} {
+		taken, err := Take(t.Context(), request)
+		if err != nil || filepath.Base(taken.Dir) != name || !Exists(taken) {
+			t.Fatal(taken, err)
+		}
+		var contents manifest
+		text, _ := os.ReadFile(filepath.Join(taken.Dir, manifestName))
+		if err := json.Unmarshal(text, &contents); err != nil || contents.Version != 1 || contents.Nodes[1].Kubelet.String() != "v1.32.3" {
+			t.Fatal(contents, err)
+		}
+		for _, listed := range []file{contents.Snapshot, contents.Nodes[0].Archive, contents.Nodes[1].Archive} {
+			data, _ := os.ReadFile(filepath.Join(taken.Dir, listed.Name))
+			info, err := os.Stat(filepath.Join(taken.Dir, listed.Name))
+			if err != nil || info.Mode().Perm() != 0o600 || int64(len(data)) != listed.Bytes || fmt.Sprintf("%x", sha256.Sum256(data)) != listed.SHA256 {
+				t.Errorf("%+v: %v %v", listed, info, err)
+			}
+		}
+	}
+}
+
+func withoutLastByte(to io.Writer, write func(io.Writer) error) error {
+	var whole bytes.Buffer
+	if err := write(&whole); err != nil {
+		return err
+	}
+	_, err := to.Write(whole.Bytes()[:whole.Len()-1])
+	return err
+}
+
+type shortSnapshot struct{ cluster.Etcd }
+
+func (e shortSnapshot) Snapshot(ctx context.Context, to io.Writer) error {
+	return withoutLastByte(to, func(w io.Writer) error { return e.Etcd.Snapshot(ctx, w) })
+}
+
+type shortArchive struct{ cluster.Hosts }
+
+func (h shortArchive) Archive(ctx context.Context, host *cluster.Host, to io.Writer) error {
+	return withoutLastByte(to, func(w io.Writer) error { return h.Hosts.Archive(ctx, host, w) })
+}
+
+func TestABackupThatIsNotWholeIsNotKept(t *testing.T) {
+	for says, spoil := range map[string]func(*Request){
+		"does not match its own checksum": func(r *Request) { r.Etcd = shortSnapshot{r.Etcd} },
+		"the archive is damaged":          func(r *Request) { r.Hosts = shortArchive{r.Hosts} },
+		"lacks /etc/kubernetes/manifests": func(r *Request) { delete(r.Facts.Nodes[0].Host.Manifests, cluster.APIServer) },
+	} {
+		request := request(t)
+		spoil(&request)
+		_, err := Take(t.Context(), request)
+		if left, _ := os.ReadDir(request.Dir); err == nil || !strings.Contains(err.Error(), says) || len(left) > 0 {
+			t.Errorf("want %q: %v, and %v is left", says, err, left)
+		}
+	}
+}

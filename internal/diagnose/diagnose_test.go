@@ -1,0 +1,45 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestTheRootCauseWins(t *testing.T) {
+	for _, test := range []struct {
+		log, cause string
+		passes     bool
+	}{
+		{"[ERROR CreateJob]: Job did not complete in 15s", "test pod", true},
+		{"dial tcp 10.0.0.1:6443: connect: connection refused", "not answering", true},
+		{"connect: connection refused\nstatic Pod hash for component etcd did not change after 5m0s", "static pod did not appear", false},
+		{"[ERROR CreateJob]: late\n[ERROR ImagePull]: failed to pull image x", "image cannot be pulled", false},
+		{"kubeadm has tried to recover everything into the earlier state\nkube-apiserver: Error: unknown flag: --cloud-provider", "flag", false},
+		{"[WARNING SystemVerification]: cgroups v1 support is deprecated\nerror: etcd cluster is not healthy", "etcd member", false},
+	} {
+		if got, ok := Explain(strings.Split(test.log, "\n")); !ok || !strings.Contains(got.Cause, test.cause) || got.Passes != test.passes {
+			t.Errorf("%q: %+v", test.log, got)
+		}
+	}
+	if got, ok := Explain([]string{"error: something unheard of"}); ok {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestNoFaultIsHiddenByAnEarlierOne(t *testing.T) {
+	for _, fault := range faults() {
+		for _, sign := range fault.signs {
+			if got, _ := Explain([]string{"error: " + strings.ToUpper(sign)}); got.Cause != fault.cause {
+				t.Errorf("%q is taken for: %s", sign, got.Cause)
+			}
+		}
+	}
+}
+
+func TestTellingLines(t *testing.T) {
+	got := Telling([]string{"[upgrade] Reading configuration", "W0101 00:00:00 failed to guess", "No space left on device", "error: giving up", "To see the stack trace of this error execute with --v=5"})
+	if want := []string{"No space left on device", "error: giving up"}; !slices.Equal(got, want) {
+		t.Errorf("%q", got)
+	}
+}
