@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-func TestBadInputChangesNothing(t *testing.T) {
-	l := up(t, "1.32.3", 1, 1)
+// tryBadInput needs a healthy cluster at 1.32.3.
+func (l lab) tryBadInput() {
 	original, err := os.ReadFile(l.home("inventory.ini"))
 	l.check(err)
 	edited := func(old, replacement string) string {
@@ -19,7 +19,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		return "/root/edited.ini"
 	}
 	refuse := func(code int, file, version string, says ...string) {
-		t.Helper()
+		l.Helper()
 		l.refused(code, append(says, "fix:"), "upgrade", "-i", file, "--to", version, "--yes")
 	}
 	l.unchangedBy(func() {
@@ -85,8 +85,9 @@ spec:
 	l.expectAt("1.32.3")
 }
 
-func TestWorkerAheadOfTheControlPlaneIsRepaired(t *testing.T) {
+func TestBadInputThenAWorkerAheadOfTheControlPlane(t *testing.T) {
 	l := up(t, "1.32.3", 1, 2)
+	l.tryBadInput()
 	l.sh("w2", `sed -i s/v1.32/v1.33/ /etc/apt/sources.list.d/kubernetes.list
 		apt-get update; apt-get install -y --allow-change-held-packages kubeadm kubelet kubectl; apt-mark hold kubeadm kubelet kubectl
 		systemctl daemon-reload; systemctl restart kubelet`)
