@@ -51,17 +51,19 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 func (r *run) stirred() bool { return r.changed.Load() || !r.begunHop().IsZero() }
 
 // blockers returns the findings that stop the hop. A run starts only if its whole route is clear. A hop that passed its
-// checks a moment ago and is half done goes on: stopping there is worse, and each step has its own guards.
+// checks a moment ago and is half done goes on, unless that would destroy something: each step guards health by itself.
 func (r *run) blockers(findings []cluster.Finding, hop cluster.Hop) []cluster.Finding {
 	story := r.story()
-	rested := r.config.Clock.Now().Sub(story.Woken) < journal.LongPause
+	now := r.config.Clock.Now()
+	rested := now.Sub(story.Woken) < journal.LongPause || now.Sub(story.Updated) > journal.LongPause
+	blockers := cluster.BlockersUpTo(findings, hop.Kubernetes)
 	switch {
 	case !r.written:
 		return cluster.BlockersUpTo(findings, story.Route[len(story.Route)-1].Kubernetes)
 	case story.Confirmed && !rested && r.begunHop() == hop.Kubernetes:
-		return nil
+		return slices.DeleteFunc(blockers, func(finding cluster.Finding) bool { return !finding.Destructive })
 	}
-	return cluster.BlockersUpTo(findings, hop.Kubernetes)
+	return blockers
 }
 
 func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, blockers []cluster.Finding) error {

@@ -30,9 +30,7 @@ func (r *run) uncordon(ctx context.Context, step cluster.Step) error {
 
 // drained is true once the kubelet has been replaced, or while the node stands cordoned and empty after its drain.
 func (r *run) drained(ctx context.Context, step cluster.Step) (bool, error) {
-	install := step
-	install.Kind = cluster.StepKubelet
-	if replaced, err := r.jobSucceeded(ctx, install); replaced || err != nil || !r.journal.Finished(step) {
+	if replaced, err := r.kubeletInstalled(ctx, step); replaced || err != nil || !r.journal.Finished(step) {
 		return replaced, err
 	}
 	if cordoned, err := r.cordoned(ctx, step); !cordoned {
@@ -173,6 +171,6 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 				return fmt.Sprintf("%d more ready in %s (%s:%s)", missing-workload.Missing, workload.Workload, cluster.FindingNotReady, name), r.brake.halted()
 			}
 		}
-		return "", nil
+		return r.residentsPending(ctx, step)
 	})
 }

@@ -90,10 +90,19 @@ func (s *Session) apiProblem(ctx context.Context, err error) error {
 		Outcome: cluster.Refused, What: "the Kubernetes API does not answer: " + cluster.Printable(err.Error()), Err: err,
 		Fix: "check kube-apiserver and etcd on a control plane with `crictl ps -a` and `journalctl -u kubelet`",
 	}
-	if known, ok := diagnose.Explain([]string{err.Error()}); ok && !known.Passes {
+	var logs []string
+	if planes := controlPlanes(s.knownHosts()); len(planes) > 0 {
+		logs, _ = s.config.Hosts.Logs(ctx, planes[0].Name) // the host may be what is down
+		problem.Where, problem.Log = planes[0].Name, diagnose.Telling(logs)
+	}
+	switch known, ok := diagnose.Explain(append(logs, err.Error())); {
+	case ok && !known.Passes:
 		problem.Fix = known.Cause + ": " + known.Remedy
-	} else if s.Unfinished() != nil {
+	case s.Unfinished() == nil:
+	case s.lease == nil:
 		problem.Fix = "an upgrade is unfinished; `kubehop resume` works while the API is down"
+	default:
+		problem.Fix += "; the manifests from before the hop are in /etc/kubernetes/tmp/kubeadm-backup-manifests-* there"
 	}
 	return problem
 }

@@ -26,7 +26,7 @@ func (e *stepError) Unwrap() error { return e.err }
 
 // failed records a step's failure. Being stopped is none.
 func (r *run) failed(ctx context.Context, step cluster.Step, err error) error {
-	if errors.Is(err, errStopped) || ctx.Err() != nil {
+	if errors.Is(err, errStopped) || ctx.Err() != nil || r.vanished(ctx, step) {
 		return err
 	}
 	problem := r.explain(ctx, step, err)

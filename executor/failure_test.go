@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/preflight"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -68,7 +69,7 @@ func TestASkippedWorkerBlocksTheHopThatItCannotSitOut(t *testing.T) {
 	inWorld(t, 1, 3, func(w *world) {
 		w.FailNext("worker1", cluster.StepKubelet, diskFull)
 		summary, err := w.upgrade("1.35", process{ask: operator(cluster.Skip), options: cluster.Options{Ignore: []string{"etcd-minimum"}}})
-		w.ends(err, cluster.Refused, "worker1", "skipped", "1.34")
+		w.ends(err, cluster.Failed, "worker1", "skipped", "1.34")
 		w.isAt("1.34.3", "worker1")
 		if !slices.Equal(summary.Skipped, []string{"worker1"}) || !strings.Contains(summary.Todo[0], "worker1 was skipped at v1.32.3 and is cordoned") {
 			t.Errorf("summary: %+v", summary)
@@ -131,6 +132,9 @@ func TestAWorkerThatVanishesIsLeftOut(t *testing.T) {
 			}
 		}}))
 		w.isAt("1.33.4", "worker2")
+		if len(w.seen(cluster.StepFailed)) > 0 || w.said(cluster.StepWaiting, "no route to host") {
+			t.Error("the run waited for a node that was gone")
+		}
 	})
 }
 
@@ -250,4 +254,47 @@ func TestAJournalThatCannotBeWrittenStopsTheRun(t *testing.T) {
 		w.succeeds(w.resume(process{}))
 		w.isAt("1.33.4")
 	})
+}
+
+func TestAKubeletPutBackByHandIsInstalledAgain(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.kill("1.33", "worker2", cluster.StepKubelet)
+		time.Sleep(time.Minute)
+		w.SetKubelet("worker2", v("1.32.3"))
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
+	})
+}
+
+func TestWhichBlockersStopAHalfDoneHop(t *testing.T) {
+	for _, test := range []struct {
+		pause       time.Duration
+		destructive bool
+		stops       bool
+	}{{time.Minute, false, false}, {time.Minute, true, true}, {3 * time.Hour, false, true}} {
+		inWorld(t, 1, 2, func(w *world) {
+			w.FailNext("worker2", cluster.StepKubelet, diskFull)
+			var session *Session
+			session, err := w.open(process{ask: func(question cluster.Question) cluster.Answer {
+				switch question.(type) {
+				case cluster.FindingsQuestion:
+					return cluster.Answer{Choice: cluster.No}
+				case cluster.FailureQuestion:
+					time.Sleep(test.pause)
+					session.check = func(preflight.Input) []cluster.Finding {
+						return []cluster.Finding{{ID: "new", Severity: cluster.Blocker, Destructive: test.destructive}}
+					}
+					return cluster.Answer{Choice: cluster.Retry}
+				}
+				return cluster.Answer{Choice: cluster.Yes}
+			}})
+			w.must(err)
+			defer session.Close()
+			if _, err := session.Reach(w.Context(), cluster.Target{Kubernetes: "1.33"}); test.stops {
+				w.ends(err, cluster.Failed, "blocker")
+			} else {
+				w.must(err)
+			}
+		})
+	}
 }

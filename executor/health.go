@@ -117,6 +117,19 @@ func (r *run) nodePending(ctx context.Context, step cluster.Step, node *cluster.
 	if pending := kubeletPending(node, step.Version); pending != "" {
 		return pending, nil
 	}
+	// Where the evicted pods have nowhere else to run, a DaemonSet may be waiting for one of them, and so for the uncordon.
+	if alone := len(r.facts.Nodes) == 1 || !step.ControlPlane && len(r.facts.Workers()) == 1; !alone {
+		if pending, err := r.residentsPending(ctx, step); pending != "" || err != nil {
+			return pending, err
+		}
+	}
+	if step.ControlPlane {
+		return r.controlPlanePending(ctx, step, node)
+	}
+	return "", nil
+}
+
+func (r *run) residentsPending(ctx context.Context, step cluster.Step) (string, error) {
 	residents, err := r.config.API.Residents(ctx, step.Node)
 	if err != nil {
 		return "", err
@@ -126,9 +139,6 @@ func (r *run) nodePending(ctx context.Context, step cluster.Step, node *cluster.
 		if name := residentName(pod); !pod.Ready && !slices.Contains(before.Unready, name) && !r.accepts(cluster.FindingNotReady, name) {
 			return fmt.Sprintf("pod %s to be ready (%s:%s)", pod, cluster.FindingNotReady, name), nil
 		}
-	}
-	if step.ControlPlane {
-		return r.controlPlanePending(ctx, step, node)
 	}
 	return "", nil
 }

@@ -56,6 +56,9 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 
 // runTask runs one node's steps. If it ends early, a node that was drained but not changed is handed back.
 func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (err error) {
+	if slices.Contains(r.story().Skipped, task.Node) {
+		return nil // it has left the cluster since the hop was planned
+	}
 	defer func() {
 		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet)); i >= 0 && err != nil {
 			r.uncordonUnchanged(ctx, task.Steps[i])
@@ -138,12 +141,17 @@ func (r *run) uncordonUnchanged(ctx context.Context, install cluster.Step) {
 
 // unlessVanished lets the run go on without a worker that was removed from the cluster, as autoscalers do.
 func (r *run) unlessVanished(ctx context.Context, step cluster.Step, failure error) error {
-	if step.Node == "" || step.Quorum || ctx.Err() != nil {
-		return failure
-	}
-	if _, err := r.config.API.Node(ctx, step.Node); !errors.Is(err, cluster.ErrGone) {
+	if !r.vanished(ctx, step) {
 		return failure
 	}
 	r.events.about(step, cluster.NodeSkipped, "the node has been removed from the cluster")
 	return r.note(journal.Record{Type: journal.Skipped, Node: step.Node, Message: "removed from the cluster"})
+}
+
+func (s *Session) vanished(ctx context.Context, step cluster.Step) bool {
+	if step.Node == "" || step.Quorum || step.ControlPlane {
+		return false
+	}
+	_, err := s.config.API.Node(ctx, step.Node)
+	return errors.Is(err, cluster.ErrGone)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -34,7 +33,7 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 	case cluster.StepDrain:
 		return behaviour{done: r.drained, act: r.drain, disturbs: true}
 	case cluster.StepKubelet:
-		return behaviour{done: r.jobSucceeded, act: r.installKubelet, disturbs: true}
+		return behaviour{done: r.kubeletInstalled, act: r.installKubelet, disturbs: true}
 	case cluster.StepNodeHealth:
 		return behaviour{done: r.stillHealthy(r.nodePending), act: r.awaitNode}
 	case cluster.StepUncordon:
@@ -57,10 +56,20 @@ func (r *run) jobSucceeded(ctx context.Context, step cluster.Step) (bool, error)
 }
 
 func (r *run) repair(ctx context.Context, step cluster.Step) error {
-	if step.Repair.Kind != cluster.EditConfigMap {
+	switch {
+	case step.Repair.Kind == cluster.EditConfigMap:
+		return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.EditConfigMap(ctx, *step.Repair) })
+	case step.Repair.Kind == cluster.WriteFile || !step.ControlPlane:
 		return r.runJob(ctx, step)
 	}
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.EditConfigMap(ctx, *step.Repair) })
+	// Moving a stray manifest and renewing certificates restart static pods.
+	if err := r.repeatJob(ctx, step, func() error { return r.awaitOthers(ctx, step) }); err != nil {
+		return err
+	}
+	return r.awaitCalm(ctx, step, func(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+		step.Version = node.Pods[cluster.APIServer].Version()
+		return r.controlPlanePending(ctx, step, node)
+	})
 }
 
 // kubeadmDone trusts kubeadm's exit status only as far as the cluster bears it out: it exits 0 when it skips the add-ons.
@@ -73,7 +82,7 @@ func (r *run) kubeadmDone(ctx context.Context, step cluster.Step) (bool, error) 
 		return err == nil && node.ControlPlaneAt(step.Version), err
 	}
 	addons, err := r.config.API.Addons(ctx)
-	return !addons.KubeProxy.Lags(step.Version), err
+	return !addons.KubeProxy.Lags(step.Version) && !addons.CoreDNS.Lags(step.CoreDNS), err
 }
 
 func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
@@ -93,14 +102,21 @@ func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
 	})
 }
 
+// kubeletInstalled looks at the program too: the operator may have put the old one back since.
+func (r *run) kubeletInstalled(ctx context.Context, step cluster.Step) (bool, error) {
+	step.Kind = cluster.StepKubelet
+	if succeeded, err := r.jobSucceeded(ctx, step); !succeeded {
+		return false, err
+	}
+	host, err := r.config.Hosts.Inspect(ctx, step.Host)
+	return err == nil && !host.Kubelet.Version.Less(step.Version), err
+}
+
 func (r *run) installKubelet(ctx context.Context, step cluster.Step) error {
 	return r.repeatJob(ctx, step, func() error { return r.awaitOthers(ctx, step) })
 }
 
 func (r *run) tidy(ctx context.Context, step cluster.Step) error {
-	if slices.Contains(r.story().Skipped, step.Node) {
-		return nil // it has left the cluster since the hop was planned
-	}
 	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host) })
 }
 

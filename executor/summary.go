@@ -19,7 +19,7 @@ func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) 
 	summary := r.summarize(ctx)
 	switch {
 	case err == nil:
-		r.events.emit(cluster.Event{Type: cluster.RunDone, Message: "the cluster is at " + summary.After.String()})
+		r.events.emit(cluster.Event{Type: cluster.RunDone, Message: "done"})
 	case cluster.OutcomeOf(err) == cluster.Stopped:
 		r.events.emit(cluster.Event{Type: cluster.RunStopped, Message: err.Error()})
 	default:
@@ -45,7 +45,8 @@ func (r *run) outcome(ctx context.Context, err error) error {
 	case errors.Is(err, errDeclined), errors.Is(err, errStopped), errors.Is(err, context.Canceled):
 		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped at a safe point", State: r.describeState(ctx)}
 	case errors.Is(err, errLeftBehind):
-		return errors.Join(err, closeRun())
+		problem.Outcome = cluster.Failed
+		return errors.Join(problem, closeRun())
 	case !explained:
 		return err
 	case failure != nil && untouched && refusesHop(failure):
@@ -56,9 +57,8 @@ func (r *run) outcome(ctx context.Context, err error) error {
 			_ = r.config.Hosts.Tidy(ctx, host.Name) // what stays is removed by the next run
 		})
 		return errors.Join(problem, closeRun())
-	case failure != nil || r.changed.Load() && problem.Outcome == cluster.Refused:
+	case failure != nil || !untouched && problem.Outcome == cluster.Refused:
 		problem.Outcome = cluster.Failed
-		return problem
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {
 			todo = append(todo, fmt.Sprintf("%s still says %s %s: kubehop does not edit another tool's records.", record.Source, record.Name, record.Version))
 		}
 	}
-	return append(todo, "Copies of admin.conf, such as ~/.kube/config, were not renewed with it.")
+	return append(todo, "kubeadm has renewed admin.conf. Replace your copies of it, such as ~/.kube/config, before they expire.")
 }
 
 func (s *Session) nothingToDo(facts *cluster.Facts) cluster.Summary {

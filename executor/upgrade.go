@@ -71,9 +71,16 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 	if err := r.note(journal.Record{Type: journal.HopDone}); err != nil {
 		return err
 	}
-	r.events.emit(cluster.Event{Type: cluster.HopDone, Message: "the cluster is at " + hop.Release.String()})
+	message := "the cluster is at " + hop.Kubernetes.String()
+	if hop.Distribution != hop.From.Distribution {
+		message += "; the distribution's own changes for " + hop.Distribution + " are yours to apply"
+	}
+	r.events.emit(cluster.Event{Type: cluster.HopDone, Message: message})
 	return nil
 }
+
+// factsLifetime is how long a confirmation may stand open before its hop is checked again.
+const factsLifetime = 5 * time.Minute
 
 func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) error {
 	if err := r.safePoint(ctx); err != nil {
@@ -92,6 +99,9 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) err
 			return err
 		}
 		*confirmed = true
+		if r.config.Clock.Now().Sub(r.facts.Time) > factsLifetime {
+			return r.attempt(ctx, hop, confirmed)
+		}
 	}
 	if err := r.note(journal.Record{Type: journal.Planned, Plan: &plan}); err != nil {
 		return err

@@ -205,3 +205,18 @@ func TestPauseHoldsBetweenNodes(t *testing.T) {
 		w.isAt("1.33.4")
 	})
 }
+
+func TestAHopConfirmedLateIsCheckedAgain(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		_, err := w.upgrade("1.33", process{ask: func(question cluster.Question) cluster.Answer {
+			if _, blocked := question.(cluster.FindingsQuestion); blocked {
+				return cluster.Answer{Choice: cluster.No}
+			}
+			w.Deploy("db", 1, 1, 1)
+			time.Sleep(time.Hour)
+			return cluster.Answer{Choice: cluster.Yes}
+		}})
+		w.ends(err, cluster.Refused, "drain-budget")
+		w.isAt("1.32.3")
+	})
+}

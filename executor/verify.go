@@ -30,7 +30,7 @@ func (r *run) verify(ctx context.Context, step cluster.Step) error {
 				return node.Name + ": " + pending, nil
 			}
 		}
-		if pending := r.addonsPending(objects.Addons, step.Version, absent); pending != "" {
+		if pending := r.addonsPending(objects.Addons, step, absent); pending != "" {
 			return pending, nil
 		}
 		return r.serversPending(ctx, func(string) bool { return true }), nil
@@ -51,15 +51,19 @@ func (r *run) finishedPending(node *cluster.Node, version cluster.Version) strin
 }
 
 // addonsPending does not wait for kube-proxy's rollout while a node that was left out is down, as it would never end.
-func (r *run) addonsPending(addons cluster.Addons, version cluster.Version, absentNodes bool) string {
+func (r *run) addonsPending(addons cluster.Addons, step cluster.Step, absentNodes bool) string {
 	for _, addon := range []*cluster.Addon{addons.CoreDNS, addons.KubeProxy} {
 		if addon == nil || r.accepts(cluster.FindingNotReady, "kube-system/"+addon.Name) {
 			continue
 		}
 		proxy, hint := addon == addons.KubeProxy, fmt.Sprintf(" (%s:kube-system/%s)", cluster.FindingNotReady, addon.Name)
+		version := step.CoreDNS
+		if proxy {
+			version = step.Version
+		}
 		switch {
-		case proxy && addon.Lags(version):
-			return fmt.Sprintf("kube-proxy to be %s, not %s%s", version, cluster.TagOf(addon.Image), hint)
+		case addon.Lags(version):
+			return fmt.Sprintf("%s to be %s, not %s%s", addon.Name, version, cluster.TagOf(addon.Image), hint)
 		case addon.Pending != "" && (!proxy || !absentNodes):
 			return fmt.Sprintf("the rollout of %s: %s%s", addon.Name, addon.Pending, hint)
 		}

@@ -40,6 +40,8 @@ func (s *Session) wait(ctx context.Context, step cluster.Step, limit time.Durati
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case errors.Is(err, cluster.ErrLost) && s.vanished(ctx, step):
+			return cluster.ErrGone
 		case errors.Is(err, cluster.ErrLost):
 			pending, interval = "an answer: "+lostReason(err), min(interval*3/2, 5*time.Second)
 		case err != nil || pending == "":

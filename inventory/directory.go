@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 var (
@@ -43,13 +45,13 @@ func (r *reader) loadDirectory(dir string) (*Inventory, error) {
 	at := place{file: dir}
 	switch {
 	case len(files) == 0 && len(below) > 0:
-		return nil, at.fault("pass one of "+some(below), "the directory holds no inventory of its own")
+		return nil, at.fault("pass one of "+cluster.List(below), "the directory holds no inventory of its own")
 	case len(files) == 0:
 		return nil, at.fault(supportedFormats, "the directory holds no inventory%s", strings.Join(append([]string{""}, r.Warnings...), "\n  "))
 	case len(files) > 1 && slices.ContainsFunc(files, func(file *source) bool { return file.format != nil }):
-		return nil, at.fault("pass one of "+some(names), "the directory holds several inventories, and only Ansible's can be merged")
+		return nil, at.fault("pass one of "+cluster.List(names), "the directory holds several inventories, and only Ansible's can be merged")
 	case len(below) > 0:
-		r.warn(at, "inventories in subdirectories are not read: %s", some(below))
+		r.warn(at, "inventories in subdirectories are not read: %s", cluster.List(below))
 	}
 	return r.load(dir, files)
 }

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -45,13 +44,4 @@ func tooManyHosts(at place) error {
 
 func tooManyMemberships(at place) error {
 	return at.fault("list only the hosts and groups of one cluster", "more than the limit of %d group memberships", maxMemberships)
-}
-
-// some joins the first few names, so that a message about thousands of hosts stays readable.
-func some(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -69,7 +69,7 @@ func (r *reader) leaveOut(drafts []*draft, fix string) {
 	for i, d := range drafts {
 		names[i] = d.name
 	}
-	r.warn(drafts[0].place, "left out, having no Kubernetes role: %s; for a node, %s", some(names), fix)
+	r.warn(drafts[0].place, "left out, having no Kubernetes role: %s; for a node, %s", cluster.List(names), fix)
 }
 
 // finish turns the drafts into hosts.

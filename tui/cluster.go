@@ -81,20 +81,11 @@ func (s *clusterScreen) nodeTable() table {
 // versionTable has one row for all the nodes that agree.
 func (s *clusterScreen) versionTable() (table, []string) {
 	readings, disagreements := route.Versions(s.facts)
-	var distinct []route.Reading
-	nodes := map[route.Reading][]string{}
-	for _, reading := range readings {
-		node := reading.Node
-		if reading.Node = ""; nodes[reading] == nil {
-			distinct = append(distinct, reading)
-		}
-		nodes[reading] = append(nodes[reading], node)
-	}
 	t := table{header: []string{"WHAT", "VERSION", "ON", "SOURCE"}}
-	for _, reading := range distinct {
-		on := some(nodes[reading], 3)
-		if len(nodes[reading]) > 3 {
-			on = count(len(nodes[reading]), "node")
+	for _, reading := range route.Agreements(readings) {
+		on := reading.Where()
+		if len(reading.Nodes) > 3 {
+			on = count(len(reading.Nodes), "node")
 		}
 		t.add(cell{reading.What, s.plain}, cell{reading.Version, s.bold}, cell{on, s.plain}, cell{reading.Source, s.dim})
 	}

@@ -39,7 +39,7 @@ func (w *wizard) showCommands(steps []cluster.Step) {
 	}
 	var text strings.Builder
 	for _, a := range actions {
-		fmt.Fprintf(&text, heading+"%s: %s, on %s\n%s\n\n", a.version, a.title, some(nodes[a], 20), strings.TrimRight(a.script, "\n"))
+		fmt.Fprintf(&text, heading+"%s: %s, on %s\n%s\n\n", a.version, a.title, cluster.ListUpTo(nodes[a], 20), strings.TrimRight(a.script, "\n"))
 	}
 	w.showText("Commands, run as root", text.String())
 }

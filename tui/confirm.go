@@ -71,8 +71,8 @@ func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
 		{"Repairs", strings.Join(repairs, "\n")},
 		{"Disrupts", disruption(q.Plan, len(q.Facts.ControlPlanes()))},
 		{"Backup", backup},
-		{"Accepted", some(accepted, 6)},
-		{"Warnings", some(slices.Compact(warned), 6)},
+		{"Accepted", cluster.ListUpTo(accepted, 6)},
+		{"Warnings", cluster.ListUpTo(slices.Compact(warned), 6)},
 	}
 }
 

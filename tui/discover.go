@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -27,7 +28,7 @@ func (w *wizard) offerToSave(found *inventory.Inventory) {
 		for _, role := range host.Roles {
 			roles = append(roles, string(role))
 		}
-		hosts.add(cell{host.Name, w.plain}, cell{host.Address, w.plain}, cell{some(roles, 3), w.dim})
+		hosts.add(cell{host.Name, w.plain}, cell{host.Address, w.plain}, cell{cluster.ListUpTo(roles, 3), w.dim})
 	}
 	body := func(width int) []string {
 		blocks := [][]string{{w.good("✓ Found " + count(len(found.Hosts), "host"))}}

@@ -180,7 +180,7 @@ func (s *findingsScreen) draw(width, height int) []string {
 // describeFinding names at most limit nodes and objects.
 func (t theme) describeFinding(f cluster.Finding, limit, width int) []string {
 	return append(wrap(t.plain, f.Message, width), t.facets(width, facet{"Fix", f.Fix}, facet{"Repair", f.Repair},
-		facet{"Nodes", some(f.Nodes, limit)}, facet{"Objects", some(f.Objects, limit)}, facet{"Detail", f.Detail})...)
+		facet{"Nodes", cluster.ListUpTo(f.Nodes, limit)}, facet{"Objects", cluster.ListUpTo(f.Objects, limit)}, facet{"Detail", f.Detail})...)
 }
 
 // open shows a finding with its fix and every name in full.

@@ -105,14 +105,6 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// some lists the first few names, and counts the rest.
-func some(names []string, limit int) string {
-	if len(names) <= limit {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
-}
-
 // roughly writes an estimate.
 func roughly(d time.Duration) string {
 	minutes := max(1, int(d.Round(time.Minute).Minutes()))

@@ -83,7 +83,7 @@ func (w *wizard) offerResume(run *cluster.Run) {
 			{"Started", started},
 			{"Done", fmt.Sprintf("%d of %s", len(run.Done), count(len(run.Route), "hop"))},
 			{"Last step", run.LastStep},
-			{"Skipped", some(run.Skipped, 10)},
+			{"Skipped", cluster.ListUpTo(run.Skipped, 10)},
 			backupFacet(run.Backups),
 		}
 		return paragraphs([]string{w.warn("! This cluster has an unfinished upgrade.")}, w.routeLines(run.Route, len(run.Done), true, width),

@@ -21,8 +21,8 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	for _, hop := range summary.Left() {
 		left = append(left, hop.String())
 	}
-	about := []facet{{"Hops", strings.Join(times, "\n")}, {"Not done", strings.Join(left, ", ")}, {"Skipped", some(summary.Skipped, 20)},
-		{"To do", strings.Join(summary.Todo, "\n")}, backupFacet(summary.Backups), {"Next", some(route.Condense(summary.Next), 8)}}
+	about := []facet{{"Hops", strings.Join(times, "\n")}, {"Not done", strings.Join(left, ", ")}, {"Skipped", cluster.ListUpTo(summary.Skipped, 20)},
+		{"To do", strings.Join(summary.Todo, "\n")}, backupFacet(summary.Backups), {"Next", cluster.ListUpTo(route.Condense(summary.Next), 8)}}
 
 	d := w.newDialog(func(width int) []string {
 		return paragraphs(w.marked(w.good, "✓", verdict, width), w.routeLines(summary.Route, len(summary.Done), false, width), w.facets(width, about...))

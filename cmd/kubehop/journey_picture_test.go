@@ -18,10 +18,8 @@ func TestPictureOfTheWizard(t *testing.T) {
 		t.Skip("needs -picture")
 	}
 	term := startOnTerminal(t, 104, 29, "demo --scenario blocked-drain --workers 4")
-	term.toFindings().confirmsFirstHop().sees("drain: waiting for the eviction of", "Log of worker2")
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	if err := os.WriteFile("../../docs/wizard.svg", []byte(screenAsSVG(term.emulator)), 0o644); err != nil {
+	term.Then(toFindings).Then(confirmFirstHop).Sees("drain: waiting for the eviction of", "Log of worker2")
+	if err := os.WriteFile("../../docs/wizard.svg", []byte(term.Render(screenAsSVG)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

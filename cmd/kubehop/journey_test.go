@@ -17,119 +17,115 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/sim"
+	"github.com/kubehop/kubehop/internal/termtest"
 	"github.com/kubehop/kubehop/inventory"
 	"github.com/kubehop/kubehop/tui"
 )
 
 // toFindings takes the proposed target.
-func (e *emulatedTerminal) toFindings() *emulatedTerminal {
-	e.t.Helper()
-	e.sees("[Cluster]").types(keyEnter).sees("[Target]").types(keyEnter)
-	return e.sees("[Path]").types(keyEnter).sees("[Findings]")
+func toFindings(e *termtest.Terminal) *termtest.Terminal {
+	e.Sees("[Cluster]").Types(keyEnter).Sees("[Target]").Types(keyEnter)
+	return e.Sees("[Path]").Types(keyEnter).Sees("[Findings]")
 }
 
-func (e *emulatedTerminal) confirmsFirstHop() *emulatedTerminal {
-	e.t.Helper()
-	return e.types(keyEnter).sees("enter start").types("yes" + keyEnter)
+func confirmFirstHop(e *termtest.Terminal) *termtest.Terminal {
+	return e.Types(keyEnter).Sees("enter start").Types("yes" + keyEnter)
 }
 
 func TestJourneyThroughTwoHops(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant")
-	term.sees("SIMULATION", "Kubernetes v1.31.4", "worker3").types(keyTab).sees("the running pod's image").types(keyTab).sees("KERNEL")
-	term.types("?").sees("KEYS ON THIS SCREEN").types(keyEsc).sees("KERNEL").toFindings()
+	term.Sees("SIMULATION", "Kubernetes v1.31.4", "worker3").Types(keyTab).Sees("the running pod's image").Types(keyTab).Sees("KERNEL")
+	term.Types("?").Sees("KEYS ON THIS SCREEN").Types(keyEsc).Sees("KERNEL").Then(toFindings)
 
-	term.types(keyEnter).sees("enter start", "Pods are evicted from 6 nodes")
-	term.types("\x1b[200~yes\x1b[201~").sees("Pasted text is ignored").types(keyEnter).sees("Not started")
-	term.types(keyTab).sees("Commands, run as root").types("/upgrade apply"+keyEnter).sees("▸", "n next").types("q").sees("enter start")
-	term.types(keyEsc).sees("[Findings]").types(keyEsc).sees("[Path]").types(keyEnter).sees("[Findings]")
+	term.Types(keyEnter).Sees("enter start", "Pods are evicted from 6 nodes")
+	term.Types("\x1b[200~yes\x1b[201~").Sees("Pasted text is ignored").Types(keyEnter).Sees("Not started")
+	term.Types(keyTab).Sees("Commands, run as root").Types("/upgrade apply"+keyEnter).Sees("▸", "n next").Types("q").Sees("enter start")
+	term.Types(keyEsc).Sees("[Findings]").Types(keyEsc).Sees("[Path]").Types(keyEnter).Sees("[Findings]")
 
-	term.types(keyEnter).sees("enter start").types("demo"+keyEnter).sees("Hop 2 of 2", "y go on", "API")
-	term.resize(60, 18).sees("kubehop", "more line", "y go on").resize(100, 30).sees("It holds every Secret", "Summary")
-	term.types("y").sees("[Summary]", "went from v1.31.4 to v1.33.13")
-	term.until("the bell", func(string) bool { return term.bells.Load() >= 3 })
-	term.types(keyEnter).exits(0).sees("Before", "v1.31.4", "Now", "v1.33.13")
+	term.Types(keyEnter).Sees("enter start").Types("demo"+keyEnter).Sees("Hop 2 of 2", "y go on", "API")
+	term.Resize(60, 18).Sees("kubehop", "more line", "y go on").Resize(100, 30).Sees("It holds every Secret", "Summary")
+	term.Types("y").Sees("[Summary]", "went from v1.31.4 to v1.33.13")
+	term.Until("the bell", func(string) bool { return term.Bells.Load() >= 3 })
+	term.Types(keyEnter).Exits(0).Sees("Before", "v1.31.4", "Now", "v1.33.13")
 }
 
 func TestJourneyRetriesAFailedNodeAndStopsAfterOneHop(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario failed-node", "NO_COLOR=1", "LANG=C")
-	term.toFindings().confirmsFirstHop().sees("No space left on device", "r retry")
-	if screen := term.screen(); strings.ContainsFunc(screen, func(r rune) bool { return r > unicode.MaxASCII }) {
+	term.Then(toFindings).Then(confirmFirstHop).Sees("No space left on device", "r retry")
+	if screen := term.Screen(); strings.ContainsFunc(screen, func(r rune) bool { return r > unicode.MaxASCII }) {
 		t.Errorf("not ASCII:\n%s", screen)
 	}
-	term.types("l").sees("Log of worker3", "Unpacking kubelet").types("q").sees("r retry")
-	term.types("n").sees("Kubelet and containers of worker3").types("q").sees("r retry")
-	term.types("r").sees("y go on").types("n").sees("[Summary]", "Not done", "v1.33.13").types("q").exits(0)
+	term.Types("l").Sees("Log of worker3", "Unpacking kubelet").Types("q").Sees("r retry")
+	term.Types("n").Sees("Kubelet and containers of worker3").Types("q").Sees("r retry")
+	term.Types("r").Sees("y go on").Types("n").Sees("[Summary]", "Not done", "v1.33.13").Types("q").Exits(0)
 }
 
 func TestJourneySkipsAWorkerWhileAskedForEachNode(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 120, 40, "demo --instant --scenario failed-node --control-planes 1 --workers 2 --to 1.32")
-	term.sees("[Cluster]").types(keyEnter).sees("1 hop to").types("a").sees("Ask before each node").types(keyEnter).sees("[Findings]").confirmsFirstHop()
+	term.Sees("[Cluster]").Types(keyEnter).Sees("1 hop to").Types("a").Sees("Ask before each node").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
 	for _, step := range []string{"Its control plane restarts", "its pods are evicted", "on worker1", "on worker2"} {
-		term.sees(step, "y run").types("y")
+		term.Sees(step, "y run").Types("y")
 	}
-	term.sees("s skip the node").types("s").sees("y skip").types("y")
-	term.sees("[Summary]", "worker2 was skipped").types(keyEnter).exits(0)
+	term.Sees("s skip the node").Types("s").Sees("y skip").Types("y")
+	term.Sees("[Summary]", "worker2 was skipped").Types(keyEnter).Exits(0)
 }
 
 func TestJourneyMeetsABlocker(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario blocker")
-	term.toFindings().sees("1 blocker", "billing-db").types(keyEnter).sees("## Fix").types("q").sees("a accept")
-	term.types("c").sees("on the clipboard").types("a").sees("y accept").types("y").sees("Nothing blocks", "accepted").types("u").sees("1 blocker")
-	term.types("q").exits(3).sees("nothing was changed", "patch pdb billing-db")
+	term.Then(toFindings).Sees("1 blocker", "billing-db").Types(keyEnter).Sees("## Fix").Types("q").Sees("a accept")
+	term.Types("c").Sees("on the clipboard").Types("a").Sees("y accept").Types("y").Sees("Nothing blocks", "accepted").Types("u").Sees("1 blocker")
+	term.Types("q").Exits(3).Sees("nothing was changed", "patch pdb billing-db")
 }
 
 func TestJourneyFollowsADistribution(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "demo --instant --scenario distribution --to-distribution 1.30.0")
-	term.sees("KFD v1.29.3").types(keyEnter).sees("[Path]", "2 hops", "Distribution").types(keyEnter).sees("[Findings]").confirmsFirstHop()
-	term.sees("y go on").types("y").sees("[Summary]", "Apply the distribution's own changes").types(keyEnter).exits(0)
+	term.Sees("KFD v1.29.3").Types(keyEnter).Sees("[Path]", "2 hops", "Distribution").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
+	term.Sees("y go on").Types("y").Sees("[Summary]", "Apply the distribution's own changes").Types(keyEnter).Exits(0)
 }
 
 func TestJourneyPausesReadsALogAndStops(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "demo")
-	term.toFindings().confirmsFirstHop().sees("min left", "p pause").types("p").sees("Paused. Nothing is running")
-	term.types("/cp1"+keyEnter).sees("1-1 of 1").types(keyEnter).sees("Log of cp1", "following").types("q").sees("p go on")
-	term.types("p").sees("p pause").types(keyCtrlC).exits(130).sees("stopped at a safe point")
+	term.Then(toFindings).Then(confirmFirstHop).Sees("min left", "p pause").Types("p").Sees("Paused. Nothing is running")
+	term.Types("/cp1"+keyEnter).Sees("1-1 of 1").Types(keyEnter).Sees("Log of cp1", "following").Types("q").Sees("p go on")
+	term.Types("p").Sees("p pause").Types(keyCtrlC).Exits(130).Sees("stopped at a safe point")
 }
 
 func TestJourneyEndsOnASignal(t *testing.T) {
 	t.Parallel()
 	for signal, want := range map[syscall.Signal]string{syscall.SIGHUP: "left at once", syscall.SIGTERM: "stopped at a safe point"} {
-		term := startOnTerminal(t, 100, 30, "demo --instant").toFindings().confirmsFirstHop().sees("y go on")
-		if err := term.process.Process.Signal(signal); err != nil {
-			t.Fatal(err)
-		}
-		term.exits(130).sees(want, "v1.32.13")
+		term := startOnTerminal(t, 100, 30, "demo --instant").Then(toFindings).Then(confirmFirstHop).Sees("y go on")
+		term.Receives(signal).Exits(130).Sees(want, "v1.32.13")
 	}
 }
 
 func TestJourneyPicksAFileThatIsNoInventory(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "")
-	term.sees("Which cluster").types(keyEnter).sees("Choose an inventory").types("t").sees("Path of the inventory")
-	term.types("missing.ini"+keyEnter).sees("missing.ini", "r connect again", "✗").types("q").exits(2)
+	term.Sees("Which cluster").Types(keyEnter).Sees("Choose an inventory").Types("t").Sees("Path of the inventory")
+	term.Types("missing.ini"+keyEnter).Sees("missing.ini", "r connect again", "✗").Types("q").Exits(2)
 }
 
 func TestJourneyFromDiscoveryThroughAFailureToAResume(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "two-nights")
 	logIn := func() {
-		term.sees("SHA256:abc", "y trust").types("y").sees("Password for root").types("open sesame" + keyEnter)
+		term.Sees("SHA256:abc", "y trust").Types("y").Sees("Password for root").Types("open sesame" + keyEnter)
 	}
-	term.sees("Which cluster").types("G" + keyEnter).sees("[USER@]HOST").types("root@cp1" + keyEnter).sees("Found 5 hosts").types(keyEnter)
+	term.Sees("Which cluster").Types("G" + keyEnter).Sees("[USER@]HOST").Types("root@cp1" + keyEnter).Sees("Found 5 hosts").Types(keyEnter)
 	logIn()
-	term.toFindings().confirmsFirstHop().sees("r retry").types("q").sees("resume: kubehop resume -i kubehop.yaml", "exit code 1")
+	term.Then(toFindings).Then(confirmFirstHop).Sees("r retry").Types("q").Sees("resume: kubehop resume -i kubehop.yaml", "exit code 1")
 
-	term.types(keyEnter).sees("Resume the upgrade of demo").types(keyEnter)
+	term.Types(keyEnter).Sees("Resume the upgrade of demo").Types(keyEnter)
 	logIn()
-	term.sees("unfinished upgrade", "worker2", "y resume").types("y").sees("enter start").types("demo" + keyEnter)
-	term.sees("y go on").types("y").sees("[Summary]").types(keyEnter).exits(0)
-	term.sees("exit code 0; 5 nodes are ready at v1.33.13, after 10 drains")
+	term.Sees("unfinished upgrade", "worker2", "y resume").Types("y").Sees("enter start").Types("demo" + keyEnter)
+	term.Sees("y go on").Types("y").Sees("[Summary]").Types(keyEnter).Exits(0)
+	term.Sees("exit code 0; 5 nodes are ready at v1.33.13, after 10 drains")
 }
 
 // twoNights shows the wizard twice on one simulated cluster with a failing node, and then says what is true of it.

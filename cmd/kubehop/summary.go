@@ -39,7 +39,7 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 		if i < len(summary.Done) {
 			list(fmt.Sprintf("Hop %d", i+1), fmt.Sprintf("%s, in %s", hop.Release, summary.Done[i].Round(time.Second)))
 		} else {
-			list(fmt.Sprintf("Hop %d", i+1), hop.Release.String()+", not finished")
+			list(fmt.Sprintf("Hop %d", i+1), hop.String()+", not finished")
 		}
 	}
 	list("Now", summary.After.String())

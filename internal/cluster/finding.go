@@ -38,6 +38,8 @@ type Finding struct {
 	Fix    string `json:"fix"`
 	// Repair says what --fix ID would do, and is empty where there is no repair.
 	Repair string `json:"repair,omitempty"`
+	// Destructive marks what kubeadm itself would discard or break. No later step guards against it.
+	Destructive bool `json:"-"`
 	// Accepted is set by --ignore, and Repairing by --fix.
 	Accepted  bool `json:"accepted,omitempty"`
 	Repairing bool `json:"repairing,omitempty"`

@@ -52,6 +52,8 @@ type Step struct {
 	Lead    bool    `json:"lead,omitempty"`
 	Last    bool    `json:"last,omitempty"`
 	Install Install `json:"install,omitzero"`
+	// CoreDNS is the least version that kubeadm installs, where that is known.
+	CoreDNS Version `json:"coreDNS,omitzero"`
 	// BinarySource is where binaries are downloaded from, where the node takes no packages.
 	BinarySource string `json:"binarySource,omitempty"`
 	// KubeadmFlags are added to kubeadm's command line.

@@ -24,9 +24,11 @@ func Printable(text string) string {
 }
 
 // List names the first few of many things.
-func List(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
+func List(names []string) string { return ListUpTo(names, 5) }
+
+// ListUpTo names some things and counts the rest. It never counts just one.
+func ListUpTo(names []string, shown int) string {
+	if len(names)-1 <= shown {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)

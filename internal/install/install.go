@@ -43,7 +43,7 @@ func Script(step cluster.Step) string {
 		return render(header+source, "common", method, "staged", "judge")
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		header += variables("set -- " + QuoteAll(KubeadmArgs(step)) + "\n")
-		return render(header+source, "common", method, "staged", "mend", "kubeadm")
+		return render(header+source, "common", method, "staged", "mend", "proxies", "kubeadm")
 	case cluster.StepKubelet:
 		return render(header+source, "common", method, "staged", "kubelet")
 	case cluster.StepMend:

@@ -123,3 +123,30 @@ func TestMendKnowsADamagedFile(t *testing.T) {
 		}
 	}
 }
+
+func TestKubeadmGetsTheProxiesOfTheManifest(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "kube-apiserver.yaml")
+	if err := os.WriteFile(path, []byte(`spec:
+  containers:
+  - env:
+    - name: GOGC
+      value: "50"
+    - name: https_proxy
+      value: http://proxy:3128
+    - name: NO_PROXY
+      value: localhost, 10.0.0.0/8,
+        .svc
+    image: kube-apiserver
+`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := sh(t, render("", "proxies")+"proxies_in "+Quote(path)); got != "https_proxy=http://proxy:3128\nNO_PROXY=localhost, 10.0.0.0/8, .svc\n" {
+		t.Error(got)
+	}
+}
+
+func TestTheRuntimeHasADefaultSocket(t *testing.T) {
+	if got := sh(t, render("", "common")+"kubelet_args() { :; }; endpoint=$(runtime_endpoint); echo $endpoint"); !strings.HasPrefix(got, "unix:///") {
+		t.Error(got)
+	}
+}

@@ -18,6 +18,9 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+// userAgent is also the name under which the API records our writes.
+const userAgent = "kubehop"
+
 // Client is the API of one cluster. It moves to another control plane when its own stops answering.
 type Client struct {
 	servers   *servers
@@ -39,7 +42,7 @@ func restConfig(transport http.RoundTripper) *rest.Config {
 	return &rest.Config{
 		Host:           "https://" + serverName,
 		Transport:      transport,
-		UserAgent:      "kubehop",
+		UserAgent:      userAgent,
 		Timeout:        time.Minute,
 		QPS:            200,
 		Burst:          400,

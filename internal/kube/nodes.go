@@ -19,6 +19,13 @@ import (
 // cordonMark is set in the same write as the cordon, so that any later run can tell ours from the operator's.
 const cordonMark = "kubehop.io/cordoned"
 
+// ourCordon disowns a marked cordon that somebody has lifted and set again: kubectl leaves the mark where it is.
+func ourCordon(node *corev1.Node) bool {
+	return metav1.HasAnnotation(node.ObjectMeta, cordonMark) && !slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager != userAgent && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:unschedulable"`)
+	})
+}
+
 func (c *Client) nodes(ctx context.Context) ([]*cluster.Node, error) {
 	pods, err := c.staticPods(ctx, "")
 	if err != nil {
@@ -64,12 +71,11 @@ func (c *Client) staticPods(ctx context.Context, fields string) ([]corev1.Pod, e
 }
 
 func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
-	_, marked := node.Annotations[cordonMark]
 	read := &cluster.Node{
 		Name:        node.Name,
 		Kubelet:     cluster.VersionOf(node.Status.NodeInfo.KubeletVersion),
 		Cordoned:    node.Spec.Unschedulable,
-		OurCordon:   marked,
+		OurCordon:   ourCordon(node),
 		Labels:      node.Labels,
 		Annotations: node.Annotations,
 		Runtime:     cluster.Printable(node.Status.NodeInfo.ContainerRuntimeVersion),
@@ -110,7 +116,7 @@ func (c *Client) Cordon(ctx context.Context, name string) error {
 // Uncordon lifts our own cordon, and no other.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	node, err := c.getNode(ctx, name)
-	if err != nil || !metav1.HasAnnotation(node.ObjectMeta, cordonMark) {
+	if err != nil || !ourCordon(node) {
 		return err
 	}
 	return c.patchCordon(ctx, node, "null", "null")

@@ -96,7 +96,8 @@ func TestOnlyOurOwnCordonIsMarkedAndLifted(t *testing.T) {
 	for node, want := range map[string]string{
 		`{"metadata":{"name":"w1"}}`:                               `{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`,
 		`{"metadata":{"name":"w1"},"spec":{"unschedulable":true}}`: "",
-		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`: `{"kubehop.io/cordoned":null}},"spec":{"unschedulable":null}}`,
+		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`:                                                                                      `{"kubehop.io/cordoned":null}},"spec":{"unschedulable":null}}`,
+		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"},"managedFields":[{"manager":"kubectl","fieldsV1":{"f:spec":{"f:unschedulable":{}}}}]},"spec":{"unschedulable":true}}`: "",
 	} {
 		patches := make(chan string, 2)
 		client, _ := controlPlanes(t, func(w http.ResponseWriter, r *http.Request) {

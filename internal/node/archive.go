@@ -10,14 +10,15 @@ import (
 	"github.com/kubehop/kubehop/internal/install"
 )
 
-// tar exits 1 when a file changed while it was read, as a log kept in /etc/kubernetes will.
+// Links are followed, as pki is often one. tar exits 1 for a link that leads nowhere, and for a file that changed while
+// it was read, as a log kept in /etc/kubernetes will.
 const archiveScript = `
 cd /
 {
 	for file; do [ ! -f "$file" ] || echo "$file"; done
 	ls -d /etc/kubernetes /var/lib/kubelet/*config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet /etc/sysconfig/kubelet
 	systemctl cat kubelet | sed -n 's|^# \(/[^ ]*/kubelet\.service[^ ]*\)$|\1|p'
-} 2>/dev/null | sed 's|^/||' | sort -u | tar -czf - --exclude=etc/kubernetes/tmp -T - || [ $? -eq 1 ]
+} 2>/dev/null | sed 's|^/||' | sort -u | tar -czhf - --exclude=etc/kubernetes/tmp -T - || [ $? -eq 1 ]
 `
 
 // Archive streams the host's Kubernetes and kubelet configuration, and the files that its manifests name.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
 )
 
 // kubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
@@ -22,7 +23,7 @@ func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
 	}
 	step := p.fetching(kind, node, title, seconds)
 	step.Last = node.ControlPlane() && node == p.controlPlanes[len(p.controlPlanes)-1]
-	step.KubeadmFlags = p.kubeadmFlags(node)
+	step.KubeadmFlags, step.CoreDNS = p.kubeadmFlags(node), p.coreDNS()
 	return []cluster.Step{step}
 }
 
@@ -69,3 +70,12 @@ func (p planner) patches(node *cluster.Node) string {
 }
 
 func (p planner) skipsCoreDNS() bool { return p.Facts.CoreDNS == nil || p.dns.Skip }
+
+// coreDNS returns the version that kubeadm brings CoreDNS to, or nothing if it leaves it alone or the tables cannot tell.
+func (p planner) coreDNS() cluster.Version {
+	if p.skipsCoreDNS() || p.config.OwnDNSImage || p.Facts.Corefile == "" || p.Facts.Config.Version == p.version && p.lead == nil {
+		return cluster.Version{}
+	}
+	defaults, _ := route.Defaults(p.version)
+	return cluster.VersionOf(defaults.CoreDNS)
+}

@@ -105,7 +105,9 @@ func (p planner) settle(node *cluster.Node) cluster.Step {
 }
 
 func (p planner) verify() cluster.Step {
-	return p.step(cluster.StepVerify, nil, "verify every component", 5)
+	step := p.step(cluster.StepVerify, nil, "verify every component", 5)
+	step.CoreDNS = p.coreDNS()
+	return step
 }
 
 func (p planner) tidy(node *cluster.Node) []cluster.Step {

@@ -16,12 +16,12 @@ func hostChecks() []group {
 			packageSourceMissing(), releaseUnavailable(), repositoryKey(), legacyRepository(),
 			imageUnavailable(), imageRepository().plain(),
 		}},
-		{title: "Removed flags, feature gates and admission plugins", checks: []check{
+		{title: "Removed flags, feature gates and admission plugins", destructive: true, checks: []check{
 			removedFlag().plain(), removedGate().plain(), removedPlugin().plain(), removedSettingDropped(),
 		}},
-		{title: "Drift", checks: []check{
+		{title: "Drift", destructive: true, checks: []check{
 			manifestDrift().plain(), etcdDataDir().plain(), strayManifest().plain(), kubeletDrift().plain(),
-			configPending(), imageDrift(), addonDrift(),
+			configPending(), imageDrift(), addonDrift(), kubeProxyReturns(),
 		}},
 		{title: "Traps of particular releases", checks: []check{
 			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver().plain(), cgroupV1().plain(), cgroupV1Kept(),

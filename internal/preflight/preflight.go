@@ -42,6 +42,8 @@ type group struct {
 	checks []check
 	// always marks checks that also run on an empty route. The others may rely on Route[0].
 	always bool
+	// destructive sets the field of that name in its findings.
+	destructive bool
 }
 
 func groups() []group {
@@ -61,7 +63,10 @@ func Run(in Input) []cluster.Finding {
 			continue
 		}
 		for _, check := range group.checks {
-			found = append(found, check.findings(in)...)
+			for _, finding := range check.findings(in) {
+				finding.Destructive = group.destructive
+				found = append(found, finding)
+			}
 		}
 	}
 	return merge(found)

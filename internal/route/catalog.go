@@ -92,7 +92,7 @@ func (c *Catalog) asDistribution(typed selector, flag string) string {
 		return ""
 	}
 	return fmt.Sprintf("%s looks like a %s version, which ships Kubernetes %s: for that, use %s %s",
-		typed.text, c.Name, some(kubernetesOf(found)), flag, typed.text)
+		typed.text, c.Name, cluster.List(kubernetesOf(found)), flag, typed.text)
 }
 
 // asKubernetes explains that a version typed for the distribution is one of Kubernetes', if it is.

@@ -137,7 +137,7 @@ func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem)
 	outcome := dnsOutcome{image: after}
 	if unknown := d.unknownPlugins(tag, builtIn); len(unknown) > 0 {
 		outcome.IgnoreChecks = []string{checkPlugins}
-		outcome.Note = fmt.Sprintf("kubeadm cannot check these parts of the Corefile, and keeps them as they are: %s", some(unknown))
+		outcome.Note = fmt.Sprintf("kubeadm cannot check these parts of the Corefile, and keeps them as they are: %s", cluster.List(unknown))
 	}
 	return outcome, nil
 }

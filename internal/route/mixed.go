@@ -16,7 +16,7 @@ func checkControlPlane(facts *cluster.Facts) error {
 	if newest.Minor() > oldest.Minor()+1 {
 		return refused(fmt.Sprintf("the API servers run %s and %s, more than one minor apart, so the older cannot join the newer in one hop", oldest, newest),
 			fmt.Sprintf("on %s, run `kubeadm upgrade node` by hand or join the node anew; if it is gone for good, delete its Node",
-				some(nodesWhere(facts, func(n *cluster.Node) bool { return n.Pods[cluster.APIServer].Version() == oldest }))))
+				cluster.List(nodesWhere(facts, func(n *cluster.Node) bool { return n.Pods[cluster.APIServer].Version() == oldest }))))
 	}
 	return nil
 }
@@ -36,7 +36,7 @@ func unfinished(facts *cluster.Facts, isTarget bool) (reasons []string) {
 	_, version := facts.APIServers()
 	add := func(format string, test func(*cluster.Node) bool) {
 		if names := nodesWhere(facts, test); len(names) > 0 {
-			reasons = append(reasons, fmt.Sprintf(format, some(names)))
+			reasons = append(reasons, fmt.Sprintf(format, cluster.List(names)))
 		}
 	}
 	add("the control plane on %s runs another version", func(n *cluster.Node) bool {
@@ -79,7 +79,7 @@ func kubeletsAhead(facts *cluster.Facts, apiServer cluster.Version) (description
 	if len(names) == 0 {
 		return "", newest
 	}
-	return fmt.Sprintf("the kubelet on %s is ahead of the control plane (%s), so pods may fail there though the node is Ready", some(names), apiServer), newest
+	return fmt.Sprintf("the kubelet on %s is ahead of the control plane (%s), so pods may fail there though the node is Ready", cluster.List(names), apiServer), newest
 }
 
 // wayOutOfSkew tells how to get a kubelet that is ahead back within the skew policy.
@@ -115,12 +115,12 @@ func kubeletNotes(facts *cluster.Facts, hop cluster.Hop) (notes []string) {
 	if names := nodesWhere(facts, func(n *cluster.Node) bool {
 		return hop.Kubernetes.Less(n.Kubelet) || n.Kubelet == hop.Kubernetes && !hop.Finishing
 	}); len(names) > 0 {
-		notes = append(notes, fmt.Sprintf("the kubelet on %s is at %s or newer already, and is left as it is", some(names), hop.Kubernetes))
+		notes = append(notes, fmt.Sprintf("the kubelet on %s is at %s or newer already, and is left as it is", cluster.List(names), hop.Kubernetes))
 	}
 	if names := nodesWhere(facts, func(n *cluster.Node) bool {
 		return hop.Finishing && n.Host != nil && !n.Kubelet.IsZero() && n.Kubelet.Minor() < hop.Kubernetes.Minor()-1
 	}); len(names) > 0 {
-		notes = append(notes, fmt.Sprintf("the kubelet on %s moves up several minors at once, without the changes that the kubeadms in between make to its flags", some(names)))
+		notes = append(notes, fmt.Sprintf("the kubelet on %s moves up several minors at once, without the changes that the kubeadms in between make to its flags", cluster.List(names)))
 	}
 	return notes
 }

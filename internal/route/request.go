@@ -130,12 +130,3 @@ func joined(separator string, clauses ...string) string {
 	}
 	return strings.Join(kept, separator)
 }
-
-// some names the first few of a list.
-func some(names []string) string {
-	const shown = 5
-	if len(names) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}

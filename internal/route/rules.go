@@ -96,7 +96,7 @@ func (p *planner) obstacle(at *visit, index int) *cluster.Problem {
 		for _, v := range from.upgradesTo {
 			names = append(names, bare(v))
 		}
-		return refused(fmt.Sprintf("%s %s upgrades only to %s (upgradesTo)", p.Catalog.Name, from.Distribution, some(names)), "")
+		return refused(fmt.Sprintf("%s %s upgrades only to %s (upgradesTo)", p.Catalog.Name, from.Distribution, cluster.List(names)), "")
 	case coreDNSGoesDown:
 		return cannotMigrate(p.releases[at.coreDNSFrom].coreDNS, to.coreDNS, dnsGoesDown, "")
 	}

@@ -37,7 +37,7 @@ func Start(catalog *Catalog, from, fromDistribution string) (start cluster.Relea
 			kubernetes, fromDistribution = selector{}, kubernetes.text
 		} else if len(onDistribution) > 0 && !catalog.sameOnBothAxes(kubernetes) {
 			return start, "", badInput(
-				fmt.Sprintf("--from %s is ambiguous: it is the Kubernetes version of %s, and also a %s distribution version", kubernetes.text, some(namesOf(onKubernetes)), catalog.Name),
+				fmt.Sprintf("--from %s is ambiguous: it is the Kubernetes version of %s, and also a %s distribution version", kubernetes.text, cluster.List(namesOf(onKubernetes)), catalog.Name),
 				"name the distribution's version with --from-distribution")
 		}
 	}
@@ -71,7 +71,7 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 		if found[0].distribution == found[len(found)-1].distribution {
 			flag = "--from"
 		}
-		return release{}, badInput(fmt.Sprintf("the start is ambiguous: %s has %s", c.Name, some(namesOf(found))), "say which with "+flag+" and a full version")
+		return release{}, badInput(fmt.Sprintf("the start is ambiguous: %s has %s", c.Name, cluster.List(namesOf(found))), "say which with "+flag+" and a full version")
 	}
 	var siblings []release
 	if distribution.exact() {
@@ -91,7 +91,7 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 			}
 		}
 		r.Distribution, r.upgradesTo = closest.Distribution, closest.upgradesTo
-		r.caveat += fmt.Sprintf(": %s %s ships %s", c.Name, r.Distribution, some(kubernetesOf(siblings)))
+		r.caveat += fmt.Sprintf(": %s %s ships %s", c.Name, r.Distribution, cluster.List(kubernetesOf(siblings)))
 	}
 	return r, nil
 }

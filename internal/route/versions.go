@@ -50,7 +50,7 @@ func Agreements(readings []Reading) (merged []Agreement) {
 }
 
 // Where names the first few nodes.
-func (a Agreement) Where() string { return some(a.Nodes) }
+func (a Agreement) Where() string { return cluster.List(a.Nodes) }
 
 func readings(facts *cluster.Facts) (all []Reading) {
 	add := func(what, node, version, source string) {
@@ -105,7 +105,7 @@ func byVersion(facts *cluster.Facts, of func(*cluster.Node) string) string {
 		}
 	}
 	for i, text := range order {
-		order[i] = text + " on " + some(nodes[text])
+		order[i] = text + " on " + cluster.List(nodes[text])
 	}
 	return strings.Join(order, "; ")
 }

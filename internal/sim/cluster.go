@@ -141,8 +141,9 @@ func (c *Cluster) catchUp() {
 }
 
 // after schedules a change, in seconds of a real cluster.
-func (c *Cluster) after(seconds float64, apply func()) {
-	at := c.now.Add(c.scaled(seconds))
+func (c *Cluster) after(seconds float64, apply func()) { c.plan(c.now.Add(c.scaled(seconds)), apply) }
+
+func (c *Cluster) plan(at time.Time, apply func()) {
 	i, _ := slices.BinarySearchFunc(c.timeline, at, func(other change, at time.Time) int {
 		if other.at.After(at) {
 			return 1

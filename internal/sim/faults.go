@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -28,12 +29,12 @@ func (c *Cluster) CutPower(name string, seconds float64) {
 	})
 }
 
-// Disconnect makes a host unreachable for some seconds of a real cluster. Everything on it goes on.
+// Disconnect makes a host unreachable for some seconds, whatever the pace. Everything on it goes on.
 func (c *Cluster) Disconnect(name string, seconds float64) {
 	c.at(func() {
 		n := c.byName[name]
 		n.unreachable = true
-		c.after(seconds, func() { n.unreachable = false })
+		c.plan(c.now.Add(time.Duration(seconds)*time.Second), func() { n.unreachable = false })
 	})
 }
 

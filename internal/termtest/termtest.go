@@ -57,10 +57,26 @@ func (e *Terminal) Write(output []byte) (int, error) {
 	return e.emulator.Write(output)
 }
 
-func (e *Terminal) Screen() string {
+// Screen returns the text on the screen.
+func (e *Terminal) Screen() string { return e.Render((*vt.Emulator).String) }
+
+// Render draws the screen while it holds still.
+func (e *Terminal) Render(draw func(*vt.Emulator) string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.emulator.String()
+	return draw(e.emulator)
+}
+
+// Then plays a part that several journeys share.
+func (e *Terminal) Then(part func(*Terminal) *Terminal) *Terminal { return part(e) }
+
+// Receives sends the program a signal.
+func (e *Terminal) Receives(signal os.Signal) *Terminal {
+	e.t.Helper()
+	if err := e.process.Process.Signal(signal); err != nil {
+		e.t.Fatal(err)
+	}
+	return e
 }
 
 func (e *Terminal) Until(what string, holds func(screen string) bool) *Terminal {

@@ -52,12 +52,17 @@ offers() {
 	private_apt apt-cache madison kubeadm | awk '{sub(/-[^-]*$/, "", $3); print "offer", $3}'
 }
 
-# Prints NAME=VERSION-REVISION for each package. The revision differs from release to release.
+# Prints a package's full version. The revision differs from release to release.
+full_version() {
+	private_apt apt-cache madison "$1" | awk -v want="${version#v}-" 'index($3, want) == 1 {print $3; exit}' | grep . ||
+		fail "the package source has no $1 ${version#v}"
+}
+
+# Prints NAME=VERSION for each package, but for one that is newer already, such as a kubectl from elsewhere.
 wanted_packages() {
 	for package in $packages; do
-		private_apt apt-cache madison "$package" |
-			awk -v want="${version#v}-" 'index($3, want) == 1 {print $1 "=" $3; exit}' | grep . ||
-			fail "the package source has no $package ${version#v}"
+		full=$(full_version "$package") || exit
+		dpkg --compare-versions "$(dpkg-query -W -f '${Version}' "$package")" gt "$full" || echo "$package=$full"
 	done
 }
 
@@ -72,12 +77,11 @@ fetch() {
 	private_source "$dir/stage/apt" "$(minor_of_version)"
 	private_apt apt-get update
 	wanted=$(wanted_packages)
-	finish_dpkg
-	apt_install --download-only $wanted
+	apt_install --download-only -o Debug::NoLocking=true $wanted
 	for program in kubeadm kubelet; do
-		private_apt apt-cache madison $program | grep -q . || fail "the package source has no $program"
+		full=$(full_version $program)
 		ls "$private/cache/archives/${program}_"*.deb >/dev/null 2>&1 ||
-			(cd "$private/cache/archives" && private_apt apt-get download "$(packages=$program wanted_packages)")
+			(cd "$private/cache/archives" && private_apt apt-get download "$program=$full")
 		dpkg-deb --fsys-tarfile "$private/cache/archives/${program}_"*.deb | tar -xO "./usr/bin/$program" >"$dir/stage/bin/$program"
 	done
 }
@@ -93,18 +97,24 @@ finish_dpkg() {
 	done
 }
 
-# Installing a held package clears its hold. The list outlives a crash.
-restore_holds() { [ ! -s "$dir/holds" ] || apt-mark -o DPkg::Lock::Timeout=600 hold $(cat "$dir/holds"); }
+# Installing a held package clears its hold. The list outlives a crash, and stays until the holds are back.
+save_holds() {
+	{ cat "$holds" 2>/dev/null || true; apt-mark showhold; } | grep -Ex 'kubeadm|kubelet|kubectl|cri-tools|kubernetes-cni' | sort -u >"$holds.new"
+	flush
+	mv "$holds.new" "$holds"
+	flush
+}
+
+restore_holds() {
+	[ ! -s "$holds" ] || apt-mark -o DPkg::Lock::Timeout=600 hold $(cat "$holds")
+	flush
+	rm -f "$holds"
+}
 
 install_programs() {
-	private=$dir/stage/apt
+	private=$dir/stage/apt holds=${dir%/*}/holds
 	wanted=$(wanted_packages)
-	if [ ! -f "$dir/holds" ]; then
-		apt-mark showhold | grep -Ex 'kubeadm|kubelet|kubectl|cri-tools|kubernetes-cni' >"$dir/holds.new" || true
-		flush
-		mv "$dir/holds.new" "$dir/holds"
-		flush
-	fi
+	save_holds
 	trap restore_holds EXIT
 	finish_dpkg
 	apt_install $wanted

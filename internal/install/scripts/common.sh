@@ -25,7 +25,7 @@ kubelet_args() {
 runtime_endpoint() {
 	{
 		kubelet_args | sed -n 's/^--container-runtime-endpoint=//p'
-		sed -n 's/^containerRuntimeEndpoint: *//p' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/config.yaml 2>/dev/null
+		sed -n 's/^containerRuntimeEndpoint: *//p' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/config.yaml 2>/dev/null || true
 		[ ! -S /var/run/dockershim.sock ] || echo /var/run/dockershim.sock
 		echo /run/containerd/containerd.sock
 	} | tr -d "\"'" | grep . | head -n 1 | sed 's|^/|unix:///|'

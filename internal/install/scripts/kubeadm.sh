@@ -7,8 +7,7 @@ for name in $(env | sed -n 's/^\([A-Za-z0-9_]*_[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p');
 while IFS='=' read -r name value; do
 	[ -z "$name" ] || { value=${value#[\"\']}; export "$name=${value%[\"\']}"; }
 done <<PROXIES
-$(awk '$2 == "name:" && tolower($3) ~ /_proxy$/ {name = $3; getline; if (sub(/^ *value: */, "")) print name "=" $0}' \
-	/etc/kubernetes/manifests/kube-apiserver.yaml 2>/dev/null)
+$(proxies_in /etc/kubernetes/manifests/kube-apiserver.yaml 2>/dev/null)
 PROXIES
 
 # A new etcd may change its data's format at once. Its manifest must then not be lost to a power cut.
@@ -17,4 +16,5 @@ trap "kill $!" EXIT
 
 echo "kubeadm $*"
 "$kubeadm" "$@" || { status=$?; mend; exit $status; }
+drop_copies
 echo "$version" >"${dir%/*}/managed"

@@ -1,7 +1,9 @@
 # The files that kubeadm rewrites, none of them atomically or with a sync.
 kubeadm_files() {
-	find /etc/kubernetes/manifests/ /etc/kubernetes/pki/ /etc/kubernetes/*.conf /var/lib/kubelet/*config.yaml \
-		/var/lib/kubelet/kubeadm-flags.env -type f 2>/dev/null || true
+	find /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/manifests/kube-apiserver.yaml \
+		/etc/kubernetes/manifests/kube-controller-manager.yaml /etc/kubernetes/manifests/kube-scheduler.yaml \
+		/etc/kubernetes/pki/ /etc/kubernetes/*.conf /var/lib/kubelet/*config.yaml /var/lib/kubelet/kubeadm-flags.env \
+		-type f 2>/dev/null || true
 }
 
 keep_copies() {
@@ -14,9 +16,16 @@ keep_copies() {
 	flush
 }
 
-# damaged FILE COPY: a power cut leaves a new file missing, empty, cut short or padded with zeros.
+# The copies serve one run of kubeadm only. Later they would undo what the operator has mended.
+drop_copies() {
+	flush
+	rm -rf "$dir/before"
+}
+
+# damaged FILE COPY: a power cut leaves a new file empty, cut short or padded with zeros, and a moved one missing.
 damaged() {
 	[ -s "$2" ] || return 1
+	[ -e "$1" ] || case $1 in */manifests/*) return 0 ;; *) return 1 ;; esac
 	[ -s "$1" ] && tr -d '\0' <"$1" | cmp -s - "$1" || return 0
 	[ -z "$(tail -c 1 "$1")" ] || [ -n "$(tail -c 1 "$2")" ] || return 0
 	for ending in '^-----END' '^status:'; do
@@ -41,7 +50,7 @@ mend() {
 		[ -z "$old" ] || put_back "$old" "$live"
 	done
 	[ -d "$dir/before" ] || return 0
-	restored=$(find "$dir/before" -type f | while read -r copy; do
+	find "$dir/before" -type f | while read -r copy; do
 		live=${copy#"$dir/before"}
 		damaged "$live" "$copy" || continue
 		case $live in
@@ -49,6 +58,6 @@ mend() {
 			for half in crt key; do [ ! -f "${copy%.*}.$half" ] || put_back "${copy%.*}.$half" "${live%.*}.$half"; done ;;
 		*) put_back "$copy" "$live" ;;
 		esac
-	done)
-	[ -z "$restored" ] || echo "$restored"
+	done
+	drop_copies
 }

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"kubehop": func() { os.Exit(run(os.Args[1:])) }})
+}
+
+// TestScripts pins what scripts rely on: flags, exit codes, JSON keys, and which stream gets what.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json-lines": jsonLines},
+	})
+}
+
+// exits CODE COMMAND... runs a command that must end with the code.
+func exits(script *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	if exit, ok := errors.AsType[*exec.ExitError](script.Exec(args[1], args[2:]...)); ok {
+		code = exit.ExitCode()
+	}
+	if strconv.Itoa(code) != args[0] {
+		script.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// json-lines wants each line of standard output to be an event.
+func jsonLines(script *testscript.TestScript, _ bool, _ []string) {
+	for line := range bytes.Lines([]byte(script.ReadFile("stdout"))) {
+		var event struct{ Time, Type string }
+		if err := json.Unmarshal(line, &event); err != nil || event.Time == "" || event.Type == "" {
+			script.Fatalf("no event: %s", line)
+		}
+	}
+}
