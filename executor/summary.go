@@ -136,7 +136,7 @@ func (s *Session) nothingToDo(facts *cluster.Facts) cluster.Summary {
 func describeRoute(hops []cluster.Hop) string {
 	names := []string{hops[0].From.String()}
 	for _, hop := range hops {
-		names = append(names, hop.Release.String())
+		names = append(names, hop.String())
 	}
 	return strings.Join(names, " -> ")
 }

@@ -24,7 +24,7 @@ func (l lab) expectFound(target string, hazards []hazard) {
 	for _, planted := range hazards {
 		l.sh(planted.node, planted.script)
 	}
-	l.eventually("cp1", "kubectl wait --for=condition=Available deployments --all")
+	l.eventually("kubectl wait --for=condition=Available deployments --all")
 	found := l.plan(3, "--to", target)
 	for _, planted := range hazards {
 		if !found.names(planted.id, planted.name) {
@@ -106,7 +106,7 @@ func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) 
 			-e 's|^    volumeMounts:|&\n    - {name: enc, mountPath: /etc/kubernetes/enc, readOnly: true}|' \
 			-e 's|^  volumes:|&\n  - {name: enc, hostPath: {path: /etc/kubernetes/enc, type: Directory}}|' `+manifests+`/kube-apiserver.yaml >/tmp/edited
 		mv /tmp/edited `+manifests+`/kube-apiserver.yaml`)
-	l.eventually("cp1", `pgrep -f '^kube-apiserver --encryption'; kubectl -n kube-system get pod kube-apiserver-cp1 -o yaml | grep oidc
+	l.eventually(`pgrep -f '^kube-apiserver --encryption'; kubectl -n kube-system get pod kube-apiserver-cp1 -o yaml | grep oidc
 		kubectl -n kube-system wait --for=condition=Ready pods --all; kubectl -n kube-system rollout status deployment/coredns`)
 	l.kubectl("create", "secret", "generic", "proof", "--from-literal=word=swordfish")
 	l.sh("cp1", "grep -rq k8s:enc:aescbc /var/lib/etcd && ! grep -rq swordfish /var/lib/etcd")

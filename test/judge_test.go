@@ -111,7 +111,7 @@ metadata: {name: web}
 spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}
 `)
 	l.kubectl("rollout", "status", "deployment/web", "--timeout=3m")
-	l.eventually("cp1", "curl -fsS -m 2 http://10.96.0.80/")
+	l.eventually("curl -fsS -m 2 http://10.96.0.80/")
 }
 
 // requestWeb asks the service five times a second, for an hour at most. The result stops it and counts the answers.

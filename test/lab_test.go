@@ -131,12 +131,12 @@ func (l lab) apply(manifest string) {
 	l.must(l.try(manifest, "kubectl", "apply", "-f", "-"))
 }
 
-// eventually waits until a script succeeds on a node.
-func (l lab) eventually(node, script string) {
+// eventually waits until a script succeeds on the first control plane.
+func (l lab) eventually(script string) {
 	l.Helper()
 	var err error
 	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
-		if _, err = l.try("", "sh", node, "bash", "-euc", "export KUBECONFIG=/etc/kubernetes/admin.conf\n"+script); err == nil {
+		if _, err = l.try("", "sh", "cp1", "bash", "-euc", "export KUBECONFIG=/etc/kubernetes/admin.conf\n"+script); err == nil {
 			return
 		}
 	}

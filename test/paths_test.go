@@ -45,7 +45,7 @@ func TestPatchHopFromKubeKeyFileWithPasswords(t *testing.T) {
 	const password = `it's $(a) s3cret`
 	l := up(t, "1.32.2", 1, 1)
 	for _, node := range l.hosts() {
-		l.must(l.try("ops:"+password, "sh", node, "chpasswd"))
+		l.must(l.try("ops:"+password+"\n", "sh", node, "chpasswd"))
 		l.sh(node, `rm /home/ops/.ssh/authorized_keys
 			echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops
 			printf 'DisableForwarding yes\nPasswordAuthentication yes\n' >/etc/ssh/sshd_config.d/hardened.conf
@@ -91,7 +91,7 @@ func TestBadInputThenAWorkerAheadOfTheControlPlane(t *testing.T) {
 	l.sh("w2", `sed -i s/v1.32/v1.33/ /etc/apt/sources.list.d/kubernetes.list
 		apt-get update; apt-get install -y --allow-change-held-packages kubeadm kubelet kubectl; apt-mark hold kubeadm kubelet kubectl
 		systemctl daemon-reload; systemctl restart kubelet`)
-	l.eventually("cp1", "kubectl get node w2 | grep ' Ready .*v1.33.4'")
+	l.eventually("kubectl get node w2 | grep ' Ready .*v1.33.4'")
 
 	status, _ := l.kubehop(0, "status", "-i", inventory)
 	l.mentions(status, "w2 (v1.33.4) is ahead of the control plane")

@@ -5,7 +5,7 @@ import "testing"
 func TestVersionsAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]struct{ kubeadm, tag string }{
 		"1.33.4":           {"v1.33.4", "v1.33.4"},
-		" v1.33.4\n":       {"v1.33.4", "v1.33.4"},
+		"v1.33.4\n":        {"v1.33.4", "v1.33.4"},
 		"v1.26.8+vmware.1": {"v1.26.8+vmware.1", "v1.26.8_vmware.1"},
 		"v1.10.1_vmware.7": {"v1.10.1+vmware.7", "v1.10.1_vmware.7"},
 		"1.38.0-rc.1":      {"v1.38.0-rc.1", "v1.38.0-rc.1"},

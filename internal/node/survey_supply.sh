@@ -18,7 +18,7 @@ statuses() {
 	} | curl -gsIL -K - --fail-early --connect-timeout 2 --max-time 4 -w '%{http_code}\n' -H "Accept: $media_types"
 }
 media_types=application/vnd.oci.image.index.v1+json,application/vnd.oci.image.manifest.v1+json
-media_types=$media_types,application/vnd.docker.distribution.manifest.list.v2+json,application/vnd.docker.distribution.manifest.v2+json,*/*
+media_types="$media_types,application/vnd.docker.distribution.manifest.list.v2+json,application/vnd.docker.distribution.manifest.v2+json,*/*"
 
 # ask_binaries URL...
 ask_binaries() (

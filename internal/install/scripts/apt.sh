@@ -33,7 +33,7 @@ private_source() {
 	private=$1
 	shift
 	mkdir -p "$private/lists/partial" "$private/cache/archives/partial"
-	mkdir -p -m 700 "$private/sources"
+	install -d -m 700 "$private/sources"
 	for minor; do source_for "$minor" >"$private/sources/$minor.${source_file##*.}"; done
 }
 
@@ -86,10 +86,11 @@ fetch() {
 	done
 }
 
-# apt refuses to work after an interrupted dpkg, whose journal is then left in this directory.
+# apt refuses to work after an interrupted dpkg, whose journal is then left in this directory, and cannot reinstall a
+# package that is only unpacked.
 finish_dpkg() {
 	waited=0
-	while [ -n "$(ls /var/lib/dpkg/updates | grep '^[0-9]')" ]; do
+	while [ -n "$(find /var/lib/dpkg/updates -name '[0-9]*'; dpkg --audit 2>&1 || true)" ]; do
 		said=$(dpkg --force-confdef --force-confold --configure -a 2>&1) && break
 		case $said in *lock*) ;; *) echo "$said"; break ;; esac
 		[ $((waited += 5)) -le 600 ] || fail "Could not get lock of dpkg"

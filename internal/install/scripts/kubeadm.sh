@@ -12,7 +12,8 @@ PROXIES
 
 # A new etcd may change its data's format at once. Its manifest must then not be lost to a power cut.
 while sleep 1; do sync /etc/kubernetes/manifests/* 2>/dev/null || true; done &
-trap "kill $!" EXIT
+flusher=$!
+trap 'kill $flusher' EXIT
 
 echo "kubeadm $*"
 "$kubeadm" "$@" || { status=$?; mend; exit $status; }

@@ -1,5 +1,5 @@
 [ -e "$path" ] || exit 0
 aside=/etc/kubernetes/moved-aside
-mkdir -p -m 700 $aside
+install -d -m 700 $aside
 mv --backup=numbered "$path" $aside/
 echo "moved $path to $aside"
