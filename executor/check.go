@@ -61,7 +61,9 @@ func (r *run) blockers(findings []cluster.Finding, hop cluster.Hop) []cluster.Fi
 	case !r.written:
 		return cluster.BlockersUpTo(findings, story.Route[len(story.Route)-1].Kubernetes)
 	case story.Confirmed && !rested && r.begunHop() == hop.Kubernetes:
-		return slices.DeleteFunc(blockers, func(finding cluster.Finding) bool { return !finding.Destructive })
+		return slices.DeleteFunc(blockers, func(finding cluster.Finding) bool {
+			return !finding.Destructive && finding.ID != cluster.FindingEmptyDir && finding.ID != cluster.FindingUnmanaged
+		})
 	}
 	return blockers
 }

@@ -20,6 +20,10 @@ func (r *run) ask(ctx context.Context, question cluster.Question, unattended clu
 
 func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
 	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.config.Store.BackupDir(r.id), First: !r.asked}
+	question.Skipped = r.story().Skipped
+	if plan.Hop.From.Distribution != r.story().Route[0].From.Distribution {
+		question.Unapplied = plan.Hop.From.Distribution
+	}
 	answer, err := r.ask(ctx, question, cluster.Yes)
 	if err != nil {
 		return err

@@ -108,9 +108,9 @@ func (r *run) mayEvict(pods []cluster.Pod) error {
 	for _, pod := range pods {
 		switch {
 		case pod.Finished || pod.Terminating:
-		case pod.EmptyDir && !options.DeleteEmptyDirData && !options.Accepts(cluster.FindingEmptyDir, pod.String()):
+		case pod.EmptyDir && !options.DeleteEmptyDirData && !options.Accepts(cluster.FindingEmptyDir, pod.Lineage):
 			return &cluster.Problem{What: fmt.Sprintf("pod %s would lose its emptyDir data", pod), Fix: "move the pod yourself, or resume with --delete-emptydir-data"}
-		case pod.Unmanaged && !options.DeleteUnmanagedPods && !options.Accepts(cluster.FindingUnmanaged, pod.String()):
+		case pod.Unmanaged && !options.DeleteUnmanagedPods && !options.Accepts(cluster.FindingUnmanaged, pod.Lineage):
 			return &cluster.Problem{What: fmt.Sprintf("pod %s has no controller, and would be lost", pod), Fix: "move the pod yourself, or resume with --delete-unmanaged-pods"}
 		}
 	}

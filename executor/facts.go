@@ -41,7 +41,7 @@ func (s *Session) Gather(ctx context.Context) (*cluster.Facts, error) {
 
 // gather asks the API and etcd, and matches each Node to its host by the kubelet's own identity.
 func (s *Session) gather(ctx context.Context, hosts []*cluster.Host, patience time.Duration) (*cluster.Facts, error) {
-	facts := &cluster.Facts{ID: s.id, Time: s.config.Clock.Now()}
+	facts := &cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), StateDisk: s.config.Store.Disk()}
 	facts.Wish.Kubernetes, facts.Wish.Distribution = s.config.Inventory.Kubernetes, s.config.Inventory.Distribution
 	for _, host := range hosts {
 		facts.Hosts = append(facts.Hosts, new(*host)) // a copy, which gets a survey of its own

@@ -9,6 +9,7 @@ import (
 // offerToAccept asks plainly, as accepting some findings is consent to a loss.
 func (s *findingsScreen) offerToAccept(f cluster.Finding) {
 	question, loss := "Accept this risk, and upgrade in spite of it?", ""
+	accepted := []string{f.ID}
 	switch f.ID {
 	case cluster.FindingEmptyDir:
 		question = "Delete these pods' local data when their nodes are drained?"
@@ -18,8 +19,30 @@ func (s *findingsScreen) offerToAccept(f cluster.Finding) {
 		loss = "Nothing recreates a pod that has no controller: neither those below, nor any other such pod that a drain meets."
 	case cluster.FindingNoBackup:
 		question, loss = "Upgrade without a backup?", "If a hop goes wrong, there will be no way back."
+	default:
+		accepted = namedBy(f.ID, s.findings())
 	}
-	s.decide(f.ID, loss, question, "accept", cluster.Answer{Ignore: []string{f.ID}})
+	s.decide(f.ID, loss, question, "accept", cluster.Answer{Ignore: accepted})
+}
+
+// namedBy limits an acceptance to the objects or nodes on the screen, so that it covers nothing that turns up later.
+func namedBy(id string, findings []cluster.Finding) (accepted []string) {
+	for _, f := range findings {
+		if f.ID != id || !f.Blocks() {
+			continue
+		}
+		names := f.Objects
+		if len(names) == 0 {
+			names = f.Nodes
+		}
+		if len(names) == 0 {
+			return []string{id}
+		}
+		for _, name := range names {
+			accepted = append(accepted, id+":"+name)
+		}
+	}
+	return accepted
 }
 
 func (s *findingsScreen) offerRepair(f cluster.Finding) {

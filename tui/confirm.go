@@ -65,8 +65,17 @@ func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
 	if len(nodesWith(q.Plan, cluster.StepBackup)) > 0 {
 		backup = "etcd and the nodes' configuration, to " + q.BackupDir + "\nIt holds every Secret of the cluster."
 	}
+	var first, skipped string
+	if q.Unapplied != "" {
+		first = "Apply the distribution's own changes for " + q.Unapplied + ": kubehop has not."
+	}
+	if len(q.Skipped) > 0 {
+		skipped = cluster.List(q.Skipped) + ", which will fall further behind."
+	}
 	return []facet{
 		clusterFacet(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
+		{"Do first", first},
+		{"Skipped", skipped},
 		{"Steps", strings.Join(phases, " › ")},
 		{"Repairs", strings.Join(repairs, "\n")},
 		{"Disrupts", disruption(q.Plan, len(q.Facts.ControlPlanes()))},

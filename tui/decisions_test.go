@@ -101,9 +101,9 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 	if o.run != nil {
 		t.Fatal("enter went past a blocker")
 	}
-	o.keys("a").sees("Accept this risk").keys("y").sees("Nothing blocks").keys("u").sees("1 blocker")
+	o.keys("a").sees("Accept this risk").keys("y").sees("1 blocker").keys("u").sees("2 blockers")
 	o.keys("f").sees("Add this repair").keys("y").sees("to repair")
-	o.keys("down", "a").sees("shop/cache-1").sees("lost for good").keys("y").sees("accepted")
+	o.keys("down", "a").sees("shop/cache-1").sees("lost for good").keys("y").sees("accepted").sees("Nothing blocks")
 	o.keys("esc", "a").sees("Ask before each node").keys("enter", "enter")
 
 	got := await(t, o.fake.started).Options
@@ -113,7 +113,7 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 }
 
 func TestABlockedLaterHopOffersAShorterPath(t *testing.T) {
-	o := withFindings(t).keys("s").sees("1 hop to v1.33.4").keys("enter").sees("Nothing blocks").keys("enter")
+	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("s").sees("1 hop to v1.33.4").keys("enter").sees("Nothing blocks").keys("enter")
 	if plans := await(t, o.fake.started).Plans; len(plans) != 1 {
 		t.Errorf("the run has %d hops", len(plans))
 	}
@@ -128,8 +128,8 @@ func TestQuittingAtABlockerIsARefusal(t *testing.T) {
 func TestABlockerInMidRunCanBeAccepted(t *testing.T) {
 	o := inRun(t, newFakeSession(3))
 	answers := o.isAsked(cluster.FindingsQuestion{Hop: o.fake.route[1], Findings: sampleFindings()})
-	o.sees("1 blocker").keys("a").sees("Accept this risk").keys("y")
-	if got := o.answered(answers, cluster.Retry).Ignore; !slices.Equal(got, []string{"removed-feature-gate"}) {
+	o.sees("2 blockers").keys("a").sees("Accept this risk").keys("y")
+	if got := o.answered(answers, cluster.Retry).Ignore; !slices.Equal(got, []string{"removed-feature-gate:cp1", "removed-feature-gate:cp2", "removed-feature-gate:cp3"}) {
 		t.Errorf("accepted %v", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -102,7 +103,7 @@ func (f *fakeSession) Preview(_ context.Context, target cluster.Target, options 
 		preview.Plans = append(preview.Plans, f.plan(hop))
 	}
 	for _, finding := range f.findings {
-		finding.Accepted, finding.Repairing = slices.Contains(options.Ignore, finding.ID), slices.Contains(options.Fix, finding.ID)
+		finding.Accepted, finding.Repairing = slices.ContainsFunc(options.Ignore, func(entry string) bool { return strings.HasPrefix(entry, finding.ID) }), slices.Contains(options.Fix, finding.ID)
 		if !f.route[last].Kubernetes.Less(finding.Hop) {
 			preview.Findings = append(preview.Findings, finding)
 		}
@@ -161,8 +162,9 @@ func sampleFindings() []cluster.Finding {
 		{ID: "removed-feature-gate", Severity: cluster.Blocker, Hop: cluster.VersionOf("1.34.3"), Nodes: []string{"cp1", "cp2", "cp3"},
 			Message: "kube-apiserver sets the feature gate OldGate, which 1.34 has removed", Fix: "kubectl -n kube-system edit configmap kubeadm-config",
 			Repair: "remove OldGate from kubeadm-config"},
-		{ID: cluster.FindingEmptyDir, Severity: cluster.Warning, Objects: []string{"shop/cache-0", "shop/cache-1"},
+		{ID: cluster.FindingEmptyDir, Severity: cluster.Blocker, Objects: []string{"shop/cache-0", "shop/cache-1"},
 			Message: "2 pods keep data in emptyDir volumes, which a drain deletes", Fix: "pass --delete-emptydir-data"},
+		{ID: "drain-outage", Severity: cluster.Warning, Objects: []string{"shop/search"}, Message: "A workload has one replica", Fix: "scale it up"},
 		{ID: "addons", Severity: cluster.Info, Message: "Calico v3.29.1 is installed"},
 	}
 }

@@ -206,7 +206,7 @@ func (s *findingsScreen) bindings() []binding {
 		if f.Repair != "" && !f.Repairing {
 			mends = append(mends, bind("f", "repair", func() { s.offerRepair(f) }))
 		}
-		if f.Severity != cluster.Info && !f.Accepted && !f.Repairing {
+		if f.Blocks() {
 			mends = append(mends, bind("a", "accept", func() { s.offerToAccept(f) }))
 		}
 		if f.Fix != "" {

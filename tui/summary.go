@@ -14,6 +14,10 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	if len(summary.Done) == 0 {
 		verdict = "Nothing was changed."
 	}
+	style, mark := w.good, "✓"
+	if len(summary.Skipped) > 0 || summary.After.Distribution != summary.Before.Distribution {
+		style, mark, verdict = w.warn, "!", verdict+" Some of the work is left to you."
+	}
 	var times, left []string
 	for i, took := range summary.Done {
 		times = append(times, summary.Route[i].String()+" in "+elapsed(took))
@@ -25,7 +29,7 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 		{"To do", strings.Join(summary.Todo, "\n")}, backupFacet(summary.Backups), {"Next", cluster.ListUpTo(route.Condense(summary.Next), 8)}}
 
 	d := w.newDialog(func(width int) []string {
-		return paragraphs(w.marked(w.good, "✓", verdict, width), w.routeLines(summary.Route, len(summary.Done), false, width), w.facets(width, about...))
+		return paragraphs(w.marked(style, mark, verdict, width), w.routeLines(summary.Route, len(summary.Done), false, width), w.facets(width, about...))
 	}, bind("enter q", "quit, leaving this summary in the terminal", w.work.leave))
 	d.stage = stageSummary
 	w.ring()

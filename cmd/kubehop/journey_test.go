@@ -85,7 +85,7 @@ func TestJourneyFollowsADistribution(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "demo --instant --scenario distribution --to-distribution 1.30.0")
 	term.Sees("KFD v1.29.3").Types(keyEnter).Sees("[Path]", "2 hops", "Distribution").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
-	term.Sees("y go on").Types("y").Sees("[Summary]", "Apply the distribution's own changes").Types(keyEnter).Exits(0)
+	term.Sees("y go on", "Do first", "1.29.4").Types("y").Sees("[Summary]", "Apply the distribution's own changes").Types(keyEnter).Exits(0)
 }
 
 func TestJourneyPausesReadsALogAndStops(t *testing.T) {

@@ -42,7 +42,11 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 			list(fmt.Sprintf("Hop %d", i+1), hop.String()+", not finished")
 		}
 	}
-	list("Now", summary.After.String())
+	if now := summary.After; now.Distribution != summary.Before.Distribution {
+		list("Now", fmt.Sprintf("%s, and %s once you have applied it", now.Kubernetes, now.Distribution))
+	} else {
+		list("Now", now.String())
+	}
 	var backups []string
 	for _, backup := range summary.Backups {
 		backups = append(backups, backup.Dir)

@@ -54,6 +54,9 @@ type HopQuestion struct {
 	Plan      HopPlan
 	Findings  []Finding
 	BackupDir string
+	// Skipped names the workers that are left out, and Unapplied a distribution version that is still the operator's to apply.
+	Skipped   []string
+	Unapplied string
 	// First marks the first confirmation that this process asks for.
 	First bool
 }

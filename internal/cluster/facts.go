@@ -16,7 +16,9 @@ type Facts struct {
 	// Wish holds the versions that the inventory names, as written.
 	Wish struct{ Kubernetes, Distribution string }
 
-	Survey *Survey // nil until the checks need it
+	// StateDisk is where the backups go. Its Mount is empty if the free space is unknown.
+	StateDisk Disk
+	Survey    *Survey // nil until the checks need it
 }
 
 // Objects is what the API says.
@@ -154,25 +156,3 @@ type EtcdMember struct {
 	// Fault says why the member is not healthy, and is empty if it is.
 	Fault string
 }
-
-// Pod is a pod as a drain sees it.
-type Pod struct {
-	Namespace, Name, UID string
-	Ready, Terminating   bool
-	// Finished marks a pod that has run to its end.
-	Finished bool
-	// EmptyDir and Unmanaged mark pods whose eviction loses something.
-	EmptyDir, Unmanaged bool
-	Owner               Workload
-}
-
-func (p Pod) String() string { return p.Namespace + "/" + p.Name }
-
-// Workload is the controller of a pod.
-type Workload struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-}
-
-func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }

@@ -12,7 +12,7 @@ const (
 	Info    Severity = "info"
 )
 
-// Findings that the executor acts on, too. Accepting one of the first two, whole or for one pod as NAMESPACE/NAME,
+// Findings that the executor acts on, too. Accepting one of the first two, whole or for one workload as NAMESPACE/NAME,
 // consents to the loss as the --delete flags do.
 const (
 	FindingEmptyDir  = "drain-emptydir"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -30,6 +31,17 @@ func (s Store) Journal(id string) (*Journal, error) {
 
 // BackupDir returns where a cluster's backups go.
 func (s Store) BackupDir(id string) string { return s.path(id, "backups") }
+
+// Disk returns the free space in the state directory, which need not exist yet.
+func (s Store) Disk() cluster.Disk {
+	var stat syscall.Statfs_t
+	for dir := s.Dir; syscall.Statfs(dir, &stat) != nil; dir = filepath.Dir(dir) {
+		if dir == filepath.Dir(dir) {
+			return cluster.Disk{}
+		}
+	}
+	return cluster.Disk{Mount: s.Dir, Free: int64(stat.Bavail * uint64(stat.Bsize))}
+}
 
 // Log opens a run's log for appending.
 func (s Store) Log(id, run string) (*os.File, error) {

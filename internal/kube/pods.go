@@ -49,7 +49,7 @@ func readPods(pods []corev1.Pod) []cluster.Pod {
 	read := make([]cluster.Pod, len(pods))
 	for i, pod := range pods {
 		read[i] = cluster.Pod{
-			Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID),
+			Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID), Lineage: cluster.LineageOf(&pod),
 			Ready:       ready(&pod),
 			Terminating: pod.DeletionTimestamp != nil,
 			Finished:    pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,

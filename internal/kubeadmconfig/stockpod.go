@@ -1,6 +1,7 @@
 package kubeadmconfig
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -34,6 +35,12 @@ func (c Config) pod(component cluster.Component, m Machine, running *corev1.Pod)
 				LivenessProbe: own.LivenessProbe, ReadinessProbe: own.ReadinessProbe, StartupProbe: own.StartupProbe,
 			}},
 		},
+	}
+	for _, probe := range []*corev1.Probe{own.LivenessProbe, own.ReadinessProbe, own.StartupProbe} {
+		if probe != nil { // kubeadm's are always plain requests
+			probe.ProbeHandler = corev1.ProbeHandler{HTTPGet: cmp.Or(probe.HTTPGet, &corev1.HTTPGetAction{})}
+			probe.HTTPGet.HTTPHeaders = nil
+		}
 	}
 	if probe := own.LivenessProbe; probe != nil {
 		probe.FailureThreshold, probe.InitialDelaySeconds, probe.PeriodSeconds, probe.TimeoutSeconds = 8, 10, 10, 15

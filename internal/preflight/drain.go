@@ -36,7 +36,7 @@ func drainsOf(in Input) drains {
 func (d drains) evicts(pod *corev1.Pod) bool {
 	_, drained := d[pod.Spec.NodeName]
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return drained && !static && workloadOf(pod).Kind != "DaemonSet"
+	return drained && !static && cluster.WorkloadOf(pod).Kind != "DaemonSet"
 }
 
 // about starts a finding on an object that the drain of a pod's node concerns.

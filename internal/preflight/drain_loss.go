@@ -28,8 +28,7 @@ func emptyDirPods() check {
 	return check{
 		id: cluster.FindingEmptyDir, severity: cluster.Blocker, title: "A pod keeps data in an emptyDir",
 		about: "A drain deletes that data. With `--delete-emptydir-data` this is a warning. " +
-			"Accepting the finding, whole or for one pod as `NAMESPACE/NAME`, also consents to the loss. " +
-			"A Deployment's pod has a new name after each drain, and is then asked about again.",
+			"Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, also consents to the loss.",
 		needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,
 		run: func(in Input) []cluster.Finding {
 			return losses(in, in.Options.DeleteEmptyDirData,
@@ -48,6 +47,9 @@ func losses(in Input, consented bool, message, fix string, loses func(*corev1.Po
 			continue
 		}
 		finding.Message, finding.Fix = message, fix
+		if lineage := cluster.LineageOf(pod); lineage != podName(pod) {
+			finding.Objects, finding.Detail = []string{lineage}, "pod "+podName(pod)
+		}
 		if consented {
 			finding.Severity, finding.Fix = cluster.Warning, "You have consented to this. Copy out what matters first."
 		}

@@ -24,7 +24,7 @@ func podsWithNoRoom() check {
 				}
 				if reason := room.whyStuck(pod); reason != "" {
 					finding.Message = "These pods fit on no other node, and are down while theirs is upgraded"
-					finding.Detail = workloadOf(pod).String() + ": " + reason
+					finding.Detail = cluster.WorkloadOf(pod).String() + ": " + reason
 					finding.Fix = "Expect a few minutes without them in each hop, or give them another node to go to."
 					found = append(found, finding)
 				}
@@ -43,7 +43,7 @@ func workloadOutage() check {
 			var order []cluster.Workload
 			replicas := map[cluster.Workload][]*corev1.Pod{}
 			for pod := range livePods(in.Facts.Survey) {
-				switch w := workloadOf(pod); w.Kind {
+				switch w := cluster.WorkloadOf(pod); w.Kind {
 				case "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController":
 					if replicas[w] == nil {
 						order = append(order, w)
@@ -105,7 +105,7 @@ func webhookOutage() check {
 				case onOneNode(serving) && !slices.ContainsFunc(serving, func(pod *corev1.Pod) bool { return !due.evicts(pod) }):
 					finding := due.about(serving[0], hook.Configuration)
 					finding.Message = "These webhooks fail closed and are served from one node, so its drain may keep new pods from starting"
-					finding.Fix = kubectlOn(workloadOf(serving[0]), "scale", "--replicas", "2") + "  # on different nodes; or set failurePolicy: Ignore meanwhile"
+					finding.Fix = kubectlOn(cluster.WorkloadOf(serving[0]), "scale", "--replicas", "2") + "  # on different nodes; or set failurePolicy: Ignore meanwhile"
 					found = append(found, finding)
 				}
 			}

@@ -58,18 +58,6 @@ func podReady(pod *corev1.Pod) bool {
 	})
 }
 
-// workloadOf returns the pod's controller, looking through a Deployment's ReplicaSet. A bare pod stands for itself.
-func workloadOf(pod *corev1.Pod) cluster.Workload {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil {
-		return cluster.Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
-	}
-	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"]); ok && owner.Kind == "ReplicaSet" {
-		return cluster.Workload{Kind: "Deployment", Namespace: pod.Namespace, Name: name}
-	}
-	return cluster.Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
-}
-
 func kubectlOn(w cluster.Workload, verb string, args ...string) string {
 	return command(append([]string{"kubectl", "-n", w.Namespace, verb, strings.ToLower(w.Kind), w.Name}, args...)...)
 }

@@ -208,7 +208,7 @@ func (r *room) keepApart(pod *corev1.Pod, position int, term corev1.PodAffinityT
 		}
 		return r.nodes[node].Labels[term.TopologyKey]
 	}
-	key := rivalry{workloadOf(pod), pod.Labels["pod-template-hash"], position}
+	key := rivalry{cluster.WorkloadOf(pod), pod.Labels["pod-template-hash"], position}
 	if r.rivals[key] == nil {
 		r.rivals[key] = map[string]int{}
 		if len(term.Namespaces) == 0 && term.NamespaceSelector == nil || slices.Contains(term.Namespaces, pod.Namespace) {

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -155,7 +156,9 @@ func strayManifestsOn(node *cluster.Node) (found []hazard) {
 		originals["kube-system/"+string(component)] = component.Path()
 	}
 	files := slices.Clone(node.Host.Survey.OtherManifests)
-	slices.SortStableFunc(files, func(a, b cluster.File) int { return len(a.Path) - len(b.Path) }) // a copy's name is longer
+	slices.SortStableFunc(files, func(a, b cluster.File) int { // a copy has another ending, or a longer name
+		return cmp.Or(cmp.Compare(oddEnding(a.Path), oddEnding(b.Path)), cmp.Compare(len(a.Path), len(b.Path)))
+	})
 	for _, file := range files {
 		manifest, err := cluster.ParseManifest(file.Text)
 		if err != nil {
@@ -176,10 +179,21 @@ func strayManifestsOn(node *cluster.Node) (found []hazard) {
 		}}}
 		if _, ours := node.Host.Manifests[cluster.Component(manifest.Name)]; !ours {
 			h.Severity = cluster.Warning
+			if oddEnding(file.Path) == oddEnding(original) {
+				h.changes = nil // only the operator knows which is the copy
+			}
 		}
 		found = append(found, h)
 	}
 	return found
+}
+
+// oddEnding is 0 for a file that is named like a manifest, and otherwise 1.
+func oddEnding(file string) int {
+	if slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(file)) {
+		return 0
+	}
+	return 1
 }
 
 func configPending() check {

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -112,6 +113,7 @@ func graveFlag(name string) bool {
 		"service-account-", "api-audiences", "requestheader-", "enable-admission-plugins", "admission-control-config-file", "tls-sni-cert-key",
 		"etcd-servers", "etcd-prefix", "etcd-cafile", "etcd-certfile", "etcd-keyfile", "wal-dir", "quota-backend-bytes",
 		"service-cluster-ip-range", "cluster-cidr", "allocate-node-cidrs", "secure-port", "advertise-address",
+		"disable-admission-plugins", "listen-peer-urls", "listen-client-urls", "initial-advertise-peer-urls", "advertise-client-urls",
 	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
@@ -124,7 +126,7 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 		if kubeadmconfig.SameEffect(now, next) || m.component == cluster.EtcdPod && name == "data-dir" {
 			continue
 		}
-		edit := handEdit{name: name, lost: now.Words(), gained: next.Words(), grave: graveFlag(name)}
+		edit := handEdit{name: name, lost: now.Words(), gained: next.Words(), grave: graveFlag(name) || path.IsAbs(now.Last(name))}
 		adopted, summary := adoptable.Named(name), "keep "+string(m.component)+"'s --"+name
 		if len(adopted) == 0 {
 			adopted = now // it runs under its old name
@@ -195,7 +197,9 @@ func (p controlPlanes) sharedVolume(component cluster.Component, volume kubeadmc
 func editedRest(m planeManifest, patch string) handEdit {
 	return handEdit{
 		name: "pod", lost: []string{patch},
-		grave: len(m.Running.Spec.Containers) > len(m.Next.Spec.Containers),
-		keep:  new(addPatch(m.node, string(m.component), "strategic", patch, "keep the other edits to "+string(m.component)+" in a patch")),
+		// A probe of another kind is usually there because kubeadm's own would be refused, as with --anonymous-auth=false.
+		grave: len(m.Running.Spec.Containers) > len(m.Next.Spec.Containers) ||
+			slices.ContainsFunc([]string{"tcpSocket:", "exec:", "grpc:", "httpHeaders:"}, func(key string) bool { return strings.Contains(patch, key) }),
+		keep: new(addPatch(m.node, string(m.component), "strategic", patch, "keep the other edits to "+string(m.component)+" in a patch")),
 	}
 }

@@ -159,7 +159,24 @@ func TestAStrayManifestIsMovedAside(t *testing.T) {
 	fires(t, in, "stray-manifest", cluster.Blocker, "a.bak", "kube-apiserver.yaml")
 	mended(t, in, "stray-manifest")
 	survey.OtherManifests = []cluster.File{{Path: cluster.ManifestDir + "/0-old-kube-vip.yaml", Text: vip.Text}, vip}
-	fires(t, in, "stray-manifest", cluster.Warning, "mv /etc/kubernetes/manifests/0-old-kube-vip.yaml")
+	if f := fires(t, in, "stray-manifest", cluster.Warning, "mv /etc/kubernetes/manifests/0-old-kube-vip.yaml"); f.Repair != "" {
+		t.Errorf("either might be the copy: %+v", f)
+	}
+	survey.OtherManifests = []cluster.File{{Path: cluster.ManifestDir + "/kube-vip.bak", Text: vip.Text}, vip}
+	if moved := mended(t, in, "stray-manifest")[0].Path; moved != cluster.ManifestDir+"/kube-vip.bak" {
+		t.Errorf("%s was moved", moved)
+	}
+}
+
+func TestEditsThatGuardTheClusterBlock(t *testing.T) {
+	for _, flag := range []string{"--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt", "--disable-admission-plugins=ServiceAccount"} {
+		in := onPath("1.33.4 1.34.3")
+		addFlag(t, in, cluster.APIServer, flag)
+		fires(t, in, "manifest-drift", cluster.Blocker, flag)
+	}
+	in := onPath("1.33.4 1.34.3")
+	editManifests(t, in, cluster.APIServer, "    readinessProbe:\n      failureThreshold: 3\n      httpGet:", "    readinessProbe:\n      failureThreshold: 3\n      tcpSocket:")
+	fires(t, in, "manifest-drift", cluster.Blocker, "tcpSocket")
 }
 
 func TestOneKubeletsSettingsAreKeptInAPatch(t *testing.T) {

@@ -66,8 +66,8 @@ func etcdStep(hop cluster.Hop, from, to cluster.Version) []cluster.Finding {
 	bare := strings.TrimPrefix(wanted.String(), "v")
 	finding := cluster.Finding{
 		Hop: hop.Kubernetes, Message: fmt.Sprintf("etcd %s would move to %s, and etcd asks for %s first", from, to.Series(), wanted),
-		Fix: fmt.Sprintf("To get there, set etcd.local.imageTag: %s-0 in kubeadm-config, upgrade to a later patch of %s, and remove the pin again.",
-			bare, hop.From.Kubernetes.Series()),
+		Fix: fmt.Sprintf("With the cluster at %[2]s, set etcd.local.imageTag: %[1]s-0 in kubeadm-config, run `kubeadm upgrade apply %[2]s` on one "+
+			"control plane and `kubeadm upgrade node` on each other, and remove the pin again.", bare, hop.From.Kubernetes),
 	}
 	switch {
 	case to.Minor() > from.Minor()+1:

@@ -34,7 +34,7 @@ func masterLabel() check {
 				kubeadms := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
 				shutOut := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
 				if !kubeadms && (shutOut || selectsMaster(pod)) {
-					owner := workloadOf(pod)
+					owner := cluster.WorkloadOf(pod)
 					found = append(found, cluster.Finding{
 						Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
 						Message: "Pods rely on the master label or taint, which 1.24 replaces",

@@ -21,6 +21,7 @@ func healthy(from string, hops ...string) Input { return healthyOf(3, 2, from, h
 func healthyOf(controlPlanes, workers int, from string, hops ...string) Input {
 	version := cluster.VersionOf(from)
 	facts := &cluster.Facts{ID: "test", Time: time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC), Survey: &cluster.Survey{}}
+	facts.StateDisk = cluster.Disk{Mount: "/state", Free: 100 << 30}
 	facts.Config = cluster.KubeadmConfig{ClusterName: "kubernetes", Version: version, ImageRepository: "registry.k8s.io"}
 	for i := range controlPlanes {
 		addNode(facts, fmt.Sprint("cp", i+1), version, true)

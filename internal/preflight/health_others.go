@@ -95,10 +95,10 @@ func nodeController() check {
 			known, seen := nodeControllers(), map[cluster.Workload]bool{}
 			for pod, image := range runningImages(in.Facts.Survey) {
 				name := programOf(image)
-				if known[name] == "" || seen[workloadOf(pod)] {
+				if known[name] == "" || seen[cluster.WorkloadOf(pod)] {
 					continue
 				}
-				workload := workloadOf(pod)
+				workload := cluster.WorkloadOf(pod)
 				seen[workload] = true
 				found = append(found, cluster.Finding{
 					Objects: []string{workload.Namespace + "/" + workload.Name},

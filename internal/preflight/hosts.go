@@ -10,7 +10,7 @@ func hostChecks() []group {
 	groups := []group{
 		{title: "Hosts", checks: []check{
 			installUnsupported(), kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
-			diskSpace(), clockOffset(), swapOn(), kernelTooOld(), kernelConfigMissing(),
+			diskSpace(), backupSpace(), clockOffset(), swapOn(), kernelTooOld(), kernelConfigMissing(),
 		}},
 		{title: "Supply", checks: []check{
 			packageSourceMissing(), releaseUnavailable(), repositoryKey(), legacyRepository(),

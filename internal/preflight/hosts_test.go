@@ -104,7 +104,7 @@ func TestImageRepositoryFollowsTheMirror(t *testing.T) {
 func TestTheFrozenRegistryIsLeftOnlyWhenKubeadmKnowsTheNewOne(t *testing.T) {
 	silent(t, onPath("1.24.3 1.25.3 1.26.15"), "image-repository") // kubeadm 1.25 does it
 	silent(t, onPath("1.23.5 1.24.3"), "image-repository")         // it would look for CoreDNS in the wrong place
-	fires(t, onPath("1.24.3 1.24.17"), "image-repository", cluster.Warning)
+	fires(t, onPath("1.24.3 1.24.17"), "image-repository", cluster.Blocker)
 	in := onPath("1.26.3 1.27.16")
 	in.Facts.Config.ImageRepository = "k8s.gcr.io"
 	fires(t, in, "image-repository", cluster.Blocker, "frozen", "imageRepository: registry.k8s.io")

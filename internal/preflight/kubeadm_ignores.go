@@ -12,7 +12,7 @@ func KubeadmIgnores(findings []cluster.Finding, hop cluster.Hop) []string {
 	const system = "SystemVerification"
 	theirs := map[string]string{
 		idKernelTooOld: system, idKernelConfig: system, idCgroupV1: system, idCgroupV1Kept: system,
-		idImageUnavailable: "ImagePull", "node-not-ready": "ControlPlaneNodesReady",
+		idImageUnavailable: "ImagePull",
 	}
 	var names []string
 	for _, finding := range findings {

@@ -157,7 +157,7 @@ func imageRepository() mendable {
 		check: check{
 			id: "image-repository", severity: cluster.Blocker, title: "kubeadm-config names the wrong image repository",
 			about: "kubeadm takes its images from `imageRepository` in kubeadm-config. That must be the mirror that you gave kubehop, " +
-				"if any, and not the frozen `k8s.gcr.io`. kubeadm 1.25 makes the second change by itself; before 1.25 it is a warning.",
+				"if any, and not the frozen `k8s.gcr.io`. kubeadm 1.25 makes the second change by itself, but no other does.",
 			repair: "Sets `imageRepository` in kubeadm-config.",
 		},
 		find: func(in Input) []hazard {
@@ -173,9 +173,6 @@ func imageRepository() mendable {
 					return nil
 				default:
 					finding.Message = "kubeadm would pull from " + stored + ", which was frozen in April 2023"
-					if minor < 25 {
-						finding.Severity = cluster.Warning
-					}
 				}
 				at := kubeadmConfigPlace(in)
 				finding.Fix = "Set imageRepository: " + wanted + " with: " + at.editHint()

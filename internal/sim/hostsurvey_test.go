@@ -13,7 +13,7 @@ func TestHealthyHostsRaiseNoFinding(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	facts := &cluster.Facts{Objects: objects, Etcd: client.Etcd().Status(t.Context())}
+	facts := &cluster.Facts{StateDisk: cluster.Disk{Mount: "/state", Free: 1 << 40}, Objects: objects, Etcd: client.Etcd().Status(t.Context())}
 	if facts.Survey, err = client.API().Survey(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Pod is a pod as a drain sees it.
+type Pod struct {
+	Namespace, Name, UID string
+	Ready, Terminating   bool
+	// Finished marks a pod that has run to its end.
+	Finished bool
+	// EmptyDir and Unmanaged mark pods whose eviction loses something.
+	EmptyDir, Unmanaged bool
+	Owner               Workload
+	// Lineage is the result of LineageOf.
+	Lineage string
+}
+
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// Workload is the controller of a pod.
+type Workload struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
+
+// WorkloadOf returns what an operator would scale: the Deployment rather than its ReplicaSet, or else the pod itself.
+func WorkloadOf(pod *corev1.Pod) Workload {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
+	}
+	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"]); ok && owner.Kind == "ReplicaSet" {
+		return Workload{Kind: "Deployment", Namespace: pod.Namespace, Name: name}
+	}
+	return Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
+}
+
+// LineageOf names a pod and those that replace it, as NAMESPACE/NAME of its workload. Consent to a loss goes by this
+// name, as an evicted pod comes back under another.
+func LineageOf(pod *corev1.Pod) string { return pod.Namespace + "/" + WorkloadOf(pod).Name }
