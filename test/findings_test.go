@@ -79,13 +79,28 @@ func TestPlanNamesPlantedHazards(t *testing.T) {
 	})
 }
 
-func TestOldClusterIsCheckedAndUpgraded(t *testing.T) {
+// useBinaries replaces a node's packages with the same programs in /usr/local/bin.
+func (l lab) useBinaries(node string) {
+	l.Helper()
+	l.sh(node, `cp /usr/bin/kube{adm,let,ctl} /usr/local/bin/
+		cp -r /usr/lib/systemd/system/kubelet.service{,.d} /etc/systemd/system/
+		sed -i s,/usr/bin/,/usr/local/bin/, /etc/systemd/system/kubelet.service{,.d/*}
+		apt-get purge -y --allow-change-held-packages kubeadm kubelet kubectl
+		rm /etc/apt/sources.list.d/kubernetes.list
+		mkdir -p /etc/kubernetes/manifests
+		systemctl daemon-reload; systemctl restart kubelet`)
+	l.eventually("kubectl wait --for=condition=Ready nodes --all; kubectl -n kube-system wait --for=condition=Ready pods --all")
+	l.binaries[node] = true
+}
+
+func TestOldClusterWithANodeOfPlainBinaries(t *testing.T) {
 	l := up(t, "1.24.3", 1, 1)
 	l.plan(0, "--to", "1.25.3")
 	l.sh("cp1", "kubectl create cronjob old --image "+busybox+" --schedule '0 0 1 1 *' --dry-run=client -o yaml | sed 's,batch/v1$,batch/v1beta1,' | kubectl apply -f -")
 	if found := l.plan(0, "--to", "1.25.3"); !found.names("api-written", "old") || !found.names("api-called", "cronjobs") {
 		t.Error("the CronJob of batch/v1beta1 is not named")
 	}
+	l.useBinaries("w1")
 	l.start("upgrade", "-i", inventory, "--to", "1.25.3").finish(0)
 	l.expectAt("1.25.3")
 }

@@ -42,10 +42,15 @@ func (l lab) expectAt(version string, cordoned ...string) {
 		for _, component := range components {
 			pods = append(pods, fmt.Sprintf("%s %s:v%s true", name, component, version))
 		}
+		expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
+		if l.binaries[name] {
+			expect(name+"'s programs", l.sh(name, `cd /usr/local/bin; ls | xargs; { ./kubeadm version; ./kubectl version --client; } | grep -o 'v1\.[0-9.]*' | sort -u`),
+				"kubeadm kubectl kubelet\nv"+version)
+			continue
+		}
 		expect(name+"'s holds", l.sh(name, "apt-mark showhold | xargs"), "kubeadm kubectl kubelet")
 		expect(name+"'s packages", l.sh(name, `dpkg-query -W -f '${Version}\n' kubeadm kubectl kubelet | sort -u; dpkg --audit; dpkg --verify kubeadm kubectl kubelet`), version+"-1.1")
 		expect(name+"'s source", l.sh(name, `grep -o '/v1\.[0-9]*/' /etc/apt/sources.list.d/kubernetes.list`), "/v"+version[:strings.LastIndex(version, ".")]+"/")
-		expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
 	}
 	expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+
 		`{.status.conditions[?(@.type=="Ready")].status} [{.spec.unschedulable}] [{.metadata.annotations.kubehop\.io/cordoned}]{"\n"}{end}`), strings.Join(nodes, "\n"))

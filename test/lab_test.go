@@ -56,11 +56,13 @@ func withKubehop(m *testing.M) int {
 type lab struct {
 	*testing.T
 	dir string
+	// binaries holds the nodes that have no packages.
+	binaries map[string]bool
 }
 
 // up starts a cluster. It is taken down however the test ends: by a failure, a signal or the deadline.
 func up(t *testing.T, version string, controlPlanes, workers int) lab {
-	l := lab{t, filepath.Join(cmp.Or(os.Getenv("LAB_RUN"), "/var/tmp/kubelab"), cmp.Or(os.Getenv("LAB_NAME"), "lab"))}
+	l := lab{t, filepath.Join(cmp.Or(os.Getenv("LAB_RUN"), "/var/tmp/kubelab"), cmp.Or(os.Getenv("LAB_NAME"), "lab")), map[string]bool{}}
 	if _, err := os.Stat(l.dir); err == nil {
 		t.Fatalf("a lab is up already; take it down with %s down", labScript)
 	}

@@ -49,6 +49,11 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 	if len(skipped) > 0 {
 		flags = append(flags, "--skip-phases="+strings.Join(skipped, ","))
 	}
+	// Between patches of 1.28, etcd's manifest may differ only in form, and kubeadm then waits in vain for a new pod.
+	if defaults, _ := route.Defaults(p.version); p.version.Minor() == 28 && p.Hop.From.Kubernetes.Minor() == 28 &&
+		defaults.Etcd != "" && cluster.TagOf(node.Pods[cluster.EtcdPod].Image) == defaults.Etcd {
+		flags = append(flags, "--etcd-upgrade=false")
+	}
 	ignored := p.KubeadmIgnores
 	if node == p.lead {
 		ignored = slices.Concat(ignored, p.dns.IgnoreChecks)

@@ -89,3 +89,10 @@ func TestAVendorBuildComesFromTheConfiguredSources(t *testing.T) {
 		t.Errorf("%+v", stage)
 	}
 }
+
+func TestAnUnchangedEtcdIsLeftAloneBetweenPatchesOf128(t *testing.T) {
+	in := input("1.28.0", "1.28.3")
+	in.Facts.Nodes[0].Pods[cluster.EtcdPod] = cluster.StaticPod{Image: "etcd:3.5.9-0"}
+	in.Facts.Nodes[1].Pods[cluster.EtcdPod] = cluster.StaticPod{Image: "etcd:3.5.7-0"}
+	expectUpgrades(t, in, "cp1 upgrade-apply --etcd-upgrade=false", "cp2 upgrade-node", "cp1 kubelet", "cp2 kubelet", "w1 upgrade-node", "w1 kubelet")
+}
