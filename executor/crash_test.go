@@ -18,17 +18,17 @@ import (
 const briskPace = 0.03
 
 // moments counts the places to crash at: before and after every operation. Neighbours between which nothing happened
-// to the cluster, the journal or the clock leave the very same wreck, and count once.
+// in the cluster or the journal leave the very same wreck, and count once.
 type moments struct {
 	*world
 	count   int
 	path    string
-	time    time.Time
+	changes int
 	written int64
 }
 
 func (m *moments) next(op sim.Op) int {
-	changes := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive"}, op.Name)
+	acted := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive"}, op.Name)
 	if m.path == "" && op.Name == "State" { // no step begins before the journal exists
 		m.path = m.journalPath()
 	}
@@ -36,8 +36,8 @@ func (m *moments) next(op sim.Op) int {
 	if info, err := os.Stat(m.path); err == nil {
 		written = info.Size()
 	}
-	if changes || written != m.written || !time.Now().Equal(m.time) {
-		m.count, m.time, m.written = m.count+1, time.Now(), written
+	if changes := m.Changes(); acted || written != m.written || changes != m.changes {
+		m.count, m.changes, m.written = m.count+1, changes, written
 	}
 	return m.count
 }

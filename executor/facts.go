@@ -128,9 +128,9 @@ func (s *Session) surveyHosts(ctx context.Context, facts *cluster.Facts, hops []
 		if host.Err != nil || host.NodeName == "" {
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		if survey, err := s.config.Hosts.Survey(ctx, host, facts, hops, options); err == nil {
+		if survey, err := probe(ctx, func(ctx context.Context) (*cluster.HostSurvey, error) {
+			return s.config.Hosts.Survey(ctx, host, facts, hops, options)
+		}); err == nil {
 			host.Survey = survey
 		}
 	})

@@ -185,6 +185,7 @@ func TestResumeReattachesToKubeadm(t *testing.T) {
 }
 
 func TestPowerCutAtEverySecondOfTheOnlyControlPlane(t *testing.T) {
+	t.Parallel()
 	for step, seconds := range map[cluster.StepKind]int{cluster.StepUpgradeApply: 96, cluster.StepKubelet: 8} {
 		for second := 0; second < seconds && !t.Failed(); second += crashStride {
 			inWorld(t, 1, 2, func(w *world) {

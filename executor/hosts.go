@@ -63,9 +63,7 @@ func (s *Session) inspect(ctx context.Context, chosen func(*cluster.Host) bool) 
 		if !chosen(old) {
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		host, err := s.config.Hosts.Inspect(ctx, old.Name)
+		host, err := probe(ctx, func(ctx context.Context) (*cluster.Host, error) { return s.config.Hosts.Inspect(ctx, old.Name) })
 		if err != nil {
 			host = &cluster.Host{Name: old.Name, NodeName: old.NodeName, Err: err}
 		}
@@ -77,6 +75,14 @@ func (s *Session) inspect(ctx context.Context, chosen func(*cluster.Host) bool) 
 	s.config.API.Use(controlPlanes(hosts))
 	s.config.Etcd.Use(controlPlanes(hosts))
 	return slices.Clone(hosts)
+}
+
+// probe bounds a question to a host. An answer that we cannot cope with fails that host alone.
+func probe[T any](ctx context.Context, ask func(context.Context) (T, error)) (answer T, err error) {
+	defer recoverPanic(&err)
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	return ask(ctx)
 }
 
 // worthAsking leaves out hosts that refused us: a wrong password is tried once.

@@ -64,9 +64,9 @@ func (s *Session) offers(ctx context.Context, facts *cluster.Facts, target clust
 	last := max(route.NewestKnownMinor(), oldest.Minor(), targetMinor(target)) + minorsBeyondTables
 	last = min(last, oldest.Minor()+40) // a mistyped target must not flood the source
 	if planes := controlPlanes(facts.Hosts); len(planes) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		offers, err := s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, mirrors)
+		offers, err := probe(ctx, func(ctx context.Context) (cluster.Offers, error) {
+			return s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, mirrors)
+		})
 		if err == nil && len(offers.Versions)+len(offers.Faults) > 0 {
 			return withNamedPatches(offers, target)
 		}

@@ -48,7 +48,7 @@ func (r *run) execute(ctx context.Context) (cluster.Summary, error) {
 	defer r.watchHealth(ctx)()
 	defer r.events.closeLog()
 
-	r.events.emit(cluster.Event{Type: cluster.RunStarted, Run: r.story(), Message: describeRoute(r.story().Left())})
+	r.events.emit(cluster.Event{Type: cluster.RunStarted, Run: new(*r.story()), Message: describeRoute(r.story().Left())})
 	var err error
 	for err == nil && len(r.story().Left()) > 0 {
 		err = r.hop(ctx, r.story().Left()[0])

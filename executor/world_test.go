@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +28,11 @@ type world struct {
 
 	mu     sync.Mutex
 	events []cluster.Event
+}
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // a thousand short runs on a tiny heap would keep the collector busy
+	m.Run()
 }
 
 func v(text string) cluster.Version { return cluster.VersionOf(text) }

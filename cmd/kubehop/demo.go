@@ -36,7 +36,7 @@ func newDemoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Try the wizard on a simulated cluster",
-		Long:  "Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.\n\nScenarios:\n" + strings.TrimRight(scenarios.String(), "\n"),
+		Long:  "Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.\nWithout a terminal, it runs as with --yes.\n\nScenarios:\n" + strings.TrimRight(scenarios.String(), "\n"),
 		Example: `  kubehop demo
   kubehop demo --scenario failed-node
   kubehop demo --yes --instant --workers 100 -o json`,
@@ -72,6 +72,7 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	}
 	defer os.RemoveAll(stateDir)
 
+	flags.yes = flags.yes || flags.checkWizard("") != nil // with nothing at stake, plain lines stand in for the wizard
 	spec := flags.size
 	switch {
 	case flags.instant:
@@ -95,9 +96,6 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 
 	flags.inventory = "simulated cluster"
 	if !flags.yes {
-		if err := flags.checkWizard("kubehop demo --yes"); err != nil {
-			return err
-		}
 		defer fmt.Fprintln(command.ErrOrStderr(), "That was a simulation: no real cluster was touched, and its backups are gone.")
 		return wizard(command, &flags.runFlags, open, tui.Config{Simulated: true, Now: spec.Clock.Now})
 	}

@@ -42,7 +42,9 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 			list(fmt.Sprintf("Hop %d", i+1), hop.String()+", not finished")
 		}
 	}
-	if now := summary.After; now.Distribution != summary.Before.Distribution {
+	if now := summary.After; summary.Confirmed && !summary.Closed {
+		list("Now", fmt.Sprintf("on the way from %s to %s", now.Kubernetes, summary.Left()[0].Kubernetes))
+	} else if now.Distribution != summary.Before.Distribution {
 		list("Now", fmt.Sprintf("%s, and %s once you have applied it", now.Kubernetes, now.Distribution))
 	} else {
 		list("Now", now.String())

@@ -31,6 +31,7 @@ type Cluster struct {
 	mu       sync.Mutex
 	now      time.Time // of the change that is being made
 	timeline []change  // by time
+	changes  int
 
 	nodes        []*node
 	byName       map[string]*node
@@ -136,6 +137,7 @@ func (c *Cluster) catchUp() {
 		next := c.timeline[0]
 		c.timeline, c.now = c.timeline[1:], next.at
 		next.apply()
+		c.changes++
 	}
 	c.now = now
 }

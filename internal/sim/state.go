@@ -48,3 +48,9 @@ func (c *Cluster) State() (state State) {
 	})
 	return state
 }
+
+// Changes counts what has happened in the cluster by itself, as time went by.
+func (c *Cluster) Changes() (count int) {
+	c.at(func() { count = c.changes })
+	return count
+}
