@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -13,6 +14,15 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/sim"
 )
+
+// stride is the distance between the moments that are tried: normally all of them. The race detector is ten times
+// slower and looks for other faults, so it gets a sample.
+func stride() int {
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 17
+	}
+	return 1
+}
 
 // briskPace keeps every state of a real hop, with few polls in each.
 const briskPace = 0.03
@@ -54,7 +64,7 @@ func TestCrashAtEveryOperation(t *testing.T) {
 		t.Run(fmt.Sprintf("journal lost %t", journalLost), func(t *testing.T) {
 			t.Parallel()
 			moment := 1
-			for crashed := true; crashed && !t.Failed(); moment += crashStride {
+			for crashed := true; crashed && !t.Failed(); moment += stride() {
 				inPacedWorld(t, 3, 3, briskPace, func(w *world) { crashed = crashAndResume(w, moment, journalLost, undisturbed) })
 			}
 			if t.Log(moment, "moments"); moment < 300 {
@@ -96,7 +106,7 @@ func crashAndResume(w *world, moment int, journalLost bool, undisturbed sim.Stat
 
 func TestRandomFaultsBreakNoRule(t *testing.T) {
 	t.Parallel()
-	for seed := uint64(0); seed < 24 && !t.Failed(); seed += crashStride {
+	for seed := uint64(0); seed < 24 && !t.Failed(); seed += uint64(stride()) {
 		inPacedWorld(t, 3, 5, 0.3, func(w *world) {
 			defer func() {
 				if w.Failed() {

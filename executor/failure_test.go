@@ -187,7 +187,7 @@ func TestResumeReattachesToKubeadm(t *testing.T) {
 func TestPowerCutAtEverySecondOfTheOnlyControlPlane(t *testing.T) {
 	t.Parallel()
 	for step, seconds := range map[cluster.StepKind]int{cluster.StepUpgradeApply: 96, cluster.StepKubelet: 8} {
-		for second := 0; second < seconds && !t.Failed(); second += crashStride {
+		for second := 0; second < seconds && !t.Failed(); second += stride() {
 			inWorld(t, 1, 2, func(w *world) {
 				w.unchecked = second%5 != 0
 				w.kill("1.33", "cp1", step)
