@@ -56,7 +56,7 @@ func TestPlanNamesPlantedHazards(t *testing.T) {
 		{"cluster-api", "w5", "cp1", "kubectl annotate node w5 cluster.x-k8s.io/machine=m"},
 		{"furyctl-unfinished", "furyctl", "cp1", "kubectl -n kube-system create configmap furyctl-upgrade-state --from-literal state=failed"},
 		{"node-not-in-inventory", "ghost", "cp1", `echo '{"apiVersion":"v1","kind":"Node","metadata":{"name":"ghost"}}' | kubectl create -f -`},
-		{"node-controller", "kured", "cp1", parked("reboots", "example.invalid/kured:1")},
+		{"node-controller", "default/reboots", "cp1", parked("reboots", "example.invalid/kured:1")},
 		{"disk-space", "w1", "w1", "mkdir -p /var/lib/kubehop; mount -t tmpfs -o size=50m small /var/lib/kubehop"},
 		{"program-missing", "w1", "w1", "mv /usr/bin/cmp /root/"},
 		{"kubeadm-missing", "w2", "w2", "mv /usr/bin/kubeadm /root/"},
