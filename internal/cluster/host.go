@@ -67,6 +67,11 @@ type Install struct {
 	SourceFile string `json:"sourceFile,omitempty"`
 }
 
+// TakesBinaries reports whether the node gets a version as plain binaries. A vendor's build is in no package source.
+func (i Install) TakesBinaries(version Version) bool {
+	return i.Method == Binaries || version.Build() != ""
+}
+
 // Component is a static pod of the control plane, named as its manifest is.
 type Component string
 

@@ -74,3 +74,11 @@ func TestOffersKeepTheReasonOfAFault(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAVendorBuildIsAskedOfTheBinarySource(t *testing.T) {
+	upstream, vendor := cluster.Release{Kubernetes: cluster.VersionOf("1.25.7")}, cluster.Release{Kubernetes: cluster.VersionOf("1.26.8+vmware.1")}
+	packaged, plain := bySource(cluster.Install{Method: cluster.Apt}, []cluster.Hop{{Release: upstream}, {Release: vendor}})
+	if len(packaged) != 1 || packaged[0].Release != upstream || len(plain) != 1 || plain[0].Release != vendor {
+		t.Errorf("from packages %v, as binaries %v", packaged, plain)
+	}
+}

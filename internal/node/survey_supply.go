@@ -24,13 +24,37 @@ const supplyHeader = "etc=/etc\n"
 
 // askForReleases finds which of the route's releases the host can get.
 func (h *Hosts) askForReleases(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (cluster.Offers, error) {
-	if host.Install.Method == cluster.Apt && host.Install.SourceFile == "" {
-		return cluster.Offers{}, errors.New("it has no package source")
+	packaged, plain := bySource(host.Install, hops)
+	var offers cluster.Offers
+	var err error
+	if len(packaged) > 0 {
+		if host.Install.Method == cluster.Apt && host.Install.SourceFile == "" {
+			return offers, errors.New("it has no package source")
+		}
+		offers, err = h.Offers(ctx, host, packaged[0].Kubernetes.Minor(), packaged[len(packaged)-1].Kubernetes.Minor(), mirrors)
 	}
-	if host.Install.Method != cluster.Binaries {
-		return h.Offers(ctx, host, hops[0].Kubernetes.Minor(), hops[len(hops)-1].Kubernetes.Minor(), mirrors)
+	if err != nil || len(plain) == 0 {
+		return offers, err
 	}
-	// A binary source cannot be listed, so each release is asked for by name.
+	binaries, err := h.askForBinaries(ctx, host, plain, mirrors)
+	offers.Source, offers.Versions = cmp.Or(offers.Source, binaries.Source), append(offers.Versions, binaries.Versions...)
+	return offers, err
+}
+
+// bySource splits a route into the hops that a node takes from packages and those that it takes as plain binaries.
+func bySource(method cluster.Install, hops []cluster.Hop) (packaged, plain []cluster.Hop) {
+	for _, hop := range hops {
+		if method.TakesBinaries(hop.Kubernetes) {
+			plain = append(plain, hop)
+		} else {
+			packaged = append(packaged, hop)
+		}
+	}
+	return packaged, plain
+}
+
+// askForBinaries asks for each release by name, as a binary source cannot be listed.
+func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (cluster.Offers, error) {
 	source := strings.TrimSuffix(cmp.Or(mirrors.Binaries, install.PublicBinaries), "/")
 	var urls []string
 	for _, hop := range hops {

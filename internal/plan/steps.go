@@ -26,10 +26,8 @@ func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string, s
 func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
 	step := p.step(kind, node, title, seconds)
 	step.Install = node.Host.Install
-	if p.version.Build() != "" && step.Install.Method != cluster.Binaries { // a vendor's build is in no package source
+	if step.Install.TakesBinaries(p.version) {
 		step.Install = cluster.Install{Method: cluster.Binaries, Arch: step.Install.Arch, Dir: path.Dir(node.Host.Kubelet.Path)}
-	}
-	if step.Install.Method == cluster.Binaries {
 		step.BinarySource = cmp.Or(p.Options.Mirrors.Binaries, install.PublicBinaries)
 	}
 	return step
