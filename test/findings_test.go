@@ -89,7 +89,8 @@ func (l lab) useBinaries(node string) {
 		rm /etc/apt/sources.list.d/kubernetes.list
 		mkdir -p /etc/kubernetes/manifests
 		systemctl daemon-reload; systemctl restart kubelet`)
-	l.eventually("kubectl wait --for=condition=Ready nodes --all; kubectl -n kube-system wait --for=condition=Ready pods --all")
+	// An old kubelet reports NotReady for some seconds, and only a moment after its restart.
+	l.eventually("for _ in $(seq 10); do kubectl get node " + node + " | grep -w Ready; sleep 1; done")
 	l.binaries[node] = true
 }
 
