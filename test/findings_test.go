@@ -123,7 +123,8 @@ func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) 
 			-e 's|^  volumes:|&\n  - {name: enc, hostPath: {path: /etc/kubernetes/enc, type: Directory}}|' `+manifests+`/kube-apiserver.yaml >/tmp/edited
 		mv /tmp/edited `+manifests+`/kube-apiserver.yaml`)
 	l.eventually(`pgrep -f '^kube-apiserver --encryption'; kubectl -n kube-system get pod kube-apiserver-cp1 -o yaml | grep oidc
-		kubectl -n kube-system wait --for=condition=Ready pods --all; kubectl -n kube-system rollout status deployment/coredns`)
+		kubectl -n kube-system wait --for=condition=Ready pods --all; kubectl -n kube-system rollout status deployment/coredns
+		[ "$(kubectl -n kube-system get pods -l k8s-app=kube-dns -o name | wc -l)" = 2 ] # the old ones have gone`)
 	l.kubectl("create", "secret", "generic", "proof", "--from-literal=word=swordfish")
 	l.sh("cp1", "grep -rq k8s:enc:aescbc /var/lib/etcd && ! grep -rq swordfish /var/lib/etcd")
 
