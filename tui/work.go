@@ -31,7 +31,10 @@ func (k *work) setRunning(session Session) {
 }
 
 // interrupt stops a run at its next safe point. The second time, or with no run, it leaves at once.
-func (k *work) interrupt() {
+func (k *work) interrupt() { k.halt(false) }
+
+// halt with atOnce never asks for a safe point first: the run might reach one before it learns that we are leaving.
+func (k *work) halt(atOnce bool) {
 	k.mu.Lock()
 	k.interrupts++
 	running, first := k.running, k.interrupts == 1
@@ -39,7 +42,7 @@ func (k *work) interrupt() {
 	if first {
 		defer close(k.stopping)
 	}
-	if running != nil && first {
+	if running != nil && first && !atOnce {
 		running.Stop()
 		return
 	}
@@ -57,10 +60,7 @@ func (k *work) obey(signals <-chan os.Signal) {
 	for {
 		select {
 		case signal := <-signals:
-			k.interrupt()
-			if signal == syscall.SIGHUP {
-				k.leave()
-			}
+			k.halt(signal == syscall.SIGHUP)
 		case <-k.ctx.Done():
 			return
 		}
