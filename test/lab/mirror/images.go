@@ -1,0 +1,110 @@
+package main
+
+import (
+	"archive/tar"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+// images is a registry that assembles an image from the cached binaries on its first pull, whatever its repository.
+// Layers are not compressed: the lab is short of processors, not of bandwidth.
+type images struct {
+	cache    string
+	building sync.Mutex
+}
+
+var registryPath = regexp.MustCompile(`^/v2/(?:.+/)?([\w-]+)/(manifests|blobs)/([\w.:-]+)$`)
+
+func (i *images) serve(w http.ResponseWriter, r *http.Request) {
+	parts := registryPath.FindStringSubmatch(r.URL.Path)
+	if parts == nil {
+		return // the version check
+	}
+	name, kind, reference := parts[1], parts[2], parts[3]
+	if !strings.HasPrefix(reference, "sha256:") {
+		var err error
+		if reference, err = i.digestOf(name, reference); err != nil {
+			log.Print(err)
+			http.NotFound(w, r)
+			return
+		}
+	}
+	if kind == "manifests" {
+		w.Header().Set("Content-Type", string(types.OCIManifestSchema1))
+		w.Header().Set("Docker-Content-Digest", reference)
+	}
+	http.ServeFile(w, r, i.blob(reference))
+}
+
+func (i *images) blob(name string) string { return filepath.Join(i.cache, "blobs", name) }
+
+// digestOf returns the digest of an image's manifest. A tag is a link to it.
+func (i *images) digestOf(name, tag string) (string, error) {
+	i.building.Lock()
+	defer i.building.Unlock()
+	link := i.blob(name + "-" + tag)
+	if digest, err := os.Readlink(link); err == nil {
+		return digest, nil
+	}
+	image, err := contentsOf(i.cache, name, tag)
+	if err != nil {
+		return "", err
+	}
+	layer, layerErr := i.store(types.OCIUncompressedLayer, image.writeTar)
+	config, configErr := i.store(types.OCIConfigJSON, func(to io.Writer) error {
+		return json.NewEncoder(to).Encode(v1.ConfigFile{
+			Architecture: "amd64", OS: "linux", RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{layer.Digest}},
+			Config: v1.Config{Env: []string{"PATH=/usr/local/bin:/usr/sbin:/bin"}, Entrypoint: image.entrypoint, Labels: map[string]string{"tag": tag}},
+		})
+	})
+	manifest, err := i.store(types.OCIManifestSchema1, func(to io.Writer) error {
+		return json.NewEncoder(to).Encode(v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: config, Layers: []v1.Descriptor{layer}})
+	})
+	if err := errors.Join(layerErr, configErr, err); err != nil {
+		return "", err
+	}
+	return manifest.Digest.String(), os.Symlink(manifest.Digest.String(), link)
+}
+
+func (i *images) store(mediaType types.MediaType, write func(io.Writer) error) (v1.Descriptor, error) {
+	scratch, err := os.Create(i.blob("scratch"))
+	if err != nil {
+		return v1.Descriptor{}, err
+	}
+	if err := errors.Join(write(scratch), scratch.Close()); err != nil {
+		return v1.Descriptor{}, err
+	}
+	sum, size, err := checksum(scratch.Name())
+	stored := v1.Descriptor{MediaType: mediaType, Size: size, Digest: v1.Hash{Algorithm: "sha256", Hex: sum}}
+	return stored, errors.Join(err, os.Rename(scratch.Name(), i.blob(stored.Digest.String())))
+}
+
+func (c contents) writeTar(to io.Writer) error {
+	archive := tar.NewWriter(to)
+	for _, target := range slices.Sorted(maps.Keys(c.files)) {
+		data, err := os.ReadFile(c.files[target])
+		if err == nil {
+			err = archive.WriteHeader(&tar.Header{Name: target[1:], Mode: 0o755, Size: int64(len(data))})
+		}
+		if err == nil {
+			_, err = archive.Write(data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
