@@ -96,6 +96,12 @@ func (p *Pool) Run(ctx context.Context, host, script string, stdout io.Writer) e
 	return p.use(ctx, host, func(ctx context.Context) error { return p.hosts[host].run(ctx, script, stdout) })
 }
 
+// Send is Run for a script that reads size bytes of input, and whose output is not wanted. If the connection or the
+// input fails, the script may see an early end, so it must check what it got. input is not read after Send returns.
+func (p *Pool) Send(ctx context.Context, host, script string, size int64, input io.Reader) error {
+	return p.use(ctx, host, func(ctx context.Context) error { return p.hosts[host].feed(ctx, script, size, input) })
+}
+
 // Dial opens a TCP connection to addr as seen from host. The connection outlives ctx.
 func (p *Pool) Dial(ctx context.Context, host, addr string) (conn net.Conn, err error) {
 	err = p.use(ctx, host, func(ctx context.Context) (err error) {

@@ -270,6 +270,7 @@ func wantFaithfulScripts(t testing.TB, p *Pool, host string) {
 	wantOutput(t, p, host, "echo noise >&2; cat "+quote(write(t, filepath.Join(t.TempDir(), "snapshot"), binary, 0o600)), binary)
 	text := strings.Repeat(everyByte()[1:]+strings.Repeat("x", 5000), 20)
 	wantOutput(t, p, host, "printf %s "+quote(text), text)
+	wantFaithfulInput(t, p, host)
 
 	var pid strings.Builder
 	check(t, p.Run(t.Context(), host, "printf %s $$", &pid))
