@@ -1,16 +1,60 @@
 need_staged ""
 
 skipped() { for name in $skip_images; do case $1 in *"/$name:"*) return 0 ;; esac; done; return 1; }
+has() { command -v "$1" >/dev/null; }
+present() { has crictl && crictl -r "$endpoint" -i "$endpoint" inspecti -q "$1" >/dev/null 2>&1; }
+
+# Each of these loads the archive $1, which names the image $2.
+load_containerd() {
+	has ctr || fail "this node has no ctr, which imports the bundle's images into containerd"
+	snapshotter=$(sed -n "s/^[[:space:]]*snapshotter *= *[\"']\([^\"']*\).*/\1/p" /etc/containerd/config.toml 2>/dev/null | grep . | head -n 1)
+	ctr -a "${endpoint#unix://}" -n k8s.io images import ${snapshotter:+--snapshotter "$snapshotter"} "$1"
+}
+load_crio() {
+	if has skopeo; then
+		skopeo copy "docker-archive:$1" "containers-storage:$2"
+	else
+		has podman || fail "this node has neither skopeo nor podman, one of which imports the bundle's images into CRI-O"
+		podman load -i "$1"
+	fi
+}
+load_docker() {
+	has docker || fail "this node has no docker, which imports the bundle's images"
+	docker load -i "$1"
+}
+
+# Packs an image of the bundle as `docker save` would, under this cluster's name for it and no other, and loads that.
+import_image() (
+	cd "$dir/bundle/images"
+	blobs=${1##*/}
+	[ -f "$blobs" ] || fail "the bundle lacks the image $1"
+	has tar || fail "this node has no tar, which packs the bundle's images"
+	trap 'rm -f manifest.json image.tar' EXIT
+	printf '[{"Config":"%s","RepoTags":["%s"],"Layers":[%s]}]\n' \
+		"$(head -n 1 "$blobs")" "$1" "$(sed '1d; s/.*/"&"/' "$blobs" | paste -sd , -)" >manifest.json
+	sort -u "$blobs" | tar -cf image.tar manifest.json -T -
+	case $endpoint in
+	*dockershim* | *cri-docker*) runtime=docker ;;
+	*crio*) runtime=crio ;;
+	*) runtime=containerd ;;
+	esac
+	"load_$runtime" "$PWD/image.tar" "$1" >/dev/null || fail "failed to import image $1"
+)
 
 endpoint=$(runtime_endpoint)
 set -- --kubernetes-version "$version" ${image_repository:+--image-repository "$image_repository"}
-if command -v crictl >/dev/null; then
+if [ -d "$dir/bundle/images" ] || has crictl; then
 	images=$("$kubeadm" config images list "$@")
 	for image in $images; do
-		skipped "$image" && continue
-		crictl -r "$endpoint" -i "$endpoint" inspecti -q "$image" >/dev/null 2>&1 && continue
-		echo "pulling $image"
-		crictl -r "$endpoint" -i "$endpoint" pull "$image" || fail "failed to pull image $image"
+		if skipped "$image" || present "$image"; then
+			continue
+		elif [ -d "$dir/bundle/images" ]; then
+			echo "importing $image"
+			import_image "$image"
+		else
+			echo "pulling $image"
+			crictl -r "$endpoint" -i "$endpoint" pull "$image" || fail "failed to pull image $image"
+		fi
 	done
 elif ! said=$("$kubeadm" config images pull "$@" --cri-socket "$endpoint" 2>&1); then
 	# Without crictl only kubeadm can pull, and it also asks for images that this cluster does not use.

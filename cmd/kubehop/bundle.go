@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/bundle"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/config"
+	"github.com/kubehop/kubehop/internal/route"
+)
+
+type bundleFlags struct {
+	pathFlags
+	file        string
+	archs, etcd []string
+}
+
+type bundleReport struct {
+	File string `json:"file"`
+	Size int64  `json:"size"`
+	*bundle.Manifest
+}
+
+func newBundleCommand() *cobra.Command {
+	var flags bundleFlags
+	command := &cobra.Command{
+		Use:   "bundle",
+		Short: "Collect a path's binaries and images for nodes without internet",
+		Long:  "Download the programs and images of every hop into one file, which `kubehop upgrade --bundle` delivers over SSH. It needs no cluster.",
+		Example: `  kubehop bundle --from 1.30.6 --to 1.33 --file upgrade.zip
+  kubehop bundle --from 1.24.1 --to 1.25.3 --arch amd64,arm64 --etcd 3.5.21 --file upgrade.zip`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx, release := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer release()
+			request, err := flags.contents(ctx, command.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			manifest, err := bundle.Write(ctx, flags.file, request)
+			if err != nil && ctx.Err() != nil {
+				return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped", State: "no bundle was written"}
+			} else if err != nil {
+				return err
+			}
+			return showBundle(command.OutOrStdout(), flags.file, manifest, flags.output)
+		},
+	}
+	command.Flags().StringVar(&flags.from, "from", "", "the cluster's Kubernetes `version`, such as 1.30.6")
+	command.Flags().StringVar(&flags.file, "file", "", "the `file` to write")
+	command.Flags().StringSliceVar(&flags.archs, "arch", []string{"amd64"}, "the nodes' `architectures`: amd64, arm64 or both")
+	command.Flags().StringSliceVar(&flags.etcd, "etcd", nil, "`versions` of etcd to add for --upgrade-etcd, such as 3.5.21")
+	command.Flags().StringVar(&flags.configPath, "config", "", "a configuration `file` with mirrors")
+	flags.to.register(command)
+	flags.output.register(command)
+	return command
+}
+
+// contents reads the flags and finds the path.
+func (f *bundleFlags) contents(ctx context.Context, diagnostics io.Writer) (request bundle.Request, err error) {
+	request.Progress = func(line string) { writeIndented(diagnostics, "", line) }
+	request.Archs = slices.Compact(slices.Sorted(slices.Values(f.archs)))
+	switch {
+	case f.file == "":
+		return request, badUsage("no file was given", "add --file, such as --file upgrade.zip")
+	case len(f.archs) == 0 || slices.ContainsFunc(f.archs, func(arch string) bool { return arch != "amd64" && arch != "arm64" }):
+		return request, badUsage(fmt.Sprintf("--arch: %q is not a list of supported architectures", f.archs), "write amd64, arm64 or amd64,arm64")
+	}
+	for _, text := range f.etcd {
+		version := cluster.VersionOf(text)
+		if version.Major() != 3 {
+			return request, badUsage(fmt.Sprintf("--etcd: %q is not a release of etcd", text), "write it in full, as 3.5.21")
+		}
+		if !slices.Contains(request.Etcd, version) {
+			request.Etcd = append(request.Etcd, version)
+		}
+	}
+	settings, err := config.Load(f.configPath)
+	if err != nil {
+		return request, err
+	}
+	request.Mirrors = settings.Mirrors
+	path, err := f.request(ctx, diagnostics)
+	if err != nil {
+		return request, err
+	}
+	hops, err := route.Between(path)
+	if err != nil {
+		return request, err
+	}
+	for _, hop := range hops {
+		if hop.TouchesNodes() {
+			request.Versions = append(request.Versions, hop.Kubernetes)
+		}
+	}
+	if len(request.Versions)+len(request.Etcd) == 0 {
+		return request, badUsage("there is nothing to collect, as the path stays at "+path.From.Kubernetes.String(),
+			"choose a later target; for a cluster that is in the middle of a hop, give its oldest kubelet's version as --from")
+	}
+	return request, nil
+}
+
+func showBundle(w io.Writer, file string, manifest *bundle.Manifest, output format) error {
+	info, err := os.Stat(file)
+	if err != nil {
+		return err
+	}
+	if output == jsonFormat {
+		return writeJSON(w, bundleReport{file, info.Size(), manifest})
+	}
+	writeIndented(w, "", fmt.Sprintf("Wrote %s, %s:", file, humanize.IBytes(uint64(info.Size()))))
+	var rows [][]string
+	for _, release := range manifest.Releases {
+		rows = append(rows, []string{"Kubernetes " + release.Version.String(), release.Arch, "kubeadm, kubelet, kubectl and " + strconv.Itoa(len(release.Images)) + " images"})
+	}
+	for _, etcd := range manifest.Etcd {
+		rows = append(rows, []string{"etcd " + etcd.Version.String(), etcd.Arch, etcd.FileName()})
+	}
+	writeTable(w, "  ", nil, rows)
+	writeIndented(w, "", "Copy it to the bastion, and pass it to `kubehop upgrade` with --bundle.")
+	return nil
+}
