@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"path"
+	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,75 +18,103 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = "1"
 	sizeLimit     = 1 << 20
-	example       = "it may hold `version: 1` and `mirrors:` with `binaries:` and `images:`"
 )
 
-// Config is the operator's configuration.
-type Config struct{ Mirrors cluster.Mirrors }
-
-// file keeps each value's line.
-type file struct {
-	Version yaml.Node `yaml:"version"`
-	Mirrors mirrors   `yaml:"mirrors"`
+// Load reads a configuration file, and renders its add-ons to see that they can be. An empty path gives no settings.
+func Load(file string) (cluster.Settings, error) {
+	if file == "" {
+		return cluster.Settings{}, nil
+	}
+	text, err := textfile.Read(file, sizeLimit)
+	absolute, absErr := filepath.Abs(file)
+	if err = errors.Join(err, absErr); err != nil {
+		return cluster.Settings{}, &cluster.Problem{Outcome: cluster.BadInput, What: err.Error(), Fix: "check the path after --config"}
+	}
+	r := &reader{file: file, dir: filepath.Dir(absolute), lines: strings.Split(text, "\n")}
+	top := r.section("the file", r.document(text))
+	if version := top.text("version"); version != "" && version != formatVersion {
+		top.reject("version", fmt.Sprintf("version %q is not one that this kubehop reads", version), "write `version: 1`, or use a newer kubehop")
+	}
+	top.allow("version", "mirrors", "patches", "addons", "hooks", "groups")
+	settings := cluster.Settings{
+		File:    absolute,
+		Mirrors: readMirrors(r.section("mirrors", top.value("mirrors"))),
+		Patches: readPatches(top),
+		Addons:  readList(top, "addons", readAddon),
+		Hooks:   readList(top, "hooks", readHook),
+		Groups:  readList(top, "groups", readGroup),
+	}
+	if r.err != nil {
+		return cluster.Settings{}, r.err
+	}
+	return settings, nil
 }
 
-type mirrors struct {
-	Binaries yaml.Node `yaml:"binaries"`
-	Images   yaml.Node `yaml:"images"`
-}
-
-var (
-	imageRepository = regexp.MustCompile(`^[\w.-]+(:\d+)?(/[a-z0-9][\w.-]*)*$`)
-	unknownField    = regexp.MustCompile(`field (\S+) not found in type \S+`)
-)
-
-// Load reads a configuration file. An empty path gives the empty configuration.
-func Load(path string) (Config, error) {
-	if path == "" {
-		return Config{}, nil
-	}
-	text, err := textfile.Read(path, sizeLimit)
-	if err != nil {
-		return Config{}, &cluster.Problem{Outcome: cluster.BadInput, What: err.Error(), Fix: "check the path after --config"}
-	}
-	bad := func(line int, what, fix string) (Config, error) {
-		where := path
-		if line > 0 {
-			where += ":" + strconv.Itoa(line)
-		}
-		return Config{}, &cluster.Problem{Outcome: cluster.BadInput, Where: where, What: what, Fix: fix}
-	}
-
-	var parsed file
+// document returns the file's one document, or nil if it has none.
+func (r *reader) document(text string) (found *yaml.Node) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	err = decoder.Decode(&parsed)
-	if version := parsed.Version; !version.IsZero() && version.Value != strconv.Itoa(formatVersion) {
-		return bad(version.Line, fmt.Sprintf("version %q is not one that this kubehop reads", version.Value), "write `version: 1`, or use a newer kubehop")
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return found
+		} else if err != nil {
+			line, complaint := textfile.YAMLFault(err)
+			r.fail(line, complaint, "indent with spaces, and quote a value that holds `: ` or begins with punctuation")
+			return nil
+		}
+		if content := resolved(document.Content[0]); content != nil && found != nil {
+			r.fail(content.Line, "the file holds a second document", "join the two, with no `---` between them")
+		} else if content != nil {
+			found = content
+		}
 	}
-	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return bad(0, unknownField.ReplaceAllString(typed.Errors[0], "unknown key $1"), example)
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return bad(0, strings.TrimPrefix(err.Error(), "yaml: "), example)
-	}
+}
 
-	var found cluster.Mirrors
-	binaries, images := parsed.Mirrors.Binaries, parsed.Mirrors.Images
-	if !binaries.IsZero() && binaries.Decode(&found.Binaries) != nil || found.Binaries != "" && !plainURL(found.Binaries) {
-		return bad(binaries.Line, "mirrors.binaries must be an http or https URL with no password in it",
-			"write it as https://mirror.example.com/release; credentials go into root's .netrc on the nodes")
+func readMirrors(s section) cluster.Mirrors {
+	s.allow("packages", "packagesKey", "binaries", "images", "etcd")
+	mirrors := cluster.Mirrors{
+		Packages:    readURL(s, "packages"),
+		PackagesKey: strings.ToUpper(strings.ReplaceAll(s.text("packagesKey"), " ", "")),
+		Binaries:    readURL(s, "binaries"),
+		Images:      strings.TrimSuffix(s.text("images"), "/"),
+		Etcd:        readURL(s, "etcd"),
 	}
-	if !images.IsZero() && images.Decode(&found.Images) != nil || found.Images != "" && !imageRepository.MatchString(strings.TrimSuffix(found.Images, "/")) {
-		return bad(images.Line, "mirrors.images must be an image repository", "write it with no scheme and no tag, as registry.example.com/kubernetes")
+	if !matches(`([\w.-]+(:\d+)?(/[a-z0-9][\w.-]*)*)?`, mirrors.Images) {
+		s.reject("images", "mirrors.images must be an image repository", "write it with no scheme and no tag, as registry.example.com/kubernetes")
 	}
-	found.Binaries, found.Images = strings.TrimSuffix(found.Binaries, "/"), strings.TrimSuffix(found.Images, "/")
-	return Config{Mirrors: found}, nil
+	if !matches(`([0-9A-F]{40}|[0-9A-F]{64})?`, mirrors.PackagesKey) {
+		s.reject("packagesKey", "mirrors.packagesKey must be a key's whole fingerprint", "copy the 40 digits that `gpg --show-keys Release.key` prints")
+	}
+	if mirrors.PackagesKey != "" && mirrors.Packages == "" {
+		s.reject("packagesKey", "mirrors.packagesKey is the key of mirrors.packages, which is not set", "set both, or neither")
+	}
+	return mirrors
 }
 
 // The URL is journaled and shown, so it may carry no secret.
-func plainURL(text string) bool {
+func readURL(s section, key string) string {
+	text := s.text(key)
 	parsed, err := url.Parse(text)
-	return err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "" && parsed.User == nil && parsed.RawQuery == ""
+	if text != "" && (err != nil || !matches(`https?://[^\s?#]+`, text) || parsed.Host == "" || parsed.User != nil) {
+		s.reject(key, "mirrors."+key+" must be an http or https URL with no password in it",
+			"write it as https://mirror.example.com/path; credentials go into root's .netrc on the nodes")
+	}
+	return strings.TrimRight(text, "/")
+}
+
+func readPatches(top section) string {
+	dir := top.text("patches")
+	if dir == "" {
+		return ""
+	}
+	if !matches(`/[^[:cntrl:]]*`, dir) || path.Clean(dir) == "/" {
+		top.reject("patches", "patches must be the absolute path of a directory on the nodes", "write it as /etc/kubernetes/patches")
+	}
+	return path.Clean(dir)
+}
+
+func matches(pattern, text string) bool {
+	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString(text)
 }

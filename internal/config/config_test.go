@@ -9,7 +9,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func load(t *testing.T, text string) (Config, error) {
+func load(t *testing.T, text string) (cluster.Settings, error) {
 	path := filepath.Join(t.TempDir(), "kubehop.yaml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -27,11 +27,11 @@ func TestMirrors(t *testing.T) {
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	for text, says := range map[string]string{
 		"version: 2\nhooks: []":                               `kubehop.yaml:1: version "2"`,
-		"mirrors:\n  image: x":                                "line 2: unknown key image",
+		"mirrors:\n  image: x":                                "kubehop.yaml:2: unknown key image",
 		"mirrors:\n  images: https://example.com":             "kubehop.yaml:2: mirrors.images",
 		"mirrors:\n  binaries: [a]":                           "kubehop.yaml:2: mirrors.binaries",
 		"mirrors:\n  binaries: https://me:s3cret@example.com": "no password",
-		"mirrors:\n\timages: x":                               "line 2",
+		"mirrors:\n\timages: x":                               "kubehop.yaml:2: it is not valid YAML",
 	} {
 		_, err := load(t, text)
 		if cluster.OutcomeOf(err) != cluster.BadInput || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "s3cret") {

@@ -7,11 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -26,16 +30,27 @@ type Client struct {
 	servers   *servers
 	config    *rest.Config
 	clientset kubernetes.Interface
+	dynamic   dynamic.Interface
+	changes   *changes
+
+	rendering sync.Mutex
+	rendered  map[string][]*unstructured.Unstructured // add-ons, by path
 }
 
 // New returns a client that works once Use has named the control planes.
 func New(tunnel cluster.Tunnel) (*Client, error) {
 	klog.SetLogger(logr.Discard()) // client-go would write over the wizard
-	client := &Client{servers: &servers{tunnel: tunnel}}
-	client.config = restConfig(client.servers)
-	var err error
-	client.clientset, err = kubernetes.NewForConfig(client.config)
-	return client, err
+	servers := &servers{tunnel: tunnel}
+	config, endless := restConfig(servers), restConfig(servers)
+	endless.Timeout = 0
+	clientset, typedErr := kubernetes.NewForConfig(config)
+	untyped, untypedErr := dynamic.NewForConfig(config)
+	watcher, watcherErr := typedcorev1.NewForConfig(endless)
+	return &Client{
+		servers: servers, config: config, clientset: clientset, dynamic: untyped,
+		changes:  &changes{core: watcher, latest: map[string]time.Time{}, news: make(chan struct{})},
+		rendered: map[string][]*unstructured.Unstructured{},
+	}, errors.Join(typedErr, untypedErr, watcherErr)
 }
 
 func restConfig(transport http.RoundTripper) *rest.Config {

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,21 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
-
-// cordonMark is set in the same write as the cordon, so that any later run can tell ours from the operator's.
-const cordonMark = "kubehop.io/cordoned"
-
-// ourCordon disowns a marked cordon that somebody has lifted and set again: kubectl leaves the mark where it is.
-func ourCordon(node *corev1.Node) bool {
-	return metav1.HasAnnotation(node.ObjectMeta, cordonMark) && !slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager != userAgent && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:unschedulable"`)
-	})
-}
 
 func (c *Client) nodes(ctx context.Context) ([]*cluster.Node, error) {
 	pods, err := c.staticPods(ctx, "")
@@ -76,6 +64,7 @@ func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
 		Kubelet:     cluster.VersionOf(node.Status.NodeInfo.KubeletVersion),
 		Cordoned:    node.Spec.Unschedulable,
 		OurCordon:   ourCordon(node),
+		Steered:     slices.ContainsFunc(node.Spec.Taints, steers),
 		Labels:      node.Labels,
 		Annotations: node.Annotations,
 		Runtime:     cluster.Printable(node.Status.NodeInfo.ContainerRuntimeVersion),
@@ -102,30 +91,4 @@ func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
 		read.Pods[component] = running
 	}
 	return read
-}
-
-// Cordon marks the cordon as ours, unless the node is cordoned already.
-func (c *Client) Cordon(ctx context.Context, name string) error {
-	node, err := c.getNode(ctx, name)
-	if err != nil || node.Spec.Unschedulable {
-		return err
-	}
-	return c.patchCordon(ctx, node, `"true"`, "true")
-}
-
-// Uncordon lifts our own cordon, and no other.
-func (c *Client) Uncordon(ctx context.Context, name string) error {
-	node, err := c.getNode(ctx, name)
-	if err != nil || !ourCordon(node) {
-		return err
-	}
-	return c.patchCordon(ctx, node, "null", "null")
-}
-
-// The resource version makes the patch fail if somebody else has cordoned the node in the meantime.
-func (c *Client) patchCordon(ctx context.Context, node *corev1.Node, mark, unschedulable string) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%s}},"spec":{"unschedulable":%s}}`,
-		node.ResourceVersion, cordonMark, mark, unschedulable)
-	_, err := c.clientset.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	return passing(err)
 }

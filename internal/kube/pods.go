@@ -91,6 +91,15 @@ func (c *Client) Evict(ctx context.Context, pod cluster.Pod) error {
 	return passing(err)
 }
 
+// Delete removes a pod whatever its budget says. It keeps its grace period, and spares a successor of the same name.
+func (c *Client) Delete(ctx context.Context, pod cluster.Pod) error {
+	err := c.clientset.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(pod.UID))
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return passing(err)
+}
+
 // Missing returns how many replicas of a workload are not ready. Jobs and operators' own kinds promise no number.
 func (c *Client) Missing(ctx context.Context, workload cluster.Workload) (int, error) {
 	var wanted *int32

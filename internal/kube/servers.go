@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -19,6 +20,8 @@ import (
 
 // Every API server's certificate holds this name. It does not hold 127.0.0.1.
 const serverName = "kubernetes"
+
+const adminConf = "/etc/kubernetes/admin.conf"
 
 // servers sends each request to the API server that answered last, and on to the others when that one fails.
 type servers struct {
@@ -120,18 +123,15 @@ func (s *server) open(ctx context.Context) (*http.Transport, error) {
 }
 
 func (s *server) load(ctx context.Context) (*http.Transport, error) {
-	files, err := s.tunnel.ReadFiles(ctx, s.host, "/etc/kubernetes/admin.conf", cluster.APIServer.Path())
+	files, err := s.tunnel.ReadFiles(ctx, s.host, adminConf, cluster.APIServer.Path())
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := embeddedCredentials(files[0])
+	_, tlsConfig, err := readAdminConf(s.host, files[0])
 	if err != nil {
-		return nil, fmt.Errorf("/etc/kubernetes/admin.conf on %s: %w", s.host, err)
+		return nil, err
 	}
-	tlsConfig, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: credentials})
-	if err != nil {
-		return nil, fmt.Errorf("/etc/kubernetes/admin.conf on %s: %w", s.host, err)
-	}
+	tlsConfig.ServerName = serverName
 	manifest, err := cluster.ParseManifest(files[1])
 	if err != nil {
 		return nil, fmt.Errorf("kube-apiserver.yaml on %s: %w", s.host, err)
@@ -150,22 +150,28 @@ func (s *server) load(ctx context.Context) (*http.Transport, error) {
 	}, nil
 }
 
-// embeddedCredentials takes only the keys in the file: a path or an exec plugin there would be followed on the bastion.
-func embeddedCredentials(kubeconfig string) (rest.TLSClientConfig, error) {
+// readAdminConf takes only the keys in the file: a path or an exec plugin there would be followed on the bastion.
+func readAdminConf(host, kubeconfig string) (endpoint string, _ *tls.Config, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s on %s: %w", adminConf, host, err)
+		}
+	}()
 	config, err := clientcmd.Load([]byte(kubeconfig))
 	if err != nil {
-		return rest.TLSClientConfig{}, errors.New("it is not a kubeconfig") // the parser's message may quote a key
+		return "", nil, errors.New("it is not a kubeconfig") // the parser's message may quote a key
 	}
 	if current := config.Contexts[config.CurrentContext]; current != nil {
 		server, user := config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
 		if server != nil && user != nil && len(server.CertificateAuthorityData) > 0 && len(user.ClientKeyData) > 0 {
-			return rest.TLSClientConfig{
-				ServerName: serverName, CAData: server.CertificateAuthorityData,
+			tlsConfig, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{
+				ServerName: server.TLSServerName, CAData: server.CertificateAuthorityData,
 				CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
-			}, nil
+			}})
+			return server.Server, tlsConfig, err
 		}
 	}
-	return rest.TLSClientConfig{}, errors.New("its current context has no embedded certificates; `kubeadm certs renew admin.conf` writes them")
+	return "", nil, errors.New("its current context has no embedded certificates; `kubeadm certs renew admin.conf` writes them")
 }
 
 func listenAddress(manifest cluster.Manifest) string {

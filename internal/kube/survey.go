@@ -16,7 +16,7 @@ import (
 )
 
 // Survey reads what the checks need, all parts at once. It fails only if the API does not answer at all.
-func (c *Client) Survey(ctx context.Context, route []cluster.Hop) (*cluster.Survey, error) {
+func (c *Client) Survey(ctx context.Context, route []cluster.Hop, options cluster.Options) (*cluster.Survey, error) {
 	body, err := c.clientset.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
 	if err != nil {
 		return nil, passing(err)
@@ -28,7 +28,7 @@ func (c *Client) Survey(ctx context.Context, route []cluster.Hop) (*cluster.Surv
 	survey := &cluster.Survey{Faults: map[cluster.SurveyPart]string{}}
 	var group sync.WaitGroup
 	var mu sync.Mutex
-	for part, read := range c.surveyParts(ctx, survey, info.GitVersion.Minor(), route) {
+	for part, read := range c.surveyParts(ctx, survey, info.GitVersion.Minor(), route, options.Addons) {
 		group.Go(func() {
 			if err := read(); err != nil {
 				mu.Lock()
@@ -42,7 +42,7 @@ func (c *Client) Survey(ctx context.Context, route []cluster.Hop) (*cluster.Surv
 }
 
 // surveyParts returns a reader for each part. Each writes only its own fields.
-func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop) map[cluster.SurveyPart]func() error {
+func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop, addons []cluster.Manifests) map[cluster.SurveyPart]func() error {
 	core, apps := c.clientset.CoreV1(), c.clientset.AppsV1()
 	parts := map[cluster.SurveyPart]func() error{
 		cluster.PartNodes: func() error {
@@ -86,6 +86,9 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 	}
 	if len(route) > 0 {
 		parts[cluster.PartAPICalls] = func() (err error) { s.APICalls, err = c.deprecatedCalls(ctx); return err }
+	}
+	if len(addons) > 0 {
+		parts[cluster.PartAddons] = func() (err error) { s.Rehearsals, err = c.rehearsals(ctx, route, addons); return err }
 	}
 	if removed := removedOn(route); len(removed) > 0 {
 		parts[cluster.PartAPIWrites] = func() (err error) { s.APIWrites, err = c.oldWrites(ctx, removed, minor); return err }

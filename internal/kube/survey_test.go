@@ -70,7 +70,7 @@ func surveyOf(t *testing.T, from, to int, bodies map[string]string) (*cluster.Su
 	for minor := from; minor < to; minor++ {
 		route = append(route, cluster.Hop{From: release(minor), Release: release(minor + 1)})
 	}
-	survey, err := client.Survey(t.Context(), route)
+	survey, err := client.Survey(t.Context(), route, cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

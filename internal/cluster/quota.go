@@ -1,0 +1,17 @@
+package cluster
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// ParseQuota reads N or N%.
+func ParseQuota(text string) (Quota, error) {
+	text, percent := strings.CutSuffix(text, "%")
+	value, err := strconv.Atoi(text)
+	if err != nil || value < 1 || percent && value > 100 {
+		return Quota{}, errors.New("use a number of workers from 1, or a share from 1% to 100%")
+	}
+	return Quota{Value: value, Percent: percent}, nil
+}

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kubehop/kubehop/internal/addon"
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+const defaultTimeout = 10 * time.Minute
+
+// readList reads entries that each have a name of their own.
+func readList[Entry any](top section, key string, read func(section) Entry) (entries []Entry) {
+	list := top.value(key)
+	if list == nil {
+		return nil
+	}
+	if list.Kind != yaml.SequenceNode {
+		top.reject(key, key+" must be a list", "begin each entry with `- name: `")
+		return nil
+	}
+	lines := map[string]int{}
+	for _, item := range list.Content {
+		s := top.section(key, cmp.Or(resolved(item), item))
+		entries = append(entries, read(s))
+		name := s.text("name")
+		if first, taken := lines[name]; taken {
+			s.reject("name", fmt.Sprintf("the entry on line %d is named %s too", first, name), "give each its own name")
+		}
+		lines[name] = item.Line
+	}
+	return entries
+}
+
+// Names become file names on the nodes.
+func readName(s section) string {
+	name := s.text("name")
+	if !matches(`[a-zA-Z0-9][a-zA-Z0-9.-]{0,62}`, name) {
+		s.reject("name", s.name+".name is missing or not usable", "use up to 63 letters, digits, dots and hyphens, beginning with a letter or digit")
+	}
+	return name
+}
+
+func readAddon(s section) cluster.Manifests {
+	s.allow("name", "path", "at", "kubernetes", "distribution", "timeout")
+	read := cluster.Manifests{
+		Name: readName(s), Path: s.text("path"),
+		At:    oneOf(s, "at", cluster.AfterWorkers, cluster.BeforeControlPlane, cluster.AfterControlPlane, cluster.AfterWorkers),
+		Scope: readScope(s), Timeout: readTimeout(s),
+	}
+	if read.Path == "" || strings.Contains(read.Path, "://") {
+		s.reject("path", "add-on "+read.Name+" needs the path of a file or directory", "save its manifests on this machine, and name them relative to this file")
+	}
+	if !filepath.IsAbs(read.Path) {
+		read.Path = filepath.Join(s.dir, read.Path)
+	}
+	if s.err == nil {
+		_, err := addon.Render(read.Path)
+		if problem, ok := errors.AsType[*cluster.Problem](err); ok {
+			s.reject("path", "add-on "+read.Name+": "+strings.TrimPrefix(problem.Where+": "+problem.What, ": "), problem.Fix)
+		}
+	}
+	return read
+}
+
+func readHook(s section) cluster.Hook {
+	s.allow("name", "at", "on", "run", "kubernetes", "distribution", "timeout")
+	hook := cluster.Hook{
+		Name:   readName(s),
+		At:     oneOf(s, "at", "", cluster.BeforeHop, cluster.BeforeDrain, cluster.Drained, cluster.AfterNode, cluster.AfterHop, cluster.OnFailure),
+		OnNode: oneOf(s, "on", "bastion", "bastion", "node") == "node",
+		Dir:    s.dir, Scope: readScope(s), Timeout: readTimeout(s),
+		Run: s.scalar("run", s.value("run")),
+	}
+	if strings.TrimSpace(hook.Run) == "" || strings.ContainsRune(hook.Run, 0) {
+		s.reject("run", "hook "+hook.Name+" has no command", "give it `run:` with text for `sh -c`")
+	}
+	// Bash's grammar, as that is what sh is on some nodes.
+	_, err := syntax.NewParser().Parse(strings.NewReader(hook.Run), "")
+	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
+		s.reject("run", fmt.Sprintf("hook %s has a shell syntax error on line %d of its command", hook.Name, fault.Pos.Line()),
+			"check it with `sh -n`; under `run: |` YAML leaves quotes, `#` and line ends alone")
+	}
+	return hook
+}
+
+func readGroup(s section) cluster.Group {
+	s.allow("name", "nodes", "maxUnavailable")
+	group := cluster.Group{Name: readName(s)}
+	var items []*yaml.Node
+	if nodes := s.value("nodes"); nodes != nil && nodes.Kind == yaml.SequenceNode {
+		items = nodes.Content
+	} else if nodes != nil {
+		items = append(items, nodes)
+	}
+	if len(items) == 0 {
+		s.reject("nodes", "group "+group.Name+" has no nodes", "list names and label selectors under `nodes:`")
+	}
+	for _, item := range items {
+		text := strings.TrimSpace(s.scalar("nodes", resolved(item)))
+		if !choosesNodes(text) {
+			s.fail(item.Line, fmt.Sprintf("%q is neither a node's name nor a label selector", text), "write one to an entry, as worker-1 or disk=ssd; quote a selector that has a comma")
+		}
+		group.Nodes = append(group.Nodes, text)
+	}
+	var err error
+	if group.MaxUnavailable, err = cluster.ParseQuota(s.text("maxUnavailable")); err != nil {
+		s.reject("maxUnavailable", "group "+group.Name+" needs maxUnavailable as N or N%", err.Error())
+	}
+	return group
+}
+
+// choosesNodes is false for text such as "w1, w2" or "db-*", which is read as a name that no node can have.
+func choosesNodes(text string) bool {
+	chooses, err := cluster.NodeMatcher(text)
+	if err != nil {
+		return false
+	}
+	isName := chooses(&cluster.Node{Name: text}) && !chooses(&cluster.Node{Name: text + "-other"})
+	return !isName || len(validation.IsDNS1123Subdomain(text)) == 0
+}
+
+func readScope(s section) cluster.Scope {
+	scope := cluster.Scope{Kubernetes: s.text("kubernetes"), Distribution: s.text("distribution")}
+	if release := cluster.VersionOf(scope.Kubernetes); release.Major() == 1 {
+		scope.Kubernetes = strings.TrimPrefix(release.String(), "v")
+	} else if !matches(`(v?1\.[1-9]\d+)?`, scope.Kubernetes) { // 1.3 is what a tool that rewrites YAML makes of 1.30
+		s.reject("kubernetes", s.name+".kubernetes must be a minor or a release", `write it as "1.30" or "1.30.3"`)
+	}
+	if !matches(`[\w.+-]*`, scope.Distribution) {
+		s.reject("distribution", s.name+".distribution must be one version", "write it as the catalog has it")
+	}
+	return scope
+}
+
+func readTimeout(s section) time.Duration {
+	timeout, err := time.ParseDuration(cmp.Or(s.text("timeout"), defaultTimeout.String()))
+	if err != nil || timeout < time.Second {
+		s.reject("timeout", s.name+".timeout must be a time of a second or more, with its unit", "write it as 90s, 10m or 1h")
+	}
+	return timeout
+}

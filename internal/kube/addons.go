@@ -1,0 +1,107 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Addons finds CoreDNS and kube-proxy where they are kubeadm's, and the ConfigMaps that are left where they are not.
+func (c *Client) Addons(ctx context.Context) (addons cluster.Addons, err error) {
+	if addons.CoreDNS, addons.OwnDNS, err = c.dns(ctx); err != nil {
+		return addons, passing(err)
+	}
+	proxy, err := ifPresent(c.clientset.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{}))
+	if err != nil {
+		return addons, passing(err)
+	}
+	if proxy != nil {
+		addons.KubeProxy = &cluster.Addon{Name: proxy.Name, Image: cluster.Printable(proxy.Spec.Template.Spec.Containers[0].Image),
+			Pending: rollout(proxy.Generation > proxy.Status.ObservedGeneration, proxy.Status.DesiredNumberScheduled,
+				proxy.Status.UpdatedNumberScheduled, proxy.Status.NumberAvailable)}
+	}
+	if addons.CoreDNS != nil {
+		addons.Corefile, err = c.configText(ctx, "coredns", "Corefile")
+	} else {
+		err = c.noteLure(ctx, "coredns", &addons)
+	}
+	if err == nil && proxy == nil {
+		err = c.noteLure(ctx, "kube-proxy", &addons)
+	}
+	return addons, err
+}
+
+func (c *Client) noteLure(ctx context.Context, name string, addons *cluster.Addons) error {
+	original, hidden, err := c.lure(ctx, name)
+	if original != nil || hidden != nil {
+		addons.Lures = append(addons.Lures, name)
+	}
+	if hidden != nil {
+		addons.Hidden = append(addons.Hidden, name)
+	}
+	return err
+}
+
+// dns returns kubeadm's CoreDNS, or else why the cluster's DNS is not that.
+func (c *Client) dns(ctx context.Context) (_ *cluster.Addon, own string, _ error) {
+	deployments := c.clientset.AppsV1().Deployments(metav1.NamespaceSystem)
+	labelled, err := deployments.List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
+	if err != nil {
+		return nil, "", err
+	}
+	i := slices.IndexFunc(labelled.Items, func(d appsv1.Deployment) bool { return d.Name == "coredns" })
+	if i < 0 {
+		if len(labelled.Items) > 0 {
+			return nil, "the Deployment " + labelled.Items[0].Name + " serves it", nil
+		}
+		unlabelled, err := ifPresent(deployments.Get(ctx, "coredns", metav1.GetOptions{}))
+		if unlabelled != nil {
+			own = "the Deployment coredns lacks kubeadm's label k8s-app=kube-dns"
+		}
+		return nil, own, err
+	}
+	dns := &labelled.Items[i]
+	if keeper := keeperOf(dns.ObjectMeta); keeper != "" {
+		return nil, "the Deployment coredns " + cluster.Printable(keeper), nil
+	}
+	service, err := ifPresent(c.clientset.CoreV1().Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{}))
+	if service == nil {
+		return nil, "the Deployment coredns has no Service kube-dns, which kubeadm would have made", err
+	}
+	return &cluster.Addon{Name: dns.Name, Image: cluster.Printable(dns.Spec.Template.Spec.Containers[0].Image),
+		Pending: rollout(dns.Generation > dns.Status.ObservedGeneration, max(ptr.Deref(dns.Spec.Replicas, 1), dns.Status.Replicas),
+			dns.Status.UpdatedReplicas, dns.Status.AvailableReplicas)}, "", nil
+}
+
+// keeperOf names the mark of another tool on an object, if there is one.
+func keeperOf(object metav1.ObjectMeta) string {
+	for _, mark := range []struct{ key, tool string }{
+		{"kustomize.toolkit.fluxcd.io/name", "Flux"},
+		{"helm.toolkit.fluxcd.io/name", "Flux"},
+		{"argocd.argoproj.io/tracking-id", "Argo CD"},
+		{"argocd.argoproj.io/instance", "Argo CD"},
+		{"meta.helm.sh/release-name", "Helm"},
+		{"app.kubernetes.io/managed-by", object.Labels["app.kubernetes.io/managed-by"]},
+		{"app.kubernetes.io/instance", "Helm or Argo CD"},
+		{"addonmanager.kubernetes.io/mode", "an installer or add-on manager"},
+		{"kubeone.io/addon", "KubeOne"},
+	} {
+		if mark.tool != "" && mark.tool != "kubeadm" && (metav1.HasLabel(object, mark.key) || metav1.HasAnnotation(object, mark.key)) {
+			return fmt.Sprintf("is kept by %s (%s)", mark.tool, mark.key)
+		}
+	}
+	return ""
+}
+
+func rollout(unseen bool, wanted, updated, available int32) string {
+	if !unseen && updated >= wanted && available >= wanted {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d pods updated, %d available", updated, wanted, available)
+}

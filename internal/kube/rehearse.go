@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubehop/kubehop/internal/addon"
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// objectsAtOnce bounds the requests for one add-on that write nothing.
+const objectsAtOnce = 8
+
+// rehearsals dry-runs each add-on that the route applies. One that cannot be tried does not hide the others' results.
+func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []cluster.Manifests) (rehearsals []cluster.Rehearsal, faults error) {
+	resources := c.resources()
+	var defined []schema.GroupKind
+	for _, manifests := range addons {
+		first := slices.IndexFunc(route, manifests.Holds)
+		if first < 0 {
+			continue
+		}
+		var rehearsal cluster.Rehearsal
+		objects, err := c.render(manifests, true)
+		if err == nil {
+			defined = append(defined, addon.Defined(objects)...)
+			rehearsal, err = resources.rehearse(ctx, objects, defined)
+		}
+		if err != nil {
+			faults = errors.Join(faults, fmt.Errorf("add-on %s: %w", manifests.Name, err))
+		}
+		rehearsal.Addon, rehearsal.Hop = manifests, route[first].Kubernetes
+		rehearsals = append(rehearsals, rehearsal)
+	}
+	return rehearsals, faults
+}
+
+// rehearse dry-runs objects. Those of the defined kinds are not judged by the schema that is about to be replaced.
+func (r *resources) rehearse(ctx context.Context, objects []*unstructured.Unstructured, defined []schema.GroupKind) (cluster.Rehearsal, error) {
+	conflicts, rejections := make([][]cluster.Conflict, len(objects)), make([]string, len(objects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(objectsAtOnce)
+	for i, object := range objects {
+		group.Go(func() error {
+			dryRun := metav1.ApplyOptions{DryRun: []string{metav1.DryRunAll}}
+			err := r.apply(ctx, object, dryRun)
+			if isFieldConflict(err) {
+				if conflicts[i], err = r.conflicts(ctx, object, err); err != nil {
+					return err
+				}
+				dryRun.Force = true // the server stops at a conflict, and validates only what gets past it
+				err = r.apply(ctx, object, dryRun)
+			}
+			switch {
+			case err == nil, premature(err):
+			case !isRejection(err) && !isWebhookDown(err):
+				return unanswered(object, err)
+			case !slices.Contains(defined, object.GroupVersionKind().GroupKind()):
+				rejections[i] = rejection(object, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return cluster.Rehearsal{
+		Conflicts:  slices.Concat(conflicts...),
+		Rejections: slices.DeleteFunc(rejections, func(text string) bool { return text == "" }),
+	}, err
+}
+
+// conflicts sorts the fields of a refusal by manager, and looks up when each manager wrote.
+func (r *resources) conflicts(ctx context.Context, object *unstructured.Unstructured, refusal error) (conflicts []cluster.Conflict, err error) {
+	resource, object, err := r.locate(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	live, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return nil, passing(err)
+	}
+	for _, cause := range statusOf(refusal).Details.Causes {
+		// The message is: conflict with "MANAGER" using VERSION
+		quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(cause.Message, "conflict with "))
+		manager, _ := strconv.Unquote(quoted)
+		i := slices.IndexFunc(conflicts, func(c cluster.Conflict) bool { return c.Manager == manager })
+		if i < 0 {
+			i = len(conflicts)
+			conflicts = append(conflicts, cluster.Conflict{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), Manager: manager})
+		}
+		conflicts[i].Fields = slices.Compact(slices.Sorted(slices.Values(append(conflicts[i].Fields, cause.Field))))
+		for _, entry := range live.GetManagedFields() {
+			if entry.Manager == manager && entry.Subresource != "status" && entry.Time != nil && entry.Time.After(conflicts[i].Written) {
+				conflicts[i].Written = entry.Time.UTC()
+			}
+		}
+	}
+	slices.SortFunc(conflicts, func(a, b cluster.Conflict) int { return strings.Compare(a.Manager, b.Manager) })
+	return conflicts, nil
+}
+
+// premature reports whether a dry run failed for want of something that the real run may have made by then, or only
+// because it was a dry run.
+func premature(err error) bool {
+	message := statusOf(err).Message
+	return errors.Is(err, errUnserved) || apierrors.IsNotFound(err) || strings.Contains(message, "does not support dry run") ||
+		apierrors.IsForbidden(err) && (strings.HasSuffix(message, "not found") || strings.Contains(message, "no PriorityClass with name"))
+}

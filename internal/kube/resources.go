@@ -1,0 +1,78 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+)
+
+var errUnserved = errors.New("the API server does not serve this kind in this apiVersion")
+
+// resources finds where objects live, for the length of one call. It asks only about the groups that it needs, so a
+// broken aggregated API is in nobody's way.
+type resources struct {
+	client *Client
+
+	mu     sync.Mutex
+	served map[schema.GroupVersionKind]metav1.APIResource
+}
+
+func (c *Client) resources() *resources {
+	return &resources{client: c, served: map[schema.GroupVersionKind]metav1.APIResource{}}
+}
+
+// locate returns the object's resource, and a copy of the object in the namespace that kubectl would give it.
+func (r *resources) locate(ctx context.Context, object *unstructured.Unstructured) (dynamic.ResourceInterface, *unstructured.Unstructured, error) {
+	kind := object.GroupVersionKind()
+	resource, err := r.discover(ctx, kind)
+	if err != nil {
+		return nil, object, err
+	}
+	object = object.DeepCopy()
+	if !resource.Namespaced {
+		object.SetNamespace("")
+	} else if object.GetNamespace() == "" {
+		object.SetNamespace(metav1.NamespaceDefault)
+	}
+	return r.client.dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(object.GetNamespace()), object, nil
+}
+
+func (r *resources) discover(ctx context.Context, kind schema.GroupVersionKind) (metav1.APIResource, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if resource, known := r.served[kind]; known {
+		return resource, nil
+	}
+	root := "/apis"
+	if kind.Group == "" {
+		root = "/api"
+	}
+	body, err := r.client.clientset.Discovery().RESTClient().Get().AbsPath(path.Join(root, kind.Group, kind.Version)).DoRaw(ctx)
+	if apierrors.IsNotFound(err) {
+		return metav1.APIResource{}, errUnserved
+	} else if err != nil {
+		return metav1.APIResource{}, passing(err)
+	}
+	var list metav1.APIResourceList
+	if err := json.Unmarshal(body, &list); err != nil {
+		return metav1.APIResource{}, err
+	}
+	for _, resource := range list.APIResources {
+		if !strings.Contains(resource.Name, "/") {
+			r.served[kind.GroupVersion().WithKind(resource.Kind)] = resource
+		}
+	}
+	if resource, known := r.served[kind]; known {
+		return resource, nil
+	}
+	return metav1.APIResource{}, errUnserved
+}

@@ -1,0 +1,102 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func manifestChecks() group {
+	return group{title: "Add-ons from --config", checks: []check{addonConflict(), addonRejected()}}
+}
+
+// onRehearsals runs a check on the dry run of each add-on. With no add-ons, nothing is missing from any survey.
+func onRehearsals(run func(Input, cluster.Rehearsal) []cluster.Finding) func(Input) []cluster.Finding {
+	return func(in Input) []cluster.Finding {
+		if len(in.Options.Addons) == 0 {
+			return nil
+		}
+		found := unreadParts(in, cluster.PartAddons)
+		if in.Facts.Survey != nil {
+			for _, rehearsal := range in.Facts.Survey.Rehearsals {
+				found = append(found, run(in, rehearsal)...)
+			}
+		}
+		return found
+	}
+}
+
+func addonConflict() check {
+	const repair = "Takes the fields over, as --force-conflicts does."
+	return check{
+		id: cluster.FindingConflict, severity: cluster.Blocker, title: "An add-on would change fields that another manager owns",
+		about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
+			"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
+		repair: repair,
+		run: onRehearsals(func(in Input, rehearsal cluster.Rehearsal) (found []cluster.Finding) {
+			for _, conflict := range rehearsal.Conflicts {
+				show := []string{"kubectl", "get", strings.ToLower(conflict.Kind), conflict.Name, "--show-managed-fields", "-o", "yaml"}
+				if conflict.Namespace != "" {
+					show = append(show, "-n", conflict.Namespace)
+				}
+				finding := cluster.Finding{
+					Objects: []string{strings.TrimPrefix(conflict.Namespace+"/"+conflict.Name, "/")},
+					Message: "Add-ons would change fields that other managers own",
+					Detail:  fmt.Sprintf("%s, at %s: %s", rehearsal.Addon.Name, rehearsal.Hop, conflict),
+					Fix:     "Make the manifests agree with the cluster, or stop the other manager and pass --force-conflicts. To see its values:",
+					Repair:  repair,
+				}
+				if in.Options.Forces() {
+					finding.Severity, finding.Message = cluster.Warning, "Add-ons take over fields that other managers own"
+					finding.Fix = "Make sure that the other manager will not change them back. To see its values:"
+				}
+				if in.Options.ForceConflicts && !slices.Contains(in.Options.Fix, cluster.FindingConflict) {
+					finding.Repair = "" // there is nothing left to offer
+				}
+				// Merging keeps the advice once, and then each object's command.
+				withCommand := finding
+				withCommand.Fix = command(show...)
+				found = append(found, finding, withCommand)
+			}
+			return found
+		}),
+	}
+}
+
+func addonRejected() check {
+	return check{
+		id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
+		about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
+			"A kind or a namespace that does not exist yet is no objection.",
+		run: onRehearsals(func(in Input, rehearsal cluster.Rehearsal) (found []cluster.Finding) {
+			for _, rejection := range rehearsal.Rejections {
+				finding := cluster.Finding{
+					Objects: []string{rehearsal.Addon.Name}, Message: "The API server rejects objects of these add-ons",
+					Detail: rehearsal.Addon.Name + ": " + rejection,
+					Fix:    "Mend the manifests. To change a field that is immutable, delete the object first, by hand or in a hook.",
+				}
+				if !meetsPresentAPI(in.Route, rehearsal.Addon) {
+					finding.Severity, finding.Hop = cluster.Warning, rehearsal.Hop
+					finding.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
+				}
+				found = append(found, finding)
+			}
+			return found
+		}),
+	}
+}
+
+// meetsPresentAPI reports whether the add-on is first applied before any control plane has been upgraded.
+func meetsPresentAPI(route []cluster.Hop, addon cluster.Manifests) bool {
+	for _, hop := range route {
+		if addon.Holds(hop) {
+			return addon.At == cluster.BeforeControlPlane || !hop.TouchesNodes()
+		}
+		if hop.TouchesNodes() {
+			break
+		}
+	}
+	return false
+}
