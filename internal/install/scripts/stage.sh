@@ -25,7 +25,7 @@ load_docker() {
 
 # Packs an image of the bundle as `docker save` would, under this cluster's name for it and no other, and loads that.
 import_image() (
-	cd "$dir/bundle/images"
+	cd "$dir/bundle/images" || exit
 	blobs=${1##*/}
 	[ -f "$blobs" ] || fail "the bundle lacks the image $1"
 	has tar || fail "this node has no tar, which packs the bundle's images"

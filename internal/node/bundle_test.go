@@ -1,0 +1,150 @@
+package node
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/kubehop/kubehop/internal/bundle"
+	"github.com/kubehop/kubehop/internal/bundle/bundletest"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+// bundledStep has a bundle with one release and one etcd, for amd64.
+func bundledStep(t *testing.T) cluster.Step {
+	if runtime.GOOS != "linux" {
+		t.Skip("kubeadm is asked only on Linux")
+	}
+	step := cluster.Step{Host: "w1", Version: cluster.VersionOf(bundletest.First), Install: cluster.Install{Arch: "amd64"}, Bundle: filepath.Join(t.TempDir(), "night.zip")}
+	if _, err := bundle.Write(t.Context(), step.Bundle, bundle.Request{
+		Versions: []cluster.Version{step.Version}, Etcd: []cluster.Version{cluster.VersionOf(bundletest.Etcd)},
+		Archs: []string{"amd64"}, Mirrors: bundletest.New(t).Mirrors, Progress: func(string) {},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return step
+}
+
+// unpack writes what a step delivers into dir, and returns the names.
+func unpack(t *testing.T, step cluster.Step, dir string) (names []string, err error) {
+	source, err := bundle.Open(step.Bundle)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	files, err := bundleParcels(source, step, dir)
+	for _, file := range files {
+		content, openErr := file.open()
+		if openErr != nil {
+			t.Fatal(openErr)
+		}
+		data, readErr := io.ReadAll(content)
+		if err := errors.Join(readErr, os.MkdirAll(filepath.Dir(file.path), 0o755), os.WriteFile(file.path, data, file.mode)); err != nil {
+			t.Fatal(err)
+		}
+		names = append(names, strings.TrimPrefix(file.path, dir+"/"))
+	}
+	return names, err
+}
+
+func TestTheSurveySaysWhatTheBundleLacks(t *testing.T) {
+	step, later := bundledStep(t), cluster.VersionOf(bundletest.Second)
+	route := []cluster.Hop{{Release: cluster.Release{Kubernetes: step.Version}}, {Release: cluster.Release{Kubernetes: later}}}
+	offers, images, err := surveyBundle(&cluster.Host{Install: step.Install}, route, cluster.Options{Bundle: step.Bundle}, []cluster.Image{
+		{Name: "registry.k8s.io/pause:3.10", Hop: step.Version, Guessed: true},
+		{Name: "registry.k8s.io/coredns/coredns:v1.12.0", Hop: step.Version, Guessed: true},
+		{Name: "registry.k8s.io/kube-apiserver:v1.32.3", Hop: step.Version},
+		{Name: "registry.k8s.io/kube-proxy:v1.33.4", Hop: later},
+		{Name: "coredns/coredns:v1.12.0", Hop: step.Version, Guessed: true},
+		{Name: "registry.k8s.io/etcd:3.5.99-0", Hop: step.Version},
+	})
+	if err != nil || !slices.Equal(offers.Versions, []cluster.Version{step.Version}) {
+		t.Fatalf("%+v, %v", offers, err)
+	}
+	for i, image := range images {
+		if image.Missing != (i == 2) || (image.Doubt != "") != (i >= 4) {
+			t.Errorf("%+v", image)
+		}
+	}
+	if offers, _, err = surveyBundle(&cluster.Host{Install: cluster.Install{Arch: "arm64"}}, route, cluster.Options{Bundle: step.Bundle}, nil); err != nil || len(offers.Versions) > 0 {
+		t.Errorf("for arm64: %+v, %v", offers, err)
+	}
+}
+
+func TestAHostGetsOnlyWhatItsStepNeeds(t *testing.T) {
+	step := bundledStep(t)
+	step.SkipImages = []string{"coredns", "kube-proxy"}
+	if names, err := unpack(t, step, t.TempDir()); err != nil || len(names) != 6 || names[1] != "bin/kubelet" || names[5] != "images/pause:3.10" {
+		t.Errorf("%q, %v", names, err)
+	}
+	step.Etcd = &cluster.EtcdService{Version: cluster.VersionOf(bundletest.Etcd)}
+	if names, err := unpack(t, step, t.TempDir()); err != nil || !slices.Equal(names, []string{"etcd-v3.5.21-linux-amd64.tar.gz"}) {
+		t.Errorf("%q, %v", names, err)
+	}
+	step.Install.Arch = "arm64"
+	if _, err := unpack(t, step, t.TempDir()); err == nil || !strings.Contains(err.Error(), "w1: the bundle night.zip has no etcd v3.5.21 for arm64") {
+		t.Error(err)
+	}
+}
+
+func TestDeliveredImagesAreImportedUnderTheClustersNames(t *testing.T) {
+	step := bundledStep(t)
+	stageScript, err := os.ReadFile("../install/scripts/stage.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The node has the tools that are given, and each keeps the archive that it is handed.
+	stage := func(socket, skipped string, tools ...string) (dir, output string, err error) {
+		dir = t.TempDir()
+		step.SkipImages = strings.Fields(skipped)
+		if _, err := unpack(t, step, dir+"/bundle"); err != nil {
+			t.Fatal(err)
+		}
+		script := fmt.Sprintf(`set -eu; dir=%s version=v1.32.3 image_repository=own.example.com/k8s skip_images=coredns; kubeadm=$dir/bundle/bin/kubeadm
+			need_staged() { :; }; fail() { echo "$*" >&2; exit 1; }; runtime_endpoint() { echo unix://%s; }
+			keep() { echo "$*" >&2; cp image.tar "$dir/loaded.tar"; }
+			command() { case " %s " in *" $2 "*) ;; *) return 1 ;; esac; }
+			ctr() { keep ctr "$@"; }; skopeo() { keep skopeo "$@"; }; podman() { keep podman "$@"; }; docker() { keep docker "$@"; }
+			`, install.Quote(dir), socket, strings.Join(append(tools, "tar"), " "))
+		said, err := exec.Command("sh", "-c", script+string(stageScript)).CombinedOutput()
+		return dir, string(said), err
+	}
+	for _, node := range []struct{ socket, tool, want string }{
+		{"/run/k8s/containerd.sock", "ctr", "ctr -a /run/k8s/containerd.sock -n k8s.io images import "},
+		{"/run/crio/crio.sock", "skopeo", "containers-storage:own.example.com/k8s/pause:3.10"},
+		{"/run/crio/crio.sock", "podman", "podman load -i "},
+		{"/run/cri-dockerd.sock", "docker", "docker load -i "},
+	} {
+		dir, output, err := stage(node.socket, "coredns", node.tool)
+		if err != nil || !strings.Contains(output, node.want) || strings.Count(output, "importing ") != 2 {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		tag := name.MustParseReference("own.example.com/k8s/pause:3.10").(name.Tag)
+		image, err := tarball.ImageFromPath(dir+"/loaded.tar", &tag)
+		if err == nil {
+			_, err = tar.NewReader(mutate.Extract(image)).Next()
+		}
+		if err != nil {
+			t.Errorf("%s got no sound archive: %v", node.tool, err)
+		}
+	}
+	if _, output, err := stage("/run/containerd/containerd.sock", "coredns", "docker"); err == nil || !strings.Contains(output, "this node has no ctr") {
+		t.Errorf("%v\n%s", err, output)
+	}
+	if _, output, err := stage("/run/containerd/containerd.sock", "pause", "ctr"); err == nil || !strings.Contains(output, "the bundle lacks the image own.example.com/k8s/pause:3.10") {
+		t.Errorf("%v\n%s", err, output)
+	}
+}

@@ -1,0 +1,25 @@
+package preflight
+
+import (
+	"testing"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func TestTheBundleWasMadeForAnotherArchitecture(t *testing.T) {
+	const id = "bundle-incomplete"
+	in := onPath("1.32.3 1.33.4 1.34.3")
+	in.Options.Bundle = "/root/night.zip"
+	silent(t, in, id)
+
+	nodeNamed(in, "w2").Host.Install.Arch, surveyOf(in, "w2").Offers = "arm64", cluster.Offers{}
+	fires(t, in, id, cluster.Blocker, "w2", "for arm64", "--arch")
+	in.Options.Bundle = ""
+	silent(t, in, id)
+}
+
+func TestTheBundleWentMissingDuringTheChecks(t *testing.T) {
+	in := onPath("1.33.4 1.34.3")
+	in.Options.Bundle, surveyOf(in, "w1").OffersFault = "/root/night.zip", "cannot read the bundle: no such file"
+	fires(t, in, "bundle-incomplete", cluster.Blocker, "no such file")
+}
