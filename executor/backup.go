@@ -21,7 +21,7 @@ func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
 func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 	request := backup.Request{
 		Hosts: r.config.Hosts, Etcd: r.config.Etcd, Facts: r.facts, Dir: r.config.Store.BackupDir(r.id), Volatile: r.config.Store.Volatile,
-		Hop: step.Version, MidHop: r.story().Left()[0].Finishing || r.begunHop() == step.Version,
+		From: r.story().Left()[0].From, Hop: step.Version, MidHop: r.story().Left()[0].Finishing || r.begunHop() == step.Version,
 	}
 	var taken cluster.Backup
 	err := r.patiently(ctx, step, healthLimit, func() (err error) {

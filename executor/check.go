@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -33,7 +34,7 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		blockers := r.blockers(findings, hop)
 		switch {
 		case len(blockers) == 0:
-			return planHop(checked, findings, hop), findings, nil
+			return planHop(checked, findings, hop, r.onward), findings, nil
 		case r.stirred() && r.config.Clock.Now().Before(calmBy):
 			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to calm down: " + blockers[0].Message})
 			if err := r.config.Clock.Sleep(ctx, 10*time.Second); err != nil {
@@ -76,12 +77,17 @@ func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, b
 	if answer.Choice != cluster.Retry {
 		return blocked(blockers)
 	}
-	options := r.story().Options.With(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix})
+	return r.addOptions(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix})
+}
+
+func (r *run) addOptions(added cluster.Options) error {
+	options := r.story().Options.With(added)
 	r.draft.Options = options
 	return r.note(journal.Record{Type: journal.OptionsSet, Options: &options})
 }
 
 func blocked(blockers []cluster.Finding) error {
+	const detailLines = 12
 	problem := &cluster.Problem{
 		Outcome: cluster.Refused, What: "the checks found a blocker",
 		Fix: "mend it as shown, or accept it with --ignore ID; `kubehop plan` has the details",
@@ -90,7 +96,13 @@ func blocked(blockers []cluster.Finding) error {
 		problem.What = fmt.Sprintf("the checks found %d blockers", len(blockers))
 	}
 	for _, finding := range blockers {
-		problem.Log = append(problem.Log, describeFinding(finding), "    fix: "+finding.Fix)
+		problem.Log = append(problem.Log, describeFinding(finding))
+		if detail := strings.Split(finding.Detail, "\n"); finding.Detail != "" {
+			for _, line := range detail[:min(len(detail), detailLines)] {
+				problem.Log = append(problem.Log, "    "+line)
+			}
+		}
+		problem.Log = append(problem.Log, "    fix: "+finding.Fix)
 		if finding.Repair != "" {
 			problem.Log = append(problem.Log, "    or:  --fix "+finding.ID)
 		}

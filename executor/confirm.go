@@ -21,8 +21,10 @@ func (r *run) ask(ctx context.Context, question cluster.Question, unattended clu
 func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
 	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.config.Store.BackupDir(r.id), First: !r.asked}
 	question.Skipped = r.story().Skipped
-	if plan.Hop.From.Distribution != r.story().Route[0].From.Distribution {
-		question.Unapplied = plan.Hop.From.Distribution
+	for _, done := range r.story().Route[:len(r.story().Done)] {
+		if r.leavesDistribution(done) {
+			question.Unapplied = done.Distribution
+		}
 	}
 	answer, err := r.ask(ctx, question, cluster.Yes)
 	if err != nil {
@@ -32,15 +34,7 @@ func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []c
 		return errDeclined
 	}
 	r.asked = true
-	if !r.written {
-		r.draft.ClusterName, r.draft.Endpoint = r.facts.Config.ClusterName, r.facts.Config.Endpoint
-		if err := r.record(journal.Record{Type: journal.RunStarted, Run: &r.draft}); err != nil {
-			return err
-		}
-		r.written = true
-	}
-	r.events.openLog(r.config.Store, r.story())
-	if err := r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Findings: findings}); err != nil {
+	if err := r.commit(findings); err != nil {
 		return err
 	}
 	for _, finding := range findings {
@@ -53,6 +47,19 @@ func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []c
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s to %s", plan.Hop.From, plan.Hop.Release)})
 	return nil
+}
+
+// commit journals the operator's consent. The first makes this run the cluster's latest.
+func (r *run) commit(findings []cluster.Finding) error {
+	if !r.written {
+		r.draft.ClusterName, r.draft.Endpoint = r.facts.Config.ClusterName, r.facts.Config.Endpoint
+		if err := r.record(journal.Record{Type: journal.RunStarted, Run: &r.draft}); err != nil {
+			return err
+		}
+		r.written = true
+	}
+	r.events.openLog(r.config.Store, r.story())
+	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Findings: findings})
 }
 
 // confirmSteps asks under --confirm node and step.

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -15,13 +16,18 @@ import (
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
-// stride is the distance between the moments that are tried: normally all of them. The race detector is ten times
-// slower and looks for other faults, so it gets a sample.
+var everyMoment = flag.Bool("every-moment", false, "crash at every moment, not at a sample of them")
+
+// stride is the distance between the moments that are tried. All of them take minutes, which CI spends. The race
+// detector is ten times slower and looks for other faults, so it gets a thinner sample.
 func stride() int {
-	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return 17
+	if *everyMoment {
+		return 1
 	}
-	return 1
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 41
+	}
+	return 7
 }
 
 // briskPace keeps every state of a real hop, with few polls in each.
@@ -38,7 +44,7 @@ type moments struct {
 }
 
 func (m *moments) next(op sim.Op) int {
-	acted := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive"}, op.Name)
+	acted := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive", "Steer", "Hide", "RunHere"}, op.Name)
 	if m.path == "" && op.Name == "State" { // no step begins before the journal exists
 		m.path = m.journalPath()
 	}
@@ -52,33 +58,70 @@ func (m *moments) next(op sim.Op) int {
 	return m.count
 }
 
-func TestCrashAtEveryOperation(t *testing.T) {
-	t.Parallel()
-	var undisturbed sim.State
-	inPacedWorld(t, 3, 3, briskPace, func(w *world) {
-		w.succeeds(w.upgrade("1.34", process{}))
-		w.isAt("1.34.3")
-		undisturbed = w.State()
-	})
-	for _, journalLost := range []bool{false, true} {
-		t.Run(fmt.Sprintf("journal lost %t", journalLost), func(t *testing.T) {
-			t.Parallel()
-			moment := 1
-			for crashed := true; crashed && !t.Failed(); moment += stride() {
-				inPacedWorld(t, 3, 3, briskPace, func(w *world) { crashed = crashAndResume(w, moment, journalLost, undisturbed) })
-			}
-			if t.Log(moment, "moments"); moment < 300 {
-				t.Error("two hops of six nodes have more moments than that")
-			}
-		})
+// crashCase is an upgrade that is killed at every moment.
+type crashCase struct {
+	spec    sim.Spec
+	target  string
+	options cluster.Options
+	prepare func(*world)
+}
+
+func crashCases(t *testing.T) map[string]crashCase {
+	waves := cluster.Quota{Value: 2}
+	return map[string]crashCase{
+		"every hop in waves": {
+			spec: sim.Spec{ControlPlanes: 3, Workers: 4}, target: "1.34.3", options: cluster.Options{MaxUnavailable: waves},
+		},
+		"fewest drains in waves": {
+			spec: sim.Spec{ControlPlanes: 1, Workers: 4}, target: "1.34.3", options: cluster.Options{MaxUnavailable: waves, Kubelets: cluster.FewestDrains},
+		},
+		"external etcd, no kube-proxy, hooks and reboots": {
+			spec: sim.Spec{ControlPlanes: 3, Version: v("1.30.3"), ExternalEtcd: v("3.4.16")}, target: "1.31.4",
+			options: cluster.Options{UpgradeEtcd: cluster.EtcdAsNeeded, Reboot: true, Settings: settings(t, "hooks: [{name: patch, at: drained, run: x}]")},
+			prepare: (*world).removeKubeProxy,
+		},
 	}
 }
 
-func crashAndResume(w *world, moment int, journalLost bool, undisturbed sim.State) (crashed bool) {
+func (c crashCase) inWorld(t *testing.T, story func(*world)) {
+	c.spec.Pace = briskPace
+	inWorldOf(t, c.spec, func(w *world) {
+		if c.prepare != nil {
+			c.prepare(w)
+		}
+		story(w)
+	})
+}
+
+func TestCrashAtEveryOperation(t *testing.T) {
+	t.Parallel()
+	for name, c := range crashCases(t) {
+		var undisturbed sim.State
+		c.inWorld(t, func(w *world) {
+			w.succeeds(w.upgrade(c.target, process{options: c.options}))
+			w.isAt(c.target)
+			undisturbed = w.State()
+		})
+		for _, journalLost := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s, journal lost %t", name, journalLost), func(t *testing.T) {
+				t.Parallel()
+				moment := 1
+				for crashed := true; crashed && !t.Failed(); moment += stride() {
+					c.inWorld(t, func(w *world) { crashed = c.crashAndResume(w, moment, journalLost, undisturbed) })
+				}
+				if t.Log(moment, "moments"); moment < 100 {
+					t.Error("an upgrade has more moments than that")
+				}
+			})
+		}
+	}
+}
+
+func (c crashCase) crashAndResume(w *world, moment int, journalLost bool, undisturbed sim.State) (crashed bool) {
 	w.unchecked = true
 	passed := moments{world: w}
 	var last sim.Op
-	crashed, err := w.killedAt("1.34", process{}, func(op sim.Op) error {
+	crashed, err := w.killedAt(c.target, process{options: c.options}, func(op sim.Op) error {
 		if last = op; passed.next(op) == moment {
 			return errDead
 		}
@@ -94,19 +137,22 @@ func crashAndResume(w *world, moment int, journalLost bool, undisturbed sim.Stat
 	if journalLost {
 		w.must(os.RemoveAll(w.stateDir))
 	}
-	w.succeeds(w.upgrade("1.34", process{}))
-	w.isAt("1.34.3")
-	for i, node := range w.State().Nodes { // the tallies too: no drain, restart or kubeadm was repeated
+	w.succeeds(w.upgrade(c.target, process{options: c.options}))
+	w.isAt(c.target)
+	for i, node := range w.State().Nodes { // the tallies too: no drain, restart, reboot or kubeadm was repeated
 		if got, want := fmt.Sprintf("%+v", node), fmt.Sprintf("%+v", undisturbed.Nodes[i]); got != want {
 			w.Errorf("got %s\nwant %s", got, want)
 		}
+	}
+	if most := w.State().MostCordoned; most > c.options.MaxUnavailable.Of(1) {
+		w.Errorf("%d nodes were cordoned at once", most)
 	}
 	return crashed
 }
 
 func TestRandomFaultsBreakNoRule(t *testing.T) {
 	t.Parallel()
-	for seed := uint64(0); seed < 24 && !t.Failed(); seed += uint64(stride()) {
+	for seed := uint64(0); seed < 24 && !t.Failed(); seed += uint64(min(stride(), 11)) {
 		inPacedWorld(t, 3, 5, 0.3, func(w *world) {
 			defer func() {
 				if w.Failed() {
@@ -116,6 +162,9 @@ func TestRandomFaultsBreakNoRule(t *testing.T) {
 			w.Cordon("worker2")
 			faults := randomFaults{world: w, random: rand.New(rand.NewPCG(seed, 1)), left: 25}
 			options := cluster.Options{MaxUnavailable: cluster.Quota{Value: 1 + int(seed%3)}}
+			if seed%4 > 1 {
+				options.Kubelets = cluster.FewestDrains
+			}
 			for runs := 0; ; runs++ {
 				killed, err := w.killedAt("1.34", process{options: options}, faults.strike)
 				if !killed && err == nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
@@ -21,7 +23,7 @@ func (r *run) cordon(ctx context.Context, step cluster.Step) error {
 
 func (r *run) uncordoned(ctx context.Context, step cluster.Step) (bool, error) {
 	node, err := r.config.API.Node(ctx, step.Node)
-	return err == nil && !node.OurCordon, err
+	return err == nil && !node.OurCordon && !node.Steered, err
 }
 
 func (r *run) uncordon(ctx context.Context, step cluster.Step) error {
@@ -40,7 +42,8 @@ func (r *run) drained(ctx context.Context, step cluster.Step) (bool, error) {
 	return len(pods) == 0, err
 }
 
-// drain evicts through the eviction API only. A pod that a budget protects is waited for, never deleted.
+// drain evicts through the eviction API only. A pod that a budget protects is waited for, unless the operator
+// has named its workload for deletion.
 func (r *run) drain(ctx context.Context, step cluster.Step) error {
 	if err := r.awaitOthers(ctx, step); err != nil {
 		return err
@@ -51,55 +54,101 @@ func (r *run) drain(ctx context.Context, step cluster.Step) error {
 	if err := r.cordon(ctx, step); err != nil {
 		return err
 	}
-	asked := map[string]bool{}
-	evicted := map[string]bool{}
-	return r.wait(ctx, step, r.story().Options.DrainTimeout, func() (pending string, err error) {
-		pods, err := r.config.API.Evictable(ctx, step.Node)
-		if err != nil {
-			return "", err
-		}
-		// A pod that tolerates the cordon comes straight back. Like kubectl, we wait only for those that were there.
-		if len(asked) > 0 {
-			pods = slices.DeleteFunc(pods, func(pod cluster.Pod) bool { return !asked[pod.UID] })
-		}
-		if len(pods) == 0 {
-			return "", nil
-		}
-		if err := errors.Join(r.brake.halted(), r.mayEvict(pods)); err != nil {
-			return "", err
-		}
-		for _, pod := range pods {
-			if !asked[pod.UID] {
-				if err := r.note(journal.Record{Type: journal.Evicting, Node: step.Node, Message: pod.String()}); err != nil {
-					return "", err
-				}
-				asked[pod.UID] = true
-			}
-		}
-		return r.evict(ctx, step, pods, evicted)
-	})
+	d := drainer{run: r, step: step, began: r.config.Clock.Now(), asked: map[string]bool{}, evicted: map[string]bool{}}
+	err := r.watch(ctx, step, step.Node, idleTick, r.story().Options.DrainTimeout, func() (string, error) { return d.pending(ctx) })
+	if _, late := errors.AsType[*timeoutError](err); late && len(d.blocked) > 0 {
+		return &cluster.Problem{What: err.Error(), Err: &blockedError{d.blocked}, Fix: "give the workload room or relax its budget, then resume; " +
+			"to delete its pods in spite of the budget, resume with --delete-past-budget " + strings.Join(d.blocked, ",")}
+	}
+	return err
 }
 
-func (r *run) evict(ctx context.Context, step cluster.Step, pods []cluster.Pod, evicted map[string]bool) (pending string, err error) {
-	var leaving []string
+// blockedError names the workloads whose budgets held a drain up to its deadline.
+type blockedError struct{ workloads []string }
+
+func (e *blockedError) Error() string { return "blocked by " + cluster.List(e.workloads) }
+
+// drainer is one attempt at emptying a node. Its sets hold the UIDs of pods.
+type drainer struct {
+	*run
+	step           cluster.Step
+	began          time.Time
+	asked, evicted map[string]bool
+	blocked        []string
+}
+
+func (d *drainer) pending(ctx context.Context) (string, error) {
+	pods, err := d.config.API.Evictable(ctx, d.step.Node)
+	if err != nil {
+		return "", err
+	}
+	// A pod that tolerates the cordon comes straight back. Like kubectl, we wait only for those that were there.
+	if len(d.asked) > 0 {
+		pods = slices.DeleteFunc(pods, func(pod cluster.Pod) bool { return !d.asked[pod.UID] })
+	}
+	if len(pods) == 0 {
+		return "", nil
+	}
+	if err := errors.Join(d.brake.halted(), d.mayEvict(pods)); err != nil {
+		return "", err
+	}
 	for _, pod := range pods {
-		if !pod.Terminating && !evicted[pod.UID] {
-			err := r.config.API.Evict(ctx, pod)
-			if budget, ok := errors.AsType[*cluster.BudgetError](err); ok {
-				pending = fmt.Sprintf("the eviction of %s: %s", pod, budget.Reason)
-				continue
-			} else if err != nil {
-				return "", fmt.Errorf("evicting %s: %w", pod, err)
+		if !d.asked[pod.UID] {
+			if err := d.note(journal.Record{Type: journal.Evicting, Node: d.step.Node, Message: pod.String()}); err != nil {
+				return "", err
 			}
-			evicted[pod.UID] = true
-			r.events.about(step, cluster.PodEvicted, pod.String())
+			d.asked[pod.UID] = true
 		}
-		leaving = append(leaving, pod.String())
+	}
+	return d.evictAll(ctx, pods)
+}
+
+func (d *drainer) evictAll(ctx context.Context, pods []cluster.Pod) (pending string, err error) {
+	var leaving []string
+	d.blocked = nil
+	for _, pod := range pods {
+		err := d.evict(ctx, pod)
+		budget, blocked := errors.AsType[*cluster.BudgetError](err)
+		switch {
+		case blocked:
+			pending = fmt.Sprintf("the eviction of %s: %s", pod, budget.Reason)
+			d.blocked = slices.Compact(append(d.blocked, pod.Lineage))
+		case err != nil:
+			return "", fmt.Errorf("evicting %s: %w", pod, err)
+		default:
+			leaving = append(leaving, pod.String())
+		}
 	}
 	if pending == "" {
-		pending = cluster.List(leaving) + " to stop"
+		return cluster.List(leaving) + " to stop", nil
+	}
+	if waited := d.config.Clock.Now().Sub(d.began).Truncate(30 * time.Second); waited > 0 {
+		pending += fmt.Sprintf(" (blocked for %s)", waited)
 	}
 	return pending, nil
+}
+
+// budgetPatience is what a budget gets even where the operator has chosen to delete past it: it may only be recovering.
+const budgetPatience = time.Minute
+
+func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
+	if pod.Terminating || d.evicted[pod.UID] {
+		return nil
+	}
+	options, message := d.story().Options, pod.String()
+	err := d.config.API.Evict(ctx, pod)
+	if _, blocked := errors.AsType[*cluster.BudgetError](err); blocked && slices.Contains(options.DeletePastBudget, pod.Lineage) &&
+		d.config.Clock.Now().Sub(d.began) >= min(budgetPatience, options.DrainTimeout/2) {
+		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: message}); err == nil {
+			err = d.config.API.Delete(ctx, pod)
+		}
+		message += ", deleted past its budget"
+	}
+	if err == nil {
+		d.evicted[pod.UID] = true
+		d.events.about(d.step, cluster.PodEvicted, message)
+	}
+	return err
 }
 
 // mayEvict refuses to lose data without consent. The checks ask for it beforehand, but such a pod may be new.
@@ -115,62 +164,4 @@ func (r *run) mayEvict(pods []cluster.Pod) error {
 		}
 	}
 	return nil
-}
-
-// recordBaseline notes what is broken before the first attempt at a drain, and adds the workloads of later ones.
-func (r *run) recordBaseline(ctx context.Context, step cluster.Step) error {
-	pods, err := r.config.API.Evictable(ctx, step.Node)
-	if err != nil {
-		return err
-	}
-	if err := r.mayEvict(pods); err != nil {
-		return err
-	}
-	before, again := r.journal.Baseline(step.Node)
-	for _, pod := range pods {
-		known := slices.ContainsFunc(before.Workloads, func(w journal.Evicted) bool { return w.Workload == pod.Owner })
-		if known || pod.Unmanaged || pod.Finished {
-			continue
-		}
-		missing, err := r.config.API.Missing(ctx, pod.Owner)
-		if err != nil {
-			return err
-		}
-		before.Workloads = append(slices.Clip(before.Workloads), journal.Evicted{Workload: pod.Owner, Missing: missing})
-	}
-	if !again {
-		residents, err := r.config.API.Residents(ctx, step.Node)
-		if err != nil {
-			return err
-		}
-		for _, pod := range residents {
-			// kube-proxy may be in mid-rollout, and is waited for all the same.
-			if name := residentName(pod); !pod.Ready && name != "kube-system/kube-proxy" {
-				before.Unready = append(before.Unready, name)
-			}
-		}
-	}
-	return r.note(journal.Record{Type: journal.Draining, Node: step.Node, Before: &before})
-}
-
-func (r *run) settled(_ context.Context, step cluster.Step) (bool, error) {
-	return r.journal.Finished(step), nil
-}
-
-// settle waits until each workload that lost a pod has as many ready replicas as before.
-func (r *run) settle(ctx context.Context, step cluster.Step) error {
-	before, _ := r.journal.Baseline(step.Node)
-	return r.wait(ctx, step, workloadLimit, func() (string, error) {
-		for _, workload := range before.Workloads {
-			name := workload.Namespace + "/" + workload.Name
-			missing, err := r.config.API.Missing(ctx, workload.Workload)
-			if err != nil {
-				return "", err
-			}
-			if missing > workload.Missing && !r.accepts(cluster.FindingNotReady, name) {
-				return fmt.Sprintf("%d more ready in %s (%s:%s)", missing-workload.Missing, workload.Workload, cluster.FindingNotReady, name), r.brake.halted()
-			}
-		}
-		return r.residentsPending(ctx, step)
-	})
 }

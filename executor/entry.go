@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/config"
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
@@ -18,6 +19,9 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if err := s.lock(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
+	if err := s.rollingBack(); err != nil {
+		return cluster.Summary{}, err
+	}
 	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
 		return cluster.Summary{}, finishFirst(begun)
 	}
@@ -25,16 +29,27 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 }
 
 // Resume continues the unfinished run, if there is one.
-func (s *Session) Resume(ctx context.Context) (cluster.Summary, error) {
+func (s *Session) Resume(ctx context.Context) (cluster.Summary, error) { return s.resume(ctx, false) }
+
+func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, error) {
 	if err := s.lock(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
 	story := s.Unfinished()
+	if err := s.rollingBack(); err != nil && (story == nil || story.Rollback == nil) {
+		return cluster.Summary{}, err
+	}
 	if story == nil {
 		return s.nothingToDo(nil), nil
 	}
 	journaled := s.journaled() != nil
 	story.Options = story.Options.With(s.config.Options)
+	if file := story.Options.File; file != "" && s.config.Options.File == "" {
+		var err error
+		if story.Options.Settings, err = config.Load(file); err != nil { // the journal holds no hook's text
+			return cluster.Summary{Run: *story}, err
+		}
+	}
 	if journaled {
 		if s.catalog == nil {
 			_ = s.useCatalog(story.Catalog) // only the summary's next steps need it
@@ -43,13 +58,18 @@ func (s *Session) Resume(ctx context.Context) (cluster.Summary, error) {
 			return cluster.Summary{Run: *story}, err
 		}
 	}
-	return s.newRun(*story, journaled).execute(ctx)
+	resumed := s.newRun(*story, journaled)
+	resumed.onward = onward
+	return resumed.execute(ctx)
 }
 
 // Reach brings the cluster to a target from wherever it is: it resumes a run with that target, and first finishes a
 // hop that no journal here knows of. It refuses to turn away from a half-finished run.
 func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Summary, error) {
 	if err := s.lock(ctx); err != nil {
+		return cluster.Summary{}, err
+	}
+	if err := s.rollingBack(); err != nil {
 		return cluster.Summary{}, err
 	}
 	story, begun := s.journaled(), s.begunHop()
@@ -62,7 +82,7 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 		return cluster.Summary{}, finishFirst(begun)
 	default:
 		var err error
-		if finished, err = s.Resume(ctx); err != nil {
+		if finished, err = s.resume(ctx, targetMinor(target) > begun.Minor()); err != nil {
 			return finished, err
 		}
 	}

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,7 +115,7 @@ func (s *Session) survey(ctx context.Context, facts *cluster.Facts, hops []clust
 	seen := *facts // the hosts' surveys must not race with the assignment below
 	hosts.Go(func() { s.surveyHosts(ctx, &seen, hops, options) })
 	if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
-		facts.Survey, err = s.config.API.Survey(ctx, hops)
+		facts.Survey, err = s.config.API.Survey(ctx, hops, options)
 		return err
 	}); err != nil {
 		return s.apiProblem(ctx, err)
@@ -128,6 +129,7 @@ func (s *Session) surveyHosts(ctx context.Context, facts *cluster.Facts, hops []
 		if host.Err != nil || host.NodeName == "" {
 			return
 		}
+		host.PatchesDir = cmp.Or(options.Patches, host.PatchesDir)
 		if survey, err := probe(ctx, func(ctx context.Context) (*cluster.HostSurvey, error) {
 			return s.config.Hosts.Survey(ctx, host, facts, hops, options)
 		}); err == nil {

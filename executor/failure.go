@@ -30,7 +30,7 @@ func (r *run) failed(ctx context.Context, step cluster.Step, err error) error {
 		return err
 	}
 	problem := r.explain(ctx, step, err)
-	_ = r.note(journal.Record{Type: journal.StepFailed, Node: step.Node, Step: step.Kind, Message: problem.What}) // the journal may be what failed
+	_ = r.note(journal.Record{Type: journal.StepFailed, Node: step.Node, Step: step.Kind, Name: step.Name, Message: problem.What}) // the journal may be what failed
 	r.events.about(step, cluster.StepFailed, problem.What)
 	return &stepError{step, problem}
 }
@@ -84,13 +84,19 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 		return &stepError{failure.step, problem}
 	}
 	step := failure.step
-	canSkip := r.written && step.Node != "" && !step.Quorum && !step.ControlPlane
-	answer, err := r.ask(ctx, cluster.FailureQuestion{Step: step, Problem: problem, CanSkip: canSkip}, cluster.No)
+	canSkip := r.written && r.story().Rollback == nil && step.Node != "" && !step.Quorum && !step.ControlPlane
+	question := cluster.FailureQuestion{Step: step, Problem: problem, CanSkip: canSkip}
+	if blocked, ok := errors.AsType[*blockedError](problem); ok {
+		question.Blocked = blocked.workloads
+	}
+	answer, err := r.ask(ctx, question, cluster.No)
 	switch {
 	case err != nil:
 		return err
 	case answer.Choice == cluster.Retry:
 		return nil
+	case answer.Choice == cluster.Delete:
+		return r.addOptions(cluster.Options{DeletePastBudget: question.Blocked})
 	case answer.Choice == cluster.Skip && canSkip:
 		r.events.about(step, cluster.NodeSkipped, "skipped by the operator")
 		return r.note(journal.Record{Type: journal.Skipped, Node: step.Node, Operator: r.operator()})
@@ -113,7 +119,7 @@ func (r *run) describeState(ctx context.Context) string {
 		if node.ControlPlaneAt(version) {
 			planes++
 		}
-		if !node.Kubelet.Less(version) {
+		if node.Kubelet == version {
 			kubelets++
 		}
 		if node.OurCordon {
@@ -127,6 +133,9 @@ func (r *run) describeState(ctx context.Context) string {
 		planes, len(objects.ControlPlanes()), kubelets, len(objects.Nodes), version, cmp.Or(cluster.List(cordoned), "none"))
 	if len(unready) > 0 {
 		state += "; not Ready: " + cluster.List(unready)
+	}
+	if len(objects.Hidden) > 0 {
+		state += "; still hidden from kubeadm, so resume soon: the ConfigMap " + cluster.List(objects.Hidden)
 	}
 	return state
 }

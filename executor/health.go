@@ -49,26 +49,45 @@ func (r *run) awaitCalm(ctx context.Context, step cluster.Step, test healthTest)
 	if step.ControlPlane {
 		calm = controlPlaneCalm
 	}
-	var since time.Time
-	var instances string
-	return r.wait(ctx, step, healthLimit, func() (pending string, err error) {
+	return r.awaitCalmFor(ctx, step, calm, test)
+}
+
+func (r *run) awaitCalmFor(ctx context.Context, step cluster.Step, period time.Duration, test healthTest) error {
+	calm := calmTimer{clock: r.config.Clock, period: period}
+	return r.watch(ctx, step, step.Node, time.Second, healthLimit, func() (pending string, err error) {
 		node, err := r.config.API.Node(ctx, step.Node)
 		if err == nil {
 			pending, err = test(ctx, step, node)
 		}
-		if err != nil || pending != "" {
-			since = time.Time{}
-			return pending, err
+		if err != nil {
+			calm.since = time.Time{}
+			return "", err
 		}
-		now, running := r.config.Clock.Now(), fmt.Sprint(node.Pods)
-		if since.IsZero() || running != instances {
-			since, instances = now, running
-		}
-		if now.Sub(since) < calm {
-			return fmt.Sprintf("the node to stay healthy for %s", calm), nil
-		}
-		return "", nil
+		return calm.pending(pending, fmt.Sprint(node.Pods)), nil
 	})
+}
+
+// calmTimer holds a wait up until nothing has been pending, and the same instances have run, for a period.
+type calmTimer struct {
+	clock     cluster.Clock
+	period    time.Duration
+	since     time.Time
+	instances string
+}
+
+func (c *calmTimer) pending(pending, instances string) string {
+	now := c.clock.Now()
+	switch {
+	case pending != "":
+		c.since = time.Time{}
+		return pending
+	case c.since.IsZero() || instances != c.instances:
+		c.since, c.instances = now, instances
+	}
+	if now.Sub(c.since) < c.period {
+		return fmt.Sprintf("it to stay healthy for %s", c.period)
+	}
+	return ""
 }
 
 // controlPlanePending wants the static pods ready at the new version, and asks the API server and etcd themselves.
@@ -114,11 +133,15 @@ func kubeletPending(node *cluster.Node, version cluster.Version) string {
 
 // nodePending wants the kubelet Ready at the new version, and the pods that stayed on the node ready again.
 func (r *run) nodePending(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
-	if pending := kubeletPending(node, step.Version); pending != "" {
+	wanted := step.Version
+	if step.KeepsKubelet {
+		wanted = node.Kubelet
+	}
+	if pending := kubeletPending(node, wanted); pending != "" {
 		return pending, nil
 	}
 	// Where the evicted pods have nowhere else to run, a DaemonSet may be waiting for one of them, and so for the uncordon.
-	if alone := len(r.facts.Nodes) == 1 || !step.ControlPlane && len(r.facts.Workers()) == 1; !alone {
+	if !step.KeepsKubelet && !r.isAlone(step) {
 		if pending, err := r.residentsPending(ctx, step); pending != "" || err != nil {
 			return pending, err
 		}
@@ -127,6 +150,12 @@ func (r *run) nodePending(ctx context.Context, step cluster.Step, node *cluster.
 		return r.controlPlanePending(ctx, step, node)
 	}
 	return "", nil
+}
+
+func (r *run) isAlone(step cluster.Step) bool {
+	const mostControlPlanes = 16 // spares a large cluster the count
+	nodes := len(r.facts.Nodes)
+	return nodes == 1 || !step.ControlPlane && nodes <= mostControlPlanes && len(r.facts.Workers()) == 1
 }
 
 func (r *run) residentsPending(ctx context.Context, step cluster.Step) (string, error) {

@@ -73,7 +73,7 @@ func (s *Session) inspect(ctx context.Context, chosen func(*cluster.Host) bool) 
 	s.hosts = hosts
 	s.mu.Unlock()
 	s.config.API.Use(controlPlanes(hosts))
-	s.config.Etcd.Use(controlPlanes(hosts))
+	s.config.Etcd.Use(hosts)
 	return slices.Clone(hosts)
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/diagnose"
+	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
@@ -41,14 +43,8 @@ func (r *run) repeatJob(ctx context.Context, step cluster.Step, ready func() err
 		if err := ready(); err != nil {
 			return err
 		}
-		if err := r.holdingLock(ctx, step); err != nil {
-			return err
-		}
-		token := rand.Text()
-		if err := r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Start(ctx, step, token) }); err != nil {
-			return err
-		}
-		state, output, err := r.follow(ctx, step)
+		progress, err := r.runOnce(ctx, step)
+		state, output := progress.State, progress.Lines
 		if err != nil || state == cluster.JobSucceeded {
 			return err
 		}
@@ -71,10 +67,26 @@ func (r *run) repeatJob(ctx context.Context, step cluster.Step, ready func() err
 	}
 }
 
-// follow relays a command's output from its first line, and returns how it ended with its last lines.
-func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.JobState, []string, error) {
+// runOnce starts a step's command and follows it to its end.
+func (r *run) runOnce(ctx context.Context, step cluster.Step) (cluster.Progress, error) {
+	if err := r.holdingLock(ctx, step); err != nil {
+		return cluster.Progress{}, err
+	}
+	token := rand.Text()
+	if err := r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Start(ctx, step, token) }); err != nil {
+		return cluster.Progress{}, err
+	}
+	return r.follow(ctx, step)
+}
+
+// follow relays a command's output from its first line, journals how it ended, and returns that with its last lines.
+func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, error) {
 	var output []string
-	progress, heard := cluster.Progress{State: cluster.JobRunning}, r.config.Clock.Now()
+	began := r.config.Clock.Now()
+	progress, heard, silenceLimit := cluster.Progress{State: cluster.JobRunning}, began, jobSilenceLimit
+	if step.Hook != nil {
+		silenceLimit += step.Hook.Timeout
+	}
 	for progress.State == cluster.JobRunning {
 		if err := r.patiently(ctx, step, reconnectLimit, func() error {
 			next, err := r.config.Hosts.Follow(ctx, step, progress.Offset)
@@ -83,7 +95,7 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.JobState, 
 			}
 			return err
 		}); err != nil {
-			return "", output, err
+			return progress, err
 		}
 		for _, line := range progress.Lines {
 			r.events.about(step, cluster.StepOutput, line)
@@ -91,12 +103,24 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.JobState, 
 		}
 		output = append(output, progress.Lines...)
 		output = output[max(0, len(output)-keptLines):]
-		if progress.State == cluster.JobRunning && r.config.Clock.Now().Sub(heard) > jobSilenceLimit {
-			return "", output, &cluster.Problem{
-				What: fmt.Sprintf("the command has printed nothing for %s, and is still running", jobSilenceLimit), Log: diagnose.Telling(output),
+		if progress.State == cluster.JobRunning && r.config.Clock.Now().Sub(heard) > silenceLimit {
+			return progress, &cluster.Problem{
+				What: fmt.Sprintf("the command has printed nothing for %s, and is still running", silenceLimit), Log: diagnose.Telling(output),
 				Fix: "look at it with `systemctl status 'kubehop-*'` on the node; a resume reattaches to it",
 			}
 		}
 	}
-	return progress.State, output, nil
+	progress.Lines = output
+	return progress, r.noteEnd(step, progress, began)
+}
+
+func (r *run) noteEnd(step cluster.Step, end cluster.Progress, began time.Time) error {
+	record := journal.Record{Type: journal.Ended, Node: step.Node, Step: step.Kind, Name: step.Name, Message: step.Title, Took: r.config.Clock.Now().Sub(began)}
+	if step.Kind.RunsKubeadm() && step.Install.Method != "" { // one that was reattached to has no flags
+		record.Message = "kubeadm " + install.QuoteAll(install.KubeadmArgs(step))
+	}
+	if end.State == cluster.JobSucceeded || end.State == cluster.JobFailed {
+		record.Exit = &end.Exit
+	}
+	return r.note(record)
 }

@@ -2,8 +2,10 @@ package executor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/preflight"
@@ -32,40 +34,90 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 	if err != nil {
 		return nil, err
 	}
+	if hops, err = trim(facts, withEtcdHop(facts, hops, options), options); err != nil {
+		return nil, err
+	}
 	if err := s.survey(ctx, facts, hops, options); err != nil {
 		return nil, err
 	}
-	checked := preflight.Input{Facts: facts, Route: hops, Options: options}
-	preview := &cluster.Preview{Facts: facts, Target: target, Options: options, Findings: s.check(checked), BackupDir: s.config.Store.BackupDir(s.id)}
-	for _, hop := range hops {
-		preview.Plans = append(preview.Plans, planHop(checked, preview.Findings, hop))
-	}
-	return preview, nil
+	return s.Replan(&cluster.Preview{Facts: facts, Target: target, BackupDir: s.config.Store.BackupDir(s.id)}, hops, options), nil
 }
 
-func planHop(checked preflight.Input, findings []cluster.Finding, hop cluster.Hop) cluster.HopPlan {
+// Replan returns a preview with other options, from the same facts and for the same route. It asks nothing of the cluster.
+func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options cluster.Options) *cluster.Preview {
+	checked := preflight.Input{Facts: old.Facts, Route: hops, Options: options}
+	preview := &cluster.Preview{Facts: old.Facts, Target: old.Target, Options: options, Findings: s.check(checked), BackupDir: old.BackupDir}
+	for _, hop := range hops {
+		preview.Plans = append(preview.Plans, planHop(checked, preview.Findings, hop, false))
+	}
+	return preview
+}
+
+func planHop(checked preflight.Input, findings []cluster.Finding, hop cluster.Hop, onward bool) cluster.HopPlan {
 	return plan.Hop(plan.Input{
-		Facts: checked.Facts, Hop: hop, Options: checked.Options,
+		Facts: checked.Facts, Hop: hop, Route: checked.Route, Onward: onward, Options: checked.Options,
 		Repairs: preflight.Repairs(checked, hop), KubeadmIgnores: preflight.KubeadmIgnores(findings, hop),
 	})
 }
 
+// withEtcdHop gives --upgrade-etcd a hop to happen in, where Kubernetes is at the target already.
+func withEtcdHop(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) []cluster.Hop {
+	here := route.Current(facts, route.Request{})
+	oldest, newest := facts.ExternalEtcdVersions()
+	if len(hops) > 0 || !facts.Config.ExternalEtcd || len(route.EtcdPath(oldest, newest, here.Kubernetes, options.UpgradeEtcd)) == 0 {
+		return hops
+	}
+	return []cluster.Hop{{Release: here, From: here, Reason: "only the external etcd moves"}}
+}
+
+// trim drops the hops that the choice of nodes rules out, and a finishing hop that the options leave nothing to do in.
+func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]cluster.Hop, error) {
+	for _, text := range options.Nodes {
+		if len(facts.Matching(text)) == 0 {
+			return nil, &cluster.Problem{Outcome: cluster.BadInput, What: fmt.Sprintf("--nodes %s chooses no node", text), Fix: "`kubehop status` lists the nodes"}
+		}
+	}
+	reachable := plan.Reachable(facts, hops, options)
+	cut := hops[len(reachable):]
+	if len(reachable) > 0 && reachable[0].Finishing && plan.Idle(plan.Input{Facts: facts, Hop: reachable[0], Route: reachable, Options: options}) {
+		reachable = reachable[1:]
+	}
+	if len(cut) == 0 {
+		return reachable, nil
+	}
+	reason := fmt.Sprintf("%s must wait until the workers that are left out have caught up", cut[0].Kubernetes)
+	if len(reachable) == 0 {
+		return nil, &cluster.Problem{Outcome: cluster.Refused, What: reason, Fix: "run again without --control-plane-only and --nodes, or name the other workers"}
+	}
+	last := &reachable[len(reachable)-1]
+	last.Notes = append(slices.Clip(last.Notes), "this run ends here: "+reason)
+	return reachable, nil
+}
+
 func (s *Session) request(ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options) route.Request {
 	return route.Request{
-		From: cluster.Release{Distribution: s.config.Distribution}, Target: target, Catalog: s.catalog, Mirrors: options.Mirrors,
-		Offers: s.offers(ctx, facts, target, options.Mirrors),
+		From: cluster.Release{Distribution: s.config.Distribution}, Target: target, Catalog: s.catalog, Settings: options.Settings,
+		Offers: s.offers(ctx, facts, target, options),
 	}
 }
 
-// offers asks a control plane's own source, and failing that the release markers. Without either, the tables serve.
-func (s *Session) offers(ctx context.Context, facts *cluster.Facts, target cluster.Target, mirrors cluster.Mirrors) *cluster.Offers {
+// offers are those of the bundle, if there is one. Otherwise it asks a control plane's own source, and failing that the release markers. Without either, the tables serve.
+func (s *Session) offers(ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options) *cluster.Offers {
+	if options.Bundle != "" {
+		opened, err := bundle.Open(options.Bundle)
+		if err != nil {
+			return nil // the checks say why
+		}
+		defer opened.Close()
+		return new(opened.Offers())
+	}
 	const minorsBeyondTables = 3
 	oldest, _ := facts.APIServers()
 	last := max(route.NewestKnownMinor(), oldest.Minor(), targetMinor(target)) + minorsBeyondTables
 	last = min(last, oldest.Minor()+40) // a mistyped target must not flood the source
 	if planes := controlPlanes(facts.Hosts); len(planes) > 0 {
 		offers, err := probe(ctx, func(ctx context.Context) (cluster.Offers, error) {
-			return s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, mirrors)
+			return s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, options)
 		})
 		if err == nil && len(offers.Versions)+len(offers.Faults) > 0 {
 			return withNamedPatches(offers, target)
@@ -84,7 +136,7 @@ func (s *Session) offers(ctx context.Context, facts *cluster.Facts, target clust
 func withNamedPatches(offers cluster.Offers, target cluster.Target) *cluster.Offers {
 	for _, text := range append(slices.Clone(target.Via), target.Kubernetes) {
 		named := cluster.VersionOf(text)
-		if offers.NewestOnly && !named.IsZero() && !slices.Contains(offers.Versions, named) {
+		if (offers.NewestOnly || named.Minor() < cluster.FirstPackagedMinor) && !named.IsZero() && !slices.Contains(offers.Versions, named) {
 			offers.Versions = append(offers.Versions, named)
 		}
 	}

@@ -15,19 +15,9 @@ func (r *run) recoverHosts(ctx context.Context) error {
 	if !r.written && r.begunHop().IsZero() && !slices.ContainsFunc(r.knownHosts(), busy) {
 		return nil
 	}
-	hosts, err := r.awaitHosts(ctx)
+	hosts, err := r.awaitIdleHosts(ctx)
 	if err != nil {
 		return err
-	}
-	for slices.ContainsFunc(hosts, busy) {
-		for _, host := range hosts {
-			if err := r.reattach(ctx, host); err != nil {
-				return err
-			}
-		}
-		if hosts, err = r.awaitHosts(ctx); err != nil {
-			return err
-		}
 	}
 	for _, host := range hosts {
 		for _, step := range plan.Recovery(host, r.story().Options) {
@@ -37,6 +27,21 @@ func (r *run) recoverHosts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// awaitIdleHosts follows every running command to its end.
+func (r *run) awaitIdleHosts(ctx context.Context) ([]*cluster.Host, error) {
+	for {
+		hosts, err := r.awaitHosts(ctx)
+		if err != nil || !slices.ContainsFunc(hosts, busy) {
+			return hosts, err
+		}
+		for _, host := range hosts {
+			if err := r.reattach(ctx, host); err != nil {
+				return nil, err
+			}
+		}
+	}
 }
 
 func busy(host *cluster.Host) bool {
@@ -73,10 +78,10 @@ func (r *run) reattach(ctx context.Context, host *cluster.Host) error {
 		if job.State != cluster.JobRunning {
 			continue
 		}
-		step := cluster.Step{Kind: job.Kind, Node: host.NodeName, Host: host.Name, Version: job.Version, Quorum: host.ControlPlane()}
+		step := cluster.Step{Kind: job.Kind, Name: job.Name, Node: host.NodeName, Host: host.Name, Version: job.Version, Quorum: host.ControlPlane()}
 		step.Title = "reattach to the running " + string(job.Kind)
 		r.events.about(step, cluster.StepStarted, step.Title)
-		if _, _, err := r.follow(ctx, step); err != nil {
+		if _, err := r.follow(ctx, step); err != nil {
 			return &stepError{step, err}
 		}
 	}

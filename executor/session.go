@@ -31,6 +31,9 @@ type Config struct {
 	// Markers lists published releases, for when the nodes' own source cannot be asked. It may be nil.
 	Markers func(ctx context.Context, firstMinor int) (*cluster.Offers, error)
 
+	// StopBy is the end of the maintenance window, if it has one. A resumed run does not inherit it.
+	StopBy time.Time
+
 	// HealthInterval is the time, on the wall clock, between two looks at the API servers and etcd. Zero means none.
 	HealthInterval time.Duration
 

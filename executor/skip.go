@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,8 @@ func (r *run) nodeOf(host *cluster.Host) string {
 }
 
 func (r *run) isSkipped(host *cluster.Host) bool {
-	return slices.Contains(r.story().Skipped, r.nodeOf(host))
+	skipped := r.story().Skipped
+	return len(skipped) > 0 && slices.Contains(skipped, cmp.Or(r.nodeOf(host), host.Name))
 }
 
 // notSkipped chooses the hosts to inspect: a skipped worker that is down would only cost time.

@@ -12,36 +12,64 @@ import (
 type behaviour struct {
 	done func(context.Context, cluster.Step) (bool, error)
 	act  func(context.Context, cluster.Step) error
-	// disturbs marks the steps that --confirm node and step ask about.
-	disturbs bool
+	// disturbs marks the steps that --confirm node and step ask about, and lasts those after which the cluster has changed.
+	disturbs, lasts bool
 }
 
 func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 	switch kind {
-	case cluster.StepStage, cluster.StepJudge:
+	case cluster.StepHook:
+		return behaviour{done: r.hookDone, act: r.runHook, disturbs: true, lasts: true}
+	case cluster.StepKey, cluster.StepSource: // one that is done is not planned again
+		return behaviour{done: never, act: r.runJob}
+	case cluster.StepDeliver:
+		return behaviour{done: never, act: r.deliver} // it sends only what is missing
+	case cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge:
 		return behaviour{done: r.jobSucceeded, act: r.runJob}
 	case cluster.StepBackup:
 		return behaviour{done: r.backedUp, act: r.backUp}
 	case cluster.StepRepair:
-		return behaviour{done: never, act: r.repair, disturbs: true} // one that is done is not planned again
+		return behaviour{done: never, act: r.repair, disturbs: true, lasts: true} // one that is done is not planned again
+	case cluster.StepEtcd:
+		return behaviour{done: r.memberMoved, act: r.moveMember, disturbs: true, lasts: true}
+	case cluster.StepAddon:
+		return behaviour{done: r.finished, act: r.applyAddon, disturbs: true, lasts: true}
+	case cluster.StepHide:
+		return behaviour{done: r.hidden, act: r.hide, disturbs: true}
+	case cluster.StepUnhide:
+		return behaviour{done: r.unhidden, act: r.unhide}
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
-		return behaviour{done: r.kubeadmDone, act: r.runKubeadm, disturbs: true}
+		return behaviour{done: r.kubeadmDone, act: r.runKubeadm, disturbs: true, lasts: true}
 	case cluster.StepControlPlaneHealth:
 		return behaviour{done: r.stillHealthy(r.controlPlanePending), act: r.awaitControlPlane}
+	case cluster.StepRestart:
+		return behaviour{done: r.jobSucceeded, act: r.runJob, disturbs: true}
+	case cluster.StepSteer:
+		return behaviour{done: never, act: r.steer} // every attempt begins with none
 	case cluster.StepCordon:
 		return behaviour{done: r.cordoned, act: r.cordon, disturbs: true}
 	case cluster.StepDrain:
 		return behaviour{done: r.drained, act: r.drain, disturbs: true}
 	case cluster.StepKubelet:
-		return behaviour{done: r.kubeletInstalled, act: r.installKubelet, disturbs: true}
+		return behaviour{done: r.kubeletInstalled, act: r.installKubelet, disturbs: true, lasts: true}
+	case cluster.StepReboot:
+		return behaviour{done: r.rebooted, act: r.reboot, disturbs: true}
 	case cluster.StepNodeHealth:
 		return behaviour{done: r.stillHealthy(r.nodePending), act: r.awaitNode}
 	case cluster.StepUncordon:
 		return behaviour{done: r.uncordoned, act: r.uncordon}
 	case cluster.StepSettle:
-		return behaviour{done: r.settled, act: r.settle}
+		return behaviour{done: r.finished, act: r.settle}
 	case cluster.StepVerify:
 		return behaviour{done: never, act: r.verify}
+	case cluster.StepRecord:
+		return behaviour{done: never, act: r.recordDistribution}
+	case cluster.StepPrepare:
+		return behaviour{done: r.jobSucceeded, act: r.runJob}
+	case cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
+		return behaviour{done: r.restored, act: r.runJob, disturbs: true, lasts: true}
+	case cluster.StepKubeletHealth:
+		return behaviour{done: never, act: r.awaitOldKubelet}
 	case cluster.StepTidy:
 		return behaviour{done: never, act: r.tidy} // a node with nothing to tidy is not in the plan
 	}
@@ -53,6 +81,10 @@ func never(context.Context, cluster.Step) (bool, error) { return false, nil }
 func (r *run) jobSucceeded(ctx context.Context, step cluster.Step) (bool, error) {
 	state, err := r.config.Hosts.State(ctx, step)
 	return state == cluster.JobSucceeded, err
+}
+
+func (r *run) deliver(ctx context.Context, step cluster.Step) error {
+	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Deliver(ctx, step) })
 }
 
 func (r *run) repair(ctx context.Context, step cluster.Step) error {
@@ -93,8 +125,17 @@ func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
 		if err := r.awaitOthers(ctx, step); err != nil {
 			return err
 		}
-		// kubeadm needs this control plane too, which may be starting after a reboot. If it stays down, kubeadm says why.
-		err := r.wait(ctx, step, healthLimit, func() (string, error) { return r.serversPending(ctx, isHost(step.Host)), nil })
+		// kubeadm needs this control plane too, which may be starting after a reboot, and the cluster's own address, which
+		// may be moving to another. If either stays down, kubeadm says why.
+		err := r.wait(ctx, step, healthLimit, func() (string, error) {
+			if pending := r.serversPending(ctx, isHost(step.Host)); pending != "" {
+				return pending, nil
+			}
+			if err := r.config.API.EndpointReady(ctx, step.Host); errors.Is(err, cluster.ErrLost) {
+				return "the cluster's address to answer: " + lostReason(err), nil
+			}
+			return "", nil
+		})
 		if _, late := errors.AsType[*timeoutError](err); late {
 			return nil
 		}
@@ -104,7 +145,7 @@ func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
 
 // kubeletInstalled looks at the program too: the operator may have put the old one back since.
 func (r *run) kubeletInstalled(ctx context.Context, step cluster.Step) (bool, error) {
-	step.Kind = cluster.StepKubelet
+	step.Kind, step.Name = cluster.StepKubelet, ""
 	if succeeded, err := r.jobSucceeded(ctx, step); !succeeded {
 		return false, err
 	}
@@ -117,7 +158,7 @@ func (r *run) installKubelet(ctx context.Context, step cluster.Step) error {
 }
 
 func (r *run) tidy(ctx context.Context, step cluster.Step) error {
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host) })
+	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host, r.stagedAhead(step.Version)) })
 }
 
 func describeStep(step cluster.Step) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,19 @@ import (
 
 // conclude ends this process's part: it closes a run that cannot or need not be resumed, and sums up.
 func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) {
+	_, windowEnded := errors.AsType[*windowError](err)
+	if deliberate := err == nil || windowEnded || errors.Is(err, errDeclined); deliberate && r.written && r.story().Rollback == nil {
+		r.recordRest(ctx)
+	}
+	if r.story().Rollback != nil {
+		_ = os.Remove(r.raisedSnapshot()) // a resumed run makes it again
+	}
 	err = r.outcome(ctx, err)
+	ended := journal.Record{Type: journal.RunEnded, Exit: new(0)}
+	if err != nil {
+		ended.Exit, ended.Message = new(int(cluster.OutcomeOf(err))), err.Error()
+	}
+	_ = r.note(ended) // only the report needs it, and the journal may be what failed
 	summary := r.summarize(ctx)
 	switch {
 	case err == nil:
@@ -31,6 +44,7 @@ func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) 
 func (r *run) outcome(ctx context.Context, err error) error {
 	failure, _ := errors.AsType[*stepError](err)
 	problem, explained := errors.AsType[*cluster.Problem](err)
+	window, _ := errors.AsType[*windowError](err)
 	untouched := !r.changed.Load() && len(r.story().Done) == 0 && r.begunHop().IsZero()
 	closeRun := func() error { return r.note(journal.Record{Type: journal.RunClosed}) }
 	switch {
@@ -41,21 +55,26 @@ func (r *run) outcome(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return &cluster.Problem{Outcome: cluster.Stopped, What: "left at once", State: "a command that was running on a node goes on there, and a resume reattaches to it"}
 	case errors.Is(err, errDeclined) && r.begunHop().IsZero():
+		r.tidyAll(ctx)
 		return closeRun()
+	case window != nil:
+		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped: " + window.Error(), State: r.describeState(ctx)}
 	case errors.Is(err, errDeclined), errors.Is(err, errStopped), errors.Is(err, context.Canceled):
 		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped at a safe point", State: r.describeState(ctx)}
 	case errors.Is(err, errLeftBehind):
 		problem.Outcome = cluster.Failed
+		r.tidyAll(ctx)
 		return errors.Join(problem, closeRun())
 	case !explained:
 		return err
+	case r.story().Rollback != nil && !r.written:
+		problem.Outcome, problem.State = cluster.Refused, "nothing has changed"
+		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
 	case failure != nil && untouched && refusesHop(failure):
 		// The release cannot be had or would not start. That is a refusal, and the operator may well choose another.
 		problem.Outcome, problem.State = cluster.Refused, "nothing has changed"
 		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
-		forEach(r.facts.Hosts, func(_ int, host *cluster.Host) {
-			_ = r.config.Hosts.Tidy(ctx, host.Name) // what stays is removed by the next run
-		})
+		r.tidyAll(ctx)
 		return errors.Join(problem, closeRun())
 	case failure != nil || !untouched && problem.Outcome == cluster.Refused:
 		problem.Outcome = cluster.Failed
@@ -63,9 +82,21 @@ func (r *run) outcome(ctx context.Context, err error) error {
 	return err
 }
 
+// tidyAll removes what was staged for a hop that will not happen.
+func (r *run) tidyAll(ctx context.Context) {
+	if !r.written || r.facts == nil {
+		return
+	}
+	forEach(r.facts.Hosts, func(_ int, host *cluster.Host) {
+		if host.Err == nil && !r.isSkipped(host) {
+			_ = r.config.Hosts.Tidy(ctx, host.Name, cluster.Version{}) // what stays is removed by the next run
+		}
+	})
+}
+
 func refusesHop(failure *stepError) bool {
 	_, ended := errors.AsType[*jobError](failure)
-	return ended && (failure.step.Kind == cluster.StepStage || failure.step.Kind == cluster.StepJudge)
+	return ended && slices.Contains([]cluster.StepKind{cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge}, failure.step.Kind)
 }
 
 func (r *run) summarize(ctx context.Context) cluster.Summary {
@@ -74,12 +105,16 @@ func (r *run) summarize(ctx context.Context) cluster.Summary {
 	summary.Closed = story.Closed || !r.written && r.begunHop().IsZero()
 	for _, hop := range story.Route[:len(story.Done)] {
 		summary.After = hop.Release
-		if hop.Distribution != hop.From.Distribution {
+		if r.leavesDistribution(hop) {
 			summary.Todo = append(summary.Todo, fmt.Sprintf(
 				"Apply the distribution's own changes for %s: none is configured here, so that version is not recorded in the cluster.", hop.Distribution))
 		}
 	}
-	if len(story.Done) == 0 || ctx.Err() != nil || !story.Closed {
+	if story.Restores && story.Closed {
+		summary.Todo = append(summary.Todo, fmt.Sprintf(
+			"What was replaced is kept on the hosts, in /var/backups/kubehop-rollback-%[1]s and beside etcd's data as before-rollback-%[1]s. Remove it once all is well.", story.ID))
+	}
+	if len(story.Done) == 0 || ctx.Err() != nil || !story.Closed || story.Rollback != nil {
 		return summary
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -113,6 +148,9 @@ func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {
 	}
 	if len(cordoned) > 0 {
 		todo = append(todo, fmt.Sprintf("Cordoned by somebody else, and left so: %s.", cluster.List(cordoned)))
+	}
+	if partial := facts.Partial; partial != nil {
+		todo = append(todo, fmt.Sprintf("%d of the nodes are left for later; `kubehop upgrade` picks them up, from any bastion.", partial.Left))
 	}
 	for _, record := range facts.Distributions {
 		if !record.Ours {

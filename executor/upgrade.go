@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +25,11 @@ type run struct {
 	changed atomic.Bool
 	facts   *cluster.Facts // of the present hop, without skipped workers
 	asking  sync.Mutex
+	// onward is set where this run only finishes a hop, and another goes on to a later minor at once.
+	onward bool
+	// steering is set while a node may bear our taint.
+	steering atomic.Bool
+	pace     pace
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {
@@ -64,6 +71,7 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 		if err == nil || r.written && errors.Is(err, errOvertaken) {
 			break
 		}
+		r.afterFailure(ctx, hop, err)
 		if err := r.offerRetry(ctx, err); err != nil {
 			return err
 		}
@@ -72,7 +80,7 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 		return err
 	}
 	message := "the cluster is at " + hop.Kubernetes.String()
-	if hop.Distribution != hop.From.Distribution {
+	if r.leavesDistribution(hop) {
 		message += "; the distribution's own changes for " + hop.Distribution + " are yours to apply"
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopDone, Message: message})
@@ -86,6 +94,9 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) err
 	if err := r.safePoint(ctx); err != nil {
 		return err
 	}
+	if r.story().Rollback != nil {
+		return r.attemptRollback(ctx, hop)
+	}
 	if err := r.recoverHosts(ctx); err != nil {
 		return err
 	}
@@ -95,6 +106,9 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) err
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Message: hop.Reason})
 	if !*confirmed {
+		if err := r.hopFits(plan); err != nil {
+			return err
+		}
 		if err := r.confirmHop(ctx, plan, findings); err != nil {
 			return err
 		}
@@ -106,12 +120,32 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) err
 	if err := r.note(journal.Record{Type: journal.Planned, Plan: &plan}); err != nil {
 		return err
 	}
+	return r.runPlan(ctx, plan)
+}
+
+func (r *run) runPlan(ctx context.Context, plan cluster.HopPlan) (err error) {
+	r.steering.Store(slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.Steered }))
+	if err := r.unsteer(ctx); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, r.unsteer(ctx)) }()
+	ahead := plan.Ahead
 	for _, phase := range plan.Phases {
-		if err := r.runPhase(ctx, hop, phase); err != nil {
+		// While kubeadm waits for static pods, the nodes have nothing else to do.
+		if len(ahead.Tasks) > 0 && has(phase, func(step cluster.Step) bool { return step.Kind.RunsKubeadm() }) {
+			defer r.stageAhead(ctx, ahead)()
+			ahead = cluster.Phase{}
+		}
+		if err := r.runPhase(ctx, plan.Hop, phase); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// leavesDistribution reports whether a hop reaches a distribution's version whose own changes nobody has configured.
+func (r *run) leavesDistribution(hop cluster.Hop) bool {
+	return hop.Distribution != hop.From.Distribution && r.story().Rollback == nil && !r.story().Options.Applies(hop)
 }
 
 // note appends to the run's journal. Before the first confirmation there is none, and nothing to keep.

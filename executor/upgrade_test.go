@@ -105,16 +105,16 @@ func TestRefusalsChangeNothing(t *testing.T) {
 }
 
 func TestWorkersGoInWavesAfterOneCanary(t *testing.T) {
-	inWorld(t, 1, 9, func(w *world) {
+	inWorld(t, 1, 12, func(w *world) {
 		var cordoned, widest, besideCanary int
 		w.succeeds(w.upgrade("1.33", process{
-			options: cluster.Options{MaxUnavailable: cluster.Quota{Value: 34, Percent: true}},
+			options: cluster.Options{MaxUnavailable: cluster.Quota{Value: 25, Percent: true}},
 			on: func(_ *Session, event cluster.Event) {
 				if event.Type == cluster.StepStarted && event.Step == cluster.StepDrain {
 					cordoned++
 					widest = max(widest, cordoned)
 				} else if event.Type == cluster.StepDone && event.Step == cluster.StepUncordon {
-					if cordoned--; event.Node == "worker1" {
+					if cordoned--; event.Node == "worker01" {
 						besideCanary = widest - 1
 					}
 				}

@@ -14,31 +14,51 @@ func (r *run) verify(ctx context.Context, step cluster.Step) error {
 	for _, node := range r.facts.Nodes {
 		ours[node.Name] = node.Host != nil && !slices.Contains(r.story().Skipped, node.Name)
 	}
-	return r.wait(ctx, step, workloadLimit, func() (string, error) {
+	behind := map[string]bool{}
+	for _, name := range step.Behind {
+		behind[name] = true
+	}
+	calm := calmTimer{clock: r.config.Clock}
+	if step.Exact {
+		calm.period = rebootCalm // a restored etcd shows the backup's pods as ready, until the kubelets have replaced them
+	}
+	return r.watch(ctx, step, "", idleTick, workloadLimit, func() (string, error) {
 		objects, err := r.config.API.Objects(ctx)
 		if err != nil {
 			return "", err
 		}
-		if objects.Config.Version != step.Version {
-			return fmt.Sprintf("kubeadm-config to say %s, not %s", step.Version, objects.Config.Version), nil
-		}
-		absent := false
-		for _, node := range objects.Nodes {
-			if !ours[node.Name] {
-				absent = absent || !node.Ready
-			} else if pending := r.finishedPending(node, step.Version); pending != "" {
-				return node.Name + ": " + pending, nil
-			}
-		}
-		if pending := r.addonsPending(objects.Addons, step, absent); pending != "" {
-			return pending, nil
-		}
-		return r.serversPending(ctx, func(string) bool { return true }), nil
+		return calm.pending(r.clusterPending(ctx, step, objects, ours, behind), ""), nil
 	})
 }
 
-func (r *run) finishedPending(node *cluster.Node, version cluster.Version) string {
-	if pending := kubeletPending(node, version); pending != "" {
+func (r *run) clusterPending(ctx context.Context, step cluster.Step, objects cluster.Objects, ours, behind map[string]bool) string {
+	if objects.Config.Version != step.Version {
+		return fmt.Sprintf("kubeadm-config to say %s, not %s", step.Version, objects.Config.Version)
+	}
+	absent := false
+	for _, node := range objects.Nodes {
+		if !ours[node.Name] || behind[node.Name] && !node.Ready && !r.wasReady(node.Name) {
+			absent = absent || !node.Ready
+		} else if pending := r.finishedPending(node, step.Version, behind[node.Name]); pending != "" {
+			return node.Name + ": " + pending
+		}
+	}
+	if pending := r.addonsPending(objects.Addons, step, absent); pending != "" {
+		return pending
+	}
+	return r.serversPending(ctx, func(string) bool { return true })
+}
+
+func (r *run) wasReady(name string) bool {
+	return slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.Name == name && node.Ready })
+}
+
+func (r *run) finishedPending(node *cluster.Node, version cluster.Version, behind bool) string {
+	kubelet := version
+	if behind {
+		kubelet = node.Kubelet
+	}
+	if pending := kubeletPending(node, kubelet); pending != "" {
 		return pending
 	}
 	if node.OurCordon {

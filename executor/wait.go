@@ -15,6 +15,8 @@ const (
 	reconnectLimit = 10 * time.Minute
 	healthLimit    = 5 * time.Minute
 	workloadLimit  = 10 * time.Minute
+	// idleTick is how often a watched wait looks while nothing changes. A budget lifts with no change on the node.
+	idleTick = 3 * time.Second
 )
 
 // timeoutError is a wait that ran out. It keeps what was seen last.
@@ -30,12 +32,26 @@ func (e *timeoutError) Error() string {
 
 func (e *timeoutError) Unwrap() error { return e.cause }
 
-// wait polls until nothing is pending, and shows what is. A lost connection is waited out too, with backoff.
-func (s *Session) wait(ctx context.Context, step cluster.Step, limit time.Duration, check func() (pending string, err error)) error {
+// look says what a wait is still waiting for, if anything.
+type look func() (pending string, err error)
+
+// wait looks every second until nothing is pending, and shows what is.
+func (s *Session) wait(ctx context.Context, step cluster.Step, limit time.Duration, check look) error {
+	return s.waitWith(ctx, step, limit, check, func(time.Time) error { return s.config.Clock.Sleep(ctx, time.Second) })
+}
+
+// watch is wait for what the API announces: it looks when the node or its pods change, or any if no node is named, and
+// otherwise once a tick.
+func (s *Session) watch(ctx context.Context, step cluster.Step, node string, tick, limit time.Duration, check look) error {
+	return s.waitWith(ctx, step, limit, check, func(looked time.Time) error { return s.config.API.AwaitChange(ctx, node, looked, tick) })
+}
+
+// waitWith waits a lost connection out too, with backoff.
+func (s *Session) waitWith(ctx context.Context, step cluster.Step, limit time.Duration, check look, rest func(looked time.Time) error) error {
 	clock := s.config.Clock
 	deadline, interval, shown := clock.Now().Add(limit), time.Second, ""
 	for {
-		late := !clock.Now().Before(deadline)
+		looked := clock.Now()
 		pending, err := check()
 		switch {
 		case ctx.Err() != nil:
@@ -52,14 +68,19 @@ func (s *Session) wait(ctx context.Context, step cluster.Step, limit time.Durati
 		default:
 			interval = time.Second
 		}
-		if late {
+		if !looked.Before(deadline) {
 			return &timeoutError{limit, pending, err}
 		}
 		if pending != shown {
 			s.events.about(step, cluster.StepWaiting, pending)
 			shown = pending
 		}
-		if err := clock.Sleep(ctx, interval); err != nil {
+		if err != nil {
+			err = clock.Sleep(ctx, interval)
+		} else {
+			err = rest(looked)
+		}
+		if err != nil {
 			return err
 		}
 	}

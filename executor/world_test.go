@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
@@ -24,7 +26,8 @@ type world struct {
 	*sim.Cluster
 	stateDir string
 	// unchecked leaves the checks out. They take most of the time of a run.
-	unchecked bool
+	unchecked   bool
+	noKubeProxy bool
 
 	mu     sync.Mutex
 	events []cluster.Event
@@ -44,11 +47,17 @@ func inWorld(t *testing.T, controlPlanes, workers int, story func(*world)) {
 
 func inPacedWorld(t *testing.T, controlPlanes, workers int, pace float64, story func(*world)) {
 	t.Helper()
+	inWorldOf(t, sim.Spec{ControlPlanes: controlPlanes, Workers: workers, Pace: pace}, story)
+}
+
+func inWorldOf(t *testing.T, spec sim.Spec, story func(*world)) {
+	t.Helper()
+	spec.Clock, spec.Version = cluster.WallClock{}, cmp.Or(spec.Version, v("1.32.3"))
+	for _, offer := range strings.Fields("1.30.3 1.31.4 1.32.3 1.33.4 1.34.3 1.35.2") {
+		spec.Offers = append(spec.Offers, v(offer))
+	}
 	synctest.Test(t, func(t *testing.T) {
-		story(&world{T: t, stateDir: filepath.Join(t.TempDir(), "state"), Cluster: sim.New(sim.Spec{
-			ControlPlanes: controlPlanes, Workers: workers, Clock: cluster.WallClock{}, Pace: pace,
-			Version: v("1.32.3"), Offers: []cluster.Version{v("1.32.3"), v("1.33.4"), v("1.34.3"), v("1.35.2")},
-		})})
+		story(&world{T: t, stateDir: filepath.Join(t.TempDir(), "state"), Cluster: sim.New(spec)})
 	})
 }
 
@@ -59,6 +68,7 @@ type process struct {
 	ask      func(cluster.Question) cluster.Answer
 	on       func(*Session, cluster.Event)
 	stateDir string
+	stopBy   time.Time
 	ctx      context.Context
 }
 
@@ -73,6 +83,7 @@ func (w *world) open(p process) (session *Session, err error) {
 	config := Config{
 		Hosts: client.Hosts(), API: client.API(), Etcd: client.Etcd(), Clock: cluster.WallClock{},
 		Store: journal.Store{Dir: w.stateDir, Volatile: true}, Inventory: w.Inventory(), Options: p.options, User: "ops", Bastion: "bastion",
+		StopBy: p.stopBy,
 		Emit: func(event cluster.Event) {
 			w.mu.Lock()
 			w.events = append(w.events, event)
@@ -124,6 +135,10 @@ var errDead = errors.New("the process is dead")
 // killedAt runs an upgrade that dies, as by kill -9, at the first operation that is chosen. From then on it reaches
 // neither the cluster nor its journal. It reports whether that operation came.
 func (w *world) killedAt(target string, p process, chosen sim.Fault) (killed bool, err error) {
+	return w.dying(p, chosen, func(p process) error { _, err := w.upgrade(target, p); return err })
+}
+
+func (w *world) dying(p process, chosen sim.Fault, run func(process) error) (killed bool, err error) {
 	ctx, cancel := context.WithCancel(w.Context())
 	defer cancel()
 	var mu sync.Mutex
@@ -141,7 +156,7 @@ func (w *world) killedAt(target string, p process, chosen sim.Fault) (killed boo
 		}
 		return errDead
 	}
-	if _, err = w.upgrade(target, p); !killed {
+	if err = run(p); !killed {
 		return false, err
 	}
 	if path := w.journalPath(); path != "" {
@@ -215,12 +230,12 @@ func (w *world) node(name string) sim.NodeState {
 func (w *world) isAt(text string, except ...string) {
 	w.Helper()
 	version, state := v(text), w.State()
-	if state.Config != version || state.KubeProxy != version || len(state.Violations) > 0 {
+	if state.Config != version || state.KubeProxy != version && !w.noKubeProxy || state.Hidden || len(state.Violations) > 0 {
 		w.Errorf("want %s: kubeadm-config %s, kube-proxy %s, violations %q", version, state.Config, state.KubeProxy, state.Violations)
 	}
 	for _, node := range state.Nodes {
 		behind := slices.ContainsFunc(append(node.Components, node.Kubelet, node.Installed), func(other cluster.Version) bool { return other != version })
-		if !slices.Contains(except, node.Name) && (behind || !node.Ready || node.OurCordon || node.Files > 0) {
+		if !slices.Contains(except, node.Name) && (behind || !node.Ready || node.OurCordon || node.Steered || node.Files > 0) {
 			w.Errorf("want %s: %+v", version, node)
 		}
 	}

@@ -91,7 +91,7 @@ func (l lab) useBinaries(node string) {
 		systemctl daemon-reload; systemctl restart kubelet`)
 	// An old kubelet reports NotReady for some seconds, and only a moment after its restart.
 	l.eventually("for _ in $(seq 10); do kubectl get node " + node + " | grep -w Ready; sleep 1; done")
-	l.binaries[node] = true
+	l.methods[node] = binaries
 }
 
 func TestOldClusterWithANodeOfPlainBinaries(t *testing.T) {

@@ -9,25 +9,47 @@ import (
 	"strings"
 )
 
-// hosts returns the lab's machines.
+// hosts returns the lab's machines that are nodes.
 func (l lab) hosts() (names []string) {
 	text, err := os.ReadFile(l.dir + "/nodes")
 	l.check(err)
 	for line := range strings.Lines(string(text)) {
-		names = append(names, strings.Fields(line)[0])
+		if name := strings.Fields(line)[0]; !strings.HasPrefix(name, "e") {
+			names = append(names, name)
+		}
 	}
 	return names
+}
+
+func (l lab) expect(what, got, want string) {
+	l.Helper()
+	if got != want {
+		l.Errorf("%s:\n got %q\nwant %q", what, got, want)
+	}
+}
+
+// expectInstalled wants a node's programs at the version, and installed in the way that they were before.
+func (l lab) expectInstalled(name, version string) {
+	l.Helper()
+	minor := "/v" + version[:strings.LastIndex(version, ".")] + "/"
+	l.expect(name+"'s programs", l.sh(name, `{ kubeadm version; kubelet --version; ! command -v kubectl || kubectl version --client; } 2>/dev/null | grep -o 'v1\.[0-9.]*' | sort -u`), "v"+version)
+	switch l.methods[name] {
+	case binariesOverPackages:
+	case binaries:
+		l.expect(name+"'s half-written programs and packages", l.sh(name, `find /usr/local/bin -name '*.new'; dpkg-query -W -f '${db:Status-Abbrev}\n' kubelet 2>/dev/null | grep ^[ih]i || true`), "")
+	case apt:
+		l.expect(name+"'s holds", l.sh(name, "apt-mark showhold | xargs"), "kubeadm kubectl kubelet")
+		l.expect(name+"'s packages", l.sh(name, `dpkg-query -W -f '${Version}\n' kubeadm kubectl kubelet | sort -u; dpkg --audit; dpkg --verify kubeadm kubectl kubelet`), version+"-1.1")
+		l.expect(name+"'s source", l.sh(name, `cat /etc/apt/sources.list.d/* | grep -v '^#' | grep -o '/v1\.[0-9]*/\|apt.kubernetes.io'`), minor)
+	case dnf, zypper:
+		l.expect(name+"'s packages", l.sh(name, `rpm -q --qf '%{VERSION}\n' kubeadm kubectl kubelet | sort -u; rpm -V kubeadm kubectl kubelet`), version)
+		l.expect(name+"'s source", l.sh(name, `cat /etc/yum.repos.d/* /etc/zypp/repos.d/* 2>/dev/null | grep -o '/v1\.[0-9]*/' | sort -u`), minor)
+	}
 }
 
 // expectAt asks the cluster and each node whether the upgrade is complete. Only the named nodes may be cordoned.
 func (l lab) expectAt(version string, cordoned ...string) {
 	l.Helper()
-	expect := func(what, got, want string) {
-		l.Helper()
-		if got != want {
-			l.Errorf("%s:\n got %q\nwant %q", what, got, want)
-		}
-	}
 	var nodes, pods []string
 	for _, name := range l.hosts() {
 		unschedulable := ""
@@ -35,27 +57,24 @@ func (l lab) expectAt(version string, cordoned ...string) {
 			unschedulable = "true"
 		}
 		nodes = append(nodes, fmt.Sprintf("%s v%s True [%s] []", name, version, unschedulable))
-		components := []string{"kube-proxy"}
+		var components []string
+		if !l.noKubeProxy {
+			components = append(components, "kube-proxy")
+		}
 		if strings.HasPrefix(name, "cp") {
 			components = append(components, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 		}
 		for _, component := range components {
 			pods = append(pods, fmt.Sprintf("%s %s:v%s true", name, component, version))
 		}
-		expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
-		if l.binaries[name] {
-			expect(name+"'s programs", l.sh(name, `cd /usr/local/bin; ls | xargs; { ./kubeadm version; ./kubectl version --client; } | grep -o 'v1\.[0-9.]*' | sort -u`),
-				"kubeadm kubectl kubelet\nv"+version)
-			continue
-		}
-		expect(name+"'s holds", l.sh(name, "apt-mark showhold | xargs"), "kubeadm kubectl kubelet")
-		expect(name+"'s packages", l.sh(name, `dpkg-query -W -f '${Version}\n' kubeadm kubectl kubelet | sort -u; dpkg --audit; dpkg --verify kubeadm kubectl kubelet`), version+"-1.1")
-		expect(name+"'s source", l.sh(name, `grep -o '/v1\.[0-9]*/' /etc/apt/sources.list.d/kubernetes.list`), "/v"+version[:strings.LastIndex(version, ".")]+"/")
+		l.expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
+		l.expectInstalled(name, version)
 	}
-	expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+
+	l.expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+
 		`{.status.conditions[?(@.type=="Ready")].status} [{.spec.unschedulable}] [{.metadata.annotations.kubehop\.io/cordoned}]{"\n"}{end}`), strings.Join(nodes, "\n"))
+	l.expect("our taints", l.sh("cp1", "kubectl get nodes -o jsonpath='{..taints}' | grep kubehop || true"), "")
 	slices.Sort(pods)
-	expect("static pods and kube-proxy", l.sh("cp1", `kubectl -n kube-system get pods -o jsonpath='{range .items[*]}{.spec.nodeName} `+
+	l.expect("static pods and kube-proxy", l.sh("cp1", `kubectl -n kube-system get pods -o jsonpath='{range .items[*]}{.spec.nodeName} `+
 		`{.spec.containers[0].image} {.status.containerStatuses[0].ready}{"\n"}{end}' | sed 's| [^ ]*/| |' | grep ' kube-' | LC_ALL=C sort`), strings.Join(pods, "\n"))
 	l.mentions(l.kubectl("-n", "kube-system", "get", "configmap", "kubeadm-config", "-o", "yaml"), "kubernetesVersion: v"+version)
 	l.mentions(l.kubectl("get", "--raw", "/readyz/etcd"), "ok")

@@ -56,13 +56,31 @@ func withKubehop(m *testing.M) int {
 type lab struct {
 	*testing.T
 	dir string
-	// binaries holds the nodes that have no packages.
-	binaries map[string]bool
+	// methods holds how a node's programs are installed, where that is not by apt.
+	methods map[string]method
+	// noKubeProxy is set where the cluster does without.
+	noKubeProxy bool
+}
+
+type method int
+
+const (
+	apt method = iota
+	dnf
+	zypper
+	binaries
+	binariesOverPackages
+)
+
+// offer makes releases available that only some scenarios need.
+func offer(t *testing.T, releases ...string) {
+	lab{T: t}.do(append([]string{"prepare"}, releases...)...)
 }
 
 // up starts a cluster. It is taken down however the test ends: by a failure, a signal or the deadline.
-func up(t *testing.T, version string, controlPlanes, workers int) lab {
-	l := lab{t, filepath.Join(cmp.Or(os.Getenv("LAB_RUN"), "/var/tmp/kubelab"), cmp.Or(os.Getenv("LAB_NAME"), "lab")), map[string]bool{}}
+func up(t *testing.T, version string, controlPlanes, workers int, layout ...string) lab {
+	dir := filepath.Join(cmp.Or(os.Getenv("LAB_RUN"), "/var/tmp/kubelab"), cmp.Or(os.Getenv("LAB_NAME"), "lab"))
+	l := lab{T: t, dir: dir, methods: map[string]method{}}
 	if _, err := os.Stat(l.dir); err == nil {
 		t.Fatalf("a lab is up already; take it down with %s down", labScript)
 	}
@@ -90,7 +108,7 @@ func up(t *testing.T, version string, controlPlanes, workers int) lab {
 		signal.Stop(abort)
 		close(ended)
 	})
-	l.do("up", version, fmt.Sprint(controlPlanes), fmt.Sprint(workers))
+	l.do(append([]string{"up", version, fmt.Sprint(controlPlanes), fmt.Sprint(workers)}, layout...)...)
 	return l
 }
 
@@ -147,6 +165,14 @@ func (l lab) eventually(script string) {
 
 // home returns where a file of the bastion's /root lies on this machine.
 func (l lab) home(name string) string { return filepath.Join(l.dir, "home", name) }
+
+// write puts a file into the bastion's /root, and returns its path there.
+func (l lab) write(name, text string) string {
+	l.Helper()
+	l.check(os.MkdirAll(filepath.Dir(l.home(name)), 0o755))
+	l.check(os.WriteFile(l.home(name), []byte(text), 0o600))
+	return "/root/" + name
+}
 
 // disk returns where a file of a node lies on this machine. It may be changed only while the node is off.
 func (l lab) disk(node, path string) string {

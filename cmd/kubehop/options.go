@@ -1,14 +1,14 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
 	"github.com/kubehop/kubehop/internal/preflight"
@@ -53,7 +53,16 @@ type optionFlags struct {
 
 func (f *optionFlags) register(command *cobra.Command) {
 	flags, defaults := command.Flags(), cluster.DefaultOptions()
-	flags.StringVar(&f.configPath, "config", "", "a configuration `file` with mirrors")
+	flags.StringVar(&f.configPath, "config", "", "a configuration `file` with mirrors, patches, add-ons, hooks and groups")
+	flags.StringVar(&f.given.Bundle, "bundle", "", "deliver binaries and images from this `file`, which kubehop bundle has made")
+	flags.BoolVar(&f.given.ForceConflicts, "force-conflicts", false, "let add-ons take over fields that another manager owns")
+	flags.StringVar(&f.given.UpgradeEtcd, "upgrade-etcd", "", "also upgrade an external etcd: as each hop needs, or to this `version`")
+	flags.Lookup("upgrade-etcd").NoOptDefVal = cluster.EtcdAsNeeded
+	flags.BoolVar(&f.given.Reboot, "reboot", false, "reboot each node while it is drained")
+	flags.StringVar((*string)(&f.given.Kubelets), "kubelets", "", "`when` workers' kubelets move: every-hop or fewest-drains (default every-hop)")
+	flags.BoolVar(&f.given.ControlPlaneOnly, "control-plane-only", false, "leave the workers for a later run")
+	flags.Var((*nodesValue)(&f.given.Nodes), "nodes", "upgrade only these workers after the control plane: `names` or a label selector; may be repeated")
+	flags.StringSliceVar(&f.given.DeletePastBudget, "delete-past-budget", nil, "delete the pods of this workload, as `NAMESPACE/NAME`, when its budget blocks a drain")
 	flags.StringSliceVar(&f.given.Ignore, "ignore", nil, "accept a finding, as `ID[:OBJECT]`")
 	flags.StringSliceVar(&f.given.Fix, "fix", nil, "repair the finding with this `ID`")
 	flags.Var((*confirmValue)(&f.given.Confirm), "confirm", "how often the wizard asks: hop, node or step (default hop)")
@@ -65,47 +74,43 @@ func (f *optionFlags) register(command *cobra.Command) {
 
 // load reads the configuration file into the options, and checks them.
 func (f *optionFlags) load() error {
-	if f.given.DrainTimeout < 0 {
-		return badUsage("--drain-timeout cannot be negative", "write a duration such as 20m")
-	}
-	loaded, err := config.Load(f.configPath)
+	err := checkOptions(f.given)
 	if err != nil {
 		return err
 	}
-	f.given.Mirrors = loaded.Mirrors
+	if f.given.Settings, err = config.Load(f.configPath); err != nil {
+		return err
+	}
+	if f.given.Bundle != "" {
+		opened, err := bundle.Open(f.given.Bundle)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		if err := opened.Verify(); err != nil {
+			return err
+		}
+		if f.given.Bundle, err = filepath.Abs(f.given.Bundle); err != nil {
+			return err
+		}
+	}
 	return preflight.Validate(f.given)
 }
 
+func checkOptions(given cluster.Options) error {
+	switch etcd := given.UpgradeEtcd; {
+	case given.DrainTimeout < 0:
+		return badUsage("--drain-timeout cannot be negative", "write a duration such as 20m")
+	case !slices.Contains([]cluster.Kubelets{"", cluster.EveryHop, cluster.FewestDrains}, given.Kubelets):
+		return badUsage(fmt.Sprintf("--kubelets: there is no mode %q", given.Kubelets), "use every-hop or fewest-drains")
+	case etcd != "" && etcd != cluster.EtcdAsNeeded && cluster.VersionOf(etcd).Major() != 3:
+		return badUsage(fmt.Sprintf("--upgrade-etcd: %q is not a version of etcd", etcd), "write --upgrade-etcd alone, or as --upgrade-etcd=3.5.32")
+	case given.ControlPlaneOnly && len(given.Nodes) > 0:
+		return badUsage("--control-plane-only and --nodes contradict each other", "use --nodes alone: the control plane always goes first")
+	case slices.ContainsFunc(given.DeletePastBudget, func(name string) bool { return strings.Count(name, "/") != 1 }):
+		return badUsage("--delete-past-budget takes a workload with its namespace", "write it as shop/checkout")
+	}
+	return nil
+}
+
 func (f *optionFlags) withDefaults() cluster.Options { return cluster.DefaultOptions().With(f.given) }
-
-type confirmValue cluster.Confirm
-
-func (v *confirmValue) String() string { return string(*v) }
-func (*confirmValue) Type() string     { return "level" }
-
-func (v *confirmValue) Set(text string) error {
-	if !slices.Contains([]cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}, cluster.Confirm(text)) {
-		return errors.New("use hop, node or step")
-	}
-	*v = confirmValue(text)
-	return nil
-}
-
-type quotaValue cluster.Quota
-
-func (*quotaValue) Type() string { return "N|N%" }
-
-func (v *quotaValue) String() string {
-	if v.Percent {
-		return strconv.Itoa(v.Value) + "%"
-	}
-	return strconv.Itoa(v.Value)
-}
-
-func (v *quotaValue) Set(text string) (err error) {
-	text, v.Percent = strings.CutSuffix(text, "%")
-	if v.Value, err = strconv.Atoi(text); err != nil || v.Value < 1 || v.Percent && v.Value > 100 {
-		return errors.New("use a number of workers from 1, or a share from 1% to 100%")
-	}
-	return nil
-}

@@ -26,6 +26,7 @@ With no command it starts the wizard, which asks for whatever the flags left out
 		newPathCommand(),
 		newInventoryCommand(),
 		newInitCommand(),
+		newBundleCommand(),
 		newDemoCommand(),
 		newVersionCommand(),
 	)

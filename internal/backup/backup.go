@@ -20,12 +20,15 @@ import (
 	"github.com/kubehop/kubehop/internal/durable"
 )
 
+const partialName = "partial"
+
 // Request says what to back up, and where.
 type Request struct {
 	Hosts cluster.Hosts
 	Etcd  cluster.Etcd
 	Facts *cluster.Facts
 	Dir   string // holds all of the cluster's backups
+	From  cluster.Release
 	Hop   cluster.Version
 	// MidHop says that the hop has already changed the cluster.
 	MidHop bool
@@ -36,7 +39,7 @@ type Request struct {
 
 // Take makes a backup in a new directory, which gets its name only once it is whole.
 func Take(ctx context.Context, request Request) (cluster.Backup, error) {
-	partial := filepath.Join(request.Dir, "partial")
+	partial := filepath.Join(request.Dir, partialName)
 	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o700)); err != nil {
 		return cluster.Backup{}, err
 	}
@@ -46,10 +49,8 @@ func Take(ctx context.Context, request Request) (cluster.Backup, error) {
 	if err != nil {
 		return cluster.Backup{}, err
 	}
-	backup := cluster.Backup{Dir: request.freeName(), Hop: request.Hop, Taken: request.Time, MidHop: request.MidHop, Bytes: contents.Snapshot.Bytes}
-	for _, node := range contents.Nodes {
-		backup.Bytes += node.Archive.Bytes
-	}
+	contents.Dir = request.freeName()
+	backup := contents.Backup()
 	if err := os.Rename(partial, backup.Dir); err != nil || request.Volatile {
 		return backup, err
 	}
@@ -80,14 +81,20 @@ type writer struct {
 	dir string
 }
 
-func (w writer) fill(ctx context.Context) (manifest, error) {
+func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 	nodes := slices.DeleteFunc(slices.Clone(w.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil })
-	contents := manifest{
+	for _, host := range w.Facts.Hosts {
+		if host.Etcd != nil && host.NodeName == "" {
+			nodes = append(nodes, &cluster.Node{Name: host.Name, Host: host})
+		}
+	}
+	contents := &cluster.Saved{
 		Format: manifestFormat, Version: manifestVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop, MidHop: w.MidHop,
-		Nodes: make([]node, len(nodes)),
+		Nodes: make([]cluster.SavedNode, len(nodes)), ConfigMaps: map[string]cluster.SavedFile{},
+		ClusterName: w.Facts.Config.ClusterName, From: w.From,
 	}
 	for _, m := range w.Facts.Etcd.Members {
-		contents.Members = append(contents.Members, member{m.Name, m.Endpoint, m.Version})
+		contents.Members = append(contents.Members, cluster.SavedMember{Name: m.Name, Host: m.Host, Endpoint: m.Endpoint, PeerURL: m.PeerURL, Version: m.Version})
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
@@ -108,6 +115,15 @@ func (w writer) fill(ctx context.Context) (manifest, error) {
 	if err := group.Wait(); err != nil {
 		return contents, err
 	}
+	for path, text := range w.Facts.ConfigMaps() {
+		saved, err := w.create(filepath.Dir(path)+".yaml", func(to io.Writer) error { _, err := io.WriteString(to, text); return err })
+		if contents.ConfigMaps[path] = saved; err != nil {
+			return contents, err
+		}
+	}
+	if _, err := w.create(byHandName, func(to io.Writer) error { return writeByHand(to, contents) }); err != nil {
+		return contents, err
+	}
 	_, err := w.create(manifestName, func(to io.Writer) error {
 		encoder := json.NewEncoder(to)
 		encoder.SetIndent("", "  ")
@@ -116,7 +132,7 @@ func (w writer) fill(ctx context.Context) (manifest, error) {
 	return contents, err
 }
 
-func (w writer) snapshot(ctx context.Context) (file, int64, error) {
+func (w writer) snapshot(ctx context.Context) (cluster.SavedFile, int64, error) {
 	saved, err := w.create("etcd.db", func(to io.Writer) error { return w.Etcd.Snapshot(ctx, to) })
 	path := filepath.Join(w.dir, saved.Name)
 	if err == nil {
@@ -129,28 +145,31 @@ func (w writer) snapshot(ctx context.Context) (file, int64, error) {
 	return saved, revision, err
 }
 
-func (w writer) archive(ctx context.Context, node *cluster.Node) (file, error) {
+func (w writer) archive(ctx context.Context, node *cluster.Node) (cluster.SavedFile, error) {
 	saved, err := w.create("node-"+url.PathEscape(node.Name)+".tar.gz", func(to io.Writer) error { return w.Hosts.Archive(ctx, node.Host, to) })
 	if err != nil {
 		return saved, err
 	}
 	wanted := "etc/kubernetes/"
-	if node.ControlPlane() {
+	switch {
+	case node.ControlPlane():
 		wanted = cluster.APIServer.Path()[1:]
+	case node.Host.NodeName == "":
+		wanted = ""
 	}
 	return saved, verifyArchive(filepath.Join(w.dir, saved.Name), wanted)
 }
 
 // create streams one new file to disk.
-func (w writer) create(name string, write func(io.Writer) error) (file, error) {
+func (w writer) create(name string, write func(io.Writer) error) (cluster.SavedFile, error) {
 	out, err := os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return file{}, err
+		return cluster.SavedFile{}, err
 	}
 	hash := sha256.New()
 	if err = write(io.MultiWriter(out, hash)); err == nil && !w.Volatile {
 		err = out.Sync()
 	}
 	size, seekErr := out.Seek(0, io.SeekCurrent)
-	return file{Name: name, Bytes: size, SHA256: fmt.Sprintf("%x", hash.Sum(nil))}, errors.Join(err, seekErr, out.Close())
+	return cluster.SavedFile{Name: name, Bytes: size, SHA256: fmt.Sprintf("%x", hash.Sum(nil))}, errors.Join(err, seekErr, out.Close())
 }

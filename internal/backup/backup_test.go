@@ -41,7 +41,7 @@ func TestABackupDescribesItselfAndIsNeverOverwritten(t *testing.T) {
 		if err != nil || filepath.Base(taken.Dir) != name || !Exists(taken) {
 			t.Fatal(taken, err)
 		}
-		var contents manifest
+		var contents cluster.Saved
 		text, _ := os.ReadFile(filepath.Join(taken.Dir, manifestName))
 		if err := json.Unmarshal(text, &contents); err != nil || contents.Version != 1 || contents.Nodes[1].Kubelet.String() != "v1.32.3" {
 			t.Fatal(contents, err)

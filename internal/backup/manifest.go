@@ -1,7 +1,11 @@
 package backup
 
 import (
-	"time"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -12,49 +16,62 @@ const (
 	manifestVersion = 1
 )
 
-// manifest describes a backup, and the cluster as it was then.
-type manifest struct {
-	Format   string          `json:"format"`
-	Version  int             `json:"version"`
-	Cluster  string          `json:"cluster"`
-	Taken    time.Time       `json:"taken"`
-	Hop      cluster.Version `json:"hop"`
-	MidHop   bool            `json:"midHop"`
-	Snapshot file            `json:"snapshot"`
-	Revision int64           `json:"revision"`
-	Members  []member        `json:"etcdMembers"`
-	Nodes    []node          `json:"nodes"`
-}
-
-type file struct {
-	Name   string `json:"name"`
-	Bytes  int64  `json:"bytes"`
-	SHA256 string `json:"sha256"`
-}
-
-type member struct {
-	Name     string          `json:"name"`
-	Endpoint string          `json:"endpoint"`
-	Version  cluster.Version `json:"version"`
-}
-
-type node struct {
-	Name    string                       `json:"name"`
-	Host    string                       `json:"host"`
-	Kubelet cluster.Version              `json:"kubelet"`
-	Kubeadm cluster.Version              `json:"kubeadm"`
-	Images  map[cluster.Component]string `json:"images,omitempty"`
-	Install cluster.Install              `json:"install"`
-	Archive file                         `json:"archive"`
-}
-
-func describe(running *cluster.Node, archive file) node {
-	described := node{
-		Name: running.Name, Host: running.Host.Name, Kubelet: running.Kubelet, Kubeadm: running.Host.Kubeadm.Version,
-		Images: map[cluster.Component]string{}, Install: running.Host.Install, Archive: archive,
+// Open reads a backup's manifest. Whether its files are whole is for Verify to say.
+func Open(dir string) (*cluster.Saved, error) {
+	refuse := func(what, fix string) (*cluster.Saved, error) {
+		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: dir, What: what, Fix: fix}
 	}
-	for component, pod := range running.Pods {
-		described.Images[component] = pod.Image
+	const another = "choose another; `kubehop backups` lists them"
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
 	}
-	return described
+	text, err := os.ReadFile(filepath.Join(dir, manifestName))
+	if err != nil {
+		return refuse("this is no backup: "+err.Error(), another)
+	}
+	var head struct {
+		Format  string
+		Version int
+	}
+	if json.Unmarshal(text, &head) == nil && head.Format == manifestFormat && head.Version > manifestVersion {
+		return refuse(fmt.Sprintf("the backup has version %d, and this kubehop reads up to %d", head.Version, manifestVersion), "use the kubehop that wrote it, or a newer one")
+	}
+	saved := &cluster.Saved{Dir: dir}
+	if json.Unmarshal(text, saved) != nil || saved.Format != manifestFormat ||
+		slices.ContainsFunc(saved.Files(), func(file cluster.SavedFile) bool { return !filepath.IsLocal(file.Name) }) {
+		return refuse("the backup's "+manifestName+" is damaged", another)
+	}
+	return saved, nil
+}
+
+// List opens every backup in a cluster's directory, the oldest first, and returns an error for each that cannot be opened.
+func List(dir string) (all []*cluster.Saved, errs []error) {
+	entries, _ := os.ReadDir(dir) // no directory, no backups
+	for _, entry := range entries {
+		if !entry.IsDir() || entry.Name() == partialName {
+			continue
+		}
+		if saved, err := Open(filepath.Join(dir, entry.Name())); err != nil {
+			errs = append(errs, err)
+		} else {
+			all = append(all, saved)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *cluster.Saved) int { return a.Taken.Compare(b.Taken) })
+	return all, errs
+}
+
+// ConfigMap returns the text that a key of a ConfigMap had, as NAME/KEY.
+func ConfigMap(saved *cluster.Saved, path string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(saved.Dir, saved.ConfigMaps[path].Name))
+	return string(text), err
+}
+
+func describe(running *cluster.Node, archive cluster.SavedFile) cluster.SavedNode {
+	host := running.Host
+	return cluster.SavedNode{
+		Name: running.Name, Host: host.Name, Kubelet: running.Kubelet, Kubeadm: host.Kubeadm.Version, Managed: host.Managed,
+		Images: host.Images(), Install: host.Install, Etcd: host.Member(), Archive: archive,
+	}
 }

@@ -9,7 +9,41 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
+
+// Verify reads every file of a backup, and compares it with the manifest.
+func Verify(saved *cluster.Saved) error {
+	for _, file := range saved.Files() {
+		if err := verifyFile(filepath.Join(saved.Dir, file.Name), file); err != nil {
+			return &cluster.Problem{
+				Outcome: cluster.Refused, Where: saved.Dir, What: "the backup is damaged: " + cluster.Printable(err.Error()),
+				Fix: "put back a whole copy of that file, or choose another backup; `kubehop backups` lists them",
+			}
+		}
+	}
+	return nil
+}
+
+func verifyFile(path string, want cluster.SavedFile) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	switch size, err := io.Copy(hash, file); {
+	case err != nil:
+		return err
+	case size != want.Bytes:
+		return fmt.Errorf("%s has %d bytes, not %d", want.Name, size, want.Bytes)
+	case fmt.Sprintf("%x", hash.Sum(nil)) != want.SHA256:
+		return fmt.Errorf("%s does not match its checksum", want.Name)
+	}
+	return nil
+}
 
 // verifySnapshot checks the SHA-256 that etcd appends to a snapshot.
 func verifySnapshot(path string) error {
@@ -33,7 +67,7 @@ func verifySnapshot(path string) error {
 	return err
 }
 
-// verifyArchive reads an archive to its end, and wants one file in it by name.
+// verifyArchive reads an archive to its end, and wants one file in it by name, if any is named.
 func verifyArchive(path, wanted string) error {
 	archive, err := os.Open(path)
 	if err != nil {
@@ -44,7 +78,7 @@ func verifyArchive(path, wanted string) error {
 	if err != nil {
 		return fmt.Errorf("the archive is damaged: %w", err)
 	}
-	found := false
+	found := wanted == ""
 	for files := tar.NewReader(plain); err == nil; {
 		var entry *tar.Header
 		entry, err = files.Next()

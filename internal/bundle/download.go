@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	publicEtcd    = "https://github.com/etcd-io/etcd/releases/download"
 	checksumLimit = 1 << 20
 	checksumWait  = time.Minute
 	checkBinaries = "check the version, --arch, the network, and mirrors.binaries in --config"
@@ -65,7 +64,7 @@ func (w *writer) keepProgram(ctx context.Context, version cluster.Version, arch,
 
 func (w *writer) addEtcd(ctx context.Context, version cluster.Version, arch string) (Etcd, error) {
 	archive := Etcd{Version: version, Arch: arch}
-	release, what := cmp.Or(w.Mirrors.Etcd, publicEtcd)+"/"+version.String()+"/", fmt.Sprintf("etcd %s for %s", version, arch)
+	release, what := cmp.Or(w.Mirrors.Etcd, install.PublicEtcd)+"/"+version.String()+"/", fmt.Sprintf("etcd %s for %s", version, arch)
 	w.Progress("collecting " + what)
 	sum, err := checksum(ctx, release+"SHA256SUMS", archive.FileName())
 	if err == nil {

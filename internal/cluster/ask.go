@@ -19,6 +19,8 @@ const (
 	No    Choice = "no"
 	Retry Choice = "retry"
 	Skip  Choice = "skip"
+	// Delete is a Retry that deletes the pods which a disruption budget would not let go.
+	Delete Choice = "delete"
 )
 
 // Answer is the reply to a Question.
@@ -73,6 +75,8 @@ type FailureQuestion struct {
 	Step    Step
 	Problem *Problem
 	CanSkip bool
+	// Blocked names the workloads, as NAMESPACE/NAME, whose budgets held a drain up. With any, Delete is offered too.
+	Blocked []string
 }
 
 func (TextQuestion) question()     {}

@@ -28,12 +28,28 @@ type Objects struct {
 	Addons
 	// Distributions are the records of a distribution's version: kubehop's own first, then other tools'.
 	Distributions []DistributionRecord
+	// Partial is the record of a run that left nodes behind on purpose, if there is one.
+	Partial *PartialRun
 }
 
-// Addons are kubeadm's two add-ons. One that the cluster does not run is nil.
+// PartialRun tells a later run, from any bastion, that the nodes which lag were left so on purpose.
+type PartialRun struct {
+	Version  Version   `json:"version"` // which the control plane had reached
+	Target   Target    `json:"target"`
+	Left     int       `json:"left"` // nodes
+	Operator string    `json:"operator"`
+	Time     time.Time `json:"time"`
+}
+
+// Addons are kubeadm's two add-ons. One that the cluster does not run, or that another tool keeps, is nil.
 type Addons struct {
 	CoreDNS, KubeProxy *Addon
 	Corefile           string
+	// OwnDNS says why the cluster's DNS is not kubeadm's, and is empty if it is or if there is none.
+	OwnDNS string
+	// Lures are the ConfigMaps, coredns or kube-proxy, that would make a kubeadm before 1.32 install an add-on which is
+	// nil here. Hidden are those among them that kubehop has set aside, and must put back.
+	Lures, Hidden []string
 }
 
 // Addon is CoreDNS or kube-proxy.
@@ -61,6 +77,8 @@ type Node struct {
 	Ready   bool
 	// Cordoned is set by anyone's cordon, and OurCordon only by one that kubehop made and must lift.
 	Cordoned, OurCordon bool
+	// Steered is set while kubehop's taint keeps evicted pods away.
+	Steered             bool
 	Labels, Annotations map[string]string
 	Runtime             string // such as containerd://1.7.24
 	// Pods are the control plane's mirror pods.
@@ -99,15 +117,22 @@ func (n *Node) ControlPlaneAt(version Version) bool {
 
 // MidHop reports whether kubehop has begun to change the node for the version, and has not finished.
 func (n *Node) MidHop(version Version) bool {
-	return n.OurCordon || n.Host != nil && slices.ContainsFunc(n.Host.Jobs, func(job Job) bool { return job.Version == version })
+	return n.OurCordon || n.Host != nil && slices.ContainsFunc(n.Host.Jobs, func(job Job) bool {
+		return job.Version == version && job.Kind != StepStage // the hop before may have staged it
+	})
+}
+
+// Version returns the version in the add-on's image tag. It is zero for an add-on that is nil.
+func (a *Addon) Version() Version {
+	if a == nil {
+		return Version{}
+	}
+	return VersionOf(TagOf(a.Image))
 }
 
 // Lags reports whether the add-on runs an image from before the version. A tag that is no version does not lag.
 func (a *Addon) Lags(version Version) bool {
-	if a == nil {
-		return false
-	}
-	running := VersionOf(TagOf(a.Image))
+	running := a.Version()
 	return !running.IsZero() && running.Core().Less(version.Core())
 }
 
@@ -138,6 +163,23 @@ func (o *Objects) APIServers() (oldest, newest Version) {
 	return oldest, newest
 }
 
+// ExternalEtcdVersions returns the oldest and the newest member's version. One that is down counts as its program on disk.
+func (f *Facts) ExternalEtcdVersions() (oldest, newest Version) {
+	var versions []Version
+	for _, member := range f.Etcd.Members {
+		if i := slices.IndexFunc(f.Hosts, func(h *Host) bool { return h.Name == member.Host && h.Etcd != nil }); i >= 0 && member.Version.IsZero() {
+			member.Version = f.Hosts[i].Etcd.Version
+		}
+		if !member.Version.IsZero() {
+			versions = append(versions, member.Version.Core())
+		}
+	}
+	if len(versions) == 0 {
+		return oldest, newest
+	}
+	return slices.MinFunc(versions, Version.Compare), slices.MaxFunc(versions, Version.Compare)
+}
+
 // EtcdStatus is the state of the etcd cluster, stacked or external.
 type EtcdStatus struct {
 	Members []EtcdMember
@@ -148,8 +190,9 @@ type EtcdStatus struct {
 // EtcdMember is one member of etcd.
 type EtcdMember struct {
 	Name            string // usually the node's name, where etcd is stacked
-	Host            string // the host whose static pod it is; empty for external etcd
+	Host            string // the host that runs it; empty if that is not in the inventory
 	Endpoint        string
+	PeerURL         string
 	Version         Version
 	Leader, Learner bool
 	DBSize          int64

@@ -22,6 +22,13 @@ const (
 	FindingNotReady = "not-ready"
 	// FindingRejected is a flag or feature gate that the staged target binaries reject.
 	FindingRejected = "target-rejects-flags"
+	// FindingUnavailable is a release that a node's source lacks. Repairing it takes plain binaries for that hop.
+	FindingUnavailable = "release-unavailable"
+	FindingUnreachable = "host-unreachable"
+	// FindingNoDrain, accepted for a node, lets a rollback stop its kubelet in place of draining it.
+	FindingNoDrain = "no-drain"
+	// FindingConflict is a field of an add-on that another manager owns. Repairing it is --force-conflicts.
+	FindingConflict = "addon-conflict"
 )
 
 // Finding is something that will or may go wrong. The same thing on many nodes is one finding.

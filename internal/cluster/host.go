@@ -32,6 +32,12 @@ type Host struct {
 	Jobs []Job
 	// Torn is the version that a kubeadm was installing when it died between moving two manifests, if one did.
 	Torn Version
+	// Staged holds the method by which each hop's programs were staged, until they are tidied away.
+	Staged map[Version]Method
+	// Rebooting is set from the moment that kubehop asks for a reboot until the host has booted.
+	Rebooting bool
+	// Etcd is the etcd that runs here under systemd, if one does.
+	Etcd *EtcdService
 	// Lock is the live record of a run, if there is one.
 	Lock *Lock
 
@@ -44,32 +50,20 @@ type Binary struct {
 	Version Version
 }
 
-// Method is the way in which a node gets its Kubernetes programs: whatever owns the running kubelet.
-type Method string
-
-// The install methods that are recognised.
-const (
-	Apt      Method = "apt"
-	RPM      Method = "rpm"
-	Binaries Method = "binaries"
-)
-
-// Install is how a node was set up, and so how it is upgraded.
-type Install struct {
-	Method Method `json:"method"`
-	Arch   string `json:"arch"`
-	// Dir holds the kubelet, where the method is Binaries.
-	Dir string `json:"dir,omitempty"`
-	// Packages are those of kubeadm, kubelet and kubectl that are installed, and Holds the held ones among them.
-	Packages []string `json:"packages,omitempty"`
-	Holds    []string `json:"holds,omitempty"`
-	// SourceFile names the package source. The source itself stays on the node, as it may hold a password.
-	SourceFile string `json:"sourceFile,omitempty"`
-}
-
-// TakesBinaries reports whether the node gets a version as plain binaries. A vendor's build is in no package source.
-func (i Install) TakesBinaries(version Version) bool {
-	return i.Method == Binaries || version.Build() != ""
+// EtcdService is a member of an external etcd.
+type EtcdService struct {
+	Unit    string `json:"unit"`
+	Name    string `json:"name"`
+	DataDir string `json:"dataDir"`
+	WALDir  string `json:"walDir,omitempty"`
+	PeerURL string `json:"peerURL"`
+	// Path is its program. It is empty where the unit starts a wrapper, such as a container.
+	Path    string  `json:"path,omitempty"`
+	Version Version `json:"version,omitzero"`
+	// Packaged is set where a package owns the program.
+	Packaged bool `json:"packaged,omitempty"`
+	// Files are its settings and certificates.
+	Files []string `json:"files,omitempty"`
 }
 
 // Component is a static pod of the control plane, named as its manifest is.
@@ -111,6 +105,7 @@ func (h *Host) Job(version Version, kind StepKind) JobState {
 type Job struct {
 	Version Version
 	Kind    StepKind
+	Name    string
 	State   JobState
 }
 

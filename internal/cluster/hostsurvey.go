@@ -43,6 +43,10 @@ type HostSurvey struct {
 	// Offers is what the host's source has for the route, unless OffersFault says why that is unknown.
 	Offers      Offers
 	OffersFault string
+	// Binaries are the releases of the route that it lacks as packages, and could take as plain binaries.
+	Binaries []Version
+	// Source says what must change before the host's packages can be used.
+	Source Source
 	// RepositoryKey is the keyring that the package source names. Its Path is empty if there is none to judge.
 	RepositoryKey RepositoryKey
 	// LegacySources are the files that still name the package repositories which closed in 2024.

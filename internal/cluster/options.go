@@ -17,16 +17,32 @@ type Options struct {
 	DrainTimeout        time.Duration `json:"drainTimeout"`
 	DeleteEmptyDirData  bool          `json:"deleteEmptyDirData,omitempty"`
 	DeleteUnmanagedPods bool          `json:"deleteUnmanagedPods,omitempty"`
-	Mirrors             Mirrors       `json:"mirrors,omitzero"`
+	// DeletePastBudget names the workloads, as NAMESPACE/NAME, whose pods are deleted when their budget blocks a drain.
+	DeletePastBudget []string `json:"deletePastBudget,omitempty"`
+	Kubelets         Kubelets `json:"kubelets,omitempty"`
+	// ControlPlaneOnly and Nodes, which holds names and label selectors, leave the other workers for a later run.
+	ControlPlaneOnly bool     `json:"controlPlaneOnly,omitempty"`
+	Nodes            []string `json:"nodes,omitempty"`
+	Reboot           bool     `json:"reboot,omitempty"`
+	ForceConflicts   bool     `json:"forceConflicts,omitempty"`
+	// UpgradeEtcd is EtcdAsNeeded or the version that an external etcd is to reach. Empty leaves it alone.
+	UpgradeEtcd string `json:"upgradeEtcd,omitempty"`
+	// Bundle is an absolute path. Its binaries and images replace every download.
+	Bundle string `json:"bundle,omitempty"`
+	Settings
 }
 
-// Mirrors are sources that replace the public ones.
-type Mirrors struct {
-	// Binaries is laid out as https://dl.k8s.io/release is.
-	Binaries string `json:"binaries,omitempty" yaml:"binaries"`
-	// Images is an image repository, such as registry.example.com/kubernetes.
-	Images string `json:"images,omitempty" yaml:"images"`
-}
+// EtcdAsNeeded moves an external etcd to the minor that each hop's kubeadm would install.
+const EtcdAsNeeded = "auto"
+
+// Kubelets says how often a worker's kubelet moves.
+type Kubelets string
+
+// The values of --kubelets.
+const (
+	EveryHop     Kubelets = "every-hop"
+	FewestDrains Kubelets = "fewest-drains"
+)
 
 // Confirm is how often the operator is asked.
 type Confirm string
@@ -54,12 +70,18 @@ func (q Quota) Of(total int) int {
 
 // DefaultOptions returns the options that apply where the operator gives none.
 func DefaultOptions() Options {
-	return Options{Confirm: ConfirmHop, MaxUnavailable: Quota{Value: 10, Percent: true}, DrainTimeout: 15 * time.Minute}
+	return Options{Confirm: ConfirmHop, Kubelets: EveryHop, MaxUnavailable: Quota{Value: 10, Percent: true}, DrainTimeout: 15 * time.Minute}
 }
 
 // With returns the options with those that are set in other added or put in their place.
 func (o Options) With(other Options) Options {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	if other.File == "" && other.Mirrors == (Mirrors{}) {
+		other.Settings = o.Settings
+	}
+	if !other.Partial() {
+		other.ControlPlaneOnly, other.Nodes = o.ControlPlaneOnly, o.Nodes
+	}
 	return Options{
 		Ignore:              union(o.Ignore, other.Ignore),
 		Fix:                 union(o.Fix, other.Fix),
@@ -68,9 +90,23 @@ func (o Options) With(other Options) Options {
 		DrainTimeout:        cmp.Or(other.DrainTimeout, o.DrainTimeout),
 		DeleteEmptyDirData:  o.DeleteEmptyDirData || other.DeleteEmptyDirData,
 		DeleteUnmanagedPods: o.DeleteUnmanagedPods || other.DeleteUnmanagedPods,
-		Mirrors:             cmp.Or(other.Mirrors, o.Mirrors),
+		DeletePastBudget:    union(o.DeletePastBudget, other.DeletePastBudget),
+		Kubelets:            cmp.Or(other.Kubelets, o.Kubelets),
+		ControlPlaneOnly:    other.ControlPlaneOnly,
+		Nodes:               other.Nodes,
+		Reboot:              o.Reboot || other.Reboot,
+		ForceConflicts:      o.ForceConflicts || other.ForceConflicts,
+		UpgradeEtcd:         cmp.Or(other.UpgradeEtcd, o.UpgradeEtcd),
+		Bundle:              cmp.Or(other.Bundle, o.Bundle),
+		Settings:            other.Settings,
 	}
 }
+
+// Partial reports whether the operator has chosen only some of the nodes.
+func (o Options) Partial() bool { return o.ControlPlaneOnly || len(o.Nodes) > 0 }
+
+// Forces reports whether add-ons take over the fields of other managers.
+func (o Options) Forces() bool { return o.ForceConflicts || slices.Contains(o.Fix, FindingConflict) }
 
 // Accepts reports whether the operator accepted a finding as a whole, or for this object.
 func (o Options) Accepts(id, object string) bool {

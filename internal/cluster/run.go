@@ -44,6 +44,10 @@ type Run struct {
 	Target      Target    `json:"target"`
 	Route       []Hop     `json:"route"`
 	Options     Options   `json:"options"`
+	// Rollback is set for a run that goes back to this backup. Its Route is the one hop that leads there.
+	Rollback *Backup `json:"rollback,omitempty"`
+	// Restores is false for a rollback that leaves etcd alone.
+	Restores bool `json:"restores,omitempty"`
 
 	// Done holds the time that each finished hop took; the next hop is Route[len(Done)].
 	Done []time.Duration `json:"done,omitempty"`
@@ -56,6 +60,8 @@ type Run struct {
 	Confirmed bool     `json:"confirmed,omitempty"`
 	Backups   []Backup `json:"backups,omitempty"`
 	Skipped   []string `json:"skipped,omitempty"` // workers that the operator skipped
+	// Applied is set once an add-on has been applied since the latest backup from before a hop.
+	Applied bool `json:"applied,omitempty"`
 	// Closed is set when the run has reached its end, or was declined between two hops.
 	Closed bool `json:"closed,omitempty"`
 }
@@ -69,6 +75,8 @@ type Backup struct {
 	Hop   Version   `json:"hop"` // the hop that it precedes
 	Taken time.Time `json:"taken"`
 	Bytes int64     `json:"bytes"`
+	// SHA256 is the snapshot's.
+	SHA256 string `json:"sha256"`
 	// MidHop marks a backup of a half-upgraded cluster, which is no way back to the old version.
 	MidHop bool `json:"midHop,omitempty"`
 }

@@ -16,7 +16,12 @@ type Hosts interface {
 	// Survey gathers what the checks need for a route. What could not be had is recorded in the result.
 	Survey(ctx context.Context, host *Host, facts *Facts, route []Hop, options Options) (*HostSurvey, error)
 	// Offers lists the releases that the host's own source has, for minors first to last.
-	Offers(ctx context.Context, host *Host, first, last int, mirrors Mirrors) (Offers, error)
+	Offers(ctx context.Context, host *Host, first, last int, options Options) (Offers, error)
+
+	// Deliver copies to a host what a step needs from the bastion. What is there already, and whole, is not sent again.
+	Deliver(ctx context.Context, step Step) error
+	// RunHere runs a hook on the bastion, and returns its exit status.
+	RunHere(ctx context.Context, step Step, output func(line string)) (int, error)
 
 	// Script returns exactly what root runs for a step, or nothing for a step that only talks to the API.
 	Script(step Step) string
@@ -25,8 +30,8 @@ type Hosts interface {
 	State(ctx context.Context, step Step) (JobState, error)
 	// Follow waits a few seconds at most for the output that comes after offset.
 	Follow(ctx context.Context, step Step, offset int64) (Progress, error)
-	// Tidy removes kubehop's own files, but for the lock and the receipt behind Host.Managed.
-	Tidy(ctx context.Context, host string) error
+	// Tidy removes kubehop's own files, but for the lock, the receipt behind Host.Managed, and what is staged for keep.
+	Tidy(ctx context.Context, host string, keep Version) error
 	// Logs returns the latest lines of the kubelet and of control-plane containers that are failing.
 	Logs(ctx context.Context, host string) ([]string, error)
 	// Archive streams a gzipped tar of the host's Kubernetes configuration.
@@ -45,6 +50,8 @@ type Progress struct {
 	Offset int64
 	// State is JobRunning until the last line has been handed over.
 	State JobState
+	// Exit is the exit status, once the job has succeeded or failed.
+	Exit int
 }
 
 // Lock is the record that a run keeps on the control-plane hosts.
@@ -65,10 +72,15 @@ type API interface {
 	Use(controlPlanes []*Host)
 	Objects(ctx context.Context) (Objects, error)
 	// Survey gathers what the checks need for a route. What could not be had is recorded in the result.
-	Survey(ctx context.Context, route []Hop) (*Survey, error)
+	Survey(ctx context.Context, route []Hop, options Options) (*Survey, error)
 	Addons(ctx context.Context) (Addons, error)
 	// ServerVersion asks one host's own API server, and fails unless that is ready.
 	ServerVersion(ctx context.Context, host string) (Version, error)
+	// EndpointReady asks the address in a control plane's admin.conf, as kubeadm will, and fails unless that is ready.
+	EndpointReady(ctx context.Context, host string) error
+	// AwaitChange returns once a node or its pods have changed after since, or any if node is empty, and after limit at
+	// the latest. While it cannot watch, it returns after a second.
+	AwaitChange(ctx context.Context, node string, since time.Time, limit time.Duration) error
 
 	// Node fails with ErrGone if there is no such node.
 	Node(ctx context.Context, name string) (*Node, error)
@@ -77,15 +89,30 @@ type API interface {
 	Residents(ctx context.Context, node string) ([]Pod, error)
 	// Cordon marks the cordon as ours, unless the node is cordoned already.
 	Cordon(ctx context.Context, node string) error
-	// Uncordon lifts our own cordon, and no other.
+	// Uncordon lifts our own cordon, and no other. It ends the node's steering too.
 	Uncordon(ctx context.Context, node string) error
+	// Steer sets or lifts a taint that makes new pods prefer other nodes.
+	Steer(ctx context.Context, node string, away bool) error
 	// Evict fails with a *BudgetError while a disruption budget forbids it.
 	Evict(ctx context.Context, pod Pod) error
+	// Delete removes a pod whatever its budget says. It keeps its grace period.
+	Delete(ctx context.Context, pod Pod) error
 	// Missing returns how many replicas of a workload are not ready.
 	Missing(ctx context.Context, workload Workload) (int, error)
 
 	// EditConfigMap carries out a repair, unless the text has changed since it was planned.
 	EditConfigMap(ctx context.Context, repair Repair) error
+	// Hide sets one of Addons.Lures aside in the cluster, or puts it back. Either is safe to repeat after any crash.
+	Hide(ctx context.Context, configMap string, hidden bool) error
+
+	// Apply applies an add-on server-side. Without force, a field of another manager fails it before anything is written.
+	Apply(ctx context.Context, addon Manifests, force bool) error
+	// Pending names an object of an add-on that is not ready yet, if there is one.
+	Pending(ctx context.Context, addon Manifests) (string, error)
+	// RecordDistribution stores a distribution's version in the cluster.
+	RecordDistribution(ctx context.Context, record DistributionRecord) error
+	// RecordPartial stores the record of a partial run in the cluster. Nil removes it.
+	RecordPartial(ctx context.Context, partial *PartialRun) error
 }
 
 // ErrGone says that a Node no longer exists.
@@ -98,13 +125,17 @@ func (e *BudgetError) Error() string { return e.Reason }
 
 // Etcd is the cluster's etcd, stacked or external.
 type Etcd interface {
-	// Use names the control-plane hosts through which etcd is reached.
-	Use(controlPlanes []*Host)
+	// Use names the hosts: etcd is reached through the control planes, and its members may run on any.
+	Use(hosts []*Host)
 	Status(ctx context.Context) EtcdStatus
 	// Snapshot streams a snapshot, which ends with its own SHA-256.
 	Snapshot(ctx context.Context, to io.Writer) error
 	// Revision opens a saved snapshot, checks its structure and returns its latest revision.
 	Revision(path string) (int64, error)
+	// Raise writes a copy of a saved snapshot that is restored at a higher revision, with all before it compacted.
+	Raise(from, to string, revision int64) error
+	// Losses lists the volumes, Secrets and namespaces that have changed since a saved snapshot.
+	Losses(ctx context.Context, snapshot string) ([]Loss, error)
 }
 
 // Tunnel is how the clients of the API and of etcd get their credentials and their connections.

@@ -1,15 +1,25 @@
 package cluster
 
-import (
-	"iter"
-	"time"
-)
+import "time"
 
 // StepKind names what a step does. The names are stable: journals and events carry them.
 type StepKind string
 
 // The kinds of step.
 const (
+	StepHook               StepKind = "hook"
+	StepKey                StepKind = "repository-key"
+	StepDeliver            StepKind = "deliver"
+	StepStageEtcd          StepKind = "stage-etcd"
+	StepEtcd               StepKind = "etcd"
+	StepAddon              StepKind = "addon"
+	StepHide               StepKind = "hide-configmaps"
+	StepUnhide             StepKind = "restore-configmaps"
+	StepRestart            StepKind = "restart-kubelet"
+	StepSteer              StepKind = "steer"
+	StepSource             StepKind = "move-source"
+	StepReboot             StepKind = "reboot"
+	StepRecord             StepKind = "record"
 	StepStage              StepKind = "stage"
 	StepBackup             StepKind = "backup"
 	StepRepair             StepKind = "repair"
@@ -25,6 +35,13 @@ const (
 	StepSettle             StepKind = "settle"
 	StepVerify             StepKind = "verify"
 	StepTidy               StepKind = "tidy"
+	// The steps that only a rollback has.
+	StepPrepare       StepKind = "restore-prepare"
+	StepDowngrade     StepKind = "restore-kubelet"
+	StepKubeletHealth StepKind = "kubelet-health"
+	StepStop          StepKind = "restore-stop"
+	StepRestore       StepKind = "restore-data"
+	StepStart         StepKind = "restore-start"
 	// StepMend is in no plan: it puts back what an interrupted command left broken, before the API is needed.
 	StepMend StepKind = "mend"
 )
@@ -37,10 +54,12 @@ func (k StepKind) Upgrades() bool { return k.RunsKubeadm() || k == StepKubelet }
 
 // Step is one action, as data.
 type Step struct {
-	Kind    StepKind `json:"kind"`
-	Node    string   `json:"node,omitempty"` // empty for a step of the whole cluster
-	Host    string   `json:"host,omitempty"`
-	Version Version  `json:"version"`
+	Kind StepKind `json:"kind"`
+	// Name tells apart the steps of one kind on one node. It holds only letters, digits, dots and hyphens.
+	Name    string  `json:"name,omitempty"`
+	Node    string  `json:"node,omitempty"` // empty for a step of the whole cluster
+	Host    string  `json:"host,omitempty"`
+	Version Version `json:"version"`
 	// Title says in a few words what the step does.
 	Title    string        `json:"title"`
 	Estimate time.Duration `json:"estimate"`
@@ -54,62 +73,32 @@ type Step struct {
 	Install Install `json:"install,omitzero"`
 	// CoreDNS is the least version that kubeadm installs, where that is known.
 	CoreDNS Version `json:"coreDNS,omitzero"`
-	// BinarySource is where binaries are downloaded from, where the node takes no packages.
+	// BinarySource is where binaries are downloaded from, where the node takes no packages. It is empty with a Bundle.
 	BinarySource string `json:"binarySource,omitempty"`
+	// Bundle is the file on the bastion from which binaries and images are delivered.
+	Bundle string `json:"bundle,omitempty"`
+	Source Source `json:"source,omitzero"`
+	// Exact wants just Version, and the packages in Install.Versions, even where that is a downgrade.
+	Exact bool `json:"exact,omitempty"`
+	// KeepsKubelet says that the kubelet is only restarted or left alone, so that its health is judged at any version.
+	KeepsKubelet bool `json:"keepsKubelet,omitempty"`
+	// Behind names the nodes whose kubelets the hop leaves as they are.
+	Behind []string `json:"behind,omitempty"`
+	// ConfigMaps are those that are hidden from kubeadm.
+	ConfigMaps []string `json:"configMaps,omitempty"`
+	// Etcd is the member that the step moves, with the version that it is to reach.
+	Etcd *EtcdService `json:"etcd,omitempty"`
+	Hook *Hook        `json:"hook,omitempty"`
+	// Environment is a hook's context, as NAME=VALUE.
+	Environment []string   `json:"environment,omitempty"`
+	Addon       *Manifests `json:"addon,omitempty"`
+	Restore     *Restore   `json:"restore,omitempty"`
+	// Distribution is the version that is recorded in the cluster.
+	Distribution string `json:"distribution,omitempty"`
 	// KubeadmFlags are added to kubeadm's command line.
 	KubeadmFlags []string `json:"kubeadmFlags,omitempty"`
 	// ImageRepository and SkipImages say which images a node stages; SkipImages holds names such as "coredns".
 	ImageRepository string   `json:"imageRepository,omitempty"`
 	SkipImages      []string `json:"skipImages,omitempty"`
 	Repair          *Repair  `json:"repair,omitempty"`
-}
-
-// HopPlan is every step of one hop. Preview, confirmation, run and journal all read this one value.
-type HopPlan struct {
-	Hop    Hop     `json:"hop"`
-	Phases []Phase `json:"phases"`
-}
-
-// Phase is a set of tasks that all end before the next phase begins.
-type Phase struct {
-	Name     string `json:"name"`
-	Parallel int    `json:"parallel"` // how many tasks may run at once
-	Tasks    []Task `json:"tasks"`
-}
-
-// Task is one node's steps within a phase, in order.
-type Task struct {
-	Node  string `json:"node,omitempty"`
-	Steps []Step `json:"steps"`
-}
-
-// Steps yields the plan's steps in order.
-func (p HopPlan) Steps() iter.Seq[Step] {
-	return func(yield func(Step) bool) {
-		for _, phase := range p.Phases {
-			for _, task := range phase.Tasks {
-				for _, step := range task.Steps {
-					if !yield(step) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// Estimate returns how long the hop may take.
-func (p HopPlan) Estimate() (total time.Duration) {
-	for _, phase := range p.Phases {
-		var sum, longest time.Duration
-		for _, task := range phase.Tasks {
-			var took time.Duration
-			for _, step := range task.Steps {
-				took += step.Estimate
-			}
-			sum, longest = sum+took, max(longest, took)
-		}
-		total += max(longest, sum/time.Duration(max(1, phase.Parallel)))
-	}
-	return total
 }

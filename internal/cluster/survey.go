@@ -29,6 +29,9 @@ type Survey struct {
 	APICalls               []APICall
 	APIWrites, HelmObjects []APIUse
 
+	// Rehearsals are the dry runs of the route's add-ons.
+	Rehearsals []Rehearsal
+
 	// Faults says why a part could not be read, or not in full.
 	Faults map[SurveyPart]string
 }
@@ -50,6 +53,7 @@ const (
 	PartKubeProxy       SurveyPart = "the kube-proxy DaemonSet"
 	PartAPICalls        SurveyPart = "the API servers' metrics"
 	PartAPIWrites       SurveyPart = "the objects of APIs that are removed"
+	PartAddons          SurveyPart = "the objects of the add-ons"
 	PartHelm            SurveyPart = "the Helm releases"
 )
 

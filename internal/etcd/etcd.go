@@ -27,6 +27,7 @@ type Client struct {
 
 	mu       sync.Mutex
 	gateways []gateway
+	services map[string]cluster.EtcdService // by host
 	conns    map[path]*grpc.ClientConn
 }
 
@@ -34,6 +35,7 @@ type Client struct {
 type gateway struct {
 	host      string
 	member    string // the name of its own member, if etcd is stacked
+	prefix    string // of the API server's keys
 	endpoints []string
 	files     []string // CA, certificate and key
 }
@@ -43,19 +45,22 @@ type path struct{ host, endpoint string }
 
 // New returns a client that works once Use has named the control planes.
 func New(tunnel cluster.Tunnel) *Client {
-	return &Client{tunnel: tunnel, conns: map[path]*grpc.ClientConn{}}
+	return &Client{tunnel: tunnel, services: map[string]cluster.EtcdService{}, conns: map[path]*grpc.ClientConn{}}
 }
 
-// Use names the control-plane hosts through which etcd is reached.
-func (c *Client) Use(controlPlanes []*cluster.Host) {
+// Use names the hosts: etcd is reached through the control planes, and its members may run on any.
+func (c *Client) Use(hosts []*cluster.Host) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, host := range controlPlanes {
+	for _, host := range hosts {
+		if host.Etcd != nil {
+			c.services[host.Name] = *host.Etcd
+		}
 		server, err := cluster.ParseManifest(host.Manifests[cluster.APIServer])
 		if err != nil {
 			continue // kubeadm is replacing it; what was known before still holds
 		}
-		next := gateway{host: host.Name, endpoints: strings.Split(server.Flag("etcd-servers"), ",")}
+		next := gateway{host: host.Name, prefix: strings.TrimSuffix(server.Flag("etcd-prefix"), "/"), endpoints: strings.Split(server.Flag("etcd-servers"), ",")}
 		for _, flag := range []string{"etcd-cafile", "etcd-certfile", "etcd-keyfile"} {
 			next.files = append(next.files, server.HostPath(server.Flag(flag)))
 		}
@@ -64,6 +69,18 @@ func (c *Client) Use(controlPlanes []*cluster.Host) {
 		}
 		c.gateways = append(slices.DeleteFunc(slices.Clone(c.gateways), func(g gateway) bool { return g.host == host.Name }), next)
 	}
+}
+
+// hostOf returns the host on which systemd runs a member, if one does. Members may share the name "default".
+func (c *Client) hostOf(member cluster.EtcdMember) (found string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for host, service := range c.services {
+		if service.Name == member.Name && (found == "" || service.PeerURL == member.PeerURL) {
+			found = host
+		}
+	}
+	return found
 }
 
 func (c *Client) knownGateways() []gateway {

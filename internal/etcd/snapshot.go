@@ -18,7 +18,7 @@ import (
 
 // Snapshot streams a snapshot from a member that has caught up with its quorum. It takes no room on any node.
 func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
-	via, endpoint, err := c.first(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+	via, endpoint, err := c.first(ctx, func(ctx context.Context, _ gateway, conn *grpc.ClientConn) error {
 		_, err := pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: []byte("health")})
 		return err
 	})
@@ -51,6 +51,15 @@ func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
 
 // Revision opens a saved snapshot, walks its keys and returns its latest revision.
 func (*Client) Revision(path string) (revision int64, err error) {
+	err = eachRevision(path, func(key, _ []byte) error {
+		revision = int64(binary.BigEndian.Uint64(key))
+		return nil
+	})
+	return revision, err
+}
+
+// eachRevision visits a saved snapshot's entries, the oldest first.
+func eachRevision(path string, visit func(revision, value []byte) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil { // bbolt panics on a damaged page
@@ -59,18 +68,14 @@ func (*Client) Revision(path string) (revision int64, err error) {
 	}()
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer db.Close()
-	err = db.View(func(tx *bbolt.Tx) error {
+	return db.View(func(tx *bbolt.Tx) error {
 		keys := tx.Bucket([]byte("key"))
 		if keys == nil {
 			return errors.New("the database holds no keys")
 		}
-		return keys.ForEach(func(key, _ []byte) error {
-			revision = int64(binary.BigEndian.Uint64(key)) // keys start with their revision
-			return nil
-		})
+		return keys.ForEach(visit)
 	})
-	return revision, err
 }

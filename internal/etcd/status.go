@@ -21,7 +21,7 @@ const requestTimeout = 5 * time.Second
 // Status asks every member for its own health.
 func (c *Client) Status(ctx context.Context) cluster.EtcdStatus {
 	var members []*pb.Member
-	via, _, err := c.first(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+	via, _, err := c.first(ctx, func(ctx context.Context, _ gateway, conn *grpc.ClientConn) error {
 		list, err := pb.NewClusterClient(conn).MemberList(ctx, &pb.MemberListRequest{})
 		members = list.GetMembers()
 		return err
@@ -43,12 +43,12 @@ func (c *Client) Status(ctx context.Context) cluster.EtcdStatus {
 }
 
 // first tries a request on each endpoint that a control plane uses, until one answers.
-func (c *Client) first(ctx context.Context, request func(context.Context, *grpc.ClientConn) error) (gateway, string, error) {
+func (c *Client) first(ctx context.Context, request func(context.Context, gateway, *grpc.ClientConn) error) (gateway, string, error) {
 	err := errors.New("no API server's manifest names etcd")
 	for _, via := range c.knownGateways() {
 		for _, endpoint := range via.endpoints {
 			limited, cancel := context.WithTimeout(ctx, requestTimeout)
-			err = c.call(limited, via, endpoint, func(conn *grpc.ClientConn) error { return request(limited, conn) })
+			err = c.call(limited, via, endpoint, func(conn *grpc.ClientConn) error { return request(limited, via, conn) })
 			cancel()
 			if err == nil {
 				return via, endpoint, nil
@@ -66,6 +66,8 @@ func (c *Client) examine(ctx context.Context, member *pb.Member, via gateway) (f
 		return found, nil
 	}
 	found.Endpoint = cluster.Printable(member.ClientURLs[0])
+	found.PeerURL = cluster.Printable(strings.Join(member.PeerURLs, ","))
+	found.Host = c.hostOf(found)
 	for _, own := range c.knownGateways() {
 		if own.member == member.Name {
 			via, found.Host = own, own.host

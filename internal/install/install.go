@@ -19,6 +19,9 @@ const Root = "/var/lib/kubehop"
 // PublicBinaries is where upstream publishes its binaries and release markers.
 const PublicBinaries = "https://dl.k8s.io/release"
 
+// PublicEtcd is where etcd publishes its releases.
+const PublicEtcd = "https://github.com/etcd-io/etcd/releases/download"
+
 //go:embed scripts
 var scripts embed.FS
 
@@ -30,22 +33,31 @@ func Script(step cluster.Step) string {
 	var header variables
 	header.set("version", step.Version.String())
 	header.set("dir", Dir(step.Version))
-	method := string(step.Install.Method)
-	source := sourceVariables(step.Install, step.BinarySource)
 
 	switch step.Kind {
 	case cluster.StepStage:
 		header.set("image_repository", step.ImageRepository)
 		header.set("skip_images", strings.Join(step.SkipImages, " "))
-		return render(header+source, "common", method, "staged", "stage")
+		return withMethod(header, step, "staged", "stage")
 	case cluster.StepJudge:
 		header.set("lead", strconv.FormatBool(step.Lead))
-		return render(header+source, "common", method, "staged", "judge")
+		return withMethod(header, step, "staged", "judge")
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
+		header.set("node", step.Node)
 		header += variables("set -- " + QuoteAll(KubeadmArgs(step)) + "\n")
-		return render(header+source, "common", method, "staged", "mend", "proxies", "kubeadm")
+		return withMethod(header, step, "staged", "mend", "proxies", "components", "usher", "kubeadm")
 	case cluster.StepKubelet:
-		return render(header+source, "common", method, "staged", "kubelet")
+		return withMethod(header, step, "staged", "kubelet")
+	case cluster.StepKey, cluster.StepSource:
+		return sourceScript(header, step)
+	case cluster.StepRestart, cluster.StepReboot:
+		return render(header, "common", string(step.Kind))
+	case cluster.StepStageEtcd, cluster.StepEtcd:
+		return etcdScript(header, step)
+	case cluster.StepPrepare, cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
+		return restoreScript(header, step)
+	case cluster.StepHook:
+		return hookScript(step)
 	case cluster.StepMend:
 		return render(header, "common", "mend") + "\nmend\n"
 	case cluster.StepRepair:
@@ -54,36 +66,34 @@ func Script(step cluster.Step) string {
 	return ""
 }
 
+func etcdScript(header variables, step cluster.Step) string {
+	header.set("etcd_version", step.Etcd.Version.String())
+	header.set("etcd_source", strings.TrimSuffix(step.BinarySource, "/"))
+	header.set("arch", step.Install.Arch)
+	header.set("unit", step.Etcd.Unit)
+	if step.Kind == cluster.StepStageEtcd {
+		return render(header, "common", "binaries", "stage-etcd")
+	}
+	header.set("program", step.Etcd.Path)
+	return render(header, "common", "binaries", "stage-etcd", "etcd")
+}
+
+// hookScript is empty for a hook on the bastion, where root runs nothing.
+func hookScript(step cluster.Step) string {
+	if !step.Hook.OnNode {
+		return ""
+	}
+	header := variables("export " + QuoteAll(step.Environment) + "\n")
+	header.set("seconds", strconv.Itoa(max(1, int(step.Hook.Timeout.Seconds()))))
+	return render(header, "hook")
+}
+
 // KubeadmArgs returns kubeadm's arguments for a step that runs it.
 func KubeadmArgs(step cluster.Step) []string {
 	if step.Kind == cluster.StepUpgradeApply {
 		return append([]string{"upgrade", "apply", step.Version.String(), "--yes"}, step.KubeadmFlags...)
 	}
 	return append([]string{"upgrade", "node"}, step.KubeadmFlags...)
-}
-
-// Offers returns a script that prints "offer VERSION" for each release of minors first to last that the node's source
-// has, and "fault MINOR REASON" for each repository that exists but cannot be read. It leaves nothing behind.
-func Offers(method cluster.Install, binarySource string, first, last int) string {
-	var header variables
-	header.set("first", strconv.Itoa(first))
-	header.set("last", strconv.Itoa(last))
-	return render(header+sourceVariables(method, binarySource), "common", string(method.Method)) + "\noffers\n"
-}
-
-// Supports reports whether there are scripts for an install method.
-func Supports(method cluster.Method) bool { return method == cluster.Apt || method == cluster.Binaries }
-
-func sourceVariables(method cluster.Install, binarySource string) (header variables) {
-	if method.Method == cluster.Binaries {
-		header.set("binary_source", strings.TrimSuffix(binarySource, "/"))
-		header.set("arch", method.Arch)
-		header.set("bin_dir", method.Dir)
-		return header
-	}
-	header.set("source_file", method.SourceFile)
-	header.set("packages", strings.Join(method.Packages, " "))
-	return header
 }
 
 func render(header variables, parts ...string) string {

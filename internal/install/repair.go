@@ -19,7 +19,7 @@ func repairScript(header variables, repair *cluster.Repair) string {
 	case cluster.MoveAside:
 		return render(header, "common", "move-aside")
 	case cluster.RenewCertificates:
-		return render(header, "common", "renew-certificates")
+		return render(header, "common", "components", "renew-certificates")
 	}
 	return ""
 }

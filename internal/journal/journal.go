@@ -143,5 +143,5 @@ func (j *Journal) Baseline(node string) (Baseline, bool) {
 func (j *Journal) Finished(step cluster.Step) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.state.done[stepOfNode{step.Node, step.Kind}]
+	return j.state.done[stepOfNode{step.Node, step.Kind, step.Name}]
 }

@@ -20,12 +20,16 @@ const (
 	StepStarted Type = "step-started"
 	StepDone    Type = "step-done"
 	StepFailed  Type = "step-failed" // Message
-	Draining    Type = "draining"    // Node, Before
-	Evicting    Type = "evicting"    // Node, and the pod in Message
-	BackedUp    Type = "backed-up"   // Backup
-	Skipped     Type = "skipped"     // Node
-	HopDone     Type = "hop-done"
-	RunClosed   Type = "run-closed"
+	// Ended is one attempt at a command: the command in Message, Took, and Exit unless it was interrupted.
+	Ended     Type = "command-ended"
+	Deleting  Type = "deleting"  // Node, and in Message a pod that is deleted past its budget
+	RunEnded  Type = "run-ended" // one process's end: Exit is its exit code, and Message its error
+	Draining  Type = "draining"  // Node, Before
+	Evicting  Type = "evicting"  // Node, and the pod in Message
+	BackedUp  Type = "backed-up" // Backup
+	Skipped   Type = "skipped"   // Node
+	HopDone   Type = "hop-done"
+	RunClosed Type = "run-closed"
 )
 
 // Record is one line of a journal.
@@ -34,23 +38,17 @@ type Record struct {
 	Type     Type              `json:"type"`
 	Node     string            `json:"node,omitempty"`
 	Step     cluster.StepKind  `json:"step,omitempty"`
+	Name     string            `json:"name,omitempty"` // of the step
 	Message  string            `json:"message,omitempty"`
+	Took     time.Duration     `json:"took,omitempty"`
+	Exit     *int              `json:"exit,omitempty"`
 	Operator string            `json:"operator,omitempty"`
-	Undo     *Undo             `json:"undo,omitempty"`
 	Run      *cluster.Run      `json:"run,omitempty"`
 	Options  *cluster.Options  `json:"options,omitempty"`
 	Plan     *cluster.HopPlan  `json:"plan,omitempty"`
 	Findings []cluster.Finding `json:"findings,omitempty"`
 	Before   *Baseline         `json:"before,omitempty"`
 	Backup   *cluster.Backup   `json:"backup,omitempty"`
-}
-
-// Undo is what a step is about to change and kubehop must not leave half done. The cluster keeps its own record of
-// each: a mark on the Node, and a list of holds on the host.
-type Undo struct {
-	Cordon     bool     `json:"cordon,omitempty"`
-	Holds      []string `json:"holds,omitempty"`
-	SourceFile string   `json:"sourceFile,omitempty"`
 }
 
 // Baseline is a node's pods before its drain. What was broken then is not waited for afterwards.
@@ -81,6 +79,7 @@ type state struct {
 type stepOfNode struct {
 	node string
 	step cluster.StepKind
+	name string
 }
 
 func (s *state) apply(record Record) {
@@ -108,12 +107,13 @@ func (s *state) apply(record Record) {
 		s.baselines[record.Node] = *record.Before
 	case record.Backup != nil:
 		run.Backups = append(slices.Clip(run.Backups), *record.Backup)
+		run.Applied = run.Applied && record.Backup.MidHop
 	case record.Type == Confirmed && !run.Confirmed:
 		run.Confirmed, s.hopStarted = true, record.Time
 	case record.Type == StepStarted:
-		run.LastStep = record.Message
+		run.LastStep, run.Applied = record.Message, run.Applied || record.Step == cluster.StepAddon
 	case record.Type == StepDone:
-		s.done[stepOfNode{record.Node, record.Step}] = true
+		s.done[stepOfNode{record.Node, record.Step, record.Name}] = true
 	case record.Type == Skipped:
 		run.Skipped = append(slices.Clip(run.Skipped), record.Node)
 	case record.Type == HopDone && len(run.Left()) > 0:

@@ -15,7 +15,7 @@ import (
 const archiveScript = `
 cd /
 {
-	for file; do [ ! -f "$file" ] || echo "$file"; done
+	for file; do [ ! -f "$file" ] && [ "$file" != "$patches" ] || echo "$file"; done
 	ls -d /etc/kubernetes /var/lib/kubelet/*config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet /etc/sysconfig/kubelet
 	systemctl cat kubelet | sed -n 's|^# \(/[^ ]*/kubelet\.service[^ ]*\)$|\1|p'
 } 2>/dev/null | sed 's|^/||' | sort -u | tar -czhf - --exclude=etc/kubernetes/tmp -T - || [ $? -eq 1 ]
@@ -23,12 +23,18 @@ cd /
 
 // Archive streams the host's Kubernetes and kubelet configuration, and the files that its manifests name.
 func (h *Hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) error {
-	return h.pool.Run(ctx, host.Name, "set -- "+install.QuoteAll(namedFiles(host))+archiveScript, to)
+	return h.pool.Run(ctx, host.Name, "patches="+install.Quote(host.PatchesDir)+"; set -- "+install.QuoteAll(namedFiles(host))+archiveScript, to)
 }
 
 // namedFiles returns the paths outside /etc/kubernetes that the components' flags name, such as an encryption configuration.
 func namedFiles(host *cluster.Host) []string {
 	paths := []string{host.Install.SourceFile, cluster.Flag(host.KubeletArgs, "config")}
+	if host.Etcd != nil {
+		paths = append(paths, host.Etcd.Files...)
+	}
+	if host.PatchesDir != "" {
+		paths = append(paths, host.PatchesDir)
+	}
 	for _, text := range host.Manifests {
 		manifest, err := cluster.ParseManifest(text)
 		if err != nil {

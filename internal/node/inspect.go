@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
@@ -10,7 +9,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -22,7 +20,7 @@ var inspectScript string
 
 // Inspect asks a host about itself, in one round trip.
 func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error) {
-	found, err := h.probe(ctx, name, jobFunctions+lockFunctions()+inspectScript)
+	found, err := h.probe(ctx, name, jobFunctions+lockFunctions()+inspectScript+inspectInstallScript+inspectEtcdScript)
 	if err != nil {
 		return nil, err
 	}
@@ -35,9 +33,12 @@ func readHost(name string, found records) *cluster.Host {
 		Kubeadm:    cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
 		Kubelet:    cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
 		Install:    readInstall(found),
+		Staged:     readStaged(found),
 		Manifests:  map[cluster.Component]string{},
 		PatchesDir: found.word("patches"),
 		Managed:    cluster.VersionOf(found.word("managed")),
+		Rebooting:  found.has("rebooting"),
+		Etcd:       readEtcd(found.under("etcd/")),
 		Jobs:       readJobs(found.under("job/")),
 	}
 	host.KubeletArgs = strings.Split(found.word("kubelet-args"), "\n")[1:]
@@ -68,35 +69,12 @@ func versionIn(manifestText string) cluster.Version {
 	return cluster.VersionOf(cluster.TagOf(manifest.Spec.Containers[0].Image))
 }
 
-func readInstall(found records) cluster.Install {
-	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm"}
-	method := cluster.Install{
-		Method: cluster.Method(cmp.Or(found.word("method"), string(cluster.Binaries))),
-		Arch:   cmp.Or(goNames[found.word("arch")], found.word("arch")),
-	}
-	for line := range strings.Lines(found.text("packages")) {
-		status := strings.Fields(line) // name, selection, error flag, state
-		if len(status) != 4 || status[3] == "not-installed" || status[3] == "config-files" {
-			continue
-		}
-		method.Packages = append(method.Packages, status[0])
-		if status[1] == "hold" {
-			method.Holds = append(method.Holds, status[0])
-		}
-	}
-	if method.Method == cluster.Binaries {
-		method.Dir = path.Dir(found.word("kubelet-path"))
-	} else {
-		method.SourceFile = found.word("source-file")
-	}
-	return method
-}
-
 func readJobs(states records) (jobs []cluster.Job) {
 	for _, name := range slices.Sorted(maps.Keys(states)) {
-		tag, kind, _ := strings.Cut(name, "/jobs/")
+		tag, dir, _ := strings.Cut(name, "/jobs/")
+		kind, stepName, _ := strings.Cut(dir, ".")
 		if version := cluster.VersionOf(tag); !version.IsZero() {
-			jobs = append(jobs, cluster.Job{Version: version, Kind: cluster.StepKind(kind), State: cluster.JobState(states.word(name))})
+			jobs = append(jobs, cluster.Job{Version: version, Kind: cluster.StepKind(kind), Name: stepName, State: cluster.JobState(states.word(name))})
 		}
 	}
 	return jobs

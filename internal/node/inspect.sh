@@ -15,17 +15,6 @@ echo "$kubeadm" | put kubeadm-path
 [ -z "$kubelet" ] || "$kubelet" --version 2>/dev/null | cut -d' ' -f2 | put kubelet-version
 [ -z "$kubeadm" ] || "$kubeadm" version -o short 2>/dev/null | put kubeadm-version
 
-# An interrupted install may have cost dpkg its file list; what was staged then tells the method.
-if [ -n "$kubelet" ] && { grep -qxF "$kubelet" /var/lib/dpkg/info/kubelet.list || ls -d "$root"/v*/stage/apt; } >/dev/null 2>&1; then
-	echo apt | put method
-elif [ -n "$kubelet" ] && rpm -qf "$kubelet" >/dev/null 2>&1; then
-	echo rpm | put method
-fi
-dpkg-query -W -f '${Package} ${Status}\n' kubeadm kubelet kubectl 2>/dev/null | put packages
-for pattern in '(core|k8s|kube).*/v1\.[0-9]+/' 'kubernetes|k8s'; do
-	grep -E "^[[:space:]]*(deb[[:space:]]|URIs:).*($pattern)" /dev/null /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources /etc/apt/sources.list
-done 2>/dev/null | grep -v cri-o | head -n 1 | cut -d: -f1 | put source-file
-
 # Public halves only: the kubelet's certificate names its node, and the CA's names the cluster.
 kubeconfig=$(echo "$args" | sed -n 's/^--kubeconfig=//p' | tail -n 1)
 kubeconfig=${kubeconfig:-/etc/kubernetes/kubelet.conf}
@@ -48,7 +37,12 @@ for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 		[ ! -f "$waiting" ] || put_file torn "${waiting%/*}/kube-scheduler.yaml"
 	done
 done
-[ -z "$(ls /etc/kubernetes/patches 2>/dev/null)" ] || echo /etc/kubernetes/patches | put patches
+# The cluster does not remember its patches, but the file that the node was set up from may.
+for patches in $(cat /etc/kubernetes/kubeadm*.yaml /etc/kubernetes/kubeadm*.yml /etc/kubernetes/kubeadm*.conf 2>/dev/null |
+	grep -A 1 '^ *patches:' | sed -n 's/.*directory: *["'\'']*\([^"'\'' }]*\).*/\1/p') /etc/kubernetes/patches; do
+	[ -z "$(ls "$patches" 2>/dev/null)" ] || { echo "$patches" | put patches; break; }
+done
+put_file rebooting /run/kubehop-rebooting
 
 put_file managed "$root/managed"
 for job in "$root"/v*/jobs/*; do

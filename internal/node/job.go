@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -13,7 +14,7 @@ import (
 // its own, so that neither a lost connection nor logind's KillUserProcesses can kill kubeadm or dpkg.
 const jobFunctions = `
 root=` + install.Root + `
-job_unit() { echo "kubehop-${1##*/}-$(cat "$1/attempt" 2>/dev/null | tr -cd A-Z0-9)"; }
+job_unit() { echo "kubehop-$(echo "${1##*/}" | cut -c1-100)-$(cat "$1/attempt" 2>/dev/null | tr -cd A-Z0-9)"; }
 job_state() {
 	if [ ! -d "$1" ]; then echo absent; return; fi
 	unit=$([ -s "$1/exit" ] || systemctl is-active "$(job_unit "$1")" || true)
@@ -61,11 +62,13 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do
 	sleep 0.2
 done
 job_state "$job" | put state
+put_file exit "$job/exit"
 tail -c "+$((offset + 1))" "$job/log" 2>/dev/null | head -c "$limit" | put output
 `
 
 func jobHeader(step cluster.Step) string {
-	return jobFunctions + "job=" + install.Quote(install.Dir(step.Version)+"/jobs/"+string(step.Kind)) + "\n"
+	name := strings.TrimSuffix(string(step.Kind)+"."+step.Name, ".")
+	return jobFunctions + "job=" + install.Quote(install.Dir(step.Version)+"/jobs/"+name) + "\n"
 }
 
 // Script returns exactly what root runs for a step.
@@ -74,8 +77,11 @@ func (h *Hosts) Script(step cluster.Step) string { return install.Script(step) }
 // Start runs a step's script detached, unless it is running or this attempt has been started before.
 func (h *Hosts) Start(ctx context.Context, step cluster.Step, attempt string) error {
 	var input string
-	if step.Repair != nil {
+	switch {
+	case step.Repair != nil:
 		input = step.Repair.After
+	case step.Hook != nil:
+		input = step.Hook.Run
 	}
 	values := fmt.Sprintf("attempt=%s\nscript=%s\ninput=%s\nrunner=%s\n",
 		install.Quote(attempt), install.Quote(install.Script(step)), install.Quote(input), install.Quote(jobRunner))
@@ -95,7 +101,9 @@ func (h *Hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (cl
 	if err != nil {
 		return cluster.Progress{}, err
 	}
-	return readProgress(cluster.JobState(found.word("state")), found.text("output"), offset), nil
+	progress := readProgress(cluster.JobState(found.word("state")), found.text("output"), offset)
+	progress.Exit, _ = strconv.Atoi(found.word("exit")) // there is none until the job has ended
+	return progress, nil
 }
 
 // readProgress hands over whole lines, and leaves a line that is still being written for the next call.
@@ -111,11 +119,12 @@ func readProgress(state cluster.JobState, output string, offset int64) cluster.P
 }
 
 // Tidy removes kubehop's own files. A hop's directory is renamed first, so that it never seems half done.
-func (h *Hosts) Tidy(ctx context.Context, host string) error {
-	_, err := h.output(ctx, host, jobFunctions+`set -e
+func (h *Hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
+	_, err := h.output(ctx, host, jobFunctions+"keep="+install.Quote(install.Dir(keep))+`
+set -e
 rm -rf "$root"/old-*
-for hop in "$root"/v*; do [ ! -d "$hop" ] || mv "$hop" "$root/old-${hop##*/}"; done
-rm -rf "$root"/old-*
+for hop in "$root"/v*; do [ ! -d "$hop" ] || [ "$hop" = "$keep" ] || mv "$hop" "$root/old-${hop##*/}"; done
+rm -rf "$root"/old-* `+install.RestoreDir+`
 rmdir "$root" 2>/dev/null || true`)
 	return err
 }

@@ -11,48 +11,70 @@ import (
 
 // Input is what a hop's steps depend on.
 type Input struct {
-	Facts   *cluster.Facts
-	Hop     cluster.Hop
+	Facts *cluster.Facts
+	Hop   cluster.Hop
+	// Route holds every hop that is left, this one too. The facts are from before the first.
+	Route []cluster.Hop
+	// Onward says that the upgrade goes on to the next minor after the route.
+	Onward  bool
 	Options cluster.Options
 	Repairs []cluster.Repair
 	// KubeadmIgnores are kubeadm's own checks that the operator has accepted as findings.
 	KubeadmIgnores []string
 }
 
-// Hop returns every step of a hop. Nodes that are there already are left out.
+// Hop returns every step of a hop. Nodes that are there already are left out, and so is a phase with nothing to do.
 func Hop(in Input) cluster.HopPlan {
-	plan := cluster.HopPlan{Hop: in.Hop, Phases: []cluster.Phase{}}
-	if !in.Hop.TouchesNodes() {
-		return plan
-	}
 	p := newPlanner(in)
 	nodes := slices.Concat(p.controlPlanes, p.workers)
-	undrained, canary, alone, together := p.waves()
+	w := p.waves()
 
-	plan.Phases = slices.DeleteFunc([]cluster.Phase{
+	phases := []cluster.Phase{
+		oneByOne("hooks before the hop", p.hopHooks(cluster.BeforeHop)),
 		allAtOnce("stage", each(nodes, p.stage)),
-		oneByOne("backup", once(p.backup())),
+		allAtOnce("stage etcd", each(p.etcdHosts, p.stageEtcd)),
+		oneByOne("backup", p.backup()),
 		oneByOne("repairs", p.repairs()),
 		allAtOnce("judge", each(nodes, p.judge)),
+		oneByOne("external etcd", p.externalEtcd()),
+		oneByOne("add-ons before the control plane", p.addons(cluster.BeforeControlPlane)),
 		// kubeadm's health check starts a pod, which may fail under a kubelet that is ahead of the API server.
 		oneByOne("kubelets ahead", each(p.ahead(), p.cordon)),
 		oneByOne("control planes", each(p.controlPlanes, p.kubeadm, p.controlPlaneHealth)),
-		oneByOne("workers that keep their kubelet", each(undrained, p.kubeadm, p.kubelet)),
+		oneByOne("add-ons after the control plane", p.addons(cluster.AfterControlPlane)),
+		// One old kubelet proves that it still starts with what the new kubeadm writes, before the others get that too.
+		oneByOne("canary that keeps its kubelet", each(w.restarted, p.kubeadm, p.restart)),
+		allAtOnce("workers that keep their kubelet", each(w.undrained, p.kubeadm, p.kubelet)),
 		// A kubelet may not be newer than any API server, so none moves before here.
 		oneByOne("control-plane kubelets", each(p.controlPlanes, p.kubelet)),
-		oneByOne("canary", each(canary, p.kubeadm, p.kubelet)),
-		oneByOne("storage and etcd workers", each(alone, p.kubeadm, p.kubelet)),
-		window("workers", in.Options.MaxUnavailable.Of(len(in.Facts.Workers())), each(together, p.kubeadm, p.kubelet)),
-		oneByOne("verify", once(p.verify())),
-		allAtOnce("tidy", each(nodes, p.tidy)),
-	}, func(phase cluster.Phase) bool { return len(phase.Tasks) == 0 })
-	return plan
+		allAtOnce("steer", each(w.steered, p.steer)),
+		oneByOne("canary", each(w.canary, p.kubeadm, p.kubelet)),
+		oneByOne("storage and etcd workers", each(w.alone, p.kubeadm, p.kubelet)),
+		p.withinLimits(window("workers", in.Options.MaxUnavailable.Of(len(in.Facts.Workers())), each(w.together, p.kubeadm, p.kubelet))),
+		oneByOne("add-ons", p.addons(cluster.AfterWorkers)),
+		oneByOne("verify", p.verify()),
+		oneByOne("hooks after the hop", p.hopHooks(cluster.AfterHop)),
+		oneByOne("record", p.record()),
+		allAtOnce("tidy", each(p.touched(), p.tidy)),
+	}
+	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(phases), Ahead: p.stageNextHop(), Deferred: p.deferred(), LeftOut: p.leftOut()}
 }
 
 // kubelet replaces a node's kubelet while the node is drained.
 func (p planner) kubelet(node *cluster.Node) []cluster.Step {
 	if !p.movesKubelet(node) {
-		return []cluster.Step{p.nodeHealth(node), p.uncordon(node)}
+		return slices.Concat(p.nodeHealth(node), p.uncordon(node))
 	}
-	return []cluster.Step{p.drain(node), p.install(node), p.nodeHealth(node), p.uncordon(node), p.settle(node)}
+	return slices.Concat(
+		p.hooks(cluster.BeforeDrain, node),
+		p.drain(node),
+		p.moveSource(node),
+		p.install(node),
+		p.hooks(cluster.Drained, node),
+		p.reboot(node),
+		p.nodeHealth(node),
+		p.uncordon(node),
+		p.settle(node),
+		p.hooks(cluster.AfterNode, node),
+	)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
 	if node == p.lead {
 		kind, title = cluster.StepUpgradeApply, "kubeadm upgrade apply"
 	}
-	if !p.needsKubeadm(node) && node.Host.Job(p.version, kind) == cluster.JobAbsent {
+	if !p.runsKubeadm(node) {
 		return nil
 	}
 	if node.ControlPlane() {
@@ -24,7 +25,19 @@ func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
 	step := p.fetching(kind, node, title, seconds)
 	step.Last = node.ControlPlane() && node == p.controlPlanes[len(p.controlPlanes)-1]
 	step.KubeadmFlags, step.CoreDNS = p.kubeadmFlags(node), p.coreDNS()
-	return []cluster.Step{step}
+	if !node.ControlPlane() || len(p.Facts.Hidden) == 0 && (len(p.Facts.Lures) == 0 || p.version.Minor() >= route.FirstMinorWithPhases) {
+		return []cluster.Step{step}
+	}
+	// This kubeadm cannot be told to skip an add-on, but leaves out one whose ConfigMap is missing.
+	names := cluster.List(p.Facts.Lures)
+	hide, unhide := p.step(cluster.StepHide, node, "hide from kubeadm the ConfigMap "+names, 1), p.step(cluster.StepUnhide, node, "put back the ConfigMap "+names, 1)
+	hide.ConfigMaps, unhide.ConfigMaps, hide.Lead, hide.Last = p.Facts.Lures, p.Facts.Lures, node == p.lead, step.Last
+	return []cluster.Step{hide, step, unhide}
+}
+
+// runsKubeadm keeps a kubeadm that has been started in the plan, so that its step judges how it ended.
+func (p planner) runsKubeadm(node *cluster.Node) bool {
+	return p.needsKubeadm(node) || slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool { return job.Version == p.version && job.Kind.RunsKubeadm() })
 }
 
 // kubeadmFlags uses flags only: what `--config` means changes from minor to minor.
@@ -38,7 +51,7 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 	}
 	// From 1.32 kubeadm installs an add-on that the cluster does without, unless it is told so on every control plane.
 	var skipped []string
-	if node.ControlPlane() && p.version.Minor() >= 32 {
+	if node.ControlPlane() && p.version.Minor() >= route.FirstMinorWithPhases {
 		if p.skipsCoreDNS() {
 			skipped = append(skipped, "addon/coredns")
 		}
@@ -66,10 +79,12 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 
 // patches returns the node's patch directory, also where only a repair of this hop will create it.
 func (p planner) patches(node *cluster.Node) string {
-	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool {
-		return r.Node == node.Name && strings.HasPrefix(r.Path, cluster.DefaultPatchesDir+"/")
-	}) {
-		return cluster.DefaultPatchesDir
+	dir := cmp.Or(node.Host.PatchesDir, cluster.DefaultPatchesDir)
+	if slices.ContainsFunc(p.Repairs, func(r cluster.Repair) bool { return r.Node == node.Name && strings.HasPrefix(r.Path, dir+"/") }) {
+		return dir
+	}
+	if survey := node.Host.Survey; p.Options.Patches != "" && survey != nil && len(survey.Patches) == 0 {
+		return "" // kubeadm fails on a directory that is not there
 	}
 	return node.Host.PatchesDir
 }

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
 )
@@ -12,26 +14,33 @@ type planner struct {
 	Input
 	version                cluster.Version
 	controlPlanes, workers []*cluster.Node
+	// etcdHosts run the members of an external etcd that move. One that is no node stands in as one.
+	etcdHosts []*cluster.Node
 	// lead runs `kubeadm upgrade apply`. It is nil once the control plane is finished.
 	lead *cluster.Node
+	// chosen holds the workers that --nodes names.
+	chosen  map[string]bool
+	movable map[string][]*corev1.Pod
 	// config is kubeadm's configuration as it will be after the repairs.
 	config cluster.KubeadmConfig
 	dns    route.DNSPlan
 }
 
 func newPlanner(in Input) planner {
-	p := planner{Input: in, version: in.Hop.Kubernetes, config: in.Facts.Config}
+	p := planner{Input: in, version: in.Hop.Kubernetes, config: in.Facts.Config, chosen: in.Facts.Matching(in.Options.Nodes...)}
 	p.dns, _ = route.CoreDNS(in.Facts, p.version) // a CoreDNS that cannot be migrated has had the route refused
 	for _, repair := range in.Repairs {
-		if repair.Kind == cluster.EditConfigMap && repair.Path == "kubeadm-config/ClusterConfiguration" {
+		if repair.Kind == cluster.EditConfigMap && repair.Path == cluster.KubeadmConfigKey {
 			if repaired, err := cluster.ParseKubeadmConfig(repair.After); err == nil {
 				p.config = repaired
 			}
 		}
 	}
+	p.etcdHosts, p.movable = p.laggingEtcdHosts(), movablePods(in.Facts.Survey)
 	for _, node := range in.Facts.Nodes {
 		switch {
-		case node.Host == nil || !node.MidHop(p.version) && !p.needsKubeadm(node) && !p.movesKubelet(node):
+		case node.Host == nil || !in.Hop.TouchesNodes():
+		case !node.MidHop(p.version) && !p.needsKubeadm(node) && !p.movesKubelet(node):
 		case node.ControlPlane():
 			p.controlPlanes = append(p.controlPlanes, node)
 		default:
@@ -67,18 +76,15 @@ func (p *planner) chooseLead() {
 
 // needsKubeadm is false for a node that has a receipt, or that somebody else has brought all the way to the version.
 func (p planner) needsKubeadm(node *cluster.Node) bool {
-	if p.Facts.Config.Version != p.version {
+	switch {
+	case p.isLeftOut(node) && p.Options.Kubelets != cluster.FewestDrains:
+		return false
+	case p.Facts.Config.Version != p.version:
 		return true
-	}
-	if node.ControlPlane() && (!node.ControlPlaneAt(p.version) || p.Facts.KubeProxy.Lags(p.version)) {
+	case node.ControlPlane() && (!node.ControlPlaneAt(p.version) || p.Facts.KubeProxy.Lags(p.version)):
 		return true
 	}
 	return node.Host.Managed != p.version && (node.Kubelet.Less(p.version) || node.MidHop(p.version))
-}
-
-// movesKubelet stays true for the rest of a hop once the install has begun, so that its later steps are not lost.
-func (p planner) movesKubelet(node *cluster.Node) bool {
-	return node.Kubelet.Less(p.version) || node.Host.Job(p.version, cluster.StepKubelet) != cluster.JobAbsent
 }
 
 // ahead returns the workers whose kubelets are a minor ahead of an API server, if others can take their pods.
@@ -93,26 +99,29 @@ func (p planner) ahead() []*cluster.Node {
 	return ahead
 }
 
-// waves splits the workers. Those that need no drain are handed back first, to take the others' pods. Then one canary
-// goes, and those that hold replicated data go alone.
-func (p planner) waves() (undrained, canary, alone, together []*cluster.Node) {
-	storage := p.Facts.Survey.ReplicatedStorageNodes()
-	for _, node := range p.workers {
-		switch {
-		case !p.movesKubelet(node):
-			undrained = append(undrained, node)
-		case canary == nil:
-			canary = append(canary, node)
-		case storage[node.Name] || holdsQuorum(node):
-			alone = append(alone, node)
-		default:
-			together = append(together, node)
+// touched returns every host on which the hop may leave files, or an earlier attempt has.
+func (p planner) touched() []*cluster.Node {
+	inHop := map[*cluster.Host]bool{}
+	for _, node := range slices.Concat(p.controlPlanes, p.workers, p.etcdHosts, p.hookNodes()) {
+		inHop[node.Host] = true
+	}
+	return slices.DeleteFunc(p.everyHost(), func(node *cluster.Node) bool {
+		return !inHop[node.Host] && !slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool { return job.Version == p.version })
+	})
+}
+
+// everyHost returns the nodes that have a host, and a stand-in for each host that only runs etcd.
+func (p planner) everyHost() []*cluster.Node {
+	nodes := slices.DeleteFunc(slices.Clone(p.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil })
+	for _, host := range p.Facts.Hosts {
+		if host.Etcd != nil && host.NodeName == "" {
+			nodes = append(nodes, &cluster.Node{Name: host.Name, Host: host})
 		}
 	}
-	return undrained, canary, alone, together
+	return nodes
 }
 
 func holdsQuorum(node *cluster.Node) bool {
 	_, stacked := node.Host.Manifests[cluster.EtcdPod]
-	return node.ControlPlane() || stacked || slices.Contains(node.Host.Hints, "etcd")
+	return node.ControlPlane() || stacked || node.Host.Etcd != nil || slices.Contains(node.Host.Hints, "etcd")
 }

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/kubehop/kubehop/internal/cluster"
+import (
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
 
 // Enough to fill a mirror's line, and few enough not to be taken for an attack on it.
 const widestPhase = 25
@@ -13,6 +17,10 @@ func allAtOnce(name string, tasks []cluster.Task) cluster.Phase {
 
 func window(name string, size int, tasks []cluster.Task) cluster.Phase {
 	return cluster.Phase{Name: name, Parallel: min(size, len(tasks)), Tasks: tasks}
+}
+
+func withTasks(phases []cluster.Phase) []cluster.Phase {
+	return slices.DeleteFunc(phases, func(phase cluster.Phase) bool { return len(phase.Tasks) == 0 })
 }
 
 func once(step cluster.Step) []cluster.Task {

@@ -8,7 +8,7 @@ import (
 
 func hostUnreachable() check {
 	return check{
-		id: "host-unreachable", severity: cluster.Blocker, title: "A host could not be inspected",
+		id: cluster.FindingUnreachable, severity: cluster.Blocker, title: "A host could not be inspected",
 		about: "SSH, sudo or the inspection failed on a host of the inventory. " +
 			"It is only a warning if every node is accounted for by another host. " +
 			"If the inventory gives the host a role, kubehop stops before the checks: mend it, or take it out of the file.",

@@ -9,19 +9,16 @@ import (
 func hostChecks() []group {
 	groups := []group{
 		{title: "Hosts", checks: []check{
-			installUnsupported(), kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
+			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
 			diskSpace(), backupSpace(), clockOffset(), swapOn(), kernelTooOld(), kernelConfigMissing(),
 		}},
-		{title: "Supply", checks: []check{
-			packageSourceMissing(), releaseUnavailable(), repositoryKey(), legacyRepository(),
-			imageUnavailable(), imageRepository().plain(),
-		}},
+		{title: "Supply", checks: slices.Concat(packageChecks(), []check{imageUnavailable(), imageRepository().plain()}, bundleChecks())},
 		{title: "Removed flags, feature gates and admission plugins", destructive: true, checks: []check{
 			removedFlag().plain(), removedGate().plain(), removedPlugin().plain(), removedSettingDropped(),
 		}},
 		{title: "Drift", destructive: true, checks: []check{
 			manifestDrift().plain(), etcdDataDir().plain(), strayManifest().plain(), kubeletDrift().plain(),
-			configPending(), imageDrift(), addonDrift(), kubeProxyReturns(),
+			configPending(), imageDrift(), addonDrift(), patchesMissing(),
 		}},
 		{title: "Traps of particular releases", checks: []check{
 			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver().plain(), cgroupV1().plain(), cgroupV1Kept(),

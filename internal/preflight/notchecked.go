@@ -22,6 +22,10 @@ func runChecks() group {
 		id: cluster.FindingNotReady, severity: cluster.Blocker, title: "Something did not come back in time",
 		about: "Raised during a run: a pod, a workload or an add-on is still not ready after its node's upgrade. " +
 			"Accepting it lets the run go on without that.",
+	}, {
+		id: cluster.FindingNoDrain, severity: cluster.Blocker, title: "A rollback cannot drain a node",
+		about: "For a rollback whose drain does not end, as in a cluster that is too broken to start pods. " +
+			"Accepting it stops the kubelet instead, and leaves its pods where they are.",
 	}}}
 }
 

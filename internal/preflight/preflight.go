@@ -50,7 +50,7 @@ func groups() []group {
 	return slices.Concat(
 		[]group{healthChecks(), drainChecks(), apiChecks(), addonChecks()},
 		hostChecks(),
-		[]group{runChecks()},
+		[]group{layoutChecks(), manifestChecks(), runChecks()},
 	)
 }
 

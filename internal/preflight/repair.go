@@ -55,7 +55,7 @@ func (p place) editHint() string {
 }
 
 func kubeadmConfigPlace(in Input) place {
-	return place{kind: cluster.EditConfigMap, path: "kubeadm-config/ClusterConfiguration", text: in.Facts.Config.Text}
+	return place{kind: cluster.EditConfigMap, path: cluster.KubeadmConfigKey, text: in.Facts.Config.Text}
 }
 
 func kubeletConfigPlace(in Input) place {

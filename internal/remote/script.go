@@ -63,18 +63,20 @@ func (m marker) input(body string) string {
 
 // wrap follows the script's output with a trailer: the end of its standard error, and its status on the last line.
 // Those travel behind the output because a terminal has only one stream.
-func (m marker) wrap(script string) string { return m.input(m.withTrailer(script, "exec </dev/null;")) }
+func (m marker) wrap(script string) string { return m.input(m.withTrailer(script, `(eval "$kubehop_script") </dev/null`)) }
 
 // wrapFed is wrap for a script that reads size bytes. They may be sent only after the signal, as sh reads ahead. A
-// terminal has no end of input, so they are counted. The exit keeps sh from running what the script left unread.
+// terminal has no end of input, so they are counted. What the script leaves unread is read for it: sh must not run it, and
+// sudo 1.9.13 spins for ever on a terminal that is closed with input waiting.
 func (m marker) wrapFed(script string, size int64) string {
-	return m.input(fmt.Sprintf("%s\n%s\nexit", m.print(reading), m.withTrailer(script, fmt.Sprintf("head -c %d |", size))))
+	run := fmt.Sprintf(`head -c %d | ( (eval "$kubehop_script"); status=$?; cat >/dev/null; exit $status)`, size)
+	return m.input(fmt.Sprintf("%s\n%s\nexit", m.print(reading), m.withTrailer(script, run)))
 }
 
-func (m marker) withTrailer(script, source string) string {
+func (m marker) withTrailer(script, run string) string {
 	return fmt.Sprintf(`umask 022; kubehop_script=%s
-{ kubehop_trailer=$({ %s (eval "$kubehop_script") 2>&1 >&3 3>&-; printf '\n%%s' "$?"; } | tail -c %d); } 3>&1
-%s; printf %%s "$kubehop_trailer"; %[4]s`, quote(script), source, 2*tailSize, m.print(done))
+{ kubehop_trailer=$({ %s 2>&1 >&3 3>&-; printf '\n%%s' "$?"; } | tail -c %d); } 3>&1
+%s; printf %%s "$kubehop_trailer"; %[4]s`, quote(script), run, 2*tailSize, m.print(done))
 }
 
 // quote makes one sh word of any text without a NUL, line breaks and control characters included.

@@ -21,8 +21,8 @@ const (
 const (
 	// firstMinorWithDigests is the first kubeadm that reads the tag in TAG@DIGEST (kubernetes/kubernetes#122967).
 	firstMinorWithDigests = 30
-	// firstMinorWithPhases is the first kubeadm whose `upgrade apply` takes --skip-phases.
-	firstMinorWithPhases = 32
+	// FirstMinorWithPhases is the first kubeadm whose `upgrade apply` takes --skip-phases.
+	FirstMinorWithPhases = 32
 )
 
 const dnsGoesDown = "that would be a downgrade"
@@ -69,6 +69,7 @@ func pinsOf(facts *cluster.Facts) (pins imagePins) {
 type dnsSetup struct {
 	image, corefile string // empty where there is none
 	pinnedTag       string
+	own             string // why another tool keeps it
 	disabled        bool
 	// pastTables is set where a kubeadm newer than the tables may have installed the image.
 	pastTables bool
@@ -80,7 +81,7 @@ const unknownImage = "?"
 func dnsSetupOf(facts *cluster.Facts) dnsSetup {
 	pins := pinsOf(facts).DNS
 	_, newest := facts.APIServers()
-	setup := dnsSetup{corefile: facts.Corefile, pinnedTag: pins.ImageTag, disabled: pins.Disabled, pastTables: newest.Minor() > NewestKnownMinor()}
+	setup := dnsSetup{own: facts.OwnDNS, corefile: facts.Corefile, pinnedTag: pins.ImageTag, disabled: pins.Disabled, pastTables: newest.Minor() > NewestKnownMinor()}
 	if facts.CoreDNS != nil {
 		setup.image = facts.CoreDNS.Image
 	}
@@ -98,7 +99,7 @@ type dnsOutcome struct {
 // the add-on phase repeats the lookup, and fails after the control plane has been upgraded.
 func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem) {
 	target := to.Kubernetes
-	canSkip := target.Minor() >= firstMinorWithPhases
+	canSkip := target.Minor() >= FirstMinorWithPhases
 	defaults, known := Defaults(target)
 	builtIn, tag := defaults.CoreDNS, cluster.TagOf(image)
 	if !known {
@@ -112,13 +113,14 @@ func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem)
 		return dnsOutcome{DNSPlan{Skip: true, IgnoreChecks: []string{checkPlugins, checkMigration}, Note: note}, image}, nil
 	}
 	switch {
+	case d.own != "":
+		outcome := dnsOutcome{DNSPlan: DNSPlan{Skip: canSkip, IgnoreChecks: []string{checkPlugins, checkMigration}}}
+		outcome.Note = "the cluster's DNS stays as it is, and is yours to upgrade: " + d.own
+		return outcome, nil
 	case image == "" && canSkip:
 		return skip("the cluster runs no CoreDNS, so kubeadm is told not to install it")
-	case image == "" && d.corefile == "":
-		return dnsOutcome{}, nil // these kubeadms leave the add-on out when its ConfigMap is missing
 	case image == "":
-		return dnsOutcome{}, cannotMigrate("none", cmp.Or(installs, "kubeadm's default"), "the ConfigMap coredns has no Deployment, and kubeadm before 1.32 cannot skip CoreDNS",
-			"delete the unused ConfigMap: kubectl -n kube-system delete configmap coredns")
+		return dnsOutcome{}, nil // these kubeadms leave the add-on out while its ConfigMap is missing or hidden
 	case d.disabled && canSkip:
 		return skip("CoreDNS stays as it is, as kubeadm-config sets dns.disabled")
 	case image == unknownImage:
@@ -159,13 +161,13 @@ func (d dnsSetup) hindrance(image, builtIn string, target cluster.Version) (reas
 	switch {
 	case !pinned.IsZero() && pinned.Core().Less(running.Core()):
 		return dnsGoesDown + ", to the dns.imageTag of kubeadm-config", "remove dns.imageTag from the ConfigMap kubeadm-config, or set it to " + tag
-	case target.Build() != "" && target.Minor() < firstMinorWithPhases:
+	case target.Build() != "" && target.Minor() < FirstMinorWithPhases:
 		// A vendor's kubeadm knows the vendor's tags, so only the catalog can show a downgrade.
 		if builtIn != "" && ceiling.Less(running) {
 			return dnsGoesDown, fix
 		}
 		return "", ""
-	case strings.Contains(image, "@") && target.Minor() >= firstMinorWithPhases:
+	case strings.Contains(image, "@") && target.Minor() >= FirstMinorWithPhases:
 		return "the image is pinned by a digest, which kubeadm would replace", fix
 	case strings.Contains(image, "@") && (tag == "" || target.Minor() < firstMinorWithDigests):
 		return "the image is pinned by a digest, from which this kubeadm cannot read a version", fix

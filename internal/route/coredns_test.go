@@ -31,7 +31,7 @@ func TestCoreDNS(t *testing.T) {
 		{"home-made before 1.32", ":1.10.1-corp", stockCorefile, "", "1.29.4", "from 1.10.1-corp to v1.11.1: kubeadm does not know that tag"},
 		{"a digest before 1.30", ":v1.10.1" + digest, stockCorefile, "", "1.29.4", "from v1.10.1 to v1.11.1: the image is pinned by a digest"},
 		{"an older pin", ":v1.10.1", stockCorefile, "dns: {imageTag: v1.9.3}", "1.29.4", "from v1.10.1 to v1.9.3: that would be a downgrade"},
-		{"a ConfigMap left behind", "", stockCorefile, "", "1.31.4", "from none to v1.11.3: the ConfigMap coredns has no Deployment"},
+		{"a ConfigMap left behind, which the plan hides", "", stockCorefile, "", "1.31.4", "migrate"},
 	} {
 		t.Run(c.story, func(t *testing.T) {
 			facts := &cluster.Facts{}

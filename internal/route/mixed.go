@@ -3,6 +3,7 @@ package route
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -48,21 +49,17 @@ func unfinished(facts *cluster.Facts, isTarget bool) (reasons []string) {
 	if configured := facts.Config.Version; !configured.IsZero() && configured != version {
 		reasons = append(reasons, "kubeadm-config says "+configured.String())
 	}
-	if proxy := proxyVersion(facts); !proxy.IsZero() && proxy.Core().Less(version.Core()) {
-		reasons = append(reasons, "kube-proxy runs "+proxy.String())
+	if facts.KubeProxy.Lags(version) {
+		reasons = append(reasons, "kube-proxy runs "+facts.KubeProxy.Version().String())
 	}
 	add("an earlier run left work on %s", func(n *cluster.Node) bool { return n.MidHop(version) })
 	lags := func(n *cluster.Node) bool { return n.Host != nil && !n.Kubelet.IsZero() && n.Kubelet.Less(version) }
 	add("the kubelet is on an older minor on %s", func(n *cluster.Node) bool { return lags(n) && n.Kubelet.Minor() < version.Minor() })
 	add("the kubelet is on an older patch on %s", func(n *cluster.Node) bool { return isTarget && lags(n) && n.Kubelet.Minor() == version.Minor() })
-	return reasons
-}
-
-func proxyVersion(facts *cluster.Facts) cluster.Version {
-	if facts.KubeProxy == nil {
-		return cluster.Version{}
+	if partial := facts.Partial; partial != nil && len(reasons) > 0 {
+		reasons = append(reasons, fmt.Sprintf("%s left them for later on %s", partial.Operator, partial.Time.Format(time.DateOnly)))
 	}
-	return cluster.VersionOf(cluster.TagOf(facts.KubeProxy.Image))
+	return reasons
 }
 
 // kubeletsAhead describes the kubelets that are a minor ahead of an API server, and returns the newest of them.

@@ -100,7 +100,7 @@ func TestOnlyWhatTheNodesCanInstallIsPlanned(t *testing.T) {
 func TestVendorBuildsNeedMirrors(t *testing.T) {
 	facts := clusterAt("1.26.8+vmware.1")
 	facts.CoreDNS.Image = "vendor.example/coredns:v1.9.3_vmware.16"
-	req := Request{Target: to("1.27.5"), Catalog: catalogNamed(t, "tkg"), Offers: offers(), Mirrors: cluster.Mirrors{Binaries: "https://vendor.example/release"}}
+	req := Request{Target: to("1.27.5"), Catalog: catalogNamed(t, "tkg"), Offers: offers(), Settings: cluster.Settings{Mirrors: cluster.Mirrors{Binaries: "https://vendor.example/release"}}}
 	_, err := ForCluster(facts, req)
 	expectProblem(t, err, cluster.Refused, "vendor build", "mirrors.binaries", "mirrors.images", "--config FILE")
 	req.Mirrors.Images = "vendor.example"
@@ -152,7 +152,7 @@ func TestDestinations(t *testing.T) {
 	req.Offers.Faults = map[int]string{35: "the key has expired"}
 	expectText(t, list(facts, req), "v1.34.3++ \nv1.33.4+ \nv1.32.2+ \nv1.36.1 no path", "\nv1.35.0 the releases of 1.35 could not be read")
 
-	req = Request{Catalog: catalogNamed(t, "tkg"), Mirrors: cluster.Mirrors{Binaries: "https://vendor.example", Images: "vendor.example"}}
+	req = Request{Catalog: catalogNamed(t, "tkg"), Settings: cluster.Settings{Mirrors: cluster.Mirrors{Binaries: "https://vendor.example", Images: "vendor.example"}}}
 	expectText(t, list(clusterAt("1.26.11+vmware.1"), req), "v1.28.4+vmware.1 (2.5.0)++ \nv1.27.8+vmware.1 (2.5.0)+ \nv1.27.5+vmware.1 (2.4.0) no path", "lower TKG")
 	expectText(t, list(clusterAt("1.18.2"), Request{}), "v1.18.2 v1.18.2 is older than 1.19")
 }

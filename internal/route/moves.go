@@ -49,7 +49,7 @@ func (p *planner) runningAtStart() *running {
 		across(string(component), func(n *cluster.Node) cluster.Version { return n.Pods[component].Version() })
 	}
 	if p.facts.KubeProxy != nil {
-		across("kube-proxy", func(*cluster.Node) cluster.Version { return proxyVersion(p.facts) })
+		across("kube-proxy", func(*cluster.Node) cluster.Version { return p.facts.KubeProxy.Version() })
 	}
 	across(kubelet, func(n *cluster.Node) cluster.Version { return n.Kubelet })
 	for _, node := range p.facts.Nodes {

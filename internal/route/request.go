@@ -17,7 +17,7 @@ type Request struct {
 	// and explicit versions are taken at their word.
 	Offers  *cluster.Offers
 	Catalog *Catalog // may be nil
-	Mirrors cluster.Mirrors
+	cluster.Settings
 }
 
 // Source says where the candidates come from, in words.

@@ -70,7 +70,7 @@ func readings(facts *cluster.Facts) (all []Reading) {
 	}
 	add("kubeadm-config", "", facts.Config.Version.String(), "ConfigMap kube-system/kubeadm-config")
 	if addon := facts.KubeProxy; addon != nil {
-		add("kube-proxy", "", cmp.Or(proxyVersion(facts).String(), addon.Image), "DaemonSet kube-system/"+addon.Name)
+		add("kube-proxy", "", cmp.Or(facts.KubeProxy.Version().String(), addon.Image), "DaemonSet kube-system/"+addon.Name)
 	}
 	if addon := facts.CoreDNS; addon != nil {
 		add("coredns", "", cmp.Or(cluster.TagOf(addon.Image), addon.Image), "Deployment kube-system/"+addon.Name)
@@ -136,7 +136,7 @@ func runningDisagreements(facts *cluster.Facts) (found []string) {
 	if configured := facts.Config.Version; !configured.IsZero() && configured != newest {
 		found = append(found, fmt.Sprintf("kubeadm-config says %s, but an API server runs %s", configured, newest))
 	}
-	if proxy := proxyVersion(facts); !proxy.IsZero() && proxy.Core() != newest.Core() {
+	if proxy := facts.KubeProxy.Version(); !proxy.IsZero() && proxy.Core() != newest.Core() {
 		found = append(found, fmt.Sprintf("kube-proxy runs %s, but an API server runs %s", proxy, newest))
 	}
 	if description, ahead := kubeletsAhead(facts, oldest); description != "" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -21,14 +22,20 @@ func (a api) Objects(ctx context.Context) (objects cluster.Objects, err error) {
 				objects.Nodes = append(objects.Nodes, n.object())
 			}
 		}
-		objects.Addons, objects.Distributions = c.addons(), c.distribution
+		objects.Addons, objects.Distributions, objects.Partial = c.addons(), slices.Clone(c.distribution), c.partial
+		external := ""
+		if !c.spec.ExternalEtcd.IsZero() {
+			external = `etcd: {external: {endpoints: ["https://127.0.0.1:2379"], caFile: /etc/kubernetes/pki/etcd/ca.crt,
+  certFile: /etc/kubernetes/pki/apiserver-etcd-client.crt, keyFile: /etc/kubernetes/pki/apiserver-etcd-client.key}}
+`
+		}
 		objects.Config, err = cluster.ParseKubeadmConfig(fmt.Sprintf(`apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 clusterName: demo
 controlPlaneEndpoint: api.demo.invalid:6443
 imageRepository: registry.k8s.io
 kubernetesVersion: %s
-`, c.config))
+%s`, c.config, external))
 		return err
 	})
 	return objects, err
@@ -38,11 +45,11 @@ func (n *node) ready() bool { return n.kubeletUp && !n.off }
 
 func (n *node) object() *cluster.Node {
 	object := &cluster.Node{
-		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours,
+		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours, Steered: n.steered, Labels: n.labels,
 		Runtime: "containerd://2.1.5", Pods: map[cluster.Component]cluster.StaticPod{},
 	}
 	for name, part := range n.components {
-		if part.movedOut.IsZero() {
+		if part.movedOut.IsZero() && n.isStatic(name) {
 			object.Pods[name] = cluster.StaticPod{Image: image(name, part.version), Ready: n.runs(name), Instance: fmt.Sprint(part.restarts)}
 		}
 	}
@@ -57,6 +64,12 @@ func (c *Cluster) addons() cluster.Addons {
 	}
 	if c.now.Before(c.rolloutEnds) {
 		addons.KubeProxy.Pending = "its pods are being replaced"
+	}
+	if c.proxy.IsZero() {
+		addons.KubeProxy, addons.Lures = nil, []string{"kube-proxy"}
+	}
+	if c.proxyHidden {
+		addons.Hidden = addons.Lures
 	}
 	return addons
 }
@@ -85,7 +98,7 @@ func (a api) Node(ctx context.Context, name string) (object *cluster.Node, err e
 func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, err error) {
 	err = a.onNode(ctx, Op{Name: "Evictable", Node: name}, func(n *node) {
 		for _, p := range n.pods {
-			pods = append(pods, cluster.Pod{Namespace: p.owner.Namespace, Name: p.name, UID: p.name, Ready: p.serving(), Terminating: p.terminating, Owner: p.owner.Workload})
+			pods = append(pods, cluster.Pod{Namespace: p.owner.Namespace, Name: p.name, UID: p.name, Ready: p.serving(), Terminating: p.terminating, Owner: p.owner.Workload, Lineage: p.owner.Namespace + "/" + p.owner.Name})
 		}
 	})
 	return pods, err
@@ -104,14 +117,18 @@ func (a api) Cordon(ctx context.Context, name string) error {
 		if !n.cordoned {
 			n.cordoned, n.ours = true, true
 			n.Drains++
+			a.cluster.cordoned++
+			a.cluster.mostCordoned = max(a.cluster.mostCordoned, a.cluster.cordoned)
 		}
 	})
 }
 
 func (a api) Uncordon(ctx context.Context, name string) error {
 	return a.onNode(ctx, Op{Name: "Uncordon", Node: name}, func(n *node) {
+		a.cluster.steer(n, false)
 		if n.ours {
 			n.cordoned, n.ours = false, false
+			a.cluster.cordoned--
 			a.cluster.schedulePending()
 		}
 	})
@@ -126,10 +143,32 @@ func (a api) Evict(ctx context.Context, target cluster.Pod) error {
 	})
 }
 
+func (a api) Delete(ctx context.Context, target cluster.Pod) error {
+	return a.onAPI(ctx, Op{Name: "Delete"}, func() error {
+		if p := a.cluster.pods[target.Name]; p != nil && !p.terminating {
+			a.cluster.terminate(p)
+		}
+		return nil
+	})
+}
+
+func (a api) Steer(ctx context.Context, name string, away bool) error {
+	return a.onNode(ctx, Op{Name: "Steer", Node: name}, func(n *node) { a.cluster.steer(n, away) })
+}
+
+func (a api) EndpointReady(ctx context.Context, host string) error {
+	return a.onAPI(ctx, Op{Name: "EndpointReady", Node: host}, func() error { return nil })
+}
+
+// AwaitChange cannot watch.
+func (a api) AwaitChange(ctx context.Context, _ string, _ time.Time, _ time.Duration) error {
+	return a.cluster.spec.Clock.Sleep(ctx, time.Second)
+}
+
 func (a api) Missing(ctx context.Context, owner cluster.Workload) (missing int, err error) {
 	err = a.onAPI(ctx, Op{Name: "Missing"}, func() error {
-		if i := slices.IndexFunc(a.cluster.workloads, func(w *workload) bool { return w.Workload == owner }); i >= 0 {
-			missing = max(0, a.cluster.workloads[i].replicas-a.cluster.workloads[i].available())
+		if w := a.cluster.byOwner[owner]; w != nil {
+			missing = max(0, w.replicas-w.available())
 		}
 		return nil
 	})

@@ -22,6 +22,8 @@ type Spec struct {
 	Clock                  cluster.Clock
 	// Pace scales how long everything takes: 1 is as in a real cluster, and 0 is no time at all.
 	Pace float64
+	// ExternalEtcd is the version of an etcd that systemd runs on the control planes. Zero means that etcd is stacked.
+	ExternalEtcd cluster.Version
 }
 
 // Cluster is the simulated cluster. Its state moves on only when somebody looks at it.
@@ -41,11 +43,21 @@ type Cluster struct {
 	rolloutEnds  time.Time
 	distribution []cluster.DistributionRecord
 	workloads    []*workload
+	byOwner      map[cluster.Workload]*workload
 	pods         map[string]*pod
+	unplaced     []*pod
 	podsMade     int
 	nextNode     int
+	// welcoming holds the workers that bear no taint.
+	welcoming []*node
 
-	violations []string
+	proxyHidden bool
+	partial     *cluster.PartialRun
+	conflicts   map[string][]cluster.Conflict // by add-on
+
+	log                               []string
+	violations                        []string
+	evictions, cordoned, mostCordoned int
 }
 
 type change struct {
@@ -58,24 +70,29 @@ type node struct {
 	controlPlane  bool
 	components    map[cluster.Component]*component
 	// kubelet is the running version, and installed the one on disk, which is zero while it is half written.
-	kubelet, installed cluster.Version
-	kubeletUp          bool
-	cordoned, ours     bool
-	pods               []*pod
+	kubelet, installed      cluster.Version
+	kubeletUp               bool
+	cordoned, ours, steered bool
+	labels                  map[string]string
+	// etcd is the version of its member of an external etcd.
+	etcd cluster.Version
+	pods []*pod
 
-	off, unreachable bool
-	boots            int
-	managed          cluster.Version
-	jobs             map[jobKey]*job
-	failures         map[cluster.StepKind][]string // the output with which a step's next job fails
-	lock             cluster.Lock
-	lockRenewed      time.Time
+	// held keeps the kubelet stopped, and restored marks etcd data from a snapshot.
+	held, restored              bool
+	off, unreachable, rebooting bool
+	boots                       int
+	managed                     cluster.Version
+	jobs                        map[jobKey]*job
+	failures                    map[cluster.StepKind][]string // the output with which a step's next job fails
+	lock                        cluster.Lock
+	lockRenewed                 time.Time
 
 	Tally
 }
 
 // Tally counts what was done to a node.
-type Tally struct{ Drains, KubeletRestarts, KubeadmRuns int }
+type Tally struct{ Drains, KubeletRestarts, KubeadmRuns, Reboots, Restores int }
 
 type component struct {
 	version  cluster.Version // of the kubeadm that wrote it
@@ -89,15 +106,16 @@ type component struct {
 
 // New returns a healthy cluster with a replicated workload for every few workers.
 func New(spec Spec) *Cluster {
-	c := &Cluster{spec: spec, now: spec.Clock.Now(), byName: map[string]*node{}, pods: map[string]*pod{}, config: spec.Version, proxy: spec.Version}
-	c.coreDNS = defaults(spec.Version).CoreDNS
+	c := &Cluster{spec: spec, now: spec.Clock.Now(), byName: map[string]*node{}, pods: map[string]*pod{}, byOwner: map[cluster.Workload]*workload{}, config: spec.Version, proxy: spec.Version}
+	c.coreDNS, c.conflicts = defaults(spec.Version).CoreDNS, map[string][]cluster.Conflict{}
 	for i := range spec.ControlPlanes + spec.Workers {
 		n := &node{
 			name: fmt.Sprintf("cp%d", i+1), controlPlane: i < spec.ControlPlanes, address: fmt.Sprintf("sim-%d.invalid", i+1),
-			kubelet: spec.Version, installed: spec.Version, kubeletUp: true,
+			kubelet: spec.Version, installed: spec.Version, kubeletUp: true, labels: map[string]string{},
 			components: map[cluster.Component]*component{}, jobs: map[jobKey]*job{}, failures: map[cluster.StepKind][]string{},
 		}
 		if n.controlPlane {
+			n.etcd = spec.ExternalEtcd
 			for _, name := range cluster.Components() {
 				n.components[name] = &component{version: spec.Version, ready: true}
 			}
@@ -106,6 +124,7 @@ func New(spec Spec) *Cluster {
 		}
 		c.nodes, c.byName[n.name] = append(c.nodes, n), n
 	}
+	c.welcoming = slices.Clone(c.nodes[spec.ControlPlanes:])
 	c.deployWorkloads()
 	return c
 }

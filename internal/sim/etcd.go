@@ -27,6 +27,9 @@ func (e etcd) Status(ctx context.Context) (status cluster.EtcdStatus) {
 				Name: n.name, Host: n.name, Endpoint: "https://" + n.address + ":2379", Leader: i == leader, DBSize: 48 << 20,
 				Version: cluster.VersionOf(defaults(n.components[cluster.EtcdPod].version).Etcd).Core(),
 			}
+			if member.PeerURL = n.peerURL(); !n.isStatic(cluster.EtcdPod) {
+				member.Version = n.etcd
+			}
 			if !n.answers() || !n.runs(cluster.EtcdPod) {
 				member.Fault = errRefused.Error()
 			} else if !c.hasQuorum() {
@@ -37,6 +40,26 @@ func (e etcd) Status(ctx context.Context) (status cluster.EtcdStatus) {
 		return nil
 	})
 	return status
+}
+
+func (n *node) peerURL() string { return "https://" + n.address + ":2380" }
+
+// isStatic is false for an external etcd, which the simulator otherwise treats as one more component.
+func (n *node) isStatic(name cluster.Component) bool {
+	return name != cluster.EtcdPod || n.etcd.IsZero()
+}
+
+func (c *Cluster) moveEtcd(n *node, version cluster.Version) {
+	for _, other := range c.controlPlanes() {
+		if other != n && !other.runs(cluster.EtcdPod) {
+			c.violate("two members of etcd down at once: %s", n.name, other.name)
+		}
+		if version.Minor() > other.etcd.Minor()+1 {
+			c.violate("etcd skipped a minor: %s", n.name, other.name)
+		}
+	}
+	n.etcd = version
+	c.restart(n, n.components[cluster.EtcdPod], 4)
 }
 
 const snapshotText = "a simulated etcd at revision %d\n"

@@ -9,23 +9,24 @@ import (
 
 // CutPower kills whatever runs on a node, and boots it again after some seconds of a real cluster.
 func (c *Cluster) CutPower(name string, seconds float64) {
-	c.at(func() {
-		n := c.byName[name]
-		n.off = true
-		n.boots++
-		for _, part := range n.components {
-			part.ready = false
+	c.at(func() { c.cutPower(c.byName[name], seconds) })
+}
+
+func (c *Cluster) cutPower(n *node, seconds float64) {
+	n.off, n.rebooting = true, false
+	n.boots++
+	for _, part := range n.components {
+		part.ready = false
+	}
+	for _, job := range n.jobs {
+		if job.state == cluster.JobRunning {
+			job.state = cluster.JobInterrupted
 		}
-		for _, job := range n.jobs {
-			if job.state == cluster.JobRunning {
-				job.state = cluster.JobInterrupted
-			}
-		}
-		c.onNode(n, seconds, func() {
-			n.off = false
-			c.startKubelet(n)
-			c.schedulePending()
-		})
+	}
+	c.onNode(n, seconds, func() {
+		n.off = false
+		c.startKubelet(n)
+		c.schedulePending()
 	})
 }
 
@@ -73,4 +74,22 @@ func (c *Cluster) Remove(name string) {
 // RecordDistribution stores a distribution's version in the cluster.
 func (c *Cluster) RecordDistribution(record cluster.DistributionRecord) {
 	c.at(func() { c.distribution = append(c.distribution, record) })
+}
+
+// Label sets a label of a node.
+func (c *Cluster) Label(name, label, value string) {
+	c.at(func() { c.byName[name].labels[label] = value })
+}
+
+// RemoveKubeProxy deletes the DaemonSet, and leaves its ConfigMap behind.
+func (c *Cluster) RemoveKubeProxy() { c.at(func() { c.proxy = cluster.Version{} }) }
+
+// Contest gives a field of an add-on to another manager.
+func (c *Cluster) Contest(addon string, conflict cluster.Conflict) {
+	c.at(func() { c.conflicts[addon] = append(c.conflicts[addon], conflict) })
+}
+
+// Break makes a component of a control plane fail until it is next restarted.
+func (c *Cluster) Break(name string, part cluster.Component) {
+	c.at(func() { c.byName[name].components[part].ready = false })
 }

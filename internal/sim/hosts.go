@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,24 +36,29 @@ func (h hosts) Inspect(ctx context.Context, name string) (host *cluster.Host, er
 func (n *node) inspect() *cluster.Host {
 	packages := []string{"kubeadm", "kubectl", "kubelet"}
 	host := &cluster.Host{
-		Name: n.name, NodeName: n.name, CA: "simulated", Managed: n.managed, Manifests: map[cluster.Component]string{},
+		Name: n.name, NodeName: n.name, CA: "simulated", Managed: n.managed, Rebooting: n.rebooting, Manifests: map[cluster.Component]string{},
 		Kubeadm: cluster.Binary{Path: "/usr/bin/kubeadm", Version: n.installed}, Kubelet: cluster.Binary{Path: "/usr/bin/kubelet", Version: n.installed},
 		Install: cluster.Install{Method: cluster.Apt, Arch: "amd64", Packages: packages, Holds: packages, SourceFile: "/etc/apt/sources.list.d/kubernetes.list"},
 	}
 	for name, part := range n.components {
-		if part.movedOut.IsZero() {
+		switch {
+		case !n.isStatic(name):
+			host.Etcd = &cluster.EtcdService{Unit: "etcd", Name: n.name, DataDir: "/var/lib/etcd", PeerURL: n.peerURL(), Path: "/usr/local/bin/etcd", Version: n.etcd}
+		case part.movedOut.IsZero():
 			if part.manifestOf != part.version {
 				part.manifest, part.manifestOf = n.manifest(name, part.version), part.version
 			}
 			host.Manifests[name] = part.manifest
-		} else {
+		default:
 			host.Torn = part.movedOut
 		}
 	}
 	for key, job := range n.jobs {
-		host.Jobs = append(host.Jobs, cluster.Job{Version: key.version, Kind: key.kind, State: job.state})
+		host.Jobs = append(host.Jobs, cluster.Job{Version: key.version, Kind: key.kind, Name: key.name, State: job.state})
 	}
-	slices.SortFunc(host.Jobs, func(a, b cluster.Job) int { return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortFunc(host.Jobs, func(a, b cluster.Job) int {
+		return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
 	if server := n.components[cluster.APIServer]; server != nil && server.movedOut.IsZero() {
 		host.APIServer = server.version
 	}
@@ -72,7 +78,7 @@ func image(name cluster.Component, version cluster.Version) string {
 	return fmt.Sprintf("registry.k8s.io/%s:%s", name, version.ImageTag())
 }
 
-func (h hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, _ cluster.Mirrors) (cluster.Offers, error) {
+func (h hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, _ cluster.Options) (cluster.Offers, error) {
 	offers := cluster.Offers{Source: "the package source of " + host.NodeName}
 	offers.Versions = slices.DeleteFunc(slices.Clone(h.cluster.spec.Offers), func(v cluster.Version) bool { return v.Minor() < first || v.Minor() > last })
 	return offers, h.onHost(ctx, Op{Name: "Offers", Node: host.Name}, func(*node) error { return nil })
@@ -86,7 +92,7 @@ func (h hosts) Start(ctx context.Context, step cluster.Step, attempt string) err
 }
 
 func (n *node) job(step cluster.Step) *job {
-	return cmp.Or(n.jobs[jobKey{step.Version, step.Kind}], &job{state: cluster.JobAbsent})
+	return cmp.Or(n.jobs[jobKey{step.Version, step.Kind, step.Name}], &job{state: cluster.JobAbsent})
 }
 
 func (h hosts) State(ctx context.Context, step cluster.Step) (state cluster.JobState, err error) {
@@ -99,6 +105,9 @@ func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (pro
 	err = h.onHost(ctx, Op{Name: "Follow", Node: step.Host, Step: step.Kind}, func(n *node) error {
 		job := n.job(step)
 		progress = cluster.Progress{Lines: slices.Clone(job.output[min(int(offset), len(job.output)):]), Offset: int64(len(job.output)), State: job.state}
+		if job.state == cluster.JobFailed {
+			progress.Exit = 1
+		}
 		silence = job.next.Sub(h.cluster.now)
 		return nil
 	})
@@ -108,8 +117,21 @@ func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (pro
 	return progress, err
 }
 
-func (h hosts) Tidy(ctx context.Context, host string) error {
-	return h.onHost(ctx, Op{Name: "Tidy", Node: host}, func(n *node) error { clear(n.jobs); return nil })
+func (h hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
+	return h.onHost(ctx, Op{Name: "Tidy", Node: host}, func(n *node) error {
+		maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return key.version != keep })
+		return nil
+	})
+}
+
+func (h hosts) Deliver(ctx context.Context, step cluster.Step) error {
+	return h.onHost(ctx, Op{Name: "Deliver", Node: step.Host, Step: step.Kind}, func(*node) error { return nil })
+}
+
+// RunHere runs nothing: a hook is meant for a real cluster.
+func (h hosts) RunHere(ctx context.Context, step cluster.Step, output func(string)) (int, error) {
+	output("a simulation runs no hook")
+	return 0, h.do(ctx, Op{Name: "RunHere", Node: step.Host, Step: step.Kind}, func() error { h.cluster.ranHook(step); return nil })
 }
 
 func (h hosts) Logs(ctx context.Context, host string) (lines []string, err error) {

@@ -14,7 +14,7 @@ func TestHealthyHostsRaiseNoFinding(t *testing.T) {
 		t.Fatal(err)
 	}
 	facts := &cluster.Facts{StateDisk: cluster.Disk{Mount: "/state", Free: 1 << 40}, Objects: objects, Etcd: client.Etcd().Status(t.Context())}
-	if facts.Survey, err = client.API().Survey(t.Context(), nil); err != nil {
+	if facts.Survey, err = client.API().Survey(t.Context(), nil, cluster.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	for _, node := range facts.Nodes {

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -12,6 +13,7 @@ import (
 type jobKey struct {
 	version cluster.Version
 	kind    cluster.StepKind
+	name    string
 }
 
 type job struct {
@@ -31,12 +33,13 @@ type act struct {
 func does(effect func()) func() string { return func() string { effect(); return "" } }
 
 func (c *Cluster) start(n *node, step cluster.Step, attempt string) {
-	key := jobKey{step.Version, step.Kind}
+	key := jobKey{step.Version, step.Kind, step.Name}
 	if old := n.jobs[key]; old != nil && (old.state == cluster.JobRunning || old.attempt == attempt) {
 		return
 	}
-	for _, other := range n.jobs {
-		if other.state == cluster.JobRunning {
+	for its, other := range n.jobs {
+		ahead := its.version != step.Version && (its.kind == cluster.StepStage || step.Kind == cluster.StepStage)
+		if other.state == cluster.JobRunning && !ahead {
 			c.violate("two commands at once on %s", n.name)
 		}
 	}
@@ -72,6 +75,9 @@ func (c *Cluster) play(n *node, j *job, acts []act) {
 }
 
 func (c *Cluster) script(n *node, step cluster.Step) []act {
+	if step.Restore != nil {
+		return c.restoreScript(n, step)
+	}
 	version := step.Version
 	switch step.Kind {
 	case cluster.StepStage:
@@ -87,6 +93,14 @@ func (c *Cluster) script(n *node, step cluster.Step) []act {
 		}
 	case cluster.StepJudge:
 		return []act{{2, fmt.Sprintf("kubelet %s accepts its flags", version), nil}}
+	case cluster.StepHook:
+		return []act{{1, "", does(func() { c.ranHook(step) })}}
+	case cluster.StepRestart:
+		return []act{{1, "", does(func() { c.restartKubelet(n) })}, {5, "", nil}}
+	case cluster.StepReboot:
+		return []act{{1, "", does(func() { c.reboot(n) })}}
+	case cluster.StepEtcd:
+		return []act{{2, fmt.Sprintf("etcd %s started", step.Etcd.Version), does(func() { c.moveEtcd(n, step.Etcd.Version) })}}
 	case cluster.StepMend:
 		return []act{{1, "", does(func() { c.mend(n) })}, {8, "", nil}}
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
@@ -99,6 +113,26 @@ func (c *Cluster) script(n *node, step cluster.Step) []act {
 		}
 	}
 	return []act{{1, step.Title, nil}}
+}
+
+func (c *Cluster) ranHook(step cluster.Step) {
+	if n := c.byName[step.Node]; step.Hook.At == cluster.Drained && (!n.cordoned || len(n.pods) > 0) {
+		c.violate("a hook for a drained node ran on one that was not: %s", n.name)
+	}
+	c.log = append(c.log, strings.TrimSpace("hook "+step.Name+" "+step.Node))
+}
+
+func (c *Cluster) reboot(n *node) {
+	if !n.cordoned || len(n.pods) > 0 {
+		c.violate("a node was rebooted that was not drained: %s", n.name)
+	}
+	n.rebooting = true
+	c.onNode(n, 3, func() {
+		if n.Reboots++; n.controlPlane {
+			c.disturb(n)
+		}
+		c.cutPower(n, 60)
+	})
 }
 
 func (c *Cluster) mend(n *node) {
@@ -134,7 +168,7 @@ func (c *Cluster) restartKubelet(n *node) {
 
 func (c *Cluster) startKubelet(n *node) {
 	n.kubeletUp = false
-	if n.installed.IsZero() {
+	if n.installed.IsZero() || n.held {
 		return
 	}
 	for _, part := range n.components {
@@ -144,7 +178,7 @@ func (c *Cluster) startKubelet(n *node) {
 		moved := n.kubelet != n.installed
 		n.kubelet, n.kubeletUp = n.installed, true
 		for _, plane := range c.controlPlanes() {
-			if moved && plane.components[cluster.APIServer].version.Minor() < n.kubelet.Minor() {
+			if moved && !plane.held && plane.components[cluster.APIServer].version.Minor() < n.kubelet.Minor() {
 				c.violate("a kubelet is newer than an API server: %s", n.name, plane.name)
 			}
 		}

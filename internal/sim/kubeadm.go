@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
@@ -18,6 +19,9 @@ func (c *Cluster) kubeadm(n *node, step cluster.Step) []act {
 	}
 	for _, name := range cluster.Components() {
 		part := n.components[name]
+		if part != nil && !n.isStatic(name) {
+			part.version = version
+		}
 		if part == nil || part.version == version && part.movedOut.IsZero() {
 			continue
 		}
@@ -38,10 +42,18 @@ func (c *Cluster) kubeadm(n *node, step cluster.Step) []act {
 		acts = append(acts, act{1, `[upload-config] Storing the configuration used in ConfigMap "kubeadm-config"`, does(func() { c.config = version })})
 	}
 	return append(acts, act{2, "[upgrade/kubelet-config] The kubelet configuration for this node was successfully upgraded!", does(func() {
+		if !n.managed.IsZero() && max(n.managed.Minor(), n.kubelet.Minor()) < version.Minor()-1 {
+			c.violate("a node missed a minor's kubeadm: %s", n.name)
+		}
 		n.managed = version
 		behind := slices.ContainsFunc(c.controlPlanes(), func(plane *node) bool { return plane.components[cluster.APIServer].version != version })
-		if n.controlPlane && !behind && c.proxy != version {
-			c.proxy, c.coreDNS, c.rolloutEnds = version, defaults(version).CoreDNS, c.now.Add(c.scaled(20))
+		if !n.controlPlane || behind {
+			return
+		}
+		c.coreDNS = defaults(version).CoreDNS
+		skipped := c.proxyHidden && version.Minor() < 32 || slices.ContainsFunc(step.KubeadmFlags, func(flag string) bool { return strings.Contains(flag, "addon/kube-proxy") })
+		if c.proxy != version && !skipped {
+			c.proxy, c.rolloutEnds = version, c.now.Add(c.scaled(20))
 		}
 	})})
 }

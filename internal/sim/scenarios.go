@@ -2,6 +2,7 @@ package sim
 
 import (
 	"sync"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -13,6 +14,10 @@ type Scenario struct {
 	Offers      []string
 	Target      cluster.Target
 	Catalog     string
+	// ExternalEtcd is a version, or empty where etcd is stacked.
+	ExternalEtcd string
+	// Settings stand in for a configuration file.
+	Settings cluster.Settings
 	// Prepare sets the cluster up, and returns the fault that then watches every operation, if any.
 	Prepare func(*Cluster) Fault
 }
@@ -25,6 +30,15 @@ func Scenarios() []Scenario {
 			Offers: []string{"1.31.4", "1.31.14", "1.32.3", "1.32.13", "1.33.4", "1.33.13"},
 		}
 	}
+	externalEtcd := story("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster) Fault { return nil })
+	externalEtcd.ExternalEtcd = "3.4.13"
+	conflict := story("addon-conflict", "another manager owns a field of an add-on; --force-conflicts takes it", func(c *Cluster) Fault {
+		c.Contest("ingress", cluster.Conflict{Kind: "ClusterRole", Name: "ingress-nginx", Fields: []string{".rules"}, Manager: "Go-http-client"})
+		return nil
+	})
+	conflict.Settings = cluster.Settings{File: "simulated.yaml", Addons: []cluster.Manifests{
+		{Name: "ingress", Path: "/simulated/ingress", At: cluster.AfterControlPlane, Timeout: 5 * time.Minute},
+	}}
 	return []Scenario{
 		story("healthy", "two hops with nothing in the way", func(*Cluster) Fault { return nil }),
 		story("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster) Fault {
@@ -49,6 +63,8 @@ func Scenarios() []Scenario {
 			c.Deploy("billing-db", 1, 1, 10)
 			return nil
 		}),
+		externalEtcd,
+		conflict,
 		{
 			Name: "distribution", About: "a distribution's releases set the path", Catalog: "kfd",
 			Version: "1.29.3", Offers: []string{"1.29.3", "1.29.10", "1.30.6", "1.30.11"}, Target: cluster.Target{Distribution: "1.30.0"},
@@ -62,7 +78,7 @@ func Scenarios() []Scenario {
 
 // Build returns a client of the scenario's cluster. The spec gives its size and its clock.
 func (s Scenario) Build(spec Spec) (*Cluster, *Client) {
-	spec.Version = cluster.VersionOf(s.Version)
+	spec.Version, spec.ExternalEtcd = cluster.VersionOf(s.Version), cluster.VersionOf(s.ExternalEtcd)
 	for _, text := range s.Offers {
 		spec.Offers = append(spec.Offers, cluster.VersionOf(text))
 	}

@@ -12,17 +12,24 @@ type State struct {
 	Nodes             []NodeState
 	// Violations are the rules that were broken at any time.
 	Violations []string
+	// Log holds the hooks that ran and the add-ons that were applied, in order.
+	Log []string
+	// Evictions counts pods, and MostCordoned the nodes that bore our cordon at one time.
+	Evictions, MostCordoned int
+	Hidden                  bool
+	Partial                 *cluster.PartialRun
+	Distributions           []cluster.DistributionRecord
 }
 
 // NodeState is the truth about one node.
 type NodeState struct {
 	Name               string
 	Kubelet, Installed cluster.Version
-	Managed            cluster.Version
+	Managed, Etcd      cluster.Version
 	// Components holds the versions of a control plane's static pods.
-	Components          []cluster.Version
-	Ready               bool
-	Cordoned, OurCordon bool
+	Components                   []cluster.Version
+	Ready                        bool
+	Cordoned, OurCordon, Steered bool
 	// Files counts kubehop's temporary files.
 	Files int
 	Tally
@@ -31,10 +38,12 @@ type NodeState struct {
 // State returns the truth about the cluster.
 func (c *Cluster) State() (state State) {
 	c.at(func() {
-		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations)}
+		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations), Log: slices.Clone(c.log),
+			Evictions: c.evictions, MostCordoned: c.mostCordoned, Hidden: c.proxyHidden, Partial: c.partial, Distributions: slices.Clone(c.distribution),
+		}
 		for _, n := range c.nodes {
 			described := NodeState{
-				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Ready: n.ready(),
+				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Etcd: n.etcd, Steered: n.steered, Ready: n.ready(),
 				Cordoned: n.cordoned, OurCordon: n.ours, Files: len(n.jobs), Tally: n.Tally,
 			}
 			for _, name := range cluster.Components() {

@@ -17,7 +17,7 @@ func TestWhichScenariosHaveADrainThatCannotEnd(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			survey, err := client.API().Survey(t.Context(), nil)
+			survey, err := client.API().Survey(t.Context(), nil, cluster.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -43,7 +43,7 @@ func (c *Cluster) deployWorkloads() {
 
 func (c *Cluster) deploy(name string, replicas, minAvailable int) *workload {
 	w := &workload{Workload: cluster.Workload{Kind: "ReplicaSet", Namespace: "shop", Name: name}, replicas: replicas, minAvailable: minAvailable, startSeconds: 4}
-	c.workloads = append(c.workloads, w)
+	c.workloads, c.byOwner[w.Workload] = append(c.workloads, w), w
 	for range replicas {
 		c.newPod(w).ready = true
 	}
@@ -58,26 +58,42 @@ func (c *Cluster) newPod(w *workload) *pod {
 	return p
 }
 
+// schedule takes the workers in turn, and those that are steered away from only if there is no other.
 func (c *Cluster) schedule(p *pod) {
-	workers := c.nodes[c.spec.ControlPlanes:]
-	for range workers {
-		c.nextNode++
-		if n := workers[c.nextNode%len(workers)]; !n.cordoned && !n.off && c.byName[n.name] == n {
-			p.node, n.pods = n, append(n.pods, p)
-			c.after(p.owner.startSeconds, func() { p.ready = !p.terminating })
-			return
-		}
-	}
-}
-
-func (c *Cluster) schedulePending() {
-	for _, w := range c.workloads {
-		for _, p := range w.pods {
-			if p.node == nil {
-				c.schedule(p)
+	for _, workers := range [][]*node{c.welcoming, c.nodes[c.spec.ControlPlanes:]} {
+		for range workers {
+			c.nextNode++
+			if n := workers[c.nextNode%len(workers)]; !n.cordoned && !n.off && c.byName[n.name] == n && len(n.pods) < podsOnANode {
+				p.node, n.pods = n, append(n.pods, p)
+				c.after(p.owner.startSeconds, func() { p.ready = !p.terminating })
+				return
 			}
 		}
 	}
+	c.unplaced = append(c.unplaced, p)
+}
+
+const podsOnANode = 110
+
+func (c *Cluster) schedulePending() {
+	unplaced := c.unplaced
+	c.unplaced = nil
+	for _, p := range unplaced {
+		c.schedule(p)
+	}
+}
+
+func (c *Cluster) steer(n *node, away bool) {
+	switch {
+	case n.steered == away:
+	case away:
+		i, last := slices.Index(c.welcoming, n), len(c.welcoming)-1
+		c.welcoming[i] = c.welcoming[last]
+		c.welcoming = c.welcoming[:last]
+	default:
+		c.welcoming = append(c.welcoming, n)
+	}
+	n.steered = away
 }
 
 func (p *pod) serving() bool { return p.ready && p.node != nil && !p.node.off }
@@ -96,12 +112,18 @@ func (c *Cluster) evict(p *pod) error {
 	if p.serving() && w.available() <= w.minAvailable {
 		return &cluster.BudgetError{Reason: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", w.Name, w.minAvailable, w.available())}
 	}
+	c.terminate(p)
+	return nil
+}
+
+func (c *Cluster) terminate(p *pod) {
+	w := p.owner
 	p.ready, p.terminating = false, true
+	c.evictions++
 	c.newPod(w)
 	c.after(3, func() {
 		same := func(other *pod) bool { return other == p }
 		w.pods, p.node.pods = slices.DeleteFunc(w.pods, same), slices.DeleteFunc(p.node.pods, same)
 		delete(c.pods, p.name)
 	})
-	return nil
 }

@@ -143,9 +143,22 @@ make_rpm() {
 	} >"$tree.spec"
 	rpmbuild --quiet -bb --buildroot "$tree" --define "_topdir $tree.top" --define "_binary_payload w0.gzdio" --define "_build_id_links none" \
 		--define "_rpmdir ${rpm%/*}" --define "_rpmfilename ${rpm##*/}" "$tree.spec"
-	rpmsign --define "_gpg_name kubelab" --define "_gpg_path $CACHE/keys/gpg" --addsign "$rpm" >/dev/null 2>&1
+	rpmsign --define "__gpg /usr/bin/gpg" --define "_gpg_name kubelab" --define "_gpg_path $CACHE/keys/gpg" --addsign "$rpm" >/dev/null
 	rm -rf "$tree" "$tree.spec" "$tree.top"
 }
+
+# build_release VERSION, for one that conda-forge lacks. Kubernetes' own go.mod points at directories that its module leaves out.
+build_release() (
+	local src=$CACHE/src/kubernetes-$1 stamp=k8s.io/component-base/version
+	say "building Kubernetes $1 from source"
+	mkdir -p "$src" "$CACHE/k8s/v$1/bin" && cd "$src" || exit
+	sed -e 's/^module .*/module build/' -e "s|\(k8s.io/[a-z-]*\) => \./staging/.*|\1 => \1 v0.${1#1.}|" \
+		"$(go list -m -f '{{.GoMod}}' "k8s.io/kubernetes@v$1")" >go.mod
+	go mod edit -require "k8s.io/kubernetes@v$1"
+	CGO_ENABLED=0 go build -mod=mod -tags providerless -gcflags='all=-dwarf=false' -o "$CACHE/k8s/v$1/bin" \
+		-ldflags="-s -X $stamp.gitVersion=v$1 -X $stamp.gitMajor=1 -X $stamp.gitMinor=$(cut -d. -f2 <<<"$1")" \
+		k8s.io/kubernetes/cmd/kube{adm,let,ctl,-apiserver,-controller-manager,-scheduler,-proxy}
+)
 
 need_release() {
 	local bin=$CACHE/k8s/v$1/bin repo=$CACHE/deb/v${1%.*}
@@ -153,7 +166,7 @@ need_release() {
 		say "fetching Kubernetes $1"
 		rm -rf "$CACHE/k8s/v$1"
 		micromamba create -q -y -p "$CACHE/k8s/v$1" -c conda-forge --no-deps \
-			kubernetes-server="$1" kubernetes-node="$1" kubernetes-client="$1"
+			kubernetes-server="$1" kubernetes-node="$1" kubernetes-client="$1" || build_release "$1"
 		need_etcd "$("$bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null | sed -n 's/.*etcd://p')"
 		mkdir -p "$repo" && rm -f "$repo/Release.key"
 		each_package "$1" make_deb

@@ -16,6 +16,13 @@ flusher=$!
 trap 'kill $flusher' EXIT
 
 echo "kubeadm $*"
-"$kubeadm" "$@" || { status=$?; mend; exit $status; }
+rm -f "$dir/kubeadm.exit"
+{
+	"$kubeadm" "$@" 2>&1 &
+	echo $! >"$dir/kubeadm.pid"
+	wait $! && echo 0 >"$dir/kubeadm.exit" || echo $? >"$dir/kubeadm.exit"
+} | usher "$dir/kubeadm.pid"
+status=$(cat "$dir/kubeadm.exit")
+[ "$status" = 0 ] || { mend; exit "$status"; }
 drop_copies
 echo "$version" >"${dir%/*}/managed"

@@ -7,5 +7,5 @@ flush
 
 # The API server and etcd reload their certificates; the other two read their kubeconfigs only when they start.
 for component in kube-controller-manager kube-scheduler; do
-	pkill -f "^(/usr/local/bin/)?$component .*--kubeconfig=/etc/kubernetes/" || true
+	! pid=$(component_pid $component) || kill "$pid"
 done

@@ -2,7 +2,6 @@
 . "$HERE/layouts/installers.sh"
 
 ETCD_SERIES=3.5
-INIT_FLAGS=(--patches /etc/kubernetes/patches)
 
 provision() {
 	install_binaries "$1" "$([[ $1 == w* ]] || echo kubectl)"
@@ -13,7 +12,10 @@ provision() {
 	echo 'metadata: {annotations: {example.com/patched: "yes"}}' | put "$1" /etc/kubernetes/patches/kube-apiserver0001+strategic.yaml
 }
 
-kubeadm_config() { cluster_config "certificatesDir: /etc/kubernetes/ssl" "apiServer: {certSANs: [127.0.0.1]}"; }
+kubeadm_config() {
+	cluster_config "certificatesDir: /etc/kubernetes/ssl" "apiServer: {certSANs: [127.0.0.1]}"
+	printf '%s\n' --- "apiVersion: kubeadm.k8s.io/API" "kind: InitConfiguration" "patches: {directory: /etc/kubernetes/patches}"
+}
 
 # The kubelet reads none of the files that kubeadm writes for it.
 after_join() {

@@ -3,7 +3,6 @@
 
 API_ADDRESS=$NET.1
 ETCD_HOSTS=0
-INIT_FLAGS=()
 
 before_boot() { :; }
 provision() { install_debs "$1"; }

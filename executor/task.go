@@ -1,58 +1,14 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
 )
-
-// runPhase runs tasks in a rolling window. After a failure nothing new starts, and the tasks under way end safely.
-func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase) error {
-	defer r.brake.setFailed(false)
-	var (
-		running sync.WaitGroup
-		mu      sync.Mutex
-		errs    []error
-	)
-	fail := func(err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		errs = append(errs, err)
-		r.brake.setFailed(true)
-	}
-	slots := make(chan struct{}, phase.Parallel)
-	for _, task := range phase.Tasks {
-		slots <- struct{}{}
-		err := cmp.Or(context.Cause(ctx), r.brake.halted())
-		if err == nil && r.brake.paused() != nil {
-			running.Wait()
-			if err = r.brake.halted(); err == nil {
-				err = r.safePoint(ctx)
-			}
-		}
-		if err != nil {
-			fail(err)
-			break
-		}
-		running.Go(func() {
-			if err := r.runTask(ctx, hop, task); err != nil {
-				fail(err)
-			}
-			<-slots
-		})
-	}
-	running.Wait()
-	if i := slices.IndexFunc(errs, func(err error) bool { return !errors.Is(err, errStopped) }); i >= 0 {
-		return errs[i]
-	}
-	return errors.Join(errs...)
-}
 
 // runTask runs one node's steps. If it ends early, a node that was drained but not changed is handed back.
 func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (err error) {
@@ -60,8 +16,11 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 		return nil // it has left the cluster since the hop was planned
 	}
 	defer func() {
-		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet)); i >= 0 && err != nil {
+		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet, cluster.StepDowngrade)); i >= 0 && err != nil {
 			r.uncordonUnchanged(ctx, task.Steps[i])
+		}
+		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepHide)); i >= 0 && err != nil {
+			r.unhideIfIdle(ctx, task.Steps[i])
 		}
 	}()
 	defer recoverPanic(&err)
@@ -90,8 +49,8 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 	return nil
 }
 
-func isKind(kind cluster.StepKind) func(cluster.Step) bool {
-	return func(step cluster.Step) bool { return step.Kind == kind }
+func isKind(kinds ...cluster.StepKind) func(cluster.Step) bool {
+	return func(step cluster.Step) bool { return slices.Contains(kinds, step.Kind) }
 }
 
 // perform journals a step, and then does it.
@@ -99,32 +58,24 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 	if err := r.holdingLock(ctx, step); err != nil {
 		return r.failed(ctx, step, err)
 	}
-	record := journal.Record{Type: journal.StepStarted, Node: step.Node, Step: step.Kind, Message: describeStep(step), Undo: undoOf(step)}
+	record := journal.Record{Type: journal.StepStarted, Node: step.Node, Step: step.Kind, Message: describeStep(step), Name: step.Name}
 	if err := r.note(record); err != nil {
 		return r.failed(ctx, step, err)
 	}
-	if step.Kind.Upgrades() || step.Kind == cluster.StepRepair {
+	if r.behaviourOf(step.Kind).lasts {
 		r.changed.Store(true)
 	}
 	r.events.about(step, cluster.StepStarted, step.Title)
+	began := r.config.Clock.Now()
 	err := act(ctx, step)
 	if err == nil {
-		err = r.note(journal.Record{Type: journal.StepDone, Node: step.Node, Step: step.Kind})
+		r.pace.learn(step, r.config.Clock.Now().Sub(began))
+		err = r.note(journal.Record{Type: journal.StepDone, Node: step.Node, Step: step.Kind, Name: step.Name})
 	}
 	if err != nil {
 		return r.failed(ctx, step, err)
 	}
 	r.events.about(step, cluster.StepDone, step.Title)
-	return nil
-}
-
-func undoOf(step cluster.Step) *journal.Undo {
-	switch step.Kind {
-	case cluster.StepCordon, cluster.StepDrain:
-		return &journal.Undo{Cordon: true}
-	case cluster.StepKubelet:
-		return &journal.Undo{Holds: step.Install.Holds, SourceFile: step.Install.SourceFile}
-	}
 	return nil
 }
 

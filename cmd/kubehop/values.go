@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// The flags whose text is checked as it is read.
+
+type confirmValue cluster.Confirm
+
+func (v *confirmValue) String() string { return string(*v) }
+func (*confirmValue) Type() string     { return "level" }
+
+func (v *confirmValue) Set(text string) error {
+	if !slices.Contains([]cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}, cluster.Confirm(text)) {
+		return errors.New("use hop, node or step")
+	}
+	*v = confirmValue(text)
+	return nil
+}
+
+type quotaValue cluster.Quota
+
+func (*quotaValue) Type() string { return "N|N%" }
+
+func (v *quotaValue) String() string {
+	if v.Percent {
+		return strconv.Itoa(v.Value) + "%"
+	}
+	return strconv.Itoa(v.Value)
+}
+
+func (v *quotaValue) Set(text string) (err error) {
+	text, v.Percent = strings.CutSuffix(text, "%")
+	if v.Value, err = strconv.Atoi(text); err != nil || v.Value < 1 || v.Percent && v.Value > 100 {
+		return errors.New("use a number of workers from 1, or a share from 1% to 100%")
+	}
+	return nil
+}
+
+type nodesValue []string
+
+func (v *nodesValue) String() string { return strings.Join(*v, " ") }
+func (*nodesValue) Type() string     { return "names" }
+
+// Set splits a list of names at its commas. In a selector those mean "and".
+func (v *nodesValue) Set(text string) error {
+	if _, err := cluster.NodeMatcher(text); err != nil || strings.Trim(text, ", ") == "" {
+		return errors.New("use names, as w1,w2, or a label selector, as pool=gpu")
+	}
+	if cluster.IsSelector(text) {
+		*v = append(*v, text)
+	} else {
+		*v = append(*v, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })...)
+	}
+	return nil
+}
+
+// deadlineValue is a time that is typed as a duration, a time of day, or in full.
+type deadlineValue struct {
+	at  time.Time
+	now func() time.Time
+}
+
+func (*deadlineValue) String() string { return "" }
+func (*deadlineValue) Type() string   { return "time" }
+
+func (v *deadlineValue) Set(text string) error {
+	now := v.now()
+	if length, err := time.ParseDuration(text); err == nil {
+		v.at = now.Add(length)
+	} else if clock, err := time.Parse("15:04", text); err == nil {
+		if v.at = time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location()); v.at.Before(now) {
+			v.at = v.at.AddDate(0, 0, 1)
+		}
+	} else if v.at, err = time.Parse(time.RFC3339, text); err != nil {
+		return errors.New("use a time of day, as 05:30, a duration, as 3h, or a full time, as 2027-01-09T05:30:00+01:00")
+	}
+	if !v.at.After(now) {
+		return errors.New("that time has passed")
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// etcdCalm outlasts the interval at which a leader raises the cluster's version, which the next minor insists on.
+const etcdCalm = 6 * time.Second
+
+func (r *run) memberPending(ctx context.Context, step cluster.Step) string {
+	status := r.config.Etcd.Status(ctx)
+	if status.Err != nil {
+		return "etcd to answer: " + lostReason(status.Err)
+	}
+	for _, member := range status.Members {
+		switch {
+		case member.Host != step.Host:
+		case member.Fault != "":
+			return fmt.Sprintf("etcd member %s: %s", member.Name, member.Fault)
+		case member.Version.Less(step.Etcd.Version):
+			return fmt.Sprintf("etcd member %s to be %s, not %s", member.Name, step.Etcd.Version, member.Version)
+		default:
+			return ""
+		}
+	}
+	return "etcd to list the member on " + step.Host
+}
+
+func (r *run) memberMoved(ctx context.Context, step cluster.Step) (bool, error) {
+	return r.memberPending(ctx, step) == "", nil
+}
+
+func (r *run) moveMember(ctx context.Context, step cluster.Step) error {
+	// The API servers are not asked: they may be down for want of this very member.
+	if err := r.repeatJob(ctx, step, func() error {
+		return r.wait(ctx, step, healthLimit, func() (string, error) {
+			if len(r.facts.Etcd.Members) == 1 {
+				return "", nil
+			}
+			return r.etcdPending(ctx, func(host string) bool { return host != step.Host }), r.brake.halted()
+		})
+	}); err != nil {
+		return err
+	}
+	calm := calmTimer{clock: r.config.Clock, period: etcdCalm}
+	return r.wait(ctx, step, healthLimit, func() (string, error) { return calm.pending(r.memberPending(ctx, step), ""), nil })
+}

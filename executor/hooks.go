@@ -1,0 +1,88 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/diagnose"
+	"github.com/kubehop/kubehop/internal/plan"
+)
+
+// hookDone lets a hook around a drain run only in the state that its moment promises, and again for a drain that was given up.
+func (r *run) hookDone(ctx context.Context, step cluster.Step) (ran bool, err error) {
+	if ran = r.journal.Finished(step); !ran && step.Hook.OnNode {
+		ran, err = r.jobSucceeded(ctx, step)
+	}
+	if err != nil || step.Hook.At != cluster.BeforeDrain && step.Hook.At != cluster.Drained {
+		return ran, err
+	}
+	cordoned, err := r.cordoned(ctx, step)
+	switch {
+	case err != nil:
+		return false, err
+	case step.Hook.At == cluster.Drained:
+		return ran || !cordoned, nil
+	case ran && cordoned:
+		return true, nil
+	}
+	return r.kubeletInstalled(ctx, step)
+}
+
+// runHook never repeats a hook by itself: only the operator knows whether that is safe.
+func (r *run) runHook(ctx context.Context, step cluster.Step) error {
+	if step.Hook.At == cluster.Drained {
+		if err := r.awaitOthers(ctx, step); err != nil {
+			return err
+		}
+	}
+	run := r.runOnce
+	if !step.Hook.OnNode {
+		run = r.runHere
+	}
+	progress, err := run(ctx, step)
+	if err != nil || progress.State == cluster.JobSucceeded {
+		return err
+	}
+	problem := &cluster.Problem{
+		What: fmt.Sprintf("the hook %s failed with exit status %d", step.Name, progress.Exit), Log: diagnose.Telling(progress.Lines),
+		Fix: "mend the cause, or the hook in " + r.story().Options.File + ", then resume: it runs again",
+	}
+	if progress.State != cluster.JobFailed {
+		problem.What = fmt.Sprintf("the hook %s was interrupted, as by a reboot", step.Name)
+	}
+	return problem
+}
+
+func (r *run) runHere(ctx context.Context, step cluster.Step) (progress cluster.Progress, err error) {
+	began := r.config.Clock.Now()
+	if progress.Exit, err = r.config.Hosts.RunHere(ctx, step, func(line string) {
+		r.events.about(step, cluster.StepOutput, line)
+		progress.Lines = append(progress.Lines[max(0, len(progress.Lines)-keptLines):], cluster.Printable(line))
+	}); err != nil {
+		return progress, err
+	}
+	if progress.State = cluster.JobSucceeded; progress.Exit != 0 {
+		progress.State = cluster.JobFailed
+	}
+	return progress, r.noteEnd(step, progress, began)
+}
+
+// afterFailure runs the hooks for a failed step. One that fails itself has been shown, and must not hide the first failure.
+func (r *run) afterFailure(ctx context.Context, hop cluster.Hop, err error) {
+	failure, failed := errors.AsType[*stepError](err)
+	if !failed || !r.written || r.facts == nil || ctx.Err() != nil {
+		return
+	}
+	reason := failure.Error()
+	if problem, ok := errors.AsType[*cluster.Problem](failure); ok {
+		reason = problem.What
+	}
+	for _, step := range plan.OnFailure(plan.Input{Facts: r.facts, Hop: hop, Options: r.story().Options}, failure.step, reason) {
+		if step.Hook.OnNode && errors.Is(err, cluster.ErrLost) {
+			continue // its host has been waited for already
+		}
+		_ = r.perform(ctx, step, r.runHook)
+	}
+}

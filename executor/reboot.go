@@ -1,0 +1,45 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// rebootCalm is how long a kubelet takes to replace what the API still says of its node and pods from before the boot.
+const rebootCalm = 15 * time.Second
+
+// rebooted is also true for a node that is back in service, which must not lose its pods undrained.
+func (r *run) rebooted(ctx context.Context, step cluster.Step) (bool, error) {
+	if cordoned, err := r.cordoned(ctx, step); err != nil || !cordoned {
+		return err == nil, err
+	}
+	if asked, err := r.jobSucceeded(ctx, step); !asked {
+		return false, err
+	}
+	host, err := r.config.Hosts.Inspect(ctx, step.Host)
+	return err == nil && !host.Rebooting && host.KubeletWorks(), err
+}
+
+func (r *run) reboot(ctx context.Context, step cluster.Step) error {
+	if err := r.repeatJob(ctx, step, func() error { return r.awaitOthers(ctx, step) }); err != nil {
+		return err
+	}
+	const bootLimit = 20 * time.Minute // servers test their memory
+	if err := r.wait(ctx, step, bootLimit, func() (string, error) {
+		host, err := r.config.Hosts.Inspect(ctx, step.Host)
+		switch {
+		case err != nil:
+			return "the host to come back", nil //nolint:nilerr // a host that is shutting down or booting refuses logins in many ways
+		case host.Rebooting:
+			return "the host to go down", nil
+		case !host.KubeletWorks():
+			return "the kubelet to start; its unit must be enabled", nil
+		}
+		return "", nil
+	}); err != nil {
+		return err
+	}
+	return r.awaitCalmFor(ctx, step, rebootCalm, r.nodePending)
+}

@@ -1,0 +1,148 @@
+package executor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/sim"
+)
+
+// rollBack is `kubehop rollback --yes --accept-data-loss`.
+func (w *world) rollBack(p process, backupDir string) (*cluster.Rollback, error) {
+	session, err := w.open(p)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	if story := session.Unfinished(); story != nil && story.Rollback != nil {
+		_, err := session.Resume(w.contextOf(p))
+		return nil, err
+	}
+	preview, err := session.PreviewRollback(w.contextOf(p), backupDir)
+	if err == nil {
+		_, err = session.RollBack(w.contextOf(p), preview)
+	}
+	return preview, err
+}
+
+func (w *world) rollsBack() *cluster.Rollback {
+	w.Helper()
+	preview, err := w.rollBack(process{}, "")
+	w.must(err)
+	return preview
+}
+
+func (w *world) latestBackup() string {
+	dirs, _ := filepath.Glob(filepath.Join(w.stateDir, "clusters", "*", "backups", "2*"))
+	return dirs[len(dirs)-1]
+}
+
+func TestAFinishedHopIsRolledBackAndCanBeMadeAgain(t *testing.T) {
+	inWorld(t, 3, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.34", process{}))
+		w.rollsBack()
+		if w.isAt("1.33.4"); w.node("worker1").Drains != 3 || w.node("worker1").Managed != v("1.33.4") {
+			t.Errorf("%+v", w.node("worker1"))
+		}
+		if again := w.rollsBack(); len(again.Plan.Phases) > 0 {
+			t.Error("the same command again would go back further")
+		}
+		w.succeeds(w.upgrade("1.34", process{}))
+		w.isAt("1.34.3")
+	})
+}
+
+func TestARollbackNeedsNoAPI(t *testing.T) {
+	inWorldOf(t, sim.Spec{ControlPlanes: 3, Workers: 2, Pace: 1, ExternalEtcd: v("3.5.21")}, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{options: cluster.Options{UpgradeEtcd: "3.6.15"}}))
+		w.Break("cp1", cluster.EtcdPod)
+		w.Break("cp2", cluster.EtcdPod)
+		preview := w.rollsBack()
+		if w.isAt("1.32.3"); preview.LossesFault == "" || w.node("worker1").Drains != 1 || w.node("cp3").Etcd != v("3.5.21") {
+			t.Errorf("%+v, %+v", preview.LossesFault, w.node("cp3"))
+		}
+	})
+}
+
+func TestAHopThatChangedNothingIsOnlyUndone(t *testing.T) {
+	for _, step := range []cluster.StepKind{cluster.StepStage, cluster.StepUpgradeApply} {
+		inWorld(t, 1, 1, func(w *world) {
+			w.FailNext("cp1", cluster.StepUpgradeApply, "error: something unheard of")
+			w.kill("1.33", "cp1", step)
+			preview := w.rollsBack()
+			if w.isAt("1.32.3"); preview.Restores || w.node("cp1").Tally.KubeletRestarts+w.node("cp1").Restores != 0 {
+				t.Errorf("after %s: %+v", step, w.node("cp1"))
+			}
+			if summary := w.succeeds(w.resume(process{})); summary.ID != "" {
+				t.Error("the upgrade can still be resumed")
+			}
+		})
+	}
+}
+
+func TestABadBackupIsRefusedAndTheUpgradeStaysResumable(t *testing.T) {
+	edit := func(name, old, replacement string) func(*world) {
+		return func(w *world) {
+			path := filepath.Join(w.latestBackup(), name)
+			text, err := os.ReadFile(path)
+			w.must(errors.Join(err, os.WriteFile(path, []byte(strings.Replace(string(text), old, replacement, 1)), 0o600)))
+		}
+	}
+	for says, spoil := range map[string]func(*world){
+		"etcd.db has":              func(w *world) { w.must(os.Truncate(filepath.Join(w.latestBackup(), "etcd.db"), 10)) },
+		"does not match":           edit("etcd.db", "simulated", "stimulate"),
+		"another cluster's":        edit("manifest.json", `"cluster": "`, `"cluster": "f`),
+		"in the middle of a hop":   edit("manifest.json", `"midHop": false`, `"midHop": true`),
+		"reads up to 1":            edit("manifest.json", `"version": 1`, `"version": 2`),
+		"joined since the backup":  edit("manifest.json", `"peerURL": "https://sim-1`, `"peerURL": "https://sim-9`),
+		"failed to pull the image": func(w *world) { w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image") },
+	} {
+		inWorld(t, 3, 1, func(w *world) {
+			w.kill("1.33", "cp2", cluster.StepUpgradeNode)
+			spoil(w)
+			_, err := w.rollBack(process{}, w.latestBackup())
+			w.ends(err, cluster.Refused, says)
+			w.succeeds(w.resume(process{}))
+			w.isAt("1.33.4")
+		})
+	}
+}
+
+func TestARollbackKilledAtEveryOperation(t *testing.T) {
+	t.Parallel()
+	moment := 1
+	for crashed := true; crashed && !t.Failed(); moment += stride() {
+		inPacedWorld(t, 3, 2, briskPace, func(w *world) {
+			w.unchecked = true
+			w.kill("1.33", "worker2", cluster.StepKubelet)
+			crashed = w.rollBackUntil(moment)
+			if session, err := w.open(process{}); err == nil && session.rollingBack() != nil {
+				_, err = w.upgrade("1.33", process{})
+				w.ends(err, cluster.Refused, "a rollback of this cluster is unfinished")
+			}
+			w.rollsBack()
+			if w.isAt("1.32.3"); w.node("cp2").Restores != 1 || t.Failed() {
+				t.Errorf("killed at moment %d: %+v", moment, w.node("cp2"))
+			}
+		})
+	}
+	if moment < 50 {
+		t.Errorf("a rollback has more than %d moments", moment)
+	}
+}
+
+func (w *world) rollBackUntil(moment int) bool {
+	passed := moments{world: w}
+	killed, err := w.dying(process{}, func(op sim.Op) error {
+		if passed.next(op) == moment {
+			return errDead
+		}
+		return nil
+	}, func(p process) error { _, err := w.rollBack(p, ""); return err })
+	w.must(err)
+	return killed
+}

@@ -1,0 +1,115 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// windowError ends a run whose next piece of work would outlast --stop-by.
+type windowError struct {
+	work     string
+	expected time.Duration
+	stopBy   time.Time
+}
+
+func (e *windowError) Error() string {
+	return fmt.Sprintf("the window ends at %s, and %s is expected to take %s", e.stopBy.Format("15:04"), e.work, e.expected.Round(time.Second))
+}
+
+func (*windowError) Unwrap() error { return errStopped }
+
+// pace is how long this process has seen each kind of step take.
+type pace struct {
+	mu      sync.Mutex
+	longest map[paceKey]time.Duration
+}
+
+type paceKey struct {
+	kind         cluster.StepKind
+	name         string
+	controlPlane bool
+}
+
+func (p *pace) learn(step cluster.Step, took time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.longest == nil {
+		p.longest = map[paceKey]time.Duration{}
+	}
+	key := paceKey{step.Kind, step.Name, step.ControlPlane}
+	p.longest[key] = max(p.longest[key], took)
+}
+
+// expect goes by the slowest such step so far. A drain depends on the node's own pods, which the plan knows better.
+func (p *pace) expect(step cluster.Step) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	seen, known := p.longest[paceKey{step.Kind, step.Name, step.ControlPlane}]
+	if !known || step.Kind == cluster.StepDrain {
+		return max(seen, step.Estimate)
+	}
+	return seen
+}
+
+func (r *run) fits(work string, phases ...cluster.Phase) error {
+	if r.config.StopBy.IsZero() {
+		return nil
+	}
+	expected := cluster.HopPlan{Phases: phases}.EstimateBy(r.pace.expect)
+	if r.config.Clock.Now().Add(expected).After(r.config.StopBy) {
+		return &windowError{work, expected, r.config.StopBy}
+	}
+	return nil
+}
+
+// hopFits wants time for everything up to the last API server, so that they are not left at two versions for days.
+func (r *run) hopFits(plan cluster.HopPlan) error {
+	i := slices.IndexFunc(plan.Phases, func(phase cluster.Phase) bool { return has(phase, isKind(cluster.StepUpgradeApply)) })
+	if r.begunHop() == plan.Hop.Kubernetes {
+		i = -1
+	}
+	return r.fits("the control plane's hop to "+plan.Hop.Kubernetes.String(), plan.Phases[:i+1]...)
+}
+
+func (r *run) taskFits(task cluster.Task) error {
+	i := slices.IndexFunc(task.Steps, func(step cluster.Step) bool { return r.behaviourOf(step.Kind).disturbs })
+	if i < 0 {
+		return nil
+	}
+	return r.fits(describeStep(task.Steps[i]), cluster.Phase{Tasks: []cluster.Task{task}})
+}
+
+func has(phase cluster.Phase, wanted func(cluster.Step) bool) bool {
+	return slices.ContainsFunc(phase.Tasks, func(task cluster.Task) bool { return slices.ContainsFunc(task.Steps, wanted) })
+}
+
+// recordRest tells the cluster that the nodes which lag were left on purpose, or that none is left any more.
+func (r *run) recordRest(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	err := r.patiently(ctx, cluster.Step{}, 15*time.Second, func() error {
+		objects, err := r.config.API.Objects(ctx)
+		if err != nil {
+			return err
+		}
+		_, version := objects.APIServers()
+		left := len(slices.DeleteFunc(objects.Nodes, func(node *cluster.Node) bool { return !node.Kubelet.Less(version) }))
+		switch {
+		case left > 0:
+			return r.config.API.RecordPartial(ctx, &cluster.PartialRun{
+				Version: version, Target: r.story().Target, Left: left, Operator: r.operator(), Time: r.config.Clock.Now(),
+			})
+		case objects.Partial != nil:
+			return r.config.API.RecordPartial(ctx, nil)
+		}
+		return nil
+	})
+	if err != nil {
+		r.events.emit(cluster.Event{Type: cluster.Warned, Message: "the cluster's record of which nodes are left could not be brought up to date: " + err.Error()})
+	}
+}

@@ -1,0 +1,51 @@
+package backup
+
+import (
+	_ "embed"
+	"io"
+	"strings"
+	"text/template"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+const byHandName = "RESTORE.md"
+
+//go:embed byhand.md.tmpl
+var byHandText string
+
+// byHand is what the page on restoring by hand is made from.
+type byHand struct {
+	*cluster.Saved
+	Peers            string
+	Kubelets, Quorum []cluster.SavedNode
+	Others           []cluster.SavedNode
+	// Raises says whether every member's tools can raise the revision.
+	Raises bool
+}
+
+func writeByHand(to io.Writer, saved *cluster.Saved) error {
+	page := byHand{Saved: saved, Peers: saved.Peers(), Raises: true}
+	for _, member := range saved.Members {
+		page.Raises = page.Raises && !member.Version.Less(cluster.VersionOf("3.5.10"))
+	}
+	for _, node := range saved.Nodes {
+		if !node.Kubelet.IsZero() {
+			page.Kubelets = append(page.Kubelets, node)
+		}
+		if len(node.Images) > 0 || node.Etcd != nil {
+			page.Quorum = append(page.Quorum, node)
+		} else {
+			page.Others = append(page.Others, node)
+		}
+	}
+	text, err := template.New(byHandName).Funcs(template.FuncMap{
+		"q":      func(word string) string { return install.Quote(cluster.Printable(strings.ReplaceAll(word, "\n", " "))) },
+		"etcdOf": func(node cluster.SavedNode) string { return node.Images[cluster.EtcdPod] },
+	}).Parse(byHandText)
+	if err != nil {
+		return err
+	}
+	return text.Execute(to, page)
+}

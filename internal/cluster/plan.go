@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"iter"
+	"time"
+)
+
+// HopPlan is every step of one hop. Preview, confirmation, run and journal all read this one value.
+type HopPlan struct {
+	Hop    Hop     `json:"hop"`
+	Phases []Phase `json:"phases"`
+	// Ahead stages the next hop while this one runs. Nothing depends on it: that hop stages whatever is missing.
+	Ahead Phase `json:"ahead,omitzero"`
+	// Deferred counts the workers that keep their kubelet under --kubelets fewest-drains, and so are not drained.
+	Deferred int `json:"deferred,omitempty"`
+	// LeftOut names the workers that --control-plane-only or --nodes leaves for a later run.
+	LeftOut []string `json:"leftOut,omitempty"`
+}
+
+// Phase is a set of tasks that all end before the next phase begins.
+type Phase struct {
+	Name     string `json:"name"`
+	Parallel int    `json:"parallel"` // how many tasks may run at once
+	Tasks    []Task `json:"tasks"`
+	// Limits bound what the tasks that run together may take, by name. A task that runs alone is not bound.
+	Limits map[string]int64 `json:"limits,omitempty"`
+}
+
+// Task is one node's steps within a phase, in order.
+type Task struct {
+	Node  string `json:"node,omitempty"`
+	Steps []Step `json:"steps"`
+	// Takes is the task's share of the phase's Limits. Tasks run together only within one Zone.
+	Takes map[string]int64 `json:"takes,omitempty"`
+	Zone  string           `json:"zone,omitempty"`
+}
+
+// Drains counts the nodes that the hop drains.
+func (p HopPlan) Drains() (count int) {
+	for step := range p.Steps() {
+		if step.Kind == StepDrain {
+			count++
+		}
+	}
+	return count
+}
+
+// Steps yields the plan's steps in order.
+func (p HopPlan) Steps() iter.Seq[Step] {
+	return func(yield func(Step) bool) {
+		for _, phase := range p.Phases {
+			for _, task := range phase.Tasks {
+				for _, step := range task.Steps {
+					if !yield(step) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Estimate returns how long the hop may take.
+func (p HopPlan) Estimate() time.Duration {
+	return p.EstimateBy(func(step Step) time.Duration { return step.Estimate })
+}
+
+// EstimateBy is Estimate with another guess for each step.
+func (p HopPlan) EstimateBy(guess func(Step) time.Duration) (total time.Duration) {
+	for _, phase := range p.Phases {
+		var sum, longest time.Duration
+		for _, task := range phase.Tasks {
+			var took time.Duration
+			for _, step := range task.Steps {
+				took += guess(step)
+			}
+			sum, longest = sum+took, max(longest, took)
+		}
+		total += max(longest, sum/time.Duration(max(1, phase.Parallel)))
+	}
+	return total
+}

@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Saved is a backup's manifest: its files, and the cluster as it was then.
+type Saved struct {
+	Format      string    `json:"format"`
+	Version     int       `json:"version"`
+	Cluster     string    `json:"cluster"` // Facts.ID
+	ClusterName string    `json:"clusterName"`
+	Taken       time.Time `json:"taken"`
+	// From is the release that ran, and Hop the one that was to follow.
+	From     Release       `json:"from"`
+	Hop      Version       `json:"hop"`
+	MidHop   bool          `json:"midHop"`
+	Snapshot SavedFile     `json:"snapshot"`
+	Revision int64         `json:"revision"`
+	Members  []SavedMember `json:"etcdMembers"`
+	// Nodes holds the hosts that only run etcd too.
+	Nodes []SavedNode `json:"nodes"`
+	// ConfigMaps holds kubeadm's and the kubelet's configuration, each named as NAME/KEY.
+	ConfigMaps map[string]SavedFile `json:"configMaps"`
+
+	// Dir is where the backup lies now.
+	Dir string `json:"-"`
+}
+
+// SavedFile is a file in a backup's directory.
+type SavedFile struct {
+	Name   string `json:"name"`
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}
+
+// SavedMember is a member of etcd.
+type SavedMember struct {
+	Name     string  `json:"name"`
+	Host     string  `json:"host,omitempty"`
+	Endpoint string  `json:"endpoint"`
+	PeerURL  string  `json:"peerURL"`
+	Version  Version `json:"version"`
+}
+
+// SavedNode is a machine. Its Kubelet is zero if it only runs etcd.
+type SavedNode struct {
+	Name    string               `json:"name"`
+	Host    string               `json:"host"`
+	Kubelet Version              `json:"kubelet"`
+	Kubeadm Version              `json:"kubeadm"`
+	Managed Version              `json:"managed"`
+	Images  map[Component]string `json:"images,omitempty"`
+	Install Install              `json:"install"`
+	// Etcd is its member of etcd. That of a static pod has no Unit.
+	Etcd    *EtcdService `json:"etcd,omitempty"`
+	Archive SavedFile    `json:"archive"`
+}
+
+// Files returns every file that the manifest names.
+func (s *Saved) Files() []SavedFile {
+	files := []SavedFile{s.Snapshot}
+	for _, node := range s.Nodes {
+		files = append(files, node.Archive)
+	}
+	for _, file := range s.ConfigMaps {
+		files = append(files, file)
+	}
+	return files
+}
+
+// Backup returns what a journal keeps of it.
+func (s *Saved) Backup() Backup {
+	backup := Backup{Dir: s.Dir, Hop: s.Hop, Taken: s.Taken, MidHop: s.MidHop, SHA256: s.Snapshot.SHA256}
+	for _, file := range s.Files() {
+		backup.Bytes += file.Bytes
+	}
+	return backup
+}
+
+// Node returns the machine that a host is now, or nil if it has joined since. An inventory may have renamed it.
+func (s *Saved) Node(host *Host) *SavedNode {
+	i := slices.IndexFunc(s.Nodes, func(node SavedNode) bool {
+		if host.NodeName != "" {
+			return node.Name == host.NodeName
+		}
+		return node.Host == host.Name
+	})
+	if i < 0 {
+		return nil
+	}
+	return &s.Nodes[i]
+}
+
+// Peers returns every member, as etcd's --initial-cluster takes them.
+func (s *Saved) Peers() string {
+	var peers []string
+	for _, member := range s.Members {
+		for url := range strings.SplitSeq(member.PeerURL, ",") {
+			peers = append(peers, member.Name+"="+url)
+		}
+	}
+	return strings.Join(peers, ",")
+}
+
+// OnPackages reports whether the node's kubelet was its package's, and that package can still be had.
+func (n SavedNode) OnPackages() bool {
+	packaged, _, _ := strings.Cut(n.Install.Versions["kubelet"], "-")
+	return n.Install.Method != Binaries && n.Kubelet.Minor() >= FirstPackagedMinor && VersionOf(packaged[strings.IndexByte(packaged, ':')+1:]) == n.Kubelet
+}
+
+// Images returns the image in each of the host's manifests.
+func (h *Host) Images() map[Component]string {
+	images := map[Component]string{}
+	for component, text := range h.Manifests {
+		if manifest, err := ParseManifest(text); err == nil {
+			images[component] = manifest.Spec.Containers[0].Image
+		}
+	}
+	return images
+}
+
+// KubeadmConfigKey is the key of a ConfigMap that holds kubeadm's configuration.
+const KubeadmConfigKey = "kubeadm-config/ClusterConfiguration"
+
+// ConfigMaps returns the text of the keys that a repair may edit, each named as NAME/KEY.
+func (f *Facts) ConfigMaps() map[string]string {
+	texts := map[string]string{KubeadmConfigKey: f.Config.Text}
+	if f.Survey != nil && f.Survey.KubeletConfigMap != "" {
+		texts[f.Survey.KubeletConfigMap+"/kubelet"] = f.Survey.KubeletConfig
+	}
+	return texts
+}
+
+// Member returns the member of etcd that a host runs, stacked or external, or nil.
+func (h *Host) Member() *EtcdService {
+	manifest, err := ParseManifest(h.Manifests[EtcdPod])
+	if err != nil {
+		return h.Etcd
+	}
+	return &EtcdService{
+		Name: manifest.Flag("name"), PeerURL: manifest.Flag("initial-advertise-peer-urls"),
+		DataDir: manifest.HostPath(manifest.Flag("data-dir")), WALDir: manifest.Flag("wal-dir"),
+	}
+}
+
+// Restore is what a rollback's step puts back on one host.
+type Restore struct {
+	// Archive and Snapshot are files on the bastion. Snapshot is set only for a member of etcd.
+	Archive  string `json:"archive"`
+	Snapshot string `json:"snapshot,omitempty"`
+	// Label names the rollback in what it sets aside, and is the token of the new etcd cluster.
+	Label string `json:"label"`
+	// Peers is every member, as etcd's --initial-cluster takes them.
+	Peers   string               `json:"peers,omitempty"`
+	Images  map[Component]string `json:"images,omitempty"`
+	Managed Version              `json:"managed,omitzero"`
+	// Hold leaves a kubelet stopped until the control plane is back.
+	Hold bool `json:"hold,omitempty"`
+	// NoKubelet marks a host that only runs etcd.
+	NoKubelet bool `json:"noKubelet,omitempty"`
+}

@@ -1,0 +1,121 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Settings is what the file behind --config holds.
+type Settings struct {
+	// File is its absolute path. A resumed run reads it again.
+	File    string  `json:"config,omitempty"`
+	Mirrors Mirrors `json:"mirrors,omitzero"`
+	// Patches is the directory of kubeadm patches on the nodes, where it is not one that kubehop finds by itself.
+	Patches string      `json:"patches,omitempty"`
+	Addons  []Manifests `json:"addons,omitempty"`
+	Hooks   []Hook      `json:"hooks,omitempty"`
+	Groups  []Group     `json:"groups,omitempty"`
+}
+
+// Applies reports whether an add-on or a hook names the distribution's version that a hop reaches.
+func (s Settings) Applies(hop Hop) bool {
+	names := func(scope Scope) bool { return scope.Distribution != "" && scope.Holds(hop) }
+	return slices.ContainsFunc(s.Addons, func(addon Manifests) bool { return names(addon.Scope) }) ||
+		slices.ContainsFunc(s.Hooks, func(hook Hook) bool { return hook.At != OnFailure && names(hook.Scope) })
+}
+
+// Mirrors are sources that replace the public ones.
+type Mirrors struct {
+	// Packages is laid out as https://pkgs.k8s.io is, and PackagesKey is the fingerprint of its key, if that is its own.
+	Packages    string `json:"packages,omitempty"`
+	PackagesKey string `json:"packagesKey,omitempty"`
+	// Binaries is laid out as https://dl.k8s.io/release is.
+	Binaries string `json:"binaries,omitempty"`
+	// Images is an image repository, such as registry.example.com/kubernetes.
+	Images string `json:"images,omitempty"`
+	// Etcd is laid out as https://github.com/etcd-io/etcd/releases/download is.
+	Etcd string `json:"etcd,omitempty"`
+}
+
+// Moment is a point in a hop.
+type Moment string
+
+// The moments of add-ons, and then those of hooks.
+const (
+	BeforeControlPlane Moment = "before-control-plane"
+	AfterControlPlane  Moment = "after-control-plane"
+	AfterWorkers       Moment = "after-workers"
+
+	BeforeHop   Moment = "before-hop"
+	BeforeDrain Moment = "before-drain"
+	Drained     Moment = "drained"
+	AfterNode   Moment = "after-node"
+	AfterHop    Moment = "after-hop"
+	OnFailure   Moment = "on-failure"
+)
+
+// Scope chooses hops. The zero value chooses all.
+type Scope struct {
+	// Kubernetes is a minor or a release, and chooses the hop that reaches it. So does Distribution.
+	Kubernetes   string `json:"kubernetes,omitempty"`
+	Distribution string `json:"distribution,omitempty"`
+}
+
+// Holds reports whether the hop is among those chosen. A step that keeps a version does not reach it.
+func (s Scope) Holds(hop Hop) bool {
+	names := func(typed, reached string) bool {
+		typed, reached = strings.TrimPrefix(typed, "v"), strings.TrimPrefix(reached, "v")
+		return typed == reached || strings.HasPrefix(reached, typed+".") || strings.HasPrefix(reached, typed+"+")
+	}
+	return (s.Kubernetes == "" || names(s.Kubernetes, hop.Kubernetes.String()) && (hop.TouchesNodes() || s.Distribution != "")) &&
+		(s.Distribution == "" || names(s.Distribution, hop.Distribution) && hop.Distribution != hop.From.Distribution)
+}
+
+// Manifests is an add-on of the operator's. Its objects may be Secrets, so only their place is kept.
+type Manifests struct {
+	Name string `json:"name"`
+	// Path is absolute: a file, a directory of files, or a kustomize directory.
+	Path string `json:"path"`
+	At   Moment `json:"at"`
+	Scope
+	// Timeout is how long its objects may take to become ready.
+	Timeout time.Duration `json:"timeout"`
+}
+
+// Hook is a command of the operator's.
+type Hook struct {
+	Name   string `json:"name"`
+	At     Moment `json:"at"`
+	OnNode bool   `json:"onNode,omitempty"` // or else on the bastion, in Dir
+	Dir    string `json:"dir,omitempty"`
+	Scope
+	Timeout time.Duration `json:"timeout"`
+	// Run is shell text. It may hold a secret, so it is never stored or shown.
+	Run string `json:"-"`
+}
+
+// Group limits how many of some workers are drained at once.
+type Group struct {
+	Name string `json:"name"`
+	// Nodes holds names and label selectors.
+	Nodes          []string `json:"nodes"`
+	MaxUnavailable Quota    `json:"maxUnavailable"`
+}
+
+// Rehearsal is what a dry run of an add-on found.
+type Rehearsal struct {
+	Addon     Manifests
+	Hop       Version // the first that applies it
+	Conflicts []Conflict
+	// Rejections are the API server's other objections, each beginning with its object.
+	Rejections []string
+}
+
+// Conflict is one object's fields that an add-on would change, and that another manager owns.
+type Conflict struct {
+	Kind, Namespace, Name string
+	Fields                []string
+	Manager               string
+	Written               time.Time // zero if the object does not say
+}

@@ -1,0 +1,9 @@
+# The hook's own text is the job's input, so that it is in no script that is shown.
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin HOME=/root
+umask 022
+text=$PWD/input
+cd /
+timeout -k 10 "$seconds" sh "$text" && status=0 || status=$?
+rm -f "$text"
+case $status in 124 | 137) echo "error: the hook has not ended within $seconds seconds" ;; esac
+exit $status

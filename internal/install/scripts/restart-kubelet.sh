@@ -1,0 +1,9 @@
+# A kubelet that cannot start dies within moments, and its unit then starts another.
+main_pid() { systemctl show -p MainPID kubelet | cut -d= -f2; }
+
+systemctl restart kubelet
+started=$(main_pid)
+sleep 5
+[ "$started" != 0 ] && [ "$(main_pid)" = "$started" ] && exit 0
+journalctl -u kubelet -n 20 --no-pager -o cat
+fail "the old kubelet does not start with what kubeadm $version has written"

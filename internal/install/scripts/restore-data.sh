@@ -1,0 +1,26 @@
+# Run again after a crash, this only sets one more copy aside.
+if [ -n "$member" ]; then
+	! component_pid etcd >/dev/null && ! systemctl is-active --quiet etcd || fail "etcd is running again, so its data cannot be replaced"
+	old=$data.before-$label
+	[ "$(stat -c %d "$data")" = "$(stat -c %d "$data/..")" ] || old=$data/before-$label
+	rm -rf "$data/member.new"
+	cp -a "$work/etcd/member" "$data/member.new"
+	chown -R --reference="$data" "$data/member.new"
+	sync -f "$data"
+	install -d -m 700 "$old"
+	[ ! -e "$data/member" ] || mv --backup=numbered -T "$data/member" "$old/member"
+	mv "$data/member.new" "$data/member"
+	sync -f "$data"
+	echo "etcd's data until now is in $old"
+fi
+
+for name in ${etcd_program:+etcd etcdctl etcdutl}; do
+	target=${etcd_program%/*}/$name
+	kept=$(old_etcd $name) && [ "$kept" != "$target" ] || continue
+	ln -f "$kept" "$target.new"
+	mv "$target.new" "$target"
+	rm "$kept"
+done
+
+restore_files .
+if [ -n "$managed" ]; then echo "$managed" >"${work%/*}/managed"; else rm -f "${work%/*}/managed"; fi

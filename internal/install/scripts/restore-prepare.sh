@@ -1,0 +1,39 @@
+# Everything that could fail for want of something is done here, beside the running cluster.
+rm -rf "$work/files" "$work/etcd"
+mkdir -m 700 "$work/files"
+tar -C "$work/files" -xzpf "$work/archive.tar.gz"
+
+endpoint=$(runtime_endpoint)
+cri() { crictl -r "$endpoint" -i "$endpoint" "$@"; }
+containerd() { ctr -a "${endpoint#unix://}" -n k8s.io "$@"; }
+for image in $images; do
+	cri inspecti -q "$image" >/dev/null 2>&1 || containerd images ls -q 2>/dev/null | grep -qF "$image" || cri pull "$image" ||
+		fail "failed to pull image $image"
+done
+[ -n "$member" ] || exit 0
+
+in_etcd_image() {
+	case $endpoint in
+	*dockershim* | *cri-docker*) docker run --rm -v "$work:$work" "$etcd_image" "$@" ;;
+	*crio*) podman run --rm --privileged -v "$work:$work" "$etcd_image" "$@" ;;
+	*)
+		name=$(containerd images ls -q | grep -F "${etcd_image##*@}" | head -n 1)
+		containerd run --rm --mount "type=bind,src=$work,dst=$work,options=rbind:rw" "$name" "kubehop-$$" "$@"
+		;;
+	esac
+}
+
+# The data is restored by the etcd that will run on it. Older ones have no etcdutl, and newer ones no restore in etcdctl.
+if [ -n "$etcd_program" ]; then
+	old_etcd etcd >/dev/null || fail "etcd $etcd_version is not here; put it at $etcd_program-$etcd_version"
+	tool=$(old_etcd etcdutl || old_etcd etcdctl) || fail "neither etcdutl nor etcdctl $etcd_version lies beside $etcd_program"
+	set -- env ETCDCTL_API=3 "$tool"
+elif in_etcd_image etcdutl version >/dev/null 2>&1; then
+	set -- in_etcd_image etcdutl
+else
+	set -- in_etcd_image etcdctl
+fi
+said=$("$@" snapshot restore "$work/etcd.db" --data-dir "$work/etcd" --name "$member" --initial-advertise-peer-urls "$peer_url" \
+	--initial-cluster "$peers" --initial-cluster-token "$label" 2>&1) || fail "the snapshot cannot be restored: $(echo "$said" | tail -n 3)"
+[ "$(df -Pk "$data" | awk 'END {print $4}')" -gt "$(du -sk "$work/etcd" | cut -f1)" ] || fail "no space left on device for a second copy of $data"
+echo "the snapshot is restored beside the running etcd"

@@ -1,0 +1,29 @@
+name=etcd-$etcd_version-linux-$arch
+staged=$dir/etcd/$etcd_version
+
+# Fetches the release, unless it is here and whole: a power cut may have truncated it.
+need_etcd() {
+	sha256sum -c --status "$staged.sha256" 2>/dev/null && return
+	rm -rf "$staged" "$staged.sha256"
+	mkdir -p "$staged"
+	archive=$dir/bundle/$name.tar.gz
+	if [ -n "$etcd_source" ]; then
+		archive=$staged/$name.tar.gz
+		echo "downloading etcd $etcd_version"
+		get --retry 3 -o "$archive" "$etcd_source/$etcd_version/$name.tar.gz" || fail "the binary source has no etcd $etcd_version"
+		get --retry 3 "$etcd_source/$etcd_version/SHA256SUMS" | grep " $name.tar.gz\$" | (cd "$staged" && sha256sum -c --quiet) ||
+			fail "etcd $etcd_version does not match its checksum"
+	fi
+	tar -xzf "$archive" -C "$staged" --no-same-owner --strip-components=1
+	rm -f "$staged/$name.tar.gz"
+	"$staged/etcd" --version | grep -qx "etcd Version: ${etcd_version#v}" || fail "the staged etcd is not $etcd_version"
+	sha256sum "$staged"/etcd* >"$staged.new"
+	flush
+	mv "$staged.new" "$staged.sha256"
+}
+
+need_etcd
+# etcd reads its flags before it acts on --version. Unknown variables it only warns of.
+pid=$(systemctl show -p MainPID "$unit" | cut -d= -f2)
+said=$(tail -z -n +2 "/proc/$pid/cmdline" 2>/dev/null | xargs -0 sh -c '"$0" "$@" --version' "$staged/etcd" 2>&1) ||
+	fail "the target rejects a flag: etcd $etcd_version says: $(echo "$said" | head -n 1)"

@@ -1,0 +1,43 @@
+package node
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+// Deliver copies to a host what a step needs from the bastion: its part of a backup, or of a bundle.
+func (h *Hosts) Deliver(ctx context.Context, step cluster.Step) error {
+	if step.Restore == nil {
+		return h.deliverBundle(ctx, step)
+	}
+	var files []parcel
+	for name, source := range map[string]string{"archive.tar.gz": step.Restore.Archive, "etcd.db": step.Restore.Snapshot} {
+		if source == "" {
+			continue
+		}
+		file, err := secretParcel(source, install.RestoreDir+"/"+name)
+		if err != nil {
+			return err
+		}
+		files = append(files, file)
+	}
+	return h.send(ctx, step.Host, files)
+}
+
+func secretParcel(source, target string) (parcel, error) {
+	open := func() (io.ReadCloser, error) { return os.Open(source) }
+	file, err := open()
+	if err != nil {
+		return parcel{}, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	return parcel{path: target, size: size, sha256: fmt.Sprintf("%x", hash.Sum(nil)), mode: 0o600, open: open}, err
+}

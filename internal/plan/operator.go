@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// The steps that come from the operator's configuration: hooks and add-ons.
+
+func (p planner) hooksAt(moment cluster.Moment) []cluster.Hook {
+	return slices.DeleteFunc(slices.Clone(p.Options.Hooks), func(hook cluster.Hook) bool { return hook.At != moment || !hook.Holds(p.Hop) })
+}
+
+// hooks returns the steps of a moment in one node's turn.
+func (p planner) hooks(moment cluster.Moment, node *cluster.Node) (steps []cluster.Step) {
+	for _, hook := range p.hooksAt(moment) {
+		steps = append(steps, p.hook(hook, node))
+	}
+	return steps
+}
+
+// hopHooks returns the tasks of a moment in the whole hop: one on the bastion, or one on each node.
+func (p planner) hopHooks(moment cluster.Moment) (tasks []cluster.Task) {
+	for _, hook := range p.hooksAt(moment) {
+		if hook.OnNode {
+			tasks = append(tasks, each(p.hookNodes(), func(node *cluster.Node) []cluster.Step { return []cluster.Step{p.hook(hook, node)} })...)
+		} else {
+			tasks = append(tasks, once(p.hook(hook, nil))...)
+		}
+	}
+	return tasks
+}
+
+// hookNodes returns the nodes on which the hop's own hooks run, if it has any.
+func (p planner) hookNodes() []*cluster.Node {
+	switch {
+	case !slices.ContainsFunc(slices.Concat(p.hooksAt(cluster.BeforeHop), p.hooksAt(cluster.AfterHop)), func(hook cluster.Hook) bool { return hook.OnNode }):
+		return nil
+	case p.Hop.TouchesNodes():
+		return slices.Concat(p.controlPlanes, p.workers)
+	}
+	return slices.DeleteFunc(slices.Clone(p.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil || p.isLeftOut(node) })
+}
+
+func (p planner) hook(hook cluster.Hook, node *cluster.Node) cluster.Step {
+	step := p.step(cluster.StepHook, node, "run the hook "+hook.Name, 10)
+	step.Name, step.Hook = hook.Name, &hook
+	step.Environment = []string{
+		"KUBEHOP_MOMENT=" + string(hook.At), "KUBEHOP_CLUSTER=" + p.Facts.Config.ClusterName,
+		"KUBEHOP_FROM=" + p.Hop.From.Kubernetes.String(), "KUBEHOP_TO=" + p.version.String(),
+		"KUBEHOP_FROM_DISTRIBUTION=" + p.Hop.From.Distribution, "KUBEHOP_TO_DISTRIBUTION=" + p.Hop.Distribution,
+	}
+	if node != nil {
+		step.Environment = append(step.Environment, "KUBEHOP_NODE="+node.Name, "KUBEHOP_HOST="+node.Host.Name, "KUBEHOP_ROLE="+node.Role())
+	}
+	return step
+}
+
+// OnFailure returns the hooks that follow a failed step. Those for a node run only if the step had one.
+func OnFailure(in Input, failed cluster.Step, reason string) (steps []cluster.Step) {
+	p := planner{Input: in, version: in.Hop.Kubernetes}
+	var node *cluster.Node
+	if i := slices.IndexFunc(in.Facts.Nodes, func(n *cluster.Node) bool { return n.Name == failed.Node && n.Host != nil }); i >= 0 {
+		node = in.Facts.Nodes[i]
+	}
+	for _, hook := range p.hooksAt(cluster.OnFailure) {
+		if node != nil || !hook.OnNode {
+			step := p.hook(hook, node)
+			step.Environment = append(step.Environment, "KUBEHOP_STEP="+string(failed.Kind), "KUBEHOP_ERROR="+reason)
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+func (p planner) addons(moment cluster.Moment) (tasks []cluster.Task) {
+	if moment == cluster.AfterWorkers && p.awaitsLaterRun() {
+		return nil
+	}
+	for _, addon := range p.Options.Addons {
+		if addon.At == moment && addon.Holds(p.Hop) {
+			step := p.step(cluster.StepAddon, nil, "apply the add-on "+addon.Name, 30)
+			step.Name, step.Addon = addon.Name, &addon
+			tasks = append(tasks, once(step)...)
+		}
+	}
+	return tasks
+}
+
+// record stores a distribution's version only where the operator has said what that version brings.
+func (p planner) record() []cluster.Task {
+	if !p.Options.Applies(p.Hop) || p.awaitsLaterRun() {
+		return nil
+	}
+	step := p.step(cluster.StepRecord, nil, "record the distribution's version "+p.Hop.Distribution, 1)
+	step.Distribution = p.Hop.Distribution
+	return once(step)
+}

@@ -1,0 +1,38 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Recovery returns the steps that finish or mend what an earlier run left on a host. They need no API.
+func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step) {
+	node := &cluster.Node{Name: host.NodeName, Host: host}
+	at := func(version cluster.Version) planner {
+		return planner{Input: Input{Options: options}, version: version}
+	}
+	broken := host.Torn
+	for _, job := range host.Jobs {
+		switch {
+		case job.Kind.RunsKubeadm() && job.State == cluster.JobInterrupted:
+			broken = job.Version
+		case job.Kind == cluster.StepKubelet && job.State != cluster.JobSucceeded && !host.KubeletWorks():
+			// With a working kubelet the install can wait for its turn, and for a drain.
+			steps = append(steps, at(job.Version).install(node)...)
+		}
+	}
+	if !broken.IsZero() {
+		steps = slices.Insert(steps, 0, Mend(at(broken).step(cluster.StepMend, node, "", 0)))
+	}
+	return steps
+}
+
+// Mend returns the step that puts back what an interrupted kubeadm left broken on the same node.
+func Mend(step cluster.Step) cluster.Step {
+	return cluster.Step{
+		Kind: cluster.StepMend, Node: step.Node, Host: step.Host, Version: step.Version, ControlPlane: step.ControlPlane,
+		Title: "restore what the interrupted kubeadm left broken", Estimate: 5 * time.Second,
+	}
+}

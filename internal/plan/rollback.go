@@ -1,0 +1,229 @@
+package plan
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+)
+
+// Return is what a rollback's steps depend on.
+type Return struct {
+	// Facts come from the hosts alone where the API does not answer. No node is Ready then.
+	Facts   *cluster.Facts
+	Hop     cluster.Hop // leads back
+	Options cluster.Options
+	// Saved is nil if the hop ended before its backup.
+	Saved *cluster.Saved
+	// Snapshot is the file from which every member is restored, and Label names the rollback.
+	Snapshot, Label string
+	// Repairs undo the hop's changes to ConfigMaps, where etcd is not restored.
+	Repairs []cluster.Repair
+}
+
+// Rollback is the order of a return to a backup.
+func Rollback(in Return) cluster.HopPlan {
+	r := newReturner(in)
+	drained, stopped := r.newerKubelets()
+	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
+		allAtOnce("prepare", each(r.nodes, r.prepare)),
+		// A kubelet may not be newer than any API server, so all go back first.
+		oneByOne("kubelets", each(drained, r.drain, r.downgrade, r.kubeletHealth, r.uncordon)),
+		allAtOnce("kubelets that cannot be drained", each(stopped, r.downgrade)),
+		allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepStop, "stop the control plane and etcd", 15))),
+		allAtOnce("restore", each(r.nodes, r.restoring(cluster.StepRestore, "put back data and files", 5))),
+		allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepStart, "start the control plane and etcd", 2))),
+		allAtOnce("control planes", each(r.Facts.ControlPlanes(), r.controlPlaneHealth)),
+		allAtOnce("start the kubelets", each(r.others, r.restoring(cluster.StepStart, "restart the kubelet", 2))),
+		allAtOnce("nodes", each(r.kubelets, r.kubeletHealth, r.uncordon)),
+		oneByOne("verify", r.verifyReturn()),
+		allAtOnce("tidy", each(r.nodes, r.tidy)),
+	})}
+}
+
+// Undo is the order of a return from a hop that has changed nothing that needs a restore.
+func Undo(in Return) cluster.HopPlan {
+	r := newReturner(in)
+	where := func(test func(*cluster.Node) bool) []*cluster.Node {
+		return slices.DeleteFunc(r.everyHost(), func(node *cluster.Node) bool { return !test(node) })
+	}
+	rewritten := where(func(node *cluster.Node) bool {
+		return in.Saved != nil && in.Saved.Node(node.Host) != nil && slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool {
+			return job.Kind == cluster.StepRepair || job.Kind.RunsKubeadm()
+		})
+	})
+	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
+		allAtOnce("prepare", each(rewritten, r.prepare)),
+		oneByOne("files", each(rewritten, r.restoring(cluster.StepRestore, "put back the files", 5))),
+		oneByOne("ConfigMaps", slices.Concat(r.unhide(), r.repairs())),
+		allAtOnce("nodes", each(where(func(node *cluster.Node) bool { return node.OurCordon || node.Steered }), r.uncordon)),
+		allAtOnce("tidy", each(where(func(node *cluster.Node) bool { return len(node.Host.Jobs) > 0 }), r.tidy)),
+	})}
+}
+
+// returner knows which machines a rollback concerns.
+type returner struct {
+	planner
+	back Return
+	// nodes are all in the backup. quorum are those of them that run a control plane or etcd, and others the rest.
+	nodes, quorum, others, kubelets []*cluster.Node
+}
+
+func newReturner(in Return) returner {
+	r := returner{back: in, planner: planner{Input: Input{Facts: in.Facts, Hop: in.Hop, Options: in.Options, Repairs: in.Repairs}, version: in.Hop.Kubernetes}}
+	for _, node := range r.everyHost() {
+		if in.Saved == nil || in.Saved.Node(node.Host) == nil {
+			continue
+		}
+		saved := r.saved(node)
+		if r.nodes = append(r.nodes, node); saved.Etcd != nil || len(saved.Images) > 0 {
+			r.quorum = append(r.quorum, node)
+		} else {
+			r.others = append(r.others, node)
+		}
+		if !saved.Kubelet.IsZero() {
+			r.kubelets = append(r.kubelets, node)
+		}
+	}
+	return r
+}
+
+func (r returner) saved(node *cluster.Node) *cluster.SavedNode { return r.back.Saved.Node(node.Host) }
+
+// goesBack is true for a kubelet that the hop has replaced or begun to, until the old one is installed again.
+func (r returner) goesBack(node *cluster.Node) bool {
+	old := r.saved(node).Kubelet
+	if old.IsZero() || node.Host.Job(old, cluster.StepDowngrade) == cluster.JobSucceeded {
+		return false
+	}
+	return node.Host.Kubelet.Version != old || slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool {
+		return job.Kind == cluster.StepKubelet || job.Kind == cluster.StepDowngrade
+	})
+}
+
+// newerKubelets returns the workers before the control planes, whose restarts take the API away.
+func (r returner) newerKubelets() (drained, stopped []*cluster.Node) {
+	for _, node := range slices.Concat(r.others, r.quorum) {
+		switch {
+		case r.drains(node) && (r.goesBack(node) || node.OurCordon):
+			drained = append(drained, node)
+		case r.goesBack(node):
+			stopped = append(stopped, node)
+		}
+	}
+	slices.SortStableFunc(drained, func(a, b *cluster.Node) int { return min(r.rank(a), 1) - min(r.rank(b), 1) })
+	return drained, stopped
+}
+
+func (r returner) drains(node *cluster.Node) bool {
+	return node.Ready && len(node.Host.KubeletArgs) > 0 && !r.Options.Accepts(cluster.FindingNoDrain, node.Name)
+}
+
+// step is never held back for the other control planes: they may be what is broken, and are all stopped soon.
+func (r returner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
+	step := r.planner.step(kind, node, title, seconds)
+	step.Quorum = false
+	return step
+}
+
+func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
+	step, saved := r.step(kind, node, title, seconds), r.saved(node)
+	step.Restore = &cluster.Restore{
+		Archive: filepath.Join(r.back.Saved.Dir, saved.Archive.Name), Label: r.back.Label, Managed: saved.Managed, NoKubelet: saved.Kubelet.IsZero(),
+	}
+	if r.back.Snapshot != "" {
+		if step.Restore.Images, step.Etcd = saved.Images, saved.Etcd; saved.Etcd != nil {
+			step.Restore.Snapshot, step.Restore.Peers = r.back.Snapshot, r.back.Saved.Peers()
+		}
+	}
+	return step
+}
+
+func (r returner) restoring(kind cluster.StepKind, title string, seconds time.Duration) func(*cluster.Node) []cluster.Step {
+	return func(node *cluster.Node) []cluster.Step {
+		return []cluster.Step{r.restoreStep(kind, node, title, seconds)}
+	}
+}
+
+// oldPrograms points a step at the kubelet that the node had, from where it had it.
+func (r returner) oldPrograms(step cluster.Step, node *cluster.Node) cluster.Step {
+	saved := r.saved(node)
+	step.Version, step.Install, step.Exact = saved.Kubelet, saved.Install, true
+	step.Install.SourceFile = cmp.Or(node.Host.Install.SourceFile, saved.Install.SourceFile)
+	step.Source.Mirror = r.Options.Mirrors.Packages
+	if !saved.OnPackages() || r.Options.Bundle != "" || slices.Contains(r.Options.Fix, cluster.FindingUnavailable) {
+		step.Install = cluster.Install{Method: cluster.Binaries, Arch: saved.Install.Arch, Dir: path.Dir(node.Host.Kubelet.Path)}
+		if step.Bundle = r.Options.Bundle; step.Bundle == "" {
+			step.BinarySource = cmp.Or(r.Options.Mirrors.Binaries, install.PublicBinaries)
+		}
+	}
+	return step
+}
+
+func (r returner) prepare(node *cluster.Node) (steps []cluster.Step) {
+	if r.back.Snapshot != "" && r.goesBack(node) {
+		stage := r.oldPrograms(r.step(cluster.StepStage, node, "download the old programs", 20), node)
+		stage.SkipImages = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "coredns", "kube-proxy", "pause"}
+		if deliver := stage; stage.Bundle != "" {
+			deliver.Kind, deliver.Title = cluster.StepDeliver, "deliver the old programs from the bundle"
+			steps = append(steps, deliver)
+		}
+		steps = append(steps, stage)
+	}
+	if node.Host.Job(r.version, cluster.StepPrepare) == cluster.JobSucceeded {
+		return steps
+	}
+	return append(steps,
+		r.restoreStep(cluster.StepDeliver, node, "deliver the backup", 10),
+		r.restoreStep(cluster.StepPrepare, node, "unpack the backup and fetch the old images", 10))
+}
+
+func (r returner) drain(node *cluster.Node) []cluster.Step {
+	if !r.goesBack(node) {
+		return nil
+	}
+	step := r.step(cluster.StepDrain, node, "cordon and drain", 35)
+	step.Version = r.saved(node).Kubelet
+	return []cluster.Step{step}
+}
+
+func (r returner) downgrade(node *cluster.Node) []cluster.Step {
+	if !r.goesBack(node) {
+		return nil
+	}
+	step := r.oldPrograms(r.restoreStep(cluster.StepDowngrade, node, "install and restart the old kubelet", 10), node)
+	if step.Restore.Hold = !r.drains(node); step.Restore.Hold {
+		step.Title = "stop the kubelet and install the old one"
+	}
+	return []cluster.Step{step}
+}
+
+func (r returner) kubeletHealth(node *cluster.Node) []cluster.Step {
+	step := r.step(cluster.StepKubeletHealth, node, "wait for the old kubelet", 15)
+	step.Version = r.saved(node).Kubelet
+	return []cluster.Step{step}
+}
+
+func (r returner) unhide() []cluster.Task {
+	if len(r.Facts.Hidden) == 0 {
+		return nil
+	}
+	step := r.step(cluster.StepUnhide, nil, "put back the ConfigMap "+cluster.List(r.Facts.Hidden), 1)
+	step.ConfigMaps = r.Facts.Hidden
+	return once(step)
+}
+
+func (r returner) verifyReturn() []cluster.Task {
+	step := r.step(cluster.StepVerify, nil, "verify every component", 20)
+	step.Exact = true
+	for _, node := range r.Facts.Nodes {
+		if node.Host != nil && (r.saved(node) == nil || r.saved(node).Kubelet != r.version) {
+			step.Behind = append(step.Behind, node.Name)
+		}
+	}
+	return once(step)
+}

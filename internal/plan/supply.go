@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"cmp"
+	"path"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+)
+
+// fetching returns a step whose script may have to download the release.
+func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
+	step, host := p.step(kind, node, title, seconds), node.Host
+	if !host.TakesBinaries(p.version, p.Options) {
+		if step.Install = host.Install; host.Survey != nil {
+			step.Source = host.Survey.Source
+		}
+		return step
+	}
+	step.Install = cluster.Install{Method: cluster.Binaries, Arch: host.Install.Arch, Dir: path.Dir(host.Kubelet.Path)}
+	if step.Bundle = p.Options.Bundle; step.Bundle == "" {
+		step.BinarySource = cmp.Or(p.Options.Mirrors.Binaries, install.PublicBinaries)
+	}
+	return step
+}
+
+func (p planner) stage(node *cluster.Node) []cluster.Step {
+	step := p.fetching(cluster.StepStage, node, "download programs and images", 40)
+	step.ImageRepository = kubeadmconfig.Repository(p.config.ImageRepository, p.Options.Mirrors, p.version)
+	skip := func(when bool, images ...string) {
+		if when {
+			step.SkipImages = append(step.SkipImages, images...)
+		}
+	}
+	skip(!node.ControlPlane(), "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+	skip(!node.ControlPlane() || p.config.ExternalEtcd || p.config.OwnEtcdImage, "etcd")
+	skip(p.skipsCoreDNS() || p.config.OwnDNSImage, "coredns")
+	skip(p.Facts.KubeProxy == nil, "kube-proxy")
+	first := step
+	switch {
+	case step.Bundle != "":
+		first.Kind, first.Title, step.Title = cluster.StepDeliver, "deliver programs and images from the bundle", "import the images"
+	case step.Source.Key != "" && p.firstWithPackages(node):
+		first.Kind, first.Title, first.Estimate = cluster.StepKey, "trust the repository's key "+step.Source.Fingerprint, time.Second
+	default:
+		return []cluster.Step{step}
+	}
+	return []cluster.Step{first, step}
+}
+
+// moveSource replaces a repository that has closed. Like any change to the node's own source, it comes with the kubelet.
+func (p planner) moveSource(node *cluster.Node) []cluster.Step {
+	step := p.fetching(cluster.StepSource, node, "", 1)
+	if step.Source.MoveTo == "" || !p.firstWithPackages(node) {
+		return nil
+	}
+	step.Title = "move the package source to " + step.Source.MoveTo
+	return []cluster.Step{step}
+}
+
+// firstWithPackages keeps the preview of a later hop from repeating what an earlier one will have done.
+func (p planner) firstWithPackages(node *cluster.Node) bool {
+	for _, hop := range p.Route {
+		if hop.TouchesNodes() && !node.Host.TakesBinaries(hop.Kubernetes, p.Options) {
+			return hop.Kubernetes == p.version
+		}
+	}
+	return true
+}
+
+// A few at a time leave the network and the mirror to the hop that is running.
+const stagedAheadAtOnce = 3
+
+// stageNextHop returns the next hop's downloads. A node that needs a key first, or files from the bastion, waits for that hop.
+func (p planner) stageNextHop() cluster.Phase {
+	next, more := p.after(p.Hop)
+	if !more || !p.Hop.TouchesNodes() || p.Options.Bundle != "" {
+		return cluster.Phase{}
+	}
+	in := p.Input
+	in.Hop = next
+	later := newPlanner(in)
+	return window("stage the next hop", stagedAheadAtOnce, each(append(later.controlPlanes, later.workers...), func(node *cluster.Node) []cluster.Step {
+		if steps := later.stage(node); len(steps) == 1 {
+			return steps
+		}
+		return nil
+	}))
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// waves is the workers of a hop, by how they are treated.
+type waves struct {
+	// These keep their kubelet. They are handed back first, to take the others' pods.
+	restarted, undrained []*cluster.Node
+	// These are drained: one canary, then those that hold replicated data, each alone, then the rest together.
+	canary, alone, together []*cluster.Node
+	// steered keep evicted pods away until their own turn has come.
+	steered []*cluster.Node
+}
+
+// waves takes the emptiest nodes first, zone by zone: they are back soonest, and the pods of the rest then move only once.
+func (p planner) waves() (w waves) {
+	storage := p.Facts.Survey.ReplicatedStorageNodes()
+	workers := slices.Clone(p.workers)
+	slices.SortStableFunc(workers, func(a, b *cluster.Node) int {
+		return cmp.Or(p.rank(a)-p.rank(b), cmp.Compare(zoneOf(a), zoneOf(b)), len(p.movable[a.Name])-len(p.movable[b.Name]))
+	})
+	proven := map[cluster.Version]bool{}
+	for _, node := range workers {
+		switch lags := node.Kubelet.Minor() < p.version.Minor(); {
+		case !p.movesKubelet(node) && lags && !proven[node.Kubelet] && !holdsQuorum(node) && p.runsKubeadm(node):
+			proven[node.Kubelet], w.restarted = true, append(w.restarted, node)
+		case !p.movesKubelet(node):
+			w.undrained = append(w.undrained, node)
+		case w.canary == nil:
+			w.canary = append(w.canary, node)
+		case storage[node.Name] || holdsQuorum(node):
+			w.alone = append(w.alone, node)
+		default:
+			w.together = append(w.together, node)
+		}
+	}
+	w.steered = slices.DeleteFunc(slices.Concat(w.alone, w.together), p.installBegun)
+	return w
+}
+
+// rank puts first the nodes at which an earlier attempt stopped: one may stand drained, and counts as unavailable.
+func (p planner) rank(node *cluster.Node) int {
+	switch {
+	case node.OurCordon:
+		return 0
+	case p.installBegun(node), node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent:
+		return 1
+	}
+	return 2
+}
+
+func (p planner) installBegun(node *cluster.Node) bool {
+	return node.Host.Job(p.version, cluster.StepKubelet) != cluster.JobAbsent
+}
+
+func zoneOf(node *cluster.Node) string { return node.Labels["topology.kubernetes.io/zone"] }

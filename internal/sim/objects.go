@@ -1,0 +1,52 @@
+package sim
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// The cluster's objects beyond nodes and pods. An add-on's are never read: only that it was applied is known.
+
+func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.Manifests) (rehearsals []cluster.Rehearsal) {
+	for _, addon := range addons {
+		if i := slices.IndexFunc(route, addon.Holds); i >= 0 {
+			rehearsals = append(rehearsals, cluster.Rehearsal{Addon: addon, Hop: route[i].Kubernetes, Conflicts: c.conflicts[addon.Name]})
+		}
+	}
+	return rehearsals
+}
+
+func (a api) Apply(ctx context.Context, addon cluster.Manifests, force bool) error {
+	return a.onAPI(ctx, Op{Name: "Apply"}, func() error {
+		c := a.cluster
+		if conflicts := c.conflicts[addon.Name]; len(conflicts) > 0 && !force {
+			return &cluster.Problem{What: conflicts[0].Manager + " owns a field of " + conflicts[0].Name, Fix: "resume with --force-conflicts"}
+		}
+		delete(c.conflicts, addon.Name)
+		c.log = append(c.log, "addon "+addon.Name)
+		return nil
+	})
+}
+
+func (a api) Pending(ctx context.Context, _ cluster.Manifests) (string, error) {
+	return "", a.onAPI(ctx, Op{Name: "Pending"}, func() error { return nil })
+}
+
+func (a api) Hide(ctx context.Context, _ string, hidden bool) error {
+	return a.onAPI(ctx, Op{Name: "Hide"}, func() error { a.cluster.proxyHidden = hidden; return nil })
+}
+
+func (a api) RecordDistribution(ctx context.Context, record cluster.DistributionRecord) error {
+	return a.onAPI(ctx, Op{Name: "RecordDistribution"}, func() error {
+		record.Source = "ConfigMap kube-system/kubehop"
+		others := slices.DeleteFunc(a.cluster.distribution, func(old cluster.DistributionRecord) bool { return old.Ours })
+		a.cluster.distribution = slices.Insert(others, 0, record)
+		return nil
+	})
+}
+
+func (a api) RecordPartial(ctx context.Context, partial *cluster.PartialRun) error {
+	return a.onAPI(ctx, Op{Name: "RecordPartial"}, func() error { a.cluster.partial = partial; return nil })
+}
