@@ -33,11 +33,12 @@ func TestQuotedTextStaysText(t *testing.T) {
 
 func TestEveryScriptIsPOSIXShellWhateverItsValues(t *testing.T) {
 	var steps []cluster.Step
-	for _, kind := range []cluster.StepKind{cluster.StepStage, cluster.StepJudge, cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepKubelet, cluster.StepMend} {
-		for _, method := range []cluster.Method{cluster.Apt, cluster.Binaries} {
+	for _, kind := range []cluster.StepKind{cluster.StepStage, cluster.StepJudge, cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepKubelet, cluster.StepMend, cluster.StepKey, cluster.StepSource} {
+		for _, method := range []cluster.Method{cluster.Apt, cluster.DNF, cluster.Yum, cluster.Zypper, cluster.Binaries} {
 			steps = append(steps, cluster.Step{
 				Kind: kind, ImageRepository: nasty, BinarySource: nasty, KubeadmFlags: []string{nasty},
 				Install: cluster.Install{Method: method, Dir: nasty, SourceFile: nasty, Arch: nasty},
+				Source:  cluster.Source{MoveTo: nasty, Mirror: nasty, Key: nasty, Fingerprint: nasty, Keyring: nasty},
 			})
 		}
 	}
@@ -92,7 +93,7 @@ func TestTheAptSourceMovesToTheNextMinor(t *testing.T) {
 		if err := os.WriteFile(path, []byte(test.before), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		functions := render(sourceVariables(cluster.Install{SourceFile: path}, ""), "common", "apt")
+		functions := withMethod("", cluster.Step{Install: cluster.Install{Method: cluster.Apt, SourceFile: path}})
 		if got := sh(t, functions+"source_for 33"); got != test.private {
 			t.Errorf("%s, the private list:\n%s", test.file, got)
 		}

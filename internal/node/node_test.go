@@ -31,10 +31,11 @@ func TestAFileCannotPassForAnotherRecord(t *testing.T) {
 func TestAHostInMidInstall(t *testing.T) {
 	host := readHost("w1", records{
 		"arch": "aarch64\n", "method": "apt\n", "kubelet-path": "/usr/bin/kubelet\n", "kubelet-args": "\n", "managed": "\x00\x00",
-		"packages":                          "kubeadm hold ok installed\nkubectl unknown ok not-installed\nkubelet install reinstreq half-installed\n",
+		"packages":                          "kubeadm 1.26.8-1.1 held\nkubelet 1.25.3-2.1 \nkubelet 1.26.8-1.1 \n",
 		"job/v1.26.8_vmware.1/jobs/kubelet": "interrupted\n",
 	})
-	if want := (cluster.Install{Method: cluster.Apt, Arch: "arm64", Packages: []string{"kubeadm", "kubelet"}, Holds: []string{"kubeadm"}}); !reflect.DeepEqual(host.Install, want) {
+	if want := (cluster.Install{Method: cluster.Apt, Arch: "arm64", Packages: []string{"kubeadm", "kubelet"}, Holds: []string{"kubeadm"},
+		Versions: map[string]string{"kubeadm": "1.26.8-1.1", "kubelet": "1.25.3-2.1"}}); !reflect.DeepEqual(host.Install, want) {
 		t.Errorf("%+v", host.Install)
 	}
 	if host.Job(cluster.VersionOf("1.26.8+vmware.1"), cluster.StepKubelet) != cluster.JobInterrupted || host.KubeletWorks() || !host.Managed.IsZero() {
@@ -72,13 +73,5 @@ func TestOffersKeepTheReasonOfAFault(t *testing.T) {
 	got := readOffers("offer 1.33.10\noffer 1.33.4\noffer 1.33.4\noffer <html>\nfault 34   EXPKEYSIG 2346\n")
 	if !slices.Equal(got.Versions, []cluster.Version{cluster.VersionOf("1.33.4"), cluster.VersionOf("1.33.10")}) || got.Faults[34] != "EXPKEYSIG 2346" {
 		t.Errorf("%+v", got)
-	}
-}
-
-func TestAVendorBuildIsAskedOfTheBinarySource(t *testing.T) {
-	upstream, vendor := cluster.Release{Kubernetes: cluster.VersionOf("1.25.7")}, cluster.Release{Kubernetes: cluster.VersionOf("1.26.8+vmware.1")}
-	packaged, plain := bySource(cluster.Install{Method: cluster.Apt}, []cluster.Hop{{Release: upstream}, {Release: vendor}})
-	if len(packaged) != 1 || packaged[0].Release != upstream || len(plain) != 1 || plain[0].Release != vendor {
-		t.Errorf("from packages %v, as binaries %v", packaged, plain)
 	}
 }

@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,21 +11,56 @@ import (
 	"github.com/kubehop/kubehop/internal/install"
 )
 
-// Offers lists the releases that the host's own source has, for minors first to last.
-func (h *Hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, mirrors cluster.Mirrors) (cluster.Offers, error) {
-	if !install.Supports(host.Install.Method) {
-		return cluster.Offers{}, fmt.Errorf("%s packages are not supported", host.Install.Method)
+// Offers lists the releases that the host can get, for minors first to last. Where a host that was installed from packages
+// can have none, the binary source's newest release of that minor stands in.
+func (h *Hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, options cluster.Options) (cluster.Offers, error) {
+	if host.Install.Method == cluster.Binaries {
+		return h.markers(ctx, host, first, last, options.Mirrors)
 	}
-	output, err := h.output(ctx, host.Name, install.Offers(host.Install, cmp.Or(mirrors.Binaries, install.PublicBinaries), first, last))
+	found, err := h.askForPackages(ctx, host, first, last, options.Mirrors, func(have []cluster.Version) bool { return hasMinor(have, last) })
+	if err != nil {
+		return cluster.Offers{}, err
+	}
+	offers := found.offers
+	var gaps []int
+	for minor := first; minor <= last; minor++ {
+		if !hasMinor(offers.Versions, minor) && (minor < cluster.FirstPackagedMinor || offers.Faults[minor] != "") {
+			gaps = append(gaps, minor)
+		}
+	}
+	if len(gaps) == 0 {
+		return offers, nil
+	}
+	markers, err := h.markers(ctx, host, gaps[0], gaps[len(gaps)-1], options.Mirrors)
+	for _, minor := range gaps {
+		if at := slices.IndexFunc(markers.Versions, inMinor(minor)); at >= 0 {
+			offers.Versions = append(offers.Versions, markers.Versions[at])
+			delete(offers.Faults, minor)
+		} else if fault := markers.Faults[minor]; fault != "" && offers.Faults[minor] == "" {
+			offers.Faults[minor] = fault
+		}
+	}
+	slices.SortFunc(offers.Versions, cluster.Version.Compare)
+	return offers, err
+}
+
+func (h *Hosts) markers(ctx context.Context, host *cluster.Host, first, last int, mirrors cluster.Mirrors) (cluster.Offers, error) {
+	step := cluster.Step{Install: cluster.Install{Method: cluster.Binaries}, BinarySource: cmp.Or(mirrors.Binaries, install.PublicBinaries)}
+	output, err := h.output(ctx, host.Name, install.Offers(step, first, last))
 	if err != nil {
 		return cluster.Offers{}, err
 	}
 	offers := readOffers(output)
-	offers.Source = "the package source of " + host.NodeName
-	if host.Install.Method == cluster.Binaries {
-		offers.Source, offers.NewestOnly = "the release markers of the binary source", true
-	}
+	offers.Source, offers.NewestOnly = "the release markers of the binary source", true
 	return offers, nil
+}
+
+func inMinor(minor int) func(cluster.Version) bool {
+	return func(version cluster.Version) bool { return version.Minor() == minor }
+}
+
+func hasMinor(versions []cluster.Version, minor int) bool {
+	return slices.ContainsFunc(versions, inMinor(minor))
 }
 
 func readOffers(output string) cluster.Offers {

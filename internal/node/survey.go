@@ -26,18 +26,18 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 	runtime := runtimeOf(host, facts)
 	route = slices.DeleteFunc(slices.Clone(route), func(hop cluster.Hop) bool { return !hop.TouchesNodes() })
 
-	var supplied cluster.HostSurvey
+	var supplied supply
+	var images []cluster.Image
+	var supplyErr error
 	var asking sync.WaitGroup
 	if len(route) > 0 && host.NodeName != "" {
-		asking.Go(func() {
-			supplied.Images = h.askForImages(ctx, host.Name, runtime, neededImages(host, facts, config, route, options.Mirrors))
-		})
-		asking.Go(func() {
-			var err error
-			if supplied.Offers, err = h.askForReleases(ctx, host, route, options.Mirrors); err != nil {
-				supplied.OffersFault = cluster.Printable(err.Error())
-			}
-		})
+		needed := neededImages(host, facts, config, route, options.Mirrors)
+		if options.Bundle != "" {
+			supplied.offers, images, supplyErr = surveyBundle(host, route, options, needed)
+		} else {
+			asking.Go(func() { images = h.askForImages(ctx, host.Name, runtime, needed) })
+			asking.Go(func() { supplied, supplyErr = h.askForReleases(ctx, host, route, options.Mirrors) })
+		}
 	}
 	pki := cmp.Or(config.CertificatesDir, "/etc/kubernetes/pki")
 	sent := time.Now()
@@ -49,7 +49,11 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 	}
 	survey := readSurvey(found, host, pki)
 	survey.ClockOffset = clockOffset(found.word("clock"), sent, answered)
-	survey.Images, survey.Offers, survey.OffersFault = supplied.Images, supplied.Offers, supplied.OffersFault
+	survey.Images, survey.Offers, survey.Binaries = images, supplied.offers, supplied.binaries
+	survey.Source, survey.RepositoryKey = supplied.source, supplied.key
+	if supplyErr != nil {
+		survey.OffersFault = cluster.Printable(supplyErr.Error())
+	}
 	return survey, nil
 }
 
@@ -69,7 +73,7 @@ func surveyHeader(host *cluster.Host, pki, runtime string) (header string) {
 	}
 	for _, variable := range [][2]string{
 		{"pki", pki}, {"etcd_data", etcdData}, {"kubelet_config", kubeletConfigPath(host)}, {"kubelet", host.Kubelet.Path},
-		{"patches", host.PatchesDir}, {"source_file", host.Install.SourceFile}, {"runtime", runtime},
+		{"patches", host.PatchesDir}, {"runtime", runtime},
 	} {
 		header += variable[0] + "=" + install.Quote(variable[1]) + "\n"
 	}
@@ -103,9 +107,6 @@ func readSurvey(found records, host *cluster.Host, pki string) *cluster.HostSurv
 	}
 	if found.has("instance-config") {
 		survey.InstanceConfig = cluster.File{Path: cluster.InstanceConfigFile, Text: found.text("instance-config")}
-	}
-	for path, keyring := range found.under("keyring/") {
-		survey.RepositoryKey = readKeyring(path, keyring)
 	}
 	return survey
 }

@@ -1,4 +1,4 @@
-# Set by the caller: pki, etcd_data, kubelet_config, kubelet, patches, source_file, runtime.
+# Set by the caller: pki, etcd_data, kubelet_config, kubelet, patches, runtime.
 date +%s | put clock
 sed -n 's/^PRETTY_NAME=//p' /etc/os-release 2>/dev/null | put os
 kernel=$(uname -r)
@@ -63,10 +63,5 @@ for authority in ca front-proxy-ca ${etcd_data:+etcd/ca}; do
 	[ -e "$pki/$authority.key" ] || put "keyless/$authority" </dev/null
 done
 
-if [ -f "$source_file" ]; then
-	keyring=$(grep -v '^[[:space:]]*#' "$source_file" | grep -iE '^Signed-By:|^[[:space:]]*deb.*(kubernetes|k8s|/v1\.[0-9]+/)' |
-		sed -n -e 's/.*signed-by=\([^] ,]*\).*/\1/p' -e 's/^Signed-By: *\([^ ,]*\).*/\1/p' | sort -u)
-	put_file "keyring/$keyring" "$keyring"
-fi
-grep -lE '^[^#]*(apt\.kubernetes\.io|packages\.cloud\.google\.com/apt/? +kubernetes)' \
-	/etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources 2>/dev/null | put legacy-sources
+grep -lE '^[^#]*((apt|yum)\.kubernetes\.io|packages\.cloud\.google\.com/(apt/? +|yum/repos/)kubernetes)' /etc/apt/sources.list \
+	/etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources /etc/yum.repos.d/*.repo /etc/zypp/repos.d/*.repo 2>/dev/null | put legacy-sources

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -57,27 +55,4 @@ func certificateRole(file, pki string) cluster.CertificateRole {
 		return cluster.CertificateCopy
 	}
 	return ""
-}
-
-// readKeyring finds when the last key of an apt keyring expires. One that cannot be read is left to apt to judge.
-func readKeyring(path, keyring string) cluster.RepositoryKey {
-	read := openpgp.ReadKeyRing
-	if strings.HasSuffix(path, ".asc") {
-		read = openpgp.ReadArmoredKeyRing
-	}
-	keys, err := read(strings.NewReader(keyring))
-	if err != nil || len(keys) == 0 {
-		return cluster.RepositoryKey{}
-	}
-	key := cluster.RepositoryKey{Path: path}
-	for _, entity := range keys {
-		signature, _ := entity.PrimarySelfSignature()
-		if signature == nil || signature.KeyLifetimeSecs == nil || *signature.KeyLifetimeSecs == 0 {
-			return cluster.RepositoryKey{Path: path}
-		}
-		if end := entity.PrimaryKey.CreationTime.Add(time.Duration(*signature.KeyLifetimeSecs) * time.Second); end.After(key.Expires) {
-			key.Expires = end
-		}
-	}
-	return key
 }

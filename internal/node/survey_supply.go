@@ -20,37 +20,49 @@ import (
 //go:embed survey_supply.sh
 var supplyScript string
 
-const supplyHeader = "etc=/etc\n"
+func supplyHeader() string { return install.Common() + "etc=/etc\n" }
 
-// askForReleases finds which of the route's releases the host can get.
-func (h *Hosts) askForReleases(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (cluster.Offers, error) {
-	packaged, plain := bySource(host.Install, hops)
-	var offers cluster.Offers
-	var err error
-	if len(packaged) > 0 {
-		if host.Install.Method == cluster.Apt && host.Install.SourceFile == "" {
-			return offers, errors.New("it has no package source")
-		}
-		offers, err = h.Offers(ctx, host, packaged[0].Kubernetes.Minor(), packaged[len(packaged)-1].Kubernetes.Minor(), mirrors)
-	}
-	if err != nil || len(plain) == 0 {
-		return offers, err
-	}
-	binaries, err := h.askForBinaries(ctx, host, plain, mirrors)
-	offers.Source, offers.Versions = cmp.Or(offers.Source, binaries.Source), append(offers.Versions, binaries.Versions...)
-	return offers, err
+// supply is where a host can get a route's releases.
+type supply struct {
+	offers   cluster.Offers
+	binaries []cluster.Version // of the releases that its packages lack
+	source   cluster.Source
+	key      cluster.RepositoryKey
 }
 
-// bySource splits a route into the hops that a node takes from packages and those that it takes as plain binaries.
-func bySource(method cluster.Install, hops []cluster.Hop) (packaged, plain []cluster.Hop) {
-	for _, hop := range hops {
-		if method.TakesBinaries(hop.Kubernetes) {
-			plain = append(plain, hop)
-		} else {
-			packaged = append(packaged, hop)
-		}
+// askForReleases finds which of the route's releases the host can get.
+func (h *Hosts) askForReleases(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (found supply, err error) {
+	if host.Install.Method == cluster.Binaries {
+		found.offers, err = h.askForBinaries(ctx, host, hops, mirrors)
+		return found, err
 	}
-	return packaged, plain
+	if host.Install.SourceFile == "" {
+		err = errors.New("it has no package source")
+	} else {
+		found, err = h.askForPackages(ctx, host, hops[0].Kubernetes.Minor(), hops[len(hops)-1].Kubernetes.Minor(), mirrors, func(have []cluster.Version) bool {
+			return !slices.ContainsFunc(lacking(hops, have), func(hop cluster.Hop) bool { return packaged(hop.Kubernetes) })
+		})
+	}
+	rest := lacking(hops, found.offers.Versions)
+	if len(rest) == 0 {
+		return found, err
+	}
+	binaries, binariesErr := h.askForBinaries(ctx, host, rest, mirrors)
+	found.binaries = binaries.Versions
+	// Where binaries would only be a repair, it is no fault that they cannot be had.
+	if slices.ContainsFunc(rest, func(hop cluster.Hop) bool { return !packaged(hop.Kubernetes) }) {
+		err = cmp.Or(err, binariesErr)
+	}
+	return found, err
+}
+
+// packaged reports whether the public repositories should have a release.
+func packaged(version cluster.Version) bool {
+	return version.Minor() >= cluster.FirstPackagedMinor && version.Build() == ""
+}
+
+func lacking(hops []cluster.Hop, have []cluster.Version) []cluster.Hop {
+	return slices.DeleteFunc(slices.Clone(hops), func(hop cluster.Hop) bool { return slices.Contains(have, hop.Kubernetes) })
 }
 
 // askForBinaries asks for each release by name, as a binary source cannot be listed.
@@ -60,7 +72,7 @@ func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []c
 	for _, hop := range hops {
 		urls = append(urls, fmt.Sprintf("%s/%s/bin/linux/%s/kubeadm", source, strings.Replace(hop.Kubernetes.String(), "+", "%2B", 1), host.Install.Arch))
 	}
-	found, err := h.probe(ctx, host.Name, supplyHeader+supplyScript+"ask_binaries "+install.QuoteAll(urls))
+	found, err := h.probe(ctx, host.Name, supplyHeader()+supplyScript+"ask_binaries "+install.QuoteAll(urls))
 	if err != nil {
 		return cluster.Offers{}, err
 	}
@@ -137,7 +149,7 @@ func splitImage(image string) (registry, rest string) {
 }
 
 func (h *Hosts) askForImages(ctx context.Context, host, runtime string, images []cluster.Image) []cluster.Image {
-	found, err := h.probe(ctx, host, supplyHeader+imagesScript(runtime, images))
+	found, err := h.probe(ctx, host, supplyHeader()+imagesScript(runtime, images))
 	if err != nil {
 		for i := range images {
 			images[i].Doubt = cluster.Printable(err.Error())

@@ -1,13 +1,4 @@
-# Set by the caller: etc, runtime. Asks registries and the binary source without downloading anything.
-
-# Exports the proxy variables among the lines of standard input.
-take_proxies() {
-	while IFS='=' read -r name value; do
-		case ${name#export } in
-		*_proxy | *_PROXY) value=${value#[\"\']}; export "${name#export }=${value%[\"\']}" ;;
-		esac
-	done
-}
+# Set by the caller: etc, runtime, take_proxies. Asks registries and the binary source without downloading anything.
 
 # statuses URL...: prints the HTTP status of each, over one connection, until one cannot be reached.
 # A URL may hold a password, so it stays off the command line.

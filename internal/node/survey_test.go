@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
@@ -17,9 +16,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/ProtonMail/go-crypto/openpgp"
-	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
@@ -70,7 +66,7 @@ func (b supplyBench) write(t *testing.T, name, text string) {
 }
 
 func (b supplyBench) probe(t *testing.T, script string) records {
-	shell := exec.Command("sh", "-c", recordFunctions+"etc="+install.Quote(b.dir)+"\n"+script+"\nexit 0")
+	shell := exec.Command("sh", "-c", recordFunctions+"was=$PATH\n"+install.Common()+"etc="+install.Quote(b.dir)+"\nPATH=$was HOME=$etc\n"+script+"\nexit 0")
 	shell.Env = []string{"PATH=" + b.dir + "/bin:" + os.Getenv("PATH"), "HOME=" + b.dir, "CURL_CA_BUNDLE=" + b.dir + "/ca.pem"}
 	output, err := shell.Output()
 	if err != nil {
@@ -182,24 +178,6 @@ func TestOnlyTheClustersCertificatesAreKept(t *testing.T) {
 	}
 	if want := []string{"/pki/ca.crt authority 2040", "/pki/etcd/peer.crt etcd 2027", "/root/.kube/config copy 2027"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestAKeyringExpiresWithItsLastKey(t *testing.T) {
-	made := time.Date(2022, 8, 25, 0, 0, 0, 0, time.UTC)
-	var keyring bytes.Buffer
-	for _, step := range []struct {
-		seconds uint32
-		want    time.Time
-	}{{7200, made.Add(2 * time.Hour)}, {3600, made.Add(2 * time.Hour)}, {0, time.Time{}}} {
-		config := &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA, KeyLifetimeSecs: step.seconds, Time: func() time.Time { return made }}
-		key, err := openpgp.NewEntity("repository", "", "", config)
-		if err != nil || key.Serialize(&keyring) != nil {
-			t.Fatal(err)
-		}
-		if got := readKeyring("/k.gpg", keyring.String()); got.Path == "" || !got.Expires.Equal(step.want) {
-			t.Errorf("got %+v, want %v", got, step.want)
-		}
 	}
 }
 

@@ -10,22 +10,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func installUnsupported() check {
-	return check{
-		id: "install-unsupported", severity: cluster.Blocker, title: "A node was installed from RPM packages",
-		about: "kubehop upgrades nodes whose kubelet comes from apt or is a plain binary. dnf, yum and zypper are not supported yet.",
-		run: onHosts(func(_ Input, node *cluster.Node, _ *cluster.HostSurvey) []cluster.Finding {
-			if node.Host.Install.Method != cluster.RPM {
-				return nil
-			}
-			return []cluster.Finding{{
-				Message: "The kubelet comes from an RPM package, and those are not supported yet",
-				Fix:     "Upgrade this cluster by hand: https://kubernetes.io/docs/tasks/administer-cluster/kubeadm/kubeadm-upgrade/",
-			}}
-		}),
-	}
-}
-
 func kubeadmMissing() check {
 	return check{
 		id: "kubeadm-missing", severity: cluster.Blocker, title: "A node has no kubeadm",
@@ -35,9 +19,14 @@ func kubeadmMissing() check {
 				return nil
 			}
 			fix := "If kubeadm joined the node, put kubeadm " + node.Kubelet.String() + " back beside the kubelet."
-			if node.Host.Install.Method == cluster.Apt {
-				fix = "If kubeadm joined the node, install it again: " +
-					command("apt-get", "install", "kubeadm="+strings.TrimPrefix(node.Kubelet.String(), "v")+"-*")
+			release := strings.TrimPrefix(node.Kubelet.String(), "v")
+			switch again := "If kubeadm joined the node, install it again: "; node.Host.Install.Method {
+			case cluster.Apt:
+				fix = again + command("apt-get", "install", "kubeadm="+release+"-*")
+			case cluster.DNF, cluster.Yum:
+				fix = again + command(string(node.Host.Install.Method), "install", "--setopt=disable_excludes=*", "kubeadm-"+release)
+			case cluster.Zypper:
+				fix = again + command("zypper", "install", "kubeadm="+release)
 			}
 			return []cluster.Finding{{Message: "kubeadm is not installed", Fix: fix}}
 		}),
@@ -74,7 +63,9 @@ func programMissing() check {
 			"pulls a control plane's images with `crictl`.",
 		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
 			optional := map[string]bool{
-				"curl":   node.Host.Install.Method != cluster.Binaries,
+				"curl": in.Options.Bundle != "" || !slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool {
+					return node.Host.TakesBinaries(hop.Kubernetes, in.Options)
+				}),
 				"crictl": !node.ControlPlane() || in.Route[0].Kubernetes.Minor() >= 31 || usesDockershim(node),
 			}
 			needed := slices.DeleteFunc(slices.Clone(survey.Missing), func(program string) bool { return optional[program] })

@@ -39,7 +39,6 @@ func TestHostHazards(t *testing.T) {
 	const path = "1.32.3 1.33.4 1.34.3"
 	host := func(in Input) *cluster.Host { return nodeNamed(in, "w1").Host }
 	tell(t,
-		story{"install-unsupported", cluster.Blocker, path, func(in Input) { host(in).Install.Method = cluster.RPM }, []string{"w1", "not supported yet"}},
 		story{"kubeadm-missing", cluster.Blocker, path, func(in Input) { host(in).Kubeadm = cluster.Binary{} }, []string{"kubeadm=1.32.3-*"}},
 		story{"kubelet-outside-package", cluster.Blocker, path, func(in Input) { host(in).Survey.KubeletProgram = "/opt/kubelet" }, []string{"/opt/kubelet"}},
 		story{"kubelet-outside-package", cluster.Blocker, path, func(in Input) {
@@ -81,7 +80,7 @@ func TestSupplyHazards(t *testing.T) {
 		story{"release-unavailable", cluster.Blocker, "1.33.4 1.34.3", func(in Input) {
 			surveyOf(in, "w2").Offers = cluster.Offers{Faults: map[int]string{34: "EXPKEYSIG"}}
 		}, []string{"EXPKEYSIG"}},
-		story{"repository-key", cluster.Blocker, path, key(-1), []string{"expired on 2026-05-31", "-o /k.gpg"}},
+		story{"repository-key", cluster.Warning, path, key(-1), []string{"expired on 2026-05-31", "no newer copy"}},
 		story{"repository-key", cluster.Warning, path, key(4), []string{"expires on 2026-06-05"}},
 		story{"legacy-repository", cluster.Warning, path, func(in Input) { surveyOf(in, "w1").LegacySources = []string{"/etc/apt/old.list"} }, []string{"/etc/apt/old.list"}},
 		story{idImageUnavailable, cluster.Blocker, path, image(cluster.Image{Name: "r.example/kube-proxy:v1.34.3", Hop: last, Missing: true}), []string{"kube-proxy:v1.34.3"}},
@@ -183,6 +182,6 @@ func TestHostTableSaysWhatIsUnknown(t *testing.T) {
 
 func TestADistributionsOwnStepChecksNoHost(t *testing.T) {
 	in := onPath("1.33.4 1.33.4")
-	nodeNamed(in, "w1").Host.Install.Method = cluster.RPM
-	silent(t, in, "install-unsupported")
+	nodeNamed(in, "w1").Host.Kubeadm = cluster.Binary{}
+	silent(t, in, "kubeadm-missing")
 }

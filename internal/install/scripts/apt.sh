@@ -1,25 +1,6 @@
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
 
-# A repository for one minor, at pkgs.k8s.io or a mirror of it. CRI-O's are laid out alike, and are not ours to move.
-per_minor='(core|k8s|kube).*/v1\.[0-9]+/'
-not_ours='^[[:space:]]*#|cri-o'
-
-retarget() { sed -E -e "/$not_ours/b" -e "\@$per_minor@ s@/v1\.[0-9]+/@/v1.$1/@g"; }
-
-# Prints the Kubernetes source alone, for minor $1.
-source_for() {
-	[ -f "$source_file" ] || fail "no apt source offers kubeadm"
-	if ! grep -Ev "$not_ours" "$source_file" | grep -Eq "$per_minor"; then
-		cat "$source_file"
-	elif [ "${source_file##*.}" = sources ]; then
-		awk -v RS= -v ORS='\n\n' '/(core|k8s|kube).*\/v1\.[0-9]+\// && !/cri-o/' "$source_file" | retarget "$1"
-	else
-		grep -Ev "$not_ours" "$source_file" | grep -E "$per_minor" | retarget "$1" | sort -u
-	fi
-}
-
-# apt with a source list and cache of its own under $private. The node's own source stays on the old minor until its
-# kubelet moves, so that a routine `apt upgrade` cannot put a kubelet ahead of the API server.
+# apt with a source list and cache of its own under $private.
 private_apt() {
 	program=$1
 	shift
@@ -37,45 +18,35 @@ private_source() {
 	for minor; do source_for "$minor" >"$private/sources/$minor.${source_file##*.}"; done
 }
 
-offers() {
-	scratch=$(mktemp -d)
-	trap 'rm -rf "$scratch"' EXIT
-	chmod 755 "$scratch"
-	[ "$(source_for 1)" != "$(source_for 2)" ] || last=$first
+list_offers() {
 	private_source "$scratch" $(seq "$first" "$last")
+	if [ -n "$key" ]; then
+		echo "$key" >"$scratch/key.asc"
+		sed -i -E -e 's/signed-by=[^] ]*//' -e 's/^([[:space:]]*deb) +([^[ ])/\1 [] \2/' -e "s|^([[:space:]]*deb) +\[|\1 [signed-by=$scratch/key.asc |" \
+			-e '/^Signed-By:/d' -e "s|^URIs:|Signed-By: $scratch/key.asc\n&|" "$scratch"/sources/*
+	fi
 	private_apt apt-get update -o Acquire::Retries=0 -o Acquire::http::Timeout=15 -o Acquire::https::Timeout=15 2>&1 |
 		awk -v minor="$first" '/^Err:/ {
 			if (match($2, /\/v1\.[0-9]+\//)) minor = substr($2, RSTART + 4, RLENGTH - 5)
 			getline
 			if ($1 != 404 && $1 != 403) print "fault", minor, $0
 		}'
-	private_apt apt-cache madison kubeadm | awk '{sub(/-[^-]*$/, "", $3); print "offer", $3}'
+	available kubeadm | sed -e 's/-[^-]*$//' -e 's/^/offer /'
 }
 
-# Prints a package's full version. The revision differs from release to release.
-full_version() {
-	private_apt apt-cache madison "$1" | awk -v want="${version#v}-" 'index($3, want) == 1 {print $3; exit}' | grep . ||
-		fail "the package source has no $1 ${version#v}"
-}
-
-# Prints NAME=VERSION for each package, but for one that is newer already, such as a kubectl from elsewhere.
-wanted_packages() {
-	for package in $packages; do
-		full=$(full_version "$package") || exit
-		dpkg --compare-versions "$(dpkg-query -W -f '${Version}' "$package")" gt "$full" || echo "$package=$full"
-	done
-}
+available() { private_apt apt-cache madison "$1" | awk '{print $3}'; }
+installed_version() { dpkg-query -W -f '${Version}' "$1" 2>/dev/null || true; }
+newer() { dpkg --compare-versions "$1" gt "$2"; }
 
 apt_install() {
-	private_apt apt-get install -y --reinstall --no-remove --no-install-recommends --ignore-hold \
+	private_apt apt-get install -y --reinstall --no-remove --no-install-recommends --ignore-hold ${exact:+--allow-downgrades} \
 		--allow-change-held-packages -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
 
-minor_of_version() { echo "$version" | cut -d. -f2; }
-
+# It takes no lock, as the hop before may be installing.
 fetch() {
-	private_source "$dir/stage/apt" "$(minor_of_version)"
-	private_apt apt-get update
+	private_source "$dir/stage/apt" $(wanted_minors)
+	private_apt apt-get update || [ -n "$exact" ] # which may name a minor that has no repository
 	wanted=$(wanted_packages)
 	apt_install --download-only -o Debug::NoLocking=true $wanted
 	for program in kubeadm kubelet; do
@@ -121,10 +92,5 @@ install_programs() {
 	apt_install $wanted
 	restore_holds
 	trap - EXIT
-
-	real=$(readlink -f "$source_file")
-	cp -p "$real" "$real.dpkg-tmp" # a suffix that apt ignores
-	retarget "$(minor_of_version)" <"$real" >"$real.dpkg-tmp"
-	flush
-	mv "$real.dpkg-tmp" "$real"
+	follow_kubelet
 }

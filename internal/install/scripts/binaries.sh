@@ -20,6 +20,10 @@ installed() {
 fetch() {
 	for program in kubeadm kubelet kubectl; do
 		[ $program != kubectl ] || installed kubectl >/dev/null || continue
+		if [ -z "$binary_source" ]; then
+			cp "$dir/bundle/bin/$program" "$dir/stage/bin" || fail "the bundle's $program $version has not been delivered"
+			continue
+		fi
 		url=$binary_source/$(echo "$version" | sed 's/+/%2B/')/bin/linux/$arch/$program
 		echo "downloading $program $version"
 		get --retry 3 -o "$dir/stage/bin/$program" "$url" || fail "the binary source has no $program $version"
@@ -28,12 +32,14 @@ fetch() {
 	done
 }
 
-# A running program cannot be written to, so each is renamed into place.
+# A running program cannot be written to, so each is renamed into place. A package's own files are replaced too,
+# until the next hop that has packages.
 install_programs() {
 	for staged in "$dir"/stage/bin/*; do
 		target=$(installed "${staged##*/}") || target=$bin_dir/${staged##*/}
 		install -m 755 "$staged" "$target.new"
 		flush
 		mv "$target.new" "$target"
+		! command -v restorecon >/dev/null || restorecon "$target"
 	done
 }

@@ -6,13 +6,18 @@ fail() { echo "error: $*" >&2; exit 1; }
 # Only these file systems: a plain sync would wait for every volume of every pod.
 flush() { sync -f /etc /usr/bin /var/lib 2>/dev/null || sync; }
 
-# Runs a download with the node's own proxy settings, which go no further.
-download() (
-	[ ! -r /etc/environment ] || while IFS='=' read -r name value; do
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while IFS='=' read -r name value; do
 		case ${name#export } in
 		*_proxy | *_PROXY) value=${value#[\"\']}; export "${name#export }=${value%[\"\']}" ;;
 		esac
-	done </etc/environment
+	done
+}
+
+# Runs a download with the node's own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
 	"$@"
 )
 
