@@ -27,15 +27,17 @@ func (c *Client) render(manifests cluster.Manifests, afresh bool) (objects []*un
 		objects, err = addon.Render(manifests.Path)
 		c.rendered[manifests.Path] = objects
 	}
+	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
+		problem.Outcome = cluster.Failed // it was sound when the run began, and the run can be resumed
+	}
 	return objects, err
 }
 
 // Apply applies an add-on server-side. Without force, a field of another manager fails it before anything is written.
 func (c *Client) Apply(ctx context.Context, manifests cluster.Manifests, force bool) error {
 	objects, err := c.render(manifests, true)
-	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		problem.Outcome = cluster.Failed // the run has begun, and can be resumed
-		return problem
+	if err != nil {
+		return err
 	}
 	resources, defined := c.resources(), addon.Defined(objects)
 	if !force {

@@ -2,6 +2,9 @@ package kube
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
 	"encoding/base64"
 	"errors"
@@ -15,6 +18,7 @@ import (
 	"testing"
 
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -38,11 +42,26 @@ func (l *loopback) Dial(ctx context.Context, host, address string) (net.Conn, er
 	return new(net.Dialer).DialContext(ctx, "tcp", l.servers[host].Listener.Addr().String())
 }
 
-func controlPlanes(t *testing.T, handlers ...http.HandlerFunc) (*Client, *loopback) {
-	certificate, key, err := cert.GenerateSelfSignedCertKey(serverName, nil, nil)
+// selfSigned avoids RSA, whose keys would take most of the tests' time.
+func selfSigned(t *testing.T) (certificate, key []byte) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		t.Fatal(err)
 	}
+	signed, err := cert.NewSelfSignedCACert(cert.Config{CommonName: serverName}, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	certificate, certErr := cert.EncodeCertificates(signed)
+	key, keyErr := keyutil.MarshalPrivateKeyToPEM(private)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		t.Fatal(err)
+	}
+	return certificate, key
+}
+
+func controlPlanes(t *testing.T, handlers ...http.HandlerFunc) (*Client, *loopback) {
+	certificate, key := selfSigned(t)
 	pair, err := tls.X509KeyPair(certificate, key)
 	if err != nil {
 		t.Fatal(err)
@@ -111,6 +130,39 @@ func TestOnlyOurOwnCordonIsMarkedAndLifted(t *testing.T) {
 		close(patches)
 		if got := <-patches + <-patches; err != nil || got != want {
 			t.Errorf("%s: patched with %s: %v", node, got, err)
+		}
+	}
+}
+
+func TestSteeringKeepsOtherTaintsAndEndsWithAnyUncordon(t *testing.T) {
+	const theirs, ours = `{"key":"gpu","effect":"NoSchedule"}`, `{"key":"kubehop.io/upgrade-pending","effect":"PreferNoSchedule"}`
+	for taints, want := range map[string]string{theirs: theirs + "," + ours, ours + "," + theirs: theirs, ours: ""} {
+		patches := make(chan string, 2)
+		client, _ := controlPlanes(t, func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); r.Method == http.MethodPatch {
+				patches <- string(body)
+			}
+			fmt.Fprintf(w, `{"metadata":{"resourceVersion":"7"},"spec":{"unschedulable":true,"taints":[%s]}}`, taints)
+		})
+		err := errors.Join(client.Steer(t.Context(), "w1", true), client.Uncordon(t.Context(), "w1"))
+		close(patches)
+		if got := <-patches + <-patches; err != nil || got != `{"metadata":{"resourceVersion":"7"},"spec":{"taints":[`+want+`]}}` {
+			t.Errorf("%s: patched with %s: %v", taints, got, err)
+		}
+	}
+}
+
+func TestTheEndpointIsTheAddressInAdminConf(t *testing.T) {
+	var code atomic.Int32
+	client, tunnel := controlPlanes(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(code.Load())) })
+	if err := client.EndpointReady(t.Context(), "cp1"); !errors.Is(err, cluster.ErrLost) || !strings.Contains(err.Error(), "only.nodes.resolve.this:6443") {
+		t.Error(err)
+	}
+	tunnel.kubeconfig = strings.Replace(tunnel.kubeconfig, `only.nodes.resolve.this:6443"`, `192.0.2.1:8443", tls-server-name: kubernetes`, 1)
+	for answer, want := range map[int32]error{http.StatusOK: nil, http.StatusInternalServerError: cluster.ErrLost} {
+		code.Store(answer)
+		if err := client.EndpointReady(t.Context(), "cp1"); !errors.Is(err, want) {
+			t.Error(answer, err)
 		}
 	}
 }
