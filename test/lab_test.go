@@ -54,7 +54,7 @@ func withKubehop(m *testing.M) int {
 
 // lab is one real cluster.
 type lab struct {
-	*testing.T
+	testing.TB
 	dir string
 	// methods holds how a node's programs are installed, where that is not by apt.
 	methods map[string]method
@@ -74,21 +74,23 @@ const (
 
 // offer makes releases available that only some scenarios need.
 func offer(t *testing.T, releases ...string) {
-	lab{T: t}.do(append([]string{"prepare"}, releases...)...)
+	lab{TB: t}.do(append([]string{"prepare"}, releases...)...)
 }
 
 // up starts a cluster. It is taken down however the test ends: by a failure, a signal or the deadline.
-func up(t *testing.T, version string, controlPlanes, workers int, layout ...string) lab {
+func up(t testing.TB, version string, controlPlanes, workers int, layout ...string) lab {
 	dir := filepath.Join(cmp.Or(os.Getenv("LAB_RUN"), "/var/tmp/kubelab"), cmp.Or(os.Getenv("LAB_NAME"), "lab"))
-	l := lab{T: t, dir: dir, methods: map[string]method{}}
+	l := lab{TB: t, dir: dir, methods: map[string]method{}}
 	if _, err := os.Stat(l.dir); err == nil {
 		t.Fatalf("a lab is up already; take it down with %s down", labScript)
 	}
 	abort := make(chan os.Signal, 1)
 	signal.Notify(abort, syscall.SIGINT, syscall.SIGTERM)
-	if deadline, ok := t.Deadline(); ok {
-		timer := time.AfterFunc(time.Until(deadline)-time.Minute, func() { abort <- syscall.SIGALRM })
-		t.Cleanup(func() { timer.Stop() })
+	if test, ok := t.(*testing.T); ok {
+		if deadline, ok := test.Deadline(); ok {
+			timer := time.AfterFunc(time.Until(deadline)-time.Minute, func() { abort <- syscall.SIGALRM })
+			t.Cleanup(func() { timer.Stop() })
+		}
 	}
 	ended := make(chan struct{})
 	go func() {

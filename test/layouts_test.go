@@ -36,6 +36,7 @@ func TestKubeKeyLayout(t *testing.T) {
 	l.expectAt("1.24.3")
 	l.mentions(l.etcdVersion("e1"), `"etcdserver":"3.4.16"`)
 
+	l.mark("before")
 	l.start("upgrade", "-i", inventory, "--to", "1.25.3", "--upgrade-etcd").finish(0)
 	l.expectAt("1.25.3")
 	for _, host := range []string{"cp1", "e1", "e2"} {
@@ -45,6 +46,17 @@ func TestKubeKeyLayout(t *testing.T) {
 	l.mentions(l.sh("w1", "pgrep -a kubelet; readlink /usr/bin/kubelet; grep server: /etc/kubernetes/kubelet.conf"),
 		"--hostname-override=w1", "/usr/local/bin/kubelet", "127.0.0.1:6443")
 	l.mentions(l.kubectl("-n", "kube-system", "get", "daemonset", "kube-proxy", "-o", "wide"), "dockerhub.kubekey.local/kubesphere/kube-proxy")
+
+	t.Run("and back, across a minor of etcd", func(t *testing.T) {
+		l := l
+		l.TB = t
+		l.mark("after")
+		l.rollback().finish(0)
+		l.expectRestored("1.24.3")
+		for _, host := range []string{"cp1", "e1", "e2"} {
+			l.mentions(l.etcdVersion(host), `"etcdserver":"3.4.16"`, `"etcdcluster":"3.4.0"`)
+		}
+	})
 }
 
 const rbac = `apiVersion: rbac.authorization.k8s.io/v1
@@ -109,6 +121,7 @@ func TestKubesprayLayoutWithAddonsHooksAndReboots(t *testing.T) {
 
 func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
 	l := up(t, "1.33.4", 3, 0, "floating")
+	l.mark("before")
 	l.deployWeb()
 	stop := l.requestWeb()
 	l.start("upgrade", "-i", inventory, "--to", "1.34.3").finish(0)
@@ -118,4 +131,11 @@ func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
 	}
 	l.mentions(l.sh("cp2", "journalctl -u keepalived"), "Entering MASTER STATE")
 	l.expect("taints", l.kubectl("get", "nodes", "-o", "jsonpath={..taints}"), "")
+
+	t.Run("and back, by the backup's own page", func(t *testing.T) {
+		l := l
+		l.TB = t
+		l.mark("after")
+		l.expectRestoredByHand("1.33.4")
+	})
 }

@@ -36,12 +36,10 @@ func (v *quotaValue) String() string {
 	return strconv.Itoa(v.Value)
 }
 
-func (v *quotaValue) Set(text string) (err error) {
-	text, v.Percent = strings.CutSuffix(text, "%")
-	if v.Value, err = strconv.Atoi(text); err != nil || v.Value < 1 || v.Percent && v.Value > 100 {
-		return errors.New("use a number of workers from 1, or a share from 1% to 100%")
-	}
-	return nil
+func (v *quotaValue) Set(text string) error {
+	quota, err := cluster.ParseQuota(text)
+	*v = quotaValue(quota)
+	return err
 }
 
 type nodesValue []string

@@ -47,7 +47,7 @@ func Script(step cluster.Step) string {
 		header += variables("set -- " + QuoteAll(KubeadmArgs(step)) + "\n")
 		return withMethod(header, step, "staged", "mend", "proxies", "components", "usher", "kubeadm")
 	case cluster.StepKubelet:
-		return withMethod(header, step, "staged", "kubelet")
+		return withMethod(header, step, "staged", "components", "kubelet")
 	case cluster.StepKey, cluster.StepSource:
 		return sourceScript(header, step)
 	case cluster.StepRestart, cluster.StepReboot:

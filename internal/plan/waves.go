@@ -27,7 +27,7 @@ func (p planner) waves() (w waves) {
 	proven := map[cluster.Version]bool{}
 	for _, node := range workers {
 		switch lags := node.Kubelet.Minor() < p.version.Minor(); {
-		case !p.movesKubelet(node) && lags && !proven[node.Kubelet] && !holdsQuorum(node) && p.runsKubeadm(node):
+		case !p.movesKubelet(node) && lags && !proven[node.Kubelet] && p.canProve(node):
 			proven[node.Kubelet], w.restarted = true, append(w.restarted, node)
 		case !p.movesKubelet(node):
 			w.undrained = append(w.undrained, node)
@@ -41,6 +41,12 @@ func (p planner) waves() (w waves) {
 	}
 	w.steered = slices.DeleteFunc(slices.Concat(w.alone, w.together), p.installBegun)
 	return w
+}
+
+// canProve reports whether restarting the node's old kubelet would tell the others anything.
+func (p planner) canProve(node *cluster.Node) bool {
+	begun := node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent
+	return !holdsQuorum(node) && p.runsKubeadm(node) && (begun || node.Host.Managed != p.version || len(p.Facts.Workers()) == 1)
 }
 
 // rank puts first the nodes at which an earlier attempt stopped: one may stand drained, and counts as unavailable.

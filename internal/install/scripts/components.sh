@@ -15,3 +15,14 @@ within() {
 		sleep 0.2
 	done
 }
+
+apiserver_flag() { sed -n "s/^ *- --$1=//p" /etc/kubernetes/manifests/kube-apiserver.yaml | tail -n 1; }
+port_closed() { ! grep -qsi ":$(printf %04x "$(apiserver_flag secure-port)") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
+
+# close_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
+close_api() {
+	kill "$1" || return 1
+	echo "[kubehop] the API server finishes its requests before its etcd restarts"
+	within 20 port_closed || true
+	sleep 1
+}

@@ -2,14 +2,11 @@
 # waits half a minute for one of its own before it starts the new etcd. So the usher reads along with kubeadm, and has the
 # API server finish its requests and close its port first. It changes no file: if it dies, the kubelet starts the API server again.
 
-apiserver_flag() { sed -n "s/^ *- --$1=//p" /etc/kubernetes/manifests/kube-apiserver.yaml | tail -n 1; }
-
 own_api() {
 	address=$(apiserver_flag advertise-address | sed 's/.*:.*/[&]/')
 	kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$address:$(apiserver_flag secure-port)" --request-timeout 3s -n kube-system "$@"
 }
 
-port_closed() { ! grep -qsi ":$(printf %04x "$(apiserver_flag secure-port)") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 etcd_replaced() { [ "$(component_pid etcd || echo "$1")" != "$1" ]; }
 mirror_pod() { own_api get pod "etcd-$node" -o 'jsonpath={.metadata.uid}'; }
 
@@ -17,10 +14,8 @@ mirror_pod() { own_api get pod "etcd-$node" -o 'jsonpath={.metadata.uid}'; }
 show_out() {
 	staged=$(ls -t /etc/kubernetes/tmp/kubeadm-upgraded-manifests*/etcd.yaml | head -n 1)
 	[ -f "$staged" ] && ! cmp -s "$staged" /etc/kubernetes/manifests/etcd.yaml || return 1
-	server=$(component_pid kube-apiserver) && member=$(component_pid etcd) && mirror=$(mirror_pod) && kill "$server" || return 1
-	echo "[kubehop] the API server finishes its requests before its etcd is replaced"
-	within 20 port_closed || true
-	sleep 1
+	server=$(component_pid kube-apiserver) && member=$(component_pid etcd) && mirror=$(mirror_pod) || return 1
+	close_api "$server"
 }
 
 show_in() {

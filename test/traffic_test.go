@@ -1,0 +1,76 @@
+//go:build lab
+
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+func (l lab) deployWeb() { l.deploySlowWeb(4, 5) }
+
+// deploySlowWeb starts replicas with a budget of half. Like any real server, each goes on serving for some seconds
+// after it is told to stop.
+func (l lab) deploySlowWeb(replicas, stopSeconds int) {
+	l.Helper()
+	l.apply(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: ` + fmt.Sprint(replicas) + `
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      terminationGracePeriodSeconds: 40
+      containers:
+        - name: web
+          image: ` + busybox + `
+          command: [sh, -c, "echo ok >/index.html; trap 'busybox sleep ` + fmt.Sprint(stopSeconds) + `; exit' TERM; busybox httpd -f -p 80 -h / & wait"]
+          readinessProbe: {httpGet: {path: /, port: 80}, periodSeconds: 2, timeoutSeconds: 5}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec: {selector: {app: web}, clusterIP: 10.96.0.80, ports: [{port: 80}]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {minAvailable: 50%, selector: {matchLabels: {app: web}}}
+`)
+	l.kubectl("rollout", "status", "deployment/web", "--timeout=3m")
+	l.eventually("curl -fsS -m 2 http://10.96.0.80/")
+}
+
+// requestWeb asks the service five times a second, for an hour at most. The result stops it and counts the answers.
+func (l lab) requestWeb() (stop func() (answered, lost int)) {
+	l.Helper()
+	l.sh("cp1", `systemd-run --unit requests -p RuntimeMaxSec=3600 sh -c '
+		while sleep 0.2; do curl -fsS -m 5 http://10.96.0.80/ || date +"lost at %T"; done >/var/tmp/requests 2>/var/tmp/request-errors'`)
+	return func() (answered, lost int) {
+		log := l.sh("cp1", "systemctl stop requests; cat /var/tmp/requests") + "\n"
+		l.Log(l.sh("cp1", "grep lost /var/tmp/requests | head; head /var/tmp/request-errors"))
+		return strings.Count(log, "ok\n"), strings.Count(log, "lost")
+	}
+}
+
+// requestAPI reads an object through the balancer five times a second. The result stops it and counts the answers.
+func (l lab) requestAPI() (stop func() (answered, lost int)) {
+	l.Helper()
+	l.write("admin.pem", l.sh("cp1", `sed -n 's/^ *client-.*-data: //p' /etc/kubernetes/admin.conf | while read -r data; do echo $data | base64 -d; done`))
+	var log bytes.Buffer
+	asking := exec.CommandContext(l.Context(), labScript, "run", "sh", "-c", `while sleep 0.2; do
+		curl -fsSk -m 5 -E ~/admin.pem -o /dev/null https://api.lab:6443/api/v1/namespaces/default && echo ok || date +"lost at %T"; done`)
+	asking.Stdout, asking.Stderr = &log, &log
+	l.check(asking.Start())
+	return func() (answered, lost int) {
+		l.check(asking.Process.Kill())
+		_ = asking.Wait() // it was killed
+		l.Log(strings.ReplaceAll(log.String(), "ok\n", ""))
+		return strings.Count(log.String(), "ok\n"), strings.Count(log.String(), "lost at")
+	}
+}
