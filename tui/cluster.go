@@ -150,7 +150,11 @@ func (s *clusterScreen) draw(width, height int) []string {
 	if limit := max(2, height/4); len(doubts) > limit {
 		doubts = append(doubts[:limit-1], s.warn(fmt.Sprintf("! Press w to read all %d warnings.", len(s.doubts))))
 	}
-	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, doubts, []string{strings.Join(tabs, " ")})...)
+	var partial []string
+	if s.facts.Partial != nil {
+		partial = s.marked(s.accent, "◐", s.facts.Partial.String()+" Continue to pick up the rest.", width)
+	}
+	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, partial, doubts, []string{strings.Join(tabs, " ")})...)
 	view := s.views[s.current]
 	lines := slices.Concat(head, view.list.draw(s.theme, view.table, nil, width, height-len(head)))
 	if view.list.cursor < 0 {

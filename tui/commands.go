@@ -18,6 +18,16 @@ func (w *wizard) showPlans(plans ...cluster.HopPlan) {
 	w.showCommands(steps)
 }
 
+func withoutScript(step cluster.Step) string {
+	switch {
+	case step.Hook != nil:
+		return "Your hook runs " + hookPlace(step.Hook) + ". Its text is not shown, as it may hold a secret."
+	case step.Addon != nil:
+		return "kubehop applies " + step.Addon.Path + " server-side, and waits for its objects."
+	}
+	return "kubehop does this itself, and runs no script for it."
+}
+
 // showCommands gives each script once, under all the nodes that run it.
 func (w *wizard) showCommands(steps []cluster.Step) {
 	type action struct {
@@ -31,7 +41,7 @@ func (w *wizard) showCommands(steps []cluster.Step) {
 		if step.Repair != nil {
 			script = strings.TrimSpace(step.Repair.Diff + "\n" + script)
 		}
-		next := action{step.Version, step.Title, cmp.Or(script, "# kubehop does this itself, and runs no script for it.")}
+		next := action{step.Version, step.Title, cmp.Or(script, "# "+withoutScript(step))}
 		if nodes[next] == nil {
 			actions = append(actions, next)
 		}

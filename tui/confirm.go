@@ -44,16 +44,7 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 }
 
 func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
-	var phases, repairs, accepted []string
-	for _, phase := range q.Plan.Phases {
-		phases = append(phases, phase.Name)
-	}
-	for step := range q.Plan.Steps() {
-		if step.Repair != nil && !slices.Contains(repairs, step.Repair.Summary) {
-			repairs = append(repairs, step.Repair.Summary)
-		}
-	}
-	var warned []string
+	var accepted, warned []string
 	for _, f := range q.Findings {
 		if f.Accepted && !slices.Contains(accepted, f.ID) {
 			accepted = append(accepted, f.ID)
@@ -72,17 +63,26 @@ func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
 	if len(q.Skipped) > 0 {
 		skipped = cluster.List(q.Skipped) + ", which will fall further behind."
 	}
-	return []facet{
+	return slices.Concat([]facet{
 		clusterFacet(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
 		{"Do first", first},
 		{"Skipped", skipped},
-		{"Steps", strings.Join(phases, " › ")},
-		{"Repairs", strings.Join(repairs, "\n")},
-		{"Disrupts", disruption(q.Plan, len(q.Facts.ControlPlanes()))},
+		{"Disrupts", disruption(q.Plan, q.Facts)},
+		{"Window", w.window(q.Plan.Estimate())},
+	}, extras(q.Plan), []facet{
 		{"Backup", backup},
 		{"Accepted", cluster.ListUpTo(accepted, 6)},
 		{"Warnings", cluster.ListUpTo(slices.Compact(warned), 6)},
+		stepsFacet(q.Plan),
+	})
+}
+
+func stepsFacet(plan cluster.HopPlan) facet {
+	var phases []string
+	for _, phase := range plan.Phases {
+		phases = append(phases, phase.Name)
 	}
+	return facet{"Steps", strings.Join(phases, " › ")}
 }
 
 func clusterFacet(name, endpoint string) facet {
@@ -90,26 +90,6 @@ func clusterFacet(name, endpoint string) facet {
 		name += " at " + endpoint
 	}
 	return facet{"Cluster", name}
-}
-
-// disruption says what the cluster's users will notice.
-func disruption(plan cluster.HopPlan, controlPlanes int) string {
-	var effects []string
-	if restarts := nodesWith(plan, cluster.StepUpgradeApply, cluster.StepControlPlaneHealth); len(restarts) > 0 && controlPlanes == 1 {
-		effects = append(effects, "The only control plane restarts: the API is away for minutes.")
-	} else if len(restarts) > 0 {
-		effects = append(effects, "Control planes restart one at a time, while the others serve.")
-	}
-	drains, together := nodesWith(plan, cluster.StepDrain), 1
-	for _, phase := range plan.Phases {
-		if len(nodesWith(cluster.HopPlan{Phases: []cluster.Phase{phase}}, cluster.StepDrain)) > 0 {
-			together = max(together, min(phase.Parallel, len(phase.Tasks)))
-		}
-	}
-	if len(drains) > 0 {
-		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", count(len(drains), "node"), together))
-	}
-	return cmp.Or(strings.Join(effects, "\n"), "No node is drained, and no control plane restarts.")
 }
 
 func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
@@ -122,7 +102,11 @@ func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
 		backup = "Taken before this hop."
 	}
 	plan := cluster.HopPlan{Phases: []cluster.Phase{{Tasks: []cluster.Task{{Steps: q.Steps}}}}}
-	about := []facet{clusterFacet(w.identity()), {"Node", q.Node}, {"Steps", strings.Join(titles, "\n")},
+	place := facet{"Node", q.Node}
+	if q.Steps[0].Etcd != nil {
+		place.label = "Host" // which need not be a node
+	}
+	about := []facet{clusterFacet(w.identity()), place, {"Steps", strings.Join(titles, "\n")},
 		{"Disrupts", stepsDisruption(q.Steps)}, {"Backup", backup}}
 	body := func(width int) []string {
 		return paragraphs(w.overview(width), w.facets(width, about...))
@@ -130,21 +114,4 @@ func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
 	return w.newDecision(body, fmt.Sprintf("Run %s on %s, for about %s?", count(len(q.Steps), "step"), where, roughly(plan.Estimate())),
 		bind("y", "run", answer.with(cluster.Yes)), bind("n", "stop, to resume later", answer.with(cluster.No)),
 		bind("tab", "commands", func() { w.showCommands(q.Steps) }))
-}
-
-func stepsDisruption(steps []cluster.Step) string {
-	var effects []string
-	for _, step := range steps {
-		switch {
-		case step.Kind == cluster.StepUpgradeApply, step.Kind == cluster.StepUpgradeNode && step.ControlPlane:
-			effects = append(effects, "Its control plane restarts.")
-		case step.Kind == cluster.StepCordon:
-			effects = append(effects, "It takes no new pods.")
-		case step.Kind == cluster.StepDrain:
-			effects = append(effects, "It is cordoned, and its pods are evicted.")
-		case step.Kind == cluster.StepKubelet:
-			effects = append(effects, "Its kubelet restarts.")
-		}
-	}
-	return strings.Join(effects, " ")
 }

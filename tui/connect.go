@@ -40,6 +40,10 @@ func (s *connectScreen) open() {
 }
 
 func (s *connectScreen) proceed() {
+	if s.config.Rollback && !s.unfinishedRollback() {
+		s.previewRollback()
+		return
+	}
 	if run := s.session.Unfinished(); run != nil {
 		s.offerResume(run)
 		return

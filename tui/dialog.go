@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -88,7 +90,7 @@ func (d *dialog) draw(width, height int) []string {
 		foot = append(foot, d.accent("› ")+d.input.draw(d.theme, width-2))
 	case d.decision:
 		// On a tall terminal the help line is far from the question.
-		foot = append(foot, d.choices())
+		foot = append(foot, d.choices(width)...)
 	}
 	body := d.body(width)
 	if len(body)+len(foot) < height {
@@ -97,11 +99,15 @@ func (d *dialog) draw(width, height int) []string {
 	return append(d.scroll.draw(d.theme, body, height-len(foot)), foot...)
 }
 
-func (d *dialog) choices() (line string) {
+func (d *dialog) choices(width int) []string {
+	lines := []string{""}
 	for _, b := range d.keys {
-		line += b.draw(d.theme)
+		if ansi.StringWidth(lines[len(lines)-1]+b.draw(d.theme)) > width {
+			lines = append(lines, "")
+		}
+		lines[len(lines)-1] += b.draw(d.theme)
 	}
-	return line
+	return lines
 }
 
 // explain draws an error. A Problem, or several joined, is laid out by its parts.

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -14,7 +15,10 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 		return paragraphs([]string{title}, w.explain(q.Problem, width))
 	}
 	keys := []binding{bind("r", "retry", answer.with(cluster.Retry)), bind("l", "step log", func() { w.showLog("Log of "+row.label(), &row.log) })}
-	if q.Step.Node != "" {
+	if len(q.Blocked) > 0 {
+		keys = slices.Insert(keys, 1, bind("d", "delete pods", func() { w.offerToDelete(q.Blocked, answer) }))
+	}
+	if q.Step.Node != "" && row.role != "etcd" {
 		keys = append(keys, bind("n", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
 	}
 	if q.CanSkip {
@@ -22,7 +26,11 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	}
 	keys = append(keys, bind("q", "quit", w.abandon(answer)),
 		bind("tab", "commands", func() { w.showCommands([]cluster.Step{q.Step}) }))
-	return w.newDecision(body, "Retry when the cause is mended, or quit and run kubehop resume later.", keys...)
+	advice := "Retry when the cause is mended, or quit and run kubehop resume later.\nThe last resort is kubehop rollback."
+	if w.goingBack() {
+		advice = "Retry when the cause is mended, or quit and run kubehop rollback again later."
+	}
+	return w.newDecision(body, advice, keys...)
 }
 
 // abandon returns an action that answers No, and leaves the wizard when the run has ended.
@@ -38,6 +46,16 @@ func (w *wizard) showNodeLogs(node string) {
 	load(w, "Reading the logs of "+node, func(ctx context.Context) ([]string, error) { return session.Logs(ctx, node) }, func(lines []string) {
 		w.showText("Kubelet and containers of "+node, strings.Join(lines, "\n"))
 	})
+}
+
+func (w *wizard) offerToDelete(workloads []string, answer reply) {
+	body := func(width int) []string {
+		return paragraphs(w.marked(w.warn, "!", "Their disruption budgets say that these workloads cannot spare a pod. Deleting one may be an outage, or cost a database its quorum.", width),
+			indent("  ", wrap(w.bold, strings.Join(workloads, "\n"), width-2)),
+			wrap(w.plain, "For the rest of this run, on any node, a pod of theirs is deleted when its budget blocks a drain. It still gets its grace period. Other budgets hold.", width))
+	}
+	w.push(w.newDecision(body, "Delete the pods of "+cluster.ListUpTo(workloads, 3)+" in spite of the budget?",
+		bind("y", "delete them", answer.with(cluster.Delete)), bind("n esc", "back", w.back)))
 }
 
 func (w *wizard) offerToSkip(node string, answer reply) {

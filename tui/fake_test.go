@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/plan"
 )
 
 func noon() time.Time { return time.Date(2026, 3, 7, 12, 0, 0, 0, time.Local) }
@@ -19,6 +20,10 @@ type fakeSession struct {
 	route      []cluster.Hop
 	findings   []cluster.Finding
 	unfinished *cluster.Run
+	rollback   *cluster.Rollback
+	// realPlans has the real planner make every preview.
+	realPlans bool
+	previews  atomic.Int32
 
 	ask             cluster.Asker
 	emit            func(cluster.Event)
@@ -98,9 +103,13 @@ func (f *fakeSession) Preview(_ context.Context, target cluster.Target, options 
 	if last < 0 {
 		return nil, &cluster.Problem{Outcome: cluster.Refused, What: target.Kubernetes + " is not on offer", Fix: "choose v1.34.3"}
 	}
+	f.previews.Add(1)
 	preview := &cluster.Preview{Facts: f.facts, Options: options}
 	for _, hop := range f.route[:last+1] {
 		preview.Plans = append(preview.Plans, f.plan(hop))
+	}
+	if f.realPlans {
+		preview = f.Replan(preview, preview.Route(), options)
 	}
 	for _, finding := range f.findings {
 		finding.Accepted, finding.Repairing = slices.ContainsFunc(options.Ignore, func(entry string) bool { return strings.HasPrefix(entry, finding.ID) }), slices.Contains(options.Fix, finding.ID)
@@ -109,6 +118,15 @@ func (f *fakeSession) Preview(_ context.Context, target cluster.Target, options 
 		}
 	}
 	return preview, nil
+}
+
+// Replan uses the real planner, so that what the settings do is the real thing.
+func (f *fakeSession) Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview {
+	preview := &cluster.Preview{Facts: old.Facts, Findings: old.Findings, Options: options}
+	for _, hop := range route {
+		preview.Plans = append(preview.Plans, plan.Hop(plan.Input{Facts: old.Facts, Hop: hop, Route: route, Options: options}))
+	}
+	return preview
 }
 
 func (f *fakeSession) Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error) {
@@ -127,6 +145,18 @@ func (f *fakeSession) Upgrade(ctx context.Context, preview *cluster.Preview) (cl
 
 func (f *fakeSession) Resume(ctx context.Context) (cluster.Summary, error) {
 	return f.Upgrade(ctx, nil)
+}
+
+func (f *fakeSession) PreviewRollback(context.Context, string) (*cluster.Rollback, error) {
+	f.previews.Add(1)
+	return f.rollback, nil
+}
+
+func (f *fakeSession) RollBack(ctx context.Context, preview *cluster.Rollback) (cluster.Summary, error) {
+	hop := preview.Plan.Hop
+	_, err := f.Upgrade(ctx, nil)
+	run := cluster.Run{Route: []cluster.Hop{hop}, Done: []time.Duration{9 * time.Minute}, Rollback: &preview.Backup}
+	return cluster.Summary{Run: run, Before: hop.From, After: hop.Release, Took: 9 * time.Minute}, err
 }
 
 func (f *fakeSession) Script(step cluster.Step) string {

@@ -91,13 +91,16 @@ func (t theme) gauge(name string, up, total int) string {
 
 func (w *wizard) trail(width int) string {
 	names := []string{"Hosts", "Cluster", "Target", "Path", "Findings", "Upgrade", "Summary"}
+	if w.goingBack() {
+		names = []string{stageHosts: "Hosts", stagePath: "Preview", stageUpgrade: "Rollback", stageSummary: "Summary"}
+	}
 	for i, name := range names {
 		names[i] = w.dim(name)
-		if stage(i) == w.top().common().stage {
+		if stage(i) == w.top().common().stage && name != "" {
 			names[i] = w.title("[" + name + "]")
 		}
 	}
-	text := strings.Join(names, w.dim(" › "))
+	text := strings.Join(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }), w.dim(" › "))
 	if ansi.StringWidth(text)+4 > width {
 		text = names[w.top().common().stage]
 	}

@@ -9,9 +9,11 @@ import (
 // pace learns how long each kind of step takes on this cluster.
 type pace map[paceKey]paceSample
 
+// paceKey tells apart the steps that take different times: two hooks, or the wait for a new kubelet and for one that was kept.
 type paceKey struct {
-	kind         cluster.StepKind
-	controlPlane bool
+	kind                       cluster.StepKind
+	name                       string
+	controlPlane, keepsKubelet bool
 }
 
 type paceSample struct {
@@ -20,13 +22,13 @@ type paceSample struct {
 }
 
 func (p pace) learn(step *trackedStep, took time.Duration) {
-	key := paceKey{step.kind, step.controlPlane}
+	key := step.paceKey
 	p[key] = paceSample{p[key].total + took, p[key].count + 1}
 }
 
 // expect returns the mean of the like steps so far, or else the plan's estimate.
 func (p pace) expect(step *trackedStep) time.Duration {
-	if sample := p[paceKey{step.kind, step.controlPlane}]; sample.count > 0 {
+	if sample := p[step.paceKey]; sample.count > 0 {
 		return sample.total / time.Duration(sample.count)
 	}
 	return step.estimate

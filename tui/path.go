@@ -12,12 +12,14 @@ import (
 type pathScreen struct {
 	page
 	scroll scroll
+	// first is the cost with the settings that the screen opened with.
+	first string
 }
 
 func (w *wizard) showPath(target cluster.Target) {
 	w.replan(target, w.options, func() {
 		if len(w.preview.Plans) > 0 {
-			w.push(&pathScreen{page: page{wizard: w, stage: stagePath}})
+			w.push(&pathScreen{page: page{wizard: w, stage: stagePath}, first: cost(w.preview)})
 			return
 		}
 		done := w.newDialog(func(width int) []string {
@@ -28,19 +30,37 @@ func (w *wizard) showPath(target cluster.Target) {
 	})
 }
 
+func cost(preview *cluster.Preview) string {
+	drains, _ := preview.Drains()
+	return roughly(preview.Estimate()) + " · " + count(drains, "drain")
+}
+
 func (s *pathScreen) draw(width, height int) []string {
-	route, drains := s.preview.Route(), 0
-	var hops [][]string
+	route := s.preview.Route()
+	blocks := [][]string{s.cautions(width)}
 	for i, plan := range s.preview.Plans {
-		hops = append(hops, s.describeHop(i, plan, width))
-		drains += len(nodesWith(plan, cluster.StepDrain))
+		blocks = append(blocks, s.describeHop(i, plan, width))
 	}
-	totals := fmt.Sprintf(" · about %s · %s", roughly(s.preview.Estimate()), count(drains, "drain"))
-	head := slices.Concat([]string{"", s.bold(count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(totals)},
-		s.routeLines(route, 0, false, width), []string{""})
-	settings := s.dim("Ask before each ") + s.bold(string(s.options.Confirm)) +
-		s.dim(" · drain up to ") + s.bold(count(s.options.MaxUnavailable.Of(len(s.facts.Workers())), "worker")) + s.dim(" at a time")
-	return slices.Concat(head, s.scroll.draw(s.theme, paragraphs(hops...), height-len(head)-2), []string{"", settings})
+	title := s.bold(count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(" · about "+cost(s.preview))
+	if cost(s.preview) != s.first {
+		title += s.accent("  (was " + s.first + ")")
+	}
+	head := slices.Concat([]string{"", title}, s.routeLines(route, 0, false, width), []string{""})
+	settings := s.drawSettings(width)
+	room := max(2, height-len(head)-len(settings)-1)
+	return slices.Concat(head, fit(s.scroll.draw(s.theme, paragraphs(blocks...), room), room+1), settings)
+}
+
+func (s *pathScreen) cautions(width int) (lines []string) {
+	if _, saved := s.preview.Drains(); saved > 0 {
+		lines = s.marked(s.plain, "·", "Moving kubelets only when they must saves "+count(saved, "drain")+".\n"+cluster.FewestDrainsNote, width)
+	} else if s.options.Kubelets == cluster.FewestDrains {
+		lines = s.marked(s.plain, "·", "On this path, moving kubelets only when they must saves no drain.", width)
+	}
+	if work := s.preview.Estimate(); s.outlasts(work) {
+		lines = append(lines, s.marked(s.warn, "!", s.window(work), width)...)
+	}
+	return lines
 }
 
 func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []string {
@@ -54,7 +74,7 @@ func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []strin
 	if hop.Source != "" {
 		why += " (from " + hop.Source + ")"
 	}
-	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...))
+	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...), s.facets(width-3, extras(plan)...))
 	for _, note := range hop.Notes {
 		lines = append(lines, s.facets(width-3, facet{"Note", note})...)
 	}
@@ -64,7 +84,6 @@ func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []strin
 func (s *pathScreen) bindings() []binding {
 	keys := []binding{
 		bind("enter", "continue", s.showFindings),
-		bind("a", "ask how often", s.cycleConfirm),
 		bind("tab", "commands", func() { s.showPlans(s.preview.Plans...) }),
 		bind("esc", "back", s.back),
 	}
@@ -72,13 +91,12 @@ func (s *pathScreen) bindings() []binding {
 	if len(s.preview.Plans) > 1 {
 		keys = append(keys, bind("v", "pin the middle hops", s.askPins))
 	}
+	for _, setting := range s.settings() {
+		for _, key := range setting.keys {
+			keys = append(keys, key.hidden()) // each is shown beside its setting
+		}
+	}
 	return keys
-}
-
-func (s *pathScreen) cycleConfirm() {
-	order := []cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}
-	s.options.Confirm = order[(slices.Index(order, s.options.Confirm)+1)%len(order)]
-	s.preview.Options = s.options
 }
 
 func (s *pathScreen) askPins() {

@@ -29,6 +29,13 @@ func (w *wizard) overview(width int) []string {
 	hop := run.Left()[0]
 	title := w.bold(run.position()+hop.From.String()+" → "+hop.String()) + w.dim(" · "+cmp.Or(run.phase, "checking the cluster"))
 	share, left := run.outlook(now)
+	if !w.config.StopBy.IsZero() {
+		paint := w.dim
+		if w.outlasts(left) {
+			paint = w.warn
+		}
+		title = spread(title, paint("  stops by "+w.config.StopBy.Format("15:04")), min(width, maxProse))
+	}
 	figures := w.bold(fmt.Sprintf(" %3.0f%%", share*100))
 	if left > 0 {
 		figures += w.plain("  about " + roughly(left) + " left")
@@ -51,6 +58,8 @@ func (r *nodeRow) urgency() int {
 		return 2
 	case r.finished < r.total:
 		return 3
+	case r.leftOut:
+		return 5
 	}
 	return 4
 }
@@ -81,18 +90,20 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 		mark, paint, doing = "!", s.warn, cell{"skipped", s.warn}
 	case len(s.run.phases) == 0 && r.name == "":
 		mark, paint, doing = s.spinner(), s.title, cell{"look at the cluster, and check it", s.plain}
+	case r.leftOut && r.finished >= r.total:
+		mark, doing.text = "·", "left for a later run"
+	case r.keepsKubelet && r.finished >= r.total:
+		mark, paint, doing = "✓", s.good, cell{"done; it keeps its kubelet", s.good}
 	case r.finished >= r.total:
 		mark, paint, doing = "✓", s.good, cell{"done", s.good}
-	case r.hasDone(cluster.StepControlPlaneHealth):
+	case r.hasDone(cluster.StepControlPlaneHealth) && s.run.Rollback == nil:
 		paint, doing = s.plain, cell{"control plane done; the kubelet waits its turn", s.plain}
 	case r.hasDone(cluster.StepBackup):
 		doing.text = "backed up"
 	}
-	role := "worker"
-	if r.controlPlane {
-		role = "control-plane"
-	} else if r.name == "" {
-		role = ""
+	role := r.role
+	if r.name != "" {
+		role = cmp.Or(role, "worker")
 	}
 	cells := []cell{{mark + " " + r.label(), paint}, {role, s.dim}, {steps, s.dim}, {took, s.dim}, doing}
 	if s.narrow() {
@@ -127,7 +138,7 @@ func (s *progressScreen) table() (table, []int) {
 
 // tally counts the nodes in each state, for when they are not all in sight.
 func (s *progressScreen) tally() string {
-	states := []string{"failed", "working", "skipped", "to come", "done"}
+	states := []string{"failed", "working", "skipped", "to come", "done", "left out"}
 	counts := make([]int, len(states))
 	for _, row := range s.run.rows[1:] {
 		counts[row.urgency()]++

@@ -11,7 +11,7 @@ import (
 
 func (w *wizard) upgrade() {
 	preview, session := w.preview, w.session
-	run := cluster.Run{ClusterName: w.facts.Config.ClusterName, Endpoint: w.facts.Config.Endpoint, Route: preview.Route()}
+	run := cluster.Run{ClusterName: w.facts.Config.ClusterName, Endpoint: w.facts.Config.Endpoint, Route: preview.Route(), Options: preview.Options}
 	w.start(newTracker(run, w.config.Now()), preview.Plans, func(ctx context.Context) (cluster.Summary, error) { return session.Upgrade(ctx, preview) })
 }
 
@@ -40,11 +40,16 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 	if cluster.OutcomeOf(err) == cluster.Refused && summary.Closed && len(summary.Done) == 0 {
 		w.run.changed = false // the release was refused while it was being staged
 	}
+	again := w.upgrade
+	if w.goingBack() {
+		again = w.previewRollback
+		w.run.changed = w.run.changed && (err == nil || w.unfinishedRollback())
+	}
 	if !w.run.changed && !leaving && !w.run.resumed {
 		w.run = nil
 		w.remove(progress)
-		if err != nil && !stopped {
-			w.showProblem(err, w.upgrade)
+		if err != nil && (!stopped || !w.config.StopBy.IsZero()) { // the window may be too short even to begin
+			w.showProblem(err, again)
 		}
 		return
 	}
@@ -77,18 +82,36 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	if run.Updated.IsZero() {
 		started = "elsewhere: the nodes show it, and this machine has no journal of it"
 	}
+	done, backups := fmt.Sprintf("%d of %s", len(run.Done), count(len(run.Route), "hop")), backupFacet(run.Backups)
+	if run.Rollback != nil {
+		done, backups = "", facet{"Back to", run.Rollback.Dir}
+	}
 	body := func(width int) []string {
 		about := []facet{
 			clusterFacet(run.ClusterName, run.Endpoint),
 			{"Started", started},
-			{"Done", fmt.Sprintf("%d of %s", len(run.Done), count(len(run.Route), "hop"))},
+			{"Done", done},
+			{"Nodes", run.Options.Choice()},
 			{"Last step", run.LastStep},
 			{"Skipped", cluster.ListUpTo(run.Skipped, 10)},
-			backupFacet(run.Backups),
+			backups,
 		}
-		return paragraphs([]string{w.warn("! This cluster has an unfinished upgrade.")}, w.routeLines(run.Route, len(run.Done), true, width),
+		return paragraphs([]string{w.warn("! This cluster has an unfinished " + kindOf(run) + ".")}, w.routeLines(run.Route, len(run.Done), true, width),
 			w.facets(width, about...), wrap(w.dim, "Resuming looks at the cluster first, and repeats nothing that is finished.", width))
 	}
-	w.push(w.newDecision(body, "Resume it?",
-		bind("y", "resume", func() { w.resume(*run) }), bind("c", "look at the cluster", w.showCluster), bind("esc n", "back", w.back)))
+	keys := []binding{bind("y", "resume", func() { w.resume(*run) }), bind("esc n", "back", w.back)}
+	if run.Rollback == nil { // that screen leads on to an upgrade
+		keys = slices.Insert(keys, 1, bind("c", "look at the cluster", w.showCluster))
+	}
+	w.push(w.newDecision(body, "Resume it?", keys...))
+}
+
+func kindOf(run *cluster.Run) string {
+	switch {
+	case run.Rollback != nil:
+		return "rollback"
+	case run.Options.Partial():
+		return "partial upgrade"
+	}
+	return "upgrade"
 }

@@ -113,6 +113,21 @@ func scenes() map[string]func(*testing.T) *operator {
 			fake.route[0].From.Distribution, fake.route[0].Distribution, fake.route[1].From.Distribution, fake.route[1].Distribution = "2.3.0", "2.4.0", "2.4.0", "2.5.1"
 			return atCluster(t, fake).toFindings().keys("esc")
 		},
+		"path-tuned": func(t *testing.T) *operator {
+			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("e").sees("moves as needed").keys("+", "+", "m")
+		},
+		"rollback": func(t *testing.T) *operator { return beforeRollback(t, func(*fakeSession) {}).sees("[Preview]") },
+		"rollback-summary": func(t *testing.T) *operator {
+			o := inRollback(t)
+			o.fake.end <- nil
+			return o.sees("[Summary]")
+		},
+		"confirm-extras": confirmingExtras,
+		"progress-mixed": mixedHopDone,
+		"delete": func(t *testing.T) *operator {
+			return asked(t, func(*operator) cluster.Question { return blockedQuestion() }).sees("delete pods").keys("d")
+		},
+		"partial":  func(t *testing.T) *operator { return atCluster(t, afterPartialRun("1.33")) },
 		"findings": withFindings,
 		"accept":   func(t *testing.T) *operator { return withFindings(t).keys("down", "a") },
 		"keys":     func(t *testing.T) *operator { return withFindings(t).keys("?") },

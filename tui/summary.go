@@ -11,8 +11,13 @@ import (
 
 func (w *wizard) showSummary(summary cluster.Summary) {
 	verdict := fmt.Sprintf("%s went from %s to %s in %s.", w.clusterLabel(), summary.Before, summary.After, elapsed(summary.Took))
-	if len(summary.Done) == 0 {
+	switch {
+	case len(summary.Done) == 0:
 		verdict = "Nothing was changed."
+	case summary.Rollback != nil:
+		verdict = fmt.Sprintf("%s went back from %s to %s in %s. An upgrade can follow.", w.clusterLabel(), summary.Before, summary.After, elapsed(summary.Took))
+	case w.run.behind > 0:
+		verdict = fmt.Sprintf("The control plane of %s The kubelet is still older on %s.", verdict, count(w.run.behind, "worker"))
 	}
 	style, mark := w.good, "✓"
 	if len(summary.Skipped) > 0 || summary.After.Distribution != summary.Before.Distribution {
@@ -27,6 +32,9 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	}
 	about := []facet{{"Hops", strings.Join(times, "\n")}, {"Not done", strings.Join(left, ", ")}, {"Skipped", cluster.ListUpTo(summary.Skipped, 20)},
 		{"To do", strings.Join(summary.Todo, "\n")}, backupFacet(summary.Backups), {"Next", cluster.ListUpTo(route.Condense(summary.Next), 8)}}
+	if summary.Rollback != nil {
+		about[0] = facet{"Back to", summary.Rollback.Dir}
+	}
 
 	d := w.newDialog(func(width int) []string {
 		return paragraphs(w.marked(style, mark, verdict, width), w.routeLines(summary.Route, len(summary.Done), false, width), w.facets(width, about...))

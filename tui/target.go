@@ -14,8 +14,11 @@ import (
 // targetScreen lists what is on offer, and why the rest is not allowed.
 type targetScreen struct {
 	page
-	shown     []cluster.Destination
-	estimates map[[2]cluster.Release]time.Duration
+	shown []cluster.Destination
+	// wish is the release to propose, and wisher says who named it.
+	wish      cluster.Target
+	wisher    string
+	estimates map[[3]cluster.Release]time.Duration
 	rows      table
 	list      list
 }
@@ -27,25 +30,33 @@ func (w *wizard) chooseTarget() {
 		w.showPath(given)
 		return
 	}
-	s := &targetScreen{page: page{wizard: w, stage: stageTarget}, estimates: map[[2]cluster.Release]time.Duration{}}
+	s := &targetScreen{page: page{wizard: w, stage: stageTarget}, estimates: map[[3]cluster.Release]time.Duration{}}
 	load(w, "Looking for releases", w.session.Destinations, func(all []cluster.Destination) {
 		s.arrange(all)
 		w.push(s)
 	})
 }
 
-// wished reports whether the inventory names this release.
+// wished reports whether this is the release to propose.
 func (s *targetScreen) wished(d cluster.Destination) bool {
-	wish := s.facts.Wish
+	wish := s.wish
 	if d.Distribution != "" && wish.Distribution != "" {
 		return strings.TrimPrefix(wish.Distribution, "v") == strings.TrimPrefix(d.Distribution, "v")
 	}
 	return cluster.VersionOf(wish.Kubernetes) == d.Kubernetes || strings.TrimPrefix(wish.Kubernetes, "v") == d.Kubernetes.Series()
 }
 
-// arrange proposes what the inventory names. An older patch than a minor's newest gets a row of its own for that.
+// arrange proposes the target of a partial run, or else what the inventory names. An older patch than a minor's newest
+// gets a row of its own for that.
 func (s *targetScreen) arrange(all []cluster.Destination) {
-	wish := cluster.VersionOf(s.facts.Wish.Kubernetes)
+	s.wish, s.wisher = cluster.Target{Kubernetes: s.facts.Wish.Kubernetes, Distribution: s.facts.Wish.Distribution}, "named by the inventory"
+	if partial := s.facts.Partial; partial != nil {
+		s.wish, s.wisher = partial.Target, "the partial run's target"
+		if i := slices.IndexFunc(all, func(d cluster.Destination) bool { return d.Refusal == "" }); i >= 0 && s.wish.Kubernetes == "latest" {
+			s.wish.Kubernetes = all[i].Kubernetes.String()
+		}
+	}
+	wish := cluster.VersionOf(s.wish.Kubernetes)
 	running, _ := s.facts.APIServers()
 	for _, d := range all {
 		s.shown = append(s.shown, d)
@@ -68,7 +79,7 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 	}
 	note := ""
 	if s.wished(d) {
-		note = "named by the inventory"
+		note = s.wisher
 	}
 	return []cell{{d.String(), s.bold}, {count(len(d.Route), "hop"), s.plain}, {roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
 }
@@ -76,9 +87,12 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 // estimate plans each hop once, since the routes share most of theirs.
 func (s *targetScreen) estimate(route []cluster.Hop) (total time.Duration) {
 	for _, hop := range route {
-		key := [2]cluster.Release{hop.From, hop.Release}
+		key := [3]cluster.Release{hop.From, hop.Release}
+		if s.options.Kubelets == cluster.FewestDrains {
+			key[2] = route[len(route)-1].Release // which kubelets move depends on where the route ends
+		}
 		if _, known := s.estimates[key]; !known {
-			s.estimates[key] = plan.Hop(plan.Input{Facts: s.facts, Hop: hop, Options: s.options}).Estimate()
+			s.estimates[key] = plan.Hop(plan.Input{Facts: s.facts, Hop: hop, Route: route, Options: s.options}).Estimate()
 		}
 		total += s.estimates[key]
 	}

@@ -25,6 +25,8 @@ type tracker struct {
 	backedUp  bool
 	health    *cluster.Health
 	warning   string
+	// lagging counts the kubelets that the present hop leaves behind, and behind those that the last finished one has left.
+	lagging, behind int
 
 	phases []trackedPhase
 	// whole is the estimate of the hop's fullest plan, as a retry plans only what is left. share is how much of it is done.
@@ -45,20 +47,20 @@ type trackedPhase struct {
 }
 
 type trackedStep struct {
-	kind         cluster.StepKind
+	paceKey
 	title, phase string
-	controlPlane bool
 	estimate     time.Duration
 	started      time.Time
 	done         bool
 }
 
 type nodeRow struct {
-	name            string // empty for the cluster's row
-	controlPlane    bool
-	steps           []*trackedStep
-	current         *trackedStep // nil between steps
-	failed, skipped bool
+	name, role string // empty for the cluster's row
+	// leftOut marks a worker that waits for a later run, and keepsKubelet one that this hop does not drain.
+	leftOut, keepsKubelet bool
+	steps                 []*trackedStep
+	current               *trackedStep // nil between steps
+	failed, skipped       bool
 	// finished and total leave out tidying, which comes long after a node is upgraded.
 	finished, total int
 	took            time.Duration
@@ -88,12 +90,15 @@ func (t *tracker) row(node string) *nodeRow {
 
 // position counts the present hop, as the start of a title.
 func (t *tracker) position() string {
+	if t.Rollback != nil {
+		return "Going back: "
+	}
 	return fmt.Sprintf("Hop %d of %d: ", min(len(t.Done)+1, len(t.Route)), len(t.Route))
 }
 
 func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, row := range t.rows {
-		*row = nodeRow{name: row.name, controlPlane: row.controlPlane, log: row.log, took: row.took, skipped: slices.Contains(t.Skipped, row.name)}
+		*row = nodeRow{name: row.name, role: row.role, log: row.log, took: row.took, skipped: slices.Contains(t.Skipped, row.name)}
 	}
 	t.phases, t.phase = nil, ""
 	for _, phase := range plan.Phases {
@@ -101,18 +106,36 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 		for _, task := range phase.Tasks {
 			var steps []*trackedStep
 			for _, step := range task.Steps {
-				next := &trackedStep{kind: step.Kind, title: step.Title, phase: phase.Name, controlPlane: step.ControlPlane, estimate: step.Estimate}
+				next := &trackedStep{paceKey: paceKey{step.Kind, step.Name, step.ControlPlane, step.KeepsKubelet}, title: step.Title, phase: phase.Name, estimate: step.Estimate}
 				row := t.row(step.Node)
 				if step.Kind != cluster.StepTidy {
 					row.total++
 				}
-				row.steps, row.controlPlane, steps = append(row.steps, next), row.controlPlane || step.ControlPlane, append(steps, next)
+				row.learnFrom(step)
+				row.steps, steps = append(row.steps, next), append(steps, next)
 			}
 			tracked.tasks = append(tracked.tasks, steps)
 		}
 		t.phases = append(t.phases, tracked)
 	}
-	t.whole = max(t.whole, plan.Estimate())
+	for _, name := range plan.LeftOut {
+		t.row(name).leftOut = true
+	}
+	t.whole, t.lagging = max(t.whole, plan.Estimate()), plan.Deferred+len(plan.LeftOut)
+}
+
+// learnFrom takes from a step what it says about its node. A host whose only steps are etcd's is no node.
+func (r *nodeRow) learnFrom(step cluster.Step) {
+	r.keepsKubelet = r.keepsKubelet || step.KeepsKubelet && slices.ContainsFunc(r.steps, func(s *trackedStep) bool { return s.kind.RunsKubeadm() })
+	switch {
+	case r.name == "":
+	case step.ControlPlane:
+		r.role = "control-plane"
+	case (step.Kind.Upgrades() || step.Kind == cluster.StepKubeletHealth) && r.role != "control-plane":
+		r.role = "worker"
+	case step.Etcd != nil && r.role == "":
+		r.role = "etcd"
+	}
 }
 
 func (t *tracker) see(event cluster.Event) {
@@ -136,7 +159,7 @@ func (t *tracker) see(event cluster.Event) {
 		}
 	case cluster.HopDone:
 		t.Done, t.phases, t.phase = append(t.Done, event.Time.Sub(t.hopBegan)), nil, ""
-		t.whole, t.share, t.backedUp = 0, 0, false
+		t.whole, t.share, t.backedUp, t.behind = 0, 0, false, t.lagging
 	case cluster.HealthSeen:
 		t.health = event.Health
 	case cluster.Paused, cluster.Continued:
@@ -153,6 +176,10 @@ func (t *tracker) see(event cluster.Event) {
 }
 
 func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
+	if row.failed && event.Step == cluster.StepHook && event.Type != cluster.StepOutput {
+		t.write(row, event, "on failure, "+string(event.Type)+": ") // such a hook is in no plan, and mends nothing
+		return
+	}
 	switch event.Type {
 	case cluster.StepStarted:
 		step := row.next(event)
@@ -198,7 +225,7 @@ func (r *nodeRow) next(event cluster.Event) *trackedStep {
 			return step
 		}
 	}
-	step := &trackedStep{kind: event.Step, title: event.Message}
+	step := &trackedStep{paceKey: paceKey{kind: event.Step}, title: event.Message}
 	r.steps, r.total = append(r.steps, step), r.total+1
 	return step
 }

@@ -22,9 +22,14 @@ type Session interface {
 	Gather(ctx context.Context) (*cluster.Facts, error)
 	Destinations(ctx context.Context) ([]cluster.Destination, error)
 	Preview(ctx context.Context, target cluster.Target, options cluster.Options) (*cluster.Preview, error)
+	// Replan is Preview for other options, on the same route. It asks nothing of the cluster.
+	Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
 	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
 	Resume(ctx context.Context) (cluster.Summary, error)
+	// PreviewRollback changes nothing, and works while the API is down. RollBack asks no HopQuestion.
+	PreviewRollback(ctx context.Context, backupDir string) (*cluster.Rollback, error)
+	RollBack(ctx context.Context, preview *cluster.Rollback) (cluster.Summary, error)
 	// Script returns what root runs for a step, or nothing if the step only talks to the API.
 	Script(step cluster.Step) string
 	Logs(ctx context.Context, node string) ([]string, error)
@@ -39,8 +44,13 @@ type Config struct {
 	Inventory string
 	Target    cluster.Target
 	Options   cluster.Options
+	// StopBy is the end of the maintenance window, if it has one. The session enforces it.
+	StopBy time.Time
 	// Resume says that the operator came to continue a run, not to start one.
 	Resume bool
+	// Rollback says that the operator came to go back, to BackupDir or else to the backup from before the latest hop.
+	Rollback  bool
+	BackupDir string
 	// Simulated labels every screen as a simulation.
 	Simulated bool
 	// Unfinished are the runs that the start screen offers to resume.

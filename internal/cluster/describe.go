@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // What the wizard and the plain text both say.
@@ -37,4 +40,34 @@ func (p PartialRun) String() string {
 	}
 	target := cmp.Or(strings.TrimSpace(p.Target.Kubernetes+" "+p.Target.Distribution), p.Version.String())
 	return fmt.Sprintf("A run to %s left %s behind %s on purpose (%s, %s).", target, left, p.Version, p.Operator, p.Time.Local().Format("2006-01-02 15:04"))
+}
+
+// RollbackAdvice comes before anything else that is said of a rollback.
+const RollbackAdvice = "After a failure, try `kubehop resume` first. A rollback is the last resort."
+
+// Cautions are what the operator must know before a rollback. One that does not restore etcd has none.
+func (r *Rollback) Cautions(now time.Time) []string {
+	if !r.Restores {
+		return nil
+	}
+	taken := r.Backup.Taken
+	return []string{
+		fmt.Sprintf("etcd returns to the snapshot of %s (%s).", taken.Local().Format(time.DateTime), humanize.RelTime(taken, now, "ago", "from now")),
+		"Every change to cluster objects since then is lost.",
+		"Volumes are not rolled back: their data stays as it is now.",
+		"The API will be away while etcd is restored.",
+	}
+}
+
+// Verdict introduces the list of losses, or says why there is none.
+func (r *Rollback) Verdict() string {
+	switch {
+	case !r.Restores:
+		return "The hop has changed nothing that needs etcd restored. Only what it did is undone, and nothing is lost."
+	case r.LossesFault != "":
+		return "The volumes, Secrets and namespaces that have changed cannot be listed: " + r.LossesFault
+	case len(r.Losses) == 0:
+		return "No volume, Secret or namespace has changed since the snapshot. Other objects may have."
+	}
+	return fmt.Sprintf("Among the changes that are lost, those to volumes, Secrets and namespaces (%d):", len(r.Losses))
 }

@@ -1,0 +1,71 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// goingBack reports whether the wizard is there for a rollback, or has met one to resume.
+func (w *wizard) goingBack() bool { return w.config.Rollback || w.run != nil && w.run.Rollback != nil }
+
+func (w *wizard) previewRollback() {
+	session := w.session
+	load(w, "Checking the backup, and what a rollback would lose", func(ctx context.Context) (*cluster.Rollback, error) {
+		return session.PreviewRollback(ctx, w.config.BackupDir)
+	}, w.confirmRollback)
+}
+
+func (w *wizard) confirmRollback(preview *cluster.Rollback) {
+	name, quit := preview.ClusterName, bind("esc", "quit", w.work.leave)
+	start := func() { w.back(); w.rollBack(preview) } // whatever follows needs a new preview, and a new confirmation
+	commands := bind("tab", "commands", func() { w.showPlans(preview.Plan) })
+	d := w.newDecision(func(width int) []string { return w.describeRollback(preview, width) }, "Undo the hop?", bind("y", "undo it", start), commands, quit)
+	switch {
+	case len(preview.Plan.Phases) == 0:
+		d = w.newDialog(func(width int) []string {
+			return w.marked(w.good, "✓", "There is nothing to undo in "+name+".", width)
+		}, quit)
+	case preview.Restores:
+		d.question, d.input = fmt.Sprintf(`To accept the loss and roll back, type the cluster's name, "%s".`, name), newField("")
+		d.keys[0] = bind("enter", "roll back", func() {
+			if strings.TrimSpace(d.input.text()) == name {
+				start()
+				return
+			}
+			d.input, w.notice = newField(""), "Not started. Only the cluster's name will do."
+		})
+	}
+	d.stage = stagePath
+	w.push(d)
+}
+
+func (w *wizard) describeRollback(preview *cluster.Rollback, width int) []string {
+	hop := preview.Plan.Hop
+	head := append([]string{w.bold(fmt.Sprintf("Roll %s back: %s → %s", preview.ClusterName, hop.From, hop.Release)) + w.dim(" · about "+roughly(preview.Plan.Estimate()))},
+		wrap(w.plain, cluster.RollbackAdvice, width)...)
+	var cautions []string
+	for _, caution := range slices.Concat(preview.Cautions(w.config.Now()), preview.Notes) {
+		cautions = append(cautions, w.marked(w.warn, "!", caution, width)...)
+	}
+	losses := wrap(w.plain, preview.Verdict(), width)
+	for _, loss := range preview.Losses {
+		losses = append(losses, indent("  ", w.facets(width-2, facet{loss.Change, loss.Kind + " " + loss.Name}))...)
+	}
+	return paragraphs(head, cautions, losses, w.facets(width, facet{"Backup", preview.Backup.Dir}, stepsFacet(preview.Plan)))
+}
+
+func (w *wizard) rollBack(preview *cluster.Rollback) {
+	session := w.session
+	run := newTracker(cluster.Run{ClusterName: preview.ClusterName, Route: []cluster.Hop{preview.Plan.Hop}, Rollback: &preview.Backup}, w.config.Now())
+	w.start(run, []cluster.HopPlan{preview.Plan}, func(ctx context.Context) (cluster.Summary, error) { return session.RollBack(ctx, preview) })
+}
+
+// unfinishedRollback reports whether a resume would go on backwards. Until all is at hand, it would go on with the upgrade.
+func (w *wizard) unfinishedRollback() bool {
+	run := w.session.Unfinished()
+	return run != nil && run.Rollback != nil
+}

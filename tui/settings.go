@@ -1,0 +1,137 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// setting is a choice on the path screen: how it stands, and the keys that change it.
+type setting struct {
+	label, state string
+	keys         []binding
+}
+
+func (s *pathScreen) settings() []setting {
+	options := s.options
+	all := []setting{{"a", s.dim("Ask before each ") + s.bold(string(options.Confirm)), []binding{bind("a", "ask how often", s.cycleConfirm)}}}
+	if len(s.facts.Workers()) > 0 {
+		mode := "at every hop"
+		if options.Kubelets == cluster.FewestDrains {
+			mode = "only when they must"
+		}
+		all = append(all,
+			setting{"+ -", s.waveState(), []binding{
+				bind("+ =", "larger waves", func() { s.resizeWave(max(1, s.wave()/4)) }),
+				bind("-", "smaller waves", func() { s.resizeWave(-max(1, s.wave()/5)) }),
+			}},
+			setting{"m", s.dim("Kubelets move ") + s.bold(mode), []binding{bind("m", "kubelet mode: every-hop or fewest-drains", s.switchKubelets)}})
+	}
+	reboot := s.bold("No") + s.dim(" reboots")
+	if options.Reboot {
+		reboot = s.bold("Reboot") + s.dim(" each drained node")
+	}
+	all = append(all, setting{"b", reboot, []binding{bind("b", "reboot while drained, or not", s.switchReboot)}})
+	if s.facts.Config.ExternalEtcd {
+		all = append(all, setting{"e", s.dim("External etcd ") + s.bold(etcdChoice(options)), []binding{bind("e", "upgrade the external etcd, or not", s.switchEtcd)}})
+	}
+	return all
+}
+
+func etcdChoice(options cluster.Options) string {
+	switch options.UpgradeEtcd {
+	case "":
+		return "is left alone"
+	case cluster.EtcdAsNeeded:
+		return "moves as needed"
+	}
+	return "moves to " + options.UpgradeEtcd
+}
+
+// drawSettings uses two columns where they fit.
+func (s *pathScreen) drawSettings(width int) (lines []string) {
+	const column = 38
+	beside := false
+	for _, setting := range s.settings() {
+		text := s.accent(setting.label) + " " + setting.state
+		if beside && column+ansi.StringWidth(text) <= width {
+			lines[len(lines)-1], beside = pad(lines[len(lines)-1], column)+text, false
+		} else {
+			lines, beside = append(lines, text), ansi.StringWidth(text) < column
+		}
+	}
+	return lines
+}
+
+func (s *pathScreen) wave() int {
+	workers := len(s.facts.Workers())
+	return min(workers, s.options.MaxUnavailable.Of(workers))
+}
+
+// waveState says so where the canary, budgets or spare room keep the waves smaller than the operator allows.
+func (s *pathScreen) waveState() string {
+	state, widest := s.dim("Drain ")+s.bold(count(s.wave(), "worker"))+s.dim(" at a time"), 0
+	for _, plan := range s.preview.Plans {
+		widest = max(widest, widestWave(plan))
+	}
+	if 0 < widest && widest < s.wave() {
+		state += s.warn(fmt.Sprintf(" (%d can)", widest))
+	}
+	return state
+}
+
+// tune plans the same route again with other options, from the facts at hand.
+func (s *pathScreen) tune(options cluster.Options) {
+	s.options, s.preview = options, s.session.Replan(s.preview, s.preview.Route(), options)
+}
+
+func (s *pathScreen) cycleConfirm() {
+	order, options := []cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}, s.options
+	options.Confirm = order[(slices.Index(order, options.Confirm)+1)%len(order)]
+	s.tune(options)
+}
+
+func (s *pathScreen) resizeWave(by int) {
+	options := s.options
+	if size := max(1, min(s.wave()+by, len(s.facts.Workers()))); size != s.wave() {
+		options.MaxUnavailable = cluster.Quota{Value: size}
+		s.tune(options)
+	}
+}
+
+func (s *pathScreen) switchReboot() {
+	options := s.options
+	options.Reboot = !options.Reboot
+	s.tune(options)
+}
+
+func (s *pathScreen) switchKubelets() {
+	options := s.options
+	if options.Kubelets = cluster.FewestDrains; s.options.Kubelets == cluster.FewestDrains {
+		options.Kubelets = cluster.EveryHop
+	}
+	// The mode decides how far workers that are left out let the route go, and whether those that lag need a hop of their own.
+	_, newest := s.facts.APIServers()
+	if options.Partial() || slices.ContainsFunc(s.facts.Nodes, func(node *cluster.Node) bool { return node.Kubelet.Less(newest) }) {
+		s.replan(s.target, options, s.afterReplan(s))
+		return
+	}
+	s.tune(options)
+}
+
+// switchEtcd takes a new preview, as etcd may be all that a hop is for.
+func (s *pathScreen) switchEtcd() {
+	options := s.options
+	switch {
+	case options.UpgradeEtcd != "":
+		options.UpgradeEtcd = ""
+	case s.config.Options.UpgradeEtcd != "":
+		options.UpgradeEtcd = s.config.Options.UpgradeEtcd
+	default:
+		options.UpgradeEtcd = cluster.EtcdAsNeeded
+	}
+	s.replan(s.target, options, s.afterReplan(s))
+}
