@@ -36,7 +36,7 @@ func newDemoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Try the wizard on a simulated cluster",
-		Long:  "Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.\nWithout a terminal, it runs as with --yes.\n\nScenarios:\n" + strings.TrimRight(scenarios.String(), "\n"),
+		Long:  "Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.\nWithout a terminal, it runs as with --yes.\nIts clock starts from now and runs fast: --stop-by 10m is ten simulated minutes.\n\nScenarios:\n" + strings.TrimRight(scenarios.String(), "\n"),
 		Example: `  kubehop demo
   kubehop demo --scenario failed-node
   kubehop demo --yes --instant --workers 100 -o json`,
@@ -65,6 +65,9 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	flags.to.catalog = cmp.Or(flags.to.catalog, scenario.Catalog)
 	if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
 		return err
+	}
+	if given := &flags.options.given; given.File == "" {
+		given.Settings = scenario.Settings
 	}
 	stateDir, err := os.MkdirTemp("", "kubehop-demo-")
 	if err != nil {

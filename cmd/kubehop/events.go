@@ -93,6 +93,9 @@ func plainLine(event cluster.Event) string {
 	}
 	switch event.Type {
 	case cluster.RunStarted:
+		if event.Run != nil && event.Run.Rollback != nil {
+			return "rollback: " + event.Message
+		}
 		return "path: " + event.Message
 	case cluster.HopStarted:
 		return "== hop " + event.Message

@@ -21,6 +21,8 @@ func TestProgramOnTerminal(t *testing.T) {
 		t.Skip("started by the journeys")
 	case args == "two-nights":
 		os.Exit(twoNights())
+	case args == "going-back":
+		os.Exit(goingBack())
 	default:
 		os.Exit(run(strings.Fields(args)))
 	}

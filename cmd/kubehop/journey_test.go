@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,10 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubehop/kubehop/executor"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
-	"github.com/kubehop/kubehop/internal/sim"
 	"github.com/kubehop/kubehop/internal/termtest"
 	"github.com/kubehop/kubehop/inventory"
 	"github.com/kubehop/kubehop/tui"
@@ -71,6 +68,22 @@ func TestJourneySkipsAWorkerWhileAskedForEachNode(t *testing.T) {
 	}
 	term.Sees("s skip the node").Types("s").Sees("y skip").Types("y")
 	term.Sees("[Summary]", "worker2 was skipped").Types(keyEnter).Exits(0)
+}
+
+func TestJourneyChoosesFewerDrainsOnThePathScreen(t *testing.T) {
+	t.Parallel()
+	term := startOnTerminal(t, 80, 24, "demo --instant --scenario external-etcd --to 1.33")
+	term.Sees("[Cluster]").Types(keyEnter).Sees("[Path]", "12 drains").Types("+").Sees("Drain 2 workers")
+	term.Types("m").Sees("9 drains", "saves 3 drains").Types("e").Sees("etcd moves as needed").Types(keyEnter).Sees("Nothing blocks")
+	term.Types(keyEnter).Sees("enter start", "evicted from 3 nodes", "stay as they are on 3 workers", "moves to v3.5.32").Types("yes" + keyEnter)
+	term.Sees("y go on", "evicted from 6 nodes, 2 at a time").Types("y").Sees("[Summary]", "demo went from v1.31.4 to v1.33.13").Types(keyEnter).Exits(0)
+}
+
+func TestJourneyDeletesAPodPastItsBudget(t *testing.T) {
+	t.Parallel()
+	term := startOnTerminal(t, 80, 24, "demo --instant --scenario blocker --ignore drain-budget --drain-timeout 1m --to 1.32")
+	term.Sees("[Cluster]").Types(keyEnter).Sees("[Path]").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
+	term.Sees("d delete pods").Types("d").Sees("Delete the pods of shop/billing-db", "y delete them").Types("y").Sees("[Summary]").Types(keyEnter).Exits(0)
 }
 
 func TestJourneyMeetsABlocker(t *testing.T) {
@@ -131,28 +144,22 @@ func TestJourneyFromDiscoveryThroughAFailureToAResume(t *testing.T) {
 // twoNights shows the wizard twice on one simulated cluster with a failing node, and then says what is true of it.
 // The demo cannot serve here, as its cluster ends with its process.
 func twoNights() int {
-	scenarios := sim.Scenarios()
-	clock, store := &sim.InstantClock{}, journal.Store{Dir: "state", Volatile: true}
-	simulated, client := scenarios[slices.IndexFunc(scenarios, func(s sim.Scenario) bool { return s.Name == "failed-node" })].
-		Build(sim.Spec{ControlPlanes: 3, Workers: 2, Clock: clock})
-	flags := &runFlags{}
+	flags, store := &runFlags{}, journal.Store{Dir: "state"}
+	simulated, connect := simulate("failed-node", store.Dir, &flags.clusterFlags)
 	open := func(ctx context.Context, path string, ask cluster.Asker, emit func(cluster.Event)) (session, error) {
-		loaded, err := loadInventory(path)
+		_, err := loadInventory(path)
 		trust, _ := ask.Ask(ctx, cluster.HostKeyQuestion{Keys: []cluster.HostKey{{Host: "cp1", Fingerprint: "SHA256:abc"}}})
 		password, _ := ask.Ask(ctx, cluster.TextQuestion{Prompt: "Password for root"})
 		if err != nil || trust.Choice != cluster.Yes || password.Text != "open sesame" {
 			return session{}, errors.Join(err, errors.New("the login was refused"))
 		}
-		config := flags.executorConfig(loaded, ask, emit)
-		config.Hosts, config.API, config.Etcd, config.Clock, config.Store, config.InventoryPath = client.Hosts(), client.API(), client.Etcd(), clock, store, path
-		opened, err := executor.Open(ctx, config)
-		return session{opened, func() error { return nil }}, err
+		return connect(ctx, path, ask, emit)
 	}
 	night := func() error {
 		command := &cobra.Command{}
 		command.SetContext(context.Background())
 		unfinished, _ := store.Unfinished()
-		return wizard(command, flags, open, tui.Config{Now: clock.Now, Unfinished: unfinished,
+		return wizard(command, flags, open, tui.Config{Unfinished: unfinished,
 			Discover: func(context.Context, string, cluster.Asker) (*inventory.Inventory, error) {
 				return simulated.Inventory(), nil
 			}})

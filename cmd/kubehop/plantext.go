@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/preflight"
 )
@@ -20,13 +22,33 @@ func writePlan(w io.Writer, preview *cluster.Preview, script func(cluster.Step) 
 		fmt.Fprintln(w)
 		writeHop(w, i+1, plan.Hop)
 		writeSteps(w, plan)
+		writeWorkers(w, plan)
 		writeScripts(w, plan, script)
 	}
 	writeFindings(w, preview.Findings)
 	if len(preview.Plans) == 0 {
 		fmt.Fprintln(w, "\nThe cluster is there already: nothing to do.")
-	} else {
-		fmt.Fprintf(w, "\nAbout %s in all. Backups go to %s.\n", roughly(preview.Estimate()), preview.BackupDir)
+		return
+	}
+	drains, saved := preview.Drains()
+	fmt.Fprintf(w, "\nAbout %s in all, with %s. Backups go to %s.\n", roughly(preview.Estimate()), english.Plural(drains, "drain", ""), preview.BackupDir)
+	if saved > 0 {
+		fmt.Fprintf(w, "--kubelets fewest-drains saves %s. %s\n", english.Plural(saved, "drain", ""), cluster.FewestDrainsNote)
+	} else if preview.Options.Kubelets == cluster.FewestDrains {
+		fmt.Fprintln(w, "--kubelets fewest-drains saves no drain on this path.")
+	}
+	if left := preview.Plans[len(preview.Plans)-1].LeftOut; len(left) > 0 {
+		fmt.Fprintf(w, "This run leaves %s behind; a later `kubehop upgrade` picks up the rest.\n", english.Plural(len(left), "worker", ""))
+	}
+}
+
+// writeWorkers says which workers a hop does not drain.
+func writeWorkers(w io.Writer, plan cluster.HopPlan) {
+	if plan.Deferred > 0 {
+		fmt.Fprintf(w, "  The kubelet stays as it is on %s, with no drain.\n", english.Plural(plan.Deferred, "worker", ""))
+	}
+	if len(plan.LeftOut) > 0 {
+		writeIndented(w, "  ", "Left out, for a later run: "+cluster.ListUpTo(plan.LeftOut, 20))
 	}
 }
 
@@ -48,6 +70,9 @@ func writeSteps(w io.Writer, plan cluster.HopPlan) {
 				rows, name, nodes = append(rows, []string{name, cluster.List(nodes), titles(task)}), "", nil
 			}
 		}
+	}
+	if ahead := plan.Ahead; len(ahead.Tasks) > 0 {
+		rows = append(rows, []string{"meanwhile", english.Plural(len(ahead.Tasks), "node", ""), fmt.Sprintf("%s, %d at a time", ahead.Name, ahead.Parallel)})
 	}
 	if len(rows) > 0 {
 		fmt.Fprintf(w, "  Steps, about %s:\n", roughly(plan.Estimate()))

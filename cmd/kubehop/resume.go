@@ -17,6 +17,7 @@ func newResumeCommand() *cobra.Command {
 		Use:   "resume",
 		Short: "Continue the unfinished run",
 		Long: `Continue the unfinished run at the hop, node and step where it ended. It works while the API is down.
+An unfinished rollback is continued too.
 
 The run keeps its options; those given here are added. With -i it also finishes a hop whose journal is lost.`,
 		Example: `  kubehop resume
@@ -71,10 +72,10 @@ func unfinishedInventory(flags *runFlags) (string, error) {
 	return "", problem
 }
 
-// resumeCommand repeats the flags that the journal does not keep: those that say where it is, and how to log in.
-func resumeCommand(command *cobra.Command, inventoryPath string) string {
-	words := []string{"kubehop", "resume", "-i", inventoryPath}
-	for _, name := range []string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file", "yes"} {
+// nextCommand repeats the flags that the journal does not keep: those that say where it is and how to log in, and any others named.
+func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...string) string {
+	words := []string{"kubehop", verb, "-i", inventoryPath}
+	for _, name := range append([]string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file"}, others...) {
 		switch flag := command.Flags().Lookup(name); {
 		case flag == nil || !flag.Changed || flag.Value.String() == "false":
 		case flag.Value.Type() == "bool":

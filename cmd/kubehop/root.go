@@ -21,6 +21,7 @@ With no command it starts the wizard, which asks for whatever the flags left out
 	root.AddCommand(
 		newUpgradeCommand(),
 		newResumeCommand(),
+		newRollbackCommand(),
 		newPlanCommand(),
 		newStatusCommand(),
 		newPathCommand(),

@@ -27,6 +27,10 @@ type statusReport struct {
 	Versions      []route.Reading `json:"versions"`
 	Disagreements []string        `json:"disagreements"`
 	Unfinished    *cluster.Run    `json:"unfinished"`
+	// Partial is the record of a run that left nodes behind on purpose.
+	Partial *cluster.PartialRun `json:"partial"`
+	// ExternalEtcd is empty where etcd is stacked.
+	ExternalEtcd []memberStatus `json:"externalEtcd"`
 	// Skipped are the workers that the latest run left behind.
 	Skipped []string      `json:"skipped"`
 	Lock    *cluster.Lock `json:"lock,omitempty"`
@@ -37,9 +41,19 @@ type hostStatus struct {
 	Node    string          `json:"node,omitempty"`
 	Role    string          `json:"role,omitempty"`
 	Kubelet cluster.Version `json:"kubelet,omitzero"`
+	Install cluster.Method  `json:"install,omitempty"`
 	State   string          `json:"state"`
 	// Error says why the host could not be inspected.
 	Error string `json:"error,omitempty"`
+}
+
+type memberStatus struct {
+	Name string `json:"name"`
+	// Host is empty if no host of the inventory runs the member.
+	Host     string          `json:"host,omitempty"`
+	Endpoint string          `json:"endpoint"`
+	Version  cluster.Version `json:"version,omitzero"`
+	State    string          `json:"state"`
 }
 
 func newStatusCommand() *cobra.Command {
@@ -74,6 +88,7 @@ func newStatusReport(facts *cluster.Facts, unfinished, latest *cluster.Run) stat
 	report := statusReport{
 		Cluster: facts.ID, Name: facts.Config.ClusterName, Endpoint: facts.Config.Endpoint,
 		Versions: orEmpty(readings), Disagreements: orEmpty(disagreements), Unfinished: unfinished, Skipped: []string{},
+		Partial: facts.Partial, ExternalEtcd: externalMembers(facts),
 	}
 	oldest, newest := facts.APIServers()
 	report.Kubernetes, report.EndOfLife, report.Hosts = oldest, route.EndOfLife(oldest), []hostStatus{}
@@ -100,15 +115,32 @@ func newStatusReport(facts *cluster.Facts, unfinished, latest *cluster.Run) stat
 	return report
 }
 
+func externalMembers(facts *cluster.Facts) []memberStatus {
+	members := []memberStatus{}
+	if !facts.Config.ExternalEtcd {
+		return members
+	}
+	for _, member := range facts.Etcd.Members {
+		state := cmp.Or(member.Fault, "healthy")
+		if member.Leader {
+			state += ", leader"
+		} else if member.Learner {
+			state += ", learner"
+		}
+		members = append(members, memberStatus{member.Name, member.Host, member.Endpoint, member.Version, state})
+	}
+	return members
+}
+
 func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostStatus {
 	switch {
 	case node != nil:
-		return hostStatus{Name: host.Name, Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, State: describeNode(node)}
+		return hostStatus{Name: host.Name, Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, Install: host.Install.Method, State: describeNode(node)}
 	case host.Err != nil:
 		return hostStatus{Name: host.Name, State: "unreachable"}
 	case host.NodeName != "" && !apiAnswers:
-		return hostStatus{Name: host.Name, Node: host.NodeName, State: "unknown: the API does not answer"}
-	case slices.Contains(host.Hints, "etcd") && len(host.Hints) == 1:
+		return hostStatus{Name: host.Name, Node: host.NodeName, Install: host.Install.Method, State: "unknown: the API does not answer"}
+	case host.Etcd != nil, slices.Contains(host.Hints, "etcd") && len(host.Hints) == 1:
 		return hostStatus{Name: host.Name, Role: "etcd", State: "reached, not a node"}
 	}
 	return hostStatus{Name: host.Name, State: "not in the cluster"}
@@ -137,9 +169,18 @@ func (r statusReport) write(w io.Writer) {
 	fmt.Fprintln(w)
 	var rows [][]string
 	for _, host := range r.Hosts {
-		rows = append(rows, []string{host.Name, host.Node, host.Role, host.Kubelet.String(), host.State})
+		rows = append(rows, []string{host.Name, host.Node, host.Role, host.Kubelet.String(), string(host.Install), host.State})
 	}
-	writeTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "STATE"}, rows)
+	writeTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "INSTALL", "STATE"}, rows)
+
+	rows = nil
+	for _, member := range r.ExternalEtcd {
+		rows = append(rows, []string{member.Name, cmp.Or(member.Host, "(not in the inventory)"), member.Endpoint, strings.TrimPrefix(member.Version.String(), "v"), member.State})
+	}
+	if len(rows) > 0 {
+		fmt.Fprintln(w)
+		writeTable(w, "", []string{"EXTERNAL ETCD", "HOST", "ENDPOINT", "VERSION", "STATE"}, rows)
+	}
 
 	rows = nil
 	for _, agreed := range route.Agreements(r.Versions) {
@@ -156,10 +197,15 @@ func (r statusReport) write(w io.Writer) {
 	if len(r.Skipped) > 0 {
 		fmt.Fprintf(w, "\nSkipped in the latest run, and still behind: %s\n", strings.Join(r.Skipped, ", "))
 	}
+	if r.Partial != nil {
+		writeIndented(w, "", "\n"+r.Partial.String()+" `kubehop upgrade` picks up the rest.")
+	}
 	if r.Lock != nil {
 		writeIndented(w, "", fmt.Sprintf("\nLocked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
 	}
-	if run := r.Unfinished; run != nil && len(run.Left()) == 0 {
+	if run := r.Unfinished; run != nil && run.Rollback != nil {
+		writeIndented(w, "", fmt.Sprintf("\nA rollback to %s is unfinished. `kubehop rollback` continues it.\n  Last begun: %s", run.Route[0].Release, run.LastStep))
+	} else if run != nil && len(run.Left()) == 0 {
 		fmt.Fprintln(w, "\nAn upgrade has done all its hops, but was not closed. `kubehop resume` closes it.")
 	} else if run != nil {
 		fmt.Fprintf(w, "\nAn upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.\n", run.Route[len(run.Route)-1].Release, run.Left()[0].Release)

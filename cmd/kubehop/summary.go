@@ -22,8 +22,15 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	} else if err == nil {
 		fmt.Fprintln(w, "Nothing was changed.")
 	}
-	if err != nil && !summary.Closed && summary.Inventory != "" {
-		return fmt.Errorf("%w\n  resume: %s", err, resumeCommand(command, summary.Inventory))
+	if err == nil || summary.Closed || summary.Inventory == "" {
+		return err
+	}
+	if summary.Rollback != nil { // a resume would go on with the upgrade, if this one ended before all was at hand
+		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory, "backup", "yes"))
+	}
+	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
+	if cluster.OutcomeOf(err) == cluster.Failed && len(summary.Backups) > 0 {
+		return fmt.Errorf("%w\n  last resort: %s", err, nextCommand(command, "rollback", summary.Inventory))
 	}
 	return err
 }
@@ -36,10 +43,14 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 		}
 	}
 	for i, hop := range summary.Route {
+		label := fmt.Sprintf("Hop %d", i+1)
+		if summary.Rollback != nil {
+			label = "Back to"
+		}
 		if i < len(summary.Done) {
-			list(fmt.Sprintf("Hop %d", i+1), fmt.Sprintf("%s, in %s", hop.Release, summary.Done[i].Round(time.Second)))
+			list(label, fmt.Sprintf("%s, in %s", hop.Release, summary.Done[i].Round(time.Second)))
 		} else {
-			list(fmt.Sprintf("Hop %d", i+1), hop.String()+", not finished")
+			list(label, hop.String()+", not finished")
 		}
 	}
 	if now := summary.After; summary.Confirmed && !summary.Closed {
@@ -48,6 +59,9 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 		list("Now", fmt.Sprintf("%s, and %s once you have applied it", now.Kubernetes, now.Distribution))
 	} else {
 		list("Now", now.String())
+	}
+	if summary.Options.Partial() {
+		list("Chosen", summary.Options.Choice())
 	}
 	var backups []string
 	for _, backup := range summary.Backups {

@@ -31,6 +31,7 @@ func wizard(command *cobra.Command, flags *runFlags, open opener, config tui.Con
 	signals, release := interrupts()
 	defer release()
 	config.Inventory, config.Target, config.Options, config.Interrupts = flags.inventory, flags.to.target, flags.options.withDefaults(), signals
+	config.StopBy = flags.stopBy.at
 	config.Open = func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (tui.Session, error) {
 		opened, err := open(ctx, inventoryPath, ask, emit)
 		if err != nil {

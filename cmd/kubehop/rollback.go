@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/tui"
+)
+
+type rollbackFlags struct {
+	runFlags
+	backup             string
+	acceptLoss, dryRun bool
+}
+
+func newRollbackCommand() *cobra.Command {
+	var flags rollbackFlags
+	command := &cobra.Command{
+		Use:   "rollback",
+		Short: "Return to the backup taken before the latest hop",
+		Long: `Return the cluster to its state before the latest hop, whether that finished or failed. It works while the API is down.
+
+` + cluster.RollbackAdvice + `
+Every change to cluster objects since the backup is lost, volumes are not rolled back, and the API is away meanwhile.
+Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended.`,
+		Example: `  kubehop rollback -i inventory.ini --dry-run
+  kubehop rollback -i inventory.ini
+  kubehop rollback -i inventory.ini --yes --accept-data-loss`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return rollback(command, &flags) },
+	}
+	flags.register(command)
+	var upgrade cobra.Command
+	flags.registerRun(&upgrade)
+	for _, name := range []string{"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout", "delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget"} {
+		command.Flags().AddFlag(upgrade.Flags().Lookup(name))
+	}
+	command.Flags().StringVar(&flags.backup, "backup", "", "return to the backup in this `directory` (default: the one from before the latest hop)")
+	command.Flags().BoolVar(&flags.acceptLoss, "accept-data-loss", false, "with --yes: accept that every change to cluster objects since the backup is lost")
+	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would be done and lost")
+	return command
+}
+
+func rollback(command *cobra.Command, flags *rollbackFlags) error {
+	_, err := loadInventory(flags.inventory)
+	if err := cmp.Or(flags.options.load(), err); err != nil {
+		return err
+	}
+	if flags.backup != "" {
+		if flags.backup, err = filepath.Abs(flags.backup); err != nil { // a resume from elsewhere must find it
+			return err
+		}
+	}
+	switch {
+	case flags.dryRun:
+		return flags.inspect(command, func(ctx context.Context, opened session) error { return flags.show(ctx, command, opened) })
+	case flags.yes:
+		return flags.unattended(command, flags.open)
+	}
+	if err := flags.checkWizard("kubehop rollback -i FILE --yes --accept-data-loss"); err != nil {
+		return err
+	}
+	return wizard(command, &flags.runFlags, flags.open, tui.Config{Rollback: true, BackupDir: flags.backup})
+}
+
+func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened session) error {
+	dir := f.backup
+	if run := opened.Unfinished(); run != nil && run.Rollback != nil {
+		dir = cmp.Or(dir, run.Rollback.Dir)
+		fmt.Fprintln(command.ErrOrStderr(), "warning: a rollback of this cluster is unfinished; `kubehop rollback` continues it")
+	}
+	preview, err := opened.PreviewRollback(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if f.output == jsonFormat {
+		preview.Plan.Phases = orEmpty(preview.Plan.Phases)
+		return writeJSON(command.OutOrStdout(), preview)
+	}
+	writeRollback(command.OutOrStdout(), preview)
+	return nil
+}
+
+func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
+	forPeople := command.OutOrStdout()
+	if f.output == jsonFormat {
+		forPeople = command.ErrOrStderr()
+	}
+	return unattended(command, &f.runFlags, open, func(ctx context.Context, opened session) (cluster.Summary, error) {
+		if run := opened.Unfinished(); run != nil && run.Rollback != nil {
+			if f.backup != "" && f.backup != run.Rollback.Dir {
+				return cluster.Summary{}, &cluster.Problem{
+					Outcome: cluster.Refused, What: "a rollback to another backup is unfinished: " + run.Rollback.Dir, Fix: "finish it first: leave out --backup",
+				}
+			}
+			return opened.Resume(ctx) // its loss has been accepted
+		}
+		preview, err := opened.PreviewRollback(ctx, f.backup)
+		if err != nil {
+			return cluster.Summary{}, err
+		}
+		if len(preview.Plan.Phases) > 0 {
+			var text bytes.Buffer // one write, which no event can cut in two
+			writeRollback(&text, preview)
+			fmt.Fprintln(forPeople, &text)
+		}
+		if preview.Restores && !f.acceptLoss {
+			return cluster.Summary{}, &cluster.Problem{
+				Outcome: cluster.Refused, What: "a rollback loses every change to cluster objects since the snapshot, and --yes does not accept that",
+				State: "nothing has changed", Fix: "if the loss is acceptable, add --accept-data-loss",
+			}
+		}
+		return opened.RollBack(ctx, preview)
+	})
+}
+
+func writeRollback(w io.Writer, preview *cluster.Rollback) {
+	if len(preview.Plan.Phases) == 0 {
+		writeIndented(w, "", "There is nothing to undo in "+preview.ClusterName+".")
+		return
+	}
+	hop := preview.Plan.Hop
+	writeIndented(w, "", fmt.Sprintf("%s\n\nRollback of %s: %s -> %s", cluster.RollbackAdvice, preview.ClusterName, hop.From, hop.Release))
+	if preview.Backup.Dir != "" {
+		writeIndented(w, "  ", "Backup: "+preview.Backup.Dir)
+	}
+	for _, caution := range slices.Concat(preview.Cautions(time.Now()), preview.Notes) {
+		writeIndented(w, "  ", "! "+caution)
+	}
+	writeIndented(w, "  ", "\n"+preview.Verdict())
+	var rows [][]string
+	for _, loss := range preview.Losses {
+		rows = append(rows, []string{loss.Change, loss.Kind, loss.Name})
+	}
+	writeTable(w, "    ", nil, rows)
+	fmt.Fprintln(w)
+	writeSteps(w, preview.Plan)
+}
