@@ -74,10 +74,11 @@ func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []strin
 	if hop.Source != "" {
 		why += " (from " + hop.Source + ")"
 	}
-	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...), s.facets(width-3, extras(plan)...))
+	about := extras(plan)
 	for _, note := range hop.Notes {
-		lines = append(lines, s.facets(width-3, facet{"Note", note})...)
+		about = append(about, facet{"Note", note})
 	}
+	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...), s.facets(width-3, about...))
 	return append([]string{title}, indent("   ", lines)...)
 }
 

@@ -26,7 +26,7 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 		return err
 	}
 	if summary.Rollback != nil { // a resume would go on with the upgrade, if this one ended before all was at hand
-		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory, "backup", "yes"))
+		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory, "backup", "config", "bundle", "yes"))
 	}
 	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
 	if cluster.OutcomeOf(err) == cluster.Failed && len(summary.Backups) > 0 {
