@@ -43,8 +43,10 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 		return s.nothingToDo(nil), nil
 	}
 	journaled := s.journaled() != nil
-	story.Options = story.Options.With(s.config.Options)
-	if file := story.Options.File; file != "" && s.config.Options.File == "" {
+	if !s.optionsUsed {
+		story.Options = story.Options.With(s.config.Options)
+	}
+	if file := story.Options.File; file != "" {
 		var err error
 		if story.Options.Settings, err = config.Load(file); err != nil { // the journal holds no hook's text
 			return cluster.Summary{Run: *story}, err

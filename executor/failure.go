@@ -38,6 +38,9 @@ func (r *run) failed(ctx context.Context, step cluster.Step, err error) error {
 // explain says where, what failed and what to do, with the telling lines of the command's or the node's logs.
 func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluster.Problem {
 	where := fmt.Sprintf("%s (hop to %s)", describeStep(step), step.Version)
+	if r.story().Rollback != nil {
+		where = fmt.Sprintf("%s (rollback to %s)", describeStep(step), r.story().Route[0].Kubernetes)
+	}
 	job, isJob := errors.AsType[*jobError](err)
 	late, isLate := errors.AsType[*timeoutError](err)
 	if known, ok := errors.AsType[*cluster.Problem](err); ok && (!isLate || known == err) { //nolint:errorlint // the outermost explanation wins

@@ -3,6 +3,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -53,8 +54,10 @@ type Session struct {
 	journal *journal.Journal
 	lease   *lease
 	check   func(preflight.Input) []cluster.Finding
-	brake   brake
-	events  events
+	// optionsUsed is set once a run has taken up Config.Options. The wizard may have changed them since.
+	optionsUsed bool
+	brake       brake
+	events      events
 
 	mu    sync.Mutex
 	hosts []*cluster.Host // as last inspected
@@ -100,7 +103,7 @@ func (s *Session) Script(step cluster.Step) string { return s.config.Hosts.Scrip
 // Logs returns the latest lines of a node's kubelet and of its failing control-plane containers.
 func (s *Session) Logs(ctx context.Context, node string) ([]string, error) {
 	for _, host := range s.knownHosts() {
-		if host.NodeName == node {
+		if cmp.Or(host.NodeName, host.Name) == node {
 			return s.config.Hosts.Logs(ctx, host.Name)
 		}
 	}

@@ -33,6 +33,7 @@ type run struct {
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {
+	s.optionsUsed = true
 	return &run{Session: s, draft: story, written: written, started: s.config.Clock.Now()}
 }
 

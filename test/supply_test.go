@@ -26,7 +26,7 @@ func TestFrom121WithNoPackagesBelow124(t *testing.T) {
 	l.kubectl("rollout", "status", "deployment/idle")
 	l.mentions(l.kubectl("-n", "kube-system", "get", "configmap", "kubeadm-config", "kubelet-config-1.21", "-o", "yaml"), "ClusterStatus", "v1beta2")
 
-	config := l.write("kubehop.yaml", "version: 1\nmirrors: {packagesKey: "+l.keyFile("fingerprint")+"}\n")
+	config := l.write("kubehop.yaml", "version: 1\nmirrors: {packages: https://pkgs.k8s.io, packagesKey: "+l.keyFile("fingerprint")+"}\n")
 	run := l.start("upgrade", "-i", inventory, "--to", "1.24.3", "--config", config, "--fix", "removed-flag")
 	run.finish(0)
 	l.expectAt("1.24.3")

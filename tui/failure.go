@@ -18,7 +18,7 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	if len(q.Blocked) > 0 {
 		keys = slices.Insert(keys, 1, bind("d", "delete pods", func() { w.offerToDelete(q.Blocked, answer) }))
 	}
-	if q.Step.Node != "" && row.role != "etcd" {
+	if q.Step.Node != "" {
 		keys = append(keys, bind("n", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
 	}
 	if q.CanSkip {

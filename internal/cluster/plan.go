@@ -69,12 +69,17 @@ func (p HopPlan) Estimate() time.Duration {
 func (p HopPlan) EstimateBy(guess func(Step) time.Duration) (total time.Duration) {
 	for _, phase := range p.Phases {
 		var sum, longest time.Duration
+		occupied := map[string]float64{} // for how long each limit is taken up in full
 		for _, task := range phase.Tasks {
 			var took time.Duration
 			for _, step := range task.Steps {
 				took += guess(step)
 			}
 			sum, longest = sum+took, max(longest, took)
+			for limit, amount := range task.Takes {
+				occupied[limit] += float64(took) * float64(amount) / float64(max(amount, phase.Limits[limit], 1))
+				longest = max(longest, time.Duration(occupied[limit]))
+			}
 		}
 		total += max(longest, sum/time.Duration(max(1, phase.Parallel)))
 	}

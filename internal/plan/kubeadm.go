@@ -71,6 +71,11 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 	if node == p.lead {
 		ignored = slices.Concat(ignored, p.dns.IgnoreChecks)
 	}
+	// kubeadm also pulls the add-ons that it then skips, which a mirror may lack. What is needed has been staged.
+	unstaged := p.config.OwnEtcdImage && !p.config.ExternalEtcd || p.config.OwnDNSImage && !p.skipsCoreDNS()
+	if node.ControlPlane() && (p.skipsCoreDNS() || p.Facts.KubeProxy == nil) && !unstaged {
+		ignored = append(slices.Clip(ignored), "ImagePull")
+	}
 	if len(ignored) > 0 {
 		flags = append(flags, "--ignore-preflight-errors="+strings.Join(ignored, ","))
 	}

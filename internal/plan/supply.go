@@ -36,8 +36,10 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 	}
 	skip(!node.ControlPlane(), "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 	skip(!node.ControlPlane() || p.config.ExternalEtcd || p.config.OwnEtcdImage, "etcd")
-	skip(p.skipsCoreDNS() || p.config.OwnDNSImage, "coredns")
-	skip(p.Facts.KubeProxy == nil, "kube-proxy")
+	// kubeadm asks for these on a control plane even where the cluster does without, and offline it could wait long.
+	spared := !node.ControlPlane() || step.Bundle == ""
+	skip(p.skipsCoreDNS() && spared || p.config.OwnDNSImage, "coredns")
+	skip(p.Facts.KubeProxy == nil && spared, "kube-proxy")
 	first := step
 	switch {
 	case step.Bundle != "":
