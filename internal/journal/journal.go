@@ -26,12 +26,18 @@ type Journal struct {
 	file  *os.File
 }
 
-func read(path string, volatile bool) (*Journal, error) {
+// load returns a journal's whole lines and their records. One that does not exist has none.
+func load(path string) (whole []byte, records []Record, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, &cluster.Problem{Outcome: cluster.BadInput, What: "the journal cannot be read: " + err.Error(), Fix: "mend its permissions, or choose another --state-dir"}
+		return nil, nil, &cluster.Problem{Outcome: cluster.BadInput, What: "the journal cannot be read: " + err.Error(), Fix: "mend its permissions, or choose another --state-dir"}
 	}
-	records, whole, err := decode(path, data)
+	records, whole, err = decode(path, data)
+	return whole, records, err
+}
+
+func read(path string, volatile bool) (*Journal, error) {
+	whole, records, err := load(path)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+const journalName = "journal.jsonl"
+
 // Store is the state directory.
 type Store struct {
 	Dir string // absolute
@@ -26,7 +28,7 @@ func (s Store) path(id string, names ...string) string {
 
 // Journal reads a cluster's journal. Nothing is created until it is appended to.
 func (s Store) Journal(id string) (*Journal, error) {
-	return read(s.path(id, "journal.jsonl"), s.Volatile)
+	return read(s.path(id, journalName), s.Volatile)
 }
 
 // BackupDir returns where a cluster's backups go.
@@ -48,17 +50,15 @@ func (s Store) Log(id, run string) (*os.File, error) {
 	if err := os.MkdirAll(s.path(id, "logs"), 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(s.path(id, "logs", run+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return os.OpenFile(s.logPath(id, run), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
+
+func (s Store) logPath(id, run string) string { return s.path(id, "logs", run+".log") }
 
 // Unfinished returns the unfinished run of every cluster, and an error for each journal that cannot be read.
 func (s Store) Unfinished() (runs []cluster.Run, errs []error) {
-	entries, _ := os.ReadDir(s.path("")) // no directory, no runs
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			continue
-		}
-		if journal, err := s.Journal(entry.Name()); err != nil {
+	for _, id := range s.Clusters() {
+		if journal, err := s.Journal(id); err != nil {
 			errs = append(errs, err)
 		} else if run := journal.Run(); run != nil && !run.Closed {
 			runs = append(runs, *run)

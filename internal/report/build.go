@@ -1,0 +1,169 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/backup"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+// Summarize returns a run in one line.
+func Summarize(history journal.History) Summary {
+	summary := Summary{
+		Run: history.ID, Kind: "upgrade", Status: statusOf(history), Operator: history.Operator,
+		Cluster: Cluster{history.Cluster, history.ClusterName, history.Endpoint},
+		Started: history.Started.UTC(), Updated: history.Updated.UTC(),
+		Before: history.Route[0].From, After: history.Route[0].From, Target: history.Route[len(history.Route)-1].Release,
+	}
+	if done := len(history.Done); done > 0 {
+		summary.After = history.Route[done-1].Release
+	}
+	if history.Rollback != nil {
+		summary.Kind = "rollback"
+	}
+	return summary
+}
+
+func statusOf(history journal.History) Status {
+	switch last := history.Records[len(history.Records)-1]; {
+	case len(history.Left()) == 0:
+		return Done
+	case last.Type == journal.RunEnded && last.Exit != nil:
+		return statusOfExit(*last.Exit, false)
+	case history.Live:
+		return Running
+	}
+	return Killed
+}
+
+func statusOfExit(exit int, arrived bool) Status {
+	switch outcome := cluster.Outcome(exit); {
+	case exit == 0 && arrived:
+		return Done
+	case exit == 0, outcome == cluster.Stopped: // 0 before the last hop is a hop that was declined
+		return Stopped
+	case outcome == cluster.Refused:
+		return Refused
+	}
+	return Failed
+}
+
+// New tells a run. Beyond the journal it reads only the manifests of the run's backups.
+func New(history journal.History) *Report {
+	report := &Report{
+		Format: formatName, Version: formatVersion, Summary: Summarize(history),
+		Resumable: !history.Closed && history.Next == "", FollowedBy: history.Next,
+		Inventory: history.Inventory, Log: history.Log, Options: Flags(history.Options),
+		Nodes: []Node{}, Confirmations: []Confirmation{}, Steps: []Step{}, Commands: []Command{},
+		Evictions: []Eviction{}, Failures: []Failure{}, Skipped: []Skip{}, Backups: []Backup{},
+	}
+	report.Resumable = report.Resumable && report.Status != Running
+	for i, hop := range history.Route {
+		told := Hop{From: hop.From, To: hop.Release, Status: NotStarted, Moves: append([]cluster.Move{}, hop.Moves...), Notes: []string{}}
+		switch {
+		case i < len(history.Done):
+			told.Status, told.Seconds = Done, seconds(history.Done[i])
+		case i == len(history.Done) && history.Confirmed && report.Status == Running:
+			told.Status = Running
+		case i == len(history.Done) && history.Confirmed:
+			told.Status = Unfinished
+		}
+		report.Hops = append(report.Hops, told)
+	}
+	if history.Rollback != nil {
+		if report.Rollback = (&Rollback{RestoresEtcd: history.Restores}); history.Rollback.Dir != "" {
+			report.Rollback.Backup = new(withFiles(*history.Rollback))
+		}
+	}
+	for _, taken := range history.Backups {
+		report.Backups = append(report.Backups, withFiles(taken))
+	}
+	replay(report, history)
+	return report
+}
+
+func withFiles(taken cluster.Backup) Backup {
+	taken.Taken = taken.Taken.UTC()
+	told := Backup{Backup: taken, Files: []cluster.SavedFile{}}
+	switch saved, err := backup.Open(taken.Dir); {
+	case !backup.Exists(taken):
+		told.Fault = "it is no longer there"
+	case err != nil:
+		told.Fault = "its manifest cannot be read"
+	case saved.Snapshot.SHA256 != taken.SHA256:
+		told.Fault = "its manifest names another snapshot than the journal does"
+	default:
+		told.Files = slices.SortedFunc(slices.Values(saved.Files()), func(a, b cluster.SavedFile) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return told
+}
+
+// Flags writes options as the flags that give them.
+func Flags(options cluster.Options) []string {
+	flags := []string{}
+	valued := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				flags = append(flags, "--"+name+"="+install.Quote(value))
+			}
+		}
+	}
+	set := func(name string, on bool) {
+		if on {
+			flags = append(flags, "--"+name)
+		}
+	}
+	quota := fmt.Sprint(options.MaxUnavailable.Value)
+	if options.MaxUnavailable.Percent {
+		quota += "%"
+	}
+	valued("ignore", options.Ignore...)
+	valued("fix", options.Fix...)
+	valued("delete-past-budget", options.DeletePastBudget...)
+	set("delete-emptydir-data", options.DeleteEmptyDirData)
+	set("delete-unmanaged-pods", options.DeleteUnmanagedPods)
+	set("force-conflicts", options.ForceConflicts)
+	set("reboot", options.Reboot)
+	set("control-plane-only", options.ControlPlaneOnly)
+	valued("nodes", options.Nodes...)
+	valued("upgrade-etcd", options.UpgradeEtcd)
+	valued("config", options.File)
+	valued("bundle", options.Bundle)
+	valued("confirm", string(options.Confirm))
+	valued("kubelets", string(options.Kubelets))
+	valued("max-unavailable", quota)
+	valued("drain-timeout", options.DrainTimeout.String())
+	return flags
+}
+
+var (
+	// quotedOutput is how a cluster.Problem shows a command's lines. A hook may print anything, and a report is passed on.
+	quotedOutput = regexp.MustCompile(`\n  \|.*`)
+	urlLogin     = regexp.MustCompile(`://[^/\s]+@`)
+)
+
+// masked hides the passwords that the URLs of mirrors and proxies carry.
+func masked(text string) string { return urlLogin.ReplaceAllString(text, "://***@") }
+
+func withoutOutput(message string) string {
+	return masked(strings.ReplaceAll(quotedOutput.ReplaceAllString(message, ""), "\n  ", "\n"))
+}
+
+func maskedFindings(findings []cluster.Finding) []cluster.Finding {
+	all := []cluster.Finding{}
+	for _, f := range findings {
+		f.Message, f.Detail, f.Fix, f.Repair = masked(f.Message), masked(f.Detail), masked(f.Fix), masked(f.Repair)
+		f.Nodes, f.Objects = append([]string{}, f.Nodes...), slices.Clone(f.Objects)
+		for i, object := range f.Objects {
+			f.Objects[i] = masked(object)
+		}
+		all = append(all, f)
+	}
+	return all
+}

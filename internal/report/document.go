@@ -1,0 +1,131 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Document is what every format writes. All its strings are plain text, which each format escapes in its own way.
+type Document struct {
+	title  string
+	status Status
+	blocks []block
+}
+
+// block is one of a heading, a paragraph, preformatted lines, a table or a timeline.
+type block struct {
+	Level      int
+	Heading    string
+	Text, Code string
+	Table      *Table
+	Timeline   *timeline
+}
+
+// Table is rows under a header. With no header, each row is a label and its value.
+type Table struct {
+	Header []string
+	Rows   []Row
+}
+
+// Row is a table's line. Bad draws the eye to it where a format can.
+type Row struct {
+	Cells []string
+	Bad   bool
+}
+
+// NewDocument returns a document with only a title.
+func NewDocument(title string) *Document { return &Document{title: oneLine(title)} }
+
+// Heading begins a section, at level 2 or deeper.
+func (d *Document) Heading(level int, text string) {
+	d.blocks = append(d.blocks, block{Level: level, Heading: oneLine(text)})
+}
+
+// Text adds a paragraph, unless it is empty.
+func (d *Document) Text(text string) {
+	if text = plain(text); text != "" {
+		d.blocks = append(d.blocks, block{Text: text})
+	}
+}
+
+// Code adds lines that keep their layout, unless there are none.
+func (d *Document) Code(text string) {
+	if text = strings.TrimRight(masked(cluster.Printable(strings.ReplaceAll(text, "\t", "    "))), " \n"); text != "" {
+		d.blocks = append(d.blocks, block{Code: text})
+	}
+}
+
+// Table adds a table, which is filled afterwards. One that stays empty is not written.
+func (d *Document) Table(header ...string) *Table {
+	table := &Table{Header: header}
+	d.blocks = append(d.blocks, block{Table: table})
+	return table
+}
+
+// Add appends a row. A label with no value is left out.
+func (t *Table) Add(cells ...string) { t.mark(false, cells...) }
+
+func (t *Table) mark(bad bool, cells ...string) {
+	row := Row{Bad: bad}
+	for _, cell := range cells {
+		row.Cells = append(row.Cells, plain(cell))
+	}
+	if t.Header != nil || row.Cells[1] != "" {
+		t.Rows = append(t.Rows, row)
+	}
+}
+
+func plain(text string) string { return strings.TrimSpace(masked(cluster.Printable(text))) }
+
+func oneLine(text string) string { return strings.ReplaceAll(plain(text), "\n", " ") }
+
+// WriteText writes the document for a terminal. Only its own headings begin at the margin.
+func (d *Document) WriteText(w io.Writer) error {
+	var out bytes.Buffer
+	fmt.Fprintln(&out, d.title)
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for i, b := range d.blocks {
+		if b.Timeline != nil || b.Table != nil && len(b.Table.Rows) == 0 {
+			continue
+		}
+		if i == 0 || b.Heading != "" || d.blocks[i-1].Heading == "" {
+			fmt.Fprintln(table)
+		}
+		switch {
+		case b.Level == 2:
+			fmt.Fprintln(table, strings.ToUpper(b.Heading))
+		case b.Heading != "":
+			fmt.Fprintln(table, b.Heading)
+		case b.Table != nil:
+			writeTextRow(table, strings.Split(strings.ToUpper(strings.Join(b.Table.Header, "\t")), "\t"))
+			for _, row := range b.Table.Rows {
+				writeTextRow(table, row.Cells)
+			}
+		default:
+			writeTextRow(table, []string{b.Text + b.Code})
+		}
+	}
+	_ = table.Flush() // into a buffer
+	var trimmed bytes.Buffer
+	for line := range strings.Lines(out.String()) {
+		fmt.Fprintln(&trimmed, strings.TrimRight(line, " \n"))
+	}
+	_, err := trimmed.WriteTo(w)
+	return err
+}
+
+// writeTextRow continues a cell of several lines in its own column.
+func writeTextRow(w io.Writer, cells []string) {
+	line, rest := make([]string, len(cells)), append([]string{}, cells...)
+	for strings.Join(rest, "") != "" {
+		for i := range rest {
+			line[i], rest[i], _ = strings.Cut(rest[i], "\n")
+		}
+		fmt.Fprintln(w, "  "+strings.Join(line, "\t"))
+	}
+}

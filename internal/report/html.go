@@ -1,0 +1,45 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+//go:embed page.html.tmpl
+var pageTemplate string
+
+// manyRows is where a table is folded away on screen, but for its bad rows.
+const manyRows = 25
+
+var checksum = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// WriteHTML writes the document as one page that runs no script and loads nothing.
+func (d *Document) WriteHTML(w io.Writer) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"percent": func(x float64) string { return fmt.Sprintf("%.2f%%", x) },
+		"long":    func(table *Table) bool { return len(table.Rows) > manyRows },
+		"bad": func(table *Table) *Table {
+			bad := slices.DeleteFunc(slices.Clone(table.Rows), func(row Row) bool { return !row.Bad })
+			return &Table{table.Header, bad[:min(len(bad), manyRows)]}
+		},
+		"wraps":    func(cell string) bool { return len(cell) > 28 || strings.Contains(cell, "\n") },
+		"checksum": checksum.MatchString,
+	}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	err = page.Execute(out, struct {
+		Title  string
+		Status Status
+		Blocks []block
+	}{d.title, d.status, d.blocks})
+	return cmp.Or(err, out.Flush())
+}

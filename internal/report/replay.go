@@ -1,0 +1,159 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+)
+
+const (
+	controlPlane = "control-plane"
+	etcdHost     = "etcd"
+	worker       = "worker"
+)
+
+// replayer goes through a run's records in order.
+type replayer struct {
+	*Report
+	history journal.History
+	done    int             // hops
+	last    time.Time       // of the record before
+	open    map[stepKey]int // steps that have not ended, as indexes of Steps
+	nodes   map[string]int  // as indexes of Nodes
+	moving  map[string]bool // the nodes whose kubelets the present hop is planned to move
+}
+
+type stepKey struct {
+	node, name string
+	kind       cluster.StepKind
+}
+
+func replay(report *Report, history journal.History) {
+	r := replayer{Report: report, history: history, open: map[stepKey]int{}, nodes: map[string]int{}, moving: map[string]bool{}}
+	r.Attempts = []Attempt{{Operator: r.Operator, Started: r.Started, Status: Killed}}
+	for _, name := range history.Records[0].Run.Skipped {
+		r.Skipped = append(r.Skipped, Skip{Place{Time: r.Started, Hop: 1, Node: name}, "left alone from the start, as it could not be reached"})
+	}
+	for _, record := range history.Records {
+		r.apply(record)
+		r.last = record.Time.UTC()
+		r.Attempts[len(r.Attempts)-1].Updated = r.last
+	}
+	if r.Status == Running {
+		r.Attempts[len(r.Attempts)-1].Status = Running
+		r.closeAll(Running)
+	}
+	r.closeAll(Unfinished)
+	slices.SortStableFunc(r.Commands, func(a, b Command) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(r.Nodes, func(a, b Node) int { return cmp.Compare(a.Role, b.Role) })
+}
+
+func (r *replayer) apply(record journal.Record) {
+	place := Place{Time: record.Time.UTC(), Hop: min(r.done+1, len(r.Hops)), Node: record.Node, Step: record.Step, Name: record.Name}
+	key := stepKey{record.Node, record.Name, record.Step}
+	switch record.Type {
+	case journal.RunResumed:
+		r.closeAll(Unfinished)
+		r.Attempts = append(r.Attempts, Attempt{Operator: record.Operator, Started: place.Time, Status: Killed})
+	case journal.RunEnded:
+		r.closeAll(Unfinished)
+		if attempt := &r.Attempts[len(r.Attempts)-1]; record.Exit != nil {
+			attempt.Exit, attempt.Status, attempt.Message = record.Exit, statusOfExit(*record.Exit, r.done >= len(r.Hops)), withoutOutput(record.Message)
+		}
+	case journal.Confirmed:
+		r.Confirmations = append(r.Confirmations, Confirmation{place, record.Operator, maskedFindings(record.Findings)})
+	case journal.Planned:
+		if record.Plan != nil {
+			r.planned(&r.Hops[place.Hop-1], *record.Plan)
+		}
+	case journal.StepStarted:
+		r.close(key, Unfinished, r.last)
+		r.open[key] = len(r.Steps)
+		r.Steps = append(r.Steps, Step{Place: place, Title: masked(strings.TrimPrefix(record.Message, record.Node+": "))})
+		r.node(record.Node)
+	case journal.StepDone:
+		if r.close(key, Done, place.Time); movesKubelet(record.Step) {
+			r.node(record.Node).Kubelet = r.Hops[place.Hop-1].To.Kubernetes
+		}
+	case journal.StepFailed:
+		if _, began := r.open[key]; !began { // it failed at asking whether it was done already
+			r.Steps = append(r.Steps, Step{Place: place, Title: string(record.Step), Status: Failed})
+			r.node(record.Node)
+		}
+		r.close(key, Failed, place.Time)
+		r.Failures = append(r.Failures, Failure{place, withoutOutput(record.Message)})
+	case journal.Ended:
+		place.Time = place.Time.Add(-record.Took)
+		r.Commands = append(r.Commands, Command{place, masked(record.Message), seconds(record.Took), record.Exit})
+	case journal.Evicting, journal.Deleting:
+		r.Evictions = append(r.Evictions, Eviction{place, record.Message, record.Type == journal.Deleting})
+	case journal.Skipped:
+		r.Skipped = append(r.Skipped, Skip{place, cmp.Or(record.Message, "skipped by "+record.Operator)})
+		delete(r.moving, record.Node)
+	case journal.HopDone:
+		r.closeAll(Unfinished)
+		for name := range r.moving { // a step that ended while no process watched has no record of its end
+			r.node(name).Kubelet = r.Hops[place.Hop-1].To.Kubernetes
+		}
+		clear(r.moving)
+		r.done++
+	}
+}
+
+func movesKubelet(kind cluster.StepKind) bool {
+	return kind == cluster.StepKubelet || kind == cluster.StepDowngrade
+}
+
+// planned learns the nodes' roles, and what the hop leaves undone on purpose.
+func (r *replayer) planned(hop *Hop, plan cluster.HopPlan) {
+	for step := range plan.Steps() {
+		switch node := r.node(step.Node); {
+		case step.ControlPlane:
+			node.Role = controlPlane
+		case step.Quorum && node.Role == worker:
+			node.Role = etcdHost
+		}
+		if movesKubelet(step.Kind) {
+			r.moving[step.Node] = true
+		}
+	}
+	hop.LeftOut, hop.Notes = plan.LeftOut, []string{}
+	if plan.Deferred > 0 {
+		hop.Notes = append(hop.Notes, "the kubelet stays as it is on "+english.Plural(plan.Deferred, "worker", ""))
+	}
+	if hop.To.Distribution != hop.From.Distribution && r.Rollback == nil && !r.history.Options.Applies(plan.Hop) {
+		hop.Notes = append(hop.Notes, fmt.Sprintf("the distribution's own changes for %s are no part of this run", hop.To.Distribution))
+	}
+}
+
+// node returns a node's entry, which it adds if need be. The whole cluster's steps get one that is not kept.
+func (r *replayer) node(name string) *Node {
+	if name == "" {
+		return &Node{}
+	}
+	if _, known := r.nodes[name]; !known {
+		r.nodes[name], r.Nodes = len(r.Nodes), append(r.Nodes, Node{Name: name, Role: worker})
+	}
+	return &r.Nodes[r.nodes[name]]
+}
+
+func (r *replayer) close(key stepKey, status Status, end time.Time) {
+	if i, began := r.open[key]; began {
+		r.Steps[i].Status, r.Steps[i].Seconds = status, seconds(end.Sub(r.Steps[i].Time))
+		delete(r.open, key)
+	}
+}
+
+// closeAll ends the open steps at the last sign of life, so that a night's pause is not counted as work.
+func (r *replayer) closeAll(status Status) {
+	for key := range r.open {
+		r.close(key, status, r.last)
+	}
+}
