@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -17,23 +19,40 @@ import (
 type format string
 
 const (
-	textFormat format = "text"
-	jsonFormat format = "json"
+	textFormat     format = "text"
+	jsonFormat     format = "json"
+	markdownFormat format = "markdown"
+	htmlFormat     format = "html"
 )
 
-func (f *format) register(command *cobra.Command) {
+// register adds -o, which takes text, json and whatever more the command can write.
+func (f *format) register(command *cobra.Command, more ...format) {
 	*f = textFormat
-	command.Flags().VarP(f, "output", "o", "text or json")
+	value := formatValue{f, append([]format{textFormat, jsonFormat}, more...)}
+	command.Flags().VarP(value, "output", "o", value.choices())
 }
 
-func (f *format) String() string { return string(*f) }
-func (*format) Type() string     { return "format" }
+type formatValue struct {
+	chosen  *format
+	allowed []format
+}
 
-func (f *format) Set(text string) error {
-	if *f = format(text); *f != textFormat && *f != jsonFormat {
-		return errors.New("use text or json")
+func (v formatValue) String() string { return string(*v.chosen) }
+func (formatValue) Type() string     { return "format" }
+
+func (v formatValue) Set(text string) error {
+	if *v.chosen = format(text); !slices.Contains(v.allowed, *v.chosen) {
+		return errors.New("use " + v.choices())
 	}
 	return nil
+}
+
+func (v formatValue) choices() string {
+	var names []string
+	for _, allowed := range v.allowed {
+		names = append(names, string(allowed))
+	}
+	return english.WordSeries(names, "or")
 }
 
 func writeJSON[T any](w io.Writer, value T) error {

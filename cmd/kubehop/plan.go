@@ -47,7 +47,8 @@ func newPlanCommand() *cobra.Command {
 It changes nothing in the cluster or in a node's configuration, and exits 3 if it finds a blocker.`,
 		Example: `  kubehop plan -i inventory.ini --to 1.34
   kubehop plan -i inventory.ini --to latest --commands
-  kubehop plan -i inventory.ini --to 1.34 -o json`,
+  kubehop plan -i inventory.ini --to 1.34 -o json
+  kubehop plan -i inventory.ini --to 1.34 -o markdown > change-request.md`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
@@ -68,9 +69,12 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 				if commands {
 					script = opened.Script
 				}
-				if output == jsonFormat {
+				switch output {
+				case jsonFormat:
 					err = writeJSON(command.OutOrStdout(), newPlanReport(preview, script))
-				} else {
+				case markdownFormat:
+					err = changeRequest(preview, script).WriteMarkdown(command.OutOrStdout())
+				default:
 					writePlan(command.OutOrStdout(), preview, script)
 				}
 				if opened.Unfinished() != nil {
@@ -83,7 +87,7 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 	flags.register(command)
 	flags.to.register(command)
 	flags.options.register(command)
-	output.register(command)
+	output.register(command, markdownFormat)
 	command.Flags().BoolVar(&commands, "commands", false, "also print exactly what root will run on each host")
 	return command
 }

@@ -24,6 +24,8 @@ With no command it starts the wizard, which asks for whatever the flags left out
 		newRollbackCommand(),
 		newPlanCommand(),
 		newStatusCommand(),
+		newReportCommand(),
+		newBackupsCommand(),
 		newPathCommand(),
 		newInventoryCommand(),
 		newInitCommand(),

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/backup"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/node"
+)
+
+// twoCopies is hosts that each hold an old and a new copy, and the list of those removed.
+type twoCopies []string
+
+func (*twoCopies) EtcdCopies(context.Context, string) ([]node.EtcdCopy, error) {
+	return []node.EtcdCopy{{Path: "/old", Taken: time.Unix(1, 0)}, {Path: "/new", Taken: time.Unix(2, 0)}}, nil
+}
+
+func (c *twoCopies) RemoveEtcdCopy(_ context.Context, host, path string) error {
+	*c = append(*c, host+path)
+	return nil
+}
+
+func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
+	store := journal.Store{Dir: t.TempDir()}
+	simulated, open := simulate("healthy", store.Dir, &clusterFlags{})
+	connect := func() session {
+		opened, err := open(t.Context(), "", nil, func(cluster.Event) {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return opened
+	}
+	var removed twoCopies
+	prune := func(keep uint16, change func(*shelf)) (left int, err error) {
+		opened := connect()
+		defer opened.Close()
+		id, hosts, _ := opened.Reached()
+		s := shelf{store: store, ids: []string{id}, hosts: hosts, keeper: &removed, begun: opened.Unfinished(), output: textFormat, out: io.Discard, log: io.Discard}
+		change(&s)
+		err = s.prune(t.Context(), &pruneFlags{keep: keep, yes: true})
+		all, _ := backup.List(store.BackupDir(id))
+		return len(all), err
+	}
+	untouched := func(story string, backups int, change func(*shelf)) {
+		t.Helper()
+		if left, err := prune(0, change); err != nil || left != backups || len(removed) > 0 {
+			t.Fatalf("%s: %d backups left, %v removed: %v", story, left, removed, err)
+		}
+	}
+
+	simulated.FailNext("worker2", cluster.StepKubelet, "broken")
+	run := connect()
+	if _, err := run.Reach(t.Context(), cluster.Target{Kubernetes: "1.33"}); err == nil {
+		t.Fatal("no failure")
+	}
+	if _, err := prune(0, func(*shelf) {}); cluster.OutcomeOf(err) != cluster.Locked {
+		t.Fatal(err)
+	}
+	run.Close()
+	untouched("an unfinished run", 1, func(*shelf) {})
+	untouched("its journal is on another bastion", 1, func(s *shelf) { s.store.Dir = t.TempDir() })
+
+	run = connect()
+	if _, err := run.Resume(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	run.Close()
+	all, _ := backup.List(store.BackupDir(store.Clusters()[0]))
+	untouched("another bastion's lock", len(all), func(s *shelf) { s.hosts[1].Lock = &cluster.Lock{} })
+	untouched("a rollback", len(all), func(s *shelf) { s.hosts[3].Jobs = []cluster.Job{{Kind: cluster.StepDowngrade}} })
+	untouched("a control plane is away", len(all), func(s *shelf) { s.hosts[1].Err = cluster.ErrLost })
+
+	if left, err := prune(1, func(*shelf) {}); err != nil || left != 1 || !slices.Equal(removed, twoCopies{"cp1/old", "cp2/old", "cp3/old"}) {
+		t.Errorf("%d backups left, %v removed: %v", left, removed, err)
+	}
+}
+
+var _ copyKeeper = (*node.Hosts)(nil)
+
+func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
+	_, open := simulate("blocker", "/srv/state", &clusterFlags{})
+	opened, err := open(t.Context(), "", nil, func(cluster.Event) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	preview, err := opened.Preview(t.Context(), cluster.Target{Kubernetes: "1.33"}, cluster.DefaultOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	if err := changeRequest(preview, func(cluster.Step) string { return "echo ```" }).WriteMarkdown(&out); err != nil {
+		t.Fatal(err)
+	}
+	wantWords(t, out.String(), "blocked by drain-budget", "v1.31.4 → v1.32.13 → v1.33.13", "| Estimate | about", "### blocker drain-budget", "| Fix | kubectl",
+		"## Hop 2: v1.32.13 to v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text echo ``` ````")
+}

@@ -1,0 +1,223 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/backup"
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// The results of a prune.
+const (
+	kept     = "keep"
+	toDelete = "delete"
+	deleted  = "deleted"
+)
+
+type pruneFlags struct {
+	backupsFlags
+	keep        uint16
+	olderThan   ageValue
+	dryRun, yes bool
+}
+
+// ageValue is a duration that may be given in days.
+type ageValue struct {
+	text string
+	age  time.Duration
+}
+
+func (v *ageValue) String() string { return v.text }
+func (*ageValue) Type() string     { return "age" }
+
+func (v *ageValue) Set(text string) (err error) {
+	v.text = text
+	v.age, err = time.ParseDuration(text)
+	if days, fault := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); fault == nil && strings.HasSuffix(text, "d") {
+		v.age, err = time.Duration(days)*24*time.Hour, nil
+	}
+	if err != nil || v.age <= 0 {
+		return errors.New("write an age such as 30d or 12h")
+	}
+	return nil
+}
+
+func newPruneCommand() *cobra.Command {
+	var flags pruneFlags
+	command := flags.attach(&cobra.Command{
+		Use:   "prune",
+		Short: "Delete old backups, and with -i kubeadm's old copies of etcd",
+		Long: `Delete old backups, and with -i the old copies of etcd that kubeadm has left on the control planes.
+
+It shows what goes, and asks. It keeps each cluster's newest whole backup from before a hop, each host's newest copy,
+and whatever an unfinished run needs.`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, s shelf, _ []string) error { return s.prune(ctx, &flags) })
+	command.Flags().Uint16Var(&flags.keep, "keep", 1, "keep this `number` of the newest, for each cluster and each host")
+	command.Flags().Var(&flags.olderThan, "older-than", "delete only what is older than this, such as 30d")
+	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would go")
+	command.Flags().BoolVar(&flags.yes, "yes", false, "delete without asking")
+	return command
+}
+
+func (s shelf) prune(ctx context.Context, flags *pruneFlags) error {
+	for _, id := range s.ids {
+		if flags.dryRun {
+			break
+		}
+		who := flags.executorConfig(nil, nil, nil)
+		unlock, holder, err := s.store.Lock(id, cluster.Lock{Token: rand.Text(), User: who.User, Host: who.Bastion, Started: time.Now()})
+		if err != nil {
+			return err
+		} else if unlock == nil {
+			return &cluster.Problem{
+				Outcome: cluster.Locked, Where: "cluster " + id, What: fmt.Sprintf("a run by %s on %s holds the lock", holder.User, holder.Host),
+				State: "nothing was deleted", Fix: "wait for it to end",
+			}
+		}
+		defer unlock()
+	}
+	retention := backup.Retention{Keep: int(flags.keep)}
+	if flags.olderThan.age > 0 {
+		retention.Since = time.Now().Add(-flags.olderThan.age)
+	}
+	items, err := s.choose(ctx, retention)
+	if err != nil {
+		return err
+	}
+	if s.output == textFormat {
+		_ = s.write(items) // text never fails
+	}
+	if count, size := tally(items, toDelete); count > 0 && !flags.dryRun {
+		if err = s.consent(ctx, flags.yes, count, size); err == nil {
+			err = s.remove(ctx, items)
+		}
+	}
+	if s.output == jsonFormat {
+		return cmp.Or(err, s.write(items))
+	}
+	if count, size := tally(items, deleted); count > 0 {
+		fmt.Fprintf(s.out, "Deleted %s, %s.\n", english.Plural(count, "directory", "directories"), size)
+	} else if err == nil && len(items) > 0 {
+		fmt.Fprintln(s.out, "Nothing was deleted.")
+	}
+	return err
+}
+
+func tally(items []stored, result string) (count int, size string) {
+	var bytes int64
+	for _, item := range items {
+		if item.Result == result {
+			count, bytes = count+1, bytes+item.Bytes
+		}
+	}
+	return count, humanize.IBytes(uint64(bytes))
+}
+
+// choose reads each journal anew, now that it is locked. One that cannot be read may hide an unfinished run.
+func (s shelf) choose(ctx context.Context, retention backup.Retention) (items []stored, err error) {
+	add := func(item stored, reason string) {
+		if item.Result, item.Reason = toDelete, reason; reason != "" {
+			item.Result = kept
+		}
+		items = append(items, item)
+	}
+	unsettled := s.unsettled()
+	hold := unsettled // of the hosts' copies, which are listed only for one cluster
+	for _, id := range s.ids {
+		journal, err := s.store.Journal(id)
+		if err != nil {
+			return nil, err
+		}
+		unfinished, unknown := journal.Run(), ""
+		if unfinished == nil || unfinished.Closed {
+			unfinished, unknown = nil, unsettled // no journal here says which backup the hosts' run needs
+		} else {
+			hold = "a run is unfinished"
+		}
+		all := s.backups(id)
+		for i, reason := range retention.Reasons(id, all, unfinished) {
+			add(storedBackup(all[i]), cmp.Or(reason, unknown))
+		}
+	}
+	byHost, err := s.copies(ctx)
+	if err != nil {
+		fmt.Fprintln(s.log, "warning:", cluster.Printable(err.Error()))
+		hold = cmp.Or(hold, "a control plane does not answer")
+	}
+	for _, copies := range byHost {
+		for i, item := range copies {
+			add(item, cmp.Or(hold, retention.Spares(item.Taken, len(copies)-1-i)))
+		}
+	}
+	return items, context.Cause(ctx)
+}
+
+// unsettled returns the hosts' reason to delete nothing, if they have one.
+func (s shelf) unsettled() string {
+	for _, host := range s.hosts {
+		switch {
+		case host.Lock != nil:
+			return "a run holds the lock on " + host.Name
+		case host.Err != nil && isControlPlane(host):
+			return host.Name + " does not answer"
+		case slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepDowngrade || job.Kind == cluster.StepStop }):
+			return "a rollback is unfinished"
+		}
+	}
+	if s.begun != nil {
+		return "a run is unfinished"
+	}
+	return ""
+}
+
+func (s shelf) consent(ctx context.Context, yes bool, count int, size string) error {
+	if yes {
+		return nil
+	}
+	ask := terminalAsker()
+	if ask == nil || s.output == jsonFormat {
+		return badUsage("nothing was deleted, as nobody could be asked", "add --yes to delete, or --dry-run to look")
+	}
+	prompt := fmt.Sprintf("Delete %s, %s, for good? Type yes", english.Plural(count, "directory", "directories"), size)
+	answer, err := ask.Ask(ctx, cluster.TextQuestion{Prompt: prompt, Echo: true})
+	if err != nil || answer.Text != "yes" {
+		return &cluster.Problem{Outcome: cluster.Stopped, What: "nothing was deleted"}
+	}
+	return nil
+}
+
+// remove stops at the first fault, which may be a run that has just begun.
+func (s shelf) remove(ctx context.Context, items []stored) error {
+	for i, item := range items {
+		if item.Result != toDelete {
+			continue
+		}
+		err := context.Cause(ctx)
+		switch {
+		case err != nil:
+			return err
+		case item.Host == "":
+			err = backup.Remove(item.Dir)
+		default:
+			err = s.keeper.RemoveEtcdCopy(ctx, item.Host, item.Dir)
+		}
+		if err != nil {
+			return &cluster.Problem{Where: item.place(), What: "it could not be deleted: " + err.Error(), Fix: "mend the cause, and prune again"}
+		}
+		items[i].Result = deleted
+	}
+	return nil
+}
