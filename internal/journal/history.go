@@ -68,7 +68,7 @@ func (s Store) holder(id string) (holder cluster.Lock, held bool) {
 		return holder, false
 	}
 	defer file.Close()
-	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != syscall.EWOULDBLOCK { //nolint:errorlint // a bare errno
+	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != syscall.EWOULDBLOCK {
 		return holder, false
 	}
 	return holder, json.NewDecoder(file).Decode(&holder) == nil
