@@ -48,6 +48,9 @@ func (r *run) drain(ctx context.Context, step cluster.Step) error {
 	if err := r.awaitOthers(ctx, step); err != nil {
 		return err
 	}
+	if err := r.awaitClients(ctx, step); err != nil {
+		return err
+	}
 	if err := r.patiently(ctx, step, reconnectLimit, func() error { return r.recordBaseline(ctx, step) }); err != nil {
 		return err
 	}
@@ -61,6 +64,27 @@ func (r *run) drain(ctx context.Context, step cluster.Step) error {
 			"to delete its pods in spite of the budget, resume with --delete-past-budget " + strings.Join(d.blocked, ",")}
 	}
 	return err
+}
+
+// reconnectTime is how long a client takes to give up a connection to an address that has moved.
+const reconnectTime = 45 * time.Second
+
+// awaitClients holds evictions back after an API server's restart that no balancer has hidden. Until a node's proxy has
+// reconnected, it goes on sending requests to pods that have gone, and nothing tells when it has.
+func (r *run) awaitClients(ctx context.Context, step cluster.Step) error {
+	away := r.apiAway.Load()
+	if away == nil || r.config.Clock.Now().Sub(*away) >= reconnectTime {
+		return nil
+	}
+	if planes := controlPlanes(r.facts.Hosts); len(planes) > 1 && !slices.ContainsFunc(planes, func(host *cluster.Host) bool { return host.HoldsEndpoint }) {
+		return nil
+	}
+	return r.wait(ctx, step, reconnectLimit, func() (string, error) {
+		if pods, err := r.config.API.Evictable(ctx, step.Node); len(pods) == 0 || r.config.Clock.Now().Sub(*away) >= reconnectTime {
+			return "", err
+		}
+		return "the nodes' proxies to reconnect to the API", r.brake.halted()
+	})
 }
 
 // blockedError names the workloads whose budgets held a drain up to its deadline.

@@ -55,6 +55,11 @@ func (r *run) awaitCalm(ctx context.Context, step cluster.Step, test healthTest)
 func (r *run) awaitCalmFor(ctx context.Context, step cluster.Step, period time.Duration, test healthTest) error {
 	calm := calmTimer{clock: r.config.Clock, period: period}
 	return r.watch(ctx, step, step.Node, time.Second, healthLimit, func() (pending string, err error) {
+		if step.ControlPlane {
+			if _, err := r.config.API.ServerVersion(ctx, step.Host); err != nil {
+				r.apiAway.Store(new(r.config.Clock.Now()))
+			}
+		}
 		node, err := r.config.API.Node(ctx, step.Node)
 		if err == nil {
 			pending, err = test(ctx, step, node)

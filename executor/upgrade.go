@@ -29,7 +29,9 @@ type run struct {
 	onward bool
 	// steering is set while a node may bear our taint.
 	steering atomic.Bool
-	pace     pace
+	// apiAway is when an API server was last seen away by the wait for its node.
+	apiAway atomic.Pointer[time.Time]
+	pace    pace
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {

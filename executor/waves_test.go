@@ -230,3 +230,14 @@ func TestStopByStartsNothingThatWouldOutlastTheWindow(t *testing.T) {
 		w.isAt("1.33.4")
 	})
 }
+
+func TestNoPodIsEvictedJustAfterTheOnlyAPIServerWasAway(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		for _, event := range w.seen(cluster.StepDone) {
+			if calm := w.seen(cluster.PodEvicted)[0].Time.Sub(event.Time); event.Node == "cp1" && event.Step == cluster.StepKubelet && calm < reconnectTime {
+				t.Errorf("the first eviction came %s after the restart", calm)
+			}
+		}
+	})
+}

@@ -46,7 +46,7 @@ func TestABackupDescribesItselfAndIsNeverOverwritten(t *testing.T) {
 		if err := json.Unmarshal(text, &contents); err != nil || contents.Version != 1 || contents.Nodes[1].Kubelet.String() != "v1.32.3" {
 			t.Fatal(contents, err)
 		}
-		for _, listed := range []file{contents.Snapshot, contents.Nodes[0].Archive, contents.Nodes[1].Archive} {
+		for _, listed := range []cluster.SavedFile{contents.Snapshot, contents.Nodes[0].Archive, contents.Nodes[1].Archive} {
 			data, _ := os.ReadFile(filepath.Join(taken.Dir, listed.Name))
 			info, err := os.Stat(filepath.Join(taken.Dir, listed.Name))
 			if err != nil || info.Mode().Perm() != 0o600 || int64(len(data)) != listed.Bytes || fmt.Sprintf("%x", sha256.Sum256(data)) != listed.SHA256 {

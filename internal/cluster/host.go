@@ -24,6 +24,8 @@ type Host struct {
 	Manifests map[Component]string
 	// APIServer is the version in that component's manifest. It may not be running yet.
 	APIServer Version
+	// HoldsEndpoint is set where the cluster's API address is one of this control plane's own, as a floating one is.
+	HoldsEndpoint bool
 	// PatchesDir holds kubeadm patches, which must be passed again at every hop. It is empty if there are none.
 	PatchesDir string
 	// Managed is the newest kubeadm that kubehop has run here to the end.

@@ -23,7 +23,7 @@ func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line s
 	command := exec.CommandContext(limited, "/bin/sh", "-c", `kubehop_hook=$(cat); exec </dev/null; eval "$kubehop_hook"`)
 	// Our own variables may hold passwords.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "KUBEHOP_") })
-	command.Dir, command.Env, command.Stdin = step.Hook.Dir, append(inherited, step.Environment...), strings.NewReader(step.Hook.Run)
+	command.Dir, command.Env, command.Stdin = step.Hook.Dir, slices.Concat(inherited, step.Environment), strings.NewReader(step.Hook.Run)
 	// In a session of its own it cannot write over the wizard, and its children end with it.
 	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }

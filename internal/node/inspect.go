@@ -29,17 +29,18 @@ func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error)
 
 func readHost(name string, found records) *cluster.Host {
 	host := &cluster.Host{
-		Name:       name,
-		Kubeadm:    cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
-		Kubelet:    cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
-		Install:    readInstall(found),
-		Staged:     readStaged(found),
-		Manifests:  map[cluster.Component]string{},
-		PatchesDir: found.word("patches"),
-		Managed:    cluster.VersionOf(found.word("managed")),
-		Rebooting:  found.has("rebooting"),
-		Etcd:       readEtcd(found.under("etcd/")),
-		Jobs:       readJobs(found.under("job/")),
+		Name:          name,
+		Kubeadm:       cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
+		Kubelet:       cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
+		Install:       readInstall(found),
+		Staged:        readStaged(found),
+		Manifests:     map[cluster.Component]string{},
+		PatchesDir:    found.word("patches"),
+		Managed:       cluster.VersionOf(found.word("managed")),
+		HoldsEndpoint: found.has("holds-endpoint"),
+		Rebooting:     found.has("rebooting"),
+		Etcd:          readEtcd(found.under("etcd/")),
+		Jobs:          readJobs(found.under("job/")),
 	}
 	host.KubeletArgs = strings.Split(found.word("kubelet-args"), "\n")[1:]
 	if certificate := firstCertificate(found.text("kubelet-certificate")); certificate != nil {

@@ -29,6 +29,8 @@ if [ -f "$kubeconfig" ]; then
 	{ cat /etc/kubernetes/pki/ca.crt || certificate certificate-authority; } 2>/dev/null | put ca
 fi
 put_file service-key /etc/kubernetes/pki/sa.pub
+endpoint=$(sed -n 's|^ *server: *https://\[\{0,1\}\([^]/]*\)\]\{0,1\}:[0-9]*/*$|\1|p' /etc/kubernetes/admin.conf 2>/dev/null | head -n 1)
+[ -z "$endpoint" ] || ! ip route get "$(timeout 2 getent ahosts "$endpoint" | awk '{print $1; exit}')" 2>/dev/null | grep -q ^local || put holds-endpoint </dev/null
 
 for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 	put_file "manifest/$component" "/etc/kubernetes/manifests/$component.yaml"

@@ -83,7 +83,7 @@ cmd_start() {
 	node_cgroups "$1" >"$RUN/$1/cgroups"
 	[ -s "$RUN/$1/cgroups" ] || die "this script handles cgroup v1 hosts only"
 	setsid "$HERE/lab" power "$1" </dev/null >"$RUN/$1/boot.log" 2>&1 &
-	retry 60 cmd_sh "$1" systemctl is-active ssh containerd --quiet
+	retry 60 cmd_sh "$1" sh -c 'systemctl is-active ssh && systemctl is-active containerd && systemctl is-active systemd-user-sessions'
 }
 
 init_pid() { [ -s "$RUN/$1/parent" ] && pgrep -P "$(cat "$RUN/$1/parent")" -x systemd; }

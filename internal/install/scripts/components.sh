@@ -6,6 +6,8 @@ component_pid() {
 	return 1
 }
 
+gone() { ! component_pid "$1"; }
+
 # within SECONDS COMMAND...: succeeds as soon as the command does.
 within() {
 	deadline=$(($(date +%s) + $1))
@@ -26,3 +28,6 @@ close_api() {
 	within 20 port_closed || true
 	sleep 1
 }
+
+# dismiss_api PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+dismiss_api() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }

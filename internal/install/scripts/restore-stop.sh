@@ -1,7 +1,6 @@
 for unit in $units; do hold "$unit"; done
 
 # With the kubelet stopped, nothing starts these again. Whatever they would still write is about to be discarded.
-gone() { ! component_pid "$1"; }
 for component in kube-controller-manager kube-scheduler kube-apiserver ${etcd_image:+etcd}; do
 	pid=$(component_pid $component) || continue
 	kill "$pid" || true

@@ -20,8 +20,7 @@ show_out() {
 
 show_in() {
 	within 45 etcd_replaced "$member" || return 0
-	# Its etcd has come and gone, so only watches can be left. A second SIGTERM ends the wait for those.
-	[ "$(component_pid kube-apiserver)" != "$server" ] || kill "$server"
+	dismiss_api "$server"
 	within 90 own_api get --raw /readyz || return 0
 	# The kubelet could not replace the mirror pod, for which kubeadm waits. A change makes it try now, not in a minute.
 	[ "$(mirror_pod)" != "$mirror" ] || own_api annotate --overwrite pod "etcd-$node" kubehop.io/outdated=true >/dev/null
