@@ -59,7 +59,7 @@ func (r *run) commit(findings []cluster.Finding) error {
 		r.written = true
 	}
 	r.events.openLog(r.config.Store, r.story())
-	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Findings: findings})
+	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Unattended: r.config.Ask == nil, Findings: findings})
 }
 
 // confirmSteps asks under --confirm node and step.
@@ -72,5 +72,5 @@ func (r *run) confirmSteps(ctx context.Context, hop cluster.Hop, steps []cluster
 		r.brake.stop()
 		return errStopped
 	}
-	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Node: steps[0].Node, Step: steps[0].Kind})
+	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Unattended: r.config.Ask == nil, Node: steps[0].Node, Step: steps[0].Kind})
 }

@@ -34,21 +34,22 @@ const (
 
 // Record is one line of a journal.
 type Record struct {
-	Time     time.Time         `json:"time"`
-	Type     Type              `json:"type"`
-	Node     string            `json:"node,omitempty"`
-	Step     cluster.StepKind  `json:"step,omitempty"`
-	Name     string            `json:"name,omitempty"` // of the step
-	Message  string            `json:"message,omitempty"`
-	Took     time.Duration     `json:"took,omitempty"`
-	Exit     *int              `json:"exit,omitempty"`
-	Operator string            `json:"operator,omitempty"`
-	Run      *cluster.Run      `json:"run,omitempty"`
-	Options  *cluster.Options  `json:"options,omitempty"`
-	Plan     *cluster.HopPlan  `json:"plan,omitempty"`
-	Findings []cluster.Finding `json:"findings,omitempty"`
-	Before   *Baseline         `json:"before,omitempty"`
-	Backup   *cluster.Backup   `json:"backup,omitempty"`
+	Time       time.Time         `json:"time"`
+	Type       Type              `json:"type"`
+	Node       string            `json:"node,omitempty"`
+	Step       cluster.StepKind  `json:"step,omitempty"`
+	Name       string            `json:"name,omitempty"` // of the step
+	Message    string            `json:"message,omitempty"`
+	Took       time.Duration     `json:"took,omitempty"`
+	Exit       *int              `json:"exit,omitempty"`
+	Operator   string            `json:"operator,omitempty"`
+	Unattended bool              `json:"unattended,omitempty"`
+	Run        *cluster.Run      `json:"run,omitempty"`
+	Options    *cluster.Options  `json:"options,omitempty"`
+	Plan       *cluster.HopPlan  `json:"plan,omitempty"`
+	Findings   []cluster.Finding `json:"findings,omitempty"`
+	Before     *Baseline         `json:"before,omitempty"`
+	Backup     *cluster.Backup   `json:"backup,omitempty"`
 }
 
 // Baseline is a node's pods before its drain. What was broken then is not waited for afterwards.

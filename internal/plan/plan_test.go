@@ -69,7 +69,7 @@ func TestANodeOutsideTheInventoryIsLeftAlone(t *testing.T) {
 func TestAbsentAddonsStayAbsentAndPatchesArePassed(t *testing.T) {
 	in := input("1.32.3", "1.33.4")
 	in.Facts.KubeProxy, in.Facts.Nodes[2].Host.PatchesDir = nil, "/etc/kubernetes/patches"
-	expectUpgrades(t, in, "cp1 upgrade-apply --skip-phases=addon/kube-proxy", "cp2 upgrade-node --skip-phases=addon/kube-proxy",
+	expectUpgrades(t, in, "cp1 upgrade-apply --skip-phases=addon/kube-proxy --ignore-preflight-errors=ImagePull", "cp2 upgrade-node --skip-phases=addon/kube-proxy --ignore-preflight-errors=ImagePull",
 		"cp1 kubelet", "cp2 kubelet", "w1 upgrade-node --patches=/etc/kubernetes/patches", "w1 kubelet")
 }
 

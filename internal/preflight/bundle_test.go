@@ -12,7 +12,7 @@ func TestTheBundleWasMadeForAnotherArchitecture(t *testing.T) {
 	in.Options.Bundle = "/root/night.zip"
 	silent(t, in, id)
 
-	nodeNamed(in, "w2").Host.Install.Arch, surveyOf(in, "w2").Offers = "arm64", cluster.Offers{}
+	nodeNamed(in, "w2").Host.Install.Arch, surveyOf(in, "w2").Offers = "arm64", cluster.Offers{Versions: []cluster.Version{in.Route[0].Kubernetes}}
 	fires(t, in, id, cluster.Blocker, "w2", "for arm64", "--arch")
 	in.Options.Bundle = ""
 	silent(t, in, id)

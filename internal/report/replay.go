@@ -68,7 +68,7 @@ func (r *replayer) apply(record journal.Record) {
 			attempt.Exit, attempt.Status, attempt.Message = record.Exit, statusOfExit(*record.Exit, r.done >= len(r.Hops)), withoutOutput(record.Message)
 		}
 	case journal.Confirmed:
-		r.Confirmations = append(r.Confirmations, Confirmation{place, record.Operator, maskedFindings(record.Findings)})
+		r.Confirmations = append(r.Confirmations, Confirmation{place, record.Operator, record.Unattended, maskedFindings(record.Findings)})
 	case journal.Planned:
 		if record.Plan != nil {
 			r.planned(&r.Hops[place.Hop-1], *record.Plan)

@@ -121,8 +121,9 @@ type Place struct {
 // Confirmation is the operator's consent to a hop, with the findings of that moment, or to one node's steps.
 type Confirmation struct {
 	Place
-	Operator string            `json:"operator"`
-	Findings []cluster.Finding `json:"findings"`
+	Operator   string            `json:"operator"`
+	Unattended bool              `json:"unattended"` // given by --yes
+	Findings   []cluster.Finding `json:"findings"`
 }
 
 // Step is one try at a step, placed at its start.

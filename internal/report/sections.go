@@ -165,7 +165,11 @@ func (r *Report) confirmations(d *Document) {
 				accepted = append(accepted, finding.ID)
 			}
 		}
-		table.Add(stamp(given.Time), given.Operator, subject, cmp.Or(strings.Join(accepted, ", "), "none"))
+		by := given.Operator
+		if given.Unattended {
+			by += ", with --yes"
+		}
+		table.Add(stamp(given.Time), by, subject, cmp.Or(strings.Join(accepted, ", "), "none"))
 	}
 }
 
