@@ -74,7 +74,7 @@ func TestAHopThatChangedNothingIsOnlyUndone(t *testing.T) {
 			w.FailNext("cp1", cluster.StepUpgradeApply, "error: something unheard of")
 			w.kill("1.33", "cp1", step)
 			preview := w.rollsBack()
-			if w.isAt("1.32.3"); preview.Restores || w.node("cp1").Tally.KubeletRestarts+w.node("cp1").Restores != 0 {
+			if w.isAt("1.32.3"); preview.Restores || w.node("cp1").KubeletRestarts+w.node("cp1").Restores != 0 {
 				t.Errorf("after %s: %+v", step, w.node("cp1"))
 			}
 			if summary := w.succeeds(w.resume(process{})); summary.ID != "" {

@@ -103,4 +103,3 @@ func (l lab) unchangedBy(do func()) {
 		l.Errorf("the cluster has changed from\n%s\nto\n%s", before, after)
 	}
 }
-

@@ -114,6 +114,14 @@ func up(t testing.TB, version string, controlPlanes, workers int, layout ...stri
 	return l
 }
 
+// then runs the next part of a long story on the same cluster, which is of no use once a part has failed.
+func (l lab) then(name string, part func(lab)) {
+	inner := l
+	if test, ok := l.TB.(*testing.T); !ok || !test.Run(name, func(t *testing.T) { inner.TB = t; part(inner) }) {
+		l.FailNow()
+	}
+}
+
 func (l lab) try(stdin string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	command := exec.Command(labScript, args...)

@@ -47,9 +47,7 @@ func TestKubeKeyLayout(t *testing.T) {
 		"--hostname-override=w1", "/usr/local/bin/kubelet", "127.0.0.1:6443")
 	l.mentions(l.kubectl("-n", "kube-system", "get", "daemonset", "kube-proxy", "-o", "wide"), "dockerhub.kubekey.local/kubesphere/kube-proxy")
 
-	t.Run("and back, across a minor of etcd", func(t *testing.T) {
-		l := l
-		l.TB = t
+	l.then("back, across a minor of etcd", func(l lab) {
 		l.mark("after")
 		l.rollback().finish(0)
 		l.expectRestored("1.24.3")
@@ -117,25 +115,4 @@ func TestKubesprayLayoutWithAddonsHooksAndReboots(t *testing.T) {
 	for _, node := range l.hosts() {
 		l.mentions(l.sh(node, "cat /var/lib/kubelet/config.yaml; readlink /etc/kubernetes/pki"), "containerLogMaxFiles: 7", "/etc/kubernetes/ssl")
 	}
-}
-
-func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
-	l := up(t, "1.33.4", 3, 0, "floating")
-	l.mark("before")
-	l.deployWeb()
-	stop := l.requestWeb()
-	l.start("upgrade", "-i", inventory, "--to", "1.34.3").finish(0)
-	l.expectAt("1.34.3")
-	if answered, lost := stop(); answered == 0 || lost > 0 {
-		t.Errorf("%d requests were answered and %d lost", answered, lost)
-	}
-	l.mentions(l.sh("cp2", "journalctl -u keepalived"), "Entering MASTER STATE")
-	l.expect("taints", l.kubectl("get", "nodes", "-o", "jsonpath={..taints}"), "")
-
-	t.Run("and back, by the backup's own page", func(t *testing.T) {
-		l := l
-		l.TB = t
-		l.mark("after")
-		l.expectRestoredByHand("1.33.4")
-	})
 }

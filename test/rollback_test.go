@@ -8,10 +8,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
-func (l lab) rollback(more ...string) *process {
-	return l.start(append([]string{"rollback", "-i", inventory, "--accept-data-loss"}, more...)...)
+func (l lab) rollback() *process {
+	return l.start("rollback", "-i", inventory, "--accept-data-loss")
 }
 
 // latestBackup returns its directory on this machine, and on the bastion.
@@ -23,57 +24,79 @@ func (l lab) latestBackup() (here, there string) {
 	return here, "/root" + strings.TrimPrefix(here, l.home(""))
 }
 
-func (l lab) mark(name string) { l.kubectl("create", "secret", "generic", name, "--from-literal=word="+name) }
+func (l lab) mark(name string) {
+	l.kubectl("create", "secret", "generic", name, "--from-literal=word="+name)
+}
 
 // expectRestored wants the Secret "before" and not "after", and a cluster that starts new pods.
 func (l lab) expectRestored(version string) {
 	l.Helper()
 	l.eventually("kubectl -n kube-system wait --for=condition=Ready pods --all --timeout=5s")
 	l.expectAt(version)
+	for _, node := range l.hosts() { // a restored etcd shows the old versions whatever runs
+		l.expect(node+"'s processes", l.sh(node, `for pid in $(pgrep -f '^\S*kube(let|-apiserver|-controller-manager|-scheduler|-proxy) '); do
+			/proc/$pid/exe --version; done | sort -u`), "Kubernetes v"+version)
+	}
 	l.expect("the Secrets", l.sh("cp1", "kubectl get secrets -o name | grep -v default-token"), "secret/before")
 	l.sh("cp1", `kubectl create deployment fresh --image `+busybox+` -- sh -c 'trap exit TERM; busybox sleep 9999 & wait'
 		kubectl rollout status deployment/fresh --timeout=2m; kubectl delete deployment fresh --cascade=foreground`)
 }
 
-func TestThreeControlPlanesGoBackAndForth(t *testing.T) {
-	l := up(t, "1.33.4", 3, 1)
+// A hop on three control planes takes long, so one cluster serves for all that needs them.
+func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
+	l := up(t, "1.33.4", 3, 1, "floating")
 	l.mark("before")
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.34.3"}
 
-	t.Log("a hop breaks after the first control plane, and etcd loses its quorum")
-	run := l.start(upgrade...)
-	run.await("cp1", "control-plane-health", "")
-	run.kill()
-	l.mark("after")
-	for _, node := range []string{"cp2", "cp3"} {
-		l.sh(node, "sed -i 's/^    - etcd$/&\\n    - --no-such-flag/' "+manifests+"/etcd.yaml")
-	}
-	l.eventually("! kubectl get nodes --request-timeout=3s")
+	l.then("a hop loses no request", func(l lab) {
+		l.deployWeb()
+		stop := l.requestWeb()
+		l.start(upgrade...).finish(0)
+		l.expectAt("1.34.3")
+		answered, lost := stop()
+		if l.Logf("%d requests were answered and %d lost", answered, lost); answered == 0 || lost > 0 {
+			l.Fail()
+		}
+		l.mentions(l.sh("cp2", "journalctl -u keepalived"), "Entering MASTER STATE")
+		l.expect("taints", l.kubectl("get", "nodes", "-o", "jsonpath={..taints}"), "")
+	})
+	l.then("spoilt backups are refused", lab.refusesSpoiltBackups)
+	l.then("back", func(l lab) {
+		l.mark("after")
+		stdout, stderr := l.kubehop(3, "rollback", "-i", inventory, "--yes")
+		l.mentions(stdout+stderr, "default/after", "--accept-data-loss")
+		l.rollback().finish(0)
+		l.expectRestored("1.33.4")
+		l.mentions(l.sh("cp3", "/proc/$(pgrep -x etcd)/exe --version"), "etcd Version: 3.5")
+		if revision := l.kubectl("get", "nodes", "cp1", "-o", "jsonpath={.metadata.resourceVersion}"); len(revision) < len("1000000000") {
+			l.Errorf("the revision %s was not raised", revision)
+		}
+	})
+	l.then("back from a broken hop with no quorum, and killed half-way", func(l lab) {
+		run := l.start(upgrade...)
+		run.await("cp1", "control-plane-health", "")
+		run.kill()
+		l.eventually("kubectl create secret generic after")
+		for _, node := range []string{"cp2", "cp3"} {
+			l.sh(node, `sed 's/^    - etcd$/&\n    - --no-such-flag/' `+manifests+"/etcd.yaml >/tmp/broken; cp /tmp/broken "+manifests+"/etcd.yaml")
+		}
+		l.eventually("! kubectl get nodes --request-timeout=3s")
 
-	t.Log("its rollback is killed half-way")
-	back := l.rollback()
-	back.await("cp2", "restore-data", "")
-	back.kill()
-	l.refused(3, []string{"a rollback of this cluster is unfinished"}, append(upgrade, "--yes")...)
-	l.rollback().finish(0)
-	l.expectRestored("1.33.4")
-
-	t.Log("a whole hop, and back")
-	l.start(upgrade...).finish(0)
-	l.expectAt("1.34.3")
-	l.mark("after")
-	l.refusesSpoiltBackups()
-	preview, _ := l.kubehop(3, "rollback", "-i", inventory, "--yes")
-	l.mentions(preview, "default/after")
-	l.rollback().finish(0)
-	l.expectRestored("1.33.4")
-	l.mentions(l.kubectl("-n", "kube-system", "get", "pod", "etcd-cp3", "-o", "jsonpath={..image}"), "etcd:3.5")
-	if revision := l.kubectl("get", "nodes", "cp1", "-o", "jsonpath={.metadata.resourceVersion}"); len(revision) < len("2000000000") {
-		t.Errorf("the revision %s was not raised", revision)
-	}
-
-	l.start(upgrade...).finish(0)
-	l.expectAt("1.34.3")
+		back := l.rollback()
+		back.await("cp2", "restore-data", "")
+		back.kill()
+		l.refused(3, []string{"a rollback of this cluster is unfinished"}, append(upgrade, "--yes")...)
+		l.rollback().finish(0)
+		l.expectRestored("1.33.4")
+	})
+	l.then("forth again", func(l lab) {
+		l.start(upgrade...).finish(0)
+		l.expectAt("1.34.3")
+	})
+	l.then("back by the backup's own page", func(l lab) {
+		l.mark("after")
+		l.expectRestoredByHand("1.33.4")
+	})
 }
 
 func (l lab) refusesSpoiltBackups() {
@@ -117,6 +140,7 @@ func (l lab) expectRestoredByHand(version string) {
 	for _, node := range l.hosts() {
 		l.sh(node, "install -D /dev/null /var/lib/kubehop/managed") // which expectAt looks for
 	}
-	l.eventually(`[ "$(kubectl get --raw /version | grep -c v` + version + `)" = 1 ]`)
+	l.eventually("kubectl get --raw /readyz")
+	time.Sleep(time.Minute) // for the kubelets to replace the pods; the page leaves that wait to the operator
 	l.expectRestored(version)
 }

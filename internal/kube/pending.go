@@ -79,7 +79,7 @@ func (r *resources) waitsFor(ctx context.Context, object *unstructured.Unstructu
 	}
 	result, err := status.Compute(live)
 	if err != nil {
-		return "its status cannot be read: " + err.Error(), nil
+		return "its status cannot be read: " + err.Error(), nil //nolint:nilerr // a controller may yet write a status that can be
 	}
 	if result.Status == status.CurrentStatus {
 		return "", nil

@@ -86,7 +86,9 @@ func TestSupplyHazards(t *testing.T) {
 		story{idImageUnavailable, cluster.Blocker, path, image(cluster.Image{Name: "r.example/kube-proxy:v1.34.3", Hop: last, Missing: true}), []string{"kube-proxy:v1.34.3"}},
 		story{idImageUnavailable, cluster.Warning, path, image(cluster.Image{Name: "r.example/etcd:3.6.5-0", Hop: last, Missing: true, Guessed: true}), nil},
 		story{idNotChecked, cluster.Warning, path, image(cluster.Image{Name: "r.example/etcd:3.6.5-0", Doubt: "it wants credentials"}), []string{idImageUnavailable, "credentials"}},
-		story{idNotChecked, cluster.Warning, path, func(in Input) { surveyOf(in, "w1").Offers, surveyOf(in, "w1").OffersFault = cluster.Offers{}, "timed out" }, []string{"release-unavailable"}},
+		story{idNotChecked, cluster.Warning, path, func(in Input) {
+			surveyOf(in, "w1").Offers, surveyOf(in, "w1").OffersFault = cluster.Offers{}, "timed out"
+		}, []string{"release-unavailable"}},
 	)
 }
 

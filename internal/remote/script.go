@@ -63,7 +63,9 @@ func (m marker) input(body string) string {
 
 // wrap follows the script's output with a trailer: the end of its standard error, and its status on the last line.
 // Those travel behind the output because a terminal has only one stream.
-func (m marker) wrap(script string) string { return m.input(m.withTrailer(script, `(eval "$kubehop_script") </dev/null`)) }
+func (m marker) wrap(script string) string {
+	return m.input(m.withTrailer(script, `(eval "$kubehop_script") </dev/null`))
+}
 
 // wrapFed is wrap for a script that reads size bytes. They may be sent only after the signal, as sh reads ahead. A
 // terminal has no end of input, so they are counted. What the script leaves unread is read for it: sh must not run it, and

@@ -100,7 +100,7 @@ func vendorNote(hop cluster.Hop) string {
 }
 
 func (p *planner) distributionNote(hop cluster.Hop) string {
-	if hop.Distribution == hop.From.Distribution || p.Settings.Applies(hop) {
+	if hop.Distribution == hop.From.Distribution || p.Applies(hop) {
 		return ""
 	}
 	return fmt.Sprintf("you must still apply the add-ons and migrations of %s %s with the distribution's own tools: --config names no add-on or hook for it, so kubehop does not record that version in the cluster",
