@@ -149,15 +149,17 @@ make_rpm() {
 
 # build_release VERSION, for one that conda-forge lacks. Kubernetes' own go.mod points at directories that its module leaves out.
 build_release() (
-	local src=$CACHE/src/kubernetes-$1 stamp=k8s.io/component-base/version
+	local src=$CACHE/src/kubernetes-$1 flags=-s stamp
 	say "building Kubernetes $1 from source"
 	mkdir -p "$src" "$CACHE/k8s/v$1/bin" && cd "$src" || exit
 	sed -e 's/^module .*/module build/' -e "s|\(k8s.io/[a-z-]*\) => \./staging/.*|\1 => \1 v0.${1#1.}|" \
 		"$(go list -m -f '{{.GoMod}}' "k8s.io/kubernetes@v$1")" >go.mod
 	go mod edit -require "k8s.io/kubernetes@v$1"
+	for stamp in k8s.io/component-base/version k8s.io/client-go/pkg/version; do
+		flags+=" -X $stamp.gitVersion=v$1 -X $stamp.gitMajor=1 -X $stamp.gitMinor=$(cut -d. -f2 <<<"$1")"
+	done
 	CGO_ENABLED=0 go build -mod=mod -tags providerless -gcflags='all=-dwarf=false' -o "$CACHE/k8s/v$1/bin" \
-		-ldflags="-s -X $stamp.gitVersion=v$1 -X $stamp.gitMajor=1 -X $stamp.gitMinor=$(cut -d. -f2 <<<"$1")" \
-		k8s.io/kubernetes/cmd/kube{adm,let,ctl,-apiserver,-controller-manager,-scheduler,-proxy}
+		-ldflags="$flags" k8s.io/kubernetes/cmd/kube{adm,let,ctl,-apiserver,-controller-manager,-scheduler,-proxy}
 )
 
 need_release() {
