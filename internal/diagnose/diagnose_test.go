@@ -14,6 +14,8 @@ func TestTheRootCauseWins(t *testing.T) {
 		{"[ERROR CreateJob]: Job did not complete in 15s", "test pod", true},
 		{"dial tcp 10.0.0.1:6443: connect: connection refused", "not answering", true},
 		{"connect: connection refused\nstatic Pod hash for component etcd did not change after 5m0s", "static pod did not appear", false},
+		{"Package kubeadm-1.33.4-150500.2.1.x86_64.rpm is not signed\nError: GPG check FAILED", "not signed", false},
+		{"error: Failed dependencies:\n\tconntrack is needed by kubelet-1.33.4\nerror: rpm did not finish", "cannot be installed", false},
 		{"[ERROR CreateJob]: late\n[ERROR ImagePull]: failed to pull image x", "image cannot be pulled", false},
 		{"kubeadm has tried to recover everything into the earlier state\nkube-apiserver: Error: unknown flag: --cloud-provider", "flag", false},
 		{"[WARNING SystemVerification]: cgroups v1 support is deprecated\nerror: etcd cluster is not healthy", "etcd member", false},

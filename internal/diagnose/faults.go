@@ -15,7 +15,7 @@ func faults() []fault {
 			remedy: "remove it where the component gets it: kubeadm-config, /var/lib/kubelet/kubeadm-flags.env or /etc/default/kubelet; if the verdict is wrong, add --ignore target-rejects-flags",
 		},
 		{
-			signs:  []string{"no space left on device", "You don't have enough free space"},
+			signs:  []string{"no space left on device", "You don't have enough free space", "more space needed on the", "more space on the"},
 			cause:  "a disk is full",
 			remedy: "free some space; kubeadm's old etcd copies in /etc/kubernetes/tmp are often the cause",
 		},
@@ -192,7 +192,22 @@ func faults() []fault {
 		{
 			signs:  []string{"EXPKEYSIG"},
 			cause:  "the node's copy of the repository key has expired",
-			remedy: "fetch Release.key from the newest minor's repository, check its fingerprint, and replace the node's keyring",
+			remedy: "run `kubehop plan`, which looks for a newer copy; without one, --fix release-unavailable takes plain binaries",
+		},
+		{
+			signs:  []string{"is not signed", "GPG check FAILED", "NO_PUBKEY", "Signature verification failed", "GPG signature verification error", "Public key for"},
+			cause:  "a package or its repository is not signed by a key that the node trusts",
+			remedy: "give the fingerprint of the mirror's key in --config, or have the mirror sign its packages",
+		},
+		{
+			signs:  []string{"rpmdb open failed", "DB_RUNRECOVERY", "cannot open Packages"},
+			cause:  "the node's rpm database is damaged",
+			remedy: "run `rpm --rebuilddb` on the node",
+		},
+		{
+			signs:  []string{"Failed to download metadata", "Cannot retrieve repository metadata", "Cannot download repomd.xml"},
+			cause:  "the node cannot read the package repository",
+			remedy: "check that the node reaches the repository, through its proxy if it has one",
 		},
 		{
 			signs:  []string{"Signature Packet v3 is not considered secure"},
@@ -200,12 +215,12 @@ func faults() []fault {
 			remedy: "use a mirror that signs the packages anew",
 		},
 		{
-			signs:  []string{"Held packages were changed", "held broken packages", "Unmet dependencies"},
+			signs:  []string{"Held packages were changed", "held broken packages", "Unmet dependencies", "Failed dependencies", "nothing provides", "conflicts with file from package"},
 			cause:  "a package that the upgrade needs cannot be installed",
 			remedy: "install the dependency that the lines above name from the node's own sources",
 		},
 		{
-			signs:  []string{"the package source has no", "the binary source has no", "was not found", "does not have a Release file"},
+			signs:  []string{"the package source has no", "the binary source has no", "was not found", "does not have a Release file", "No match for argument"},
 			cause:  "the node's source does not offer this release",
 			remedy: "add the release to the mirror, or choose one that `kubehop plan` accepts",
 		},

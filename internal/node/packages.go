@@ -86,7 +86,7 @@ func (a packageAsker) step(source cluster.Source) cluster.Step {
 // trustFor chooses the key that the source must be signed with: the operator's for a mirror, else the one that the node
 // trusts for it already, else the public one.
 func (a packageAsker) trustFor(source cluster.Source, keyrings []keyring) trust {
-	pinned := strings.ToUpper(strings.ReplaceAll(a.mirrors.PackagesKey, " ", ""))
+	pinned := a.mirrors.PackagesKey
 	wanted := cmp.Or(pinned, install.PublicFingerprint)
 	elsewhere := source.MoveTo != "" || source.Mirror != "" && pinned != ""
 	for _, ring := range keyrings {

@@ -11,7 +11,7 @@ list_offers() {
 	for minor in $(seq "$first" "$last"); do
 		! grep -q "^1\.$minor\." "$scratch/listed" || continue
 		said=$(grep -E "kubehop-$minor([^0-9]|\$)|/v1\.$minor/" "$scratch/said") || continue
-		echo "$said" | grep -Eqi '(code:|error:?) 40[34]|not found on medium' ||
+		echo "$said" | grep -Eqi '(code:|error:?) 40[34]|repomd.xml. not found|type can.t be determined' ||
 			echo "fault $minor $({ echo "$said" | grep -Ei 'signature|curl error|failed' || echo "$said"; } | head -n 1)"
 	done
 }

@@ -8,7 +8,7 @@ private_source() {
 
 # A line that is too long is folded, so the listing is read as words.
 listed() {
-	private_manager -q list --showduplicates "$1" | tr -s ' \t' '\n' | awk -v name="$1." '
+	private_manager list --showduplicates "$1" | tr -s ' \t' '\n' | awk -v name="$1." '
 		index(package, name) == 1 && package !~ /\.src$/ && /^kubehop-/ { sub(/^0:/, "", version); print version }
 		{ package = version; version = $0 }' | sort -urV
 }

@@ -14,7 +14,10 @@ private_source() {
 }
 
 list_kubeadm() {
-	private_zypper refresh >"$private/refresh" 2>&1 || grep -Ev '^(Retrieving|Building)' "$private/refresh" >&2
+	private_zypper refresh >"$private/refresh" 2>&1 || awk '
+		match($0, /^Repository .kubehop-[0-9]+. is invalid/) { repository = $2 }
+		/^Skipping/ { repository = "" }
+		repository != "" && /^ - / { print repository, $0 }' "$private/refresh" >&2
 	available kubeadm
 }
 

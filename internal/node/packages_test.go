@@ -1,0 +1,93 @@
+package node
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func keyDay(days int) time.Time { return time.Date(2026, 1, 1+days, 0, 0, 0, 0, time.UTC) }
+
+func newKey(t *testing.T) *openpgp.Entity {
+	key, err := openpgp.NewEntity("repository", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA, Time: func() time.Time { return keyDay(0) }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return key
+}
+
+// copyOf returns keys that expire on that day, or never for day 0, as a node prints them.
+func copyOf(t *testing.T, day uint32, keys ...*openpgp.Entity) string {
+	var data bytes.Buffer
+	for _, key := range keys {
+		identity := key.PrimaryIdentity()
+		identity.SelfSignature.KeyLifetimeSecs = new(day * 24 * 3600)
+		if identity.SelfSignature.SignUserId(identity.Name, key.PrimaryKey, key.PrivateKey, nil) != nil || key.Serialize(&data) != nil {
+			t.Fatal("cannot make the key")
+		}
+	}
+	return base64.StdEncoding.EncodeToString(data.Bytes())
+}
+
+func TestWhatASourceNeedsOnDay100(t *testing.T) {
+	ours, stranger := newKey(t), newKey(t)
+	const offer = "offer 1.29.4\n"
+	has := func(kind string, day uint32) string {
+		return "source " + kind + "\nkeyring " + copyOf(t, day, ours) + " /k.gpg\n"
+	}
+	serves := func(day uint32, keys ...*openpgp.Entity) string { return "key " + copyOf(t, day, keys...) + "\n" }
+	mirror := cluster.Mirrors{Packages: "https://m.example", PackagesKey: fingerprintOf(ours)}
+	for _, test := range []struct {
+		story   string
+		method  cluster.Method
+		mirrors cluster.Mirrors
+		answers []string // one for each round trip
+		want    string
+	}{
+		{"a good key", cluster.Apt, cluster.Mirrors{}, []string{has("public", 200) + offer}, "offers"},
+		{"a key without end", cluster.DNF, cluster.Mirrors{}, []string{has("public", 0) + offer}, "offers"},
+		{"an expired key", cluster.Apt, cluster.Mirrors{}, []string{has("public", 50), serves(50, ours) + serves(300, stranger, ours) + serves(200, ours), offer}, "offers ours:300"},
+		{"an expiring key", cluster.Zypper, cluster.Mirrors{}, []string{has("public", 104) + offer, serves(300, ours)}, "offers ours:300"},
+		{"no newer copy yet", cluster.Apt, cluster.Mirrors{}, []string{has("public", 104) + offer, serves(104, ours)}, "offers"},
+		{"only another key", cluster.DNF, cluster.Mirrors{}, []string{has("public", 50) + offer, serves(300, stranger) + "key PGh0bWw+\n"}, "fault"},
+		{"a key inside the source", cluster.Apt, cluster.Mirrors{}, []string{"source public\n" + offer}, "offers"},
+		{"a legacy mirror that will do", cluster.Apt, cluster.Mirrors{}, []string{"source legacy\n" + offer}, "offers"},
+		{"a legacy mirror that will not", cluster.Yum, mirror, []string{"source legacy\n", serves(300, ours), offer}, "offers moves ours:300"},
+		{"a move to an unpinned key", cluster.Apt, cluster.Mirrors{}, []string{has("closed", 300), serves(400, ours)}, "fault"},
+		{"a mirror's own key", cluster.Apt, mirror, []string{"source public\nkeyring " + copyOf(t, 200, stranger) + " /k.gpg\n", serves(300, ours), offer}, "offers ours:300 stranger:200"},
+	} {
+		answers := test.answers
+		found, err := packageAsker{
+			install: cluster.Install{Method: test.method}, mirrors: test.mirrors, first: 29, last: 29, now: keyDay(100),
+			run: func(string) (answer string, _ error) {
+				if len(answers) == 0 {
+					t.Fatalf("%s: one round trip too many", test.story)
+				}
+				answer, answers = answers[0], answers[1:]
+				return answer, nil
+			},
+		}.ask(func(have []cluster.Version) bool { return len(have) > 0 })
+		var got []string
+		for word, holds := range map[string]bool{"offers": len(found.offers.Versions) > 0, "fault": found.offers.Faults[29] != "", "moves": found.source.MoveTo != ""} {
+			if holds {
+				got = append(got, word)
+			}
+		}
+		for _, key := range readKeys(base64.StdEncoding.EncodeToString([]byte(found.source.Key))) {
+			name := map[string]string{fingerprintOf(ours): "ours", fingerprintOf(stranger): "stranger"}[fingerprintOf(key)]
+			got = append(got, fmt.Sprint(name, ":", expiryOf(key).UTC().YearDay()-1))
+		}
+		if err != nil || len(answers) > 0 || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(strings.FieldsSeq(test.want))) {
+			t.Errorf("%s: got %q with %d answers unused, %v", test.story, got, len(answers), err)
+		}
+	}
+}
