@@ -45,8 +45,16 @@ func (p planner) waves() (w waves) {
 
 // canProve reports whether restarting the node's old kubelet would tell the others anything.
 func (p planner) canProve(node *cluster.Node) bool {
-	begun := node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent
+	begun := node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent || p.wentFirst(node)
 	return !holdsQuorum(node) && p.runsKubeadm(node) && (begun || node.Host.Managed != p.version || len(p.Facts.Workers()) == 1)
+}
+
+// wentFirst reports whether kubeadm has reached this worker and no other with its kubelet: it is the canary, and its
+// restart is still owed.
+func (p planner) wentFirst(node *cluster.Node) bool {
+	return p.kubeadmBegun(node) && !slices.ContainsFunc(p.Facts.Workers(), func(other *cluster.Node) bool {
+		return other != node && other.Host != nil && other.Kubelet == node.Kubelet && (other.Host.Managed == p.version || p.kubeadmBegun(other))
+	})
 }
 
 // rank puts first the nodes at which an earlier attempt stopped: one may stand drained, and counts as unavailable.
@@ -56,8 +64,14 @@ func (p planner) rank(node *cluster.Node) int {
 		return 0
 	case p.installBegun(node), node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent:
 		return 1
+	case p.kubeadmBegun(node):
+		return 2
 	}
-	return 2
+	return 3
+}
+
+func (p planner) kubeadmBegun(node *cluster.Node) bool {
+	return node.Host.Job(p.version, cluster.StepUpgradeNode) != cluster.JobAbsent
 }
 
 func (p planner) installBegun(node *cluster.Node) bool {
