@@ -64,6 +64,8 @@ type crashCase struct {
 	target  string
 	options cluster.Options
 	prepare func(*world)
+	// leastMoments guards against a count that has stopped seeing them.
+	leastMoments int
 }
 
 func crashCases(t *testing.T) map[string]crashCase {
@@ -71,14 +73,16 @@ func crashCases(t *testing.T) map[string]crashCase {
 	return map[string]crashCase{
 		"every hop in waves": {
 			spec: sim.Spec{ControlPlanes: 3, Workers: 4}, target: "1.34.3", options: cluster.Options{MaxUnavailable: waves},
+			leastMoments: 300,
 		},
 		"fewest drains in waves": {
 			spec: sim.Spec{ControlPlanes: 1, Workers: 4}, target: "1.34.3", options: cluster.Options{MaxUnavailable: waves, Kubelets: cluster.FewestDrains},
+			leastMoments: 200,
 		},
 		"external etcd, no kube-proxy, hooks and reboots": {
 			spec: sim.Spec{ControlPlanes: 3, Version: v("1.30.3"), ExternalEtcd: v("3.4.16")}, target: "1.31.4",
 			options: cluster.Options{UpgradeEtcd: cluster.EtcdAsNeeded, Reboot: true, Settings: settings(t, "hooks: [{name: patch, at: drained, run: x}]")},
-			prepare: (*world).removeKubeProxy,
+			prepare: (*world).removeKubeProxy, leastMoments: 150,
 		},
 	}
 }
@@ -109,7 +113,7 @@ func TestCrashAtEveryOperation(t *testing.T) {
 				for crashed := true; crashed && !t.Failed(); moment += stride() {
 					c.inWorld(t, func(w *world) { crashed = c.crashAndResume(w, moment, journalLost, undisturbed) })
 				}
-				if t.Log(moment, "moments"); moment < 100 {
+				if t.Log(moment, "moments"); moment < c.leastMoments {
 					t.Error("an upgrade has more moments than that")
 				}
 			})
