@@ -88,10 +88,11 @@ func (s *pathScreen) tune(options cluster.Options) {
 	s.options, s.preview = options, s.session.Replan(s.preview, s.preview.Route(), options)
 }
 
+// cycleConfirm changes no check and no step, so nothing is planned again.
 func (s *pathScreen) cycleConfirm() {
-	order, options := []cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}, s.options
-	options.Confirm = order[(slices.Index(order, options.Confirm)+1)%len(order)]
-	s.tune(options)
+	order := []cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}
+	s.options.Confirm = order[(slices.Index(order, s.options.Confirm)+1)%len(order)]
+	s.preview.Options = s.options
 }
 
 func (s *pathScreen) resizeWave(by int) {
