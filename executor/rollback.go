@@ -149,14 +149,8 @@ func (r *run) awaitOldKubelet(ctx context.Context, step cluster.Step) error {
 // rollingBack refuses to upgrade a cluster that is part of the way back, as the journal or the hosts show.
 func (s *Session) rollingBack() error {
 	story := s.journaled()
-	if (story == nil || story.Rollback == nil) && !slices.ContainsFunc(s.knownHosts(), hasJob(cluster.StepDowngrade, cluster.StepStop)) {
+	if (story == nil || story.Rollback == nil) && !slices.ContainsFunc(s.knownHosts(), (*cluster.Host).RollingBack) {
 		return nil
 	}
 	return &cluster.Problem{Outcome: cluster.Refused, What: "a rollback of this cluster is unfinished", Fix: "finish it with `kubehop rollback`; an upgrade can follow"}
-}
-
-func hasJob(kinds ...cluster.StepKind) func(*cluster.Host) bool {
-	return func(host *cluster.Host) bool {
-		return slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return slices.Contains(kinds, job.Kind) })
-	}
 }

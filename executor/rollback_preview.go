@@ -124,7 +124,7 @@ func (s *Session) factsForRollback(ctx context.Context, saved *cluster.Saved, ho
 	if saved == nil {
 		return s.gather(ctx, hosts, apiPatience)
 	}
-	if !slices.ContainsFunc(hosts, hasJob(cluster.StepStop)) {
+	if !slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) }) {
 		limited, cancel := context.WithTimeout(ctx, 2*apiPatience)
 		defer cancel()
 		if facts, err := s.gather(limited, hosts, apiPatience/2); err == nil {
@@ -156,7 +156,7 @@ func (s *Session) needsRestore(saved *cluster.Saved, facts *cluster.Facts) bool 
 		was := saved.Node(host)
 		return was != nil && (!maps.Equal(host.Images(), was.Images) || host.Kubelet.Version != was.Kubelet ||
 			host.Etcd != nil && was.Etcd != nil && host.Etcd.Version != was.Etcd.Version ||
-			hasJob(cluster.StepKubelet, cluster.StepDowngrade, cluster.StepStop)(host))
+			host.HasJob(cluster.StepKubelet) || host.RollingBack())
 	})
 }
 

@@ -24,7 +24,7 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 		return behaviour{done: never, act: r.runJob}
 	case cluster.StepDeliver:
 		return behaviour{done: never, act: r.deliver} // it sends only what is missing
-	case cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge:
+	case cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge, cluster.StepPrepare:
 		return behaviour{done: r.jobSucceeded, act: r.runJob}
 	case cluster.StepBackup:
 		return behaviour{done: r.backedUp, act: r.backUp}
@@ -64,8 +64,6 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 		return behaviour{done: never, act: r.verify}
 	case cluster.StepRecord:
 		return behaviour{done: never, act: r.recordDistribution}
-	case cluster.StepPrepare:
-		return behaviour{done: r.jobSucceeded, act: r.runJob}
 	case cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
 		return behaviour{done: r.restored, act: r.runJob, disturbs: true, lasts: true}
 	case cluster.StepKubeletHealth:

@@ -66,7 +66,7 @@ func (f *optionFlags) register(command *cobra.Command) {
 	flags.StringSliceVar(&f.given.Ignore, "ignore", nil, "accept a finding, as `ID[:OBJECT]`")
 	flags.StringSliceVar(&f.given.Fix, "fix", nil, "repair the finding with this `ID`")
 	flags.Var((*confirmValue)(&f.given.Confirm), "confirm", "how often the wizard asks: hop, node or step (default hop)")
-	flags.Var((*quotaValue)(&f.given.MaxUnavailable), "max-unavailable", fmt.Sprintf("workers that may be drained at once, at least 1 (default %s)", (*quotaValue)(&defaults.MaxUnavailable)))
+	flags.Var((*quotaValue)(&f.given.MaxUnavailable), "max-unavailable", fmt.Sprintf("workers that may be drained at once, at least 1 (default %s)", defaults.MaxUnavailable))
 	flags.DurationVar(&f.given.DrainTimeout, "drain-timeout", 0, fmt.Sprintf("how long one node's drain may take (default %s)", defaults.DrainTimeout))
 	flags.BoolVar(&f.given.DeleteEmptyDirData, "delete-emptydir-data", false, "let drains evict pods that lose their emptyDir data")
 	flags.BoolVar(&f.given.DeleteUnmanagedPods, "delete-unmanaged-pods", false, "let drains evict pods that no controller brings back")

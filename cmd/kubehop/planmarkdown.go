@@ -28,7 +28,10 @@ func changeRequest(preview *cluster.Preview, script func(cluster.Step) string) *
 	}
 	for i, plan := range preview.Plans {
 		requestHop(d, i+1, plan)
-		requestScripts(d, plan, script)
+		for _, shared := range scriptsOf(plan, script) {
+			d.Heading(3, fmt.Sprintf("As root on %s, to %s", cluster.List(shared.hosts), shared.title))
+			d.Code(shared.text)
+		}
 	}
 	if len(preview.Plans) > 0 {
 		requestWayBack(d, preview)
@@ -106,19 +109,6 @@ func requestHop(d *report.Document, number int, plan cluster.HopPlan) {
 		if step.Repair != nil && step.Repair.Diff != "" {
 			d.Heading(3, strings.TrimSpace("Repair: "+step.Title+" "+step.Node))
 			d.Code(step.Repair.Diff)
-		}
-	}
-}
-
-func requestScripts(d *report.Document, plan cluster.HopPlan, script func(cluster.Step) string) {
-	for text, same := range grouped(slices.Collect(plan.Steps()), script) {
-		var hosts []string
-		for _, step := range same {
-			hosts = append(hosts, step.Host)
-		}
-		if text != "" {
-			d.Heading(3, fmt.Sprintf("As root on %s, to %s", cluster.List(hosts), same[0].Title))
-			d.Code(text)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,19 +96,30 @@ func titles(task cluster.Task) string {
 }
 
 // writeScripts prints each script once, under all the hosts that run it.
-func writeScripts(w io.Writer, plan cluster.HopPlan, script func(cluster.Step) string) {
-	var first []cluster.Step
-	hosts := map[string][]string{}
-	for step := range plan.Steps() {
-		if text := script(step); text != "" {
-			if hosts[text] = append(hosts[text], step.Host); len(hosts[text]) == 1 {
-				first = append(first, step)
-			}
+// sharedScript is a script, its first step's title, and every host on which it runs.
+type sharedScript struct {
+	text, title string
+	hosts       []string
+}
+
+func scriptsOf(plan cluster.HopPlan, script func(cluster.Step) string) (scripts []sharedScript) {
+	for text, same := range grouped(slices.Collect(plan.Steps()), script) {
+		if text == "" {
+			continue
 		}
+		shared := sharedScript{text: text, title: same[0].Title}
+		for _, step := range same {
+			shared.hosts = append(shared.hosts, step.Host)
+		}
+		scripts = append(scripts, shared)
 	}
-	for _, step := range first {
-		writeIndented(w, "  ", fmt.Sprintf("\nAs root on %s, to %s:", strings.Join(hosts[script(step)], ", "), step.Title))
-		writeIndented(w, "    ", strings.ReplaceAll(script(step), "\t", "    "))
+	return scripts
+}
+
+func writeScripts(w io.Writer, plan cluster.HopPlan, script func(cluster.Step) string) {
+	for _, shared := range scriptsOf(plan, script) {
+		writeIndented(w, "  ", fmt.Sprintf("\nAs root on %s, to %s:", strings.Join(shared.hosts, ", "), shared.title))
+		writeIndented(w, "    ", strings.ReplaceAll(shared.text, "\t", "    "))
 	}
 }
 
@@ -116,16 +128,7 @@ func writeFindings(w io.Writer, findings []cluster.Finding) {
 		fmt.Fprintln(w, "\nNo findings.")
 	}
 	for _, finding := range findings {
-		heading := strings.ToUpper(string(finding.Severity)) + " " + finding.ID
-		if !finding.Hop.IsZero() {
-			heading += ", at " + finding.Hop.String()
-		}
-		if finding.Repairing {
-			heading += " (to be repaired)"
-		} else if finding.Accepted {
-			heading += " (accepted)"
-		}
-		fmt.Fprintf(w, "\n%s\n", heading)
+		fmt.Fprintf(w, "\n%s %s\n", strings.ToUpper(string(finding.Severity)), finding.Heading())
 		writeIndented(w, "  ", finding.Message)
 		labelled := func(label, text string) {
 			if text != "" {

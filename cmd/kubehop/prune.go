@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -173,7 +172,7 @@ func (s shelf) unsettled() string {
 			return "a run holds the lock on " + host.Name
 		case host.Err != nil && isControlPlane(host):
 			return host.Name + " does not answer"
-		case slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepDowngrade || job.Kind == cluster.StepStop }):
+		case host.RollingBack():
 			return "a rollback is unfinished"
 		}
 	}

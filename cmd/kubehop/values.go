@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,12 +28,7 @@ type quotaValue cluster.Quota
 
 func (*quotaValue) Type() string { return "N|N%" }
 
-func (v *quotaValue) String() string {
-	if v.Percent {
-		return strconv.Itoa(v.Value) + "%"
-	}
-	return strconv.Itoa(v.Value)
-}
+func (v *quotaValue) String() string { return cluster.Quota(*v).String() }
 
 func (v *quotaValue) Set(text string) error {
 	quota, err := cluster.ParseQuota(text)

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -82,12 +81,7 @@ type writer struct {
 }
 
 func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
-	nodes := slices.DeleteFunc(slices.Clone(w.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil })
-	for _, host := range w.Facts.Hosts {
-		if host.Etcd != nil && host.NodeName == "" {
-			nodes = append(nodes, &cluster.Node{Name: host.Name, Host: host})
-		}
-	}
+	nodes := w.Facts.Machines()
 	contents := &cluster.Saved{
 		Format: manifestFormat, Version: manifestVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop, MidHop: w.MidHop,
 		Nodes: make([]cluster.SavedNode, len(nodes)), ConfigMaps: map[string]cluster.SavedFile{},

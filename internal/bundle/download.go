@@ -23,7 +23,7 @@ const (
 )
 
 func (w *writer) programURL(version cluster.Version, arch, name string) string {
-	return fmt.Sprintf("%s/%s/bin/linux/%s/%s", cmp.Or(w.Mirrors.Binaries, install.PublicBinaries), strings.Replace(version.String(), "+", "%2B", 1), arch, name)
+	return install.ProgramURL(cmp.Or(w.Mirrors.Binaries, install.PublicBinaries), version, arch, name)
 }
 
 func (w *writer) addProgram(ctx context.Context, version cluster.Version, arch, name string) (blob Blob, err error) {

@@ -163,6 +163,17 @@ func (o *Objects) APIServers() (oldest, newest Version) {
 	return oldest, newest
 }
 
+// Machines returns the nodes that have a host, and a stand-in for each host that only runs etcd.
+func (f *Facts) Machines() []*Node {
+	nodes := slices.DeleteFunc(slices.Clone(f.Nodes), func(node *Node) bool { return node.Host == nil })
+	for _, host := range f.Hosts {
+		if host.Etcd != nil && host.NodeName == "" {
+			nodes = append(nodes, &Node{Name: host.Name, Host: host})
+		}
+	}
+	return nodes
+}
+
 // ExternalEtcdVersions returns the oldest and the newest member's version. One that is down counts as its program on disk.
 func (f *Facts) ExternalEtcdVersions() (oldest, newest Version) {
 	var versions []Version

@@ -55,6 +55,20 @@ type Finding struct {
 // Blocks reports whether the finding stops the run.
 func (f Finding) Blocks() bool { return f.Severity == Blocker && !f.Accepted && !f.Repairing }
 
+// Heading gives the finding's ID with its hop, and what the operator has made of it.
+func (f Finding) Heading() string {
+	heading := f.ID
+	if !f.Hop.IsZero() {
+		heading += ", at " + f.Hop.String()
+	}
+	if f.Repairing {
+		heading += " (to be repaired)"
+	} else if f.Accepted {
+		heading += " (accepted)"
+	}
+	return heading
+}
+
 // BlockersUpTo returns the findings that stop the hop to version, or an earlier one.
 func BlockersUpTo(findings []Finding, version Version) []Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Blocks() || version.Less(f.Hop) })

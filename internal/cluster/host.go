@@ -103,6 +103,14 @@ func (h *Host) Job(version Version, kind StepKind) JobState {
 	return JobAbsent
 }
 
+// HasJob reports whether a step of any of these kinds has been started on the host, for whatever version.
+func (h *Host) HasJob(kinds ...StepKind) bool {
+	return slices.ContainsFunc(h.Jobs, func(job Job) bool { return slices.Contains(kinds, job.Kind) })
+}
+
+// RollingBack reports whether a rollback has begun to change the host, and has not tidied it.
+func (h *Host) RollingBack() bool { return h.HasJob(StepDowngrade, StepStop) }
+
 // Job is a step's command on a node. It outlives the connection that started it.
 type Job struct {
 	Version Version

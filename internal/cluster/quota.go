@@ -15,3 +15,11 @@ func ParseQuota(text string) (Quota, error) {
 	}
 	return Quota{Value: value, Percent: percent}, nil
 }
+
+// String writes what ParseQuota reads.
+func (q Quota) String() string {
+	if q.Percent {
+		return strconv.Itoa(q.Value) + "%"
+	}
+	return strconv.Itoa(q.Value)
+}

@@ -121,12 +121,8 @@ func readGroup(s section) cluster.Group {
 
 // choosesNodes is false for text such as "w1, w2" or "db-*", which is read as a name that no node can have.
 func choosesNodes(text string) bool {
-	chooses, err := cluster.NodeMatcher(text)
-	if err != nil {
-		return false
-	}
-	isName := chooses(&cluster.Node{Name: text}) && !chooses(&cluster.Node{Name: text + "-other"})
-	return !isName || len(validation.IsDNS1123Subdomain(text)) == 0
+	_, err := cluster.NodeMatcher(text)
+	return err == nil && (cluster.IsSelector(text) || len(validation.IsDNS1123Subdomain(text)) == 0)
 }
 
 func readScope(s section) cluster.Scope {

@@ -15,6 +15,11 @@ const (
 	StockKeyring      = "/etc/apt/keyrings/kubernetes-apt-keyring.gpg"
 )
 
+// ProgramURL returns where a binary source keeps a program of a release.
+func ProgramURL(source string, version cluster.Version, arch, name string) string {
+	return source + "/" + strings.Replace(version.String(), "+", "%2B", 1) + "/bin/linux/" + arch + "/" + name
+}
+
 // withMethod renders parts after the functions of the step's install method.
 func withMethod(header variables, step cluster.Step, parts ...string) string {
 	method := string(step.Install.Method)

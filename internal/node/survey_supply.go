@@ -5,7 +5,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -70,7 +69,7 @@ func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []c
 	source := strings.TrimSuffix(cmp.Or(mirrors.Binaries, install.PublicBinaries), "/")
 	var urls []string
 	for _, hop := range hops {
-		urls = append(urls, fmt.Sprintf("%s/%s/bin/linux/%s/kubeadm", source, strings.Replace(hop.Kubernetes.String(), "+", "%2B", 1), host.Install.Arch))
+		urls = append(urls, install.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
 	}
 	found, err := h.probe(ctx, host.Name, supplyHeader()+supplyScript+"ask_binaries "+install.QuoteAll(urls))
 	if err != nil {

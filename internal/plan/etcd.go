@@ -43,7 +43,7 @@ func (p planner) laggingEtcdHosts() (nodes []*cluster.Node) {
 			turn[member.Host] = 2
 		}
 	}
-	nodes = slices.DeleteFunc(p.everyHost(), func(node *cluster.Node) bool { return node.Host.Etcd == nil || turn[node.Host.Name] == 0 })
+	nodes = slices.DeleteFunc(p.Facts.Machines(), func(node *cluster.Node) bool { return node.Host.Etcd == nil || turn[node.Host.Name] == 0 })
 	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return turn[a.Host.Name] - turn[b.Host.Name] })
 	return nodes
 }

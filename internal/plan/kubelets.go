@@ -11,7 +11,7 @@ import (
 // movesKubelet stays true for the rest of a hop once the drain has begun, so that the node's later steps are not lost.
 func (p planner) movesKubelet(node *cluster.Node) bool {
 	switch {
-	case node.Host.Job(p.version, cluster.StepKubelet) != cluster.JobAbsent:
+	case p.installBegun(node):
 		return true
 	case !node.Kubelet.Less(p.version) || p.isLeftOut(node):
 		return false

@@ -105,20 +105,9 @@ func (p planner) touched() []*cluster.Node {
 	for _, node := range slices.Concat(p.controlPlanes, p.workers, p.etcdHosts, p.hookNodes()) {
 		inHop[node.Host] = true
 	}
-	return slices.DeleteFunc(p.everyHost(), func(node *cluster.Node) bool {
+	return slices.DeleteFunc(p.Facts.Machines(), func(node *cluster.Node) bool {
 		return !inHop[node.Host] && !slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool { return job.Version == p.version })
 	})
-}
-
-// everyHost returns the nodes that have a host, and a stand-in for each host that only runs etcd.
-func (p planner) everyHost() []*cluster.Node {
-	nodes := slices.DeleteFunc(slices.Clone(p.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil })
-	for _, host := range p.Facts.Hosts {
-		if host.Etcd != nil && host.NodeName == "" {
-			nodes = append(nodes, &cluster.Node{Name: host.Name, Host: host})
-		}
-	}
-	return nodes
 }
 
 func holdsQuorum(node *cluster.Node) bool {

@@ -2,13 +2,11 @@ package plan
 
 import (
 	"cmp"
-	"path"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 )
 
 // Return is what a rollback's steps depend on.
@@ -49,12 +47,10 @@ func Rollback(in Return) cluster.HopPlan {
 func Undo(in Return) cluster.HopPlan {
 	r := newReturner(in)
 	where := func(test func(*cluster.Node) bool) []*cluster.Node {
-		return slices.DeleteFunc(r.everyHost(), func(node *cluster.Node) bool { return !test(node) })
+		return slices.DeleteFunc(r.Facts.Machines(), func(node *cluster.Node) bool { return !test(node) })
 	}
 	rewritten := where(func(node *cluster.Node) bool {
-		return in.Saved != nil && in.Saved.Node(node.Host) != nil && slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool {
-			return job.Kind == cluster.StepRepair || job.Kind.RunsKubeadm()
-		})
+		return in.Saved != nil && in.Saved.Node(node.Host) != nil && node.Host.HasJob(cluster.StepRepair, cluster.StepUpgradeApply, cluster.StepUpgradeNode)
 	})
 	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
 		allAtOnce("prepare", each(rewritten, r.prepare)),
@@ -75,7 +71,7 @@ type returner struct {
 
 func newReturner(in Return) returner {
 	r := returner{back: in, planner: planner{Input: Input{Facts: in.Facts, Hop: in.Hop, Options: in.Options, Repairs: in.Repairs}, version: in.Hop.Kubernetes}}
-	for _, node := range r.everyHost() {
+	for _, node := range r.Facts.Machines() {
 		if in.Saved == nil || in.Saved.Node(node.Host) == nil {
 			continue
 		}
@@ -100,9 +96,7 @@ func (r returner) goesBack(node *cluster.Node) bool {
 	if old.IsZero() || node.Host.Job(old, cluster.StepDowngrade) == cluster.JobSucceeded {
 		return false
 	}
-	return node.Host.Kubelet.Version != old || slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool {
-		return job.Kind == cluster.StepKubelet || job.Kind == cluster.StepDowngrade
-	})
+	return node.Host.Kubelet.Version != old || node.Host.HasJob(cluster.StepKubelet, cluster.StepDowngrade)
 }
 
 // newerKubelets returns the workers before the control planes, whose restarts take the API away.
@@ -156,10 +150,7 @@ func (r returner) oldPrograms(step cluster.Step, node *cluster.Node) cluster.Ste
 	step.Install.SourceFile = cmp.Or(node.Host.Install.SourceFile, saved.Install.SourceFile)
 	step.Source.Mirror = r.Options.Mirrors.Packages
 	if !saved.OnPackages() || r.Options.Bundle != "" || slices.Contains(r.Options.Fix, cluster.FindingUnavailable) {
-		step.Install = cluster.Install{Method: cluster.Binaries, Arch: saved.Install.Arch, Dir: path.Dir(node.Host.Kubelet.Path)}
-		if step.Bundle = r.Options.Bundle; step.Bundle == "" {
-			step.BinarySource = cmp.Or(r.Options.Mirrors.Binaries, install.PublicBinaries)
-		}
+		return r.asBinaries(step, node.Host, saved.Install.Arch)
 	}
 	return step
 }

@@ -19,7 +19,12 @@ func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title strin
 		}
 		return step
 	}
-	step.Install = cluster.Install{Method: cluster.Binaries, Arch: host.Install.Arch, Dir: path.Dir(host.Kubelet.Path)}
+	return p.asBinaries(step, host, host.Install.Arch)
+}
+
+// asBinaries points a step at plain binaries beside the host's kubelet, from the bundle or else the binary source.
+func (p planner) asBinaries(step cluster.Step, host *cluster.Host, arch string) cluster.Step {
+	step.Install = cluster.Install{Method: cluster.Binaries, Arch: arch, Dir: path.Dir(host.Kubelet.Path)}
 	if step.Bundle = p.Options.Bundle; step.Bundle == "" {
 		step.BinarySource = cmp.Or(p.Options.Mirrors.Binaries, install.PublicBinaries)
 	}

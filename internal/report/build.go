@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,10 +118,6 @@ func Flags(options cluster.Options) []string {
 			flags = append(flags, "--"+name)
 		}
 	}
-	quota := fmt.Sprint(options.MaxUnavailable.Value)
-	if options.MaxUnavailable.Percent {
-		quota += "%"
-	}
 	valued("ignore", options.Ignore...)
 	valued("fix", options.Fix...)
 	valued("delete-past-budget", options.DeletePastBudget...)
@@ -137,7 +132,7 @@ func Flags(options cluster.Options) []string {
 	valued("bundle", options.Bundle)
 	valued("confirm", string(options.Confirm))
 	valued("kubelets", string(options.Kubelets))
-	valued("max-unavailable", quota)
+	valued("max-unavailable", options.MaxUnavailable.String())
 	valued("drain-timeout", options.DrainTimeout.String())
 	return flags
 }

@@ -8,16 +8,7 @@ import (
 
 // Finding adds a finding with its fix, under a heading of its own.
 func (d *Document) Finding(finding cluster.Finding) {
-	heading := string(finding.Severity) + " " + finding.ID
-	if !finding.Hop.IsZero() {
-		heading += ", at " + finding.Hop.String()
-	}
-	if finding.Repairing {
-		heading += " (to be repaired)"
-	} else if finding.Accepted {
-		heading += " (accepted)"
-	}
-	d.Heading(3, heading)
+	d.Heading(3, string(finding.Severity)+" "+finding.Heading())
 	d.Text(finding.Message)
 	facts := d.Table()
 	facts.Add("Nodes", strings.Join(finding.Nodes, ", "))
