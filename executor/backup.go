@@ -21,7 +21,7 @@ func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
 func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 	request := backup.Request{
 		Hosts: r.config.Hosts, Etcd: r.config.Etcd, Facts: r.facts, Dir: r.config.Store.BackupDir(r.id), Volatile: r.config.Store.Volatile,
-		From: r.story().Left()[0].From, Hop: step.Version, MidHop: r.story().Left()[0].Finishing || r.begunHop() == step.Version,
+		From: r.story().Left()[0].From, Hop: step.Version, MidHop: r.midHop(step.Version),
 	}
 	var taken cluster.Backup
 	err := r.patiently(ctx, step, healthLimit, func() (err error) {
@@ -47,4 +47,15 @@ func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 	}
 	r.events.about(step, cluster.Noted, "the backup is in "+taken.Dir+"; it holds every Secret of the cluster")
 	return nil
+}
+
+// midHop reports whether the hop has moved anything: a node, a member of etcd, or an add-on since its first backup.
+func (r *run) midHop(version cluster.Version) bool {
+	story := r.story()
+	return story.Left()[0].Finishing || r.begunHop() == version || story.Applied && hasBackupFor(story, version) ||
+		slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.Job(version, cluster.StepEtcd) != cluster.JobAbsent })
+}
+
+func hasBackupFor(story *cluster.Run, hop cluster.Version) bool {
+	return slices.ContainsFunc(story.Backups, func(taken cluster.Backup) bool { return taken.Hop == hop })
 }

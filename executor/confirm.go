@@ -53,8 +53,14 @@ func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []c
 func (r *run) commit(findings []cluster.Finding) error {
 	if !r.written {
 		r.draft.ClusterName, r.draft.Endpoint = r.facts.Config.ClusterName, r.facts.Config.Endpoint
-		if err := r.record(journal.Record{Type: journal.RunStarted, Run: &r.draft}); err != nil {
-			return err
+		started := journal.Record{Type: journal.RunStarted, Run: &r.draft, Time: r.config.Clock.Now()}
+		if len(r.prepared) > 0 {
+			started.Time = r.started
+		}
+		for _, record := range append([]journal.Record{started}, r.prepared...) {
+			if err := r.journal.Append(record); err != nil {
+				return err
+			}
 		}
 		r.written = true
 	}

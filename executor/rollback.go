@@ -13,6 +13,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
+	"github.com/kubehop/kubehop/internal/preflight"
 )
 
 // RollBack carries out a preview that the operator has accepted. The order of its steps is in internal/plan/rollback.go.
@@ -34,7 +35,11 @@ func (s *Session) RollBack(ctx context.Context, preview *cluster.Rollback) (clus
 	}
 	story := s.draft(cluster.Target{}, []cluster.Hop{preview.Plan.Hop}, s.rollbackOptions())
 	story.ClusterName, story.Rollback, story.Restores = preview.ClusterName, &preview.Backup, preview.Restores
-	story.Skipped = s.leftAlone(story.Options)
+	for _, host := range s.knownHosts() {
+		if isLeftAlone(host, story.Options) {
+			story.Skipped = append(story.Skipped, host.Name)
+		}
+	}
 	return s.newRun(story, false).execute(ctx)
 }
 
@@ -54,6 +59,9 @@ func (s *Session) rollbackOptions() cluster.Options {
 // hand, so that a rollback which is refused leaves the upgrade as it was, to be resumed.
 func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	if _, err := r.awaitIdleHosts(ctx); err != nil {
+		if problem, ok := errors.AsType[*cluster.Problem](err); ok && errors.Is(err, cluster.ErrLost) {
+			problem.Fix += "; " + withoutAWorker
+		}
 		return err
 	}
 	hopPlan, err := r.planRollback(ctx, hop)
@@ -89,22 +97,40 @@ func (r *run) planRollback(ctx context.Context, hop cluster.Hop) (hopPlan cluste
 			return hopPlan, err
 		}
 	}
-	if r.facts, err = r.factsForRollback(ctx, back.Saved, slices.DeleteFunc(r.knownHosts(), r.isSkipped)); err != nil {
+	hosts, err := r.hostsToRollBack(story.Options)
+	if err != nil {
+		return hopPlan, err
+	}
+	if r.facts, err = r.factsForRollback(ctx, back.Saved, hosts); err != nil {
 		return hopPlan, err
 	}
 	if back.Facts = r.facts; !story.Restores {
 		back.Repairs, err = r.configMapsToUndo(ctx, back.Saved, r.facts)
 		return plan.Undo(back), err
 	}
+	if _, err := preflight.Rollback(back.Saved, r.facts, story.Options); err != nil {
+		if problem, ok := errors.AsType[*cluster.Problem](err); ok && r.written {
+			problem.Outcome, problem.State = cluster.Failed, r.describeState(ctx)
+		}
+		return hopPlan, err
+	}
 	back.Snapshot = r.raisedSnapshot()
 	hopPlan = plan.Rollback(back)
-	if r.written && r.journal.Finished(cluster.Step{Kind: cluster.StepVerify}) {
-		hopPlan.Phases = hopPlan.Phases[len(hopPlan.Phases)-1:] // a host that is tidied has lost its receipts, and must not begin again
+	if r.receiptsGone(back.Label) {
+		hopPlan = plan.EndOfRollback(back)
 	}
 	if has(hopPlan.Phases[0], func(step cluster.Step) bool { return step.Restore != nil && step.Restore.Snapshot != "" }) {
 		err = r.raise(back.Saved, story.Started)
 	}
 	return hopPlan, err
+}
+
+// receiptsGone is true once a host that this rollback stopped has been tidied, by it or by the backup's page on restoring
+// by hand. To begin again would lose what has been written since.
+func (r *run) receiptsGone(label string) bool {
+	return r.written && slices.ContainsFunc(r.facts.Machines(), func(node *cluster.Node) bool {
+		return r.journal.Finished(cluster.Step{Kind: cluster.StepStop, Node: node.Name, Name: label}) && !node.Host.HasJob(cluster.StepStop)
+	})
 }
 
 func (r *run) raisedSnapshot() string {

@@ -19,10 +19,10 @@ import (
 // It changes nothing, and needs neither the API nor etcd.
 func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*cluster.Rollback, error) {
 	options := s.rollbackOptions()
-	alone := s.leftAlone(options)
-	hosts := slices.DeleteFunc(s.inspect(ctx, worthAsking), func(host *cluster.Host) bool { return slices.Contains(alone, host.Name) })
-	if err := requireHosts(hosts); err != nil {
-		return nil, fmt.Errorf("%w\n  to go back without a worker, add --ignore %s:HOST", err, cluster.FindingUnreachable)
+	s.inspect(ctx, worthAsking)
+	hosts, err := s.hostsToRollBack(options)
+	if err != nil {
+		return nil, err
 	}
 	running, latest := s.latestHop()
 	saved, err := s.backupFor(backupDir, running, latest)
@@ -45,7 +45,10 @@ func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*clust
 		preview.Plan = plan.Undo(back)
 		return preview, err
 	}
-	if preview.Notes, err = preflight.Rollback(saved, facts); err != nil {
+	if preview.Notes, err = preflight.Rollback(saved, facts, options); err != nil {
+		return nil, err
+	}
+	if err := backup.CheckCertificates(saved, facts.Time); err != nil {
 		return nil, err
 	}
 	back.Snapshot = filepath.Join(saved.Dir, saved.Snapshot.Name)
@@ -57,14 +60,19 @@ func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*clust
 	return preview, ctx.Err()
 }
 
-// leftAlone names the hosts that cannot be reached and that the operator will do without.
-func (s *Session) leftAlone(options cluster.Options) (names []string) {
-	for _, host := range s.knownHosts() {
-		if host.Err != nil && options.Accepts(cluster.FindingUnreachable, host.Name) {
-			names = append(names, host.Name)
-		}
+// isLeftAlone is true for a host that cannot be reached and that the operator will do without.
+func isLeftAlone(host *cluster.Host, options cluster.Options) bool {
+	return host.Err != nil && options.Accepts(cluster.FindingUnreachable, host.Name)
+}
+
+const withoutAWorker = "to go back without a worker, add --ignore " + cluster.FindingUnreachable + ":HOST"
+
+func (s *Session) hostsToRollBack(options cluster.Options) ([]*cluster.Host, error) {
+	hosts := slices.DeleteFunc(s.knownHosts(), func(host *cluster.Host) bool { return isLeftAlone(host, options) })
+	if err := requireHosts(hosts); err != nil {
+		return nil, fmt.Errorf("%w\n  %s", err, withoutAWorker)
 	}
-	return names
+	return hosts, nil
 }
 
 // latestHop returns the newest API server on any host's disk, and the version of the hop that was begun last.
@@ -95,11 +103,13 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 		}
 		all, _ := backup.List(s.config.Store.BackupDir(s.id)) // one that cannot be read is no way back
 		all = slices.DeleteFunc(all, func(saved *cluster.Saved) bool { return saved.Hop != latest || saved.MidHop })
+		story := s.journaled()
+		unbegun := running != latest && s.begunHop().IsZero()
 		switch {
+		case unbegun && (len(all) == 0 || story != nil && story.Rollback == nil && !hasBackupFor(story, latest)):
+			return nil, nil // an earlier run's backup would undo what the operator has done since
 		case len(all) > 0:
 			dir = all[len(all)-1].Dir
-		case running != latest && s.begunHop().IsZero():
-			return nil, nil
 		default:
 			return refuse(fmt.Sprintf("%s holds no backup from before the hop to %s; one from the middle of it is no way back", s.config.Store.BackupDir(s.id), latest),
 				"resume the upgrade, or name a backup from another bastion with --backup")
@@ -124,27 +134,45 @@ func (s *Session) factsForRollback(ctx context.Context, saved *cluster.Saved, ho
 	if saved == nil {
 		return s.gather(ctx, hosts, apiPatience)
 	}
-	if !slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) }) {
+	stopped := slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) })
+	if !stopped {
 		limited, cancel := context.WithTimeout(ctx, 2*apiPatience)
 		defer cancel()
 		if facts, err := s.gather(limited, hosts, apiPatience/2); err == nil {
-			return facts, nil
+			return withUnlistedNodes(*facts, saved), nil
 		}
 	}
-	facts := &cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), Hosts: hosts}
-	for _, host := range hosts {
-		if host.NodeName != "" {
-			facts.Nodes = append(facts.Nodes, &cluster.Node{Name: host.NodeName, Host: host, Kubelet: host.Kubelet.Version})
-		}
-	}
-	for _, member := range saved.Members {
-		facts.Etcd.Members = append(facts.Etcd.Members, cluster.EtcdMember{Name: member.Name, Host: member.Host, PeerURL: member.PeerURL})
+	facts := cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), Hosts: hosts, APIDown: true}
+	if !stopped {
+		facts.Etcd = s.config.Etcd.Status(ctx) // a member knows the others even without a quorum
 	}
 	text, err := backup.ConfigMap(saved, cluster.KubeadmConfigKey)
 	if err == nil {
 		facts.Config, err = cluster.ParseKubeadmConfig(text)
 	}
-	return facts, cmp.Or(context.Cause(ctx), err)
+	return withUnlistedNodes(facts, saved), cmp.Or(context.Cause(ctx), err)
+}
+
+// withUnlistedNodes adds the hosts that the API does not list, where it is down or where the snapshot will list them.
+func withUnlistedNodes(facts cluster.Facts, saved *cluster.Saved) *cluster.Facts {
+	listed := map[string]bool{}
+	for _, node := range facts.Nodes {
+		listed[node.Name] = true
+	}
+	facts.Nodes, facts.Hosts = slices.Clone(facts.Nodes), slices.Clone(facts.Hosts)
+	for i, host := range facts.Hosts {
+		was := saved.Node(host)
+		if host.NodeName == "" && was != nil && len(was.Images) > 0 { // a control plane whose kubelet.conf is damaged
+			host = new(*host)
+			host.NodeName, facts.Hosts[i] = was.Name, host
+			facts.Nodes = slices.DeleteFunc(facts.Nodes, func(node *cluster.Node) bool { return node.Name == was.Name })
+			delete(listed, was.Name)
+		}
+		if host.NodeName != "" && !listed[host.NodeName] && (was != nil || facts.APIDown) {
+			facts.Nodes = append(facts.Nodes, &cluster.Node{Name: host.NodeName, Host: host, Kubelet: host.Kubelet.Version})
+		}
+	}
+	return &facts
 }
 
 // needsRestore reports whether anything has moved that only a snapshot brings back.
@@ -156,7 +184,9 @@ func (s *Session) needsRestore(saved *cluster.Saved, facts *cluster.Facts) bool 
 		was := saved.Node(host)
 		return was != nil && (!maps.Equal(host.Images(), was.Images) || host.Kubelet.Version != was.Kubelet ||
 			host.Etcd != nil && was.Etcd != nil && host.Etcd.Version != was.Etcd.Version ||
-			host.HasJob(cluster.StepKubelet) || host.RollingBack())
+			host.HasJob(cluster.StepKubelet) || host.RollingBack() ||
+			// kubeadm puts the manifests back when it fails, which is not always enough.
+			facts.APIDown && host.HasJob(cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepEtcd))
 	})
 }
 

@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -145,4 +147,113 @@ func (w *world) rollBackUntil(moment int) bool {
 	}, func(p process) error { _, err := w.rollBack(p, ""); return err })
 	w.must(err)
 	return killed
+}
+
+func (w *world) killRollback(node string, step cluster.StepKind) {
+	w.Helper()
+	killed, err := w.dying(process{}, func(op sim.Op) error {
+		if op == (sim.Op{Name: "Start", Node: node, Step: step, After: true}) {
+			return errDead
+		}
+		return nil
+	}, func(p process) error { _, err := w.rollBack(p, ""); return err })
+	if !killed {
+		w.Fatalf("%s never began on %s: %v", step, node, err)
+	}
+}
+
+// The simulator takes members that two rollbacks have prepared for a violation.
+func TestARollbackUsesNothingThatAnotherPrepared(t *testing.T) {
+	for name, interrupt := range map[string]func(*world){
+		"refused": func(w *world) {
+			w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image")
+			_, err := w.rollBack(process{}, "")
+			w.ends(err, cluster.Refused, "nothing has changed")
+		},
+		"journal lost": func(w *world) {
+			w.killRollback("cp2", cluster.StepRestore)
+			w.must(os.Remove(w.journalPath()))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, 3, 1, func(w *world) {
+				w.kill("1.33", "cp2", cluster.StepUpgradeNode)
+				interrupt(w)
+				w.rollsBack()
+				w.isAt("1.32.3")
+			})
+		})
+	}
+}
+
+func TestARefusedRollbackLeavesNoFiles(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image")
+		_, err := w.rollBack(process{}, "")
+		w.ends(err, cluster.Refused, "nothing has changed")
+		w.isAt("1.33.4")
+	})
+}
+
+func TestAWorkerThatDiesDoesNotKeepTheControlPlaneDown(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		_, err := w.rollBack(process{fault: when("cp1", cluster.StepStop, func() { w.CutPower("worker2", 1e6) })}, "")
+		if w.ends(err, cluster.Failed, "worker2"); !w.node("cp1").Ready {
+			t.Error("the control plane is down")
+		}
+		_, err = w.rollBack(process{}, "")
+		w.ends(err, cluster.Failed, "--ignore host-unreachable:HOST")
+		_, err = w.rollBack(process{options: cluster.Options{Ignore: []string{"host-unreachable:worker2"}}}, "")
+		w.must(err)
+		w.isAt("1.32.3", "worker2")
+	})
+}
+
+func TestANewerKubeletOutsideTheInventoryIsRefused(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		_, err := w.rollBack(process{without: "worker2"}, "")
+		w.ends(err, cluster.Refused, "worker2", "not in the inventory")
+		w.isAt("1.33.4")
+	})
+}
+
+func TestAFailedKubeadmThatLeftTheAPIDownNeedsARestore(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.FailNext("cp1", cluster.StepUpgradeApply, "error: something unheard of")
+		_, err := w.upgrade("1.33", process{})
+		w.ends(err, cluster.Failed)
+		w.Break("cp1", cluster.EtcdPod)
+		if !w.rollsBack().Restores {
+			t.Error("etcd was left as it is")
+		}
+		w.isAt("1.32.3")
+	})
+}
+
+func TestABackupAfterEtcdHasMovedIsMidHop(t *testing.T) {
+	inWorldOf(t, sim.Spec{ControlPlanes: 3, Workers: 1, Pace: 1, ExternalEtcd: v("3.5.21")}, func(w *world) {
+		p := process{options: cluster.Options{UpgradeEtcd: "3.6.15"}}
+		w.FailNext("cp2", cluster.StepEtcd, "error: something unheard of")
+		_, err := w.upgrade("1.33", p)
+		w.ends(err, cluster.Failed)
+		time.Sleep(2 * journal.LongPause)
+		if backups := w.succeeds(w.resume(p)).Backups; len(backups) != 2 || backups[0].MidHop || !backups[1].MidHop {
+			t.Errorf("%+v", backups)
+		}
+	})
+}
+
+func TestAnEarlierRunsBackupUndoesNothing(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		w.rollsBack()
+		w.kill("1.33", "cp1", cluster.StepStage)
+		if preview := w.rollsBack(); preview.Backup.Dir != "" {
+			t.Error("went back to", preview.Backup.Dir)
+		}
+		w.isAt("1.32.3")
+	})
 }

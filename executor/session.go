@@ -56,8 +56,10 @@ type Session struct {
 	check   func(preflight.Input) []cluster.Finding
 	// optionsUsed is set once a run has taken up Config.Options. The wizard may have changed them since.
 	optionsUsed bool
-	brake       brake
-	events      events
+	// goingBack is set while the run is a rollback.
+	goingBack bool
+	brake     brake
+	events    events
 
 	mu    sync.Mutex
 	hosts []*cluster.Host // as last inspected

@@ -46,8 +46,11 @@ func (r *run) nodeOf(host *cluster.Host) string {
 }
 
 func (r *run) isSkipped(host *cluster.Host) bool {
-	skipped := r.story().Skipped
-	return len(skipped) > 0 && slices.Contains(skipped, cmp.Or(r.nodeOf(host), host.Name))
+	story := r.story()
+	if story.Rollback != nil {
+		return isLeftAlone(host, story.Options)
+	}
+	return len(story.Skipped) > 0 && slices.Contains(story.Skipped, cmp.Or(r.nodeOf(host), host.Name))
 }
 
 // notSkipped chooses the hosts to inspect: a skipped worker that is down would only cost time.

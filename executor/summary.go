@@ -26,7 +26,7 @@ func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) 
 	err = r.outcome(ctx, err)
 	ended := journal.Record{Type: journal.RunEnded, Exit: new(0)}
 	if err != nil {
-		ended.Exit, ended.Message = new(int(cluster.OutcomeOf(err))), err.Error()
+		ended.Exit, ended.Message = new(int(cluster.OutcomeOf(err))), cluster.WithoutLog(err.Error())
 	}
 	_ = r.note(ended) // only the report needs it, and the journal may be what failed
 	summary := r.summarize(ctx)
@@ -70,6 +70,9 @@ func (r *run) outcome(ctx context.Context, err error) error {
 	case r.story().Rollback != nil && !r.written:
 		problem.Outcome, problem.State = cluster.Refused, "nothing has changed"
 		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
+		if r.Unfinished() == nil && r.rollingBack() == nil { // otherwise the receipts are needed, and that run tidies
+			r.tidyHosts(ctx)
+		}
 	case failure != nil && untouched && refusesHop(failure):
 		// The release cannot be had or would not start. That is a refusal, and the operator may well choose another.
 		problem.Outcome, problem.State = cluster.Refused, "nothing has changed"
@@ -84,7 +87,13 @@ func (r *run) outcome(ctx context.Context, err error) error {
 
 // tidyAll removes what was staged for a hop that will not happen.
 func (r *run) tidyAll(ctx context.Context) {
-	if !r.written || r.facts == nil {
+	if r.written {
+		r.tidyHosts(ctx)
+	}
+}
+
+func (r *run) tidyHosts(ctx context.Context) {
+	if r.facts == nil {
 		return
 	}
 	forEach(r.facts.Hosts, func(_ int, host *cluster.Host) {

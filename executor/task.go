@@ -99,8 +99,9 @@ func (r *run) unlessVanished(ctx context.Context, step cluster.Step, failure err
 	return r.note(journal.Record{Type: journal.Skipped, Node: step.Node, Message: "removed from the cluster"})
 }
 
+// vanished is never true in a rollback, whose snapshot brings the Node back.
 func (s *Session) vanished(ctx context.Context, step cluster.Step) bool {
-	if step.Node == "" || step.Quorum || step.ControlPlane {
+	if step.Node == "" || step.Quorum || step.ControlPlane || s.goingBack {
 		return false
 	}
 	_, err := s.config.API.Node(ctx, step.Node)

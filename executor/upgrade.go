@@ -19,7 +19,10 @@ type run struct {
 	// draft is the story until the first confirmation, when the journal takes it over.
 	draft   cluster.Run
 	written bool
-	started time.Time
+	// prepared is what a rollback has done before the journal takes it over.
+	prepared  []journal.Record
+	preparing sync.Mutex
+	started   time.Time
 	// asked is set once this process has had a hop confirmed, and changed once it has begun to upgrade a node.
 	asked   bool
 	changed atomic.Bool
@@ -35,7 +38,7 @@ type run struct {
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {
-	s.optionsUsed = true
+	s.optionsUsed, s.goingBack = true, story.Rollback != nil
 	return &run{Session: s, draft: story, written: written, started: s.config.Clock.Now()}
 }
 
@@ -151,12 +154,18 @@ func (r *run) leavesDistribution(hop cluster.Hop) bool {
 	return hop.Distribution != hop.From.Distribution && r.story().Rollback == nil && !r.story().Options.Applies(hop)
 }
 
-// note appends to the run's journal. Before the first confirmation there is none, and nothing to keep.
+// note appends to the run's journal. Before the first confirmation there is none, and only a rollback has anything to keep.
 func (r *run) note(record journal.Record) error {
-	if !r.written {
-		return nil
+	if r.written {
+		return r.record(record)
 	}
-	return r.record(record)
+	if r.goingBack {
+		r.preparing.Lock()
+		defer r.preparing.Unlock()
+		record.Time = r.config.Clock.Now()
+		r.prepared = append(r.prepared, record)
+	}
+	return nil
 }
 
 func (s *Session) record(record journal.Record) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/preflight"
 	"github.com/kubehop/kubehop/internal/sim"
+	"github.com/kubehop/kubehop/inventory"
 )
 
 // world is a simulated cluster at 1.32.3 and a bastion. It lives in a synctest bubble, where waiting takes no time.
@@ -69,6 +70,7 @@ type process struct {
 	on       func(*Session, cluster.Event)
 	stateDir string
 	stopBy   time.Time
+	without  string // a host that the inventory lacks
 	ctx      context.Context
 }
 
@@ -93,6 +95,7 @@ func (w *world) open(p process) (session *Session, err error) {
 			}
 		},
 	}
+	config.Inventory.Hosts = slices.DeleteFunc(config.Inventory.Hosts, func(host inventory.Host) bool { return host.Name == p.without })
 	if p.stateDir != "" {
 		config.Store.Dir = p.stateDir
 	}

@@ -127,9 +127,9 @@ func (l lab) followByHandPage() {
 	for _, block := range commandBlock.FindAllStringSubmatch(string(page), -1) {
 		l.Log(block[0])
 		if host, onHost := strings.CutPrefix(block[1], "on "); onHost {
-			l.do("sh", host, "bash", "-ec", block[2])
+			l.do("sh", host, "bash", "-c", block[2])
 		} else {
-			l.do("run", "bash", "-ec", "cd "+there+"\n"+block[2])
+			l.do("run", "bash", "-c", "cd "+there+"\n"+block[2])
 		}
 	}
 }

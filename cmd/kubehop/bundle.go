@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -41,7 +39,7 @@ func newBundleCommand() *cobra.Command {
   kubehop bundle --from 1.24.1 --to 1.25.3 --arch amd64,arm64 --etcd 3.5.21 --file upgrade.zip`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx, release := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, release := untilInterrupted(command.Context())
 			defer release()
 			request, err := flags.contents(ctx, command.ErrOrStderr())
 			if err != nil {

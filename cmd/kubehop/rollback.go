@@ -33,7 +33,7 @@ func newRollbackCommand() *cobra.Command {
 Every change to cluster objects since the backup is lost, volumes are not rolled back, and the API is away meanwhile.
 Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended.
 
-This command has run only on the simulator. Read the known faults in docs/rollback.md, and do not use it in production yet.`,
+This command has run only on the simulator: do not use it in production yet.`,
 		Example: `  kubehop rollback -i inventory.ini --dry-run
   kubehop rollback -i inventory.ini
   kubehop rollback -i inventory.ini --yes --accept-data-loss`,

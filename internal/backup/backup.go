@@ -81,7 +81,7 @@ type writer struct {
 }
 
 func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
-	nodes := w.Facts.Machines()
+	nodes, addons := w.Facts.Machines(), addonImages(w.Facts)
 	contents := &cluster.Saved{
 		Format: manifestFormat, Version: manifestVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop, MidHop: w.MidHop,
 		Nodes: make([]cluster.SavedNode, len(nodes)), ConfigMaps: map[string]cluster.SavedFile{},
@@ -102,7 +102,7 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 			if err != nil {
 				return fmt.Errorf("the configuration of %s: %w", node.Name, err)
 			}
-			contents.Nodes[i] = describe(node, archive)
+			contents.Nodes[i] = describe(node, archive, addons[node.Name])
 			return nil
 		})
 	}

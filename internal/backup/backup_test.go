@@ -1,16 +1,24 @@
 package backup
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -88,6 +96,40 @@ func TestABackupThatIsNotWholeIsNotKept(t *testing.T) {
 		_, err := Take(t.Context(), request)
 		if left, _ := os.ReadDir(request.Dir); err == nil || !strings.Contains(err.Error(), says) || len(left) > 0 {
 			t.Errorf("want %q: %v, and %v is left", says, err, left)
+		}
+	}
+}
+
+type certificateArchive struct {
+	cluster.Hosts
+	end time.Time
+}
+
+func (h certificateArchive) Archive(_ context.Context, _ *cluster.Host, to io.Writer) error {
+	public, private, _ := ed25519.GenerateKey(nil)
+	certificate := &x509.Certificate{NotAfter: h.end}
+	der, err := x509.CreateCertificate(rand.Reader, certificate, certificate, public, private)
+	packed := gzip.NewWriter(to)
+	archive := tar.NewWriter(packed)
+	return errors.Join(err, archive.AddFS(fstest.MapFS{
+		cluster.APIServer.Path()[1:]:       {},
+		"etc/kubernetes/pki/apiserver.crt": {Data: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})},
+	}), archive.Close(), packed.Close())
+}
+
+func TestCertificatesThatHaveExpiredSinceAreRefused(t *testing.T) {
+	const day = 24 * time.Hour
+	for life, refused := range map[time.Duration]bool{-day: false, day: true, 10*day + time.Hour: true, 11 * day: false} {
+		request := request(t)
+		request.Hosts = certificateArchive{request.Hosts, request.Time.Add(life)}
+		taken, err := Take(t.Context(), request)
+		saved, openErr := Open(taken.Dir)
+		if err != nil || openErr != nil {
+			t.Fatal(err, openErr)
+		}
+		err = CheckCertificates(saved, request.Time.Add(10*day))
+		if refused != strings.Contains(fmt.Sprint(err), "cp1:/etc/kubernetes/pki/apiserver.crt") || !refused && err != nil {
+			t.Errorf("with %s left at the backup: %v", life, err)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func writeByHand(to io.Writer, saved *cluster.Saved) error {
 		if !node.Kubelet.IsZero() {
 			page.Kubelets = append(page.Kubelets, node)
 		}
-		if len(node.Images) > 0 || node.Etcd != nil {
+		if node.HoldsQuorum() {
 			page.Quorum = append(page.Quorum, node)
 		} else {
 			page.Others = append(page.Others, node)

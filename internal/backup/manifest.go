@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -68,10 +70,27 @@ func ConfigMap(saved *cluster.Saved, path string) (string, error) {
 	return string(text), err
 }
 
-func describe(running *cluster.Node, archive cluster.SavedFile) cluster.SavedNode {
+// addonImages returns, by node, the images of kubeadm's add-ons that run there.
+func addonImages(facts *cluster.Facts) map[string][]string {
+	images := map[string][]string{}
+	for _, addon := range []*cluster.Addon{facts.KubeProxy, facts.CoreDNS} {
+		if addon == nil || facts.Survey == nil {
+			continue
+		}
+		for _, pod := range facts.Survey.Pods {
+			node := pod.Spec.NodeName
+			if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == addon.Image }) && !slices.Contains(images[node], addon.Image) {
+				images[node] = append(images[node], addon.Image)
+			}
+		}
+	}
+	return images
+}
+
+func describe(running *cluster.Node, archive cluster.SavedFile, addons []string) cluster.SavedNode {
 	host := running.Host
 	return cluster.SavedNode{
 		Name: running.Name, Host: host.Name, Kubelet: running.Kubelet, Kubeadm: host.Kubeadm.Version, Managed: host.Managed,
-		Images: host.Images(), Install: host.Install, Etcd: host.Member(), Archive: archive,
+		Images: host.Images(), AddonImages: addons, Install: host.Install, Etcd: host.Member(), Archive: archive,
 	}
 }

@@ -67,8 +67,18 @@ func verifySnapshot(path string) error {
 	return err
 }
 
-// verifyArchive reads an archive to its end, and wants one file in it by name, if any is named.
+// verifyArchive wants one file in an archive by name, if any is named.
 func verifyArchive(path, wanted string) error {
+	found := wanted == ""
+	err := walkArchive(path, func(entry *tar.Header, _ io.Reader) { found = found || entry.Name == wanted })
+	if err == nil && !found {
+		return fmt.Errorf("the archive lacks /%s", wanted)
+	}
+	return err
+}
+
+// walkArchive reads an archive to its end.
+func walkArchive(path string, visit func(*tar.Header, io.Reader)) error {
 	archive, err := os.Open(path)
 	if err != nil {
 		return err
@@ -78,20 +88,17 @@ func verifyArchive(path, wanted string) error {
 	if err != nil {
 		return fmt.Errorf("the archive is damaged: %w", err)
 	}
-	found := wanted == ""
 	for files := tar.NewReader(plain); err == nil; {
 		var entry *tar.Header
-		entry, err = files.Next()
-		found = found || err == nil && entry.Name == wanted
+		if entry, err = files.Next(); err == nil {
+			visit(entry, files)
+		}
 	}
 	if errors.Is(err, io.EOF) {
 		_, err = io.Copy(io.Discard, plain) // gzip's checksum comes after tar's end
 	}
 	if err != nil {
 		return fmt.Errorf("the archive is damaged: %w", err)
-	}
-	if !found {
-		return fmt.Errorf("the archive lacks /%s", wanted)
 	}
 	return nil
 }

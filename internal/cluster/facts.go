@@ -12,7 +12,9 @@ type Facts struct {
 	Time  time.Time
 	Hosts []*Host // in the inventory's order, those outside the cluster too
 	Objects
-	Etcd EtcdStatus
+	// APIDown marks facts for a rollback whose Objects come from the hosts and the backup. No node is Ready then.
+	APIDown bool
+	Etcd    EtcdStatus
 	// Wish holds the versions that the inventory names, as written.
 	Wish struct{ Kubernetes, Distribution string }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -47,6 +48,11 @@ func (p *Problem) Error() string {
 }
 
 func (p *Problem) Unwrap() error { return p.Err }
+
+var logLine = regexp.MustCompile(`\n  \|.*`)
+
+// WithoutLog returns an error's text without the lines that it quotes from a command, which may print anything.
+func WithoutLog(text string) string { return logLine.ReplaceAllString(text, "") }
 
 // OutcomeOf returns the outcome of the first Problem in err, or Failed.
 func OutcomeOf(err error) Outcome {

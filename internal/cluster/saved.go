@@ -53,7 +53,9 @@ type SavedNode struct {
 	Kubeadm Version              `json:"kubeadm"`
 	Managed Version              `json:"managed"`
 	Images  map[Component]string `json:"images,omitempty"`
-	Install Install              `json:"install"`
+	// AddonImages are those of kube-proxy and CoreDNS, where it ran them.
+	AddonImages []string `json:"addonImages,omitempty"`
+	Install     Install  `json:"install"`
 	// Etcd is its member of etcd. That of a static pod has no Unit.
 	Etcd    *EtcdService `json:"etcd,omitempty"`
 	Archive SavedFile    `json:"archive"`
@@ -105,6 +107,9 @@ func (s *Saved) Peers() string {
 	return strings.Join(peers, ",")
 }
 
+// HoldsQuorum reports whether the machine ran a control plane or etcd.
+func (n SavedNode) HoldsQuorum() bool { return n.Etcd != nil || len(n.Images) > 0 }
+
 // OnPackages reports whether the node's kubelet was its package's, and that package can still be had.
 func (n SavedNode) OnPackages() bool {
 	packaged, _, _ := strings.Cut(n.Install.Versions["kubelet"], "-")
@@ -154,9 +159,10 @@ type Restore struct {
 	// Label names the rollback in what it sets aside, and is the token of the new etcd cluster.
 	Label string `json:"label"`
 	// Peers is every member, as etcd's --initial-cluster takes them.
-	Peers   string               `json:"peers,omitempty"`
-	Images  map[Component]string `json:"images,omitempty"`
-	Managed Version              `json:"managed,omitzero"`
+	Peers       string               `json:"peers,omitempty"`
+	Images      map[Component]string `json:"images,omitempty"`
+	AddonImages []string             `json:"addonImages,omitempty"`
+	Managed     Version              `json:"managed,omitzero"`
 	// Hold leaves a kubelet stopped until the control plane is back.
 	Hold bool `json:"hold,omitempty"`
 	// NoKubelet marks a host that only runs etcd.

@@ -38,7 +38,7 @@ func Script(step cluster.Step) string {
 	case cluster.StepStage:
 		header.set("image_repository", step.ImageRepository)
 		header.set("skip_images", strings.Join(step.SkipImages, " "))
-		return withMethod(header, step, "staged", "stage")
+		return withMethod(header, step, "staged", "runtime", "stage")
 	case cluster.StepJudge:
 		header.set("lead", strconv.FormatBool(step.Lead))
 		return withMethod(header, step, "staged", "judge")

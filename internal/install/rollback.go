@@ -22,16 +22,20 @@ func restoreScript(header variables, step cluster.Step) string {
 	if !restore.NoKubelet {
 		units = append(units, "kubelet")
 	}
+	images := append(slices.Sorted(maps.Values(restore.Images)), restore.AddonImages...)
 	for _, variable := range [][2]string{
 		{"work", RestoreDir}, {"label", restore.Label}, {"managed", restore.Managed.String()}, {"held", strconv.FormatBool(restore.Hold)},
-		{"units", strings.TrimSpace(strings.Join(units, " "))}, {"images", strings.Join(slices.Sorted(maps.Values(restore.Images)), " ")},
+		{"units", strings.TrimSpace(strings.Join(units, " "))}, {"images", strings.Join(images, " ")},
 		{"member", member.Name}, {"peer_url", member.PeerURL}, {"peers", restore.Peers}, {"data", member.DataDir},
 		{"etcd_image", restore.Images[cluster.EtcdPod]}, {"etcd_program", member.Path}, {"etcd_version", member.Version.String()},
 	} {
 		header.set(variable[0], variable[1])
 	}
-	if step.Kind == cluster.StepDowngrade {
+	switch step.Kind {
+	case cluster.StepDowngrade:
 		return withMethod(header, step, "staged", "restore", string(step.Kind))
+	case cluster.StepPrepare:
+		return render(header, "common", "runtime", "restore", string(step.Kind))
 	}
 	return render(header, "common", "components", "restore", string(step.Kind))
 }

@@ -103,8 +103,9 @@ func TestAHostGetsOnlyWhatItsStepNeeds(t *testing.T) {
 func TestDeliveredImagesAreImportedUnderTheClustersNames(t *testing.T) {
 	step := bundledStep(t)
 	stageScript, err := os.ReadFile("../install/scripts/stage.sh")
-	if err != nil {
-		t.Fatal(err)
+	runtimeScript, runtimeErr := os.ReadFile("../install/scripts/runtime.sh")
+	if err != nil || runtimeErr != nil {
+		t.Fatal(err, runtimeErr)
 	}
 	// The node has the tools that are given, and each keeps the archive that it is handed.
 	stage := func(socket, skipped string, tools ...string) (dir, output string, err error) {
@@ -119,7 +120,7 @@ func TestDeliveredImagesAreImportedUnderTheClustersNames(t *testing.T) {
 			command() { case " %s " in *" $2 "*) ;; *) return 1 ;; esac; }
 			ctr() { keep ctr "$@"; }; skopeo() { keep skopeo "$@"; }; podman() { keep podman "$@"; }; docker() { keep docker "$@"; }
 			`, install.Quote(dir), socket, strings.Join(append(tools, "tar"), " "))
-		said, err := exec.Command("sh", "-c", script+string(stageScript)).CombinedOutput()
+		said, err := exec.Command("sh", "-c", script+string(runtimeScript)+string(stageScript)).CombinedOutput()
 		return dir, string(said), err
 	}
 	for _, node := range []struct{ socket, tool, want string }{

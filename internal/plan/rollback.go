@@ -11,7 +11,6 @@ import (
 
 // Return is what a rollback's steps depend on.
 type Return struct {
-	// Facts come from the hosts alone where the API does not answer. No node is Ready then.
 	Facts   *cluster.Facts
 	Hop     cluster.Hop // leads back
 	Options cluster.Options
@@ -27,20 +26,32 @@ type Return struct {
 func Rollback(in Return) cluster.HopPlan {
 	r := newReturner(in)
 	drained, stopped := r.newerKubelets()
-	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
+	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(append([]cluster.Phase{
 		allAtOnce("prepare", each(r.nodes, r.prepare)),
 		// A kubelet may not be newer than any API server, so all go back first.
 		oneByOne("kubelets", each(drained, r.drain, r.downgrade, r.kubeletHealth, r.uncordon)),
 		allAtOnce("kubelets that cannot be drained", each(stopped, r.downgrade)),
 		allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepStop, "stop the control plane and etcd", 15))),
-		allAtOnce("restore", each(r.nodes, r.restoring(cluster.StepRestore, "put back data and files", 5))),
+		allAtOnce("restore", each(r.quorum, r.restoring(cluster.StepRestore, "put back data and files", 5))),
 		allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepStart, "start the control plane and etcd", 2))),
-		allAtOnce("control planes", each(r.Facts.ControlPlanes(), r.controlPlaneHealth)),
-		allAtOnce("start the kubelets", each(r.others, r.restoring(cluster.StepStart, "restart the kubelet", 2))),
+		// No worker is waited for while the control plane is down, and none stays stopped for longer than it must.
+		allAtOnce("workers", each(r.others, r.restoring(cluster.StepRestore, "put back the files", 5), r.restoring(cluster.StepStart, "restart the kubelet", 2))),
+		allAtOnce("control planes", each(r.controlPlanes, r.controlPlaneHealth)),
+	}, r.ending()...))}
+}
+
+// EndOfRollback is what is left once everything has been restored.
+func EndOfRollback(in Return) cluster.HopPlan {
+	r := newReturner(in)
+	return cluster.HopPlan{Hop: in.Hop, Phases: r.ending()}
+}
+
+func (r returner) ending() []cluster.Phase {
+	return []cluster.Phase{
 		allAtOnce("nodes", each(r.kubelets, r.kubeletHealth, r.uncordon)),
 		oneByOne("verify", r.verifyReturn()),
 		allAtOnce("tidy", each(r.nodes, r.tidy)),
-	})}
+	}
 }
 
 // Undo is the order of a return from a hop that has changed nothing that needs a restore.
@@ -76,10 +87,13 @@ func newReturner(in Return) returner {
 			continue
 		}
 		saved := r.saved(node)
-		if r.nodes = append(r.nodes, node); saved.Etcd != nil || len(saved.Images) > 0 {
+		if r.nodes = append(r.nodes, node); saved.HoldsQuorum() {
 			r.quorum = append(r.quorum, node)
 		} else {
 			r.others = append(r.others, node)
+		}
+		if len(saved.Images) > 0 {
+			r.controlPlanes = append(r.controlPlanes, node)
 		}
 		if !saved.Kubelet.IsZero() {
 			r.kubelets = append(r.kubelets, node)
@@ -129,8 +143,13 @@ func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title s
 	step.Restore = &cluster.Restore{
 		Archive: filepath.Join(r.back.Saved.Dir, saved.Archive.Name), Label: r.back.Label, Managed: saved.Managed, NoKubelet: saved.Kubelet.IsZero(),
 	}
+	// Members that two rollbacks have restored would form two clusters, so no other rollback's receipt counts.
+	if kind != cluster.StepDowngrade {
+		step.Name = r.back.Label
+	}
 	if r.back.Snapshot != "" {
-		if step.Restore.Images, step.Etcd = saved.Images, saved.Etcd; saved.Etcd != nil {
+		step.Restore.Images, step.Restore.AddonImages = saved.Images, saved.AddonImages
+		if step.Etcd = saved.Etcd; saved.Etcd != nil {
 			step.Restore.Snapshot, step.Restore.Peers = r.back.Snapshot, r.back.Saved.Peers()
 		}
 	}
@@ -165,7 +184,7 @@ func (r returner) prepare(node *cluster.Node) (steps []cluster.Step) {
 		}
 		steps = append(steps, stage)
 	}
-	if node.Host.Job(r.version, cluster.StepPrepare) == cluster.JobSucceeded {
+	if slices.Contains(node.Host.Jobs, cluster.Job{Version: r.version, Kind: cluster.StepPrepare, Name: r.back.Label, State: cluster.JobSucceeded}) {
 		return steps
 	}
 	return append(steps,

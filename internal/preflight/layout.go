@@ -10,7 +10,7 @@ import (
 
 func layoutChecks() group {
 	return group{title: "External etcd, own add-ons and partial runs", checks: []check{
-		externalEtcdOld(), etcdNotUpgradable(), configMapHidden(), kubeletsDeferred(), groupEmpty(),
+		externalEtcdOld(), etcdNotUpgradable(), noRollback(), configMapHidden(), kubeletsDeferred(), groupEmpty(),
 	}}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // Rollback refuses a backup whose machines are not the cluster's any more, and otherwise says what to know beforehand.
-func Rollback(saved *cluster.Saved, facts *cluster.Facts) (notes []string, err error) {
+func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options) (notes []string, err error) {
 	if what := membershipFault(saved, facts); what != "" {
 		return nil, &cluster.Problem{
 			Outcome: cluster.Refused, What: cluster.Printable(what), State: "nothing has changed",
@@ -18,11 +18,19 @@ func Rollback(saved *cluster.Saved, facts *cluster.Facts) (notes []string, err e
 	var joined, missing, undrained []string
 	present := map[string]bool{}
 	for _, node := range facts.Nodes {
+		tooNew := node.Kubelet.Minor() > saved.From.Kubernetes.Minor()
+		if node.Host == nil && tooNew && !doneWithout(saved, node.Name, options) {
+			return nil, &cluster.Problem{
+				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed",
+				What: fmt.Sprintf("this node is not in the inventory, and its kubelet %s would be newer than the API servers", node.Kubelet),
+				Fix:  fmt.Sprintf("add it to the inventory; or switch it off, and add --ignore %s:%s", cluster.FindingUnreachable, node.Name),
+			}
+		}
 		if node.Host == nil {
 			continue
 		}
 		switch was := saved.Node(node.Host); {
-		case was == nil && node.Kubelet.Minor() > saved.From.Kubernetes.Minor():
+		case was == nil && tooNew:
 			return nil, &cluster.Problem{
 				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed", Fix: "drain it, run `kubeadm reset` there, and take it out of the inventory",
 				What: fmt.Sprintf("this node has joined since the backup, and its kubelet %s would be newer than the API servers", node.Kubelet),
@@ -51,6 +59,12 @@ func Rollback(saved *cluster.Saved, facts *cluster.Facts) (notes []string, err e
 	return notes, nil
 }
 
+// doneWithout reports whether the operator will go back without a node, by its own name or its host's.
+func doneWithout(saved *cluster.Saved, node string, options cluster.Options) bool {
+	was := saved.Node(&cluster.Host{NodeName: node})
+	return options.Accepts(cluster.FindingUnreachable, node) || was != nil && options.Accepts(cluster.FindingUnreachable, was.Host)
+}
+
 func membershipFault(saved *cluster.Saved, facts *cluster.Facts) string {
 	hosts := map[*cluster.SavedNode]*cluster.Host{}
 	for _, host := range facts.Hosts {
@@ -64,12 +78,14 @@ func membershipFault(saved *cluster.Saved, facts *cluster.Facts) string {
 		was := &saved.Nodes[i]
 		host := hosts[was]
 		switch {
-		case was.Etcd == nil && len(was.Images) == 0:
+		case !was.HoldsQuorum():
 		case host == nil || host.Err != nil:
 			return was.Host + " ran a control plane or etcd at the backup, and is not among the hosts"
 		case was.Etcd == nil:
-		case was.Etcd.WALDir != "" || was.Etcd.DataDir == "" || was.Etcd.Unit != "" && was.Etcd.Path == "":
+		case !restorableMember(was.Etcd):
 			return "kubehop cannot restore the etcd on " + was.Host + ": it needs a plain program or a static pod, with all its data in one directory"
+		case was.Etcd.Unit != "" && host.Etcd == nil:
+			return was.Host + " has lost its unit " + was.Etcd.Unit
 		case host.Member() != nil && host.Member().Name != was.Etcd.Name:
 			return fmt.Sprintf("%s runs the etcd member %s, not %s", was.Host, host.Member().Name, was.Etcd.Name)
 		default:
@@ -90,4 +106,31 @@ func membershipFault(saved *cluster.Saved, facts *cluster.Facts) string {
 		return fmt.Sprintf("etcd had %d members at the backup, and has %d", len(saved.Members), now)
 	}
 	return ""
+}
+
+func restorableMember(member *cluster.EtcdService) bool {
+	return member != nil && member.WALDir == "" && member.DataDir != "" && (member.Unit == "" || member.Path != "")
+}
+
+func noRollback() check {
+	return check{
+		id: "no-rollback", severity: cluster.Warning, title: "`kubehop rollback` could not restore this etcd",
+		about: "It needs each member on a host of the inventory, with all its data in one directory: as a static pod on a node of " +
+			"the cluster, or as a plain program that the unit `etcd` starts. The snapshot is taken all the same.",
+		run: func(in Input) (found []cluster.Finding) {
+			machines := in.Facts.Machines()
+			for _, member := range in.Facts.Etcd.Members {
+				if !slices.ContainsFunc(machines, func(node *cluster.Node) bool {
+					runs := node.Host.Member()
+					return restorableMember(runs) && runs.Name == member.Name
+				}) {
+					found = append(found, cluster.Finding{
+						Objects: []string{member.Name}, Message: "A rollback could not restore these members of etcd",
+						Fix: "Add their machines to the inventory, if they are missing. Otherwise be ready to restore the snapshot by hand.",
+					})
+				}
+			}
+			return found
+		},
+	}
 }

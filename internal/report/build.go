@@ -138,16 +138,14 @@ func Flags(options cluster.Options) []string {
 }
 
 var (
-	// quotedOutput is how a cluster.Problem shows a command's lines. A hook may print anything, and a report is passed on.
-	quotedOutput = regexp.MustCompile(`\n  \|.*`)
-	urlLogin     = regexp.MustCompile(`://[^/\s]+@`)
+	urlLogin = regexp.MustCompile(`://[^/\s]+@`)
 )
 
 // masked hides the passwords that the URLs of mirrors and proxies carry.
 func masked(text string) string { return urlLogin.ReplaceAllString(text, "://***@") }
 
 func withoutOutput(message string) string {
-	return masked(strings.ReplaceAll(quotedOutput.ReplaceAllString(message, ""), "\n  ", "\n"))
+	return masked(strings.ReplaceAll(cluster.WithoutLog(message), "\n  ", "\n"))
 }
 
 func maskedFindings(findings []cluster.Finding) []cluster.Finding {

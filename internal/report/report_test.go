@@ -107,8 +107,8 @@ func TestAFailureAndAResumeOnTheNextNight(t *testing.T) {
 		b.Deploy("billing-db", 1, 1, 10)
 		b.options = cluster.Options{Ignore: []string{"drain-budget"}, DeletePastBudget: []string{"shop/billing-db"}}
 		b.FailNext("worker2", cluster.StepKubelet, "error: token=hunter2", "failed to write: No space left on device")
-		if b.reach("day", "1.34") == nil {
-			t.Fatal("no failure")
+		if err := b.reach("day", "1.34"); err == nil || !strings.Contains(err.Error(), "hunter2") {
+			t.Fatal("want a failure that quotes the command:", err)
 		}
 		failed := b.report()
 		if failed.Status != Failed || !failed.Resumable || failed.After != failed.Before || failed.Hops[0].Status != Unfinished || failed.Hops[1].Status != NotStarted {
@@ -147,8 +147,8 @@ func TestAFailureAndAResumeOnTheNextNight(t *testing.T) {
 		archive, err := os.ReadFile(filepath.Join(r.Backups[0].Dir, "node-worker1.tar.gz"))
 		must(b.T, err)
 		wantEverywhere(b.T, r, "day@bastion", "night@bastion", "drain-budget", "kubeadm upgrade apply", fmt.Sprintf("%x", sha256.Sum256(archive)))
-		if !slices.ContainsFunc(b.histories()[0].Records, func(r journal.Record) bool { return strings.Contains(r.Message, "hunter2") }) {
-			t.Error("the command's output never reached the journal, so the next check proves nothing")
+		if slices.ContainsFunc(b.histories()[0].Records, func(r journal.Record) bool { return strings.Contains(r.Message, "hunter2") }) {
+			t.Error("the journal quotes a command's output")
 		}
 		for format, content := range render(b.T, r) {
 			if strings.Contains(content, "hunter2") {
@@ -215,7 +215,7 @@ func TestARollbackAndTheRunThatItEnded(t *testing.T) {
 			t.Errorf("%+v %+v", back.Summary, back.Nodes)
 		}
 		must(b.T, os.RemoveAll(upgrade.Backups[0].Dir))
-		wantEverywhere(b.T, b.report(), "rollback", upgrade.Backups[0].SHA256, "no longer there")
+		wantEverywhere(b.T, b.report(), "rollback", upgrade.Backups[0].SHA256, "no longer there", "unpack the backup")
 	})
 }
 

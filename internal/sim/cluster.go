@@ -78,8 +78,9 @@ type node struct {
 	etcd cluster.Version
 	pods []*pod
 
-	// held keeps the kubelet stopped, and restored marks etcd data from a snapshot.
-	held, restored              bool
+	held bool // the kubelet stays stopped
+	// prepared and restored name the rollback whose etcd data lies ready, and is in place.
+	prepared, restored          string
 	off, unreachable, rebooting bool
 	boots                       int
 	managed                     cluster.Version

@@ -27,6 +27,8 @@ func (e etcd) Losses(ctx context.Context, _ string) ([]cluster.Loss, error) {
 func (c *Cluster) restoreScript(n *node, step cluster.Step) []act {
 	effect := func() {}
 	switch step.Kind {
+	case cluster.StepPrepare:
+		effect = func() { n.prepared = step.Restore.Label }
 	case cluster.StepDowngrade:
 		effect = func() { c.downgrade(n, step) }
 	case cluster.StepStop:
@@ -34,7 +36,7 @@ func (c *Cluster) restoreScript(n *node, step cluster.Step) []act {
 	case cluster.StepRestore:
 		effect = func() { c.restore(n, step) }
 	case cluster.StepStart:
-		effect = func() { c.startRestored(n) }
+		effect = func() { c.startRestored(n, step.Restore.Label) }
 	}
 	return []act{{3, step.Title, does(effect)}, {1, "", nil}}
 }
@@ -48,7 +50,7 @@ func (c *Cluster) downgrade(n *node, step cluster.Step) {
 }
 
 func (c *Cluster) stopControlPlane(n *node) {
-	n.held, n.kubeletUp, n.restored = true, false, false
+	n.held, n.kubeletUp, n.restored = true, false, ""
 	for _, part := range n.components {
 		part.ready = false
 		part.restarts++
@@ -68,16 +70,16 @@ func (c *Cluster) restore(n *node, step cluster.Step) {
 	for _, part := range n.components {
 		part.version, part.movedOut = step.Version, cluster.Version{}
 	}
-	n.etcd, n.restored = step.Etcd.Version, true
+	n.etcd, n.restored = step.Etcd.Version, n.prepared
 	c.config, c.coreDNS, c.proxyHidden = step.Version, defaults(step.Version).CoreDNS, false
 	if !c.proxy.IsZero() {
 		c.proxy = step.Version
 	}
 }
 
-func (c *Cluster) startRestored(n *node) {
+func (c *Cluster) startRestored(n *node, label string) {
 	for _, other := range c.nodes {
-		if other.controlPlane && !other.restored || other.installed.Minor() > c.config.Minor() && other.kubeletUp {
+		if other.controlPlane && other.restored != label || other.installed.Minor() > c.config.Minor() && other.kubeletUp {
 			c.violate("a restored control plane started too early for %s", other.name)
 		}
 	}

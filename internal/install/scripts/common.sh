@@ -21,11 +21,10 @@ download() (
 	"$@"
 )
 
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
 # Prints the running kubelet's arguments, one a line.
-kubelet_args() {
-	pid=$(systemctl show -p MainPID kubelet | cut -d= -f2)
-	tr '\0' '\n' 2>/dev/null <"/proc/$pid/cmdline" | tail -n +2
-}
+kubelet_args() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid kubelet)/cmdline" | tail -n +2; }
 
 runtime_endpoint() {
 	{

@@ -1,5 +1,5 @@
 need_staged ""
-running=$("/proc/$(systemctl show -p MainPID kubelet | cut -d= -f2)/exe" --version 2>/dev/null) || running=""
+running=$("/proc/$(main_pid kubelet)/exe" --version 2>/dev/null) || running=""
 install_programs
 flush
 systemctl daemon-reload

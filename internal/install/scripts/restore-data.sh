@@ -17,8 +17,7 @@ fi
 for name in ${etcd_program:+etcd etcdctl etcdutl}; do
 	target=${etcd_program%/*}/$name
 	kept=$(old_etcd $name) && [ "$kept" != "$target" ] || continue
-	ln -f "$kept" "$target.new"
-	mv "$target.new" "$target"
+	cmp -s "$kept" "$target" || { ln -f "$kept" "$target.new" && mv "$target.new" "$target"; }
 	rm "$kept"
 done
 

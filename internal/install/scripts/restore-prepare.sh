@@ -3,22 +3,26 @@ rm -rf "$work/files" "$work/etcd"
 mkdir -m 700 "$work/files"
 tar -C "$work/files" -xzpf "$work/archive.tar.gz"
 
-endpoint=$(runtime_endpoint)
-cri() { crictl -r "$endpoint" -i "$endpoint" "$@"; }
-containerd() { ctr -a "${endpoint#unix://}" -n k8s.io "$@"; }
+# containerd lists an image with its registry in front, and one that is pinned by its digest alone.
+containerd_name() {
+	for name in $(containerd images ls -q 2>/dev/null); do
+		case /$name in *[/@]"${1##*@}") echo "$name"; return 0 ;; esac
+	done
+	return 1
+}
+
 for image in $images; do
-	cri inspecti -q "$image" >/dev/null 2>&1 || containerd images ls -q 2>/dev/null | grep -qF "$image" || cri pull "$image" ||
-		fail "failed to pull image $image"
+	cri inspecti -q "$image" >/dev/null 2>&1 || containerd_name "$image" >/dev/null || cri pull "$image" || fail "failed to pull image $image"
 done
 [ -n "$member" ] || exit 0
 
 in_etcd_image() {
-	case $endpoint in
-	*dockershim* | *cri-docker*) docker run --rm -v "$work:$work" "$etcd_image" "$@" ;;
-	*crio*) podman run --rm --privileged -v "$work:$work" "$etcd_image" "$@" ;;
-	*)
-		name=$(containerd images ls -q | grep -F "${etcd_image##*@}" | head -n 1)
-		containerd run --rm --mount "type=bind,src=$work,dst=$work,options=rbind:rw" "$name" "kubehop-$$" "$@"
+	case $runtime in
+	docker) docker run --rm -v "$work:$work" "$etcd_image" "$@" ;;
+	crio) podman run --rm --privileged -v "$work:$work" "$etcd_image" "$@" ;;
+	containerd)
+		containerd run --rm ${snapshotter:+--snapshotter "$snapshotter"} --mount "type=bind,src=$work,dst=$work,options=rbind:rw" \
+			"$(containerd_name "$etcd_image")" "kubehop-$$" "$@"
 		;;
 	esac
 }

@@ -2,13 +2,12 @@ need_staged ""
 
 skipped() { for name in $skip_images; do case $1 in *"/$name:"*) return 0 ;; esac; done; return 1; }
 has() { command -v "$1" >/dev/null; }
-present() { has crictl && crictl -r "$endpoint" -i "$endpoint" inspecti -q "$1" >/dev/null 2>&1; }
+present() { has crictl && cri inspecti -q "$1" >/dev/null 2>&1; }
 
 # Each of these loads the archive $1, which names the image $2.
 load_containerd() {
 	has ctr || fail "this node has no ctr, which imports the bundle's images into containerd"
-	snapshotter=$(sed -n "s/^[[:space:]]*snapshotter *= *[\"']\([^\"']*\).*/\1/p" /etc/containerd/config.toml 2>/dev/null | grep . | head -n 1)
-	ctr -a "${endpoint#unix://}" -n k8s.io images import ${snapshotter:+--snapshotter "$snapshotter"} "$1"
+	containerd images import ${snapshotter:+--snapshotter "$snapshotter"} "$1"
 }
 load_crio() {
 	if has skopeo; then
@@ -33,15 +32,9 @@ import_image() (
 	printf '[{"Config":"%s","RepoTags":["%s"],"Layers":[%s]}]\n' \
 		"$(head -n 1 "$blobs")" "$1" "$(sed '1d; s/.*/"&"/' "$blobs" | paste -sd , -)" >manifest.json
 	sort -u "$blobs" | tar -cf image.tar manifest.json -T -
-	case $endpoint in
-	*dockershim* | *cri-docker*) runtime=docker ;;
-	*crio*) runtime=crio ;;
-	*) runtime=containerd ;;
-	esac
 	"load_$runtime" "$PWD/image.tar" "$1" >/dev/null || fail "failed to import image $1"
 )
 
-endpoint=$(runtime_endpoint)
 set -- --kubernetes-version "$version" ${image_repository:+--image-repository "$image_repository"}
 if [ -d "$dir/bundle/images" ] || has crictl; then
 	images=$("$kubeadm" config images list "$@")
@@ -53,7 +46,7 @@ if [ -d "$dir/bundle/images" ] || has crictl; then
 			import_image "$image"
 		else
 			echo "pulling $image"
-			crictl -r "$endpoint" -i "$endpoint" pull "$image" || fail "failed to pull image $image"
+			cri pull "$image" || fail "failed to pull image $image"
 		fi
 	done
 elif ! said=$("$kubeadm" config images pull "$@" --cri-socket "$endpoint" 2>&1); then
