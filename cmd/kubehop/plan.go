@@ -98,21 +98,25 @@ func newPlanReport(preview *cluster.Preview, script func(cluster.Step) string) p
 		Findings: orEmpty(preview.Findings), EstimateSeconds: int(math.Ceil(preview.Estimate().Seconds())),
 	}
 	for _, plan := range preview.Plans {
-		hop := plannedHop{Hop: plan.Hop, EstimateSeconds: int(math.Ceil(plan.Estimate().Seconds())), Steps: []plannedStep{}}
-		for _, phase := range plan.Phases {
-			for _, task := range phase.Tasks {
-				for _, step := range task.Steps {
-					planned := plannedStep{Phase: phase.Name, Node: step.Node, Step: step.Kind, Title: step.Title, Script: script(step)}
-					if step.Repair != nil {
-						planned.Diff = step.Repair.Diff
-					}
-					hop.Steps = append(hop.Steps, planned)
-				}
-			}
-		}
-		report.Hops = append(report.Hops, hop)
+		report.Hops = append(report.Hops, newPlannedHop(plan, script))
 	}
 	return report
+}
+
+func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plannedHop {
+	hop := plannedHop{Hop: plan.Hop, EstimateSeconds: int(math.Ceil(plan.Estimate().Seconds())), Steps: []plannedStep{}}
+	for _, phase := range plan.Phases {
+		for _, task := range phase.Tasks {
+			for _, step := range task.Steps {
+				planned := plannedStep{Phase: phase.Name, Node: step.Node, Step: step.Kind, Title: step.Title, Script: script(step)}
+				if step.Repair != nil {
+					planned.Diff = step.Repair.Diff
+				}
+				hop.Steps = append(hop.Steps, planned)
+			}
+		}
+	}
+	return hop
 }
 
 func blockersError(findings []cluster.Finding) error {

@@ -22,6 +22,11 @@ type rollbackFlags struct {
 	acceptLoss, dryRun bool
 }
 
+type rollbackReport struct {
+	*cluster.Rollback
+	Hop plannedHop `json:"hop"`
+}
+
 func newRollbackCommand() *cobra.Command {
 	var flags rollbackFlags
 	command := &cobra.Command{
@@ -85,8 +90,8 @@ func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened
 		return err
 	}
 	if f.output == jsonFormat {
-		preview.Plan.Phases = orEmpty(preview.Plan.Phases)
-		return writeJSON(command.OutOrStdout(), preview)
+		noScript := func(cluster.Step) string { return "" }
+		return writeJSON(command.OutOrStdout(), rollbackReport{preview, newPlannedHop(preview.Plan, noScript)})
 	}
 	writeRollback(command.OutOrStdout(), preview)
 	return nil

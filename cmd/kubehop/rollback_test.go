@@ -135,7 +135,7 @@ func TestADryRunGivesThePreviewAsJSONAndChangesNothing(t *testing.T) {
 	if err != nil || !json.Valid([]byte(out)) || hop.kubelets() != before {
 		t.Fatalf("%v, with the kubelets at%s: %s", err, hop.kubelets(), out)
 	}
-	wantWords(t, out, `"restores": true`, `"taken": "`, `"losses": [`, `"kind": "restore-data"`)
+	wantWords(t, out, `"restores": true`, `"taken": "`, `"losses": [`, `"step": "restore-data"`)
 }
 
 func TestJourneyRollsBackAFailedHop(t *testing.T) {

@@ -6,7 +6,7 @@ type Rollback struct {
 	// Backup is the one that is returned to. It is zero if the hop ended before it took one.
 	Backup Backup `json:"backup,omitzero"`
 	// Plan's hop leads back: its From is the release that is given up. It has no phases if there is nothing to undo.
-	Plan HopPlan `json:"plan"`
+	Plan HopPlan `json:"-"`
 	// Restores is false where the hop has changed nothing that needs etcd restored. Nothing is lost then.
 	Restores bool `json:"restores"`
 	// Losses are the volumes, Secrets and namespaces that have changed since the backup, unless LossesFault says why
