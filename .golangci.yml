@@ -6,6 +6,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -15,6 +16,37 @@ linters:
     - unparam
     - usetesting
   settings:
+    # Imports run one way: cmd, then tui and executor, then internal, then inventory.
+    depguard:
+      rules:
+        below-the-top: # nothing looks up
+          files: ["**/internal/**", "**/inventory/*.go", "!$test"]
+          deny:
+            - pkg: github.com/kubehop/kubehop/tui
+            - pkg: github.com/kubehop/kubehop/executor
+        behind-the-seams: # only cmd chooses between a real and a simulated cluster
+          files: ["**/executor/*.go", "**/tui/*.go", "!$test"]
+          deny:
+            - pkg: github.com/kubehop/kubehop/tui
+            - pkg: github.com/kubehop/kubehop/executor
+            - pkg: github.com/kubehop/kubehop/internal/remote
+            - pkg: github.com/kubehop/kubehop/internal/node
+            - pkg: github.com/kubehop/kubehop/internal/kube$
+            - pkg: github.com/kubehop/kubehop/internal/etcd
+            - pkg: github.com/kubehop/kubehop/internal/sim
+        pure: # facts in, values out
+          files: ["**/internal/cluster/*.go", "**/internal/plan/*.go", "**/internal/preflight/*.go", "**/internal/kubeadmconfig/*.go", "**/internal/retired/*.go", "**/internal/diagnose/*.go", "!$test"]
+          deny:
+            - pkg: os
+            - pkg: net/http
+            - pkg: github.com/kubehop/kubehop/internal/remote
+            - pkg: github.com/kubehop/kubehop/internal/node
+            - pkg: github.com/kubehop/kubehop/internal/kube$
+            - pkg: github.com/kubehop/kubehop/internal/etcd
+            - pkg: github.com/kubehop/kubehop/internal/sim
+            - pkg: github.com/kubehop/kubehop/internal/journal
+            - pkg: github.com/kubehop/kubehop/internal/backup
+            - pkg: github.com/kubehop/kubehop/internal/bundle
     errcheck:
       exclude-functions:
         - fmt.Fprint
