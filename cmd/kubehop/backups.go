@@ -215,11 +215,13 @@ func (s shelf) verify(ctx context.Context, dirs []string) error {
 	return cmp.Or(s.write(items), errors.Join(errs...))
 }
 
+type backupList struct {
+	Backups []stored `json:"backups"`
+}
+
 func (s shelf) write(items []stored) error {
 	if s.output == jsonFormat {
-		return writeJSON(s.out, struct {
-			Backups []stored `json:"backups"`
-		}{orEmpty(items)})
+		return writeJSON(s.out, backupList{orEmpty(items)})
 	}
 	if len(items) == 0 {
 		fmt.Fprintln(s.out, "No backups in", cluster.Printable(s.store.Dir))

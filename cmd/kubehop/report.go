@@ -110,14 +110,16 @@ func chooseRun(runs []journal.History, typed string) (journal.History, error) {
 	return journal.History{}, problem
 }
 
+type runList struct {
+	Runs []report.Summary `json:"runs"`
+}
+
 func listRuns(w io.Writer, output format, runs []journal.History) error {
 	if output != jsonFormat {
 		writeRuns(w, runs)
 		return nil
 	}
-	var list struct {
-		Runs []report.Summary `json:"runs"`
-	}
+	var list runList
 	for _, run := range runs {
 		list.Runs = append(list.Runs, report.Summarize(run))
 	}

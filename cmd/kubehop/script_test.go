@@ -24,7 +24,9 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", env.WorkDir)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json-lines": jsonLines},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "json-lines": jsonLines, "list-flags": listFlags, "list-keys": listKeys,
+		},
 	})
 }
 

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+
+	"github.com/kubehop/kubehop/internal/backup"
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/config"
+	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/inventory"
+)
+
+// The files of format 1 are what users have stored. They never change: a new format gets a directory of its own.
+const format1 = "testdata/stored/1/"
+
+// wantWhole wants a value to hold all that it was read from. It may hold more.
+func wantWhole[T any](t *testing.T, stored []byte, read T) {
+	t.Helper()
+	written, err := json.Marshal(read)
+	merged, mergeErr := jsonpatch.MergePatch(written, stored)
+	if err != nil || mergeErr != nil || !jsonpatch.Equal(merged, written) {
+		t.Errorf("%s\nwas read as\n%s\n%v %v", stored, written, err, mergeErr)
+	}
+}
+
+func TestAStoredJournalOpensWhole(t *testing.T) {
+	store := journal.Store{Dir: format1 + "state"}
+	id := store.Clusters()[0]
+	runs, err := store.Histories(id)
+	text, readErr := os.ReadFile(store.Dir + "/clusters/" + id + "/journal.jsonl")
+	if err != nil || readErr != nil || len(runs) != 2 || runs[0].Closed || runs[1].Rollback == nil || !runs[1].Closed {
+		t.Fatalf("want a failed upgrade and its rollback, got %d runs: %v %v", len(runs), err, readErr)
+	}
+	records, lines := append(runs[0].Records, runs[1].Records...), bytes.Split(bytes.TrimSpace(text), []byte("\n"))[1:]
+	if len(records) != len(lines) {
+		t.Fatalf("%d records of %d", len(records), len(lines))
+	}
+	for i, line := range lines {
+		var stored struct{ Record json.RawMessage }
+		if err := json.Unmarshal(line, &stored); err != nil {
+			t.Fatal(err)
+		}
+		wantWhole(t, stored.Record, records[i])
+	}
+}
+
+func TestAStoredBackupOpensWhole(t *testing.T) {
+	saved, err := backup.Open(format1 + "backup")
+	text, readErr := os.ReadFile(format1 + "backup/manifest.json")
+	if err != nil || readErr != nil {
+		t.Fatal(err, readErr)
+	}
+	wantWhole(t, text, saved)
+}
+
+func TestAStoredInventoryOpensWhole(t *testing.T) {
+	loaded, err := inventory.Load(format1 + "inventory.yaml")
+	if err != nil || loaded.Kubernetes != "v1.34.3" || len(loaded.Hosts) != 3 || len(loaded.Warnings) > 0 {
+		t.Fatalf("%+v %v", loaded, err)
+	}
+	plane, worker, short := loaded.Hosts[0], loaded.Hosts[1], loaded.Hosts[2]
+	if len(plane.Roles) != 2 || plane.User != "ops" || plane.KeyFile != "/keys/cluster" || worker.Endpoint() != "192.0.2.21:2222" ||
+		short.User != "root" || short.Jumps[0].Address != "gate.example.com" {
+		t.Errorf("%+v", loaded.Hosts)
+	}
+}
+
+func TestAStoredCatalogOpensWhole(t *testing.T) {
+	out, _ := askPath(t, "--catalog", format1+"catalog.yaml", "--from-distribution", "2.4.0", "--to-distribution", "2.5.1", "--offline")
+	wantWords(t, out, "Acme", "v1.27.8+acme.1", "v1.27.9+acme.1", "v1.9.3_acme.4", "v1.10.1_acme.1")
+}
+
+func TestAStoredConfigurationOpensWhole(t *testing.T) {
+	settings, err := config.Load(format1 + "config.yaml")
+	if err != nil || len(settings.Addons) != 1 || len(settings.Hooks) != 1 || len(settings.Groups) != 1 {
+		t.Fatalf("%+v %v", settings, err)
+	}
+	const mirror = "https://mirror.example.com/"
+	mirrors := cluster.Mirrors{
+		Packages: mirror + "kubernetes", PackagesKey: "0123456789ABCDEF0123456789ABCDEF01234567", Binaries: mirror + "release",
+		Images: "registry.example.com/kubernetes", Etcd: mirror + "etcd",
+	}
+	addon, hook, group := settings.Addons[0], settings.Hooks[0], settings.Groups[0]
+	if settings.Mirrors != mirrors || settings.Patches != "/etc/kubernetes/patches" ||
+		addon.At != cluster.BeforeControlPlane || addon.Kubernetes != "1.32" || addon.Timeout != 15*time.Minute ||
+		hook.At != cluster.Drained || !hook.OnNode || hook.Distribution != "2.5.0" || hook.Run != "unattended-upgrade" || hook.Timeout != 30*time.Minute ||
+		!reflect.DeepEqual(group.Nodes, []string{"db-1", "disk in (ssd, nvme)"}) || group.MaxUnavailable.Of(10) != 1 {
+		t.Errorf("%+v", settings)
+	}
+}
