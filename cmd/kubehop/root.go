@@ -32,6 +32,7 @@ With no command it starts the wizard, which asks for whatever the flags left out
 		newBundleCommand(),
 		newDemoCommand(),
 		newVersionCommand(),
+		newManCommand(),
 	)
 	return root, started
 }

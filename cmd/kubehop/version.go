@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/mod/module"
 )
 
 // Set by the release build. Other builds tell what the Go tool recorded.
@@ -22,14 +23,20 @@ type build struct {
 func describeBuild() build {
 	described := build{Version: version, Commit: commit, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		described.Version = cmp.Or(version, info.Main.Version)
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				described.Commit = cmp.Or(commit, setting.Value)
-			}
-		}
+		described.Version, described.Commit = cmp.Or(version, info.Main.Version), cmp.Or(commit, commitOf(info))
 	}
 	return described
+}
+
+// commitOf also serves `go install MODULE@COMMIT`, which records the commit only in the version that it makes up.
+func commitOf(info *debug.BuildInfo) string {
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return setting.Value
+		}
+	}
+	revision, _ := module.PseudoVersionRev(info.Main.Version) // a tag has none
+	return revision
 }
 
 func (b build) String() string {

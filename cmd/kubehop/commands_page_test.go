@@ -1,0 +1,38 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+var updateCommands = flag.Bool("update-commands", false, "rewrite docs/commands.md")
+
+func TestCommandsPageIsCurrent(t *testing.T) {
+	const path = "../../docs/commands.md"
+	var page strings.Builder
+	page.WriteString("# Commands\n\nEach command's `--help`. `make generate` writes this page. With no command, `kubehop` is `kubehop upgrade`.\n" +
+		"`kubehop completion bash|zsh|fish` prints a shell's completions.\n")
+	root, _ := newRootCommand()
+	for _, command := range root.Commands() {
+		if !strings.Contains(command.Example, command.CommandPath()) {
+			t.Errorf("%s has no example", command.CommandPath())
+		}
+		fmt.Fprintf(&page, "\n## %s\n\n```text\n", command.Name())
+		command.SetOut(&page)
+		if err := command.Help(); err != nil {
+			t.Fatal(err)
+		}
+		page.WriteString("```\n")
+	}
+	if *updateCommands {
+		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if written, err := os.ReadFile(path); string(written) != page.String() {
+		t.Errorf("docs/commands.md is stale (%v): run make generate", err)
+	}
+}
