@@ -11,10 +11,10 @@ import (
 )
 
 // backedUp wants a backup for this hop that is still there, and was not taken before a long pause.
-func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
+func (r *run) backedUp(context.Context, cluster.Step) (bool, error) {
 	story := r.story()
-	return slices.ContainsFunc(story.Backups, func(taken cluster.Backup) bool {
-		return taken.Hop == step.Version && !taken.Taken.Before(story.Woken) && backup.Exists(taken)
+	return slices.ContainsFunc(backupsOfHop(story), func(taken cluster.Backup) bool {
+		return !taken.Taken.Before(story.Woken) && backup.Exists(taken)
 	}), nil
 }
 
@@ -52,10 +52,12 @@ func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 // midHop reports whether the hop has moved anything: a node, a member of etcd, or an add-on since its first backup.
 func (r *run) midHop(version cluster.Version) bool {
 	story := r.story()
-	return story.Left()[0].Finishing || r.begunHop() == version || story.Applied && hasBackupFor(story, version) ||
+	return story.Left()[0].Finishing || r.begunHop() == version || story.Applied && len(backupsOfHop(story)) > 0 ||
 		slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.Job(version, cluster.StepEtcd) != cluster.JobAbsent })
 }
 
-func hasBackupFor(story *cluster.Run, hop cluster.Version) bool {
-	return slices.ContainsFunc(story.Backups, func(taken cluster.Backup) bool { return taken.Hop == hop })
+// backupsOfHop returns those of the run's present hop. A distribution's step has the Kubernetes of the hop before.
+func backupsOfHop(story *cluster.Run) []cluster.Backup {
+	hop := story.Left()[0]
+	return slices.DeleteFunc(slices.Clone(story.Backups), func(taken cluster.Backup) bool { return taken.Hop != hop.Kubernetes || taken.From != hop.From })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/preflight"
 )
 
@@ -26,6 +27,9 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 			return cluster.HopPlan{}, nil, errOvertaken
 		}
 		story := r.story()
+		if err := r.withinChoiceOfNodes(hop); err != nil {
+			return cluster.HopPlan{}, nil, err
+		}
 		checked := preflight.Input{Facts: r.facts, Route: story.Left(), Options: story.Options}
 		if err := r.survey(ctx, r.facts, checked.Route, checked.Options); err != nil {
 			return cluster.HopPlan{}, nil, err
@@ -34,6 +38,7 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		blockers := r.blockers(findings, hop)
 		switch {
 		case len(blockers) == 0:
+			r.claims.reset(plan.SpareReplicas(r.facts.Survey))
 			return planHop(checked, findings, hop, r.onward), findings, nil
 		case r.stirred() && r.config.Clock.Now().Before(calmBy):
 			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to calm down: " + blockers[0].Message})
@@ -46,6 +51,19 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 			}
 		}
 	}
+}
+
+// withinChoiceOfNodes ends a run at a hop that its route would not have held, had the workers been left out from the start.
+func (r *run) withinChoiceOfNodes(hop cluster.Hop) error {
+	_, err := trim(r.facts, []cluster.Hop{hop}, r.story().Options)
+	switch {
+	case cluster.OutcomeOf(err) != cluster.Refused:
+		return err
+	case !r.begunHop().IsZero():
+		return nil
+	}
+	r.events.emit(cluster.Event{Type: cluster.Noted, Message: "this run ends here: " + mustWait(hop)})
+	return errDeclined
 }
 
 // stirred reports whether a hop is under way or has just ended, so that pods may still be restarting.

@@ -57,6 +57,9 @@ func (r *run) drain(ctx context.Context, step cluster.Step) error {
 	if err := r.cordon(ctx, step); err != nil {
 		return err
 	}
+	if err := r.awaitReplicas(ctx, step); err != nil {
+		return err
+	}
 	d := drainer{run: r, step: step, began: r.config.Clock.Now(), asked: map[string]bool{}, evicted: map[string]bool{}}
 	err := r.watch(ctx, step, step.Node, idleTick, r.story().Options.DrainTimeout, func() (string, error) { return d.pending(ctx) })
 	if _, late := errors.AsType[*timeoutError](err); late && len(d.blocked) > 0 {

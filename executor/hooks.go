@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/diagnose"
@@ -69,11 +70,29 @@ func (r *run) runHere(ctx context.Context, step cluster.Step) (progress cluster.
 	return progress, r.noteEnd(step, progress, began)
 }
 
-// afterFailure runs the hooks for a failed step. One that fails itself has been shown, and must not hide the first failure.
+// afterGivenUpDrain lets the hooks that follow a node undo what those before its drain have done. They get another name,
+// as they must run again when the node is done.
+func (r *run) afterGivenUpDrain(ctx context.Context, task cluster.Task) {
+	at := func(step cluster.Step, moment cluster.Moment) bool { return step.Hook != nil && step.Hook.At == moment }
+	if !slices.ContainsFunc(task.Steps, func(step cluster.Step) bool { return at(step, cluster.BeforeDrain) && r.journal.Finished(step) }) {
+		return
+	}
+	for _, step := range task.Steps {
+		if at(step, cluster.AfterNode) {
+			step.Name += ".given-up"
+			_ = r.perform(ctx, step, r.runHook) // a failure has been shown
+		}
+	}
+}
+
+// afterFailure runs the hooks for a failure. One that fails itself has been shown, and must not hide the first.
 func (r *run) afterFailure(ctx context.Context, hop cluster.Hop, err error) {
 	failure, failed := errors.AsType[*stepError](err)
-	if !failed || !r.written || r.facts == nil || ctx.Err() != nil {
+	if errors.Is(err, errStopped) || errors.Is(err, errDeclined) || errors.Is(err, context.Canceled) || !r.written || r.facts == nil || ctx.Err() != nil {
 		return
+	}
+	if !failed {
+		failure = &stepError{err: err} // such as a blocker before a later hop
 	}
 	reason := failure.Error()
 	if problem, ok := errors.AsType[*cluster.Problem](failure); ok {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
@@ -125,5 +126,74 @@ func TestAnExternalEtcdMovesOnlyWhenAskedAndOneMinorAtATime(t *testing.T) {
 		if w.isAt("1.33.4"); w.node("cp3").Etcd != v("3.6.15") || !w.said(cluster.StepDone, "etcd v3.5.32") {
 			t.Errorf("etcd is %s", w.node("cp3").Etcd)
 		}
+	})
+}
+
+func TestADrainThatIsGivenUpRunsTheHooksThatFollowANode(t *testing.T) {
+	options := cluster.Options{DrainTimeout: time.Minute, Settings: settings(t, `hooks: [{name: leave, at: before-drain, run: x}, {name: join, at: after-node, run: x}]`)}
+	inWorld(t, 1, 1, func(w *world) {
+		w.Deploy("ledger", 1, 1, 4)
+		w.unchecked = true
+		_, err := w.upgrade("1.33", process{options: options})
+		w.ends(err, cluster.Failed, "left cordoned: none")
+		w.succeeds(w.resume(process{options: cluster.Options{DeletePastBudget: []string{"shop/ledger"}}}))
+		w.logged("hook leave cp1, hook join cp1, hook leave worker1, hook join.given-up worker1, hook leave worker1, hook join worker1")
+	})
+}
+
+func TestABlockerBeforeALaterHopRunsTheFailureHook(t *testing.T) {
+	options := cluster.Options{Settings: settings(t, `hooks: [{name: page, at: on-failure, run: x}]`)}
+	inWorld(t, 1, 1, func(w *world) {
+		_, err := w.upgrade("1.34", process{options: options, on: func(_ *Session, event cluster.Event) {
+			if event.Type == cluster.HopDone {
+				w.Deploy("ledger", 1, 1, 4)
+			}
+		}})
+		w.ends(err, cluster.Failed, "drain-budget")
+		w.logged("hook page")
+	})
+}
+
+func TestAResumeCanTurnRebootsOff(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.FailNext("worker1", cluster.StepKubelet, "error: something unheard of")
+		_, err := w.upgrade("1.33", process{options: cluster.Options{Reboot: true}})
+		w.ends(err, cluster.Failed)
+		if w.succeeds(w.resume(process{options: cluster.Options{NoReboot: true}})); w.node("cp1").Reboots != 1 || w.node("worker1").Reboots != 0 {
+			t.Errorf("%+v", w.node("worker1"))
+		}
+	})
+}
+
+// reachDistribution upgrades by a catalog in which 2.0.1 keeps the Kubernetes of 2.0.0.
+func (w *world) reachDistribution(options cluster.Options) cluster.Summary {
+	w.Helper()
+	catalog := filepath.Join(w.TempDir(), "acme.yaml")
+	w.must(os.WriteFile(catalog, []byte(`releases:
+  - {distribution: 1.0.0, kubernetes: v1.32.3, upgradesTo: [2.0.0]}
+  - {distribution: 2.0.0, kubernetes: v1.33.4}
+  - {distribution: 2.0.1, kubernetes: v1.33.4}`), 0o600))
+	options.Settings = settings(w.T, `addons: [{name: major, path: addon.yaml, distribution: 2.0.0}, {name: patch, path: addon.yaml, distribution: 2.0.1}]`)
+	session, err := w.open(process{options: options, catalog: catalog})
+	w.must(err)
+	defer session.Close()
+	return w.succeeds(session.Reach(w.Context(), cluster.Target{Distribution: "2.0.1"}))
+}
+
+func TestADistributionsStepHasABackupOfItsOwn(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		if backups := w.reachDistribution(cluster.Options{}).Backups; len(backups) != 2 || backups[1].From.Distribution != "2.0.0" || backups[1].MidHop {
+			t.Errorf("%+v", backups)
+		}
+	})
+}
+
+func TestAddonsThatWaitForALaterRunAreAppliedByIt(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.reachDistribution(cluster.Options{ControlPlaneOnly: true})
+		w.logged("")
+		w.reachDistribution(cluster.Options{})
+		w.logged("addon major, addon patch")
+		w.isAt("1.33.4")
 	})
 }

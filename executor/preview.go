@@ -85,13 +85,17 @@ func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]
 	if len(cut) == 0 {
 		return reachable, nil
 	}
-	reason := fmt.Sprintf("%s must wait until the workers that are left out have caught up", cut[0].Kubernetes)
+	reason := mustWait(cut[0])
 	if len(reachable) == 0 {
 		return nil, &cluster.Problem{Outcome: cluster.Refused, What: reason, Fix: "run again without --control-plane-only and --nodes, or name the other workers"}
 	}
 	last := &reachable[len(reachable)-1]
 	last.Notes = append(slices.Clip(last.Notes), "this run ends here: "+reason)
 	return reachable, nil
+}
+
+func mustWait(hop cluster.Hop) string {
+	return hop.Release.String() + " must wait until the workers that are left out have caught up"
 }
 
 func (s *Session) request(ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options) route.Request {

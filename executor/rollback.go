@@ -13,7 +13,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
-	"github.com/kubehop/kubehop/internal/preflight"
 )
 
 // RollBack carries out a preview that the operator has accepted. The order of its steps is in internal/plan/rollback.go.
@@ -108,7 +107,7 @@ func (r *run) planRollback(ctx context.Context, hop cluster.Hop) (hopPlan cluste
 		back.Repairs, err = r.configMapsToUndo(ctx, back.Saved, r.facts)
 		return plan.Undo(back), err
 	}
-	if _, err := preflight.Rollback(back.Saved, r.facts, story.Options); err != nil {
+	if _, err := checkRollback(back.Saved, r.facts, story.Options); err != nil {
 		if problem, ok := errors.AsType[*cluster.Problem](err); ok && r.written {
 			problem.Outcome, problem.State = cluster.Failed, r.describeState(ctx)
 		}
@@ -159,17 +158,31 @@ func (r *run) restored(ctx context.Context, step cluster.Step) (bool, error) {
 
 // awaitOldKubelet asks nothing of the node's pods, which a broken control plane may keep from being ready.
 func (r *run) awaitOldKubelet(ctx context.Context, step cluster.Step) error {
-	return r.awaitCalmFor(ctx, step, workerCalm, func(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+	var first *string
+	err := r.awaitCalmFor(ctx, step, workerCalm, func(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+		// A restored etcd says what was true at the backup, until the kubelet speaks.
+		beat, err := r.config.API.Heartbeat(ctx, step.Node)
+		if first == nil && err == nil {
+			first = &beat
+		}
+		if err != nil || beat == *first {
+			return "the kubelet to reach the API", err
+		}
 		if node.Kubelet != step.Version {
 			return fmt.Sprintf("the kubelet to report %s, not %s", step.Version, node.Kubelet), nil
 		}
-		// A restored etcd says what was true at the backup, until the kubelet speaks.
-		host, err := r.config.Hosts.Inspect(ctx, step.Host)
-		if err == nil && !host.KubeletWorks() {
-			return "the kubelet to start", nil
-		}
-		return kubeletPending(node, step.Version), err
+		return kubeletPending(node, step.Version), nil
 	})
+	if err != nil || !step.ControlPlane {
+		return err
+	}
+	// The next drain needs a quorum. If this server stays down, it may be what the rollback is for.
+	const serverPatience = 2 * time.Minute
+	err = r.wait(ctx, step, serverPatience, func() (string, error) { return r.serversPending(ctx, isHost(step.Host)), nil })
+	if _, late := errors.AsType[*timeoutError](err); late {
+		return nil
+	}
+	return err
 }
 
 // rollingBack refuses to upgrade a cluster that is part of the way back, as the journal or the hosts show.

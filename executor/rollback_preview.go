@@ -45,10 +45,7 @@ func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*clust
 		preview.Plan = plan.Undo(back)
 		return preview, err
 	}
-	if preview.Notes, err = preflight.Rollback(saved, facts, options); err != nil {
-		return nil, err
-	}
-	if err := backup.CheckCertificates(saved, facts.Time); err != nil {
+	if preview.Notes, err = checkRollback(saved, facts, options); err != nil {
 		return nil, err
 	}
 	back.Snapshot = filepath.Join(saved.Dir, saved.Snapshot.Name)
@@ -58,6 +55,18 @@ func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*clust
 		preview.LossesFault = cluster.Printable(lostReason(err))
 	}
 	return preview, ctx.Err()
+}
+
+// checkRollback leaves the certificates alone once the control plane has been stopped: there is no other way on then.
+func checkRollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options) (notes []string, err error) {
+	if notes, err = preflight.Rollback(saved, facts, options); err != nil || anyStopped(facts.Hosts) {
+		return notes, err
+	}
+	return notes, backup.CheckCertificates(saved, facts.Time)
+}
+
+func anyStopped(hosts []*cluster.Host) bool {
+	return slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) })
 }
 
 // isLeftAlone is true for a host that cannot be reached and that the operator will do without.
@@ -106,7 +115,7 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 		story := s.journaled()
 		unbegun := running != latest && s.begunHop().IsZero()
 		switch {
-		case unbegun && (len(all) == 0 || story != nil && story.Rollback == nil && !hasBackupFor(story, latest)):
+		case unbegun && (len(all) == 0 || story != nil && story.Rollback == nil && len(backupsOfHop(story)) == 0):
 			return nil, nil // an earlier run's backup would undo what the operator has done since
 		case len(all) > 0:
 			dir = all[len(all)-1].Dir
@@ -134,7 +143,7 @@ func (s *Session) factsForRollback(ctx context.Context, saved *cluster.Saved, ho
 	if saved == nil {
 		return s.gather(ctx, hosts, apiPatience)
 	}
-	stopped := slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) })
+	stopped := anyStopped(hosts)
 	if !stopped {
 		limited, cancel := context.WithTimeout(ctx, 2*apiPatience)
 		defer cancel()

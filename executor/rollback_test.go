@@ -257,3 +257,11 @@ func TestAnEarlierRunsBackupUndoesNothing(t *testing.T) {
 		w.isAt("1.32.3")
 	})
 }
+
+func TestARollbackWaitsForEachKubeletToSpeak(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		_, err := w.rollBack(process{fault: when("worker1", cluster.StepStart, func() { w.Silence("worker1") })}, "")
+		w.ends(err, cluster.Failed, "worker1", "the kubelet to reach the API")
+	})
+}

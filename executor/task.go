@@ -15,9 +15,11 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 	if slices.Contains(r.story().Skipped, task.Node) {
 		return nil // it has left the cluster since the hop was planned
 	}
+	defer r.claims.release(task.Node)
 	defer func() {
-		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet, cluster.StepDowngrade)); i >= 0 && err != nil {
-			r.uncordonUnchanged(ctx, task.Steps[i])
+		i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet, cluster.StepDowngrade))
+		if i >= 0 && err != nil && r.uncordonUnchanged(ctx, task.Steps[i]) {
+			r.afterGivenUpDrain(ctx, task)
 		}
 		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepHide)); i >= 0 && err != nil {
 			r.unhideIfIdle(ctx, task.Steps[i])
@@ -80,14 +82,17 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 }
 
 // uncordonUnchanged lifts our cordon if the install has not begun. A node in doubt stays cordoned.
-func (r *run) uncordonUnchanged(ctx context.Context, install cluster.Step) {
+func (r *run) uncordonUnchanged(ctx context.Context, install cluster.Step) (lifted bool) {
 	_ = r.patiently(ctx, install, 30*time.Second, func() error { // what stays cordoned is named in the error
 		state, err := r.config.Hosts.State(ctx, install)
 		if err != nil || state != cluster.JobAbsent {
 			return err
 		}
-		return r.config.API.Uncordon(ctx, install.Node)
+		err = r.config.API.Uncordon(ctx, install.Node)
+		lifted = err == nil
+		return err
 	})
+	return lifted
 }
 
 // unlessVanished lets the run go on without a worker that was removed from the cluster, as autoscalers do.

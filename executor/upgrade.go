@@ -35,6 +35,7 @@ type run struct {
 	// apiAway is when an API server was last seen away by the wait for its node.
 	apiAway atomic.Pointer[time.Time]
 	pace    pace
+	claims  claims
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {

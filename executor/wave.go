@@ -66,7 +66,7 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 	var errs []error
 	for w.running > 0 || len(w.waiting) > 0 && len(errs) == 0 {
 		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.brake.paused() == nil) {
-			if err := r.mayStart(ctx, w.waiting[i], w.running); err != nil {
+			if err := r.mayStart(ctx, &w, w.waiting[i]); err != nil {
 				errs = append(errs, err)
 				continue
 			}
@@ -86,12 +86,12 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 	return errors.Join(errs...)
 }
 
-func (r *run) mayStart(ctx context.Context, task cluster.Task, running int) error {
+func (r *run) mayStart(ctx context.Context, w *wave, task cluster.Task) error {
 	err := cmp.Or(context.Cause(ctx), r.brake.halted())
-	if err == nil && running == 0 {
+	if err == nil && w.running == 0 {
 		err = r.safePoint(ctx)
 	}
-	return cmp.Or(err, r.taskFits(task))
+	return cmp.Or(err, r.taskFits(task, len(w.waiting) == len(w.phase.Tasks)))
 }
 
 func (r *run) steer(ctx context.Context, step cluster.Step) error {

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -238,6 +239,60 @@ func TestNoPodIsEvictedJustAfterTheOnlyAPIServerWasAway(t *testing.T) {
 			if calm := w.seen(cluster.PodEvicted)[0].Time.Sub(event.Time); event.Node == "cp1" && event.Step == cluster.StepKubelet && calm < reconnectTime {
 				t.Errorf("the first eviction came %s after the restart", calm)
 			}
+		}
+	})
+}
+
+// Each number of workers puts the two pods on other nodes, before and after the canary's drain.
+func TestAWaveNeverTakesTheLastReplicaOfAWorkloadWithNoBudget(t *testing.T) {
+	for workers := 4; workers <= 9; workers++ {
+		inWorldOf(t, sim.Spec{ControlPlanes: 1, Workers: workers, Pace: 1}, func(w *world) {
+			for i := range workers {
+				w.Deploy(fmt.Sprint("dns", i), 2, 0, 20)
+			}
+			w.unchecked = true
+			w.succeeds(w.upgrade("1.33", process{options: inWaves(workers)}))
+			w.isAt("1.33.4")
+		})
+	}
+}
+
+func TestAResumeThatLeavesWorkersOutEndsBeforeTheyMissAMinor(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.kill("1.35", "cp1", cluster.StepUpgradeApply)
+		_, err := w.resume(process{options: cluster.Options{Nodes: []string{"pool=cpu"}}})
+		w.ends(err, cluster.BadInput, "chooses no node")
+		summary := w.succeeds(w.resume(process{options: cluster.Options{ControlPlaneOnly: true}}))
+		if w.kubelets() != "1.33 1.32 1.32" || !summary.Closed || !w.said(cluster.Noted, "v1.34.3 must wait") {
+			t.Errorf("kubelets %s", w.kubelets())
+		}
+		w.succeeds(w.upgrade("1.35", process{}))
+		w.isAt("1.35.2")
+	})
+}
+
+func TestTheWindowNeverEndsBetweenTwoAPIServers(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		slow := when("cp1", cluster.StepUpgradeApply, func() { time.Sleep(6 * time.Minute) })
+		_, err := w.upgrade("1.33", process{stopBy: time.Now().Add(10 * time.Minute), fault: slow})
+		w.ends(err, cluster.Stopped, "3 of 3 control planes")
+	})
+}
+
+func TestNodesThatStandDrainedAfterACrashComeBackTogether(t *testing.T) {
+	inWorld(t, 1, 12, func(w *world) {
+		killed, _ := w.killedAt("1.33", process{options: inWaves(3)}, func(sim.Op) error {
+			if w.State().MostCordoned == 3 {
+				return errDead
+			}
+			return nil
+		})
+		w.events = nil
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
+		phases := w.seen(cluster.HopPlanned)[0].Plan.Phases
+		if canary := phases[slices.IndexFunc(phases, func(phase cluster.Phase) bool { return phase.Name == "canary" })]; !killed || canary.Parallel != 3 {
+			t.Errorf("%d nodes go first", canary.Parallel)
 		}
 	})
 }

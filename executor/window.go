@@ -76,7 +76,13 @@ func (r *run) hopFits(plan cluster.HopPlan) error {
 	return r.fits("the control plane's hop to "+plan.Hop.Kubernetes.String(), plan.Phases[:i+1]...)
 }
 
-func (r *run) taskFits(task cluster.Task) error {
+// taskFits does not stop between two members of etcd or two API servers, nor before the add-ons that these need.
+func (r *run) taskFits(task cluster.Task, first bool) error {
+	if r.changed.Load() && slices.ContainsFunc(task.Steps, func(step cluster.Step) bool {
+		return !first && (step.Kind == cluster.StepEtcd || step.ControlPlane && step.Kind.RunsKubeadm()) || step.Addon != nil && step.Addon.At == cluster.AfterControlPlane
+	}) {
+		return nil
+	}
 	i := slices.IndexFunc(task.Steps, func(step cluster.Step) bool { return r.behaviourOf(step.Kind).disturbs })
 	if i < 0 {
 		return nil

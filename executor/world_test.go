@@ -70,6 +70,7 @@ type process struct {
 	on       func(*Session, cluster.Event)
 	stateDir string
 	stopBy   time.Time
+	catalog  string
 	without  string // a host that the inventory lacks
 	ctx      context.Context
 }
@@ -85,7 +86,7 @@ func (w *world) open(p process) (session *Session, err error) {
 	config := Config{
 		Hosts: client.Hosts(), API: client.API(), Etcd: client.Etcd(), Clock: cluster.WallClock{},
 		Store: journal.Store{Dir: w.stateDir, Volatile: true}, Inventory: w.Inventory(), Options: p.options, User: "ops", Bastion: "bastion",
-		StopBy: p.stopBy,
+		StopBy: p.stopBy, Catalog: p.catalog,
 		Emit: func(event cluster.Event) {
 			w.mu.Lock()
 			w.events = append(w.events, event)

@@ -3,6 +3,8 @@
 package test
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -48,18 +50,15 @@ func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
 	l.mark("before")
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.34.3"}
 
-	l.then("a hop loses no request", func(l lab) {
-		l.deployWeb()
-		stop := l.requestWeb()
+	l.deployWeb()
+	stop := l.requestWeb()
+	l.then("the hop", func(l lab) {
 		l.start(upgrade...).finish(0)
 		l.expectAt("1.34.3")
-		answered, lost := stop()
-		if l.Logf("%d requests were answered and %d lost", answered, lost); answered == 0 || lost > 0 {
-			l.Fail()
-		}
 		l.mentions(l.sh("cp2", "journalctl -u keepalived"), "Entering MASTER STATE")
 		l.expect("taints", l.kubectl("get", "nodes", "-o", "jsonpath={..taints}"), "")
 	})
+	l.expectNoneLost(stop)
 	l.then("spoilt backups are refused", lab.refusesSpoiltBackups)
 	l.then("back", func(l lab) {
 		l.mark("after")
@@ -67,8 +66,9 @@ func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
 		l.mentions(stdout+stderr, "default/after", "--accept-data-loss")
 		l.rollback().finish(0)
 		l.expectRestored("1.33.4")
+		l.expectReportsAndBackups()
 		l.mentions(l.sh("cp3", "/proc/$(pgrep -x etcd)/exe --version"), "etcd Version: 3.5")
-		if revision := l.kubectl("get", "nodes", "cp1", "-o", "jsonpath={.metadata.resourceVersion}"); len(revision) < len("1000000000") {
+		if revision := l.kubectl("create", "configmap", "new", "-o", "jsonpath={.metadata.resourceVersion}"); len(revision) < len("1000000000") {
 			l.Errorf("the revision %s was not raised", revision)
 		}
 	})
@@ -137,10 +137,26 @@ func (l lab) followByHandPage() {
 func (l lab) expectRestoredByHand(version string) {
 	l.Helper()
 	l.followByHandPage()
-	for _, node := range l.hosts() {
-		l.sh(node, "install -D /dev/null /var/lib/kubehop/managed") // which expectAt looks for
-	}
 	l.eventually("kubectl get --raw /readyz")
 	time.Sleep(time.Minute) // for the kubelets to replace the pods; the page leaves that wait to the operator
 	l.expectRestored(version)
+}
+
+// expectReportsAndBackups follows a hop and its rollback.
+func (l lab) expectReportsAndBackups() {
+	l.Helper()
+	said := func(args ...string) string { stdout, _ := l.kubehop(0, args...); return stdout }
+	var list struct{ Runs []struct{ Run, Kind string } }
+	l.check(json.Unmarshal([]byte(said("report", "--list", "-o", "json")), &list))
+	for _, run := range list.Runs {
+		command := map[string]string{"upgrade": "kubeadm upgrade apply v1.34.3", "rollback": "unpack the backup"}[run.Kind]
+		for _, format := range []string{"text", "markdown", "json", "html"} {
+			l.mentions(said("report", run.Run, "-o", format), "v1.33.4", "v1.34.3", "cp3", "etcd.db", command)
+		}
+	}
+	l.expect("the runs", fmt.Sprint(len(list.Runs)), "2")
+	l.mentions(said("backups", "verify"), "whole")
+	l.mentions(said("backups", "-i", inventory), "kubeadm-backup-etcd")
+	said("backups", "prune", "-i", inventory, "--keep", "1", "--yes")
+	l.mentions(said("backups", "verify"), "whole")
 }

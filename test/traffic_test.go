@@ -74,3 +74,11 @@ func (l lab) requestAPI() (stop func() (answered, lost int)) {
 		return strings.Count(log.String(), "ok\n"), strings.Count(log.String(), "lost at")
 	}
 }
+
+func (l lab) expectNoneLost(stop func() (answered, lost int)) {
+	l.Helper()
+	answered, lost := stop()
+	if l.Logf("%d requests were answered and %d lost", answered, lost); answered == 0 || lost > 0 {
+		l.Fail()
+	}
+}

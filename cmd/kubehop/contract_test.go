@@ -17,7 +17,7 @@ import (
 // list-flags prints each command with its flags.
 func listFlags(script *testscript.TestScript, _ bool, _ []string) {
 	root, _ := newRootCommand()
-	for _, command := range append(root.Commands(), root) {
+	for _, command := range append(commandsBelow(root), root) {
 		line := command.CommandPath()
 		command.Flags().VisitAll(func(flag *pflag.Flag) { line += strings.TrimSuffix(" --"+flag.Name+"/-"+flag.Shorthand, "/-") })
 		fmt.Fprintln(script.Stdout(), line)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,11 @@ func (f *optionFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.given.ForceConflicts, "force-conflicts", false, "let add-ons take over fields that another manager owns")
 	flags.StringVar(&f.given.UpgradeEtcd, "upgrade-etcd", "", "also upgrade an external etcd: as each hop needs, or to this `version`")
 	flags.Lookup("upgrade-etcd").NoOptDefVal = cluster.EtcdAsNeeded
-	flags.BoolVar(&f.given.Reboot, "reboot", false, "reboot each node while it is drained")
+	flags.BoolFunc("reboot", "reboot each node while it is drained; a resume takes --reboot=false", func(text string) (err error) {
+		f.given.Reboot, err = strconv.ParseBool(text)
+		f.given.NoReboot = !f.given.Reboot
+		return err
+	})
 	flags.StringVar((*string)(&f.given.Kubelets), "kubelets", "", "`when` workers' kubelets move: every-hop or fewest-drains (default every-hop)")
 	flags.BoolVar(&f.given.ControlPlaneOnly, "control-plane-only", false, "leave the workers for a later run")
 	flags.Var((*nodesValue)(&f.given.Nodes), "nodes", "upgrade only these workers after the control plane: `names` or a label selector; may be repeated")

@@ -66,7 +66,7 @@ func TestAStoredInventoryOpensWhole(t *testing.T) {
 		t.Fatalf("%+v %v", loaded, err)
 	}
 	plane, worker, short := loaded.Hosts[0], loaded.Hosts[1], loaded.Hosts[2]
-	if len(plane.Roles) != 2 || plane.User != "ops" || plane.KeyFile != "/keys/cluster" || worker.Endpoint() != "192.0.2.21:2222" ||
+	if len(plane.Roles) != 2 || plane.User != "ops" || plane.KeyFile != "/keys/cluster" || worker.Address != "192.0.2.21" || worker.Port != 2222 ||
 		short.User != "root" || short.Jumps[0].Address != "gate.example.com" {
 		t.Errorf("%+v", loaded.Hosts)
 	}

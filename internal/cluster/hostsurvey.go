@@ -17,6 +17,8 @@ type HostSurvey struct {
 	KernelConfig bool
 	Cgroup       int // 1 or 2, or 0 if unknown
 	SwapBytes    int64
+	// These matter at a reboot. IsBastion marks the machine that kubehop runs on.
+	SwapAtBoot, KubeletDisabled, IsBastion bool
 	// ClockOffset is the least by which the clock is ahead of the bastion's, or behind it if negative.
 	ClockOffset time.Duration
 	// Missing lists those of the programs that an upgrade may need which the host lacks.
@@ -70,8 +72,8 @@ const (
 
 // Disk is a file system.
 type Disk struct {
-	Mount string
-	Free  int64
+	Mount      string
+	Free, Size int64
 }
 
 // Certificate is a certificate in a file of its own, or within a kubeconfig.

@@ -24,7 +24,9 @@ type Options struct {
 	ControlPlaneOnly bool     `json:"controlPlaneOnly,omitempty"`
 	Nodes            []string `json:"nodes,omitempty"`
 	Reboot           bool     `json:"reboot,omitempty"`
-	ForceConflicts   bool     `json:"forceConflicts,omitempty"`
+	// NoReboot turns a resumed run's Reboot off.
+	NoReboot       bool `json:"-"`
+	ForceConflicts bool `json:"forceConflicts,omitempty"`
 	// UpgradeEtcd is EtcdAsNeeded or the version that an external etcd is to reach. Empty leaves it alone.
 	UpgradeEtcd string `json:"upgradeEtcd,omitempty"`
 	// Bundle is an absolute path. Its binaries and images replace every download.
@@ -94,7 +96,7 @@ func (o Options) With(other Options) Options {
 		Kubelets:            cmp.Or(other.Kubelets, o.Kubelets),
 		ControlPlaneOnly:    other.ControlPlaneOnly,
 		Nodes:               other.Nodes,
-		Reboot:              o.Reboot || other.Reboot,
+		Reboot:              other.Reboot || o.Reboot && !other.NoReboot,
 		ForceConflicts:      o.ForceConflicts || other.ForceConflicts,
 		UpgradeEtcd:         cmp.Or(other.UpgradeEtcd, o.UpgradeEtcd),
 		Bundle:              cmp.Or(other.Bundle, o.Bundle),

@@ -71,8 +71,10 @@ func (r *Run) Left() []Hop { return r.Route[len(r.Done):] }
 
 // Backup is a verified backup on the bastion. It holds every Secret of the cluster.
 type Backup struct {
-	Dir   string    `json:"dir"`
-	Hop   Version   `json:"hop"` // the hop that it precedes
+	Dir string `json:"dir"`
+	// From and Hop are the ends of the hop that it precedes.
+	From  Release   `json:"from,omitzero"`
+	Hop   Version   `json:"hop"`
 	Taken time.Time `json:"taken"`
 	Bytes int64     `json:"bytes"`
 	// SHA256 is the snapshot's.

@@ -84,6 +84,8 @@ type API interface {
 
 	// Node fails with ErrGone if there is no such node.
 	Node(ctx context.Context, name string) (*Node, error)
+	// Heartbeat returns a text that changes whenever a node's kubelet renews its lease.
+	Heartbeat(ctx context.Context, node string) (string, error)
 	// Evictable lists the pods that a drain removes, and Residents those that it leaves: DaemonSets' and static pods.
 	Evictable(ctx context.Context, node string) ([]Pod, error)
 	Residents(ctx context.Context, node string) ([]Pod, error)

@@ -10,6 +10,11 @@ type fault struct {
 func faults() []fault {
 	return []fault{
 		{
+			signs:  []string{"the old kubelet does not start"},
+			cause:  "the old kubelet does not start with what the new kubeadm writes, so it has its own files back",
+			remedy: "add --kubelets every-hop",
+		},
+		{
 			signs:  []string{"the target rejects a flag"},
 			cause:  "the new version would not start with a flag or feature gate that is in use",
 			remedy: "remove it where the component gets it: kubeadm-config, /var/lib/kubelet/kubeadm-flags.env or /etc/default/kubelet; if the verdict is wrong, add --ignore target-rejects-flags",

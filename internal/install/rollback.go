@@ -33,7 +33,7 @@ func restoreScript(header variables, step cluster.Step) string {
 	}
 	switch step.Kind {
 	case cluster.StepDowngrade:
-		return withMethod(header, step, "staged", "restore", string(step.Kind))
+		return withMethod(header, step, "staged", "components", "restore", string(step.Kind))
 	case cluster.StepPrepare:
 		return render(header, "common", "runtime", "restore", string(step.Kind))
 	}

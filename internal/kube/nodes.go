@@ -42,6 +42,15 @@ func (c *Client) Node(ctx context.Context, name string) (*cluster.Node, error) {
 	return readNode(node, pods), err
 }
 
+// Heartbeat returns the version of a node's Lease, or nothing if it has none.
+func (c *Client) Heartbeat(ctx context.Context, node string) (string, error) {
+	lease, err := c.clientset.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return "", passing(err)
+	}
+	return lease.ResourceVersion, nil
+}
+
 func (c *Client) getNode(ctx context.Context, name string) (*corev1.Node, error) {
 	node, err := c.clientset.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

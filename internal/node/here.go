@@ -16,11 +16,24 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+// The watcher of descriptor 3 ends the hook if kubehop dies, as a resume would start a second copy.
+const hookRunner = `kubehop_hook=$(cat); exec </dev/null
+( { read -r _ <&3 || kill -9 0; } >/dev/null 2>&1 & )
+exec 3<&-; eval "$kubehop_hook"`
+
 // RunHere runs a hook on the bastion. Its text goes in on a descriptor of its own, to stay out of the process list.
 func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line string)) (int, error) {
 	limited, cancel := context.WithTimeout(ctx, step.Hook.Timeout)
 	defer cancel()
-	command := exec.CommandContext(limited, "/bin/sh", "-c", `kubehop_hook=$(cat); exec </dev/null; eval "$kubehop_hook"`)
+	command := exec.CommandContext(limited, "/bin/sh", "-c", hookRunner)
+	watched, alive, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer watched.Close()
+	defer alive.Close()
+	defer alive.WriteString("\n") //nolint:errcheck // the watcher may have been killed
+	command.ExtraFiles = []*os.File{watched}
 	// Our own variables may hold passwords.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "KUBEHOP_") })
 	command.Dir, command.Env, command.Stdin = step.Hook.Dir, slices.Concat(inherited, step.Environment), strings.NewReader(step.Hook.Run)
@@ -30,7 +43,6 @@ func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line s
 
 	reader, writer := io.Pipe()
 	command.Stdout, command.Stderr = writer, writer
-	var err error
 	go func() {
 		err = command.Run()
 		writer.Close()

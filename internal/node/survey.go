@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,6 +92,9 @@ func readSurvey(found records, host *cluster.Host, pki string) *cluster.HostSurv
 		KernelConfig:     found.has("kernel-config"),
 		Cgroup:           map[string]int{"tmpfs": 1, "cgroup2fs": 2}[found.word("cgroup")],
 		SwapBytes:        kibibytes(found.text("swap")),
+		SwapAtBoot:       found.word("swap-at-boot") != "",
+		KubeletDisabled:  found.word("kubelet-enabled") == "disabled",
+		IsBastion:        isThisBoot(found.text("boot")),
 		Missing:          strings.Fields(found.text("missing")),
 		Disks:            readDisks(found.under("disk/")),
 		EtcdBytes:        kibibytes(found.text("etcd-size")),
@@ -111,6 +115,13 @@ func readSurvey(found records, host *cluster.Host, pki string) *cluster.HostSurv
 	return survey
 }
 
+// isThisBoot needs both IDs: cloned machines share the first, and containers the second.
+func isThisBoot(ids string) bool {
+	machine, _ := os.ReadFile("/etc/machine-id") // without them this is no node
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return len(boot) > 0 && ids == string(machine)+string(boot)
+}
+
 func readFiles(found records) (files []cluster.File) {
 	for _, path := range slices.Sorted(maps.Keys(found)) {
 		files = append(files, cluster.File{Path: path, Text: found.text(path)})
@@ -125,7 +136,7 @@ func readDisks(found records) map[cluster.DiskUse]cluster.Disk {
 		"staging": cluster.DiskStaging, "programs": cluster.DiskPrograms, "images": cluster.DiskImages, "etcd-copy": cluster.DiskEtcdCopy,
 	} {
 		if fields := strings.Fields(found.text(name)); len(fields) >= 6 {
-			disks[use] = cluster.Disk{Mount: strings.Join(fields[5:], " "), Free: kibibytes(fields[3])}
+			disks[use] = cluster.Disk{Mount: strings.Join(fields[5:], " "), Size: kibibytes(fields[1]), Free: kibibytes(fields[3])}
 		}
 	}
 	return disks

@@ -10,6 +10,9 @@ for config in /proc/config.gz "/boot/config-$kernel" "/usr/src/linux-$kernel/.co
 done
 stat -fc %T /sys/fs/cgroup 2>/dev/null | put cgroup
 awk 'NR > 1 {total += $3} END {printf "%.0f\n", total}' /proc/swaps 2>/dev/null | put swap
+awk '$1 !~ /^#/ && $3 == "swap" && $4 !~ /noauto/' /etc/fstab 2>/dev/null | put swap-at-boot
+systemctl is-enabled kubelet 2>/dev/null | put kubelet-enabled
+cat /etc/machine-id /proc/sys/kernel/random/boot_id 2>/dev/null | put boot
 for program in systemctl systemd-run tar gzip sha256sum awk find cmp curl crictl; do
 	command -v $program >/dev/null || echo $program
 done | put missing

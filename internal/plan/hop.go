@@ -48,7 +48,7 @@ func Hop(in Input) cluster.HopPlan {
 		// A kubelet may not be newer than any API server, so none moves before here.
 		oneByOne("control-plane kubelets", each(p.controlPlanes, p.kubelet)),
 		allAtOnce("steer", each(w.steered, p.steer)),
-		oneByOne("canary", each(w.canary, p.kubeadm, p.kubelet)),
+		allAtOnce("canary", each(w.canary, p.kubeadm, p.kubelet)),
 		oneByOne("storage and etcd workers", each(w.alone, p.kubeadm, p.kubelet)),
 		p.withinLimits(window("workers", in.Options.MaxUnavailable.Of(len(in.Facts.Workers())), each(w.together, p.kubeadm, p.kubelet))),
 		oneByOne("add-ons", p.addons(cluster.AfterWorkers)),

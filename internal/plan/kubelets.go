@@ -10,13 +10,33 @@ import (
 
 // movesKubelet stays true for the rest of a hop once the drain has begun, so that the node's later steps are not lost.
 func (p planner) movesKubelet(node *cluster.Node) bool {
-	switch {
-	case p.installBegun(node):
-		return true
-	case !node.Kubelet.Less(p.version) || p.isLeftOut(node):
-		return false
-	}
-	return node.ControlPlane() || p.Options.Kubelets != cluster.FewestDrains || p.isForced(node)
+	return p.installBegun(node) || node.Kubelet.Less(p.version) && p.isDue(node)
+}
+
+// Choice answers for the checks what the options leave out of a route.
+type Choice struct{ p planner }
+
+// ChoiceOf returns the choice that options make.
+func ChoiceOf(facts *cluster.Facts, route []cluster.Hop, options cluster.Options) Choice {
+	return Choice{planner{Input: Input{Facts: facts, Route: route, Options: options}, chosen: facts.Matching(options.Nodes...)}}
+}
+
+// Touches reports whether the run changes anything on a node.
+func (c Choice) Touches(node *cluster.Node) bool {
+	return !c.p.isLeftOut(node) || c.p.Options.Kubelets == cluster.FewestDrains
+}
+
+// MayDrain reports whether a hop moves a kubelet that is behind it.
+func (c Choice) MayDrain(node *cluster.Node, hop cluster.Hop) bool { return c.p.at(hop).isDue(node) }
+
+// at returns the planner of another hop of the route, good for asking about kubelets.
+func (p planner) at(hop cluster.Hop) planner {
+	p.Hop, p.version = hop, hop.Kubernetes
+	return p
+}
+
+func (p planner) isDue(node *cluster.Node) bool {
+	return !p.isLeftOut(node) && (node.ControlPlane() || p.Options.Kubelets != cluster.FewestDrains || p.isForced(node))
 }
 
 // isForced follows a kubelet along the route. It moves when the next kubeadm would refuse it, and at the end.
@@ -84,14 +104,16 @@ func (p planner) awaitsLaterRun() bool {
 // Reachable returns as much of a route as the workers that are left out allow. Each needs `kubeadm upgrade node` for
 // every minor, which it gets only under fewest-drains, and its kubelet must stay within kubeadm's skew.
 func Reachable(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) []cluster.Hop {
-	p := planner{Input: Input{Options: options}, chosen: facts.Matching(options.Nodes...)}
+	p := ChoiceOf(facts, hops, options).p
 	for i, hop := range hops {
 		if slices.ContainsFunc(facts.Nodes, func(node *cluster.Node) bool {
 			if node.Host == nil || !p.isLeftOut(node) {
 				return false
 			}
 			missesKubeadm := options.Kubelets != cluster.FewestDrains && max(node.Kubelet.Minor(), node.Host.Managed.Minor()) < hop.Kubernetes.Minor()-1
-			return !hop.Finishing && (missesKubeadm || node.Kubelet.Minor() < route.OldestKubelet(hop.Kubernetes))
+			// A later version of a distribution must not be recorded before the add-ons that wait for these workers.
+			overtakes := !hop.TouchesNodes() && hop.Distribution != hop.From.Distribution && node.Kubelet.Less(hop.Kubernetes)
+			return !hop.Finishing && (missesKubeadm || overtakes || node.Kubelet.Minor() < route.OldestKubelet(hop.Kubernetes))
 		}) {
 			return hops[:i]
 		}

@@ -80,19 +80,31 @@ func (p planner) limitGroups(s shares) {
 	}
 }
 
+// SpareReplicas returns how many replicas of each workload without a budget may be down at once.
+func SpareReplicas(survey *cluster.Survey) map[cluster.Workload]int {
+	budgets, spare := indexBudgets(survey, shares{limits: map[string]int64{}}), map[cluster.Workload]int{}
+	for _, pods := range movablePods(survey) {
+		for _, pod := range pods {
+			if budgets.of(pod) == "" {
+				spare[cluster.WorkloadOf(pod)]++
+			}
+		}
+	}
+	for workload := range spare {
+		spare[workload]--
+	}
+	return spare
+}
+
 // limitWorkloads keeps within each budget, and never lets a workload without one lose all its replicas to one wave.
 func (p planner) limitWorkloads(s shares) {
-	budgets := indexBudgets(p.Facts.Survey, s)
+	budgets, spare := indexBudgets(p.Facts.Survey, s), SpareReplicas(p.Facts.Survey)
 	for node, pods := range p.movable {
 		for _, pod := range pods {
 			limit := budgets.of(pod)
 			if limit == "" {
 				limit = cluster.WorkloadOf(pod).String()
-				if _, seen := s.limits[limit]; seen {
-					s.limits[limit]++
-				} else {
-					s.limits[limit] = 0
-				}
+				s.limits[limit] = int64(spare[cluster.WorkloadOf(pod)])
 			}
 			s.take(node, limit, 1)
 		}

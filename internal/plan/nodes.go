@@ -77,7 +77,7 @@ func (p *planner) chooseLead() {
 // needsKubeadm is false for a node that has a receipt, or that somebody else has brought all the way to the version.
 func (p planner) needsKubeadm(node *cluster.Node) bool {
 	switch {
-	case p.isLeftOut(node) && p.Options.Kubelets != cluster.FewestDrains:
+	case !Choice{p}.Touches(node):
 		return false
 	case p.Facts.Config.Version != p.version:
 		return true

@@ -88,12 +88,17 @@ func (p planner) addons(moment cluster.Moment) (tasks []cluster.Task) {
 	return tasks
 }
 
-// record stores a distribution's version only where the operator has said what that version brings.
+// record stores a distribution's version only where the operator has said what that version brings. A hop that a later
+// run finishes stores the old one, or that run would infer the new one from Kubernetes and apply nothing.
 func (p planner) record() []cluster.Task {
-	if !p.Options.Applies(p.Hop) || p.awaitsLaterRun() {
+	version := p.Hop.Distribution
+	if p.awaitsLaterRun() {
+		version = p.Hop.From.Distribution
+	}
+	if !p.Options.Applies(p.Hop) || version == "" {
 		return nil
 	}
-	step := p.step(cluster.StepRecord, nil, "record the distribution's version "+p.Hop.Distribution, 1)
-	step.Distribution = p.Hop.Distribution
+	step := p.step(cluster.StepRecord, nil, "record the distribution's version "+version, 1)
+	step.Distribution = version
 	return once(step)
 }

@@ -96,3 +96,13 @@ func TestAnUnchangedEtcdIsLeftAloneBetweenPatchesOf128(t *testing.T) {
 	in.Facts.Nodes[1].Pods[cluster.EtcdPod] = cluster.StaticPod{Image: "etcd:3.5.7-0"}
 	expectUpgrades(t, in, "cp1 upgrade-apply --etcd-upgrade=false", "cp2 upgrade-node", "cp1 kubelet", "cp2 kubelet", "w1 upgrade-node", "w1 kubelet")
 }
+
+func TestASourceMovesAtTheFirstHopThatMovesItsKubelet(t *testing.T) {
+	in, last := input("1.31.4", "1.32.3"), input("1.32.3", "1.33.4").Hop
+	in.Route, in.Options.Kubelets = []cluster.Hop{in.Hop, last}, cluster.FewestDrains
+	in.Hop = last
+	in.Facts.Nodes[2].Host.Survey = &cluster.HostSurvey{Source: cluster.Source{MoveTo: "https://mirror.example.com"}}
+	if !slices.ContainsFunc(slices.Collect(Hop(in).Steps()), func(step cluster.Step) bool { return step.Kind == cluster.StepSource }) {
+		t.Error("the plan does not show the move")
+	}
+}

@@ -49,7 +49,7 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 	switch {
 	case step.Bundle != "":
 		first.Kind, first.Title, step.Title = cluster.StepDeliver, "deliver programs and images from the bundle", "import the images"
-	case step.Source.Key != "" && p.firstWithPackages(node):
+	case step.Source.Key != "" && p.firstWithPackages(node, cluster.Hop.TouchesNodes):
 		first.Kind, first.Title, first.Estimate = cluster.StepKey, "trust the repository's key "+step.Source.Fingerprint, time.Second
 	default:
 		return []cluster.Step{step}
@@ -60,7 +60,7 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 // moveSource replaces a repository that has closed. Like any change to the node's own source, it comes with the kubelet.
 func (p planner) moveSource(node *cluster.Node) []cluster.Step {
 	step := p.fetching(cluster.StepSource, node, "", 1)
-	if step.Source.MoveTo == "" || !p.firstWithPackages(node) {
+	if step.Source.MoveTo == "" || !p.firstWithPackages(node, func(hop cluster.Hop) bool { return hop.TouchesNodes() && p.at(hop).movesKubelet(node) }) {
 		return nil
 	}
 	step.Title = "move the package source to " + step.Source.MoveTo
@@ -68,9 +68,9 @@ func (p planner) moveSource(node *cluster.Node) []cluster.Step {
 }
 
 // firstWithPackages keeps the preview of a later hop from repeating what an earlier one will have done.
-func (p planner) firstWithPackages(node *cluster.Node) bool {
+func (p planner) firstWithPackages(node *cluster.Node, counts func(cluster.Hop) bool) bool {
 	for _, hop := range p.Route {
-		if hop.TouchesNodes() && !node.Host.TakesBinaries(hop.Kubernetes, p.Options) {
+		if counts(hop) && !node.Host.TakesBinaries(hop.Kubernetes, p.Options) {
 			return hop.Kubernetes == p.version
 		}
 	}

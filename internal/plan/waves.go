@@ -12,6 +12,7 @@ type waves struct {
 	// These keep their kubelet. They are handed back first, to take the others' pods.
 	restarted, undrained []*cluster.Node
 	// These are drained: one canary, then those that hold replicated data, each alone, then the rest together.
+	// After a crash, all that stand drained are the canary: one's workloads may not settle without the others.
 	canary, alone, together []*cluster.Node
 	// steered keep evicted pods away until their own turn has come.
 	steered []*cluster.Node
@@ -31,7 +32,7 @@ func (p planner) waves() (w waves) {
 			proven[node.Kubelet], w.restarted = true, append(w.restarted, node)
 		case !p.movesKubelet(node):
 			w.undrained = append(w.undrained, node)
-		case w.canary == nil:
+		case w.canary == nil, node.OurCordon && p.kubeadmBegun(node):
 			w.canary = append(w.canary, node)
 		case storage[node.Name] || holdsQuorum(node):
 			w.alone = append(w.alone, node)

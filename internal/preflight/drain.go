@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/plan"
 )
 
 func drainChecks() group {
@@ -20,10 +21,10 @@ func drainChecks() group {
 type drains map[string]cluster.Version
 
 func drainsOf(in Input) drains {
-	due := drains{}
+	due, choice := drains{}, plan.ChoiceOf(in.Facts, in.Route, in.Options)
 	for _, node := range in.Facts.Nodes {
 		for _, hop := range in.Route {
-			if hop.TouchesNodes() && (node.Kubelet != hop.Kubernetes || node.OurCordon) {
+			if hop.TouchesNodes() && (node.Kubelet != hop.Kubernetes && choice.MayDrain(node, hop) || node.OurCordon) {
 				due[node.Name] = hop.Kubernetes
 				break
 			}

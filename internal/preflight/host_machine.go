@@ -2,9 +2,6 @@ package preflight
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -14,58 +11,6 @@ const (
 	idKernelTooOld = "kernel-too-old"
 	idKernelConfig = "kernel-config-missing"
 )
-
-func diskSpace() check {
-	return check{
-		id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
-		about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
-			"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
-			if len(survey.Disks) == 0 {
-				return []cluster.Finding{notChecked("df gave no answer")}
-			}
-			for i, hop := range in.Route {
-				if found := overflowing(survey, diskNeeds(node, i+1), hop.Kubernetes); len(found) > 0 {
-					return found
-				}
-			}
-			return nil
-		}),
-	}
-}
-
-// diskNeeds returns the bytes in use at the fullest moment of a number of hops.
-func diskNeeds(node *cluster.Node, hops int) map[cluster.DiskUse]int64 {
-	const mebibyte = 1 << 20
-	images := int64(150 * mebibyte)
-	if node.ControlPlane() {
-		images = 700 * mebibyte
-	}
-	return map[cluster.DiskUse]int64{
-		cluster.DiskStaging: 400 * mebibyte, cluster.DiskPrograms: 150 * mebibyte,
-		cluster.DiskImages: images * int64(hops), cluster.DiskEtcdCopy: node.Host.Survey.EtcdBytes * int64(hops),
-	}
-}
-
-func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []cluster.Finding) {
-	need, uses := map[string]int64{}, map[string][]string{}
-	free := map[string]int64{}
-	for _, use := range slices.Sorted(maps.Keys(survey.Disks)) {
-		disk := survey.Disks[use]
-		need[disk.Mount], free[disk.Mount] = need[disk.Mount]+needs[use], disk.Free
-		uses[disk.Mount] = append(uses[disk.Mount], string(use))
-	}
-	for _, mount := range slices.Sorted(maps.Keys(need)) {
-		if need[mount] > free[mount] {
-			found = append(found, cluster.Finding{
-				Hop: hop, Objects: []string{mount}, Message: "There is too little free space for the hops up to " + hop.String(),
-				Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount, byteSize(free[mount]), byteSize(need[mount]), strings.Join(uses[mount], ", ")),
-				Fix:    "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
-			})
-		}
-	}
-	return found
-}
 
 func clockOffset() check {
 	const tolerated = 5 * time.Second

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/plan"
 )
 
 func hostChecks() []group {
 	groups := []group{
 		{title: "Hosts", checks: []check{
 			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
-			diskSpace(), backupSpace(), clockOffset(), swapOn(), kernelTooOld(), kernelConfigMissing(),
+			diskSpace(), backupSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
 		}},
 		{title: "Supply", checks: slices.Concat(packageChecks(), []check{imageUnavailable(), imageRepository().plain()}, bundleChecks())},
 		{title: "Removed flags, feature gates and admission plugins", destructive: true, checks: []check{
@@ -61,11 +62,13 @@ func (in Input) kubeletReaching(node *cluster.Node, minor int) (cluster.Version,
 	return version, reached && node.Kubelet.Minor() < minor
 }
 
-// surveyedNodes returns the nodes whose hosts were surveyed, and a finding for others that were reached.
+// surveyedNodes returns the run's nodes whose hosts were surveyed, and a finding for others that were reached.
 func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []cluster.Finding) {
+	choice := plan.ChoiceOf(in.Facts, in.Route, in.Options)
 	for _, node := range in.Facts.Nodes {
 		switch {
 		case lacksHost(node): // a finding of its own
+		case !choice.Touches(node):
 		case node.Host.Survey == nil:
 			unchecked = append(unchecked, notChecked("the host was not surveyed", node.Name))
 		default:

@@ -187,3 +187,42 @@ func TestADistributionsOwnStepChecksNoHost(t *testing.T) {
 	nodeNamed(in, "w1").Host.Kubeadm = cluster.Binary{}
 	silent(t, in, "kubeadm-missing")
 }
+
+func TestRebootHazardsCountOnlyWithReboot(t *testing.T) {
+	for says, survey := range map[string]func(*cluster.HostSurvey){
+		"systemctl enable kubelet": func(s *cluster.HostSurvey) { s.KubeletDisabled = true },
+		"/etc/fstab":               func(s *cluster.HostSurvey) { s.SwapAtBoot = true },
+		"that it runs on":          func(s *cluster.HostSurvey) { s.IsBastion = true },
+	} {
+		in := onPath("1.33.4 1.34.3")
+		survey(surveyOf(in, "cp1"))
+		silent(t, in, "reboot-unsafe")
+		in.Options.Reboot = true
+		fires(t, in, "reboot-unsafe", cluster.Blocker, "cp1", says)
+	}
+}
+
+func TestDiskSpaceCountsWhatIsStagedAheadOrAlready(t *testing.T) {
+	in := onPath("1.32.3 1.33.4 1.34.3")
+	disks := surveyOf(in, "w1").Disks
+	disks[cluster.DiskStaging] = cluster.Disk{Mount: "/var/lib/kubehop", Free: 700 << 20}
+	fires(t, in, "disk-space", cluster.Blocker, "needs about 800 MiB")
+	nodeNamed(in, "w1").Host.Jobs = []cluster.Job{{Version: in.Route[0].Kubernetes, Kind: cluster.StepStage, State: cluster.JobSucceeded}}
+	silent(t, in, "disk-space")
+	disks[cluster.DiskImages] = cluster.Disk{Mount: "/images", Size: 10 << 30, Free: 1600 << 20}
+	fires(t, in, "disk-space", cluster.Warning, "may evict pods")
+	in.Options.Bundle, disks[cluster.DiskImages] = "night.zip", cluster.Disk{Mount: "/images", Free: 10 << 30}
+	fires(t, in, "disk-space", cluster.Blocker, "needs about 950 MiB")
+}
+
+func TestWorkersThatAreLeftOutBlockNothing(t *testing.T) {
+	in := onPath("1.33.4 1.34.3")
+	deploy(in, "db", "w1")
+	protect(in, "db", 1)
+	surveyOf(in, "w1").SwapBytes = 1 << 30
+	fires(t, in, "drain-budget", cluster.Blocker)
+	fires(t, in, "swap-on", cluster.Blocker)
+	in.Options.ControlPlaneOnly = true
+	silent(t, in, "drain-budget")
+	silent(t, in, "swap-on")
+}

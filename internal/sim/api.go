@@ -95,6 +95,15 @@ func (a api) Node(ctx context.Context, name string) (object *cluster.Node, err e
 	return object, err
 }
 
+func (a api) Heartbeat(ctx context.Context, name string) (beat string, err error) {
+	err = a.onNode(ctx, Op{Name: "Heartbeat", Node: name}, func(n *node) {
+		if n.kubeletUp && !n.off && !n.silent {
+			beat = a.cluster.now.String()
+		}
+	})
+	return beat, err
+}
+
 func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, err error) {
 	err = a.onNode(ctx, Op{Name: "Evictable", Node: name}, func(n *node) {
 		for _, p := range n.pods {

@@ -78,7 +78,8 @@ type node struct {
 	etcd cluster.Version
 	pods []*pod
 
-	held bool // the kubelet stays stopped
+	silent bool // the kubelet cannot reach the API, which still shows it Ready
+	held   bool // the kubelet stays stopped
 	// prepared and restored name the rollback whose etcd data lies ready, and is in place.
 	prepared, restored          string
 	off, unreachable, rebooting bool

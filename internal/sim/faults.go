@@ -93,3 +93,6 @@ func (c *Cluster) Contest(addon string, conflict cluster.Conflict) {
 func (c *Cluster) Break(name string, part cluster.Component) {
 	c.at(func() { c.byName[name].components[part].ready = false })
 }
+
+// Silence keeps a node's kubelet from renewing its lease.
+func (c *Cluster) Silence(name string) { c.at(func() { c.byName[name].silent = true }) }

@@ -16,6 +16,7 @@ type workload struct {
 	pods         []*pod
 	// startSeconds is how long a new pod takes to become ready.
 	startSeconds float64
+	lastDrained  *node
 }
 
 type pod struct {
@@ -112,6 +113,10 @@ func (c *Cluster) evict(p *pod) error {
 	if p.serving() && w.available() <= w.minAvailable {
 		return &cluster.BudgetError{Reason: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", w.Name, w.minAvailable, w.available())}
 	}
+	if p.serving() && w.available() == 1 && w.lastDrained != nil && w.lastDrained != p.node && w.lastDrained.cordoned {
+		c.violate("two drains left "+w.Name+" with no replica: %s", p.node.name, w.lastDrained.name)
+	}
+	w.lastDrained = p.node
 	c.terminate(p)
 	return nil
 }

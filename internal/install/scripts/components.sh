@@ -31,3 +31,17 @@ close_api() {
 
 # dismiss_api PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
 dismiss_api() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
+
+running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
+
+# restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
+# order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
+# So the two are stopped in order first.
+restart_kubelet() {
+	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
+		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
+		systemctl stop kubelet
+		close_api "$server" && kill "$store" && within 30 gone etcd && dismiss_api "$server" && within 5 gone kube-apiserver || true
+	fi
+	systemctl restart kubelet
+}

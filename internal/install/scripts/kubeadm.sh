@@ -1,6 +1,11 @@
 need_staged bin/kubeadm
 mend
 keep_copies
+# What an old kubelet goes back to, if it cannot start with the files of this kubeadm.
+if [ ! -e "$dir/kubelet.tar" ]; then
+	(cd / && ls var/lib/kubelet/config.yaml var/lib/kubelet/kubeadm-flags.env "./${dir%/*}/managed" 2>/dev/null | (umask 077 && tar -cf "$dir/kubelet.new" -T -))
+	mv "$dir/kubelet.new" "$dir/kubelet.tar"
+fi
 
 # kubeadm copies its own proxy variables into the static pods, so it gets exactly those that they have now.
 for name in $(env | sed -n 's/^\([A-Za-z0-9_]*_[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p'); do unset "$name"; done

@@ -1,4 +1,6 @@
 # Everything that could fail for want of something is done here, beside the running cluster.
+# What another rollback has prepared goes, and its receipt with it.
+find "$dir/jobs" -maxdepth 1 -name 'restore-prepare.*' ! -name "restore-prepare.$label" -exec rm -rf {} +
 rm -rf "$work/files" "$work/etcd"
 mkdir -m 700 "$work/files"
 tar -C "$work/files" -xzpf "$work/archive.tar.gz"

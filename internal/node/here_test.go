@@ -1,0 +1,41 @@
+package node
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func TestAHookOnTheBastionGivesItsOutputAndStatus(t *testing.T) {
+	var lines []string
+	step := cluster.Step{Environment: []string{"KUBEHOP_NODE=w1"}, Hook: &cluster.Hook{Run: `echo "$KUBEHOP_NODE" & wait; exit 7`, Timeout: time.Minute}}
+	status, err := new(Hosts).RunHere(t.Context(), step, func(line string) { lines = append(lines, line) })
+	if status != 7 || err != nil || !slices.Equal(lines, []string{"w1"}) {
+		t.Error(status, err, lines)
+	}
+}
+
+func TestAHookEndsWhenKubehopDies(t *testing.T) {
+	watched, alive, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer watched.Close()
+	command := exec.Command("sh", "-c", hookRunner)
+	command.Stdin, command.ExtraFiles, command.SysProcAttr = strings.NewReader("sleep 60; echo survived"), []*os.File{watched}, &syscall.SysProcAttr{Setsid: true}
+	output, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	alive.Close()
+	if said, _ := io.ReadAll(output); command.Wait() == nil || len(said) > 0 {
+		t.Errorf("the hook went on: %s", said)
+	}
+}

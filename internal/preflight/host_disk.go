@@ -1,0 +1,87 @@
+package preflight
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// evictionShare is the free part of the images' file system below which a kubelet evicts pods, by default.
+const evictionShare = 0.15
+
+func diskSpace() check {
+	return check{
+		id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
+		about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
+			"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
+			"Two hops are staged at a time, or one with its part of a bundle. Leaving less than 15% free where the images lie is a " +
+			"warning, as a kubelet then evicts pods by default.",
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+			if len(survey.Disks) == 0 {
+				return []cluster.Finding{notChecked("df gave no answer")}
+			}
+			for i, hop := range in.Route {
+				short := overflowing(survey, diskNeeds(in, node, i+1), hop.Kubernetes)
+				if slices.ContainsFunc(short, func(f cluster.Finding) bool { return f.Severity == cluster.Blocker }) {
+					return short
+				}
+				if found == nil {
+					found = short
+				}
+			}
+			return found
+		}),
+	}
+}
+
+// diskNeeds returns the bytes that the route's first hops add at their fullest moment.
+func diskNeeds(in Input, node *cluster.Node, hops int) map[cluster.DiskUse]int64 {
+	const mebibyte, programs = 1 << 20, 400 << 20
+	images := int64(150 * mebibyte)
+	if node.ControlPlane() {
+		images = 700 * mebibyte
+	}
+	var staged int64
+	for _, hop := range in.Route[:hops] {
+		if node.Host.Job(hop.Kubernetes, cluster.StepStage) == cluster.JobSucceeded {
+			staged++
+		}
+	}
+	staging := programs * max(0, int64(min(hops, 2))-staged)
+	if in.Options.Bundle != "" && staged < int64(hops) {
+		staging = 2*programs + images // as delivered, and as staged
+	}
+	return map[cluster.DiskUse]int64{
+		cluster.DiskStaging: staging, cluster.DiskPrograms: 150 * mebibyte,
+		cluster.DiskImages: images * (int64(hops) - staged), cluster.DiskEtcdCopy: node.Host.Survey.EtcdBytes * int64(hops),
+	}
+}
+
+func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []cluster.Finding) {
+	need, uses, disks := map[string]int64{}, map[string][]string{}, map[string]cluster.Disk{}
+	for _, use := range slices.Sorted(maps.Keys(survey.Disks)) {
+		disk := survey.Disks[use]
+		need[disk.Mount], disks[disk.Mount] = need[disk.Mount]+needs[use], disk
+		uses[disk.Mount] = append(uses[disk.Mount], string(use))
+	}
+	for _, mount := range slices.Sorted(maps.Keys(need)) {
+		disk := disks[mount]
+		finding := cluster.Finding{
+			Severity: cluster.Blocker, Hop: hop, Objects: []string{mount}, Message: "There is too little free space for the hops up to " + hop.String(),
+			Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount, byteSize(disk.Free), byteSize(need[mount]), strings.Join(uses[mount], ", ")),
+			Fix:    "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
+		}
+		switch left := disk.Free - need[mount]; {
+		case left < 0:
+		case mount == survey.Disks[cluster.DiskImages].Mount && float64(left) < evictionShare*float64(disk.Size):
+			finding.Severity, finding.Message = cluster.Warning, "The hops up to "+hop.String()+" leave so little free space that the kubelet may evict pods"
+		default:
+			continue
+		}
+		found = append(found, finding)
+	}
+	return found
+}
