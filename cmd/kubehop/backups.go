@@ -118,9 +118,10 @@ With -i it connects, covers only that cluster, and adds the copies of etcd that 
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, s shelf, _ []string) error { return s.list(ctx) })
 	command.AddCommand(newPruneCommand(), new(backupsFlags).attach(&cobra.Command{
-		Use:   "verify [DIR...]",
-		Short: "Compare every file of the backups with its checksum",
-		Long:  "Compare every file of the named backups, or of all, with its checksum. It exits 3 if one is damaged.",
+		Use:     "verify [DIR...]",
+		Short:   "Compare every file of the backups with its checksum",
+		Long:    "Compare every file of the named backups, or of all, with its checksum. It exits 3 if one is damaged.",
+		Example: "  kubehop backups verify\n  kubehop backups verify /mnt/usb/20260102-030405-before-v1.33.4",
 	}, func(ctx context.Context, s shelf, dirs []string) error { return s.verify(ctx, dirs) }))
 	return command
 }

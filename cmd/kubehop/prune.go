@@ -62,12 +62,13 @@ func newPruneCommand() *cobra.Command {
 
 It shows what goes, and asks. It keeps each cluster's newest whole backup from before a hop, each host's newest copy,
 and whatever an unfinished run needs.`,
-		Args: cobra.NoArgs,
+		Example: "  kubehop backups prune --keep 2\n  kubehop backups prune -i inventory.ini --older-than 30d --yes",
+		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s shelf, _ []string) error { return s.prune(ctx, &flags) })
 	command.Flags().Uint16Var(&flags.keep, "keep", 1, "keep this `number` of the newest, for each cluster and each host")
 	command.Flags().Var(&flags.olderThan, "older-than", "delete only what is older than this, such as 30d")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would go")
-	command.Flags().BoolVar(&flags.yes, "yes", false, "delete without asking")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "delete without asking")
 	return command
 }
 
