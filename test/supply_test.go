@@ -64,6 +64,9 @@ func TestSingleNodeWithoutKubeProxyFromABundle(t *testing.T) {
 	l := up(t, "1.30.3", 1, 0)
 	l.kubectl("taint", "node", "cp1", "node-role.kubernetes.io/control-plane-")
 	l.kubectl("-n", "kube-system", "delete", "daemonset", "kube-proxy", "--cascade=foreground")
+	// This stands in for the network plugin that does kube-proxy's work in such a cluster.
+	l.sh("cp1", `iptables -t nat -A PREROUTING -d 10.96.0.1 -p tcp --dport 443 -j DNAT --to 172.30.0.11:6443
+		kubectl -n kube-system rollout restart deployment/coredns; kubectl -n kube-system rollout status deployment/coredns --timeout=2m`)
 	l.noKubeProxy, l.methods["cp1"] = true, binariesOverPackages
 	leftBehind := func() string {
 		return l.kubectl("-n", "kube-system", "get", "configmap", "kube-proxy", "-o", "jsonpath={.data}{.metadata.labels}")
