@@ -95,7 +95,7 @@ func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]
 }
 
 func mustWait(hop cluster.Hop) string {
-	return hop.Release.String() + " must wait until the workers that are left out have caught up"
+	return hop.String() + " must wait until the workers that are left out have caught up"
 }
 
 func (s *Session) request(ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options) route.Request {

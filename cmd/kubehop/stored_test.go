@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -38,7 +38,7 @@ func TestAStoredJournalOpensWhole(t *testing.T) {
 	if err != nil || readErr != nil || len(runs) != 2 || runs[0].Closed || runs[1].Rollback == nil || !runs[1].Closed {
 		t.Fatalf("want a failed upgrade and its rollback, got %d runs: %v %v", len(runs), err, readErr)
 	}
-	records, lines := append(runs[0].Records, runs[1].Records...), bytes.Split(bytes.TrimSpace(text), []byte("\n"))[1:]
+	records, lines := slices.Concat(runs[0].Records, runs[1].Records), bytes.Split(bytes.TrimSpace(text), []byte("\n"))[1:]
 	if len(records) != len(lines) {
 		t.Fatalf("%d records of %d", len(records), len(lines))
 	}
@@ -91,7 +91,7 @@ func TestAStoredConfigurationOpensWhole(t *testing.T) {
 	if settings.Mirrors != mirrors || settings.Patches != "/etc/kubernetes/patches" ||
 		addon.At != cluster.BeforeControlPlane || addon.Kubernetes != "1.32" || addon.Timeout != 15*time.Minute ||
 		hook.At != cluster.Drained || !hook.OnNode || hook.Distribution != "2.5.0" || hook.Run != "unattended-upgrade" || hook.Timeout != 30*time.Minute ||
-		!reflect.DeepEqual(group.Nodes, []string{"db-1", "disk in (ssd, nvme)"}) || group.MaxUnavailable.Of(10) != 1 {
+		!slices.Equal(group.Nodes, []string{"db-1", "disk in (ssd, nvme)"}) || group.MaxUnavailable.Of(10) != 1 {
 		t.Errorf("%+v", settings)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -99,4 +100,13 @@ func (c *Client) examine(ctx context.Context, member *pb.Member, via gateway) (f
 	return found, alarms
 }
 
-func reason(err error) string { return cluster.Printable(status.Convert(err).Message()) }
+// reason leaves out the quoted wrapping that gRPC puts around a dialer's error.
+func reason(err error) string {
+	message := status.Convert(err).Message()
+	if quoted, ok := strings.CutPrefix(message, "connection error: desc = "); ok {
+		if plain, err := strconv.Unquote(quoted); err == nil {
+			message, _, _ = strings.Cut(strings.TrimPrefix(plain, "transport: Error while dialing: "), "\n")
+		}
+	}
+	return cluster.Printable(message)
+}
