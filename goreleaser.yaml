@@ -40,3 +40,6 @@ nfpms:
 
 checksum:
   name_template: checksums.txt
+
+release:
+  github: {owner: kubehop, name: kubehop}
