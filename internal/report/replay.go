@@ -52,7 +52,7 @@ func replay(report *Report, history journal.History) {
 	}
 	r.closeAll(Unfinished)
 	slices.SortStableFunc(r.Commands, func(a, b Command) int { return a.Time.Compare(b.Time) })
-	slices.SortStableFunc(r.Nodes, func(a, b Node) int { return cmp.Compare(a.Role, b.Role) })
+	slices.SortStableFunc(r.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
 }
 
 func (r *replayer) apply(record journal.Record) {
