@@ -36,9 +36,7 @@ func newRollbackCommand() *cobra.Command {
 
 ` + cluster.RollbackAdvice + `
 Every change to cluster objects since the backup is lost, volumes are not rolled back, and the API is away meanwhile.
-Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended.
-
-This command has run only on the simulator: do not use it in production yet.`,
+Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended.`,
 		Example: `  kubehop rollback -i inventory.ini --dry-run
   kubehop rollback -i inventory.ini
   kubehop rollback -i inventory.ini --yes --accept-data-loss`,
