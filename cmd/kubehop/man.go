@@ -18,7 +18,7 @@ func newManCommand() *cobra.Command {
 			root.DisableAutoGenTag = true
 			err := os.MkdirAll(args[0], 0o755)
 			if err == nil {
-				err = doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kubehop " + describeBuild().Version, Manual: "kubehop manual"}, args[0])
+				err = doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kubehop", Manual: "kubehop manual"}, args[0])
 			}
 			if err != nil {
 				return badUsage(err.Error(), "name a directory that you can write to")

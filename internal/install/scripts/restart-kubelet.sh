@@ -1,5 +1,5 @@
 # A kubelet that cannot start dies within moments, and its unit then starts another.
-systemctl restart kubelet
+systemctl restart kubelet || true
 started=$(main_pid kubelet)
 sleep 5
 [ "$started" != 0 ] && [ "$(main_pid kubelet)" = "$started" ] && exit 0
@@ -9,6 +9,7 @@ journalctl -u kubelet -n 20 --no-pager -o cat
 if [ -e "$dir/kubelet.tar" ]; then
 	rm -rf "$dir/jobs/upgrade-node" "${dir%/*}/managed"
 	tar -C / -xpf "$dir/kubelet.tar"
+	systemctl reset-failed kubelet
 	systemctl restart kubelet
 fi
 fail "the old kubelet does not start with what kubeadm $version has written"
