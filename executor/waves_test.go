@@ -211,7 +211,9 @@ func TestWithFewestDrainsTheControlPlaneAloneGoesAsFarAsSkewAllows(t *testing.T)
 			t.Fatalf("kubelets %s", w.kubelets())
 		}
 		w.succeeds(w.upgrade("1.35", process{}))
-		w.isAt("1.35.2")
+		if w.isAt("1.35.2"); w.said(cluster.Noted, "without the changes that the kubeadms in between make") {
+			t.Error("the workers are said to have missed a kubeadm")
+		}
 	})
 }
 

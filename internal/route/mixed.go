@@ -115,7 +115,7 @@ func kubeletNotes(facts *cluster.Facts, hop cluster.Hop) (notes []string) {
 		notes = append(notes, fmt.Sprintf("the kubelet on %s is at %s or newer already, and is left as it is", cluster.List(names), hop.Kubernetes))
 	}
 	if names := nodesWhere(facts, func(n *cluster.Node) bool {
-		return hop.Finishing && n.Host != nil && !n.Kubelet.IsZero() && n.Kubelet.Minor() < hop.Kubernetes.Minor()-1
+		return hop.Finishing && n.Host != nil && !n.Kubelet.IsZero() && max(n.Kubelet.Minor(), n.Host.Managed.Minor()) < hop.Kubernetes.Minor()-1
 	}); len(names) > 0 {
 		notes = append(notes, fmt.Sprintf("the kubelet on %s moves up several minors at once, without the changes that the kubeadms in between make to its flags", cluster.List(names)))
 	}
