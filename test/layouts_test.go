@@ -10,7 +10,8 @@ import (
 
 // dns describes what kubeadm would overwrite or add.
 func (l lab) dns() string {
-	return l.sh("cp1", `kubectl -n kube-system get deployment coredns -o jsonpath='{.metadata.generation} {.spec.template.spec.containers[0].image} {.status.readyReplicas}'
+	return l.sh("cp1", `kubectl -n kube-system rollout status deployment/coredns --timeout=2m >/dev/null
+		kubectl -n kube-system get deployment coredns -o jsonpath='{.metadata.generation} {.spec.template.spec.containers[0].image} {.status.readyReplicas}'
 		kubectl -n kube-system get configmap coredns -o jsonpath='{.data}{.metadata.labels}'
 		kubectl -n kube-system get services -o name`)
 }
