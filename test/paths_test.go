@@ -82,6 +82,9 @@ spec:
 		t.Errorf("%d hops, want one", hops)
 	}
 	l.do("run", "bash", "-c", `cd /root/.local/state/kubehop && ! find . -type f -exec zcat -f {} + | grep -aq s3cret`)
+	for _, node := range l.hosts() {
+		l.expect(node+"'s stale kubeadm", l.sh(node, "/usr/local/bin/kubeadm; rm /usr/local/bin/kubeadm"), "v1.19.0")
+	}
 	l.expectAt("1.32.3")
 }
 
