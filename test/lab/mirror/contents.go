@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -31,6 +32,9 @@ func contentsOf(cache, name, tag string) (contents, error) {
 		borrowed = []string{"/usr/sbin/haproxy"}
 	case "etcd":
 		programs, _ := filepath.Glob(filepath.Join(cache, "etcd", tag[:min(len(tag), len("3.5"))], "*")) // the pattern is valid
+		if len(programs) == 0 {
+			return image, fs.ErrNotExist
+		}
 		for _, program := range programs {
 			image.files["/usr/local/bin/"+filepath.Base(program)] = program
 		}
