@@ -67,7 +67,11 @@ func (l lab) expectAt(version string, cordoned ...string) {
 		for _, component := range components {
 			pods = append(pods, fmt.Sprintf("%s %s:v%s true", name, component, version))
 		}
-		l.expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop 2>/dev/null | grep -vx managed || true"), "")
+		if l.restored { // the receipt is the backup's, and a first hop's backup has none
+			l.expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop 2>/dev/null | grep -vx managed || true"), "")
+		} else {
+			l.expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
+		}
 		l.expectInstalled(name, version)
 	}
 	l.expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+

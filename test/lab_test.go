@@ -60,6 +60,8 @@ type lab struct {
 	methods map[string]method
 	// noKubeProxy is set where the cluster does without.
 	noKubeProxy bool
+	// restored is set where a backup has just been put back.
+	restored bool
 }
 
 type method int

@@ -34,6 +34,7 @@ func (l lab) mark(name string) {
 func (l lab) expectRestored(version string) {
 	l.Helper()
 	l.eventually("kubectl -n kube-system wait --for=condition=Ready pods --all --timeout=5s")
+	l.restored = true
 	l.expectAt(version)
 	for _, node := range l.hosts() { // a restored etcd shows the old versions whatever runs
 		l.expect(node+"'s processes", l.sh(node, `for pid in $(pgrep -f '^\S*kube(let|-apiserver|-controller-manager|-scheduler|-proxy) '); do
