@@ -88,7 +88,7 @@ func (r *run) afterGivenUpDrain(ctx context.Context, task cluster.Task) {
 // afterFailure runs the hooks for a failure. One that fails itself has been shown, and must not hide the first.
 func (r *run) afterFailure(ctx context.Context, hop cluster.Hop, err error) {
 	failure, failed := errors.AsType[*stepError](err)
-	if errors.Is(err, errStopped) || errors.Is(err, errDeclined) || errors.Is(err, context.Canceled) || !r.written || r.facts == nil || ctx.Err() != nil {
+	if isStop(err) || !r.written || r.facts == nil || ctx.Err() != nil {
 		return
 	}
 	if !failed {

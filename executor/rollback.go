@@ -178,11 +178,7 @@ func (r *run) awaitOldKubelet(ctx context.Context, step cluster.Step) error {
 	}
 	// The next drain needs a quorum. If this server stays down, it may be what the rollback is for.
 	const serverPatience = 2 * time.Minute
-	err = r.wait(ctx, step, serverPatience, func() (string, error) { return r.serversPending(ctx, isHost(step.Host)), nil })
-	if _, late := errors.AsType[*timeoutError](err); late {
-		return nil
-	}
-	return err
+	return r.waitAtMost(ctx, step, serverPatience, func() (string, error) { return r.serversPending(ctx, isHost(step.Host)), nil })
 }
 
 // rollingBack refuses to upgrade a cluster that is part of the way back, as the journal or the hosts show.

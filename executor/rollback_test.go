@@ -151,12 +151,7 @@ func (w *world) rollBackUntil(moment int) bool {
 
 func (w *world) killRollback(node string, step cluster.StepKind) {
 	w.Helper()
-	killed, err := w.dying(process{}, func(op sim.Op) error {
-		if op == (sim.Op{Name: "Start", Node: node, Step: step, After: true}) {
-			return errDead
-		}
-		return nil
-	}, func(p process) error { _, err := w.rollBack(p, ""); return err })
+	killed, err := w.dying(process{}, deathAt(node, step), func(p process) error { _, err := w.rollBack(p, ""); return err })
 	if !killed {
 		w.Fatalf("%s never began on %s: %v", step, node, err)
 	}

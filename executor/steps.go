@@ -125,7 +125,7 @@ func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
 		}
 		// kubeadm needs this control plane too, which may be starting after a reboot, and the cluster's own address, which
 		// may be moving to another. If either stays down, kubeadm says why.
-		err := r.wait(ctx, step, healthLimit, func() (string, error) {
+		return r.waitAtMost(ctx, step, healthLimit, func() (string, error) {
 			if pending := r.serversPending(ctx, isHost(step.Host)); pending != "" {
 				return pending, nil
 			}
@@ -134,10 +134,6 @@ func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
 			}
 			return "", nil
 		})
-		if _, late := errors.AsType[*timeoutError](err); late {
-			return nil
-		}
-		return err
 	})
 }
 

@@ -59,7 +59,7 @@ func (r *run) outcome(ctx context.Context, err error) error {
 		return closeRun()
 	case window != nil:
 		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped: " + window.Error(), State: r.describeState(ctx)}
-	case errors.Is(err, errDeclined), errors.Is(err, errStopped), errors.Is(err, context.Canceled):
+	case isStop(err):
 		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped at a safe point", State: r.describeState(ctx)}
 	case errors.Is(err, errLeftBehind):
 		problem.Outcome = cluster.Failed
@@ -83,6 +83,11 @@ func (r *run) outcome(ctx context.Context, err error) error {
 		problem.Outcome = cluster.Failed
 	}
 	return err
+}
+
+// isStop reports whether a run has ended because it was told to.
+func isStop(err error) bool {
+	return errors.Is(err, errDeclined) || errors.Is(err, errStopped) || errors.Is(err, context.Canceled)
 }
 
 // tidyAll removes what was staged for a hop that will not happen.

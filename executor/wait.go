@@ -101,3 +101,12 @@ func lostReason(err error) string {
 	}
 	return err.Error()
 }
+
+// waitAtMost is wait for something that the step can do without: the limit ends it with no error.
+func (s *Session) waitAtMost(ctx context.Context, step cluster.Step, limit time.Duration, check look) error {
+	err := s.wait(ctx, step, limit, check)
+	if _, late := errors.AsType[*timeoutError](err); late {
+		return nil
+	}
+	return err
+}

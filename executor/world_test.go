@@ -169,15 +169,19 @@ func (w *world) dying(p process, chosen sim.Fault, run func(process) error) (kil
 	return true, nil
 }
 
-// kill runs an upgrade that dies just after it has started a step's command on a node.
-func (w *world) kill(target, node string, step cluster.StepKind) {
-	w.Helper()
-	killed, err := w.killedAt(target, process{}, func(op sim.Op) error {
+func deathAt(node string, step cluster.StepKind) sim.Fault {
+	return func(op sim.Op) error {
 		if op == (sim.Op{Name: "Start", Node: node, Step: step, After: true}) {
 			return errDead
 		}
 		return nil
-	})
+	}
+}
+
+// kill runs an upgrade that dies just after it has started a step's command on a node.
+func (w *world) kill(target, node string, step cluster.StepKind) {
+	w.Helper()
+	killed, err := w.killedAt(target, process{}, deathAt(node, step))
 	if !killed {
 		w.Fatalf("%s never began on %s: %v", step, node, err)
 	}

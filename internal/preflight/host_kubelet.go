@@ -26,6 +26,8 @@ func (k kubeletSetup) setting(flag, field string) string {
 	return cmp.Or(k.flags.Last(flag), k.next.Text(field), k.now.Text(field))
 }
 
+func (k kubeletSetup) toleratesSwap() bool { return k.setting("fail-swap-on", "failSwapOn") == "false" }
+
 // kubeletLook finds hazards in the kubelets.
 type kubeletLook func(Input) []hazard
 

@@ -40,7 +40,7 @@ func swapOn() check {
 		id: "swap-on", severity: cluster.Blocker, title: "Swap is on, and the kubelet will not restart",
 		about: "A kubelet refuses to start while swap is on, unless it has `failSwapOn: false`. One that is running does not notice.",
 		run: onKubelets(func(_ Input, kubelet kubeletSetup) []hazard {
-			if kubelet.node.Host.Survey.SwapBytes == 0 || kubelet.setting("fail-swap-on", "failSwapOn") == "false" {
+			if kubelet.node.Host.Survey.SwapBytes == 0 || kubelet.toleratesSwap() {
 				return nil
 			}
 			return []hazard{{Finding: cluster.Finding{

@@ -15,7 +15,7 @@ func rebootUnsafe() check {
 				}
 			}
 			add(survey.KubeletDisabled, "The kubelet would not start at a boot", "systemctl enable kubelet")
-			add(survey.SwapAtBoot && kubelet.setting("fail-swap-on", "failSwapOn") != "false",
+			add(survey.SwapAtBoot && !kubelet.toleratesSwap(),
 				"A boot would turn swap on, so the kubelet would not start", "Take swap out of /etc/fstab.")
 			add(survey.IsBastion, "kubehop would reboot the machine that it runs on", "Run it elsewhere, or accept this and resume after the boot.")
 			return found

@@ -137,9 +137,7 @@ func Flags(options cluster.Options) []string {
 	return flags
 }
 
-var (
-	urlLogin = regexp.MustCompile(`://[^/\s]+@`)
-)
+var urlLogin = regexp.MustCompile(`://[^/\s]+@`)
 
 // masked hides the passwords that the URLs of mirrors and proxies carry.
 func masked(text string) string { return urlLogin.ReplaceAllString(text, "://***@") }
