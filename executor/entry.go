@@ -66,7 +66,7 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 }
 
 // Reach brings the cluster to a target from wherever it is: it resumes a run with that target, and first finishes a
-// hop that no journal here knows of. It refuses to turn away from a half-finished run.
+// hop that was begun elsewhere. It refuses to turn away from a half-finished run.
 func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Summary, error) {
 	if err := s.lock(ctx); err != nil {
 		return cluster.Summary{}, err
@@ -80,7 +80,7 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 	case story != nil && aimsAt(story, target):
 		return s.Resume(ctx)
 	case begun.IsZero():
-	case story != nil || below(target, begun):
+	case story != nil && !onlyFinishes(story) || below(target, begun):
 		return cluster.Summary{}, finishFirst(begun)
 	default:
 		var err error
@@ -163,6 +163,9 @@ func aimsAt(story *cluster.Run, target cluster.Target) bool {
 	return same(target.Kubernetes, story.Target.Kubernetes, goal.Kubernetes.String()) &&
 		same(target.Distribution, story.Target.Distribution, goal.Distribution)
 }
+
+// onlyFinishes reports whether a run was begun for a hop that it found half done, and so stands in no later target's way.
+func onlyFinishes(story *cluster.Run) bool { return len(story.Route) == 1 && story.Route[0].Finishing }
 
 func below(target cluster.Target, version cluster.Version) bool {
 	if exact := cluster.VersionOf(target.Kubernetes); !exact.IsZero() {

@@ -37,6 +37,22 @@ func TestAFailedInstallStopsTheRunAndKeepsTheNodeCordoned(t *testing.T) {
 	})
 }
 
+func TestTheSameCommandGoesOnAfterFailingInAHopThatWasBegunElsewhere(t *testing.T) {
+	inWorld(t, 1, 3, func(w *world) {
+		w.FailNext("worker1", cluster.StepKubelet, diskFull)
+		_, err := w.upgrade("1.34", process{})
+		w.ends(err, cluster.Failed, "worker1: install")
+		w.must(os.RemoveAll(w.stateDir))
+
+		w.FailNext("worker3", cluster.StepKubelet, diskFull)
+		_, err = w.upgrade("1.34", process{})
+		w.ends(err, cluster.Failed, "worker3: install", "v1.33.4")
+
+		w.succeeds(w.upgrade("1.34", process{}))
+		w.isAt("1.34.3")
+	})
+}
+
 func TestOnlyFaultsKnownToPassAreRetried(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.FailNext("cp1", cluster.StepUpgradeApply, "[ERROR CreateJob]: Job did not complete in 15s")
