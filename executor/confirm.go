@@ -22,7 +22,7 @@ func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []c
 	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.config.Store.BackupDir(r.id), First: !r.asked}
 	question.Skipped = r.story().Skipped
 	for _, done := range r.story().Route[:len(r.story().Done)] {
-		if r.leavesDistribution(done) {
+		if r.story().LeavesDistribution(done) {
 			question.Unapplied = done.Distribution
 		}
 	}

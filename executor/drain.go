@@ -139,7 +139,9 @@ func (d *drainer) evictAll(ctx context.Context, pods []cluster.Pod) (pending str
 		switch {
 		case blocked:
 			pending = fmt.Sprintf("the eviction of %s: %s", pod, budget.Reason)
-			d.blocked = slices.Compact(append(d.blocked, pod.Lineage))
+			if !slices.Contains(d.blocked, pod.Lineage) {
+				d.blocked = append(d.blocked, pod.Lineage)
+			}
 		case err != nil:
 			return "", fmt.Errorf("evicting %s: %w", pod, err)
 		default:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
@@ -157,8 +156,7 @@ func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options clust
 func aimsAt(story *cluster.Run, target cluster.Target) bool {
 	goal := story.Route[len(story.Route)-1]
 	same := func(typed, before, reached string) bool {
-		typed, reached = strings.TrimPrefix(typed, "v"), strings.TrimPrefix(reached, "v")
-		return typed == "" || typed == before || typed == reached || strings.HasPrefix(reached, typed+".")
+		return typed == "" || typed == before || cluster.Names(typed, reached)
 	}
 	return same(target.Kubernetes, story.Target.Kubernetes, goal.Kubernetes.String()) &&
 		same(target.Distribution, story.Target.Distribution, goal.Distribution)

@@ -22,7 +22,7 @@ func (s *Session) Status(ctx context.Context) (*cluster.Facts, error) {
 	facts, err := s.gather(ctx, hosts, apiPatience)
 	if err == nil && slices.ContainsFunc(facts.Nodes, func(node *cluster.Node) bool { return node.Host == nil }) {
 		for i, host := range hosts { // one with no role in the inventory may be the missing node
-			if host.Err != nil && len(host.Hints) == 0 {
+			if host.Err != nil && len(host.ListedRoles) == 0 {
 				hosts[i] = &cluster.Host{Name: host.Name, NodeName: host.Name, Err: host.Err}
 			}
 		}

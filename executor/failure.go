@@ -66,11 +66,16 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 		problem.What, problem.Fix = known.Cause, known.Remedy+"; then resume"
 	case ok && !known.Passes:
 		problem.What, problem.Fix = problem.What+": "+known.Cause, known.Remedy+"; then resume"
-	case isLate && strings.Contains(late.pending, "("+cluster.FindingNotReady+":"):
+	case isLate && strings.Contains(late.pending, ignoreHint):
 		problem.Fix = "mend it and resume; to go on without it, resume with --ignore and the name in brackets"
 	}
 	return problem
 }
+
+const ignoreHint = " (" + cluster.FindingNotReady + ":"
+
+// howToIgnore ends the text of a wait that --ignore can give up.
+func howToIgnore(name string) string { return ignoreHint + name + ")" }
 
 // offerRetry shows a failure with the cluster's state, and returns nil if the hop is to be tried again.
 func (r *run) offerRetry(ctx context.Context, err error) error {

@@ -53,6 +53,61 @@ func TestTheSameCommandGoesOnAfterFailingInAHopThatWasBegunElsewhere(t *testing.
 	})
 }
 
+func TestAResumeRemembersThatTheRunHasChangedSomething(t *testing.T) {
+	options := cluster.Options{Settings: settings(t, `hooks: [{name: silence, at: before-hop, run: x}]`)}
+	inWorld(t, 1, 1, func(w *world) {
+		for range 2 {
+			w.FailNext("worker1", cluster.StepJudge, "error: the target rejects a flag")
+			_, err := w.upgrade("1.33", process{options: options})
+			if w.ends(err, cluster.Failed); strings.Contains(err.Error(), "nothing has changed") {
+				t.Error(err)
+			}
+		}
+	})
+}
+
+func TestAControlPlaneThatTheInventoryCallsAWorkerCannotBeSkipped(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.kill("1.33", "cp1", cluster.StepUpgradeApply)
+		w.Disconnect("cp3", 3600)
+		var offered []bool
+		_, err := w.resume(process{allWorkers: true, ask: func(question cluster.Question) cluster.Answer {
+			if failure, ok := question.(cluster.FailureQuestion); ok {
+				offered = append(offered, failure.CanSkip)
+			}
+			return cluster.Answer{Choice: cluster.No}
+		}})
+		if w.ends(err, cluster.Failed, "cp3"); !slices.Equal(offered, []bool{false}) {
+			t.Errorf("skipping was offered: %v", offered)
+		}
+	})
+}
+
+func TestTheLogOfAResumeBeginsBeforeItsConfirmation(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.kill("1.33", "cp1", cluster.StepUpgradeApply)
+		w.succeeds(w.resume(process{}))
+		logs, _ := filepath.Glob(filepath.Join(filepath.Dir(w.journalPath()), "logs", "*.log"))
+		if len(logs) != 1 {
+			t.Fatal(logs)
+		}
+		if log, err := os.ReadFile(logs[0]); err != nil || !strings.Contains(string(log), "reattach to the running upgrade-apply") {
+			t.Errorf("%v\n%s", err, log)
+		}
+	})
+}
+
+func TestOnlyARunThatRenewedAdminConfSaysSo(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		saysSo := func(options cluster.Options) bool {
+			return strings.Contains(strings.Join(w.succeeds(w.upgrade("1.33", process{options: options})).Todo, " "), "admin.conf")
+		}
+		if first, rest := saysSo(cluster.Options{ControlPlaneOnly: true}), saysSo(cluster.Options{}); !first || rest {
+			t.Errorf("after the control plane %t, and after the workers %t", first, rest)
+		}
+	})
+}
+
 func TestOnlyFaultsKnownToPassAreRetried(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.FailNext("cp1", cluster.StepUpgradeApply, "[ERROR CreateJob]: Job did not complete in 15s")

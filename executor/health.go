@@ -171,7 +171,7 @@ func (r *run) residentsPending(ctx context.Context, step cluster.Step) (string, 
 	before, _ := r.journal.Baseline(step.Node)
 	for _, pod := range residents {
 		if name := residentName(pod); !pod.Ready && !slices.Contains(before.Unready, name) && !r.accepts(cluster.FindingNotReady, name) {
-			return fmt.Sprintf("pod %s to be ready (%s:%s)", pod, cluster.FindingNotReady, name), nil
+			return fmt.Sprintf("pod %s to be ready", pod) + howToIgnore(name), nil
 		}
 	}
 	return "", nil

@@ -40,7 +40,7 @@ func (s *Session) connect(ctx context.Context) error {
 	for _, listed := range s.config.Inventory.Hosts {
 		host := &cluster.Host{Name: listed.Name, Err: failed[listed.Name]}
 		for _, role := range listed.Roles {
-			host.Hints = append(host.Hints, string(role))
+			host.ListedRoles = append(host.ListedRoles, cluster.Role(role))
 		}
 		s.hosts = append(s.hosts, host)
 	}
@@ -67,7 +67,7 @@ func (s *Session) inspect(ctx context.Context, chosen func(*cluster.Host) bool) 
 		if err != nil {
 			host = &cluster.Host{Name: old.Name, NodeName: old.NodeName, Err: err}
 		}
-		host.Hints, hosts[i] = old.Hints, host
+		host.ListedRoles, hosts[i] = old.ListedRoles, host
 	})
 	s.mu.Lock()
 	s.hosts = hosts
@@ -172,7 +172,7 @@ func requireHosts(hosts []*cluster.Host) error {
 	var problems []*cluster.Problem
 	names := map[cause][]string{}
 	for _, host := range hosts {
-		if host.Err == nil || host.NodeName == "" && len(host.Hints) == 0 {
+		if host.Err == nil || host.NodeName == "" && len(host.ListedRoles) == 0 {
 			continue
 		}
 		problem := hostProblem(host)

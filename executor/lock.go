@@ -43,9 +43,7 @@ func (s *Session) lock(ctx context.Context) error {
 		return lockedBy(holder)
 	}
 	l := &lease{hosts: s.config.Hosts, record: record, unlock: unlock}
-	l.voters = slices.DeleteFunc(s.knownHosts(), func(host *cluster.Host) bool {
-		return !host.ControlPlane() && (host.Err == nil || !slices.Contains(host.Hints, "control-plane"))
-	})
+	l.voters = slices.DeleteFunc(s.knownHosts(), func(host *cluster.Host) bool { return !host.MayBeControlPlane() })
 	l.alive, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.journal.Close()
 	stale := s.journal

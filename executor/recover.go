@@ -51,7 +51,7 @@ func busy(host *cluster.Host) bool {
 // awaitHosts inspects the hosts, and gives those that are rebooting time to come back.
 func (r *run) awaitHosts(ctx context.Context) (hosts []*cluster.Host, err error) {
 	away := func(host *cluster.Host) bool {
-		return errors.Is(host.Err, cluster.ErrLost) && !r.isSkipped(host) && (r.nodeOf(host) != "" || len(host.Hints) > 0)
+		return errors.Is(host.Err, cluster.ErrLost) && !r.isSkipped(host) && (r.nodeOf(host) != "" || len(host.ListedRoles) > 0)
 	}
 	chosen := r.notSkipped
 	var missing *cluster.Host
@@ -66,7 +66,8 @@ func (r *run) awaitHosts(ctx context.Context) (hosts []*cluster.Host, err error)
 	})
 	if _, late := errors.AsType[*timeoutError](err); late {
 		step := cluster.Step{Kind: cluster.StepMend, Node: r.nodeOf(missing), Host: missing.Name, Title: "reconnect"}
-		step.Quorum = step.Node == "" || slices.ContainsFunc(missing.Hints, func(role string) bool { return role != "worker" })
+		step.Quorum = step.Node == "" || r.journal.HoldsQuorum(missing.Name) ||
+			slices.ContainsFunc(missing.ListedRoles, func(role cluster.Role) bool { return role != cluster.RoleWorker })
 		return nil, &stepError{step, hostProblem(missing)}
 	}
 	return slices.DeleteFunc(hosts, r.isSkipped), err

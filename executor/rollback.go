@@ -42,7 +42,7 @@ func (s *Session) RollBack(ctx context.Context, preview *cluster.Rollback) (clus
 	return s.newRun(story, false).execute(ctx)
 }
 
-// rollbackOptions keeps what the operator allowed the upgrade's drains, and where its programs came from.
+// rollbackOptions keeps the upgrade's mirrors, its accepted findings, and which pods it was allowed to evict.
 func (s *Session) rollbackOptions() cluster.Options {
 	options := cluster.DefaultOptions()
 	if last := s.journal.Run(); last != nil {
@@ -69,14 +69,13 @@ func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &hopPlan, Message: hop.Reason})
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s back to %s", hop.From, hop.Release)})
-	r.steering.Store(slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.Steered }))
 	planned := false
 	for _, phase := range hopPlan.Phases {
 		if !planned && !has(phase, isKind(cluster.StepDeliver, cluster.StepStage)) {
 			if err := r.commit(nil); err != nil {
 				return err
 			}
-			if err := errors.Join(r.note(journal.Record{Type: journal.Planned, Plan: &hopPlan}), r.unsteer(ctx)); err != nil {
+			if err := errors.Join(r.note(journal.Record{Type: journal.Planned, Plan: &hopPlan}), r.liftOldSteering(ctx)); err != nil {
 				return err
 			}
 			planned = true
@@ -154,6 +153,16 @@ func (r *run) restored(ctx context.Context, step cluster.Step) (bool, error) {
 		return true, nil
 	}
 	return r.jobSucceeded(ctx, step)
+}
+
+// inOutage reports whether a task belongs to the stretch in which the control plane is down, which has no safe point.
+func (r *run) inOutage(task cluster.Task, first bool) bool {
+	if !r.story().Restores {
+		return false
+	}
+	begun := !first || slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) })
+	return slices.ContainsFunc(task.Steps, isKind(cluster.StepRestore, cluster.StepStart)) ||
+		begun && slices.ContainsFunc(task.Steps, isKind(cluster.StepStop))
 }
 
 // awaitOldKubelet asks nothing of the node's pods, which a broken control plane may keep from being ready.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,24 @@ func TestARollbackNeedsNoAPI(t *testing.T) {
 		if w.isAt("1.32.3"); preview.LossesFault == "" || w.node("worker1").Drains != 1 || w.node("cp3").Etcd != v("3.5.21") {
 			t.Errorf("%+v, %+v", preview.LossesFault, w.node("cp3"))
 		}
+	})
+}
+
+func TestARollbackDoesNotStopWhileTheControlPlaneIsDown(t *testing.T) {
+	inWorld(t, 3, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		_, err := w.rollBack(process{on: func(session *Session, event cluster.Event) {
+			if event.Type == cluster.StepStarted && event.Step == cluster.StepStop {
+				session.Stop()
+			}
+		}}, "")
+		w.ends(err, cluster.Stopped)
+		started := slices.DeleteFunc(w.seen(cluster.StepDone), func(event cluster.Event) bool { return event.Step != cluster.StepStart })
+		if len(started) != 5 {
+			t.Errorf("%d of 5 nodes were started again", len(started))
+		}
+		w.rollsBack()
+		w.isAt("1.32.3")
 	})
 }
 

@@ -112,6 +112,11 @@ func (s *Session) Logs(ctx context.Context, node string) ([]string, error) {
 	return nil, &cluster.Problem{Where: node, What: "no host of the inventory is this node"}
 }
 
+// Inspected returns the cluster's ID, its hosts as they were last inspected, and the way to them. It needs no API.
+func (s *Session) Inspected() (id string, hosts []*cluster.Host, via cluster.Hosts) {
+	return s.id, s.knownHosts(), s.config.Hosts
+}
+
 // Pause holds the run at the next safe point, or lets it go on.
 func (s *Session) Pause(on bool) { s.brake.pause(on) }
 

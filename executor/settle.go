@@ -56,7 +56,7 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 				return "", err
 			}
 			if missing > workload.Missing && !r.accepts(cluster.FindingNotReady, name) {
-				return fmt.Sprintf("%d more ready in %s (%s:%s)", missing-workload.Missing, workload.Workload, cluster.FindingNotReady, name), r.brake.halted()
+				return fmt.Sprintf("%d more ready in %s", missing-workload.Missing, workload.Workload) + howToIgnore(name), r.brake.halted()
 			}
 		}
 		return r.residentsPending(ctx, step)

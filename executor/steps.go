@@ -76,6 +76,10 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 
 func never(context.Context, cluster.Step) (bool, error) { return false, nil }
 
+func (r *run) finished(_ context.Context, step cluster.Step) (bool, error) {
+	return r.journal.Finished(step), nil
+}
+
 func (r *run) jobSucceeded(ctx context.Context, step cluster.Step) (bool, error) {
 	state, err := r.config.Hosts.State(ctx, step)
 	return state == cluster.JobSucceeded, err

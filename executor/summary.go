@@ -2,116 +2,14 @@ package executor
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/route"
 )
-
-// conclude ends this process's part: it closes a run that cannot or need not be resumed, and sums up.
-func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) {
-	_, windowEnded := errors.AsType[*windowError](err)
-	if deliberate := err == nil || windowEnded || errors.Is(err, errDeclined); deliberate && r.written && r.story().Rollback == nil {
-		r.recordRest(ctx)
-	}
-	if r.story().Rollback != nil {
-		_ = os.Remove(r.raisedSnapshot()) // a resumed run makes it again
-	}
-	err = r.outcome(ctx, err)
-	ended := journal.Record{Type: journal.RunEnded, Exit: new(0)}
-	if err != nil {
-		ended.Exit, ended.Message = new(int(cluster.OutcomeOf(err))), cluster.WithoutLog(err.Error())
-	}
-	_ = r.note(ended) // only the report needs it, and the journal may be what failed
-	summary := r.summarize(ctx)
-	switch {
-	case err == nil:
-		r.events.emit(cluster.Event{Type: cluster.RunDone, Message: "done"})
-	case cluster.OutcomeOf(err) == cluster.Stopped:
-		r.events.emit(cluster.Event{Type: cluster.RunStopped, Message: err.Error()})
-	default:
-		r.events.emit(cluster.Event{Type: cluster.RunFailed, Message: err.Error()})
-	}
-	return summary, err
-}
-
-func (r *run) outcome(ctx context.Context, err error) error {
-	failure, _ := errors.AsType[*stepError](err)
-	problem, explained := errors.AsType[*cluster.Problem](err)
-	window, _ := errors.AsType[*windowError](err)
-	untouched := !r.changed.Load() && len(r.story().Done) == 0 && r.begunHop().IsZero()
-	closeRun := func() error { return r.note(journal.Record{Type: journal.RunClosed}) }
-	switch {
-	case err == nil:
-		return nil
-	case cluster.OutcomeOf(context.Cause(ctx)) == cluster.Locked:
-		return context.Cause(ctx)
-	case ctx.Err() != nil:
-		return &cluster.Problem{Outcome: cluster.Stopped, What: "left at once", State: "a command that was running on a node goes on there, and a resume reattaches to it"}
-	case errors.Is(err, errDeclined) && r.begunHop().IsZero():
-		r.tidyAll(ctx)
-		return closeRun()
-	case window != nil:
-		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped: " + window.Error(), State: r.describeState(ctx)}
-	case isStop(err):
-		return &cluster.Problem{Outcome: cluster.Stopped, What: "stopped at a safe point", State: r.describeState(ctx)}
-	case errors.Is(err, errLeftBehind):
-		problem.Outcome = cluster.Failed
-		r.tidyAll(ctx)
-		return errors.Join(problem, closeRun())
-	case !explained:
-		return err
-	case r.story().Rollback != nil && !r.written:
-		problem.Outcome, problem.State = cluster.Refused, "nothing has changed"
-		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
-		if r.Unfinished() == nil && r.rollingBack() == nil { // otherwise the receipts are needed, and that run tidies
-			r.tidyHosts(ctx)
-		}
-	case failure != nil && untouched && refusesHop(failure):
-		// The release cannot be had or would not start. That is a refusal, and the operator may well choose another.
-		problem.Outcome, problem.State = cluster.Refused, "nothing has changed"
-		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
-		r.tidyAll(ctx)
-		return errors.Join(problem, closeRun())
-	case failure != nil || !untouched && problem.Outcome == cluster.Refused:
-		problem.Outcome = cluster.Failed
-	}
-	return err
-}
-
-// isStop reports whether a run has ended because it was told to.
-func isStop(err error) bool {
-	return errors.Is(err, errDeclined) || errors.Is(err, errStopped) || errors.Is(err, context.Canceled)
-}
-
-// tidyAll removes what was staged for a hop that will not happen.
-func (r *run) tidyAll(ctx context.Context) {
-	if r.written {
-		r.tidyHosts(ctx)
-	}
-}
-
-func (r *run) tidyHosts(ctx context.Context) {
-	if r.facts == nil {
-		return
-	}
-	forEach(r.facts.Hosts, func(_ int, host *cluster.Host) {
-		if host.Err == nil && !r.isSkipped(host) {
-			_ = r.config.Hosts.Tidy(ctx, host.Name, cluster.Version{}) // what stays is removed by the next run
-		}
-	})
-}
-
-func refusesHop(failure *stepError) bool {
-	_, ended := errors.AsType[*jobError](failure)
-	return ended && slices.Contains([]cluster.StepKind{cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge}, failure.step.Kind)
-}
 
 func (r *run) summarize(ctx context.Context) cluster.Summary {
 	story := r.story()
@@ -119,7 +17,7 @@ func (r *run) summarize(ctx context.Context) cluster.Summary {
 	summary.Closed = story.Closed || !r.written && r.begunHop().IsZero()
 	for _, hop := range story.Route[:len(story.Done)] {
 		summary.After = hop.Release
-		if r.leavesDistribution(hop) {
+		if r.story().LeavesDistribution(hop) {
 			summary.Todo = append(summary.Todo, fmt.Sprintf(
 				"Apply the distribution's own changes for %s: none is configured here, so that version is not recorded in the cluster.", hop.Distribution))
 		}
@@ -135,6 +33,9 @@ func (r *run) summarize(ctx context.Context) cluster.Summary {
 	defer cancel()
 	if facts, err := r.gather(ctx, r.knownHosts(), 0); err == nil {
 		summary.Todo = append(summary.Todo, leftovers(facts, story.Skipped)...)
+		if r.renewedCertificates() {
+			summary.Todo = append(summary.Todo, "kubeadm has renewed admin.conf. Replace your copies of it, such as ~/.kube/config, before they expire.")
+		}
 		request := r.request(ctx, facts, cluster.Target{}, story.Options)
 		request.From = summary.After
 		summary.Next, _, _ = route.Next(request) // with no answer, the summary names none
@@ -171,7 +72,13 @@ func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {
 			todo = append(todo, fmt.Sprintf("%s still says %s %s: kubehop does not edit another tool's records.", record.Source, record.Name, record.Version))
 		}
 	}
-	return append(todo, "kubeadm has renewed admin.conf. Replace your copies of it, such as ~/.kube/config, before they expire.")
+	return todo
+}
+
+// renewedCertificates is false where the control plane stayed as it was, or where kubeadm has no key to sign with.
+func (r *run) renewedCertificates() bool {
+	keyless := func(host *cluster.Host) bool { return host.Survey != nil && host.Survey.ExternalCA }
+	return slices.Contains(r.journal.Begun(), cluster.StepUpgradeApply) && !slices.ContainsFunc(r.facts.Hosts, keyless)
 }
 
 func (s *Session) nothingToDo(facts *cluster.Facts) cluster.Summary {

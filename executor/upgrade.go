@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +22,7 @@ type run struct {
 	prepared  []journal.Record
 	preparing sync.Mutex
 	started   time.Time
-	// asked is set once this process has had a hop confirmed, and changed once it has begun to upgrade a node.
+	// asked is set once this process has had a hop confirmed, and changed once it has begun a step that lasts.
 	asked   bool
 	changed atomic.Bool
 	facts   *cluster.Facts // of the present hop, without skipped workers
@@ -61,6 +60,9 @@ func (r *run) execute(ctx context.Context) (cluster.Summary, error) {
 	defer leave()
 	defer r.watchHealth(ctx)()
 	defer r.events.closeLog()
+	if r.written {
+		r.events.openLog(r.config.Store, r.story())
+	}
 
 	r.events.emit(cluster.Event{Type: cluster.RunStarted, Run: new(*r.story()), Message: describeRoute(r.story().Left())})
 	var err error
@@ -87,7 +89,7 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 		return err
 	}
 	message := "the cluster is at " + hop.Kubernetes.String()
-	if r.leavesDistribution(hop) {
+	if r.story().LeavesDistribution(hop) {
 		message += "; the distribution's own changes for " + hop.Distribution + " are yours to apply"
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopDone, Message: message})
@@ -131,8 +133,7 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) err
 }
 
 func (r *run) runPlan(ctx context.Context, plan cluster.HopPlan) (err error) {
-	r.steering.Store(slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.Steered }))
-	if err := r.unsteer(ctx); err != nil {
+	if err := r.liftOldSteering(ctx); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, r.unsteer(ctx)) }()
@@ -148,11 +149,6 @@ func (r *run) runPlan(ctx context.Context, plan cluster.HopPlan) (err error) {
 		}
 	}
 	return nil
-}
-
-// leavesDistribution reports whether a hop reaches a distribution's version whose own changes nobody has configured.
-func (r *run) leavesDistribution(hop cluster.Hop) bool {
-	return hop.Distribution != hop.From.Distribution && r.story().Rollback == nil && !r.story().Options.Applies(hop)
 }
 
 // note appends to the run's journal. Before the first confirmation there is none, and only a rollback has anything to keep.

@@ -76,7 +76,7 @@ func (r *run) addonsPending(addons cluster.Addons, step cluster.Step, absentNode
 		if addon == nil || r.accepts(cluster.FindingNotReady, "kube-system/"+addon.Name) {
 			continue
 		}
-		proxy, hint := addon == addons.KubeProxy, fmt.Sprintf(" (%s:kube-system/%s)", cluster.FindingNotReady, addon.Name)
+		proxy, hint := addon == addons.KubeProxy, howToIgnore("kube-system/"+addon.Name)
 		version := step.CoreDNS
 		if proxy {
 			version = step.Version

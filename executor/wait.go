@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -94,7 +95,7 @@ func (s *Session) patiently(ctx context.Context, step cluster.Step, limit time.D
 // lostReason drops the fix, and the URL of a request, which differs from one poll to the next.
 func lostReason(err error) string {
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		return problem.Where + ": " + problem.What
+		return strings.TrimPrefix(problem.Where+": "+problem.What, ": ")
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return request.Err.Error()

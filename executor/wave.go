@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -87,33 +86,13 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 }
 
 func (r *run) mayStart(ctx context.Context, w *wave, task cluster.Task) error {
+	first := len(w.waiting) == len(w.phase.Tasks)
+	if r.inOutage(task, first) {
+		return context.Cause(ctx)
+	}
 	err := cmp.Or(context.Cause(ctx), r.brake.halted())
 	if err == nil && w.running == 0 {
 		err = r.safePoint(ctx)
 	}
-	return cmp.Or(err, r.taskFits(task, len(w.waiting) == len(w.phase.Tasks)))
-}
-
-func (r *run) steer(ctx context.Context, step cluster.Step) error {
-	r.steering.Store(true)
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.Steer(ctx, step.Node, true) })
-}
-
-// unsteer lifts every taint of ours, also one that a run which died has left.
-func (r *run) unsteer(ctx context.Context) error {
-	if !r.steering.Load() {
-		return nil
-	}
-	return r.patiently(ctx, cluster.Step{}, time.Minute, func() error {
-		objects, err := r.config.API.Objects(ctx)
-		for _, node := range objects.Nodes {
-			if node.Steered && err == nil {
-				if err = r.config.API.Steer(ctx, node.Name, false); errors.Is(err, cluster.ErrGone) {
-					err = nil
-				}
-			}
-		}
-		r.steering.Store(err != nil)
-		return err
-	})
+	return cmp.Or(err, r.taskFits(task, first))
 }

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -88,34 +87,4 @@ func (r *run) taskFits(task cluster.Task, first bool) error {
 		return nil
 	}
 	return r.fits(describeStep(task.Steps[i]), cluster.Phase{Tasks: []cluster.Task{task}})
-}
-
-func has(phase cluster.Phase, wanted func(cluster.Step) bool) bool {
-	return slices.ContainsFunc(phase.Tasks, func(task cluster.Task) bool { return slices.ContainsFunc(task.Steps, wanted) })
-}
-
-// recordRest tells the cluster that the nodes which lag were left on purpose, or that none is left any more.
-func (r *run) recordRest(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	err := r.patiently(ctx, cluster.Step{}, 15*time.Second, func() error {
-		objects, err := r.config.API.Objects(ctx)
-		if err != nil {
-			return err
-		}
-		_, version := objects.APIServers()
-		left := len(slices.DeleteFunc(objects.Nodes, func(node *cluster.Node) bool { return !node.Kubelet.Less(version) }))
-		switch {
-		case left > 0:
-			return r.config.API.RecordPartial(ctx, &cluster.PartialRun{
-				Version: version, Target: r.story().Target, Left: left, Operator: r.operator(), Time: r.config.Clock.Now(),
-			})
-		case objects.Partial != nil:
-			return r.config.API.RecordPartial(ctx, nil)
-		}
-		return nil
-	})
-	if err != nil {
-		r.events.emit(cluster.Event{Type: cluster.Warned, Message: "the cluster's record of which nodes are left could not be brought up to date: " + err.Error()})
-	}
 }

@@ -73,6 +73,8 @@ type process struct {
 	catalog  string
 	without  string // a host that the inventory lacks
 	ctx      context.Context
+	// allWorkers makes the inventory wrong about the control planes.
+	allWorkers bool
 }
 
 type askerFunc func(cluster.Question) cluster.Answer
@@ -97,6 +99,11 @@ func (w *world) open(p process) (session *Session, err error) {
 		},
 	}
 	config.Inventory.Hosts = slices.DeleteFunc(config.Inventory.Hosts, func(host inventory.Host) bool { return host.Name == p.without })
+	for i := range config.Inventory.Hosts {
+		if p.allWorkers {
+			config.Inventory.Hosts[i].Roles = []inventory.Role{inventory.Worker}
+		}
+	}
 	if p.stateDir != "" {
 		config.Store.Dir = p.stateDir
 	}

@@ -6,20 +6,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Limits, each far above real use: Kubernetes supports 5,000 nodes. docs/inventories.md states them.
-const (
-	maxFileBytes   = 16 << 20
-	maxTotalBytes  = 64 << 20 // of all files of one inventory
-	maxHosts       = 50_000   // in an inventory, and so in one range
-	maxNameBytes   = 253
-	maxValueBytes  = 16 << 10 // of a value that is needed; private keys are the longest
-	maxSSHArgs     = 100
-	maxYAMLValues  = 2_000_000 // after aliases are expanded
-	maxMemberships = 1_000_000 // of hosts and groups in groups
-	maxGroupDepth  = 100
-	maxWarnings    = 100
-)
-
 // place is where something was written. Line 0 stands for the whole file.
 type place struct {
 	file string
@@ -36,12 +22,4 @@ func (p place) String() string {
 // fault describes a mistake in an inventory. It must never quote text that could be part of a secret.
 func (p place) fault(fix, format string, args ...any) *cluster.Problem {
 	return &cluster.Problem{Outcome: cluster.BadInput, Where: p.String(), What: fmt.Sprintf(format, args...), Fix: fix}
-}
-
-func tooManyHosts(at place) error {
-	return at.fault("check the ranges, and list only the hosts of one cluster", "more than the limit of %d hosts", maxHosts)
-}
-
-func tooManyMemberships(at place) error {
-	return at.fault("list only the hosts and groups of one cluster", "more than the limit of %d group memberships", maxMemberships)
 }

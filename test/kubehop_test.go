@@ -142,17 +142,17 @@ func (p *process) await(node, step, words string) {
 	}
 }
 
-// finish waits for the exit code, and returns standard error.
-func (p *process) finish(code int) string {
+// finish waits for one of the exit codes, and returns standard error.
+func (p *process) finish(codes ...int) string {
 	p.Helper()
 	p.until(time.Hour, nothing)
 	_ = p.command.Wait() // judged by its exit code
 	p.Log(p.stderr.String())
-	if got := p.command.ProcessState.ExitCode(); got != code {
+	if got := p.command.ProcessState.ExitCode(); !slices.Contains(codes, got) {
 		for _, last := range p.seen[max(0, len(p.seen)-30):] {
 			p.Log(last)
 		}
-		p.Fatalf("exit code %d, want %d", got, code)
+		p.Fatalf("exit code %d, want %d", got, codes)
 	}
 	return p.stderr.String()
 }
@@ -161,6 +161,14 @@ func (p *process) kill() {
 	p.Helper()
 	p.check(p.command.Process.Kill())
 	p.finish(-1)
+}
+
+// killUnlessDone is for a run that may succeed at any moment.
+func (p *process) killUnlessDone() (killed bool) {
+	p.Helper()
+	p.check(p.command.Process.Kill())
+	p.finish(-1, 0)
+	return !p.command.ProcessState.Success()
 }
 
 func (p *process) count(eventType, node, step string) (count int) {

@@ -25,11 +25,10 @@ func TestKilledAtRandomMomentsOverTwoHops(t *testing.T) {
 	kills := 0
 	for ; ; kills++ {
 		run := l.start("upgrade", "-i", inventory, "--to", "1.34.3")
-		if !run.until(time.Duration(3000+random.IntN(37_000))*time.Millisecond, nothing) {
-			run.finish(0)
+		run.until(time.Duration(3000+random.IntN(37_000))*time.Millisecond, nothing)
+		if !run.killUnlessDone() {
 			break
 		}
-		run.kill()
 	}
 	t.Logf("killed %d times", kills)
 	if kills < 10 {

@@ -66,7 +66,7 @@ func (s *clusterScreen) nodeTable() table {
 			install = string(node.Host.Install.Method)
 		}
 		state, trouble := nodeState(node)
-		row := []cell{{node.Name, s.plain}, {node.Role(), s.dim}, {"✓ " + state, s.good}, {node.Kubelet.String(), s.plain},
+		row := []cell{{node.Name, s.plain}, {string(node.Role()), s.dim}, {"✓ " + state, s.good}, {node.Kubelet.String(), s.plain},
 			{node.Pods[cluster.APIServer].Version().String(), s.plain}, {install, s.dim}}
 		if trouble {
 			row[2] = cell{"! " + state, s.warn}
@@ -85,7 +85,7 @@ func (s *clusterScreen) versionTable() (table, []string) {
 	for _, reading := range route.Agreements(readings) {
 		on := reading.Where()
 		if len(reading.Nodes) > 3 {
-			on = count(len(reading.Nodes), "node")
+			on = cluster.Count(len(reading.Nodes), "node")
 		}
 		t.add(cell{reading.What, s.plain}, cell{reading.Version, s.bold}, cell{on, s.plain}, cell{reading.Source, s.dim})
 	}
@@ -111,7 +111,7 @@ func (s *clusterScreen) headline() string {
 	if newest != oldest {
 		version += " to " + newest.String()
 	}
-	parts := []string{count(len(s.facts.ControlPlanes()), "control plane"), count(len(s.facts.Workers()), "worker")}
+	parts := []string{cluster.Count(len(s.facts.ControlPlanes()), "control plane"), cluster.Count(len(s.facts.Workers()), "worker")}
 	if records := s.facts.Distributions; len(records) > 0 {
 		parts = slices.Insert(parts, 0, records[0].Name+" "+records[0].Version)
 	}

@@ -34,22 +34,20 @@ func (w *wizard) showCommands(steps []cluster.Step) {
 		version       cluster.Version
 		title, script string
 	}
-	var actions []action
-	nodes := map[action][]string{}
-	for _, step := range steps {
+	actionOf := func(step cluster.Step) action {
 		script := w.session.Script(step)
 		if step.Repair != nil {
 			script = strings.TrimSpace(step.Repair.Diff + "\n" + script)
 		}
-		next := action{step.Version, step.Title, cmp.Or(script, "# "+withoutScript(step))}
-		if nodes[next] == nil {
-			actions = append(actions, next)
-		}
-		nodes[next] = append(nodes[next], cmp.Or(step.Node, "the cluster"))
+		return action{step.Version, step.Title, cmp.Or(script, "# "+withoutScript(step))}
 	}
 	var text strings.Builder
-	for _, a := range actions {
-		fmt.Fprintf(&text, heading+"%s: %s, on %s\n%s\n\n", a.version, a.title, cluster.ListUpTo(nodes[a], 20), strings.TrimRight(a.script, "\n"))
+	for a, alike := range cluster.Grouped(steps, actionOf) {
+		var nodes []string
+		for _, step := range alike {
+			nodes = append(nodes, cmp.Or(step.Node, "the cluster"))
+		}
+		fmt.Fprintf(&text, heading+"%s: %s, on %s\n%s\n\n", a.version, a.title, cluster.ListUpTo(nodes, 20), strings.TrimRight(a.script, "\n"))
 	}
 	w.showText("Commands, run as root", text.String())
 }

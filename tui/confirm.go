@@ -13,7 +13,7 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 	name, hop := q.Facts.Config.ClusterName, q.Plan.Hop
 	position, about := w.run.position(), w.hopFacets(q)
 	body := func(width int) []string {
-		title := w.bold(position+hop.From.String()+" → "+hop.String()) + w.dim(" · about "+roughly(q.Plan.Estimate()))
+		title := w.bold(position+hop.From.String()+" → "+hop.String()) + w.dim(" · about "+cluster.Roughly(q.Plan.Estimate()))
 		return paragraphs(append([]string{title}, w.routeLines(w.run.Route, len(w.run.Done), false, width)...), w.facets(width, about...))
 	}
 	commands := bind("tab", "commands", func() { w.showPlans(q.Plan) })
@@ -111,7 +111,7 @@ func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
 	body := func(width int) []string {
 		return paragraphs(w.overview(width), w.facets(width, about...))
 	}
-	return w.newDecision(body, fmt.Sprintf("Run %s on %s, for about %s?", count(len(q.Steps), "step"), where, roughly(plan.Estimate())),
+	return w.newDecision(body, fmt.Sprintf("Run %s on %s, for about %s?", cluster.Count(len(q.Steps), "step"), where, cluster.Roughly(plan.Estimate())),
 		bind("y", "run", answer.with(cluster.Yes)), bind("n", "stop, to resume later", answer.with(cluster.No)),
 		bind("tab", "commands", func() { w.showCommands(q.Steps) }))
 }

@@ -45,7 +45,9 @@ func (s *connectScreen) proceed() {
 		return
 	}
 	if run := s.session.Unfinished(); run != nil {
-		s.offerResume(run)
+		if s.failure = run.RefuseOtherBackup(s.config.BackupDir); s.failure == nil {
+			s.offerResume(run)
+		}
 		return
 	}
 	if s.config.Resume {
@@ -128,7 +130,7 @@ func (w *wizard) askHostKeys(q cluster.HostKeyQuestion, answer reply) screen {
 		for _, key := range q.Keys {
 			keys = append(keys, w.bold(key.Host)+"  "+w.dim(key.Address+"  "+key.Type), "  "+w.plain(key.Fingerprint))
 		}
-		return paragraphs(w.hostsSoFar(width), w.marked(w.warn, "!", "known_hosts has no key for "+count(len(q.Keys), "host")+".", width), keys,
+		return paragraphs(w.hostsSoFar(width), w.marked(w.warn, "!", "known_hosts has no key for "+cluster.Count(len(q.Keys), "host")+".", width), keys,
 			wrap(w.dim, "To compare, run on a host's console:\n  for key in /etc/ssh/ssh_host_*.pub; do ssh-keygen -lf $key; done", width))
 	}
 	return w.newDecision(body, "Trust these keys and remember them?",

@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,38 +11,13 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// scroll shows a text that may be longer than its place.
-type scroll struct{ top, height, length int }
-
-func (s *scroll) draw(t theme, lines []string, height int) []string {
-	s.length, s.height = len(lines), height
-	if len(lines) <= height {
-		return lines
-	}
-	s.height = max(1, height-1)
-	s.move(0)
-	more := "↑ more above"
-	if below := s.length - s.top - s.height; below > 0 {
-		more = fmt.Sprintf("↓ %s", count(below, "more line"))
-	}
-	return append(slices.Clone(lines[s.top:s.top+s.height]), t.accent(more))
-}
-
-func (s *scroll) move(by int) { s.top = max(0, min(s.top+by, s.length-s.height)) }
-
-func (s *scroll) bindings() []binding {
-	if s.length <= s.height {
-		return nil
-	}
-	return movement("scroll", s.height, s.move)
-}
-
 // dialog is a screen of text, with perhaps a question and a field that stay in sight below it.
 type dialog struct {
 	page
 	body     func(width int) []string
 	question string
 	input    *field
+	optional bool // the field may be left empty
 	keys     []binding
 	scroll   scroll
 }
@@ -59,7 +33,7 @@ func (w *wizard) newDecision(body func(width int) []string, question string, key
 	return d
 }
 
-// newPrompt asks for a line of text, which may not be empty.
+// newPrompt asks for a line of text, which may be empty only if the dialog is optional.
 func (w *wizard) newPrompt(body func(width int) []string, question, text string, done func(text string), cancel func()) *dialog {
 	d := w.newDialog(body)
 	d.question, d.input = question, newField(text)
@@ -68,7 +42,7 @@ func (w *wizard) newPrompt(body func(width int) []string, question, text string,
 		if !d.input.secret {
 			text = strings.TrimSpace(text)
 		}
-		if text != "" {
+		if text != "" || d.optional {
 			done(text)
 		}
 	}), bind("esc", "back", cancel)}
@@ -128,14 +102,6 @@ func (t theme) explain(err error, width int) []string {
 			t.facets(width, facet{"Where", e.Where}, facet{"State", e.State}, facet{"Fix", e.Fix}), log)
 	}
 	return t.marked(t.bad, "✗", err.Error(), width)
-}
-
-// marked draws a paragraph that hangs behind a mark.
-func (t theme) marked(paint style, mark, text string, width int) []string {
-	lines := wrap(paint, text, width-2)
-	indent("  ", lines[1:])
-	lines[0] = paint(mark+" ") + lines[0]
-	return lines
 }
 
 // showProblem reports a call that failed, unless the operator cancelled it.

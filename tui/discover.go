@@ -31,7 +31,7 @@ func (w *wizard) offerToSave(found *inventory.Inventory) {
 		hosts.add(cell{host.Name, w.plain}, cell{host.Address, w.plain}, cell{cluster.ListUpTo(roles, 3), w.dim})
 	}
 	body := func(width int) []string {
-		blocks := [][]string{{w.good("✓ Found " + count(len(found.Hosts), "host"))}}
+		blocks := [][]string{{w.good("✓ Found " + cluster.Count(len(found.Hosts), "host"))}}
 		for _, warning := range found.Warnings {
 			blocks = append(blocks, w.marked(w.warn, "!", warning, width))
 		}

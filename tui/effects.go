@@ -48,7 +48,7 @@ func extras(plan cluster.HopPlan) []facet {
 		all[i].text = strings.Join(found[all[i].label], "\n")
 	}
 	if plan.Deferred > 0 {
-		all = append(all, facet{"Kubelets", "stay as they are on " + count(plan.Deferred, "worker") + ", with no drain"})
+		all = append(all, facet{"Kubelets", "stay as they are on " + cluster.Count(plan.Deferred, "worker") + ", with no drain"})
 	}
 	if len(plan.LeftOut) > 0 {
 		all = append(all, facet{"Left out", cluster.List(plan.LeftOut) + ", for a later run"})
@@ -78,7 +78,7 @@ func disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	say(len(nodesWith(plan, cluster.StepUpgradeApply, cluster.StepControlPlaneHealth)) > 0, len(facts.ControlPlanes()),
 		"The only control plane restarts: the API is away for minutes.", "Control planes restart one at a time, while the others serve.")
 	if drains := plan.Drains(); drains > 0 {
-		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", count(drains, "node"), widestWave(plan)))
+		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), widestWave(plan)))
 	}
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
 		effects = append(effects, "Each of those reboots while it is drained.")
@@ -128,4 +128,14 @@ func (w *wizard) window(work time.Duration) string {
 		return "Nothing starts that is not expected to end by " + end + "."
 	}
 	return ""
+}
+
+// nodesWith returns the nodes that have a kind of step in a plan.
+func nodesWith(plan cluster.HopPlan, kinds ...cluster.StepKind) (nodes []string) {
+	for step := range plan.Steps() {
+		if slices.Contains(kinds, step.Kind) {
+			nodes = append(nodes, step.Node)
+		}
+	}
+	return nodes
 }

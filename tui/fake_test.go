@@ -21,11 +21,12 @@ type fakeSession struct {
 	findings   []cluster.Finding
 	unfinished *cluster.Run
 	rollback   *cluster.Rollback
+	// refusal ends a resume before it begins.
+	refusal error
 	// realPlans has the real planner make every preview.
 	realPlans bool
 	previews  atomic.Int32
 
-	ask             cluster.Asker
 	emit            func(cluster.Event)
 	started         chan *cluster.Preview
 	end             chan error
@@ -144,6 +145,9 @@ func (f *fakeSession) Upgrade(ctx context.Context, preview *cluster.Preview) (cl
 }
 
 func (f *fakeSession) Resume(ctx context.Context) (cluster.Summary, error) {
+	if f.refusal != nil {
+		return cluster.Summary{}, f.refusal
+	}
 	return f.Upgrade(ctx, nil)
 }
 

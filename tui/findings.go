@@ -93,7 +93,7 @@ func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding
 
 // refusal leaves the blockers and their fixes in the scrollback.
 func (s *findingsScreen) refusal() error {
-	problem := &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade has " + count(s.blockers(), "blocker"), State: "nothing was changed"}
+	problem := &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade has " + cluster.Count(s.blockers(), "blocker"), State: "nothing was changed"}
 	for _, f := range s.findings() {
 		if f.Blocks() {
 			problem.Log = append(problem.Log, f.ID+": "+f.Message, "    fix: "+f.Fix)
@@ -142,9 +142,9 @@ func (s *findingsScreen) verdict(width int) []string {
 	if n == 0 {
 		return s.marked(s.good, "✓", "Nothing blocks the upgrade.", width)
 	}
-	text := count(n, "blocker") + ". Fix it and check again, or accept the risk."
+	text := cluster.Count(n, "blocker") + ". Fix it and check again, or accept the risk."
 	if n > 1 {
-		text = count(n, "blocker") + ". Fix them and check again, or accept each risk."
+		text = cluster.Count(n, "blocker") + ". Fix them and check again, or accept each risk."
 	}
 	if hops := s.reachable(); len(hops) > 0 {
 		text += fmt.Sprintf("\nThe way to %s is clear: press s to go only that far.", hops[len(hops)-1].Release)

@@ -69,7 +69,7 @@ func (w *wizard) header(width int) string {
 
 // health is on every screen of a run, so that no log or question hides it.
 func (w *wizard) health() string {
-	if w.run == nil || w.run.health == nil || w.summary != nil {
+	if w.run == nil || w.run.health == nil || w.run.over {
 		return ""
 	}
 	h := w.run.health

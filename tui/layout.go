@@ -97,23 +97,6 @@ func paragraphs(blocks ...[]string) (lines []string) {
 	return lines
 }
 
-// count writes "1 node" or "3 nodes".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// roughly writes an estimate.
-func roughly(d time.Duration) string {
-	minutes := max(1, int(d.Round(time.Minute).Minutes()))
-	if minutes < 60 {
-		return fmt.Sprintf("%d min", minutes)
-	}
-	return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
-}
-
 // elapsed writes a measured time.
 func elapsed(d time.Duration) string {
 	seconds := max(0, int(d.Seconds()))
@@ -124,4 +107,12 @@ func elapsed(d time.Duration) string {
 		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
 	}
 	return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+}
+
+// marked draws a paragraph that hangs behind a mark.
+func (t theme) marked(paint style, mark, text string, width int) []string {
+	lines := wrap(paint, text, width-2)
+	indent("  ", lines[1:])
+	lines[0] = paint(mark+" ") + lines[0]
+	return lines
 }

@@ -28,8 +28,8 @@ func plainTheme() theme { return newTheme(lipgloss.NewRenderer(io.Discard), true
 func sitDown(t testing.TB, fake *fakeSession, config Config) *operator {
 	config.Now = noon
 	if config.Open == nil {
-		config.Open = func(_ context.Context, _ string, ask cluster.Asker, emit func(cluster.Event)) (Session, error) {
-			fake.ask, fake.emit = ask, emit
+		config.Open = func(_ context.Context, _ string, _ cluster.Asker, emit func(cluster.Event)) (Session, error) {
+			fake.emit = emit
 			return fake, nil
 		}
 	}
@@ -81,7 +81,7 @@ func (o *operator) seesNo(text string) *operator {
 
 // keys presses named keys, and types anything else in one burst.
 func (o *operator) keys(names ...string) *operator {
-	special := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "down": tea.KeyDown, "up": tea.KeyUp, "ctrl+c": tea.KeyCtrlC}
+	special := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "down": tea.KeyDown, "up": tea.KeyUp, "ctrl+c": tea.KeyCtrlC, "backspace": tea.KeyBackspace}
 	for _, name := range names {
 		key := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)}
 		if keyType, ok := special[name]; ok {

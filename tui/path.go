@@ -32,7 +32,7 @@ func (w *wizard) showPath(target cluster.Target) {
 
 func cost(preview *cluster.Preview) string {
 	drains, _ := preview.Drains()
-	return roughly(preview.Estimate()) + " · " + count(drains, "drain")
+	return cluster.Roughly(preview.Estimate()) + " · " + cluster.Count(drains, "drain")
 }
 
 func (s *pathScreen) draw(width, height int) []string {
@@ -41,7 +41,7 @@ func (s *pathScreen) draw(width, height int) []string {
 	for i, plan := range s.preview.Plans {
 		blocks = append(blocks, s.describeHop(i, plan, width))
 	}
-	title := s.bold(count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(" · about "+cost(s.preview))
+	title := s.bold(cluster.Count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(" · about "+cost(s.preview))
 	if cost(s.preview) != s.first {
 		title += s.accent("  (was " + s.first + ")")
 	}
@@ -53,7 +53,7 @@ func (s *pathScreen) draw(width, height int) []string {
 
 func (s *pathScreen) cautions(width int) (lines []string) {
 	if _, saved := s.preview.Drains(); saved > 0 {
-		lines = s.marked(s.plain, "·", "Moving kubelets only when they must saves "+count(saved, "drain")+".\n"+cluster.FewestDrainsNote, width)
+		lines = s.marked(s.plain, "·", "Moving kubelets only when they must saves "+cluster.Count(saved, "drain")+".\n"+cluster.FewestDrainsNote, width)
 	} else if s.options.Kubelets == cluster.FewestDrains {
 		lines = s.marked(s.plain, "·", "On this path, moving kubelets only when they must saves no drain.", width)
 	}
@@ -65,7 +65,7 @@ func (s *pathScreen) cautions(width int) (lines []string) {
 
 func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []string {
 	hop := plan.Hop
-	title := s.title(fmt.Sprintf("%d  %s", i+1, hop.Release)) + s.dim(" · about "+roughly(plan.Estimate()))
+	title := s.title(fmt.Sprintf("%d  %s", i+1, hop.Release)) + s.dim(" · about "+cluster.Roughly(plan.Estimate()))
 	if hop.EndOfLife != "" {
 		end := s.endOfLife(hop.EndOfLife)
 		title += s.dim(" · ") + end.paint("end of life "+end.text)
@@ -101,23 +101,12 @@ func (s *pathScreen) bindings() []binding {
 }
 
 func (s *pathScreen) askPins() {
-	s.push(s.newPrompt(s.says("A middle hop takes the newest patch on offer, unless you name another."), "Versions to pass through, separated by commas",
+	prompt := s.newPrompt(s.says("A middle hop takes the newest patch on offer, unless you name another."), "Versions to pass through, separated by commas",
 		strings.Join(s.target.Via, ","), func(pins string) {
 			target := s.target
 			target.Via = strings.Fields(strings.ReplaceAll(pins, ",", " "))
 			s.replan(target, s.options, s.afterReplan(s))
-		}, s.back))
-}
-
-// afterReplan returns to a screen, unless the cluster has meanwhile reached the target and no plan is left to show.
-func (w *wizard) afterReplan(s screen) func() {
-	return func() {
-		for w.top() != s && len(w.stack) > 1 {
-			w.back()
-		}
-		for len(w.preview.Plans) == 0 && w.top().common().stage >= stagePath {
-			w.back()
-			w.notice = "Nothing is left to do: the cluster has reached the target."
-		}
-	}
+		}, s.back)
+	prompt.optional = true
+	s.push(prompt)
 }

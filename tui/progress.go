@@ -38,7 +38,7 @@ func (w *wizard) overview(width int) []string {
 	}
 	figures := w.bold(fmt.Sprintf(" %3.0f%%", share*100))
 	if left > 0 {
-		figures += w.plain("  about " + roughly(left) + " left")
+		figures += w.plain("  about " + cluster.Roughly(left) + " left")
 	}
 	figures += w.dim(" · " + elapsed(now.Sub(run.began)) + " so far")
 	size := max(8, min(width, maxProse)-46)

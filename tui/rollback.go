@@ -45,7 +45,7 @@ func (w *wizard) confirmRollback(preview *cluster.Rollback) {
 
 func (w *wizard) describeRollback(preview *cluster.Rollback, width int) []string {
 	hop := preview.Plan.Hop
-	head := append([]string{w.bold(fmt.Sprintf("Roll %s back: %s → %s", preview.ClusterName, hop.From, hop.Release)) + w.dim(" · about "+roughly(preview.Plan.Estimate()))},
+	head := append([]string{w.bold(fmt.Sprintf("Roll %s back: %s → %s", preview.ClusterName, hop.From, hop.Release)) + w.dim(" · about "+cluster.Roughly(preview.Plan.Estimate()))},
 		wrap(w.plain, cluster.RollbackAdvice, width)...)
 	var cautions []string
 	for _, caution := range slices.Concat(preview.Cautions(w.config.Now()), preview.Notes) {

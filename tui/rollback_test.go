@@ -56,6 +56,13 @@ func TestAnUnfinishedRollbackGoesOnWithNoSecondTyping(t *testing.T) {
 	}
 }
 
+func TestAnUnfinishedRollbackIsNotResumedForAnotherBackup(t *testing.T) {
+	fake := newFakeSession(1)
+	fake.unfinished = unfinishedRun(fake)
+	fake.unfinished.Rollback = &cluster.Backup{Dir: "/state/backups/one"}
+	sitDown(t, fake, Config{Inventory: "hosts.ini", Rollback: true, BackupDir: "/state/backups/other"}).sees("another backup").seesNo("Resume it?")
+}
+
 func TestARollbackThatNeverBeganIsNotResumedAsTheUpgrade(t *testing.T) {
 	o := inRollback(t)
 	o.fake.end <- &cluster.Problem{What: "the old programs cannot be had"}

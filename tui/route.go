@@ -61,35 +61,23 @@ func (t theme) routeLines(route []cluster.Hop, done int, underWay bool, width in
 }
 
 // moves says what a hop changes, with the components that move alike in one row.
-func moves(hop cluster.Hop) []facet {
-	var changes []string
-	components := map[string][]string{}
-	for _, move := range hop.Moves {
-		change := move.From + " → " + move.To
-		switch move.To {
-		case "":
-			change = move.From + " → kubeadm's own"
-		case move.From:
-			change = "stays " + move.From
+func moves(hop cluster.Hop) (all []facet) {
+	for change, alike := range cluster.Grouped(hop.Moves, describeMove) {
+		var components []string
+		for _, move := range alike {
+			components = append(components, move.Component)
 		}
-		if components[change] == nil {
-			changes = append(changes, change)
-		}
-		components[change] = append(components[change], move.Component)
-	}
-	var all []facet
-	for _, change := range changes {
-		all = append(all, facet{change, strings.Join(components[change], ", ")})
+		all = append(all, facet{change, strings.Join(components, ", ")})
 	}
 	return all
 }
 
-// nodesWith returns the nodes that have a kind of step in a plan.
-func nodesWith(plan cluster.HopPlan, kinds ...cluster.StepKind) (nodes []string) {
-	for step := range plan.Steps() {
-		if slices.Contains(kinds, step.Kind) {
-			nodes = append(nodes, step.Node)
-		}
+func describeMove(move cluster.Move) string {
+	switch move.To {
+	case "":
+		return move.From + " → kubeadm's own"
+	case move.From:
+		return "stays " + move.From
 	}
-	return nodes
+	return move.From + " → " + move.To
 }

@@ -25,6 +25,7 @@ func (w *wizard) start(run *tracker, plans []cluster.HopPlan, call func(context.
 	progress := &progressScreen{page: page{wizard: w, stage: stageUpgrade}}
 	w.run, run.plans = run, plans
 	w.push(progress)
+	w.session.Pause(false) // an earlier run may have ended with a pause wished for
 	w.work.setRunning(w.session)
 	w.work.jobs.Go(func() {
 		summary, err := call(w.work.ctx)
@@ -53,7 +54,7 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 		}
 		return
 	}
-	w.err = err
+	w.err, w.run.over = err, true
 	if (w.run.changed || w.run.resumed) && len(summary.Route) > 0 {
 		w.summary = &summary
 	}
@@ -69,7 +70,7 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 	run := w.run.Run
 	d := w.newDecision(func(width int) []string { return w.explain(err, width) }, "The run has stopped.", bind("q", "quit", w.work.leave))
 	if !summary.Closed {
-		d.keys = slices.Insert(d.keys, 0, bind("r", "resume", func() { w.back(); w.summary, w.err = nil, nil; w.resume(run) }))
+		d.keys = slices.Insert(d.keys, 0, bind("r", "resume", func() { w.back(); w.err = nil; w.resume(run) }))
 	}
 	d.stage = stageUpgrade
 	w.ring()
@@ -82,7 +83,7 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	if run.Updated.IsZero() {
 		started = "elsewhere: the nodes show it, and this machine has no journal of it"
 	}
-	done, backups := fmt.Sprintf("%d of %s", len(run.Done), count(len(run.Route), "hop")), backupFacet(run.Backups)
+	done, backups := fmt.Sprintf("%d of %s", len(run.Done), cluster.Count(len(run.Route), "hop")), backupFacet(run.Backups)
 	if run.Rollback != nil {
 		done, backups = "", facet{"Back to", run.Rollback.Dir}
 	}

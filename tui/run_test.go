@@ -41,6 +41,33 @@ func TestARunThatBreaksOffCanBeResumedInPlace(t *testing.T) {
 	}
 }
 
+func TestAResumeThatNeverBeginsKeepsTheSummaryOfWhatWasDone(t *testing.T) {
+	o := draining(t, 3, "worker1")
+	o.fake.end <- &cluster.Problem{What: "the lock was lost"}
+	o.sees("the lock was lost")
+	o.fake.refusal = &cluster.Problem{Outcome: cluster.Locked, What: "another run holds the lock"}
+	if summary, err := o.keys("r").sees("holds the lock").keys("q").finish(); summary == nil || cluster.OutcomeOf(err) != cluster.Locked {
+		t.Errorf("got %v, %v", summary, err)
+	}
+}
+
+func TestAPauseEndsWithItsRun(t *testing.T) {
+	o := inRun(t, newFakeSession(3)).keys("p")
+	if !o.fake.paused.Load() {
+		t.Fatal("the session was not asked to pause")
+	}
+	o.fake.end <- nil
+	if o.sees("[Findings]").keys("enter").sees("[Upgrade]"); o.fake.paused.Load() {
+		t.Error("the next run begins paused")
+	}
+}
+
+func TestAPinCanBeTakenAway(t *testing.T) {
+	o := atCluster(t, newFakeSession(1)).keys("enter").sees("[Target]").keys("enter").sees("[Path]")
+	o.keys("v", "1", "enter").until("the pin", func() bool { return len(o.target.Via) == 1 })
+	o.sees("[Path]").keys("v", "backspace", "enter").until("no pin", func() bool { return len(o.target.Via) == 0 })
+}
+
 func TestPauseAndGoOn(t *testing.T) {
 	o := draining(t, 3, "worker1").keys("p").sees("Pausing")
 	if !o.fake.paused.Load() {

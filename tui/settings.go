@@ -73,7 +73,7 @@ func (s *pathScreen) wave() int {
 
 // waveState says so where the canary, budgets or spare room keep the waves smaller than the operator allows.
 func (s *pathScreen) waveState() string {
-	state, widest := s.dim("Drain ")+s.bold(count(s.wave(), "worker"))+s.dim(" at a time"), 0
+	state, widest := s.dim("Drain ")+s.bold(cluster.Count(s.wave(), "worker"))+s.dim(" at a time"), 0
 	for _, plan := range s.preview.Plans {
 		widest = max(widest, widestWave(plan))
 	}

@@ -30,12 +30,12 @@ func afterPartialRun(target string) *fakeSession {
 	return fake
 }
 
-// inMixedRun has begun a run with one of each new kind of step, which keeps worker1's kubelet and leaves worker2 out.
+// inMixedRun has begun a run with hooks, add-ons, reboots and an external etcd, which keeps worker1's kubelet and leaves worker2 out.
 func inMixedRun(t *testing.T) (*operator, cluster.HopPlan) {
 	options := cluster.Options{Kubelets: cluster.FewestDrains, Nodes: []string{"worker1"}, Reboot: true, UpgradeEtcd: cluster.EtcdAsNeeded, Settings: cluster.Settings{
 		File:   "/srv/kubehop.yaml",
 		Hooks:  []cluster.Hook{{Name: "silence", At: cluster.BeforeHop, Run: "curl -H hunter2"}},
-		Addons: []cluster.Manifests{{Name: "calico", Path: "/srv/calico", At: cluster.AfterControlPlane}},
+		Addons: []cluster.AddonSource{{Name: "calico", Path: "/srv/calico", At: cluster.AfterControlPlane}},
 	}}
 	o := atPath(t, withExternalEtcd(newFakeSession(2)), Config{Options: options, StopBy: noon().Add(5 * time.Hour)}).keys("enter", "enter").sees("[Upgrade]")
 	return o, await(t, o.fake.started).Plans[0]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -22,7 +23,7 @@ func (w *wizard) newStart() *startScreen {
 		s.offer(cell{"Resume the " + kindOf(&run) + " of " + run.ClusterName, w.warn}, about, func() { w.connect(run.Inventory) })
 	}
 	for _, found := range inventory.Nearby(".") {
-		s.offer(cell{found.Path, w.bold}, found.Format+", "+count(found.Hosts, "host"), func() { w.connect(found.Path) })
+		s.offer(cell{found.Path, w.bold}, found.Format+", "+cluster.Count(found.Hosts, "host"), func() { w.connect(found.Path) })
 	}
 	s.offer(cell{"Choose a file…", w.plain}, "an inventory that you already have", func() { w.browse(".") })
 	if w.config.Discover != nil {

@@ -17,7 +17,7 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	case summary.Rollback != nil:
 		verdict = fmt.Sprintf("%s went back from %s to %s in %s. An upgrade can follow.", w.clusterLabel(), summary.Before, summary.After, elapsed(summary.Took))
 	case w.run.behind > 0:
-		verdict = fmt.Sprintf("The control plane of %s The kubelet is still older on %s.", verdict, count(w.run.behind, "worker"))
+		verdict = fmt.Sprintf("The control plane of %s The kubelet is still older on %s.", verdict, cluster.Count(w.run.behind, "worker"))
 	}
 	style, mark := w.good, "✓"
 	if len(summary.Skipped) > 0 || summary.After.Distribution != summary.Before.Distribution {

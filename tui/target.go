@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -81,7 +80,7 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 	if s.wished(d) {
 		note = s.wisher
 	}
-	return []cell{{d.String(), s.bold}, {count(len(d.Route), "hop"), s.plain}, {roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
+	return []cell{{d.String(), s.bold}, {cluster.Count(len(d.Route), "hop"), s.plain}, {cluster.Roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
 }
 
 // estimate plans each hop once, since the routes share most of theirs.
@@ -147,15 +146,4 @@ func (s *targetScreen) askVersion() {
 			s.back()
 			s.showPath(cluster.Target{Kubernetes: version, Via: s.config.Target.Via})
 		}, s.back))
-}
-
-// replan makes a new preview. The target and the options are kept only if that works.
-func (w *wizard) replan(target cluster.Target, options cluster.Options, done func()) {
-	session := w.session
-	load(w, "Planning, and checking the cluster", func(ctx context.Context) (*cluster.Preview, error) {
-		return session.Preview(ctx, target, options)
-	}, func(preview *cluster.Preview) {
-		w.target, w.options, w.preview, w.facts = target, preview.Options, preview, preview.Facts
-		done()
-	})
 }

@@ -22,6 +22,7 @@ type tracker struct {
 	pausing, paused  bool
 	// abandoned is set when the operator quits after a failure.
 	abandoned bool
+	over      bool
 	backedUp  bool
 	health    *cluster.Health
 	warning   string
@@ -230,9 +231,9 @@ func (r *nodeRow) next(event cluster.Event) *trackedStep {
 	return step
 }
 
-// hasDone reports whether a step of one of the kinds is finished in this hop.
-func (r *nodeRow) hasDone(kinds ...cluster.StepKind) bool {
-	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && slices.Contains(kinds, step.kind) })
+// hasDone reports whether a step of the kind is finished in this hop.
+func (r *nodeRow) hasDone(kind cluster.StepKind) bool {
+	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && step.kind == kind })
 }
 
 func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {

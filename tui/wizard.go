@@ -79,12 +79,9 @@ func newWizard(ctx context.Context, config Config, theme theme) *wizard {
 	w.mail = &mailbox{urgent: make(chan struct{}, 1)}
 	w.work = &work{stopping: make(chan struct{})}
 	w.work.ctx, w.work.leave = context.WithCancel(ctx)
-	switch {
-	case config.Inventory != "" || config.Simulated:
+	if config.Inventory != "" || config.Simulated {
 		w.connect(config.Inventory)
-	case config.Resume && len(config.Unfinished) == 1:
-		w.connect(config.Unfinished[0].Inventory)
-	default:
+	} else {
 		w.push(w.newStart())
 	}
 	return w

@@ -18,16 +18,29 @@ import (
 	"github.com/kubehop/kubehop/internal/node"
 )
 
-// The kinds of stored.
+type storedKind string
+
 const (
-	beforeHop   = "before-hop"
-	midHop      = "mid-hop"
-	kubeadmCopy = "kubeadm-copy"
+	beforeHop   storedKind = "before-hop"
+	midHop      storedKind = "mid-hop"
+	kubeadmCopy storedKind = "kubeadm-copy"
+)
+
+// result is what verify or prune made of something stored.
+type result string
+
+const (
+	whole    result = "whole"
+	damaged  result = "damaged"
+	foreign  result = "foreign"
+	toKeep   result = "keep"
+	toDelete result = "delete"
+	deleted  result = "deleted"
 )
 
 // stored is a backup on the bastion, or one of kubeadm's copies on a host.
 type stored struct {
-	Kind        string          `json:"kind"`
+	Kind        storedKind      `json:"kind"`
 	Cluster     string          `json:"cluster"`
 	ClusterName string          `json:"clusterName,omitempty"`
 	Host        string          `json:"host,omitempty"`
@@ -36,9 +49,8 @@ type stored struct {
 	Bytes       int64           `json:"bytes"`
 	From        cluster.Version `json:"from,omitzero"`
 	Hop         cluster.Version `json:"hop,omitzero"`
-	// Result is what verify or prune made of it, and Reason why.
-	Result string `json:"result,omitempty"`
-	Reason string `json:"reason,omitempty"`
+	Result      result          `json:"result,omitempty"`
+	Reason      string          `json:"reason,omitempty"`
 }
 
 func storedBackup(saved *cluster.Saved) stored {
@@ -50,6 +62,16 @@ func storedBackup(saved *cluster.Saved) stored {
 		item.Kind = midHop
 	}
 	return item
+}
+
+func (s stored) what() string {
+	switch s.Kind {
+	case beforeHop:
+		return fmt.Sprintf("%s, before %s", s.From, s.Hop)
+	case midHop:
+		return "mid-hop to " + s.Hop.String()
+	}
+	return "kubeadm's etcd copy"
 }
 
 func (s stored) place() string {
@@ -97,13 +119,15 @@ func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, 
 			return run(ctx, s, args)
 		}
 		return f.inspect(command, func(ctx context.Context, opened session) error {
-			id, hosts, via := opened.Reached()
+			id, hosts, via := opened.Inspected()
 			s.ids, s.hosts, s.keeper, s.begun = []string{id}, hosts, via.(copyKeeper), opened.Unfinished()
 			return run(ctx, s, args)
 		})
 	}
 	return command
 }
+
+var _ copyKeeper = (*node.Hosts)(nil)
 
 func newBackupsCommand() *cobra.Command {
 	command := new(backupsFlags).attach(&cobra.Command{
@@ -148,19 +172,15 @@ func (s shelf) backups(id string) []*cluster.Saved {
 
 func unreadable(err error) stored {
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		return stored{Dir: problem.Where, Result: "damaged", Reason: problem.What}
+		return stored{Dir: problem.Where, Result: damaged, Reason: problem.What}
 	}
-	return stored{Result: "damaged", Reason: err.Error()}
-}
-
-func isControlPlane(host *cluster.Host) bool {
-	return host.ControlPlane() || host.Err != nil && slices.Contains(host.Hints, "control-plane")
+	return stored{Result: damaged, Reason: err.Error()}
 }
 
 // copies returns each control plane's, the oldest first, and an error for those that did not answer.
 func (s shelf) copies(ctx context.Context) (byHost [][]stored, errs error) {
 	for _, host := range s.hosts {
-		if !isControlPlane(host) {
+		if !host.MayBeControlPlane() {
 			continue
 		}
 		var found []node.EtcdCopy
@@ -207,9 +227,9 @@ func (s shelf) verify(ctx context.Context, dirs []string) error {
 		item, err := storedBackup(saved), backup.Verify(saved)
 		if err == nil && s.hosts != nil && saved.Cluster != s.ids[0] {
 			err = &cluster.Problem{Outcome: cluster.Refused, Where: saved.Dir, What: "this backup is another cluster's"}
-			item.Result = "foreign"
-		} else if item.Result = "whole"; err != nil {
-			item.Result, item.Reason = "damaged", unreadable(err).Reason
+			item.Result = foreign
+		} else if item.Result = whole; err != nil {
+			item.Result, item.Reason = damaged, unreadable(err).Reason
 		}
 		items, errs = append(items, item), append(errs, err)
 	}
@@ -231,16 +251,14 @@ func (s shelf) write(items []stored) error {
 	header := []string{"CLUSTER", "TAKEN (UTC)", "WHAT", "SIZE", "WHERE"}
 	var rows [][]string
 	for _, item := range items {
-		what := map[string]string{beforeHop: fmt.Sprintf("%s, before %s", item.From, item.Hop), midHop: "mid-hop to " + item.Hop.String(), kubeadmCopy: "kubeadm's etcd copy"}
-		row := []string{cmp.Or(item.ClusterName, item.Cluster), item.Taken.Format(time.DateTime), what[item.Kind], humanize.IBytes(uint64(item.Bytes)), item.place()}
+		row := []string{cmp.Or(item.ClusterName, item.Cluster), item.Taken.Format(time.DateTime), item.what(), humanize.IBytes(uint64(item.Bytes)), item.place()}
 		if item.Kind == "" {
 			row = []string{"?", "?", "?", "?", item.Dir}
 		}
-		if item.Result == kept {
-			item.Result += ": " + item.Reason
-		}
-		if item.Result != "" {
-			row = slices.Insert(row, 0, item.Result)
+		if item.Result == toKeep {
+			row = slices.Insert(row, 0, string(toKeep)+": "+item.Reason)
+		} else if item.Result != "" {
+			row = slices.Insert(row, 0, string(item.Result))
 		}
 		rows = append(rows, row)
 	}

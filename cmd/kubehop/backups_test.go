@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -40,7 +39,7 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 	prune := func(keep uint16, change func(*shelf)) (left int, err error) {
 		opened := connect()
 		defer opened.Close()
-		id, hosts, _ := opened.Reached()
+		id, hosts, _ := opened.Inspected()
 		s := shelf{store: store, ids: []string{id}, hosts: hosts, keeper: &removed, begun: opened.Unfinished(), output: textFormat, out: io.Discard, log: io.Discard}
 		change(&s)
 		err = s.prune(t.Context(), &pruneFlags{keep: keep, yes: true})
@@ -79,25 +78,4 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 	if left, err := prune(1, func(*shelf) {}); err != nil || left != 1 || !slices.Equal(removed, twoCopies{"cp1/old", "cp2/old", "cp3/old"}) {
 		t.Errorf("%d backups left, %v removed: %v", left, removed, err)
 	}
-}
-
-var _ copyKeeper = (*node.Hosts)(nil)
-
-func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
-	_, open := simulate("blocker", "/srv/state", &clusterFlags{})
-	opened, err := open(t.Context(), "", nil, func(cluster.Event) {})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer opened.Close()
-	preview, err := opened.Preview(t.Context(), cluster.Target{Kubernetes: "1.33"}, cluster.DefaultOptions())
-	if err != nil {
-		t.Fatal(err)
-	}
-	var out strings.Builder
-	if err := changeRequest(preview, func(cluster.Step) string { return "echo ```" }).WriteMarkdown(&out); err != nil {
-		t.Fatal(err)
-	}
-	wantWords(t, out.String(), "blocked by drain-budget", "v1.31.4 → v1.32.13 → v1.33.13", "| Estimate | about", "### blocker drain-budget", "| Fix | kubectl",
-		"## Hop 2: v1.32.13 to v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text echo ``` ````")
 }

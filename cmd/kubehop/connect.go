@@ -134,16 +134,23 @@ func (f *clusterFlags) open(ctx context.Context, inventoryPath string, ask clust
 func (f *clusterFlags) executorConfig(loaded *inventory.Inventory, ask cluster.Asker, emit func(cluster.Event)) executor.Config {
 	config := executor.Config{
 		Inventory: loaded, Catalog: f.to.catalog, Distribution: f.to.fromDistribution, Options: f.options.given, Ask: ask, Emit: emit,
-		StopBy: f.stopBy.at, User: fmt.Sprintf("uid %d", os.Getuid()),
+		StopBy: f.stopBy.at,
 	}
 	if _, err := os.Stat(config.Catalog); err == nil { // a file, which a resume from elsewhere must find
 		config.Catalog, _ = filepath.Abs(config.Catalog)
 	}
-	if current, err := user.Current(); err == nil {
-		config.User = cmp.Or(os.Getenv("SUDO_USER"), current.Username)
-	}
-	config.Bastion, _ = os.Hostname() // only a name for people
+	config.User, config.Bastion = operator()
 	return config
+}
+
+// operator names who runs kubehop and where. The names are only for people.
+func operator() (name, bastion string) {
+	name = fmt.Sprintf("uid %d", os.Getuid())
+	if current, err := user.Current(); err == nil {
+		name = cmp.Or(os.Getenv("SUDO_USER"), current.Username)
+	}
+	bastion, _ = os.Hostname()
+	return name, bastion
 }
 
 // inspect opens a session for a command that changes nothing. Questions go to the terminal, and warnings to standard error.

@@ -21,6 +21,7 @@ type eventPrinter struct {
 	mu      sync.Mutex
 	backlog []cluster.Event
 	idle    chan struct{} // closed when the backlog has been written
+	ended   bool          // a run has said that it failed or was stopped
 }
 
 func newEventPrinter(w io.Writer, output format) *eventPrinter {
@@ -45,12 +46,28 @@ func (p *eventPrinter) print(event cluster.Event) {
 		return
 	}
 	p.backlog = append(p.backlog, event)
+	p.ended = p.ended || event.Type == cluster.RunFailed || event.Type == cluster.RunStopped
 	select {
 	case <-p.idle:
 		p.idle = make(chan struct{})
 		go p.drain()
 	default:
 	}
+}
+
+// endWith makes a failure the last event, also one that came before any run or between two.
+func (p *eventPrinter) endWith(err error) {
+	p.mu.Lock()
+	ended := p.ended
+	p.mu.Unlock()
+	if err == nil || ended {
+		return
+	}
+	ending := cluster.RunFailed
+	if cluster.OutcomeOf(err) == cluster.Stopped {
+		ending = cluster.RunStopped
+	}
+	p.print(cluster.Event{Time: time.Now(), Type: ending, Message: cluster.Printable(err.Error())})
 }
 
 func (p *eventPrinter) drain() {

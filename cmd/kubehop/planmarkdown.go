@@ -2,8 +2,8 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +47,7 @@ func changeRequest(preview *cluster.Preview, script func(cluster.Step) string) *
 
 func requestOverview(d *report.Document, preview *cluster.Preview) {
 	facts := preview.Facts
-	if blocked, ok := blockersError(preview.Findings).(*cluster.Problem); ok { //nolint:errorlint // it is not wrapped
+	if blocked, ok := errors.AsType[*cluster.Problem](blockersError(preview.Findings)); ok {
 		d.Text("As things stand, " + blocked.What + ". See the findings.")
 	}
 	oldest, _ := facts.APIServers()
@@ -65,7 +65,7 @@ func requestOverview(d *report.Document, preview *cluster.Preview) {
 	}
 	path[0] = preview.Plans[0].Hop.From.String()
 	table.Add("Path", strings.Join(path, " → "))
-	table.Add("Estimate", "about "+roughly(preview.Estimate()))
+	table.Add("Estimate", "about "+cluster.Roughly(preview.Estimate()))
 	drains, saved := preview.Drains()
 	table.Add("Drains", fmt.Sprint(drains))
 	if saved > 0 {
@@ -83,7 +83,7 @@ func requestHop(d *report.Document, number int, plan cluster.HopPlan) {
 	d.Heading(2, fmt.Sprintf("Hop %d: %s to %s", number, hop.From, hop.Release))
 	about := d.Table()
 	about.Add("Why", hop.Reason)
-	about.Add("Estimate", "about "+roughly(plan.Estimate()))
+	about.Add("Estimate", "about "+cluster.Roughly(plan.Estimate()))
 	about.Add("Source", hop.Source)
 	about.Add("End of life", hop.EndOfLife)
 	about.Add("Notes", strings.Join(hop.Notes, "\n"))
@@ -97,7 +97,7 @@ func requestHop(d *report.Document, number int, plan cluster.HopPlan) {
 	}
 	steps := d.Table("Phase", "At a time", "Nodes", "Steps")
 	for _, phase := range append(slices.Clone(plan.Phases), plan.Ahead) {
-		for text, same := range grouped(phase.Tasks, titles) {
+		for text, same := range cluster.Grouped(phase.Tasks, titles) {
 			var nodes []string
 			for _, task := range same {
 				nodes = append(nodes, task.Node)
@@ -109,25 +109,6 @@ func requestHop(d *report.Document, number int, plan cluster.HopPlan) {
 		if step.Repair != nil && step.Repair.Diff != "" {
 			d.Heading(3, strings.TrimSpace("Repair: "+step.Title+" "+step.Node))
 			d.Code(step.Repair.Diff)
-		}
-	}
-}
-
-// grouped yields the items that share a key, in the order in which the keys first come.
-func grouped[T any](items []T, keyOf func(T) string) iter.Seq2[string, []T] {
-	var order []string
-	groups := map[string][]T{}
-	for _, item := range items {
-		key := keyOf(item)
-		if groups[key] = append(groups[key], item); len(groups[key]) == 1 {
-			order = append(order, key)
-		}
-	}
-	return func(yield func(string, []T) bool) {
-		for _, key := range order {
-			if !yield(key, groups[key]) {
-				return
-			}
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -32,7 +31,7 @@ func writePlan(w io.Writer, preview *cluster.Preview, script func(cluster.Step) 
 		return
 	}
 	drains, saved := preview.Drains()
-	fmt.Fprintf(w, "\nAbout %s in all, with %s. Backups go to %s.\n", roughly(preview.Estimate()), english.Plural(drains, "drain", ""), preview.BackupDir)
+	fmt.Fprintf(w, "\nAbout %s in all, with %s. Backups go to %s.\n", cluster.Roughly(preview.Estimate()), english.Plural(drains, "drain", ""), preview.BackupDir)
 	if saved > 0 {
 		fmt.Fprintf(w, "--kubelets fewest-drains saves %s. %s\n", english.Plural(saved, "drain", ""), cluster.FewestDrainsNote)
 	} else if preview.Options.Kubelets == cluster.FewestDrains {
@@ -51,10 +50,6 @@ func writeWorkers(w io.Writer, plan cluster.HopPlan) {
 	if len(plan.LeftOut) > 0 {
 		writeIndented(w, "  ", "Left out, for a later run: "+cluster.ListUpTo(plan.LeftOut, 20))
 	}
-}
-
-func roughly(d time.Duration) string {
-	return strings.TrimSuffix(max(d.Round(time.Minute), time.Minute).String(), "0s")
 }
 
 // writeSteps names together the nodes whose steps in a phase are the same.
@@ -76,7 +71,7 @@ func writeSteps(w io.Writer, plan cluster.HopPlan) {
 		rows = append(rows, []string{"meanwhile", english.Plural(len(ahead.Tasks), "node", ""), fmt.Sprintf("%s, %d at a time", ahead.Name, ahead.Parallel)})
 	}
 	if len(rows) > 0 {
-		fmt.Fprintf(w, "  Steps, about %s:\n", roughly(plan.Estimate()))
+		fmt.Fprintf(w, "  Steps, about %s:\n", cluster.Roughly(plan.Estimate()))
 		writeTable(w, "    ", nil, rows)
 	}
 	for step := range plan.Steps() {
@@ -95,7 +90,6 @@ func titles(task cluster.Task) string {
 	return strings.Join(all, "; ")
 }
 
-// writeScripts prints each script once, under all the hosts that run it.
 // sharedScript is a script, its first step's title, and every host on which it runs.
 type sharedScript struct {
 	text, title string
@@ -103,7 +97,7 @@ type sharedScript struct {
 }
 
 func scriptsOf(plan cluster.HopPlan, script func(cluster.Step) string) (scripts []sharedScript) {
-	for text, same := range grouped(slices.Collect(plan.Steps()), script) {
+	for text, same := range cluster.Grouped(slices.Collect(plan.Steps()), script) {
 		if text == "" {
 			continue
 		}
@@ -116,6 +110,7 @@ func scriptsOf(plan cluster.HopPlan, script func(cluster.Step) string) (scripts 
 	return scripts
 }
 
+// writeScripts prints each script once, under all the hosts that run it.
 func writeScripts(w io.Writer, plan cluster.HopPlan, script func(cluster.Step) string) {
 	for _, shared := range scriptsOf(plan, script) {
 		writeIndented(w, "  ", fmt.Sprintf("\nAs root on %s, to %s:", strings.Join(shared.hosts, ", "), shared.title))

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -18,39 +15,11 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// The results of a prune.
-const (
-	kept     = "keep"
-	toDelete = "delete"
-	deleted  = "deleted"
-)
-
 type pruneFlags struct {
 	backupsFlags
 	keep        uint16
 	olderThan   ageValue
 	dryRun, yes bool
-}
-
-// ageValue is a duration that may be given in days.
-type ageValue struct {
-	text string
-	age  time.Duration
-}
-
-func (v *ageValue) String() string { return v.text }
-func (*ageValue) Type() string     { return "age" }
-
-func (v *ageValue) Set(text string) (err error) {
-	v.text = text
-	v.age, err = time.ParseDuration(text)
-	if days, fault := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); fault == nil && strings.HasSuffix(text, "d") {
-		v.age, err = time.Duration(days)*24*time.Hour, nil
-	}
-	if err != nil || v.age <= 0 {
-		return errors.New("write an age such as 30d or 12h")
-	}
-	return nil
 }
 
 func newPruneCommand() *cobra.Command {
@@ -73,21 +42,14 @@ and whatever an unfinished run needs.`,
 }
 
 func (s shelf) prune(ctx context.Context, flags *pruneFlags) error {
-	for _, id := range s.ids {
-		if flags.dryRun {
-			break
-		}
-		who := flags.executorConfig(nil, nil, nil)
-		unlock, holder, err := s.store.Lock(id, cluster.Lock{Token: rand.Text(), User: who.User, Host: who.Bastion, Started: time.Now()})
-		if err != nil {
-			return err
-		} else if unlock == nil {
-			return &cluster.Problem{
-				Outcome: cluster.Locked, Where: "cluster " + id, What: fmt.Sprintf("a run by %s on %s holds the lock", holder.User, holder.Host),
-				State: "nothing was deleted", Fix: "wait for it to end",
+	if !flags.dryRun {
+		for _, id := range s.ids {
+			unlock, err := s.lock(id)
+			if err != nil {
+				return err
 			}
+			defer unlock()
 		}
-		defer unlock()
 	}
 	retention := backup.Retention{Keep: int(flags.keep)}
 	if flags.olderThan.age > 0 {
@@ -116,10 +78,22 @@ func (s shelf) prune(ctx context.Context, flags *pruneFlags) error {
 	return err
 }
 
-func tally(items []stored, result string) (count int, size string) {
+func (s shelf) lock(id string) (unlock func(), err error) {
+	name, bastion := operator()
+	unlock, holder, err := s.store.Lock(id, cluster.Lock{Token: rand.Text(), User: name, Host: bastion, Started: time.Now()})
+	if err == nil && unlock == nil {
+		err = &cluster.Problem{
+			Outcome: cluster.Locked, Where: "cluster " + id, What: fmt.Sprintf("a run by %s on %s holds the lock", holder.User, holder.Host),
+			State: "nothing was deleted", Fix: "wait for it to end",
+		}
+	}
+	return unlock, err
+}
+
+func tally(items []stored, wanted result) (count int, size string) {
 	var bytes int64
 	for _, item := range items {
-		if item.Result == result {
+		if item.Result == wanted {
 			count, bytes = count+1, bytes+item.Bytes
 		}
 	}
@@ -130,7 +104,7 @@ func tally(items []stored, result string) (count int, size string) {
 func (s shelf) choose(ctx context.Context, retention backup.Retention) (items []stored, err error) {
 	add := func(item stored, reason string) {
 		if item.Result, item.Reason = toDelete, reason; reason != "" {
-			item.Result = kept
+			item.Result = toKeep
 		}
 		items = append(items, item)
 	}
@@ -171,7 +145,7 @@ func (s shelf) unsettled() string {
 		switch {
 		case host.Lock != nil:
 			return "a run holds the lock on " + host.Name
-		case host.Err != nil && isControlPlane(host):
+		case host.Err != nil && host.MayBeControlPlane():
 			return host.Name + " does not answer"
 		case host.RollingBack():
 			return "a rollback is unfinished"

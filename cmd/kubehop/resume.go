@@ -71,18 +71,3 @@ func unfinishedInventory(flags *runFlags) (string, error) {
 	}
 	return "", problem
 }
-
-// nextCommand repeats the flags that the journal does not keep: those that say where it is and how to log in, and any others named.
-func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...string) string {
-	words := []string{"kubehop", verb, "-i", inventoryPath}
-	for _, name := range append([]string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file"}, others...) {
-		switch flag := command.Flags().Lookup(name); {
-		case flag == nil || !flag.Changed || flag.Value.String() == "false":
-		case flag.Value.Type() == "bool":
-			words = append(words, "--"+name)
-		default:
-			words = append(words, "--"+name, flag.Value.String())
-		}
-	}
-	return install.QuoteAll(words)
-}

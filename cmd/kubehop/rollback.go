@@ -102,10 +102,8 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 	}
 	return unattended(command, &f.runFlags, open, func(ctx context.Context, opened session) (cluster.Summary, error) {
 		if run := opened.Unfinished(); run != nil && run.Rollback != nil {
-			if f.backup != "" && f.backup != run.Rollback.Dir {
-				return cluster.Summary{}, &cluster.Problem{
-					Outcome: cluster.Refused, What: "a rollback to another backup is unfinished: " + run.Rollback.Dir, Fix: "finish it first: leave out --backup",
-				}
+			if err := run.RefuseOtherBackup(f.backup); err != nil {
+				return cluster.Summary{}, err
 			}
 			return opened.Resume(ctx) // its loss has been accepted
 		}

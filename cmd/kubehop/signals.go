@@ -11,7 +11,8 @@ import (
 
 // interrupts delivers the signals that end a run, until release is called.
 func interrupts() (signals chan os.Signal, release func()) {
-	signal.Ignore(syscall.SIGPIPE) // a reader that has gone must not kill an upgrade
+	// A reader that has gone must not kill an upgrade. Hooks would inherit a signal that is ignored, so it is caught.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals = make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // nohup means what it says

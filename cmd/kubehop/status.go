@@ -39,7 +39,7 @@ type statusReport struct {
 type hostStatus struct {
 	Name    string          `json:"name"`
 	Node    string          `json:"node,omitempty"`
-	Role    string          `json:"role,omitempty"`
+	Role    cluster.Role    `json:"role,omitempty"`
 	Kubelet cluster.Version `json:"kubelet,omitzero"`
 	Install cluster.Method  `json:"install,omitempty"`
 	State   string          `json:"state"`
@@ -140,8 +140,8 @@ func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostS
 		return hostStatus{Name: host.Name, State: "unreachable"}
 	case host.NodeName != "" && !apiAnswers:
 		return hostStatus{Name: host.Name, Node: host.NodeName, Install: host.Install.Method, State: "unknown: the API does not answer"}
-	case host.Etcd != nil, slices.Contains(host.Hints, "etcd") && len(host.Hints) == 1:
-		return hostStatus{Name: host.Name, Role: "etcd", State: "reached, not a node"}
+	case host.Etcd != nil, slices.Contains(host.ListedRoles, cluster.RoleEtcd) && len(host.ListedRoles) == 1:
+		return hostStatus{Name: host.Name, Role: cluster.RoleEtcd, State: "reached, not a node"}
 	}
 	return hostStatus{Name: host.Name, State: "not in the cluster"}
 }
@@ -169,7 +169,7 @@ func (r statusReport) write(w io.Writer) {
 	fmt.Fprintln(w)
 	var rows [][]string
 	for _, host := range r.Hosts {
-		rows = append(rows, []string{host.Name, host.Node, host.Role, host.Kubelet.String(), string(host.Install), host.State})
+		rows = append(rows, []string{host.Name, host.Node, string(host.Role), host.Kubelet.String(), string(host.Install), host.State})
 	}
 	writeTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "INSTALL", "STATE"}, rows)
 
@@ -205,8 +205,6 @@ func (r statusReport) write(w io.Writer) {
 	}
 	if run := r.Unfinished; run != nil && run.Rollback != nil {
 		writeIndented(w, "", fmt.Sprintf("\nA rollback to %s is unfinished. `kubehop rollback` continues it.\n  Last begun: %s", run.Route[0].Release, run.LastStep))
-	} else if run != nil && len(run.Left()) == 0 {
-		fmt.Fprintln(w, "\nAn upgrade has done all its hops, but was not closed. `kubehop resume` closes it.")
 	} else if run != nil {
 		fmt.Fprintf(w, "\nAn upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.\n", run.Route[len(run.Route)-1].Release, run.Left()[0].Release)
 		if run.LastStep != "" {

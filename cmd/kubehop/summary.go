@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -17,7 +19,7 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	if summary == nil || summary.ID == "" {
 		return err
 	}
-	if len(summary.Done) > 0 || len(summary.Backups) > 0 {
+	if summedUp := !summary.Before.Kubernetes.IsZero(); summedUp && len(summary.Done)+len(summary.Backups) > 0 {
 		writeSummary(w, summary)
 	} else if err == nil {
 		fmt.Fprintln(w, "Nothing was changed.")
@@ -26,7 +28,8 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 		return err
 	}
 	if summary.Rollback != nil { // a resume would go on with the upgrade, if this one ended before all was at hand
-		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory, "backup", "config", "bundle", "yes"))
+		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory,
+			"backup", "config", "bundle", "ignore", "fix", "delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "accept-data-loss"))
 	}
 	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
 	if cluster.OutcomeOf(err) == cluster.Failed && len(summary.Backups) > 0 {
@@ -77,4 +80,23 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 	}
 	fmt.Fprintln(w)
 	writeTable(w, "", nil, rows)
+}
+
+// nextCommand repeats the flags that the journal does not keep: those that say where it is and how to log in, and any others named.
+func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...string) string {
+	words := []string{"kubehop", verb, "-i", inventoryPath}
+	for _, name := range append([]string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file"}, others...) {
+		switch flag := command.Flags().Lookup(name); {
+		case flag == nil || !flag.Changed || flag.Value.String() == "false":
+		case flag.Value.Type() == "bool":
+			words = append(words, "--"+name)
+		default:
+			value := flag.Value.String()
+			if list, ok := flag.Value.(pflag.SliceValue); ok {
+				value = strings.Join(list.GetSlice(), ",")
+			}
+			words = append(words, "--"+name, value)
+		}
+	}
+	return install.QuoteAll(words)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,13 +31,7 @@ func unattended(command *cobra.Command, flags *runFlags, open opener, act func(c
 		summary, err = act(ctx, opened)
 		opened.Close()
 	}
-	if err != nil && summary.ID == "" { // no run began, so none has said how it ended
-		ending := cluster.RunFailed
-		if cluster.OutcomeOf(err) == cluster.Stopped {
-			ending = cluster.RunStopped
-		}
-		lines.print(cluster.Event{Time: time.Now(), Type: ending, Message: cluster.Printable(err.Error())})
-	}
+	lines.endWith(err)
 	lines.flush(ctx)
 	if flags.output == jsonFormat {
 		return conclude(command.ErrOrStderr(), command, &summary, err)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -76,6 +77,27 @@ func (v *deadlineValue) Set(text string) error {
 	}
 	if !v.at.After(now) {
 		return errors.New("that time has passed")
+	}
+	return nil
+}
+
+// ageValue is a duration that may be given in days.
+type ageValue struct {
+	text string
+	age  time.Duration
+}
+
+func (v *ageValue) String() string { return v.text }
+func (*ageValue) Type() string     { return "age" }
+
+func (v *ageValue) Set(text string) (err error) {
+	v.text = text
+	v.age, err = time.ParseDuration(text)
+	if days, fault := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); fault == nil && strings.HasSuffix(text, "d") {
+		v.age, err = time.Duration(days)*24*time.Hour, nil
+	}
+	if err != nil || v.age <= 0 {
+		return errors.New("write an age such as 30d or 12h")
 	}
 	return nil
 }

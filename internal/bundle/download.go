@@ -19,6 +19,8 @@ import (
 const (
 	checksumLimit = 1 << 20
 	checksumWait  = time.Minute
+	// downloadWait is for one file or image, and allows for a line of 1 Mbit/s.
+	downloadWait  = 30 * time.Minute
 	checkBinaries = "check the version, --arch, the network, and mirrors.binaries in --config"
 )
 
@@ -105,7 +107,7 @@ func get(ctx context.Context, url string) (io.ReadCloser, error) {
 	}
 	// Some servers label a .tar.gz as a compressed .tar, which Go would then unpack.
 	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Timeout: downloadWait}).Do(request)
 	if err != nil {
 		return nil, err
 	}

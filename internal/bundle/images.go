@@ -98,6 +98,8 @@ func (w *writer) addImage(ctx context.Context, reference, arch string) (Image, e
 }
 
 func (w *writer) pull(ctx context.Context, reference, arch string) (Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadWait)
+	defer cancel()
 	image := Image{Name: reference}
 	tag, err := name.NewTag(reference)
 	if err != nil {

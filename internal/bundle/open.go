@@ -116,7 +116,8 @@ func (b *Bundle) Verify() error {
 		if err != nil {
 			return err
 		}
-		if _, err := io.Copy(io.Discard, content); errors.Join(err, content.Close()) != nil {
+		_, err = io.Copy(io.Discard, content)
+		if err = errors.Join(err, content.Close()); err != nil {
 			return err
 		}
 	}

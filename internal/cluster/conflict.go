@@ -4,7 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 )
+
+// Rehearsal is what a dry run of an add-on found.
+type Rehearsal struct {
+	Addon     AddonSource
+	Hop       Version // the first that applies it
+	Conflicts []Conflict
+	// Rejections are the API server's other objections, each beginning with its object.
+	Rejections []string
+}
+
+// Conflict is one object's fields that an add-on would change, and that another manager owns.
+type Conflict struct {
+	Kind, Namespace, Name string
+	Fields                []string
+	Manager               string
+	Written               time.Time // zero if the object does not say
+}
 
 // ObjectName names an object in a message, as KIND NAMESPACE/NAME or KIND NAME.
 func ObjectName(kind, namespace, name string) string {

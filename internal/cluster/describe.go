@@ -34,10 +34,7 @@ func (o Options) Choice() string {
 }
 
 func (p PartialRun) String() string {
-	left := fmt.Sprintf("%d nodes", p.Left)
-	if p.Left == 1 {
-		left = "1 node"
-	}
+	left := Count(p.Left, "node")
 	target := cmp.Or(strings.TrimSpace(p.Target.Kubernetes+" "+p.Target.Distribution), p.Version.String())
 	return fmt.Sprintf("A run to %s left %s behind %s on purpose (%s, %s).", target, left, p.Version, p.Operator, p.Time.Local().Format("2006-01-02 15:04"))
 }
@@ -70,4 +67,13 @@ func (r *Rollback) Verdict() string {
 		return "No volume, Secret or namespace has changed since the snapshot. Other objects may have."
 	}
 	return fmt.Sprintf("Among the changes that are lost, those to volumes, Secrets and namespaces (%d):", len(r.Losses))
+}
+
+// Roughly writes an estimate.
+func Roughly(d time.Duration) string {
+	minutes := max(1, int(d.Round(time.Minute).Minutes()))
+	if minutes < 60 {
+		return fmt.Sprintf("%d min", minutes)
+	}
+	return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
 }

@@ -104,12 +104,12 @@ func (n *Node) ControlPlane() bool {
 	return runs || n.Host != nil && n.Host.ControlPlane()
 }
 
-// Role returns "control-plane" or "worker".
-func (n *Node) Role() string {
+// Role returns RoleControlPlane or RoleWorker.
+func (n *Node) Role() Role {
 	if n.ControlPlane() {
-		return "control-plane"
+		return RoleControlPlane
 	}
-	return "worker"
+	return RoleWorker
 }
 
 // ControlPlaneAt reports whether the API server, controller manager and scheduler all run the version.

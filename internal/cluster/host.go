@@ -7,9 +7,9 @@ import (
 
 // Host is what one machine says about itself over SSH.
 type Host struct {
-	Name  string   // in the inventory
-	Hints []string // the roles that the inventory gives it: control-plane, worker, etcd
-	Err   error    // why it could not be inspected; the fields below are then empty
+	Name        string // in the inventory
+	ListedRoles []Role // in the inventory, and so only hints
+	Err         error  // why it could not be inspected; the fields below are then empty
 
 	// NodeName comes from the kubelet's own certificate. It is empty on a machine that has joined no cluster.
 	NodeName string
@@ -45,6 +45,16 @@ type Host struct {
 
 	Survey *HostSurvey // nil until the checks need it
 }
+
+// Role is what a machine does for the cluster.
+type Role string
+
+// The roles.
+const (
+	RoleControlPlane Role = "control-plane"
+	RoleWorker       Role = "worker"
+	RoleEtcd         Role = "etcd"
+)
 
 // Binary is a program on a host's disk.
 type Binary struct {
@@ -88,6 +98,11 @@ func Components() []Component { return append([]Component{EtcdPod}, VersionedCom
 // ControlPlane reports whether the host runs a control plane. One manifest may be missing after a crash.
 func (h *Host) ControlPlane() bool {
 	return slices.ContainsFunc(VersionedComponents(), func(c Component) bool { _, ok := h.Manifests[c]; return ok })
+}
+
+// MayBeControlPlane takes the inventory's word for a host that could not be inspected.
+func (h *Host) MayBeControlPlane() bool {
+	return h.ControlPlane() || h.Err != nil && slices.Contains(h.ListedRoles, RoleControlPlane)
 }
 
 // KubeletWorks reports whether the kubelet on disk is whole, and one is running with its flags.

@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Method is the way in which a node gets its Kubernetes programs: whatever owns the running kubelet.
 type Method string
@@ -17,6 +20,9 @@ const (
 // FirstPackagedMinor is the oldest minor that the public package repositories have.
 const FirstPackagedMinor = 24
 
+// KeyNotice is how long before it expires a repository's key is renewed.
+const KeyNotice = 14 * 24 * time.Hour
+
 // Install is how a node was set up, and so how it is upgraded.
 type Install struct {
 	Method Method `json:"method"`
@@ -32,7 +38,7 @@ type Install struct {
 	SourceFile string `json:"sourceFile,omitempty"`
 }
 
-// Source is what stands between a node and its packages. The zero value means nothing.
+// Source is what stands between a node and its packages. The zero value says that nothing does.
 type Source struct {
 	// MoveTo is laid out as https://pkgs.k8s.io is, and takes the place of a repository that has closed.
 	MoveTo string `json:"moveTo,omitempty"`

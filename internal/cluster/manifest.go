@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,7 +38,7 @@ func (m Manifest) Args() []string {
 		return nil
 	}
 	container := m.Spec.Containers[0]
-	return append(container.Command[:len(container.Command):len(container.Command)], container.Args...)
+	return slices.Concat(container.Command, container.Args)
 }
 
 // Flag returns the value of one of the component's flags.

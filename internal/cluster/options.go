@@ -56,20 +56,6 @@ const (
 	ConfirmStep Confirm = "step"
 )
 
-// Quota is a number of nodes, or a percentage of them.
-type Quota struct {
-	Value   int  `json:"value"`
-	Percent bool `json:"percent,omitempty"`
-}
-
-// Of returns the quota's share of total, at least 1.
-func (q Quota) Of(total int) int {
-	if q.Percent {
-		return max(1, total*q.Value/100)
-	}
-	return max(1, q.Value)
-}
-
 // DefaultOptions returns the options that apply where the operator gives none.
 func DefaultOptions() Options {
 	return Options{Confirm: ConfirmHop, Kubelets: EveryHop, MaxUnavailable: Quota{Value: 10, Percent: true}, DrainTimeout: 15 * time.Minute}

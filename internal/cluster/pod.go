@@ -46,3 +46,10 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 // LineageOf names a pod and those that replace it, as NAMESPACE/NAME of its workload. Consent to a loss goes by this
 // name, as an evicted pod comes back under another.
 func LineageOf(pod *corev1.Pod) string { return pod.Namespace + "/" + WorkloadOf(pod).Name }
+
+// StaysOnNode reports whether a drain leaves a pod where it is, as it does static pods and those of DaemonSets.
+func StaysOnNode(pod *corev1.Pod) bool {
+	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	kind := WorkloadOf(pod).Kind
+	return static || kind == "Node" || kind == "DaemonSet"
+}

@@ -6,6 +6,20 @@ import (
 	"strings"
 )
 
+// Quota is a number of nodes, or a percentage of them.
+type Quota struct {
+	Value   int  `json:"value"`
+	Percent bool `json:"percent,omitempty"`
+}
+
+// Of returns the quota's share of total, at least 1.
+func (q Quota) Of(total int) int {
+	if q.Percent {
+		return max(1, total*q.Value/100)
+	}
+	return max(1, q.Value)
+}
+
 // ParseQuota reads N or N%.
 func ParseQuota(text string) (Quota, error) {
 	text, percent := strings.CutSuffix(text, "%")

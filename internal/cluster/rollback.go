@@ -23,3 +23,21 @@ type Loss struct {
 	Name   string `json:"name"`   // with its namespace, if it has one
 	Change string `json:"change"` // created, changed or deleted
 }
+
+// Restore is what a rollback's step puts back on one host.
+type Restore struct {
+	// Archive and Snapshot are files on the bastion. Snapshot is set only for a member of etcd.
+	Archive  string `json:"archive"`
+	Snapshot string `json:"snapshot,omitempty"`
+	// Label names the rollback in what it sets aside, and is the token of the new etcd cluster.
+	Label string `json:"label"`
+	// Peers is every member, as etcd's --initial-cluster takes them.
+	Peers       string               `json:"peers,omitempty"`
+	Images      map[Component]string `json:"images,omitempty"`
+	AddonImages []string             `json:"addonImages,omitempty"`
+	Managed     Version              `json:"managed,omitzero"`
+	// Hold leaves a kubelet stopped until the control plane is back.
+	Hold bool `json:"hold,omitempty"`
+	// NoKubelet marks a host that only runs etcd.
+	NoKubelet bool `json:"noKubelet,omitempty"`
+}

@@ -69,6 +69,19 @@ type Run struct {
 // Left returns the hops that are not finished.
 func (r *Run) Left() []Hop { return r.Route[len(r.Done):] }
 
+// LeavesDistribution reports whether a hop reaches a distribution's version whose own changes nobody has configured.
+func (r *Run) LeavesDistribution(hop Hop) bool {
+	return hop.Distribution != hop.From.Distribution && r.Rollback == nil && !r.Options.Applies(hop)
+}
+
+// RefuseOtherBackup fails if this run is a rollback, and the operator has named another backup than its own.
+func (r *Run) RefuseOtherBackup(dir string) error {
+	if r.Rollback == nil || dir == "" || dir == r.Rollback.Dir {
+		return nil
+	}
+	return &Problem{Outcome: Refused, What: "a rollback to another backup is unfinished: " + r.Rollback.Dir, Fix: "finish it first: leave out --backup"}
+}
+
 // Backup is a verified backup on the bastion. It holds every Secret of the cluster.
 type Backup struct {
 	Dir string `json:"dir"`

@@ -108,9 +108,9 @@ type API interface {
 	Hide(ctx context.Context, configMap string, hidden bool) error
 
 	// Apply applies an add-on server-side. Without force, a field of another manager fails it before anything is written.
-	Apply(ctx context.Context, addon Manifests, force bool) error
+	Apply(ctx context.Context, addon AddonSource, force bool) error
 	// Pending names an object of an add-on that is not ready yet, if there is one.
-	Pending(ctx context.Context, addon Manifests) (string, error)
+	Pending(ctx context.Context, addon AddonSource) (string, error)
 	// RecordDistribution stores a distribution's version in the cluster.
 	RecordDistribution(ctx context.Context, record DistributionRecord) error
 	// RecordPartial stores the record of a partial run in the cluster. Nil removes it.

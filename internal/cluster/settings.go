@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -12,16 +11,16 @@ type Settings struct {
 	File    string  `json:"config,omitempty"`
 	Mirrors Mirrors `json:"mirrors,omitzero"`
 	// Patches is the directory of kubeadm patches on the nodes, where it is not one that kubehop finds by itself.
-	Patches string      `json:"patches,omitempty"`
-	Addons  []Manifests `json:"addons,omitempty"`
-	Hooks   []Hook      `json:"hooks,omitempty"`
-	Groups  []Group     `json:"groups,omitempty"`
+	Patches string        `json:"patches,omitempty"`
+	Addons  []AddonSource `json:"addons,omitempty"`
+	Hooks   []Hook        `json:"hooks,omitempty"`
+	Groups  []Group       `json:"groups,omitempty"`
 }
 
 // Applies reports whether an add-on or a hook names the distribution's version that a hop reaches.
 func (s Settings) Applies(hop Hop) bool {
 	names := func(scope Scope) bool { return scope.Distribution != "" && scope.Holds(hop) }
-	return slices.ContainsFunc(s.Addons, func(addon Manifests) bool { return names(addon.Scope) }) ||
+	return slices.ContainsFunc(s.Addons, func(addon AddonSource) bool { return names(addon.Scope) }) ||
 		slices.ContainsFunc(s.Hooks, func(hook Hook) bool { return hook.At != OnFailure && names(hook.Scope) })
 }
 
@@ -64,16 +63,12 @@ type Scope struct {
 
 // Holds reports whether the hop is among those chosen. A step that keeps a version does not reach it.
 func (s Scope) Holds(hop Hop) bool {
-	names := func(typed, reached string) bool {
-		typed, reached = strings.TrimPrefix(typed, "v"), strings.TrimPrefix(reached, "v")
-		return typed == reached || strings.HasPrefix(reached, typed+".") || strings.HasPrefix(reached, typed+"+")
-	}
-	return (s.Kubernetes == "" || names(s.Kubernetes, hop.Kubernetes.String()) && (hop.TouchesNodes() || s.Distribution != "")) &&
-		(s.Distribution == "" || names(s.Distribution, hop.Distribution) && hop.Distribution != hop.From.Distribution)
+	return (s.Kubernetes == "" || Names(s.Kubernetes, hop.Kubernetes.String()) && (hop.TouchesNodes() || s.Distribution != "")) &&
+		(s.Distribution == "" || Names(s.Distribution, hop.Distribution) && hop.Distribution != hop.From.Distribution)
 }
 
-// Manifests is an add-on of the operator's. Its objects may be Secrets, so only their place is kept.
-type Manifests struct {
+// AddonSource is an add-on of the operator's. Its objects may be Secrets, so only their place is kept.
+type AddonSource struct {
 	Name string `json:"name"`
 	// Path is absolute: a file, a directory of files, or a kustomize directory.
 	Path string `json:"path"`
@@ -101,21 +96,4 @@ type Group struct {
 	// Nodes holds names and label selectors.
 	Nodes          []string `json:"nodes"`
 	MaxUnavailable Quota    `json:"maxUnavailable"`
-}
-
-// Rehearsal is what a dry run of an add-on found.
-type Rehearsal struct {
-	Addon     Manifests
-	Hop       Version // the first that applies it
-	Conflicts []Conflict
-	// Rejections are the API server's other objections, each beginning with its object.
-	Rejections []string
-}
-
-// Conflict is one object's fields that an add-on would change, and that another manager owns.
-type Conflict struct {
-	Kind, Namespace, Name string
-	Fields                []string
-	Manager               string
-	Written               time.Time // zero if the object does not say
 }

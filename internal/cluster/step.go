@@ -90,9 +90,9 @@ type Step struct {
 	Etcd *EtcdService `json:"etcd,omitempty"`
 	Hook *Hook        `json:"hook,omitempty"`
 	// Environment is a hook's context, as NAME=VALUE.
-	Environment []string   `json:"environment,omitempty"`
-	Addon       *Manifests `json:"addon,omitempty"`
-	Restore     *Restore   `json:"restore,omitempty"`
+	Environment []string     `json:"environment,omitempty"`
+	Addon       *AddonSource `json:"addon,omitempty"`
+	Restore     *Restore     `json:"restore,omitempty"`
 	// Distribution is the version that is recorded in the cluster.
 	Distribution string `json:"distribution,omitempty"`
 	// KubeadmFlags are added to kubeadm's command line.

@@ -2,10 +2,12 @@ package cluster
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Printable makes text from a node or a file safe for a terminal. Line ends are kept.
@@ -22,6 +24,14 @@ func Printable(text string) string {
 		return r
 	}, ansi.Strip(strings.ToValidUTF8(text, "?")))
 }
+
+var urlLogin = regexp.MustCompile(`://[^/\s]+@`)
+
+// MaskLogins hides the passwords that the URLs of mirrors and proxies carry.
+func MaskLogins(text string) string { return urlLogin.ReplaceAllString(text, "://***@") }
+
+// Count returns "1 node" or "2 nodes".
+func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // List names the first few of many things.
 func List(names []string) string { return ListUpTo(names, 5) }

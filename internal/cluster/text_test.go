@@ -8,3 +8,10 @@ func TestPrintableLeavesNothingThatATerminalObeys(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALoginIsMaskedUpToTheLastAtSign(t *testing.T) {
+	got := MaskLogins("via http://me@corp:p@ss@proxy:3128/x to https://registry/pause@sha256:1, as ops@cp1")
+	if want := "via http://***@proxy:3128/x to https://registry/pause@sha256:1, as ops@cp1"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -111,6 +111,13 @@ func (v *Version) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
+// Names reports whether a series, a release or one build of it, as somebody typed it, stands for a version.
+func Names(typed, version string) bool {
+	plain := func(text string) string { return strings.Replace(strings.TrimLeft(text, "vV"), "_", "+", 1) }
+	typed, version = plain(typed), plain(version)
+	return typed == version || strings.HasPrefix(version, typed+".") || strings.HasPrefix(version, typed+"+")
+}
+
 // TagOf returns an image's tag, without any digest.
 func TagOf(image string) string {
 	image, _, _ = strings.Cut(image, "@")

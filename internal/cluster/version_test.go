@@ -43,3 +43,13 @@ func TestTagOf(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatWasTypedNamesAVersion(t *testing.T) {
+	for typed, want := range map[string]bool{
+		"1.26": true, "V1.26.8": true, "v1.26.8_vmware.7": true, "1.26.8+vmware.7": true, "1.2": false, "1.26.80": false, "1.26.8+vmware.1": false,
+	} {
+		if Names(typed, "v1.26.8+vmware.7") != want {
+			t.Errorf("%s: want %t", typed, want)
+		}
+	}
+}

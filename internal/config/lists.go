@@ -50,9 +50,9 @@ func readName(s section) string {
 	return name
 }
 
-func readAddon(s section) cluster.Manifests {
+func readAddon(s section) cluster.AddonSource {
 	s.allow("name", "path", "at", "kubernetes", "distribution", "timeout")
-	read := cluster.Manifests{
+	read := cluster.AddonSource{
 		Name: readName(s), Path: s.text("path"),
 		At:    oneOf(s, "at", cluster.AfterWorkers, cluster.BeforeControlPlane, cluster.AfterControlPlane, cluster.AfterWorkers),
 		Scope: readScope(s), Timeout: readTimeout(s),

@@ -20,19 +20,19 @@ func faults() []fault {
 			remedy: "remove it where the component gets it: kubeadm-config, /var/lib/kubelet/kubeadm-flags.env or /etc/default/kubelet; if the verdict is wrong, add --ignore target-rejects-flags",
 		},
 		{
-			signs:  []string{"no space left on device", "You don't have enough free space", "more space needed on the", "more space on the"},
-			cause:  "a disk is full",
-			remedy: "free some space; kubeadm's old etcd copies in /etc/kubernetes/tmp are often the cause",
-		},
-		{
 			signs:  []string{"fatal error rolling back local etcd cluster"},
 			cause:  "the new etcd failed, and kubeadm could not bring the old one back",
 			remedy: "do not retry yet: restore this member from /etc/kubernetes/tmp/kubeadm-backup-etcd-*, or from the backup on the bastion",
 		},
 		{
+			signs:  []string{"no space left on device", "You don't have enough free space", "more space needed on the", "more space on the"},
+			cause:  "a disk is full",
+			remedy: "free some space; kubeadm's old etcd copies in /etc/kubernetes/tmp are often the cause",
+		},
+		{
 			signs:  []string{"too many learner member in cluster"},
 			cause:  "etcd 3.6 was started on data from before 3.5.20, and takes promoted members for learners",
-			remedy: "go back to etcd 3.5, bring every member to 3.5.24 or later, and try again",
+			remedy: "go back to etcd 3.5, bring every member to 3.5.32 or later, and try again",
 		},
 		{
 			signs:  []string{"failed to parse kubelet flag", "unknown flag:"},
@@ -200,6 +200,11 @@ func faults() []fault {
 			remedy: "run `kubehop plan`, which looks for a newer copy; without one, --fix release-unavailable takes plain binaries",
 		},
 		{
+			signs:  []string{"Signature Packet v3 is not considered secure"},
+			cause:  "this apt rejects the repository's signature format",
+			remedy: "use a mirror that signs the packages anew",
+		},
+		{
 			signs:  []string{"is not signed", "GPG check FAILED", "NO_PUBKEY", "Signature verification failed", "GPG signature verification error", "Public key for"},
 			cause:  "a package or its repository is not signed by a key that the node trusts",
 			remedy: "give the fingerprint of the mirror's key in --config, or have the mirror sign its packages",
@@ -215,17 +220,12 @@ func faults() []fault {
 			remedy: "check that the node reaches the repository, through its proxy if it has one",
 		},
 		{
-			signs:  []string{"Signature Packet v3 is not considered secure"},
-			cause:  "this apt rejects the repository's signature format",
-			remedy: "use a mirror that signs the packages anew",
-		},
-		{
 			signs:  []string{"Held packages were changed", "held broken packages", "Unmet dependencies", "Failed dependencies", "nothing provides", "conflicts with file from package"},
 			cause:  "a package that the upgrade needs cannot be installed",
 			remedy: "install the dependency that the lines above name from the node's own sources",
 		},
 		{
-			signs:  []string{"the package source has no", "the binary source has no", "was not found", "does not have a Release file", "No match for argument"},
+			signs:  []string{"the package source has no", "the binary source has no", "' was not found", "does not have a Release file", "No match for argument"},
 			cause:  "the node's source does not offer this release",
 			remedy: "add the release to the mirror, or choose one that `kubehop plan` accepts",
 		},

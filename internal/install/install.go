@@ -1,7 +1,8 @@
 // Package install renders the shell scripts that root runs on a node.
 //
 // A script is a header of quoted assignments followed by fixed text from the scripts directory, so no value is ever
-// read as shell. An install method is one file there, which defines offers, fetch and install_programs.
+// read as shell. An install method is one file there. With the parts that it uses, it defines offers, fetch and
+// install_programs, and a package manager also the functions that packages.sh calls.
 package install
 
 import (
@@ -68,7 +69,7 @@ func Script(step cluster.Step) string {
 
 func etcdScript(header variables, step cluster.Step) string {
 	header.set("etcd_version", step.Etcd.Version.String())
-	header.set("etcd_source", strings.TrimSuffix(step.BinarySource, "/"))
+	header.set("etcd_source", step.BinarySource)
 	header.set("arch", step.Install.Arch)
 	header.set("unit", step.Etcd.Unit)
 	if step.Kind == cluster.StepStageEtcd {

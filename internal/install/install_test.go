@@ -45,6 +45,17 @@ func TestEveryScriptIsPOSIXShellWhateverItsValues(t *testing.T) {
 	for _, kind := range []cluster.RepairKind{cluster.WriteFile, cluster.MoveAside, cluster.RenewCertificates} {
 		steps = append(steps, cluster.Step{Kind: cluster.StepRepair, Repair: &cluster.Repair{Kind: kind, Path: nasty, After: "s3cret"}})
 	}
+	for _, kind := range []cluster.StepKind{
+		cluster.StepRestart, cluster.StepReboot, cluster.StepStageEtcd, cluster.StepEtcd, cluster.StepHook,
+		cluster.StepPrepare, cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart,
+	} {
+		steps = append(steps, cluster.Step{
+			Kind: kind, Install: cluster.Install{Method: cluster.Apt}, Environment: []string{"A=" + nasty},
+			Hook:    &cluster.Hook{OnNode: true, Run: "s3cret"},
+			Etcd:    &cluster.EtcdService{Name: nasty, Unit: nasty, Path: nasty, DataDir: nasty, PeerURL: nasty},
+			Restore: &cluster.Restore{Label: nasty, Peers: nasty, AddonImages: []string{nasty}},
+		})
+	}
 	for _, step := range steps {
 		script := Script(step)
 		parsed, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(script), string(step.Kind))
@@ -143,6 +154,23 @@ func TestKubeadmGetsTheProxiesOfTheManifest(t *testing.T) {
 	}
 	if got := sh(t, render("", "proxies")+"proxies_in "+Quote(path)); got != "https_proxy=http://proxy:3128\nNO_PROXY=localhost, 10.0.0.0/8, .svc\n" {
 		t.Error(got)
+	}
+}
+
+func TestOnlyAssignmentsOfProxiesAreTakenFromTheEnvironmentFile(t *testing.T) {
+	const file = "#http_proxy=old\n# export ftp_proxy=old\nPATH=/nowhere\nall_proxy\n  https_proxy='http://u:a=b@proxy'\nexport NO_PROXY=\"a, b\"\nno_proxy=last"
+	script := render("", "common") + "unset $(env | grep -io '^[a-z_]*_proxy') none\n" +
+		"printf %s " + Quote(file) + " | { take_proxies; env | grep -i _proxy= | sort; }"
+	if got, want := sh(t, script), "NO_PROXY=a, b\nhttps_proxy=http://u:a=b@proxy\nno_proxy=last\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestARollbackStopsEarlyOnAMemberWithoutPgrep(t *testing.T) {
+	script := render("member=cp1 etcd_image=\n", "common", "components") + "PATH=/nowhere\n" + strings.TrimPrefix(render("", "restore-prepare"), "set -eu\n")
+	output, err := exec.Command("sh", "-c", script).CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "install procps") {
+		t.Errorf("%v\n%s", err, output)
 	}
 }
 

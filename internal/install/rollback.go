@@ -35,7 +35,7 @@ func restoreScript(header variables, step cluster.Step) string {
 	case cluster.StepDowngrade:
 		return withMethod(header, step, "staged", "components", "restore", string(step.Kind))
 	case cluster.StepPrepare:
-		return render(header, "common", "runtime", "restore", string(step.Kind))
+		return render(header, "common", "components", "runtime", "restore", string(step.Kind))
 	}
 	return render(header, "common", "components", "restore", string(step.Kind))
 }

@@ -2,6 +2,7 @@ package install
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,21 +21,13 @@ func ProgramURL(source string, version cluster.Version, arch, name string) strin
 	return source + "/" + strings.Replace(version.String(), "+", "%2B", 1) + "/bin/linux/" + arch + "/" + name
 }
 
-// withMethod renders parts after the functions of the step's install method.
+// withMethod renders parts after the functions of the step's install method, whose first line names the parts that it uses.
 func withMethod(header variables, step cluster.Step, parts ...string) string {
 	method := string(step.Install.Method)
-	var shared []string
-	switch step.Install.Method {
-	case cluster.Apt:
-		shared = []string{"common", "packages", "apt-source", method}
-	case cluster.DNF, cluster.Yum:
-		shared = []string{"common", "packages", "rpm-source", "rpm", "yum-family", method}
-	case cluster.Zypper:
-		shared = []string{"common", "packages", "rpm-source", "rpm", method}
-	default:
-		shared = []string{"common", method}
-	}
-	return render(header+sourceVariables(step), append(shared, parts...)...)
+	text, _ := scripts.ReadFile("scripts/" + method + ".sh") // render reports a method that has no file
+	firstLine, _, _ := strings.Cut(string(text), "\n")
+	uses := strings.Fields(strings.TrimPrefix(firstLine, "# uses:"))
+	return render(header+sourceVariables(step), slices.Concat(uses, []string{method}, parts)...)
 }
 
 func sourceScript(header variables, step cluster.Step) string {
@@ -76,7 +69,7 @@ func sourceVariables(step cluster.Step) (header variables) {
 	header.set("method", string(method.Method))
 	if method.Method == cluster.Binaries {
 		header.set("exact", "")
-		header.set("binary_source", strings.TrimSuffix(step.BinarySource, "/"))
+		header.set("binary_source", step.BinarySource)
 		header.set("arch", method.Arch)
 		header.set("bin_dir", cmp.Or(method.Dir, "/usr/bin"))
 		return header

@@ -137,6 +137,20 @@ func (j *Journal) NodeOf(host string) string {
 	return j.state.nodes[host]
 }
 
+// HoldsQuorum reports whether the latest run has known a host to run etcd or an API server.
+func (j *Journal) HoldsQuorum(host string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.quorum[host]
+}
+
+// Begun returns the kinds of step that the latest run has begun, in any of its hops and processes.
+func (j *Journal) Begun() []cluster.StepKind {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.begun
+}
+
 // Baseline returns a node's pods from before its drain in the present hop.
 func (j *Journal) Baseline(node string) (Baseline, bool) {
 	j.mu.Lock()

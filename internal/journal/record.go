@@ -73,6 +73,8 @@ type state struct {
 	run        *cluster.Run
 	hopStarted time.Time
 	nodes      map[string]string // by host
+	quorum     map[string]bool   // by host
+	begun      []cluster.StepKind
 	baselines  map[string]Baseline
 	done       map[stepOfNode]bool
 }
@@ -85,7 +87,7 @@ type stepOfNode struct {
 
 func (s *state) apply(record Record) {
 	if record.Type == RunStarted && record.Run != nil {
-		*s = state{run: new(*record.Run), nodes: map[string]string{}}
+		*s = state{run: new(*record.Run), nodes: map[string]string{}, quorum: map[string]bool{}}
 		s.beginHop()
 	}
 	run := s.run
@@ -103,6 +105,7 @@ func (s *state) apply(record Record) {
 	case record.Plan != nil:
 		for step := range record.Plan.Steps() {
 			s.nodes[step.Host] = step.Node
+			s.quorum[step.Host] = s.quorum[step.Host] || step.Quorum || step.ControlPlane
 		}
 	case record.Before != nil:
 		s.baselines[record.Node] = *record.Before
@@ -113,6 +116,9 @@ func (s *state) apply(record Record) {
 		run.Confirmed, s.hopStarted = true, record.Time
 	case record.Type == StepStarted:
 		run.LastStep, run.Applied = record.Message, run.Applied || record.Step == cluster.StepAddon
+		if !slices.Contains(s.begun, record.Step) {
+			s.begun = append(slices.Clip(s.begun), record.Step)
+		}
 	case record.Type == StepDone:
 		s.done[stepOfNode{record.Node, record.Step, record.Name}] = true
 	case record.Type == Skipped:

@@ -12,7 +12,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Addons finds CoreDNS and kube-proxy where they are kubeadm's, and the ConfigMaps that are left where they are not.
+// Addons finds kube-proxy, CoreDNS if it is kubeadm's, and the ConfigMaps that would make kubeadm install either.
 func (c *Client) Addons(ctx context.Context) (addons cluster.Addons, err error) {
 	if addons.CoreDNS, addons.OwnDNS, err = c.dns(ctx); err != nil {
 		return addons, passing(err)

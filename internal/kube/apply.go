@@ -20,7 +20,7 @@ const definitionWait = time.Minute
 
 // render reads an add-on and keeps the result for Pending, which is asked often. Kustomize has global state, so only
 // one is read at a time.
-func (c *Client) render(manifests cluster.Manifests, afresh bool) (objects []*unstructured.Unstructured, err error) {
+func (c *Client) render(manifests cluster.AddonSource, afresh bool) (objects []*unstructured.Unstructured, err error) {
 	c.rendering.Lock()
 	defer c.rendering.Unlock()
 	if objects = c.rendered[manifests.Path]; objects == nil || afresh {
@@ -34,7 +34,7 @@ func (c *Client) render(manifests cluster.Manifests, afresh bool) (objects []*un
 }
 
 // Apply applies an add-on server-side. Without force, a field of another manager fails it before anything is written.
-func (c *Client) Apply(ctx context.Context, manifests cluster.Manifests, force bool) error {
+func (c *Client) Apply(ctx context.Context, manifests cluster.AddonSource, force bool) error {
 	objects, err := c.render(manifests, true)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (r *resources) apply(ctx context.Context, object *unstructured.Unstructured
 	return err
 }
 
-func conflictProblem(manifests cluster.Manifests, conflicts []cluster.Conflict, state string) error {
+func conflictProblem(manifests cluster.AddonSource, conflicts []cluster.Conflict, state string) error {
 	problem := &cluster.Problem{
 		Where: "add-on " + manifests.Name, What: "it would change fields that other managers own", State: state,
 		Fix: "make the manifests agree with the cluster and resume, or resume with --force-conflicts to take the fields over",

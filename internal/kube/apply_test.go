@@ -15,8 +15,8 @@ import (
 )
 
 // addonAPI serves discovery, and leaves the objects to a handler.
-func addonAPI(t *testing.T, text string, objects http.HandlerFunc) (*Client, cluster.Manifests) {
-	manifests := cluster.Manifests{Name: "logging", Path: filepath.Join(t.TempDir(), "addon.yaml")}
+func addonAPI(t *testing.T, text string, objects http.HandlerFunc) (*Client, cluster.AddonSource) {
+	manifests := cluster.AddonSource{Name: "logging", Path: filepath.Join(t.TempDir(), "addon.yaml")}
 	if err := os.WriteFile(manifests.Path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func TestAConflictIsNamedAndNothingIsWrittenUntilForced(t *testing.T) {
 	elsewhere := manifests
 	elsewhere.Kubernetes = "1.40"
 	route := []cluster.Hop{{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.33.4")}}}
-	rehearsals, err := client.rehearsals(t.Context(), route, []cluster.Manifests{elsewhere, manifests})
+	rehearsals, err := client.rehearsals(t.Context(), route, []cluster.AddonSource{elsewhere, manifests})
 	if err != nil || len(rehearsals) != 1 || !strings.Contains(fmt.Sprint(rehearsals[0].Conflicts), want) {
 		t.Errorf("rehearsed %v: %v", rehearsals, err)
 	}

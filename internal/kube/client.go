@@ -100,13 +100,19 @@ func (c *Client) ServerVersion(ctx context.Context, host string) (cluster.Versio
 		}
 		return cluster.Version{}, passing(err)
 	}
-	body, err := raw.Get().AbsPath("/version").DoRaw(ctx)
+	return versionOf(ctx, raw)
+}
+
+func versionOf(ctx context.Context, server rest.Interface) (cluster.Version, error) {
+	body, err := server.Get().AbsPath("/version").DoRaw(ctx)
 	if err != nil {
 		return cluster.Version{}, passing(err)
 	}
 	var info struct{ GitVersion cluster.Version }
-	err = json.Unmarshal(body, &info)
-	return info.GitVersion, err
+	if err := json.Unmarshal(body, &info); err != nil {
+		return cluster.Version{}, fmt.Errorf("the API server's version: %w", err)
+	}
+	return info.GitVersion, nil
 }
 
 // passing marks the faults of a restarting control plane as ErrLost. For its first seconds an API server even answers

@@ -19,12 +19,14 @@ const (
 	steeringTaint = "kubehop.io/upgrade-pending"
 )
 
-// ourCordon disowns a marked cordon that somebody has lifted and set again: kubectl leaves the mark where it is.
+// ourCordon disowns a marked cordon that somebody has lifted, and perhaps set again: kubectl leaves the mark where it is.
 func ourCordon(node *corev1.Node) bool {
-	return metav1.HasAnnotation(node.ObjectMeta, cordonMark) && !slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+	return node.Spec.Unschedulable && marked(node) && !slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager != userAgent && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:unschedulable"`)
 	})
 }
+
+func marked(node *corev1.Node) bool { return metav1.HasAnnotation(node.ObjectMeta, cordonMark) }
 
 func steers(taint corev1.Taint) bool { return taint.Key == steeringTaint }
 
@@ -68,7 +70,7 @@ func (c *Client) Cordon(ctx context.Context, name string) error {
 // Uncordon lifts our own cordon, and no other. It ends the node's steering too.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	return c.patchNode(ctx, name, func(node *corev1.Node, patch *nodePatch) {
-		if ourCordon(node) {
+		if ourCordon(node) || marked(node) && !node.Spec.Unschedulable {
 			patch.cordon("null", "null")
 		}
 		patch.steer(node, false)

@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -20,14 +18,7 @@ func (c *Client) nodes(ctx context.Context) ([]*cluster.Node, error) {
 		return nil, err
 	}
 	var nodes []*cluster.Node
-	err = pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.clientset.CoreV1().Nodes().List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if node, ok := item.(*corev1.Node); ok {
-			nodes = append(nodes, readNode(node, pods))
-		}
-		return nil
-	})
+	err = eachItem(ctx, c.clientset.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) { nodes = append(nodes, readNode(node, pods)) })
 	slices.SortFunc(nodes, func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
 	return nodes, passing(err)
 }

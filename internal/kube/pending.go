@@ -20,7 +20,7 @@ import (
 )
 
 // Pending names an object of an add-on that is not ready yet, if there is one. A Job that has failed is an error.
-func (c *Client) Pending(ctx context.Context, manifests cluster.Manifests) (string, error) {
+func (c *Client) Pending(ctx context.Context, manifests cluster.AddonSource) (string, error) {
 	objects, err := c.render(manifests, false)
 	if err != nil {
 		return "", err

@@ -22,7 +22,7 @@ import (
 const objectsAtOnce = 8
 
 // rehearsals dry-runs each add-on that the route applies. One that cannot be tried does not hide the others' results.
-func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []cluster.Manifests) (rehearsals []cluster.Rehearsal, faults error) {
+func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.Rehearsal, faults error) {
 	resources := c.resources()
 	var defined []schema.GroupKind
 	for _, manifests := range addons {

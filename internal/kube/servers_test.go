@@ -20,6 +20,9 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -131,6 +134,12 @@ func TestOnlyOurOwnCordonIsMarkedAndLifted(t *testing.T) {
 		if got := <-patches + <-patches; err != nil || got != want {
 			t.Errorf("%s: patched with %s: %v", node, got, err)
 		}
+	}
+}
+
+func TestAMarkThatIsLeftOnASchedulableNodeIsNoCordon(t *testing.T) {
+	if readNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{cordonMark: "true"}}}, nil).OurCordon {
+		t.Error("the node would count as half upgraded for ever")
 	}
 }
 

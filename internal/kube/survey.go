@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 
@@ -17,18 +16,14 @@ import (
 
 // Survey reads what the checks need, all parts at once. It fails only if the API does not answer at all.
 func (c *Client) Survey(ctx context.Context, route []cluster.Hop, options cluster.Options) (*cluster.Survey, error) {
-	body, err := c.clientset.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	version, err := versionOf(ctx, c.clientset.Discovery().RESTClient())
 	if err != nil {
-		return nil, passing(err)
-	}
-	var info struct{ GitVersion cluster.Version }
-	if err := json.Unmarshal(body, &info); err != nil {
-		return nil, fmt.Errorf("the API server's version: %w", err)
+		return nil, err
 	}
 	survey := &cluster.Survey{Faults: map[cluster.SurveyPart]string{}}
 	var group sync.WaitGroup
 	var mu sync.Mutex
-	for part, read := range c.surveyParts(ctx, survey, info.GitVersion.Minor(), route, options.Addons) {
+	for part, read := range c.surveyParts(ctx, survey, version.Minor(), route, options.Addons) {
 		group.Go(func() {
 			if err := read(); err != nil {
 				mu.Lock()
@@ -42,7 +37,7 @@ func (c *Client) Survey(ctx context.Context, route []cluster.Hop, options cluste
 }
 
 // surveyParts returns a reader for each part. Each writes only its own fields.
-func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop, addons []cluster.Manifests) map[cluster.SurveyPart]func() error {
+func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop, addons []cluster.AddonSource) map[cluster.SurveyPart]func() error {
 	core, apps := c.clientset.CoreV1(), c.clientset.AppsV1()
 	parts := map[cluster.SurveyPart]func() error{
 		cluster.PartNodes: func() error {

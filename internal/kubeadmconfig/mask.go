@@ -3,6 +3,8 @@ package kubeadmconfig
 import (
 	"regexp"
 	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 const masked = "<hidden>"
@@ -12,7 +14,6 @@ var (
 	// harmlessEnd marks a name whose value only says where a secret is, or how it is treated.
 	harmlessEnd = regexp.MustCompile(`(?i)(?:file|path|dir|config|name|ref|ttl|-auth|expiration|syncs|period|version)$`)
 	envName     = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-	userInfo    = regexp.MustCompile(`://[^/\s@]+@`)
 	assignment  = regexp.MustCompile(`([\w-]+)(=|: +| +)("[^"\n]*"|'[^'\n]*'|[^\s"']*)`)
 	namedEntry  = regexp.MustCompile(`\bname"?: *["']?([\w.-]+)`)
 	valueEntry  = regexp.MustCompile(`\bvalue"?: *`)
@@ -34,7 +35,7 @@ func plainValue(value string) bool {
 func Mask(text string) string {
 	var out strings.Builder
 	name, hiddenFrom, envFrom := "", -1, -1
-	for line := range strings.Lines(userInfo.ReplaceAllString(text, "://"+masked+"@")) {
+	for line := range strings.Lines(cluster.MaskLogins(text)) {
 		body := strings.TrimRight(line, "\n")
 		depth := len(body) - len(strings.TrimLeft(body, " -"))
 		if hiddenFrom >= 0 && depth > hiddenFrom {

@@ -21,7 +21,7 @@ const hookRunner = `kubehop_hook=$(cat); exec </dev/null
 ( { read -r _ <&3 || kill -9 0; } >/dev/null 2>&1 & )
 exec 3<&-; eval "$kubehop_hook"`
 
-// RunHere runs a hook on the bastion. Its text goes in on a descriptor of its own, to stay out of the process list.
+// RunHere runs a hook on the bastion. Its text goes in on standard input, to stay out of the process list.
 func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line string)) (int, error) {
 	limited, cancel := context.WithTimeout(ctx, step.Hook.Timeout)
 	defer cancel()
@@ -48,7 +48,9 @@ func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line s
 		writer.Close()
 	}()
 	for lines := bufio.NewScanner(reader); lines.Scan(); {
-		output(lines.Text())
+		for _, line := range printableLines(lines.Text()) {
+			output(line)
+		}
 	}
 	_, _ = io.Copy(io.Discard, reader) // what follows a line that is too long to show
 	switch {

@@ -15,9 +15,9 @@ import (
 
 func TestAHookOnTheBastionGivesItsOutputAndStatus(t *testing.T) {
 	var lines []string
-	step := cluster.Step{Environment: []string{"KUBEHOP_NODE=w1"}, Hook: &cluster.Hook{Run: `echo "$KUBEHOP_NODE" & wait; exit 7`, Timeout: time.Minute}}
+	step := cluster.Step{Environment: []string{"KUBEHOP_NODE=w1"}, Hook: &cluster.Hook{Run: `echo "$KUBEHOP_NODE" http://ops:s3cret@proxy & wait; exit 7`, Timeout: time.Minute}}
 	status, err := new(Hosts).RunHere(t.Context(), step, func(line string) { lines = append(lines, line) })
-	if status != 7 || err != nil || !slices.Equal(lines, []string{"w1"}) {
+	if status != 7 || err != nil || !slices.Equal(lines, []string{"w1 http://***@proxy"}) {
 		t.Error(status, err, lines)
 	}
 }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -26,11 +25,9 @@ func (h *Hosts) Logs(ctx context.Context, host string) ([]string, error) {
 	return printableLines(output), err
 }
 
-var urlCredentials = regexp.MustCompile(`://[^/\s@]+@`)
-
-// printableLines makes a node's output fit for screen and log. Mirrors and proxies carry passwords in their URLs.
+// printableLines makes a command's output fit for screen and log.
 func printableLines(output string) (lines []string) {
-	for line := range strings.Lines(urlCredentials.ReplaceAllString(output, "://***@")) {
+	for line := range strings.Lines(cluster.MaskLogins(output)) {
 		if line = strings.TrimRight(cluster.Printable(line), "\n "); line != "" {
 			lines = append(lines, line)
 		}

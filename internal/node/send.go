@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -24,7 +23,7 @@ type parcel struct {
 
 func textParcel(path, text string, mode fs.FileMode) parcel {
 	return parcel{
-		path: path, size: int64(len(text)), sha256: fmt.Sprintf("%x", sha256.Sum256([]byte(text))), mode: mode,
+		path: path, size: int64(len(text)), sha256: digest([]byte(text)), mode: mode,
 		open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
 	}
 }

@@ -5,15 +5,11 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
-	"github.com/kubehop/kubehop/internal/kubeadmconfig"
-	"github.com/kubehop/kubehop/internal/route"
 )
 
 //go:embed survey_supply.sh
@@ -66,7 +62,7 @@ func lacking(hops []cluster.Hop, have []cluster.Version) []cluster.Hop {
 
 // askForBinaries asks for each release by name, as a binary source cannot be listed.
 func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (cluster.Offers, error) {
-	source := strings.TrimSuffix(cmp.Or(mirrors.Binaries, install.PublicBinaries), "/")
+	source := cmp.Or(mirrors.Binaries, install.PublicBinaries)
 	var urls []string
 	for _, hop := range hops {
 		urls = append(urls, install.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
@@ -102,98 +98,4 @@ func describeStatus(status string) string {
 		return "wants credentials"
 	}
 	return "answers HTTP " + status
-}
-
-// neededImages lists what the route will pull on a host.
-func neededImages(host *cluster.Host, facts *cluster.Facts, config kubeadmconfig.Config, hops []cluster.Hop, mirrors cluster.Mirrors) (images []cluster.Image) {
-	for _, hop := range hops {
-		need := func(name, tag string, guessed bool) {
-			if tag != "" && !slices.ContainsFunc(images, func(image cluster.Image) bool { return image.Name == name+":"+tag }) {
-				images = append(images, cluster.Image{Name: name + ":" + tag, Hop: hop.Kubernetes, Guessed: guessed})
-			}
-		}
-		repository := kubeadmconfig.Repository(facts.Config.ImageRepository, mirrors, hop.Kubernetes)
-		defaults, _ := route.Defaults(hop.Kubernetes)
-		need(repository+"/pause", defaults.Pause, true)
-		if facts.KubeProxy != nil {
-			need(repository+"/kube-proxy", hop.Kubernetes.ImageTag(), false)
-		}
-		if dns, _ := route.CoreDNS(facts, hop.Kubernetes); facts.CoreDNS != nil && !dns.Skip {
-			need(config.CoreDNSImage(repository, hop.Kubernetes), cmp.Or(config.DNS.ImageTag, defaults.CoreDNS), config.DNS.ImageTag == "")
-		}
-		if !host.ControlPlane() {
-			continue
-		}
-		for _, component := range cluster.VersionedComponents() {
-			need(repository+"/"+string(component), hop.Kubernetes.ImageTag(), false)
-		}
-		if etcd := config.Etcd.Local; !facts.Config.ExternalEtcd {
-			need(cmp.Or(etcd.ImageRepository, repository)+"/etcd", cmp.Or(etcd.ImageTag, defaults.Etcd), etcd.ImageTag == "")
-		}
-	}
-	return images
-}
-
-var plainImage = regexp.MustCompile(`^[\w.:-]+/[\w./-]+:[\w.-]+$`)
-
-// splitImage returns an image's registry and the rest, or nothing if it cannot be asked for by tag.
-func splitImage(image string) (registry, rest string) {
-	if !plainImage.MatchString(image) {
-		return "", ""
-	}
-	if registry, rest, _ = strings.Cut(image, "/"); strings.ContainsAny(registry, ".:") || registry == "localhost" {
-		return registry, rest
-	}
-	return "docker.io", image
-}
-
-func (h *Hosts) askForImages(ctx context.Context, host, runtime string, images []cluster.Image) []cluster.Image {
-	found, err := h.probe(ctx, host, supplyHeader()+imagesScript(runtime, images))
-	if err != nil {
-		for i := range images {
-			images[i].Doubt = cluster.Printable(err.Error())
-		}
-		return images
-	}
-	return readImages(found, images)
-}
-
-func imagesScript(runtime string, images []cluster.Image) string {
-	names := map[string][]string{}
-	for _, image := range images {
-		if registry, rest := splitImage(image.Name); registry != "" {
-			names[registry] = append(names[registry], rest)
-		}
-	}
-	script := "runtime=" + install.Quote(runtime) + "\n" + supplyScript + "prepare_images\n"
-	for _, registry := range slices.Sorted(maps.Keys(names)) {
-		script += "ask_registry " + install.Quote(registry) + " " + install.QuoteAll(names[registry]) + "\n"
-	}
-	return script
-}
-
-func readImages(found records, images []cluster.Image) []cluster.Image {
-	for i := range images {
-		registry, rest := splitImage(images[i].Name)
-		var answers []string
-		for line := range strings.Lines(found.text("images/" + registry)) {
-			if status, ok := strings.CutPrefix(strings.TrimSpace(line), rest+" "); ok {
-				answers = append(answers, status)
-			}
-		}
-		switch unsure := slices.IndexFunc(answers, func(status string) bool { return status != "404" }); {
-		case slices.Contains(answers, "present"), slices.Contains(answers, "200"):
-		case len(answers) == 0:
-			images[i].Doubt = "the registry could not be asked for this name"
-		case unsure >= 0:
-			images[i].Doubt = registry + " or a mirror of it " + describeStatus(answers[unsure])
-		case found.has("unlisted"):
-			images[i].Doubt = registry + " lacks it, and neither ctr nor crictl could list the node's own images"
-		case found.has("other-mirrors"):
-			images[i].Doubt = registry + " lacks it, but the runtime has mirrors that were not asked"
-		default:
-			images[i].Missing = true
-		}
-	}
-	return images
 }

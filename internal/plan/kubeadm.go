@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
@@ -12,7 +11,7 @@ import (
 
 // kubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
 func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
-	kind, title, seconds := cluster.StepUpgradeNode, "kubeadm upgrade node", time.Duration(5)
+	kind, title, seconds := cluster.StepUpgradeNode, "kubeadm upgrade node", 5
 	if node == p.lead {
 		kind, title = cluster.StepUpgradeApply, "kubeadm upgrade apply"
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,16 +19,11 @@ func movablePods(survey *cluster.Survey) map[string][]*corev1.Pod {
 		return pods
 	}
 	for i := range survey.Pods {
-		if pod := &survey.Pods[i]; pod.Spec.NodeName != "" && !stays(pod) {
+		if pod := &survey.Pods[i]; pod.Spec.NodeName != "" && !cluster.StaysOnNode(pod) {
 			pods[pod.Spec.NodeName] = append(pods[pod.Spec.NodeName], pod)
 		}
 	}
 	return pods
-}
-
-func stays(pod *corev1.Pod) bool {
-	kind := cluster.WorkloadOf(pod).Kind
-	return kind == "DaemonSet" || kind == "Node"
 }
 
 // shares collects what each node takes while it is drained, and how much there is to take.
@@ -147,7 +143,7 @@ func indexBudgets(survey *cluster.Survey, s shares) budgetIndex {
 func (index budgetIndex) of(pod *corev1.Pod) string {
 	candidates := index[budgetKey{namespace: pod.Namespace}]
 	for label, value := range pod.Labels {
-		candidates = append(candidates[:len(candidates):len(candidates)], index[budgetKey{pod.Namespace, label, value}]...)
+		candidates = append(slices.Clip(candidates), index[budgetKey{pod.Namespace, label, value}]...)
 	}
 	for _, candidate := range candidates {
 		if candidate.selector.Matches(labels.Set(pod.Labels)) {
@@ -166,7 +162,7 @@ func (p planner) limitCapacity(s shares) {
 		needs := roomOf(resource.PodRequests(pod, resource.PodResourcesOptions{}))
 		needs[podSlots] = 1
 		used[pod.Spec.NodeName] = used[pod.Spec.NodeName].plus(needs)
-		if stays(pod) {
+		if cluster.StaysOnNode(pod) {
 			resident[pod.Spec.NodeName] = resident[pod.Spec.NodeName].plus(needs)
 		}
 	}

@@ -110,7 +110,15 @@ func (p planner) touched() []*cluster.Node {
 	})
 }
 
+// reached returns the node of that name, or nil if it has no host.
+func (p planner) reached(name string) *cluster.Node {
+	if i := slices.IndexFunc(p.Facts.Nodes, func(node *cluster.Node) bool { return node.Name == name && node.Host != nil }); i >= 0 {
+		return p.Facts.Nodes[i]
+	}
+	return nil
+}
+
 func holdsQuorum(node *cluster.Node) bool {
 	_, stacked := node.Host.Manifests[cluster.EtcdPod]
-	return node.ControlPlane() || stacked || node.Host.Etcd != nil || slices.Contains(node.Host.Hints, "etcd")
+	return node.ControlPlane() || stacked || node.Host.Etcd != nil || slices.Contains(node.Host.ListedRoles, cluster.RoleEtcd)
 }

@@ -52,7 +52,7 @@ func (p planner) hook(hook cluster.Hook, node *cluster.Node) cluster.Step {
 		"KUBEHOP_FROM_DISTRIBUTION=" + p.Hop.From.Distribution, "KUBEHOP_TO_DISTRIBUTION=" + p.Hop.Distribution,
 	}
 	if node != nil {
-		step.Environment = append(step.Environment, "KUBEHOP_NODE="+node.Name, "KUBEHOP_HOST="+node.Host.Name, "KUBEHOP_ROLE="+node.Role())
+		step.Environment = append(step.Environment, "KUBEHOP_NODE="+node.Name, "KUBEHOP_HOST="+node.Host.Name, "KUBEHOP_ROLE="+string(node.Role()))
 	}
 	return step
 }
@@ -60,10 +60,7 @@ func (p planner) hook(hook cluster.Hook, node *cluster.Node) cluster.Step {
 // OnFailure returns the hooks that follow a failed step. Those for a node run only if the step had one.
 func OnFailure(in Input, failed cluster.Step, reason string) (steps []cluster.Step) {
 	p := planner{Input: in, version: in.Hop.Kubernetes}
-	var node *cluster.Node
-	if i := slices.IndexFunc(in.Facts.Nodes, func(n *cluster.Node) bool { return n.Name == failed.Node && n.Host != nil }); i >= 0 {
-		node = in.Facts.Nodes[i]
-	}
+	node := p.reached(failed.Node)
 	for _, hook := range p.hooksAt(cluster.OnFailure) {
 		if node != nil || !hook.OnNode {
 			step := p.hook(hook, node)

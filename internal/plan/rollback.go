@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -132,13 +131,13 @@ func (r returner) drains(node *cluster.Node) bool {
 }
 
 // step is never held back for the other control planes: they may be what is broken, and are all stopped soon.
-func (r returner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
+func (r returner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
 	step := r.planner.step(kind, node, title, seconds)
 	step.Quorum = false
 	return step
 }
 
-func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
+func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
 	step, saved := r.step(kind, node, title, seconds), r.saved(node)
 	step.Restore = &cluster.Restore{
 		Archive: filepath.Join(r.back.Saved.Dir, saved.Archive.Name), Label: r.back.Label, Managed: saved.Managed, NoKubelet: saved.Kubelet.IsZero(),
@@ -156,7 +155,7 @@ func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title s
 	return step
 }
 
-func (r returner) restoring(kind cluster.StepKind, title string, seconds time.Duration) func(*cluster.Node) []cluster.Step {
+func (r returner) restoring(kind cluster.StepKind, title string, seconds int) func(*cluster.Node) []cluster.Step {
 	return func(node *cluster.Node) []cluster.Step {
 		return []cluster.Step{r.restoreStep(kind, node, title, seconds)}
 	}

@@ -11,8 +11,8 @@ import (
 
 // The estimates are rounded from the lab, with room for real downloads and real pods.
 
-func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
-	step := cluster.Step{Kind: kind, Version: p.version, Title: title, Estimate: seconds * time.Second}
+func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
+	step := cluster.Step{Kind: kind, Version: p.version, Title: title, Estimate: time.Duration(seconds) * time.Second}
 	if node != nil {
 		step.Node, step.Host = node.Name, node.Host.Name
 		step.ControlPlane, step.Quorum = node.ControlPlane(), holdsQuorum(node)
@@ -22,7 +22,7 @@ func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string, s
 
 // backup is left out of a hop that changes nothing by kubehop's own hand.
 func (p planner) backup() []cluster.Task {
-	applies := slices.ContainsFunc(p.Options.Addons, func(addon cluster.Manifests) bool { return addon.Holds(p.Hop) })
+	applies := slices.ContainsFunc(p.Options.Addons, func(addon cluster.AddonSource) bool { return addon.Holds(p.Hop) })
 	if !p.Hop.TouchesNodes() && len(p.etcdHosts) == 0 && !applies {
 		return nil
 	}
@@ -31,11 +31,7 @@ func (p planner) backup() []cluster.Task {
 
 func (p planner) repairs() (tasks []cluster.Task) {
 	for _, repair := range p.Repairs {
-		var node *cluster.Node
-		if i := slices.IndexFunc(p.Facts.Nodes, func(n *cluster.Node) bool { return n.Name == repair.Node && n.Host != nil }); i >= 0 {
-			node = p.Facts.Nodes[i]
-		}
-		step := p.step(cluster.StepRepair, node, repair.Summary, 3)
+		step := p.step(cluster.StepRepair, p.reached(repair.Node), repair.Summary, 3)
 		step.Repair = &repair
 		tasks = append(tasks, once(step)...)
 	}
@@ -70,7 +66,7 @@ func (p planner) drain(node *cluster.Node) []cluster.Step {
 	for _, pod := range p.movable[node.Name] {
 		grace = max(grace, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 30))
 	}
-	return []cluster.Step{p.step(cluster.StepDrain, node, "cordon and drain", time.Duration(5+min(grace, longestGuess)))}
+	return []cluster.Step{p.step(cluster.StepDrain, node, "cordon and drain", int(5+min(grace, longestGuess)))}
 }
 
 func (p planner) install(node *cluster.Node) []cluster.Step {

@@ -11,7 +11,7 @@ import (
 )
 
 // fetching returns a step whose script may have to download the release.
-func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string, seconds time.Duration) cluster.Step {
+func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
 	step, host := p.step(kind, node, title, seconds), node.Host
 	if !host.TakesBinaries(p.version, p.Options) {
 		if step.Install = host.Install; host.Survey != nil {

@@ -7,8 +7,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func bundleChecks() []check { return []check{bundleIncomplete()} }
-
 func bundleIncomplete() check {
 	return check{
 		id: "bundle-incomplete", severity: cluster.Blocker, title: "The bundle lacks a release that a node needs",

@@ -24,7 +24,7 @@ func drainsOf(in Input) drains {
 	due, choice := drains{}, plan.ChoiceOf(in.Facts, in.Route, in.Options)
 	for _, node := range in.Facts.Nodes {
 		for _, hop := range in.Route {
-			if hop.TouchesNodes() && (node.Kubelet != hop.Kubernetes && choice.MayDrain(node, hop) || node.OurCordon) {
+			if hop.TouchesNodes() && (node.Kubelet.Less(hop.Kubernetes) && choice.MayDrain(node, hop) || node.OurCordon) {
 				due[node.Name] = hop.Kubernetes
 				break
 			}
@@ -36,8 +36,7 @@ func drainsOf(in Input) drains {
 // evicts reports whether a drain will take the pod off its node.
 func (d drains) evicts(pod *corev1.Pod) bool {
 	_, drained := d[pod.Spec.NodeName]
-	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return drained && !static && cluster.WorkloadOf(pod).Kind != "DaemonSet"
+	return drained && !cluster.StaysOnNode(pod)
 }
 
 // about starts a finding on an object that the drain of a pod's node concerns.

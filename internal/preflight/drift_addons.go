@@ -157,7 +157,7 @@ func editedAddon(in Input, object string, spec corev1.PodSpec, stock stockAddon)
 	patch := kubeadmconfig.Mask(strings.ReplaceAll(string(raw), "        resources: {}\n", ""))
 	fix := "Save those lines as patch.yaml, and after the upgrade run: " + command("kubectl", "-n", "kube-system", "patch", object, "--patch-file", "patch.yaml")
 	if patchable {
-		fix = "Save those lines on every control plane as " + cluster.DefaultPatchesDir + "/" + stock.patchTarget + ".yaml."
+		fix = "Save those lines on every control plane as " + patchesDirOf(in.Facts.ControlPlanes()...) + "/" + stock.patchTarget + ".yaml."
 	}
 	return []cluster.Finding{{
 		Hop: in.Route[0].Kubernetes, Objects: []string{object}, Message: "kubeadm would discard edits to " + object,

@@ -31,7 +31,7 @@ func kubeletDrift() mendable {
 			}}
 			var before, after []string
 			for _, path := range slices.Sorted(maps.Keys(lost)) {
-				name := strings.ReplaceAll(path, " ", ".")
+				name := settingName(path)
 				h.Objects, before = append(h.Objects, name), append(before, name+": "+lost[path])
 				if value, set := kubelet.next[path]; set {
 					after = append(after, name+": "+value)
@@ -45,7 +45,14 @@ func kubeletDrift() mendable {
 				h.Fix = "Set them for all nodes with `" + kubeletConfigPlace(in).editHint() + "`, or as flags in the node's /etc/default/kubelet."
 				return []hazard{h}
 			}
-			keep := addPatch(kubelet.node, kubeadmconfig.KubeletTarget, "merge", lost.Patch(), "keep the kubelet's "+strings.Join(h.Objects, ", ")+" in a patch")
+			spared := func(name string) bool { return slices.Contains(in.Options.Ignore, "kubelet-drift:"+name) }
+			kept := slices.DeleteFunc(slices.Clone(h.Objects), spared)
+			if len(kept) == 0 {
+				h.Fix = "Nothing: the loss of each is accepted."
+				return []hazard{h}
+			}
+			maps.DeleteFunc(lost, func(path, _ string) bool { return spared(settingName(path)) })
+			keep := addPatch(kubelet.node, kubeadmconfig.KubeletTarget, "merge", lost.Patch(), "keep the kubelet's "+strings.Join(kept, ", ")+" in a patch")
 			h.Fix, h.changes = addByHand(keep.place, lost.Patch()), []change{keep}
 			return []hazard{h}
 		}),
@@ -64,6 +71,8 @@ func (k kubeletSetup) lostSettings(in Input) kubeadmconfig.KubeletSettings {
 	})
 	return lost
 }
+
+func settingName(path string) string { return strings.ReplaceAll(path, " ", ".") }
 
 func graveKubeletSetting(path string) bool {
 	field, _, _ := strings.Cut(path, " ")

@@ -184,6 +184,11 @@ func TestOneKubeletsSettingsAreKeptInAPatch(t *testing.T) {
 	config := &surveyOf(in, "w1").KubeletConfig
 	config.Text = replaced(t, config.Text, "nodefs.available: 0%", "nodefs.available: 5%") + "maxPods: 250\n"
 	fires(t, in, "kubelet-drift", cluster.Warning, "w1", "- maxPods: 250", `+ evictionHard.nodefs.available: "0%"`)
+	spared := in
+	spared.Options = cluster.Options{Fix: []string{"kubelet-drift"}, Ignore: []string{"kubelet-drift:evictionHard.nodefs.available"}}
+	if repairs := Repairs(spared, in.Route[0]); len(repairs) != 1 || repairs[0].After != "maxPods: 250\n" {
+		t.Errorf("with one setting given up, got %+v", repairs)
+	}
 	if repair := mended(t, in, "kubelet-drift")[0]; repair.After != "evictionHard:\n  nodefs.available: 5%\nmaxPods: 250\n" || repair.Node != "w1" {
 		t.Errorf("got %+v", repair)
 	}

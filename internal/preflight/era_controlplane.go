@@ -62,7 +62,10 @@ func etcdMinimum() check {
 }
 
 func etcdStep(hop cluster.Hop, from, to cluster.Version) []cluster.Finding {
-	wanted := cluster.VersionOf(map[int]string{6: "3.5.32", 7: "3.6.11"}[to.Minor()])
+	var wanted cluster.Version
+	if to.Minor() > 5 { // 3.4 asks for no particular patch
+		wanted = route.SoundEtcd(to.Minor() - 1)
+	}
 	bare := strings.TrimPrefix(wanted.String(), "v")
 	finding := cluster.Finding{
 		Hop: hop.Kubernetes, Message: fmt.Sprintf("etcd %s would move to %s, and etcd asks for %s first", from, to.Series(), wanted),

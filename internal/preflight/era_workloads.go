@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
 const (
@@ -66,35 +65,6 @@ func selectsMaster(pod *corev1.Pod) bool {
 			return e.Key == masterRole && (e.Operator == corev1.NodeSelectorOpExists || e.Operator == corev1.NodeSelectorOpIn)
 		})
 	})
-}
-
-func inTreeProvider() check {
-	return check{
-		id: "in-tree-provider", severity: cluster.Blocker, title: "A component uses a built-in cloud provider",
-		about: "OpenStack's provider is gone in 1.26 and AWS's in 1.27. The others are switched off in 1.29, and gone by 1.31.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []cluster.Finding) {
-			providers := []string{cluster.Flag(node.Host.KubeletArgs, "cloud-provider")}
-			for _, component := range []cluster.Component{cluster.APIServer, cluster.ControllerManager} {
-				if manifest, err := cluster.ParseManifest(node.Host.Manifests[component]); err == nil {
-					providers = append(providers, manifest.Flag("cloud-provider"))
-				}
-			}
-			for _, provider := range distinct(providers) {
-				minor, builtIn := map[string]int{"openstack": 26, "aws": 27, "azure": 29, "gce": 29, "vsphere": 29}[provider]
-				hop, reached := in.kubeletReaching(node, minor)
-				if !reached { // it runs, so the gates that switch it back on are set
-					hop, reached = in.firstFrom(map[string]int{"azure": 30, "vsphere": 30, "gce": 31}[provider])
-				}
-				if builtIn && reached && hop.Minor() >= minor {
-					found = append(found, cluster.Finding{
-						Hop: hop, Objects: []string{provider}, Message: fmt.Sprintf("%s has no working built-in provider for %s", hop.Series(), provider),
-						Fix: "Move to the provider's cloud-controller-manager and CSI driver first, with --cloud-provider=external.",
-					})
-				}
-			}
-			return found
-		}),
-	}
 }
 
 // volumePlugin is a built-in volume type that ends in a minor. With a driver, its volumes are handed to that.
@@ -166,55 +136,4 @@ func (p volumePlugin) findings(in Input, object string) []cluster.Finding {
 		finding.Fix = "Make sure that it is installed: kubectl get csidriver " + p.driver
 	}
 	return []cluster.Finding{finding}
-}
-
-func staticPodReferences() check {
-	return check{
-		id: "static-pod-references", severity: cluster.Blocker, title: "A static pod refers to an API object",
-		about: "From 1.34 the kubelet refuses to run a static pod that names a Secret, a ConfigMap, a ServiceAccount or a claim.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
-			hop, reached := in.kubeletReaching(node, 34)
-			for _, file := range survey.OtherManifests {
-				if manifest, err := cluster.ParseManifest(file.Text); reached && err == nil && refersToAPI(manifest.Spec) {
-					found = append(found, cluster.Finding{
-						Hop: hop, Objects: []string{file.Path}, Message: "The kubelet of 1.34 will not run a static pod that refers to an API object",
-						Fix: "Take the reference out of " + file.Path + ", or run the pod as a DaemonSet.",
-					})
-				}
-			}
-			return found
-		}),
-	}
-}
-
-func refersToAPI(spec corev1.PodSpec) bool {
-	return spec.ServiceAccountName != "" || len(spec.ImagePullSecrets) > 0 ||
-		slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
-			return v.Secret != nil || v.ConfigMap != nil || v.PersistentVolumeClaim != nil
-		}) ||
-		slices.ContainsFunc(slices.Concat(spec.Containers, spec.InitContainers), func(c corev1.Container) bool {
-			return len(c.EnvFrom) > 0 || slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool {
-				return env.ValueFrom != nil && (env.ValueFrom.SecretKeyRef != nil || env.ValueFrom.ConfigMapKeyRef != nil)
-			})
-		})
-}
-
-func emptyFlagsFile() check {
-	return check{
-		id: "empty-flags-file", severity: cluster.Warning, title: "kubeadm 1.35.0 fails on an empty kubeadm-flags.env",
-		about: "That release stops with \"no flags found in file\" on a node whose `kubeadm-flags.env` holds no flag.",
-		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
-			hop, _ := in.firstFrom(35)
-			empty := slices.ContainsFunc(survey.KubeletFlagFiles, func(file cluster.File) bool {
-				return file.Path == cluster.KubeadmFlagsFile && len(kubeadmconfig.FlagsInFile(file.Text)) == 0
-			})
-			if hop.Core() != cluster.VersionOf("1.35.0") || !empty {
-				return nil
-			}
-			return []cluster.Finding{{
-				Hop: hop, Objects: []string{cluster.KubeadmFlagsFile}, Message: "kubeadm 1.35.0 fails where kubeadm-flags.env holds no flag",
-				Fix: "Go to a later patch of 1.35.",
-			}}
-		}),
-	}
 }

@@ -41,7 +41,7 @@ func healthyOf(controlPlanes, workers int, from string, hops ...string) Input {
 
 func addNode(facts *cluster.Facts, name string, version cluster.Version, controlPlane bool) {
 	host := &cluster.Host{
-		Name: name, NodeName: name, Hints: []string{"worker"},
+		Name: name, NodeName: name, ListedRoles: []cluster.Role{cluster.RoleWorker},
 		Kubeadm: cluster.Binary{Path: "/usr/bin/kubeadm", Version: version},
 		Kubelet: cluster.Binary{Path: "/usr/bin/kubelet", Version: version},
 		Install: cluster.Install{Method: cluster.Apt, Arch: "amd64"},
@@ -56,7 +56,7 @@ func addNode(facts *cluster.Facts, name string, version cluster.Version, control
 	}
 	if controlPlane {
 		const role = "node-role.kubernetes.io/control-plane"
-		host.Hints, node.Labels[role] = []string{"control-plane"}, ""
+		host.ListedRoles, node.Labels[role] = []cluster.Role{cluster.RoleControlPlane}, ""
 		object.Spec.Taints = []corev1.Taint{{Key: role, Effect: corev1.TaintEffectNoSchedule}}
 		host.Manifests, node.Pods = map[cluster.Component]string{}, map[cluster.Component]cluster.StaticPod{}
 		for _, component := range cluster.Components() {

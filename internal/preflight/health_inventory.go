@@ -77,14 +77,14 @@ func roleDiffers() check {
 				if lacksHost(node) {
 					continue
 				}
-				listed := slices.Contains(node.Host.Hints, "control-plane")
-				if listed == node.ControlPlane() || !listed && !slices.Contains(node.Host.Hints, "worker") {
+				listed := slices.Contains(node.Host.ListedRoles, cluster.RoleControlPlane)
+				if listed == node.ControlPlane() || !listed && !slices.Contains(node.Host.ListedRoles, cluster.RoleWorker) {
 					continue
 				}
 				found = append(found, cluster.Finding{
 					Nodes:   []string{node.Name},
 					Message: "The inventory gives these nodes another role than they have; kubehop goes by the cluster",
-					Fix:     "In the inventory, give " + node.Host.Name + " the role " + node.Role() + ".",
+					Fix:     "In the inventory, give " + node.Host.Name + " the role " + string(node.Role()) + ".",
 				})
 			}
 			return found

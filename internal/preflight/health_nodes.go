@@ -106,7 +106,7 @@ func kubeletAhead() check {
 					Detail:  fmt.Sprintf("%s: kubelet %s", node.Name, node.Kubelet),
 					Fix:     fmt.Sprintf("Drain each node, install kubelet %s there and hold the package.", oldest),
 				}
-				if len(in.Route) > 0 && node.Kubelet.Minor() <= in.Route[0].Kubernetes.Minor() {
+				if hops := in.onNodes().Route; len(hops) > 0 && node.Kubelet.Minor() <= hops[0].Kubernetes.Minor() {
 					finding.Severity = cluster.Warning
 					finding.Fix = "The first hop mends this. Hold the kubelet package, so that it does not happen again."
 				}

@@ -62,7 +62,7 @@ func recordGoesStale() check {
 			"so furyctl's next run would still want the old release.",
 		run: func(in Input) (found []cluster.Finding) {
 			for _, record := range in.Facts.Distributions {
-				if !record.Ours && len(in.Route) > 0 {
+				if !record.Ours && slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool { return hop.Release != hop.From }) {
 					found = append(found, cluster.Finding{
 						Objects: []string{record.Source},
 						Message: fmt.Sprintf("Another tool's record will still say %s %s after the upgrade", record.Name, record.Version),

@@ -31,9 +31,9 @@ func TestHealth(t *testing.T) {
 			nodeNamed(in, "w2").Host, nodeNamed(in, "w2").Ready = nil, false
 		}},
 		{"a control plane is listed as a worker", "role-differs", cluster.Warning, "give cp2 the role control-plane", func(in Input) {
-			nodeNamed(in, "cp2").Host.Hints = []string{"worker"}
-			nodeNamed(in, "cp1").Host.Hints = nil
-			nodeNamed(in, "cp3").Host.Hints = []string{"worker", "control-plane"}
+			nodeNamed(in, "cp2").Host.ListedRoles = []cluster.Role{cluster.RoleWorker}
+			nodeNamed(in, "cp1").Host.ListedRoles = nil
+			nodeNamed(in, "cp3").Host.ListedRoles = []cluster.Role{cluster.RoleWorker, cluster.RoleControlPlane}
 		}},
 		{"the inventory has a load balancer", "host-outside-cluster", cluster.Info, "lb", func(in Input) {
 			in.Facts.Hosts = append(in.Facts.Hosts, &cluster.Host{Name: "lb"})

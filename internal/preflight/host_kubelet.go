@@ -31,7 +31,7 @@ func (k kubeletSetup) toleratesSwap() bool { return k.setting("fail-swap-on", "f
 // kubeletLook finds hazards in the kubelets.
 type kubeletLook func(Input) []hazard
 
-func (look kubeletLook) run(in Input) []cluster.Finding { return mendable{find: look}.plain().run(in) }
+func (look kubeletLook) run(in Input) []cluster.Finding { return findingsIn(look(in)) }
 
 // onKubelets applies a look to each node's kubelet. Its hazards need not name the node.
 func onKubelets(look func(in Input, kubelet kubeletSetup) []hazard) kubeletLook {

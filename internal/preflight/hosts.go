@@ -13,7 +13,7 @@ func hostChecks() []group {
 			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
 			diskSpace(), backupSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
 		}},
-		{title: "Supply", checks: slices.Concat(packageChecks(), []check{imageUnavailable(), imageRepository().plain()}, bundleChecks())},
+		{title: "Supply", checks: slices.Concat(packageChecks(), []check{imageUnavailable(), imageRepository().plain(), bundleIncomplete()})},
 		{title: "Removed flags, feature gates and admission plugins", destructive: true, checks: []check{
 			removedFlag().plain(), removedGate().plain(), removedPlugin().plain(), removedSettingDropped(),
 		}},

@@ -89,7 +89,7 @@ func addonRejected() check {
 }
 
 // meetsPresentAPI reports whether the add-on is first applied before any control plane has been upgraded.
-func meetsPresentAPI(route []cluster.Hop, addon cluster.Manifests) bool {
+func meetsPresentAPI(route []cluster.Hop, addon cluster.AddonSource) bool {
 	for _, hop := range route {
 		if addon.Holds(hop) {
 			return addon.At == cluster.BeforeControlPlane || !hop.TouchesNodes()

@@ -9,12 +9,12 @@ import (
 
 func rehearsed(rehearsal cluster.Rehearsal) Input {
 	in := healthy("1.31.4", "1.32.3", "1.33.4")
-	in.Options.Addons, in.Facts.Survey.Rehearsals = []cluster.Manifests{rehearsal.Addon}, []cluster.Rehearsal{rehearsal}
+	in.Options.Addons, in.Facts.Survey.Rehearsals = []cluster.AddonSource{rehearsal.Addon}, []cluster.Rehearsal{rehearsal}
 	return in
 }
 
 func TestAConflictAtALaterHopStopsTheWholeRouteUnlessForced(t *testing.T) {
-	in := rehearsed(cluster.Rehearsal{Addon: cluster.Manifests{Name: "logging"}, Hop: cluster.VersionOf("1.33.4"), Conflicts: []cluster.Conflict{
+	in := rehearsed(cluster.Rehearsal{Addon: cluster.AddonSource{Name: "logging"}, Hop: cluster.VersionOf("1.33.4"), Conflicts: []cluster.Conflict{
 		{Kind: "ClusterRole", Name: "fluentd", Fields: []string{".rules"}, Manager: "Go-http-client", Written: time.Date(2023, 4, 5, 6, 7, 0, 0, time.UTC)},
 		{Kind: "Deployment", Namespace: "logs", Name: "ui", Fields: []string{".spec.replicas"}, Manager: "kubectl-edit"},
 	}})
@@ -36,7 +36,7 @@ func TestAConflictAtALaterHopStopsTheWholeRouteUnlessForced(t *testing.T) {
 }
 
 func TestARejectionBlocksOnlyWhereTheAPIWillBeTheSame(t *testing.T) {
-	for addon, severity := range map[cluster.Manifests]cluster.Severity{
+	for addon, severity := range map[cluster.AddonSource]cluster.Severity{
 		{At: cluster.BeforeControlPlane}: cluster.Blocker,
 		{At: cluster.AfterWorkers}:       cluster.Warning,
 		{At: cluster.BeforeControlPlane, Scope: cluster.Scope{Kubernetes: "1.33"}}: cluster.Warning,

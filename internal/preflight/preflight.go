@@ -1,6 +1,7 @@
 // Package preflight says what will go wrong on a route. Every check is a pure function of facts and route.
 //
 // A new check is one file with a function that returns a check, its test, and a line in its group.
+// One with a repair is also listed in mendables.
 package preflight
 
 import (

@@ -71,6 +71,37 @@ func TestFixMarksOnlyWhatCanBeRepaired(t *testing.T) {
 	}
 }
 
+func TestEveryRepairThatIsOfferedIsMade(t *testing.T) {
+	madeByThePlan := []string{cluster.FindingUnavailable, "addon-conflict"}
+	for _, group := range groups() {
+		for _, c := range group.checks {
+			listed := slices.ContainsFunc(mendables(), func(m mendable) bool { return m.id == c.id })
+			if (c.repair != "") != (listed || slices.Contains(madeByThePlan, c.id)) {
+				t.Errorf("%s: offers %q, listed in mendables: %t", c.id, c.repair, listed)
+			}
+		}
+	}
+}
+
+func TestAKubeletThatIsAheadOfTheHopIsNotDrained(t *testing.T) {
+	in := healthy("1.31.4", "1.32.3")
+	deploy(in, "web", "w2")[0].OwnerReferences = nil
+	fires(t, in, cluster.FindingUnmanaged, cluster.Blocker)
+	nodeNamed(in, "w2").Kubelet = cluster.VersionOf("1.32.9")
+	silent(t, in, cluster.FindingUnmanaged)
+}
+
+func TestStepsThatKeepKubernetesDoNotCountAsTheFirstHop(t *testing.T) {
+	in := healthy("1.31.4", "1.31.4", "1.32.3")
+	nodeNamed(in, "w1").Kubelet = cluster.VersionOf("1.32.1")
+	fires(t, in, "kubelet-ahead", cluster.Warning, "The first hop mends this")
+
+	in.Facts.Distributions = []cluster.DistributionRecord{{Name: "KFD", Version: "v1.31.0", Source: "furyctl-config"}}
+	fires(t, in, "record-goes-stale", cluster.Warning)
+	in.Route = in.Route[:1]
+	silent(t, in, "record-goes-stale")
+}
+
 func TestNothingBlocksAnEmptyRoute(t *testing.T) {
 	in := healthy("1.31.4")
 	nodeNamed(in, "w1").Ready = false

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -66,9 +65,19 @@ func filePlace(node *cluster.Node, file cluster.File) place {
 	return place{kind: cluster.WriteFile, node: node.Name, path: file.Path, text: file.Text}
 }
 
+// patchesDirOf returns the directory that kubeadm is given on the first of these nodes that has one.
+func patchesDirOf(nodes ...*cluster.Node) string {
+	for _, node := range nodes {
+		if node.Host != nil && node.Host.PatchesDir != "" {
+			return node.Host.PatchesDir
+		}
+	}
+	return cluster.DefaultPatchesDir
+}
+
 // addPatch returns the change that adds a patch to kubehop's own file for the target.
 func addPatch(node *cluster.Node, target, patchType, patch, summary string) change {
-	file := cluster.File{Path: cmp.Or(node.Host.PatchesDir, cluster.DefaultPatchesDir) + "/" + kubeadmconfig.OurPatch(target, patchType)}
+	file := cluster.File{Path: patchesDirOf(node) + "/" + kubeadmconfig.OurPatch(target, patchType)}
 	if i := slices.IndexFunc(node.Host.Survey.Patches, func(f cluster.File) bool { return f.Path == file.Path }); i >= 0 {
 		file = node.Host.Survey.Patches[i]
 	}
@@ -83,6 +92,13 @@ func unmendable(findings []cluster.Finding) (hazards []hazard) {
 		hazards = append(hazards, hazard{Finding: finding})
 	}
 	return hazards
+}
+
+func findingsIn(hazards []hazard) (found []cluster.Finding) {
+	for _, h := range hazards {
+		found = append(found, h.Finding)
+	}
+	return found
 }
 
 // hazards runs the check. A repair that would fail is not offered, lest its finding stop blocking.
@@ -111,12 +127,7 @@ func (m mendable) hazards(in Input) []hazard {
 // plain returns the check as Run takes it.
 func (m mendable) plain() check {
 	plain := m.check
-	plain.run = func(in Input) (found []cluster.Finding) {
-		for _, h := range m.hazards(in) {
-			found = append(found, h.Finding)
-		}
-		return found
-	}
+	plain.run = func(in Input) []cluster.Finding { return findingsIn(m.hazards(in)) }
 	return plain
 }
 

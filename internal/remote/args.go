@@ -71,6 +71,9 @@ func parseJumps(text string) ([]inventory.Login, error) {
 		if at := strings.LastIndex(address, "@"); at >= 0 {
 			jump.User, address = address[:at], address[at+1:]
 		}
+		if strings.Contains(jump.User, ":") {
+			return nil, badInput("a password cannot be part of a jump host", "write it as [USER@]HOST[:PORT]; the password is asked for")
+		}
 		jump.Address = strings.Trim(address, "[]")
 		valid := true
 		if name, port, err := net.SplitHostPort(address); err == nil {

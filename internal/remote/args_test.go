@@ -3,6 +3,7 @@ package remote
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -34,5 +35,9 @@ func TestJumpSyntax(t *testing.T) {
 	for _, bad := range []string{"a,,b", "gate:0", "gate:70000", "ops@", "-oX", "a;b"} {
 		_, err := parseJumps(bad)
 		wantError(t, err, "cannot read the jump host")
+	}
+	_, err := parseJumps("ops:s3cret@gate:0")
+	if wantError(t, err, "a password cannot be part"); strings.Contains(err.Error(), "s3cret") {
+		t.Error(err)
 	}
 }

@@ -71,7 +71,7 @@ func (p *Pool) Connect(ctx context.Context, report func(host string, err error))
 	return merge(inOrder)
 }
 
-// proveAll calls done on its own goroutine for each host.
+// proveAll calls done for each host, always on the caller's goroutine.
 func proveAll(ctx context.Context, hosts []*host, done func(*host, error)) {
 	type result struct {
 		host *host

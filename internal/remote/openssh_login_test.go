@@ -129,6 +129,7 @@ func TestOpenSSHPasswords(t *testing.T) {
 			cp2, _ := d.behind("cp2", user)
 			wantRefusal(t, s.fail(Options{}, cp1, cp2), "cp1, cp2: the login as", "--password-file", loginVariable)
 			s.connect(Options{PasswordFile: s.write("password", awkwardPassword+"\n")}, cp1, cp2)
+			s.connect(Options{PasswordFile: s.write("from-notepad", "\ufeff"+awkwardPassword+"\r\n")}, cp1, cp2)
 
 			operator := typing(awkwardPassword)
 			p := s.connect(Options{Ask: operator}, cp1, cp2)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 // source is where an unattended run finds one kind of secret.
@@ -69,11 +70,11 @@ func (s *secrets) read(src source) (string, error) {
 			return text, nil
 		}
 	}
-	content, err := os.ReadFile(src.file)
+	content, err := textfile.Read(src.file, 1<<20)
 	if err != nil {
 		return "", badInput("cannot read "+src.flag+": "+err.Error(), "name a file whose first line is the "+src.name)
 	}
-	text, _, _ := strings.Cut(string(content), "\n")
+	text, _, _ := strings.Cut(content, "\n")
 	if text = strings.TrimSuffix(text, "\r"); text == "" {
 		return "", badInput(src.flag+": the first line of "+src.file+" is empty", "put the "+src.name+" on that line")
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 var errSilent = errors.New("no answer")
@@ -32,12 +34,7 @@ func (w *watchdog) stop() {
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return cluster.WallClock{}.Sleep(ctx, pause)
 }
 
 // backoff doubles with each failure, up to 16 times the first pause. Jitter keeps hosts from returning in step.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -137,22 +136,17 @@ func Flags(options cluster.Options) []string {
 	return flags
 }
 
-var urlLogin = regexp.MustCompile(`://[^/\s]+@`)
-
-// masked hides the passwords that the URLs of mirrors and proxies carry.
-func masked(text string) string { return urlLogin.ReplaceAllString(text, "://***@") }
-
 func withoutOutput(message string) string {
-	return masked(strings.ReplaceAll(cluster.WithoutLog(message), "\n  ", "\n"))
+	return cluster.MaskLogins(strings.ReplaceAll(cluster.WithoutLog(message), "\n  ", "\n"))
 }
 
 func maskedFindings(findings []cluster.Finding) []cluster.Finding {
 	all := []cluster.Finding{}
 	for _, f := range findings {
-		f.Message, f.Detail, f.Fix, f.Repair = masked(f.Message), masked(f.Detail), masked(f.Fix), masked(f.Repair)
+		f.Message, f.Detail, f.Fix, f.Repair = cluster.MaskLogins(f.Message), cluster.MaskLogins(f.Detail), cluster.MaskLogins(f.Fix), cluster.MaskLogins(f.Repair)
 		f.Nodes, f.Objects = append([]string{}, f.Nodes...), slices.Clone(f.Objects)
 		for i, object := range f.Objects {
-			f.Objects[i] = masked(object)
+			f.Objects[i] = cluster.MaskLogins(object)
 		}
 		all = append(all, f)
 	}

@@ -55,7 +55,7 @@ func (d *Document) Text(text string) {
 
 // Code adds lines that keep their layout, unless there are none.
 func (d *Document) Code(text string) {
-	if text = strings.TrimRight(masked(cluster.Printable(strings.ReplaceAll(text, "\t", "    "))), " \n"); text != "" {
+	if text = strings.TrimRight(cluster.MaskLogins(cluster.Printable(strings.ReplaceAll(text, "\t", "    "))), " \n"); text != "" {
 		d.blocks = append(d.blocks, block{Code: text})
 	}
 }
@@ -80,7 +80,7 @@ func (t *Table) mark(bad bool, cells ...string) {
 	}
 }
 
-func plain(text string) string { return strings.TrimSpace(masked(cluster.Printable(text))) }
+func plain(text string) string { return strings.TrimSpace(cluster.MaskLogins(cluster.Printable(text))) }
 
 func oneLine(text string) string { return strings.ReplaceAll(plain(text), "\n", " ") }
 

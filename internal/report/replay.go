@@ -7,27 +7,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
-)
-
-const (
-	controlPlane = "control-plane"
-	etcdHost     = "etcd"
-	worker       = "worker"
 )
 
 // replayer goes through a run's records in order.
 type replayer struct {
 	*Report
 	history journal.History
-	done    int             // hops
-	last    time.Time       // of the record before
-	open    map[stepKey]int // steps that have not ended, as indexes of Steps
-	nodes   map[string]int  // as indexes of Nodes
-	moving  map[string]bool // the nodes whose kubelets the present hop is planned to move
+	done    int                        // hops
+	last    time.Time                  // of the record before
+	open    map[stepKey]int            // steps that have not ended, as indexes of Steps
+	nodes   map[string]int             // as indexes of Nodes
+	moving  map[string]cluster.Version // where the present hop is planned to move each node's kubelet
 }
 
 type stepKey struct {
@@ -36,7 +28,7 @@ type stepKey struct {
 }
 
 func replay(report *Report, history journal.History) {
-	r := replayer{Report: report, history: history, open: map[stepKey]int{}, nodes: map[string]int{}, moving: map[string]bool{}}
+	r := replayer{Report: report, history: history, open: map[stepKey]int{}, nodes: map[string]int{}, moving: map[string]cluster.Version{}}
 	r.Attempts = []Attempt{{Operator: r.Operator, Started: r.Started, Status: Killed}}
 	for _, name := range history.Records[0].Run.Skipped {
 		r.Skipped = append(r.Skipped, Skip{Place{Time: r.Started, Hop: 1, Node: name}, "left alone from the start, as it could not be reached"})
@@ -76,11 +68,11 @@ func (r *replayer) apply(record journal.Record) {
 	case journal.StepStarted:
 		r.close(key, Unfinished, r.last)
 		r.open[key] = len(r.Steps)
-		r.Steps = append(r.Steps, Step{Place: place, Title: masked(strings.TrimPrefix(record.Message, record.Node+": "))})
+		r.Steps = append(r.Steps, Step{Place: place, Title: cluster.MaskLogins(strings.TrimPrefix(record.Message, record.Node+": "))})
 		r.node(record.Node)
 	case journal.StepDone:
 		if r.close(key, Done, place.Time); movesKubelet(record.Step) {
-			r.node(record.Node).Kubelet = r.Hops[place.Hop-1].To.Kubernetes
+			r.node(record.Node).Kubelet = cmp.Or(r.moving[record.Node], r.Hops[place.Hop-1].To.Kubernetes) // a recovery is in no plan
 		}
 	case journal.StepFailed:
 		if _, began := r.open[key]; !began { // it failed at asking whether it was done already
@@ -91,7 +83,7 @@ func (r *replayer) apply(record journal.Record) {
 		r.Failures = append(r.Failures, Failure{place, withoutOutput(record.Message)})
 	case journal.Ended:
 		place.Time = place.Time.Add(-record.Took)
-		r.Commands = append(r.Commands, Command{place, masked(record.Message), seconds(record.Took), record.Exit})
+		r.Commands = append(r.Commands, Command{place, cluster.MaskLogins(record.Message), seconds(record.Took), record.Exit})
 	case journal.Evicting, journal.Deleting:
 		r.Evictions = append(r.Evictions, Eviction{place, record.Message, record.Type == journal.Deleting})
 	case journal.Skipped:
@@ -99,8 +91,8 @@ func (r *replayer) apply(record journal.Record) {
 		delete(r.moving, record.Node)
 	case journal.HopDone:
 		r.closeAll(Unfinished)
-		for name := range r.moving { // a step that ended while no process watched has no record of its end
-			r.node(name).Kubelet = r.Hops[place.Hop-1].To.Kubernetes
+		for name, version := range r.moving { // a step that ended while no process watched has no record of its end
+			r.node(name).Kubelet = version
 		}
 		clear(r.moving)
 		r.done++
@@ -116,19 +108,24 @@ func (r *replayer) planned(hop *Hop, plan cluster.HopPlan) {
 	for step := range plan.Steps() {
 		switch node := r.node(step.Node); {
 		case step.ControlPlane:
-			node.Role = controlPlane
-		case step.Quorum && node.Role == worker:
-			node.Role = etcdHost
+			node.Role = cluster.RoleControlPlane
+		case step.Quorum && node.Role == cluster.RoleWorker:
+			node.Role = cluster.RoleEtcd
 		}
 		if movesKubelet(step.Kind) {
-			r.moving[step.Node] = true
+			r.moving[step.Node] = step.Version
+		}
+		if step.Kind == cluster.StepVerify && r.Rollback == nil { // a resume may have chosen fewer nodes
+			for _, name := range step.Behind {
+				delete(r.moving, name)
+			}
 		}
 	}
 	hop.LeftOut, hop.Notes = plan.LeftOut, []string{}
 	if plan.Deferred > 0 {
-		hop.Notes = append(hop.Notes, "the kubelet stays as it is on "+english.Plural(plan.Deferred, "worker", ""))
+		hop.Notes = append(hop.Notes, "the kubelet stays as it is on "+cluster.Count(plan.Deferred, "worker"))
 	}
-	if hop.To.Distribution != hop.From.Distribution && r.Rollback == nil && !r.history.Options.Applies(plan.Hop) {
+	if r.history.LeavesDistribution(plan.Hop) {
 		hop.Notes = append(hop.Notes, fmt.Sprintf("the distribution's own changes for %s are no part of this run", hop.To.Distribution))
 	}
 }
@@ -139,7 +136,7 @@ func (r *replayer) node(name string) *Node {
 		return &Node{}
 	}
 	if _, known := r.nodes[name]; !known {
-		r.nodes[name], r.Nodes = len(r.Nodes), append(r.Nodes, Node{Name: name, Role: worker})
+		r.nodes[name], r.Nodes = len(r.Nodes), append(r.Nodes, Node{Name: name, Role: cluster.RoleWorker})
 	}
 	return &r.Nodes[r.nodes[name]]
 }

@@ -29,18 +29,16 @@ const (
 
 // Summary is a run in one line. Its JSON keys, like all in this file, are a contract.
 type Summary struct {
-	Run      string  `json:"run"`
-	Kind     string  `json:"kind"` // upgrade or rollback
-	Status   Status  `json:"status"`
-	Cluster  Cluster `json:"cluster"`
-	Operator string  `json:"operator"` // user@host
-	// Updated is the time of the last record.
-	Started time.Time `json:"started"`
-	Updated time.Time `json:"updated"`
-	// After is the release of the last hop that was finished, and Target that of the last one planned.
-	Before cluster.Release `json:"before"`
-	After  cluster.Release `json:"after"`
-	Target cluster.Release `json:"target"`
+	Run      string          `json:"run"`
+	Kind     string          `json:"kind"` // upgrade or rollback
+	Status   Status          `json:"status"`
+	Cluster  Cluster         `json:"cluster"`
+	Operator string          `json:"operator"` // user@host
+	Started  time.Time       `json:"started"`
+	Updated  time.Time       `json:"updated"` // of the last record
+	Before   cluster.Release `json:"before"`
+	After    cluster.Release `json:"after"`  // of the last hop that was finished
+	Target   cluster.Release `json:"target"` // of the last hop that was planned
 }
 
 // Cluster names a cluster.
@@ -93,8 +91,8 @@ type Hop struct {
 
 // Node is what the run did to one machine.
 type Node struct {
-	Name string `json:"name"`
-	Role string `json:"role"` // control-plane, etcd or worker
+	Name string       `json:"name"`
+	Role cluster.Role `json:"role"`
 	// Kubelet is the last version that the run is known to have installed there.
 	Kubelet cluster.Version `json:"kubelet,omitzero"`
 }

@@ -133,7 +133,7 @@ func TestAFailureAndAResumeOnTheNextNight(t *testing.T) {
 		if !slices.ContainsFunc(r.Evictions, func(e Eviction) bool { return e.Deleted && strings.HasPrefix(e.Pod, "shop/billing-db") }) {
 			t.Error("the deletion is missing")
 		}
-		if len(r.Nodes) != 6 || r.Nodes[2].Role != controlPlane || r.Nodes[3].Role != worker || r.Nodes[5].Kubelet != r.After.Kubernetes {
+		if len(r.Nodes) != 6 || r.Nodes[2].Role != cluster.RoleControlPlane || r.Nodes[3].Role != cluster.RoleWorker || r.Nodes[5].Kubelet != r.After.Kubernetes {
 			t.Errorf("%+v", r.Nodes)
 		}
 		chart := r.timeline(1)
@@ -247,5 +247,36 @@ func TestManyWorkersBecomeThinLinesButForTheOneThatFailed(t *testing.T) {
 			t.Error(labelled)
 		}
 		wantEverywhere(b.T, b.report(), b.Inventory().Hosts[42].Name)
+	})
+}
+
+func TestOnlyKubeletsThatMovedAreReportedAndWhereTo(t *testing.T) {
+	kubeletOf := func(r *Report, name string) string {
+		return r.Nodes[slices.IndexFunc(r.Nodes, func(node Node) bool { return node.Name == name })].Kubelet.String()
+	}
+	onBastion(t, 1, 2, func(b *bastion) {
+		b.FailNext("cp1", cluster.StepUpgradeApply, "error: something unheard of")
+		if b.reach("day", "1.33") == nil {
+			t.Fatal("the hop did not fail")
+		}
+		b.options.Nodes = []string{"worker1"}
+		must(b.T, b.reach("night", "1.33"))
+		if r := b.report(); kubeletOf(r, "worker1") != "v1.33.4" || kubeletOf(r, "worker2") != "" {
+			t.Errorf("%+v", r.Nodes)
+		}
+	})
+	onBastion(t, 1, 1, func(b *bastion) {
+		b.options.Kubelets = cluster.FewestDrains
+		must(b.T, b.reach("ops", "1.34"))
+		must(b.T, b.as("ops", func(ctx context.Context, session *executor.Session) error {
+			preview, err := session.PreviewRollback(ctx, "")
+			if err == nil {
+				_, err = session.RollBack(ctx, preview)
+			}
+			return err
+		}))
+		if r := b.report(); kubeletOf(r, "cp1") != "v1.33.4" || kubeletOf(r, "worker1") != "v1.32.3" {
+			t.Errorf("%+v", r.Nodes)
+		}
 	})
 }

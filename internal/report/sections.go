@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -33,8 +32,6 @@ func took(seconds float64) string {
 	return duration(seconds).Round(time.Second).String()
 }
 
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
-
 func (p Place) where() string { return cmp.Or(p.Node, "(cluster)") }
 
 func (r *Report) verdict() string {
@@ -47,13 +44,13 @@ func (r *Report) verdict() string {
 		Killed:  "The run's process ended without a record of how, as after a kill or a power cut.",
 	}[r.Status]
 	if left := r.Hops[len(r.Hops)-1].LeftOut; len(left) > 0 {
-		text += fmt.Sprintf(" It leaves %s for a later run.", count(len(left), "worker"))
+		text += fmt.Sprintf(" It leaves %s for a later run.", cluster.Count(len(left), "worker"))
 	}
 	if len(r.Skipped) > 0 {
-		text += fmt.Sprintf(" It went on without %s.", count(len(r.Skipped), "node"))
+		text += fmt.Sprintf(" It went on without %s.", cluster.Count(len(r.Skipped), "node"))
 	}
 	if r.Status == Done && len(r.Failures)+len(r.Attempts) > 1 {
-		text += fmt.Sprintf(" On the way it had %s and %s.", count(len(r.Failures), "failure"), count(len(r.Attempts)-1, "resume"))
+		text += fmt.Sprintf(" On the way it had %s and %s.", cluster.Count(len(r.Failures), "failure"), cluster.Count(len(r.Attempts)-1, "resume"))
 	}
 	switch {
 	case r.Resumable:
@@ -239,21 +236,21 @@ func (r *Report) nodes(d *Document) {
 		failures[failure.Node]++
 	}
 	d.Heading(2, "Nodes")
-	d.Text(count(len(r.Nodes), "node") + " took part.")
+	d.Text(cluster.Count(len(r.Nodes), "node") + " took part.")
 	table := d.Table("Node", "Role", "Kubelet moved to", "Draining", "Evictions", "Failures")
 	for _, node := range r.Nodes {
 		drained := "-"
 		if spent, ok := drains[node.Name]; ok {
 			drained = took(spent)
 		}
-		table.mark(failures[node.Name] > 0, node.Name, node.Role, cmp.Or(node.Kubelet.String(), "-"), drained, fmt.Sprint(pods[node.Name]), fmt.Sprint(failures[node.Name]))
+		table.mark(failures[node.Name] > 0, node.Name, string(node.Role), cmp.Or(node.Kubelet.String(), "-"), drained, fmt.Sprint(pods[node.Name]), fmt.Sprint(failures[node.Name]))
 	}
 }
 
 func (r *Report) commands(d *Document) {
 	failed := slices.DeleteFunc(slices.Clone(r.Commands), Command.succeeded)
 	d.Heading(2, "Commands")
-	d.Text(fmt.Sprintf("%s ended, %d of them badly. Their output is in the log.", count(len(r.Commands), "command"), len(failed)))
+	d.Text(fmt.Sprintf("%s ended, %d of them badly. Their output is in the log.", cluster.Count(len(r.Commands), "command"), len(failed)))
 	table := d.Table("Started", "Hop", "Node", "Exit", "Took", "Command")
 	for _, command := range r.Commands {
 		exit := "interrupted"
@@ -267,7 +264,7 @@ func (r *Report) commands(d *Document) {
 func (r *Report) evictions(d *Document) {
 	deleted := slices.DeleteFunc(slices.Clone(r.Evictions), func(e Eviction) bool { return !e.Deleted })
 	d.Heading(2, "Evictions")
-	d.Text(fmt.Sprintf("Drains asked for %s, and deleted %s past a disruption budget.", count(len(r.Evictions)-len(deleted), "eviction"), count(len(deleted), "pod")))
+	d.Text(fmt.Sprintf("Drains asked for %s, and deleted %s past a disruption budget.", cluster.Count(len(r.Evictions)-len(deleted), "eviction"), cluster.Count(len(deleted), "pod")))
 	table := d.Table("Time", "Hop", "Node", "Action", "Pod")
 	for _, eviction := range r.Evictions {
 		action := "evict"

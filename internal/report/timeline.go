@@ -70,7 +70,7 @@ func (r *Report) lanes(steps []Step, scale axis) []lane {
 	lanes, index := []lane{{Name: Place{}.where()}}, map[string]int{"": 0}
 	for _, node := range r.Nodes {
 		index[node.Name] = len(lanes)
-		lanes = append(lanes, lane{Name: oneLine(node.Name), rank: 1 + slices.Index([]string{etcdHost, controlPlane, worker}, node.Role), turn: scale.end.Add(1)})
+		lanes = append(lanes, lane{Name: oneLine(node.Name), rank: 1 + slices.Index([]cluster.Role{cluster.RoleEtcd, cluster.RoleControlPlane, cluster.RoleWorker}, node.Role), turn: scale.end.Add(1)})
 	}
 	for _, step := range steps {
 		l, x := &lanes[index[step.Node]], min(scale.x(step.Time), 100-leastWidth)

@@ -6,9 +6,9 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// soundEtcd returns the patch of an etcd minor that kubehop installs. For 3.5 and 3.6 it is the one that etcd's upgrade
+// SoundEtcd returns the patch of an etcd minor that kubehop installs. For 3.5 and 3.6 it is the one that etcd's upgrade
 // guides ask of every member before the next minor.
-func soundEtcd(minor int) cluster.Version {
+func SoundEtcd(minor int) cluster.Version {
 	return cluster.VersionOf(fmt.Sprintf("3.%d.%d", minor, map[int]int{4: 37, 5: 32, 6: 11}[minor]))
 }
 
@@ -23,7 +23,7 @@ func EtcdFor(kubernetes cluster.Version) cluster.Version {
 func EtcdPath(oldest, newest, kubernetes cluster.Version, choice string) (path []cluster.Version) {
 	goal := cluster.VersionOf(choice)
 	if shipped := EtcdFor(kubernetes); choice == cluster.EtcdAsNeeded && oldest.Less(shipped) {
-		if goal = soundEtcd(shipped.Minor()); goal.Less(shipped) {
+		if goal = SoundEtcd(shipped.Minor()); goal.Less(shipped) {
 			goal = shipped
 		}
 	}
@@ -35,7 +35,7 @@ func EtcdPath(oldest, newest, kubernetes cluster.Version, choice string) (path [
 	}
 	for minor := oldest.Minor(); minor < goal.Minor(); minor++ {
 		// Once a member has made the step to the next minor, the way out is forward. 3.4 asks for no particular patch.
-		if stop := soundEtcd(minor); oldest.Less(stop) && minor >= newest.Minor() && (minor > oldest.Minor() || minor > 4) {
+		if stop := SoundEtcd(minor); oldest.Less(stop) && minor >= newest.Minor() && (minor > oldest.Minor() || minor > 4) {
 			path = append(path, stop)
 		}
 	}

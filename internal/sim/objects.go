@@ -9,7 +9,7 @@ import (
 
 // The cluster's objects beyond nodes and pods. An add-on's are never read: only that it was applied is known.
 
-func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.Manifests) (rehearsals []cluster.Rehearsal) {
+func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.Rehearsal) {
 	for _, addon := range addons {
 		if i := slices.IndexFunc(route, addon.Holds); i >= 0 {
 			rehearsals = append(rehearsals, cluster.Rehearsal{Addon: addon, Hop: route[i].Kubernetes, Conflicts: c.conflicts[addon.Name]})
@@ -18,7 +18,7 @@ func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.Manifests) (reh
 	return rehearsals
 }
 
-func (a api) Apply(ctx context.Context, addon cluster.Manifests, force bool) error {
+func (a api) Apply(ctx context.Context, addon cluster.AddonSource, force bool) error {
 	return a.onAPI(ctx, Op{Name: "Apply"}, func() error {
 		c := a.cluster
 		if conflicts := c.conflicts[addon.Name]; len(conflicts) > 0 && !force {
@@ -30,7 +30,7 @@ func (a api) Apply(ctx context.Context, addon cluster.Manifests, force bool) err
 	})
 }
 
-func (a api) Pending(ctx context.Context, _ cluster.Manifests) (string, error) {
+func (a api) Pending(ctx context.Context, _ cluster.AddonSource) (string, error) {
 	return "", a.onAPI(ctx, Op{Name: "Pending"}, func() error { return nil })
 }
 

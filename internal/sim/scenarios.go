@@ -36,7 +36,7 @@ func Scenarios() []Scenario {
 		c.Contest("ingress", cluster.Conflict{Kind: "ClusterRole", Name: "ingress-nginx", Fields: []string{".rules"}, Manager: "Go-http-client"})
 		return nil
 	})
-	conflict.Settings = cluster.Settings{File: "simulated.yaml", Addons: []cluster.Manifests{
+	conflict.Settings = cluster.Settings{File: "simulated.yaml", Addons: []cluster.AddonSource{
 		{Name: "ingress", Path: "/simulated/ingress", At: cluster.AfterControlPlane, Timeout: 5 * time.Minute},
 	}}
 	return []Scenario{

@@ -1,3 +1,5 @@
+# uses: common packages apt-source
+
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
 
 # apt with a source list and cache of its own under $private.

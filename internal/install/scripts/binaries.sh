@@ -1,3 +1,5 @@
+# uses: common
+
 get() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
 
 # A binary source cannot be listed: its markers name the newest patch of each minor.

@@ -3,14 +3,18 @@ umask 022
 
 fail() { echo "error: $*" >&2; exit 1; }
 
-# Only these file systems: a plain sync would wait for every volume of every pod.
-flush() { sync -f /etc /usr/bin /var/lib 2>/dev/null || sync; }
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
 
 # Exports the proxy variables among the lines of standard input.
 take_proxies() {
-	while IFS='=' read -r name value; do
-		case ${name#export } in
-		*_proxy | *_PROXY) value=${value#[\"\']}; export "${name#export }=${value%[\"\']}" ;;
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\']}; export "$name=${value%[\"\']}" ;;
 		esac
 	done
 }
@@ -23,8 +27,9 @@ download() (
 
 main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
 
-# Prints the running kubelet's arguments, one a line.
-kubelet_args() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid kubelet)/cmdline" | tail -n +2; }
+# Prints a running unit's arguments, one a line.
+args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
 
 runtime_endpoint() {
 	{

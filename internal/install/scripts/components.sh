@@ -6,6 +6,9 @@ component_pid() {
 	return 1
 }
 
+# Without pgrep every component seems to be gone.
+need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, which finds the control plane's processes; install procps"; }
+
 gone() { ! component_pid "$1"; }
 
 # within SECONDS COMMAND...: succeeds as soon as the command does.

@@ -1,3 +1,5 @@
+# uses: common packages rpm-source rpm yum-family
+
 # dnf 4 or 5 with repositories, cache, logs and locks of its own under $private.
 private_manager() {
 	case $(readlink -f "$(command -v dnf)") in

@@ -1,3 +1,4 @@
+need_pgrep
 # The installed kubeadm matches the cluster as it is. Before 1.20 the command was an alpha one.
 kubelet=$(systemctl show -p ExecStart kubelet | sed -n 's/.*path=\([^ ;]*\).*/\1/p')
 PATH=${kubelet%/*}:$PATH

@@ -6,11 +6,11 @@ if [ -n "$member" ]; then
 	rm -rf "$data/member.new"
 	cp -a "$work/etcd/member" "$data/member.new"
 	chown -R --reference="$data" "$data/member.new"
-	sync -f "$data"
+	flush_under "$data"
 	install -d -m 700 "$old"
 	[ ! -e "$data/member" ] || mv --backup=numbered -T "$data/member" "$old/member"
 	mv "$data/member.new" "$data/member"
-	sync -f "$data"
+	flush_under "$data"
 	echo "etcd's data until now is in $old"
 fi
 

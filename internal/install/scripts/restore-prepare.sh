@@ -1,4 +1,5 @@
 # Everything that could fail for want of something is done here, beside the running cluster.
+[ -z "$member$etcd_image" ] && [ ! -f /etc/kubernetes/manifests/kube-apiserver.yaml ] || need_pgrep
 # What another rollback has prepared goes, and its receipt with it.
 find "$dir/jobs" -maxdepth 1 -name 'restore-prepare.*' ! -name "restore-prepare.$label" -exec rm -rf {} +
 rm -rf "$work/files" "$work/etcd"

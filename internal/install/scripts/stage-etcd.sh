@@ -24,5 +24,5 @@ need_etcd() {
 
 need_etcd
 # etcd reads its flags before it acts on --version. Unknown variables it only warns of.
-said=$(tail -z -n +2 "/proc/$(main_pid "$unit")/cmdline" 2>/dev/null | xargs -0 sh -c '"$0" "$@" --version' "$staged/etcd" 2>&1) ||
+said=$(args_of "$unit" | tr '\n' '\0' | xargs -0 sh -c '"$0" "$@" --version' "$staged/etcd" 2>&1) ||
 	fail "the target rejects a flag: etcd $etcd_version says: $(echo "$said" | head -n 1)"

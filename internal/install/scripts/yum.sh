@@ -1,3 +1,5 @@
+# uses: common packages rpm-source rpm yum-family
+
 # yum 3 with repositories and a cache of its own under $private. It has one lock, for which every run waits.
 private_manager() {
 	download yum -y --noplugins --disableexcludes=all "--setopt=reposdir=$private/repos" "--setopt=cachedir=$private/cache" \

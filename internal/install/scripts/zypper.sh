@@ -1,3 +1,5 @@
+# uses: common packages rpm-source rpm
+
 # zypper in a root of its own, which has neither the node's package locks nor its lock file. Even a refresh may write keys
 # to the rpm database, so that is its own too.
 private_zypper() { ZYPP_LOGFILE=$private/log download zypper --non-interactive --root "$private/root" "$@"; }

@@ -1,0 +1,51 @@
+package preflight
+
+import (
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+func kubeletsDeferred() check {
+	return check{
+		id: "kubelets-deferred", severity: cluster.Info, title: "Workers' kubelets skip minors",
+		about: "With `--kubelets fewest-drains` a worker's kubelet moves only when kubeadm would refuse it, and at the end.",
+		run: func(in Input) []cluster.Finding {
+			if in.Options.Kubelets != cluster.FewestDrains || len(in.onNodes().Route) < 2 {
+				return nil
+			}
+			return []cluster.Finding{{
+				Message: "Workers' kubelets skip minors: upstream's skew policy permits this, but its upgrade guide does not describe it",
+				Fix:     "Nothing, or --kubelets every-hop to follow the guide.",
+			}}
+		},
+	}
+}
+
+func groupEmpty() check {
+	return check{
+		id: "group-empty", severity: cluster.Blocker, title: "A group of the configuration holds no node",
+		about: "Its limit would protect nothing, so a name or a label is probably mistyped.",
+		run: func(in Input) (found []cluster.Finding) {
+			for _, group := range in.Options.Groups {
+				if len(in.Facts.Matching(group.Nodes...)) == 0 {
+					found = append(found, cluster.Finding{
+						Objects: []string{group.Name}, Message: "These groups hold no node", Fix: "Correct their nodes in " + in.Options.File + ".",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+func patchesMissing() check {
+	return check{
+		id: "patches-missing", severity: cluster.Warning, title: "A node has no patches where the configuration says",
+		about: "`patches` in the file behind `--config` names a directory on the nodes. kubeadm runs without patches where it is empty or missing.",
+		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+			if in.Options.Patches == "" || len(survey.Patches) > 0 {
+				return nil
+			}
+			return []cluster.Finding{{Message: in.Options.Patches + " holds no patch on these nodes", Fix: "Copy the patches there, if the nodes need any."}}
+		}),
+	}
+}
