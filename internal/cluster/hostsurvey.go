@@ -24,6 +24,8 @@ type HostSurvey struct {
 	// Missing lists those of the programs that an upgrade may need which the host lacks.
 	Missing []string
 	Disks   map[DiskUse]Disk
+	// BundledEtcd holds the releases of etcd in the bundle, by architecture.
+	BundledEtcd map[string][]Version
 	// EtcdBytes is the size of the stacked etcd's data directory.
 	EtcdBytes int64
 

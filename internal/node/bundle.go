@@ -15,10 +15,10 @@ import (
 )
 
 // surveyBundle says what the bundle has for a host, in place of asking the host's sources.
-func surveyBundle(host *cluster.Host, route []cluster.Hop, options cluster.Options, images []cluster.Image) (cluster.Offers, []cluster.Image, error) {
+func surveyBundle(host *cluster.Host, route []cluster.Hop, options cluster.Options, images []cluster.Image) (supply, []cluster.Image, error) {
 	source, err := bundle.Open(options.Bundle)
 	if err != nil {
-		return cluster.Offers{}, nil, err
+		return supply{}, nil, err
 	}
 	defer source.Close()
 	offers := source.Offers()
@@ -41,7 +41,11 @@ func surveyBundle(host *cluster.Host, route []cluster.Hop, options cluster.Optio
 			}
 		}
 	}
-	return offers, images, nil
+	found := supply{offers: offers, etcd: map[string][]cluster.Version{}}
+	for _, archive := range source.Etcd {
+		found.etcd[archive.Arch] = append(found.etcd[archive.Arch], archive.Version)
+	}
+	return found, images, nil
 }
 
 // chosenByCluster reports whether kubeadm-config gives etcd or CoreDNS a tag or a repository of its own.

@@ -63,7 +63,7 @@ func unpack(t *testing.T, step cluster.Step, dir string) (names []string, err er
 func TestTheSurveySaysWhatTheBundleLacks(t *testing.T) {
 	step, later := bundledStep(t), cluster.VersionOf(bundletest.Second)
 	route := []cluster.Hop{{Release: cluster.Release{Kubernetes: step.Version}}, {Release: cluster.Release{Kubernetes: later}}}
-	offers, images, err := surveyBundle(&cluster.Host{Install: step.Install}, route, cluster.Options{Bundle: step.Bundle}, []cluster.Image{
+	found, images, err := surveyBundle(&cluster.Host{Install: step.Install}, route, cluster.Options{Bundle: step.Bundle}, []cluster.Image{
 		{Name: "registry.k8s.io/pause:3.10", Hop: step.Version, Guessed: true},
 		{Name: "registry.k8s.io/coredns/coredns:v1.12.0", Hop: step.Version, Guessed: true},
 		{Name: "registry.k8s.io/kube-apiserver:v1.32.3", Hop: step.Version},
@@ -71,16 +71,17 @@ func TestTheSurveySaysWhatTheBundleLacks(t *testing.T) {
 		{Name: "coredns/coredns:v1.12.0", Hop: step.Version, Guessed: true},
 		{Name: "registry.k8s.io/etcd:3.5.99-0", Hop: step.Version},
 	})
-	if err != nil || !slices.Equal(offers.Versions, []cluster.Version{step.Version}) {
-		t.Fatalf("%+v, %v", offers, err)
+	if err != nil || !slices.Equal(found.offers.Versions, []cluster.Version{step.Version}) ||
+		!slices.Equal(found.etcd["amd64"], []cluster.Version{cluster.VersionOf(bundletest.Etcd)}) {
+		t.Fatalf("%+v, %v", found, err)
 	}
 	for i, image := range images {
 		if image.Missing != (i == 2) || (image.Doubt != "") != (i >= 4) {
 			t.Errorf("%+v", image)
 		}
 	}
-	if offers, _, err = surveyBundle(&cluster.Host{Install: cluster.Install{Arch: "arm64"}}, route, cluster.Options{Bundle: step.Bundle}, nil); err != nil || len(offers.Versions) > 0 {
-		t.Errorf("for arm64: %+v, %v", offers, err)
+	if found, _, err = surveyBundle(&cluster.Host{Install: cluster.Install{Arch: "arm64"}}, route, cluster.Options{Bundle: step.Bundle}, nil); err != nil || len(found.offers.Versions) > 0 {
+		t.Errorf("for arm64: %+v, %v", found, err)
 	}
 }
 

@@ -34,7 +34,7 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 	if len(route) > 0 && host.NodeName != "" {
 		needed := neededImages(host, facts, config, route, options.Mirrors)
 		if options.Bundle != "" {
-			supplied.offers, images, supplyErr = surveyBundle(host, route, options, needed)
+			supplied, images, supplyErr = surveyBundle(host, route, options, needed)
 		} else {
 			asking.Go(func() { images = h.askForImages(ctx, host.Name, runtime, needed) })
 			asking.Go(func() { supplied, supplyErr = h.askForReleases(ctx, host, route, options.Mirrors) })
@@ -51,7 +51,7 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 	survey := readSurvey(found, host, pki)
 	survey.ClockOffset = clockOffset(found.word("clock"), sent, answered)
 	survey.Images, survey.Offers, survey.Binaries = images, supplied.offers, supplied.binaries
-	survey.Source, survey.RepositoryKey = supplied.source, supplied.key
+	survey.Source, survey.RepositoryKey, survey.BundledEtcd = supplied.source, supplied.key, supplied.etcd
 	if supplyErr != nil {
 		survey.OffersFault = cluster.Printable(supplyErr.Error())
 	}

@@ -20,7 +20,8 @@ func supplyHeader() string { return install.Common() + "etc=/etc\n" }
 // supply is where a host can get a route's releases.
 type supply struct {
 	offers   cluster.Offers
-	binaries []cluster.Version // of the releases that its packages lack
+	binaries []cluster.Version            // of the releases that its packages lack
+	etcd     map[string][]cluster.Version // of a bundle, by architecture
 	source   cluster.Source
 	key      cluster.RepositoryKey
 }

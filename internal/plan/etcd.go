@@ -10,20 +10,12 @@ import (
 )
 
 // etcdPath returns the versions through which an external etcd goes in this hop, after the hops before it.
-func (p planner) etcdPath() (path []cluster.Version) {
-	if !p.Facts.Config.ExternalEtcd {
+func (p planner) etcdPath() []cluster.Version {
+	i := slices.IndexFunc(p.Route, func(hop cluster.Hop) bool { return hop.Release == p.Hop.Release })
+	if i < 0 {
 		return nil
 	}
-	oldest, newest := p.Facts.ExternalEtcdVersions()
-	for _, hop := range p.Route {
-		if path = route.EtcdPath(oldest, newest, hop.Kubernetes, p.Options.UpgradeEtcd); hop.Release == p.Hop.Release {
-			break
-		}
-		if len(path) > 0 {
-			oldest, newest = path[len(path)-1], path[len(path)-1]
-		}
-	}
-	return path
+	return route.EtcdPaths(p.Facts, p.Route, p.Options.UpgradeEtcd)[i]
 }
 
 // laggingEtcdHosts returns the hosts whose members move. One that is down goes first, as the others must wait for it,

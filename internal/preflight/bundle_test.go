@@ -23,3 +23,16 @@ func TestTheBundleWentMissingDuringTheChecks(t *testing.T) {
 	in.Options.Bundle, surveyOf(in, "w1").OffersFault = "/root/night.zip", "cannot read the bundle: no such file"
 	fires(t, in, "bundle-incomplete", cluster.Blocker, "no such file")
 }
+
+func TestTheBundleMustHoldTheEtcdThatIsInstalled(t *testing.T) {
+	in := withExternalEtcd("3.4.16")
+	in.Options.Bundle = "/root/night.zip"
+	silent(t, in, "bundle-incomplete")
+
+	in.Options.UpgradeEtcd = cluster.EtcdAsNeeded
+	bundled := map[string][]cluster.Version{"amd64": {cluster.VersionOf("3.5.21")}}
+	surveyOf(in, "cp1").BundledEtcd = bundled
+	fires(t, in, "bundle-incomplete", cluster.Blocker, "cp3", "3.5.32 in --etcd")
+	bundled["amd64"][0] = cluster.VersionOf("3.5.32")
+	silent(t, in, "bundle-incomplete")
+}

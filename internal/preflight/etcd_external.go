@@ -14,14 +14,15 @@ func externalEtcdOld() check {
 		about: "kubeadm neither checks nor upgrades an external etcd. One minor behind the etcd that the hop's kubeadm would install " +
 			"is a warning. Further behind, no release of Kubernetes is tested, which is a blocker.",
 		run: func(in Input) []cluster.Finding {
-			oldest, newest := in.Facts.ExternalEtcdVersions()
+			oldest, _ := in.Facts.ExternalEtcdVersions()
 			if !in.Facts.Config.ExternalEtcd || oldest.IsZero() {
 				return nil
 			}
 			var found []cluster.Finding
-			for _, hop := range in.Route {
-				if path := route.EtcdPath(oldest, newest, hop.Kubernetes, in.Options.UpgradeEtcd); len(path) > 0 {
-					oldest, newest = path[len(path)-1], path[len(path)-1]
+			for i, path := range route.EtcdPaths(in.Facts, in.Route, in.Options.UpgradeEtcd) {
+				hop := in.Route[i]
+				if len(path) > 0 {
+					oldest = path[len(path)-1]
 				}
 				shipped := route.EtcdFor(hop.Kubernetes)
 				finding := cluster.Finding{

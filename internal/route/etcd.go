@@ -18,6 +18,22 @@ func EtcdFor(kubernetes cluster.Version) cluster.Version {
 	return cluster.VersionOf(defaults.Etcd).Core()
 }
 
+// EtcdPaths returns EtcdPath for each hop, after the hops before it. All are empty where etcd is stacked.
+func EtcdPaths(facts *cluster.Facts, hops []cluster.Hop, choice string) [][]cluster.Version {
+	paths := make([][]cluster.Version, len(hops))
+	if !facts.Config.ExternalEtcd {
+		return paths
+	}
+	oldest, newest := facts.ExternalEtcdVersions()
+	for i, hop := range hops {
+		if paths[i] = EtcdPath(oldest, newest, hop.Kubernetes, choice); len(paths[i]) > 0 {
+			oldest = paths[i][len(paths[i])-1]
+			newest = oldest
+		}
+	}
+	return paths
+}
+
 // EtcdPath returns the versions through which an external etcd goes for a hop, one minor at a time, from its oldest
 // and newest member. choice is the value of --upgrade-etcd.
 func EtcdPath(oldest, newest, kubernetes cluster.Version, choice string) (path []cluster.Version) {
