@@ -75,15 +75,15 @@ const reconnectTime = 45 * time.Second
 // awaitClients holds evictions back after an API server's restart that no balancer has hidden. Until a node's proxy has
 // reconnected, it goes on sending requests to pods that have gone, and nothing tells when it has.
 func (r *run) awaitClients(ctx context.Context, step cluster.Step) error {
-	away := r.apiAway.Load()
-	if away == nil || r.config.Clock.Now().Sub(*away) >= reconnectTime {
+	reconnected := func() bool { return r.config.Clock.Now().Sub(r.journal.APIAway()) >= reconnectTime }
+	if reconnected() {
 		return nil
 	}
 	if planes := controlPlanes(r.facts.Hosts); len(planes) > 1 && !slices.ContainsFunc(planes, func(host *cluster.Host) bool { return host.HoldsEndpoint }) {
 		return nil
 	}
 	return r.wait(ctx, step, reconnectLimit, func() (string, error) {
-		if pods, err := r.config.API.Evictable(ctx, step.Node); len(pods) == 0 || r.config.Clock.Now().Sub(*away) >= reconnectTime {
+		if pods, err := r.config.API.Evictable(ctx, step.Node); len(pods) == 0 || reconnected() {
 			return "", err
 		}
 		return "the nodes' proxies to reconnect to the API", r.brake.halted()

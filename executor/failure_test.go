@@ -108,6 +108,23 @@ func TestOnlyARunThatRenewedAdminConfSaysSo(t *testing.T) {
 	})
 }
 
+func TestNoPodIsEvictedBeforeTheProxiesHaveReconnectedEvenByAResume(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.Deploy("web", 4, 2, 4)
+		killed, err := w.killedAt("1.33", process{}, deathAt("worker1", cluster.StepUpgradeNode))
+		if !killed {
+			t.Fatal(err)
+		}
+		w.succeeds(w.resume(process{}))
+		restarted := w.seen(cluster.StepDone)
+		restarted = slices.DeleteFunc(restarted, func(event cluster.Event) bool { return event.Node != "cp1" || event.Step != cluster.StepKubelet })
+		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker1" })
+		if after := evicted[0].Time.Sub(restarted[0].Time); after < reconnectTime {
+			t.Errorf("a pod was evicted %s after the API server's restart", after)
+		}
+	})
+}
+
 func TestOnlyFaultsKnownToPassAreRetried(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.FailNext("cp1", cluster.StepUpgradeApply, "[ERROR CreateJob]: Job did not complete in 15s")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
 )
 
 // A restarted kubelet leaves its pods' old status standing for some seconds, and may then restart them.
@@ -57,7 +58,7 @@ func (r *run) awaitCalmFor(ctx context.Context, step cluster.Step, period time.D
 	return r.watch(ctx, step, step.Node, time.Second, healthLimit, func() (pending string, err error) {
 		if step.ControlPlane {
 			if _, err := r.config.API.ServerVersion(ctx, step.Host); err != nil {
-				r.apiAway.Store(new(r.config.Clock.Now()))
+				_ = r.note(journal.Record{Type: journal.APIAway, Node: step.Node}) // if the journal fails, so does the next step
 			}
 		}
 		node, err := r.config.API.Node(ctx, step.Node)

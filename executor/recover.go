@@ -66,11 +66,17 @@ func (r *run) awaitHosts(ctx context.Context) (hosts []*cluster.Host, err error)
 	})
 	if _, late := errors.AsType[*timeoutError](err); late {
 		step := cluster.Step{Kind: cluster.StepMend, Node: r.nodeOf(missing), Host: missing.Name, Title: "reconnect"}
-		step.Quorum = step.Node == "" || r.journal.HoldsQuorum(missing.Name) ||
-			slices.ContainsFunc(missing.ListedRoles, func(role cluster.Role) bool { return role != cluster.RoleWorker })
+		step.Quorum = r.mayHoldQuorum(missing, step.Node)
 		return nil, &stepError{step, hostProblem(missing)}
 	}
 	return slices.DeleteFunc(hosts, r.isSkipped), err
+}
+
+// mayHoldQuorum is false only for a host that the inventory, the journal and the latest facts all take for a worker.
+func (r *run) mayHoldQuorum(host *cluster.Host, node string) bool {
+	return node == "" || r.journal.HoldsQuorum(host.Name) ||
+		slices.ContainsFunc(host.ListedRoles, func(role cluster.Role) bool { return role != cluster.RoleWorker }) ||
+		r.facts != nil && slices.ContainsFunc(r.facts.ControlPlanes(), func(plane *cluster.Node) bool { return plane.Name == node })
 }
 
 // reattach follows a host's running commands to their end. Their steps then judge how they ended.

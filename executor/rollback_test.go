@@ -71,22 +71,47 @@ func TestARollbackNeedsNoAPI(t *testing.T) {
 	})
 }
 
-func TestARollbackDoesNotStopWhileTheControlPlaneIsDown(t *testing.T) {
-	inWorld(t, 3, 2, func(w *world) {
-		w.succeeds(w.upgrade("1.33", process{}))
-		_, err := w.rollBack(process{on: func(session *Session, event cluster.Event) {
-			if event.Type == cluster.StepStarted && event.Step == cluster.StepStop {
-				session.Stop()
+func TestARollbackHasNoSafePointWhileTheControlPlaneIsDown(t *testing.T) {
+	for name, p := range map[string]process{
+		"an interrupt":      {on: stopAtOnce},
+		"the window's end":  {stopBy: time.Unix(1, 0)},
+		"a declined step":   {options: cluster.Options{Confirm: cluster.ConfirmStep}, ask: declineAll},
+		"a pause, and stop": {on: pauseThenStop},
+	} {
+		inWorld(t, 3, 2, func(w *world) {
+			w.succeeds(w.upgrade("1.33", process{}))
+			killed, err := w.dying(process{}, deathAt("cp1", cluster.StepStop), func(p process) error { _, err := w.rollBack(p, ""); return err })
+			if !killed {
+				t.Fatal(err)
 			}
-		}}, "")
-		w.ends(err, cluster.Stopped)
-		started := slices.DeleteFunc(w.seen(cluster.StepDone), func(event cluster.Event) bool { return event.Step != cluster.StepStart })
-		if len(started) != 5 {
-			t.Errorf("%d of 5 nodes were started again", len(started))
-		}
-		w.rollsBack()
-		w.isAt("1.32.3")
-	})
+			if _, err := w.resume(p); err != nil {
+				w.ends(err, cluster.Stopped)
+			}
+			started := slices.DeleteFunc(w.seen(cluster.StepDone), func(event cluster.Event) bool { return event.Step != cluster.StepStart })
+			if len(started) != 5 {
+				t.Errorf("after %s, %d of 5 nodes were started again", name, len(started))
+			}
+			w.rollsBack()
+			w.isAt("1.32.3")
+		})
+	}
+}
+
+func declineAll(cluster.Question) cluster.Answer { return cluster.Answer{Choice: cluster.No} }
+
+func stopAtOnce(session *Session, event cluster.Event) {
+	if event.Type == cluster.RunStarted {
+		session.Stop()
+	}
+}
+
+func pauseThenStop(session *Session, event cluster.Event) {
+	switch event.Type {
+	case cluster.RunStarted:
+		session.Pause(true)
+	case cluster.Paused:
+		session.Stop()
+	}
 }
 
 func TestAHopThatChangedNothingIsOnlyUndone(t *testing.T) {

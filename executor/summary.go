@@ -78,7 +78,7 @@ func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {
 // renewedCertificates is false where the control plane stayed as it was, or where kubeadm has no key to sign with.
 func (r *run) renewedCertificates() bool {
 	keyless := func(host *cluster.Host) bool { return host.Survey != nil && host.Survey.ExternalCA }
-	return slices.Contains(r.journal.Begun(), cluster.StepUpgradeApply) && !slices.ContainsFunc(r.facts.Hosts, keyless)
+	return r.journal.MovesControlPlane() && !slices.ContainsFunc(r.facts.Hosts, keyless)
 }
 
 func (s *Session) nothingToDo(facts *cluster.Facts) cluster.Summary {

@@ -27,6 +27,9 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 	}()
 	defer recoverPanic(&err)
 	confirm, confirmed := r.story().Options.Confirm, false
+	if r.inOutage(task, false) {
+		confirm = cluster.ConfirmHop
+	}
 	for i, step := range task.Steps {
 		behaviour := r.behaviourOf(step.Kind)
 		var done bool

@@ -31,10 +31,8 @@ type run struct {
 	onward bool
 	// steering is set while a node may bear our taint.
 	steering atomic.Bool
-	// apiAway is when an API server was last seen away by the wait for its node.
-	apiAway atomic.Pointer[time.Time]
-	pace    pace
-	claims  claims
+	pace     pace
+	claims   claims
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {
@@ -100,11 +98,11 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 const factsLifetime = 5 * time.Minute
 
 func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) error {
-	if err := r.safePoint(ctx); err != nil {
-		return err
-	}
 	if r.story().Rollback != nil {
 		return r.attemptRollback(ctx, hop)
+	}
+	if err := r.safePoint(ctx); err != nil {
+		return err
 	}
 	if err := r.recoverHosts(ctx); err != nil {
 		return err

@@ -64,7 +64,7 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 	ended := make(chan taskEnd)
 	var errs []error
 	for w.running > 0 || len(w.waiting) > 0 && len(errs) == 0 {
-		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.brake.paused() == nil) {
+		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.brake.paused() == nil || r.inOutage(w.waiting[i], false)) {
 			if err := r.mayStart(ctx, &w, w.waiting[i]); err != nil {
 				errs = append(errs, err)
 				continue

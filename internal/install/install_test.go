@@ -167,7 +167,7 @@ func TestOnlyAssignmentsOfProxiesAreTakenFromTheEnvironmentFile(t *testing.T) {
 }
 
 func TestARollbackStopsEarlyOnAMemberWithoutPgrep(t *testing.T) {
-	script := render("member=cp1 etcd_image=\n", "common", "components") + "PATH=/nowhere\n" + strings.TrimPrefix(render("", "restore-prepare"), "set -eu\n")
+	script := render("member=cp1\n", "common", "components") + "PATH=/nowhere\n" + strings.TrimPrefix(render("", "restore-prepare"), "set -eu\n")
 	output, err := exec.Command("sh", "-c", script).CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "install procps") {
 		t.Errorf("%v\n%s", err, output)

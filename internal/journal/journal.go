@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/durable"
@@ -144,11 +145,25 @@ func (j *Journal) HoldsQuorum(host string) bool {
 	return j.state.quorum[host]
 }
 
+// MovesControlPlane reports whether any plan of the latest run has had kubeadm run on a control plane.
+func (j *Journal) MovesControlPlane() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.movesControlPlane
+}
+
 // Begun returns the kinds of step that the latest run has begun, in any of its hops and processes.
 func (j *Journal) Begun() []cluster.StepKind {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.state.begun
+}
+
+// APIAway returns when the latest run last found a restarted API server away, or the zero time.
+func (j *Journal) APIAway() time.Time {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.apiAway
 }
 
 // Baseline returns a node's pods from before its drain in the present hop.

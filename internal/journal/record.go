@@ -28,6 +28,7 @@ const (
 	Evicting  Type = "evicting"  // Node, and the pod in Message
 	BackedUp  Type = "backed-up" // Backup
 	Skipped   Type = "skipped"   // Node
+	APIAway   Type = "api-away"  // an API server that was restarted did not answer
 	HopDone   Type = "hop-done"
 	RunClosed Type = "run-closed"
 )
@@ -70,13 +71,15 @@ const LongPause = 30 * time.Minute
 
 // state is the latest run, as its records add up.
 type state struct {
-	run        *cluster.Run
-	hopStarted time.Time
-	nodes      map[string]string // by host
-	quorum     map[string]bool   // by host
-	begun      []cluster.StepKind
-	baselines  map[string]Baseline
-	done       map[stepOfNode]bool
+	run               *cluster.Run
+	hopStarted        time.Time
+	apiAway           time.Time
+	movesControlPlane bool
+	nodes             map[string]string // by host
+	quorum            map[string]bool   // by host
+	begun             []cluster.StepKind
+	baselines         map[string]Baseline
+	done              map[stepOfNode]bool
 }
 
 type stepOfNode struct {
@@ -106,6 +109,7 @@ func (s *state) apply(record Record) {
 		for step := range record.Plan.Steps() {
 			s.nodes[step.Host] = step.Node
 			s.quorum[step.Host] = s.quorum[step.Host] || step.Quorum || step.ControlPlane
+			s.movesControlPlane = s.movesControlPlane || step.ControlPlane && step.Kind.RunsKubeadm()
 		}
 	case record.Before != nil:
 		s.baselines[record.Node] = *record.Before
@@ -121,6 +125,8 @@ func (s *state) apply(record Record) {
 		}
 	case record.Type == StepDone:
 		s.done[stepOfNode{record.Node, record.Step, record.Name}] = true
+	case record.Type == APIAway:
+		s.apiAway = record.Time
 	case record.Type == Skipped:
 		run.Skipped = append(slices.Clip(run.Skipped), record.Node)
 	case record.Type == HopDone && len(run.Left()) > 0:

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 // source is where an unattended run finds one kind of secret.
@@ -70,11 +72,12 @@ func (s *secrets) read(src source) (string, error) {
 			return text, nil
 		}
 	}
-	content, err := textfile.Read(src.file, 1<<20)
+	content, err := os.ReadFile(src.file)
 	if err != nil {
 		return "", badInput("cannot read "+src.flag+": "+err.Error(), "name a file whose first line is the "+src.name)
 	}
-	text, _, _ := strings.Cut(content, "\n")
+	content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // neither decoder fails
+	text, _, _ := strings.Cut(string(content), "\n")
 	if text = strings.TrimSuffix(text, "\r"); text == "" {
 		return "", badInput(src.flag+": the first line of "+src.file+" is empty", "put the "+src.name+" on that line")
 	}

@@ -1,5 +1,6 @@
 # Everything that could fail for want of something is done here, beside the running cluster.
-[ -z "$member$etcd_image" ] && [ ! -f /etc/kubernetes/manifests/kube-apiserver.yaml ] || need_pgrep
+[ -z "$member" ] || need_pgrep
+case $images in *kube-apiserver*) need_pgrep ;; esac
 # What another rollback has prepared goes, and its receipt with it.
 find "$dir/jobs" -maxdepth 1 -name 'restore-prepare.*' ! -name "restore-prepare.$label" -exec rm -rf {} +
 rm -rf "$work/files" "$work/etcd"
