@@ -49,7 +49,7 @@ With --yes the same run asks nothing. Running it again is always safe: it resume
 target, and changes nothing in a cluster that is there already.`,
 		Example: `  kubehop upgrade -i inventory.ini
   kubehop upgrade -i inventory.ini --to 1.34 --yes
-  kubehop upgrade -i furyctl.yaml --catalog kfd --to-distribution 1.31.1 --yes -o json`,
+  kubehop upgrade -i furyctl.yaml --catalog kfd --to-distribution 1.33.1 --yes -o json`,
 		RunE: func(command *cobra.Command, _ []string) error { return upgrade(command, &flags) },
 	}
 	command.Args = noArguments
