@@ -112,7 +112,8 @@ func (r *run) recordRest(ctx context.Context) {
 // untouched reports whether the run has changed nothing that lasts, in this process or an earlier one.
 func (r *run) untouched() bool {
 	lasts := func(kind cluster.StepKind) bool { return r.behaviourOf(kind).lasts }
-	return !r.changed.Load() && len(r.story().Done) == 0 && r.begunHop().IsZero() && !(r.written && slices.ContainsFunc(r.journal.Begun(), lasts))
+	changed := r.changed.Load() || r.written && slices.ContainsFunc(r.journal.Begun(), lasts)
+	return !changed && len(r.story().Done) == 0 && r.begunHop().IsZero()
 }
 
 // isStop reports whether a run has ended because it was told to.
