@@ -135,8 +135,8 @@ func TestOpenSSHPasswords(t *testing.T) {
 			p := s.connect(Options{Ask: operator}, cp1, cp2)
 			cable.cut()
 			wantOutput(t, p, "cp1", "id -u", "0\n")
-			operator.wasAsked(t, 1) // for two hosts, their sudo, and a reconnection
-			d.wantLogged("Accepted "+method, 5)
+			operator.wasAsked(t, 1)             // for two hosts, their sudo, and a reconnection
+			d.wantLogged("Accepted "+method, 7) // two hosts three times, and the reconnection
 
 			strict := s.sshd(config...)
 			h := strict.host("w1", user)
