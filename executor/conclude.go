@@ -28,14 +28,7 @@ func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) 
 	}
 	_ = r.note(ended) // only the report needs it, and the journal may be what failed
 	summary := r.summarize(ctx)
-	switch {
-	case err == nil:
-		r.events.emit(cluster.Event{Type: cluster.RunDone, Message: "done"})
-	case cluster.OutcomeOf(err) == cluster.Stopped:
-		r.events.emit(cluster.Event{Type: cluster.RunStopped, Message: err.Error()})
-	default:
-		r.events.emit(cluster.Event{Type: cluster.RunFailed, Message: err.Error()})
-	}
+	r.events.emit(cluster.EndingOf(err))
 	return summary, err
 }
 

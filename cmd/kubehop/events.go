@@ -63,11 +63,9 @@ func (p *eventPrinter) endWith(err error) {
 	if err == nil || ended {
 		return
 	}
-	ending := cluster.RunFailed
-	if cluster.OutcomeOf(err) == cluster.Stopped {
-		ending = cluster.RunStopped
-	}
-	p.print(cluster.Event{Time: time.Now(), Type: ending, Message: cluster.Printable(err.Error())})
+	ending := cluster.EndingOf(err)
+	ending.Time = time.Now()
+	p.print(ending)
 }
 
 func (p *eventPrinter) drain() {

@@ -16,6 +16,9 @@ type KubeadmConfig struct {
 	ExternalEtcd    bool
 	// OwnEtcdImage and OwnDNSImage are set where the configuration overrides kubeadm's choice of image.
 	OwnEtcdImage, OwnDNSImage bool
+	// EtcdTag and DNSTag are the tags of those images, where the configuration pins them.
+	EtcdTag, DNSTag string
+	DNSDisabled     bool
 }
 
 // ParseKubeadmConfig reads the fields that every version of ClusterConfiguration shares.
@@ -24,7 +27,10 @@ func ParseKubeadmConfig(text string) (KubeadmConfig, error) {
 	var parsed struct {
 		ClusterName, ControlPlaneEndpoint, KubernetesVersion, ImageRepository string
 
-		DNS  image
+		DNS struct {
+			ImageRepository, ImageTag string
+			Disabled                  bool
+		}
 		Etcd struct {
 			Local    image
 			External *struct{}
@@ -41,6 +47,9 @@ func ParseKubeadmConfig(text string) (KubeadmConfig, error) {
 		ImageRepository: parsed.ImageRepository,
 		ExternalEtcd:    parsed.Etcd.External != nil,
 		OwnEtcdImage:    parsed.Etcd.Local != image{},
-		OwnDNSImage:     parsed.DNS != image{},
+		OwnDNSImage:     parsed.DNS.ImageRepository != "" || parsed.DNS.ImageTag != "",
+		EtcdTag:         parsed.Etcd.Local.ImageTag,
+		DNSTag:          parsed.DNS.ImageTag,
+		DNSDisabled:     parsed.DNS.Disabled,
 	}, nil
 }

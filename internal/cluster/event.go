@@ -32,6 +32,17 @@ const (
 	RunFailed   EventType = "run-failed"
 )
 
+// EndingOf returns the event with which err ends a run.
+func EndingOf(err error) Event {
+	switch {
+	case err == nil:
+		return Event{Type: RunDone, Message: "done"}
+	case OutcomeOf(err) == Stopped:
+		return Event{Type: RunStopped, Message: Printable(err.Error())}
+	}
+	return Event{Type: RunFailed, Message: Printable(err.Error())}
+}
+
 // Event is one thing that happened during a run. Its text is Printable.
 type Event struct {
 	Time    time.Time `json:"time"`

@@ -98,5 +98,8 @@ func (o Options) Forces() bool { return o.ForceConflicts || slices.Contains(o.Fi
 
 // Accepts reports whether the operator accepted a finding as a whole, or for this object.
 func (o Options) Accepts(id, object string) bool {
-	return slices.Contains(o.Ignore, id) || slices.Contains(o.Ignore, id+":"+object)
+	return slices.Contains(o.Ignore, id) || o.SinglesOut(id, object)
 }
+
+// SinglesOut reports whether the operator accepted a finding for this object by name.
+func (o Options) SinglesOut(id, object string) bool { return slices.Contains(o.Ignore, id+":"+object) }

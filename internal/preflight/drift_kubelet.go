@@ -11,9 +11,10 @@ import (
 )
 
 func kubeletDrift() mendable {
+	const id = "kubelet-drift"
 	return mendable{
 		check: check{
-			id: "kubelet-drift", severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
+			id: id, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
 			about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches. It is a blocker " +
 				"where the kubelet would not start or would change whom it trusts, and otherwise a warning.",
 			repair: "Keeps the settings in a patch on the node. kubeadm patches the kubelet from 1.25.",
@@ -45,7 +46,7 @@ func kubeletDrift() mendable {
 				h.Fix = "Set them for all nodes with `" + kubeletConfigPlace(in).editHint() + "`, or as flags in the node's /etc/default/kubelet."
 				return []hazard{h}
 			}
-			spared := func(name string) bool { return slices.Contains(in.Options.Ignore, "kubelet-drift:"+name) }
+			spared := func(name string) bool { return in.Options.SinglesOut(id, name) }
 			kept := slices.DeleteFunc(slices.Clone(h.Objects), spared)
 			if len(kept) == 0 {
 				h.Fix = "Nothing: the loss of each is accepted."

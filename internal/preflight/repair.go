@@ -177,7 +177,7 @@ func (m mendable) due(in Input, hop cluster.Hop) (changes []change) {
 	if !slices.Contains(in.Options.Fix, m.id) {
 		return nil
 	}
-	spared := func(name string) bool { return slices.Contains(in.Options.Ignore, m.id+":"+name) }
+	spared := func(name string) bool { return in.Options.SinglesOut(m.id, name) }
 	for _, h := range m.hazards(in) {
 		if hop.Kubernetes.Less(h.Hop) || len(h.Nodes) == 1 && spared(h.Nodes[0]) || len(h.Objects) == 1 && spared(h.Objects[0]) {
 			continue

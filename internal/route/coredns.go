@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/coredns/corefile-migration/migration"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -46,25 +45,6 @@ func CoreDNS(facts *cluster.Facts, target cluster.Version) (DNSPlan, error) {
 	return outcome.DNSPlan, nil
 }
 
-// imagePins are the tags in kubeadm-config that replace kubeadm's defaults.
-type imagePins struct {
-	DNS struct {
-		ImageTag string `yaml:"imageTag"`
-		Disabled bool   `yaml:"disabled"`
-	} `yaml:"dns"`
-	Etcd struct {
-		Local struct {
-			ImageTag string `yaml:"imageTag"`
-		} `yaml:"local"`
-	} `yaml:"etcd"`
-}
-
-func pinsOf(facts *cluster.Facts) (pins imagePins) {
-	// A configuration that cannot be read pins nothing here, and kubeadm refuses it before it changes anything.
-	_ = yaml.Unmarshal([]byte(facts.Config.Text), &pins)
-	return pins
-}
-
 // dnsSetup is a cluster's CoreDNS.
 type dnsSetup struct {
 	image, corefile string // empty where there is none
@@ -79,9 +59,8 @@ type dnsSetup struct {
 const unknownImage = "?"
 
 func dnsSetupOf(facts *cluster.Facts) dnsSetup {
-	pins := pinsOf(facts).DNS
 	_, newest := facts.APIServers()
-	setup := dnsSetup{own: facts.OwnDNS, corefile: facts.Corefile, pinnedTag: pins.ImageTag, disabled: pins.Disabled, pastTables: newest.Minor() > NewestKnownMinor()}
+	setup := dnsSetup{own: facts.OwnDNS, corefile: facts.Corefile, pinnedTag: facts.Config.DNSTag, disabled: facts.Config.DNSDisabled, pastTables: newest.Minor() > NewestKnownMinor()}
 	if facts.CoreDNS != nil {
 		setup.image = facts.CoreDNS.Image
 	}

@@ -35,7 +35,7 @@ func TestCoreDNS(t *testing.T) {
 	} {
 		t.Run(c.story, func(t *testing.T) {
 			facts := &cluster.Facts{}
-			facts.Corefile, facts.Config.Text = c.corefile, c.config
+			facts.Corefile, facts.Config = c.corefile, configured(t, c.config)
 			if c.image != "" {
 				facts.CoreDNS = &cluster.Addon{Image: "registry.example:5000/coredns" + c.image}
 			}
@@ -50,10 +50,19 @@ func TestCoreDNS(t *testing.T) {
 	}
 }
 
+func configured(t *testing.T, text string) cluster.KubeadmConfig {
+	t.Helper()
+	config, err := cluster.ParseKubeadmConfig(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
 func TestCoreDNSIsFollowedAlongTheRoute(t *testing.T) {
 	plan := func(version, tag, config string, target cluster.Target) ([]cluster.Hop, error) {
 		facts := clusterAt(version)
-		facts.CoreDNS.Image, facts.Config.Text = "coredns:"+tag, config
+		facts.CoreDNS.Image, facts.Config = "coredns:"+tag, configured(t, config)
 		return ForCluster(facts, Request{Target: target})
 	}
 	hops, err := plan("1.33.4", "v1.12.0-corp.3", "", to("1.34.3"))

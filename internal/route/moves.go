@@ -35,7 +35,7 @@ func (p *planner) runningAtStart() *running {
 		}
 		return now
 	}
-	now := &running{dnsImage: p.dns.image, pinnedEtcd: pinsOf(p.facts).Etcd.Local.ImageTag}
+	now := &running{dnsImage: p.dns.image, pinnedEtcd: p.facts.Config.EtcdTag}
 	across := func(name string, of func(*cluster.Node) cluster.Version) {
 		seen := spread{component: name}
 		for _, node := range p.facts.Nodes {
