@@ -1,13 +1,13 @@
 package inventory
 
 import (
-	"errors"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 var (
@@ -25,26 +25,22 @@ func parseYAML(file, text string) ([]*value, error) {
 	if separators > maxYAMLValues {
 		return nil, tooManyValues(place{file: file})
 	}
+	parsed, err := textfile.YAMLDocuments(text)
+	if err != nil {
+		return nil, yamlSyntaxError(file, text, err)
+	}
 	var documents []*value
 	tree := yamlTree{file: file, anchors: map[*yaml.Node]anchored{}}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for {
-		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, yamlSyntaxError(file, text, err)
+	for _, node := range parsed {
+		document, err := tree.convert(node.Content[0])
+		if err != nil {
+			return nil, err
 		}
-		for _, root := range node.Content {
-			document, err := tree.convert(root)
-			if err != nil {
-				return nil, err
-			}
-			if !document.absent() {
-				documents = append(documents, document)
-			}
+		if !document.absent() {
+			documents = append(documents, document)
 		}
 	}
+	return documents, nil
 }
 
 func tooManyValues(at place) error {

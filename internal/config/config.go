@@ -4,7 +4,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -53,23 +52,17 @@ func Load(file string) (cluster.Settings, error) {
 }
 
 // document returns the file's one document, or nil if it has none.
-func (r *reader) document(text string) (found *yaml.Node) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return found
-		} else if err != nil {
-			line, complaint := textfile.YAMLFault(err)
-			r.fail(line, complaint, "indent with spaces, and quote a value that holds `: ` or begins with punctuation")
-			return nil
-		}
-		if content := resolved(document.Content[0]); content != nil && found != nil {
-			r.fail(content.Line, "the file holds a second document", "join the two, with no `---` between them")
-		} else if content != nil {
-			found = content
-		}
+func (r *reader) document(text string) *yaml.Node {
+	switch documents, err := textfile.YAMLDocuments(text); {
+	case err != nil:
+		line, complaint := textfile.YAMLFault(err)
+		r.fail(line, complaint, "indent with spaces, and quote a value that holds `: ` or begins with punctuation")
+	case len(documents) > 1:
+		r.fail(documents[1].Content[0].Line, "the file holds a second document", "join the two, with no `---` between them")
+	case len(documents) == 1:
+		return documents[0].Content[0]
 	}
+	return nil
 }
 
 func readMirrors(s section) cluster.Mirrors {

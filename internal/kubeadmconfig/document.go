@@ -4,29 +4,26 @@ package kubeadmconfig
 
 import (
 	"errors"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 // edit passes the root of each YAML document to change. Comments, order and unknown keys survive.
 func edit(text string, change func(root *yaml.Node) error) (string, error) {
+	documents, err := textfile.YAMLDocuments(text)
+	if err != nil {
+		return "", err
+	}
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent() // as kubeadm writes lists, so that a diff shows the change alone
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+	for _, document := range documents {
+		if err := errors.Join(change(document.Content[0]), encoder.Encode(document)); err != nil {
 			return "", err
-		}
-		if root := document.Content[0]; root.Tag != "!!null" {
-			if err := errors.Join(change(root), encoder.Encode(&document)); err != nil {
-				return "", err
-			}
 		}
 	}
 	return out.String(), nil

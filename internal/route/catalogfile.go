@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 const releaseExample = "{distribution: 2.4.0, kubernetes: v1.26.8}"
@@ -90,24 +90,16 @@ func decodeCatalog(text, defaultName string) (*Catalog, *cluster.Problem) {
 }
 
 func onlyDocument(text string) (root *yaml.Node, problem *cluster.Problem) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, badInput("the catalog is empty", "under releases, list entries such as - "+releaseExample)
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, notYAML(err)
-		case document.Content[0].Tag == "!!null":
-		case root != nil:
-			return nil, atLine(document.Content[0].Line, "a second YAML document begins", "keep one catalog in a file")
-		default:
-			root = document.Content[0]
-		}
+	documents, err := textfile.YAMLDocuments(text)
+	switch {
+	case err != nil:
+		return nil, notYAML(err)
+	case len(documents) == 0:
+		return nil, badInput("the catalog is empty", "under releases, list entries such as - "+releaseExample)
+	case len(documents) > 1:
+		return nil, atLine(documents[1].Content[0].Line, "a second YAML document begins", "keep one catalog in a file")
 	}
+	return documents[0].Content[0], nil
 }
 
 func notYAML(err error) *cluster.Problem {

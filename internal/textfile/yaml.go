@@ -1,9 +1,29 @@
 package textfile
 
 import (
+	"errors"
+	"io"
 	"regexp"
 	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
+
+// YAMLDocuments returns the documents of a YAML or JSON text that are not empty. Each holds its root as its one child.
+func YAMLDocuments(text string) (documents []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil:
+			return nil, err
+		case document.Content[0].ShortTag() != "!!null":
+			documents = append(documents, &document)
+		}
+	}
+}
 
 // YAMLFault returns the line, or 0, and the complaint in a YAML parser's error. A complaint that quotes the text is
 // replaced, as the text may be a password.
