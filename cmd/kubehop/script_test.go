@@ -50,3 +50,19 @@ func jsonLines(script *testscript.TestScript, _ bool, _ []string) {
 		}
 	}
 }
+
+func TestAReaderThatHasGoneEndsNoUpgrade(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	var complaints bytes.Buffer
+	command := exec.Command("kubehop", "demo", "--yes", "--instant", "-o", "json")
+	command.Stdout, command.Stderr = writer, &complaints
+	if err := command.Run(); err != nil {
+		t.Errorf("%v\n%s", err, &complaints)
+	}
+}

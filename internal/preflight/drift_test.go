@@ -245,4 +245,6 @@ spec:
 	deploy("1Gi", ", pool: infra")
 	f := fires(t, in, "addon-drift", cluster.Warning, "deployment/coredns", "memory: 1Gi", "pool: infra", "corednsdeployment.yaml")
 	lacks(t, f.Detail, "70Mi", "linux")
+	in.Facts.ControlPlanes()[0].Host.PatchesDir = "/opt/patches"
+	fires(t, in, "addon-drift", cluster.Warning, "/opt/patches/corednsdeployment.yaml")
 }
