@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 )
 
 func newResumeCommand() *cobra.Command {
@@ -67,7 +67,7 @@ func unfinishedInventory(flags *runFlags) (string, error) {
 	}
 	problem := &cluster.Problem{Outcome: cluster.BadInput, What: "several clusters have an unfinished run", Fix: "say which with -i"}
 	for _, run := range runs {
-		problem.Log = append(problem.Log, fmt.Sprintf("%s at %s: kubehop resume -i %s", run.ClusterName, run.Endpoint, install.Quote(run.Inventory)))
+		problem.Log = append(problem.Log, fmt.Sprintf("%s at %s: kubehop resume -i %s", run.ClusterName, run.Endpoint, shellescape.Quote(run.Inventory)))
 	}
 	return "", problem
 }

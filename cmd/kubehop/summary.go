@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -98,5 +98,5 @@ func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...s
 			words = append(words, "--"+name, value)
 		}
 	}
-	return install.QuoteAll(words)
+	return shellescape.QuoteCommand(words)
 }

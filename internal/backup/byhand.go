@@ -6,8 +6,9 @@ import (
 	"strings"
 	"text/template"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 )
 
 const byHandName = "RESTORE.md"
@@ -41,7 +42,9 @@ func writeByHand(to io.Writer, saved *cluster.Saved) error {
 		}
 	}
 	text, err := template.New(byHandName).Funcs(template.FuncMap{
-		"q":      func(word string) string { return install.Quote(cluster.Printable(strings.ReplaceAll(word, "\n", " "))) },
+		"q": func(word string) string {
+			return shellescape.Quote(cluster.Printable(strings.ReplaceAll(word, "\n", " ")))
+		},
 		"etcdOf": func(node cluster.SavedNode) string { return node.Images[cluster.EtcdPod] },
 	}).Parse(byHandText)
 	if err != nil {

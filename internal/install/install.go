@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -45,7 +47,7 @@ func Script(step cluster.Step) string {
 		return withMethod(header, step, "staged", "judge")
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		header.set("node", step.Node)
-		header += variables("set -- " + QuoteAll(KubeadmArgs(step)) + "\n")
+		header += variables("set -- " + shellescape.QuoteCommand(KubeadmArgs(step)) + "\n")
 		return withMethod(header, step, "staged", "mend", "proxies", "components", "usher", "kubeadm")
 	case cluster.StepKubelet:
 		return withMethod(header, step, "staged", "components", "kubelet")
@@ -84,7 +86,7 @@ func hookScript(step cluster.Step) string {
 	if !step.Hook.OnNode {
 		return ""
 	}
-	header := variables("export " + QuoteAll(step.Environment) + "\n")
+	header := variables("export " + shellescape.QuoteCommand(step.Environment) + "\n")
 	header.set("seconds", strconv.Itoa(max(1, int(step.Hook.Timeout.Seconds()))))
 	return render(header, "hook")
 }
@@ -102,7 +104,7 @@ func render(header variables, parts ...string) string {
 	for _, part := range parts {
 		text, err := scripts.ReadFile("scripts/" + part + ".sh")
 		if err != nil {
-			return "echo " + Quote(fmt.Sprintf("kubehop cannot upgrade a node that was installed by %q", part)) + " >&2; exit 1\n"
+			return "echo " + shellescape.Quote(fmt.Sprintf("kubehop cannot upgrade a node that was installed by %q", part)) + " >&2; exit 1\n"
 		}
 		script += "\n" + string(text)
 	}
@@ -112,4 +114,6 @@ func render(header variables, parts ...string) string {
 // variables is the header of a script.
 type variables string
 
-func (v *variables) set(name, value string) { *v += variables(name + "=" + Quote(value) + "\n") }
+func (v *variables) set(name, value string) {
+	*v += variables(name + "=" + shellescape.Quote(value) + "\n")
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -25,7 +26,9 @@ func sh(t *testing.T, script string) string {
 
 func TestQuotedTextStaysText(t *testing.T) {
 	for _, text := range []string{"", "plain", "~", "a=b", "it's $HOME", nasty} {
-		if got := sh(t, "printf %s "+Quote(text)); got != text {
+		var header variables
+		header.set("value", text)
+		if got := sh(t, string(header)+`printf %s "$value"`); got != text {
 			t.Errorf("got %q, want %q", got, text)
 		}
 	}
@@ -130,7 +133,7 @@ func TestMendKnowsADamagedFile(t *testing.T) {
 		if os.WriteFile(before, []byte(test.before), 0o600) != nil || os.WriteFile(now, []byte(test.now), 0o600) != nil {
 			t.Fatal("cannot write the files")
 		}
-		if got := sh(t, render("", "common", "mend")+"damaged "+QuoteAll([]string{now, before})+" && printf damaged || printf whole"); got != test.want {
+		if got := sh(t, render("", "common", "mend")+"damaged "+shellescape.QuoteCommand([]string{now, before})+" && printf damaged || printf whole"); got != test.want {
 			t.Errorf("%q after %q is taken for %s", test.now, test.before, got)
 		}
 	}
@@ -152,7 +155,7 @@ func TestKubeadmGetsTheProxiesOfTheManifest(t *testing.T) {
 `), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := sh(t, render("", "proxies")+"proxies_in "+Quote(path)); got != "https_proxy=http://proxy:3128\nNO_PROXY=localhost, 10.0.0.0/8, .svc\n" {
+	if got := sh(t, render("", "proxies")+"proxies_in "+shellescape.Quote(path)); got != "https_proxy=http://proxy:3128\nNO_PROXY=localhost, 10.0.0.0/8, .svc\n" {
 		t.Error(got)
 	}
 }
@@ -160,7 +163,7 @@ func TestKubeadmGetsTheProxiesOfTheManifest(t *testing.T) {
 func TestOnlyAssignmentsOfProxiesAreTakenFromTheEnvironmentFile(t *testing.T) {
 	const file = "#http_proxy=old\n# export ftp_proxy=old\nPATH=/nowhere\nall_proxy\n  https_proxy='http://u:a=b@proxy'\nexport NO_PROXY=\"a, b\"\nno_proxy=last"
 	script := render("", "common") + "unset $(env | grep -io '^[a-z_]*_proxy') none\n" +
-		"printf %s " + Quote(file) + " | { take_proxies; env | grep -i _proxy= | sort; }"
+		"printf %s " + shellescape.Quote(file) + " | { take_proxies; env | grep -i _proxy= | sort; }"
 	if got, want := sh(t, script), "NO_PROXY=a, b\nhttps_proxy=http://u:a=b@proxy\nno_proxy=last\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -177,5 +180,12 @@ func TestARollbackStopsEarlyOnAMemberWithoutPgrep(t *testing.T) {
 func TestTheRuntimeHasADefaultSocket(t *testing.T) {
 	if got := sh(t, render("", "common")+"kubelet_args() { :; }; endpoint=$(runtime_endpoint); echo $endpoint"); !strings.HasPrefix(got, "unix:///") {
 		t.Error(got)
+	}
+}
+
+func TestOldCoreutilsFlushEverything(t *testing.T) {
+	const oldSync = `sync() { [ $# = 0 ] && echo everything; }` + "\n"
+	if got := sh(t, render("", "common")+oldSync+"flush_under /var/lib/etcd"); got != "everything\n" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -48,7 +50,7 @@ func TestALegacySourceMovesOnce(t *testing.T) {
 		},
 	} {
 		step := onSource(t, test.method, test.name, test.before)
-		step.Source.MoveTo = "https://m.example/"
+		step.Source.MoveTo = "https://m.example"
 		if got := call(t, step, "source_kind"); got != test.kind+"\n" {
 			t.Errorf("%s is taken for %s", test.name, got)
 		}
@@ -98,7 +100,7 @@ func TestOnlyARollbackGoesDown(t *testing.T) {
 }
 
 func TestWhatAnotherMethodStagedIsFetchedAgain(t *testing.T) {
-	script := render(variables("version=v1 exact= dir="+Quote(t.TempDir())+"\n"), "common", "staged") + `flush() { :; }
+	script := render(variables("version=v1 exact= dir="+shellescape.Quote(t.TempDir())+"\n"), "common", "staged") + `flush() { :; }
 fetch() { echo "$method"; printf '#!/bin/sh\necho v1\n' >"$kubeadm"; }
 for method in apt apt binaries; do need_staged ""; done`
 	if got := sh(t, script); got != "apt\nbinaries\n" {

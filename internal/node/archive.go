@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 )
 
 // Links are followed, as pki is often one. tar exits 1 for a link that leads nowhere, and for a file that changed while
@@ -23,7 +24,7 @@ cd /
 
 // Archive streams the host's Kubernetes and kubelet configuration, and the files that its manifests name.
 func (h *Hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) error {
-	return h.pool.Run(ctx, host.Name, "patches="+install.Quote(host.PatchesDir)+"; set -- "+install.QuoteAll(namedFiles(host))+archiveScript, to)
+	return h.pool.Run(ctx, host.Name, "patches="+shellescape.Quote(host.PatchesDir)+"; set -- "+shellescape.QuoteCommand(namedFiles(host))+archiveScript, to)
 }
 
 // namedFiles returns the paths outside /etc/kubernetes that the components' flags name, such as an encryption configuration.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -20,7 +21,6 @@ import (
 	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/bundle/bundletest"
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 )
 
 // bundledStep has a bundle with one release and one etcd, for amd64.
@@ -120,7 +120,7 @@ func TestDeliveredImagesAreImportedUnderTheClustersNames(t *testing.T) {
 			keep() { echo "$*" >&2; cp image.tar "$dir/loaded.tar"; }
 			command() { case " %s " in *" $2 "*) ;; *) return 1 ;; esac; }
 			ctr() { keep ctr "$@"; }; skopeo() { keep skopeo "$@"; }; podman() { keep podman "$@"; }; docker() { keep docker "$@"; }
-			`, install.Quote(dir), socket, strings.Join(append(tools, "tar"), " "))
+			`, shellescape.Quote(dir), socket, strings.Join(append(tools, "tar"), " "))
 		said, err := exec.Command("sh", "-c", script+string(runtimeScript)+string(stageScript)).CombinedOutput()
 		return dir, string(said), err
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubehop/kubehop/internal/install"
+	"al.essio.dev/pkg/shellescape"
 )
 
 const copiesDir = "/etc/kubernetes/tmp"
@@ -69,7 +69,7 @@ func (h *Hosts) RemoveEtcdCopy(ctx context.Context, host, copyPath string) error
 	if dir, name := path.Split(copyPath); dir != copiesDir+"/" || !copyName.MatchString(name) {
 		return fmt.Errorf("%q is none of kubeadm's copies", copyPath)
 	}
-	output, err := h.output(ctx, host, lockFunctions()+"copy="+install.Quote(copyPath)+removeCopy)
+	output, err := h.output(ctx, host, lockFunctions()+"copy="+shellescape.Quote(copyPath)+removeCopy)
 	if err == nil && output != "" {
 		err = fmt.Errorf("kubeadm or a run of kubehop is at work on %s", host)
 	}

@@ -4,7 +4,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/kubehop/kubehop/internal/install"
+	"al.essio.dev/pkg/shellescape"
 )
 
 func TestOnlyKubeadmsOwnCopiesAreListedAndRemoved(t *testing.T) {
@@ -12,7 +12,7 @@ func TestOnlyKubeadmsOwnCopiesAreListedAndRemoved(t *testing.T) {
 	shell := func(script string) string {
 		t.Helper()
 		// The stand-in for grep keeps a kubeadm elsewhere on this machine out of the test.
-		prelude := recordFunctions + lockFunctions() + "dir=" + install.Quote(dir) + `; root=$dir; cd "$dir"; grep() { [ -e kubeadm-runs ]; }` + "\n"
+		prelude := recordFunctions + lockFunctions() + "dir=" + shellescape.Quote(dir) + `; root=$dir; cd "$dir"; grep() { [ -e kubeadm-runs ]; }` + "\n"
 		output, err := exec.Command("sh", "-c", prelude+script).CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, output)

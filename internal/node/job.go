@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
 )
@@ -68,7 +70,7 @@ tail -c "+$((offset + 1))" "$job/log" 2>/dev/null | head -c "$limit" | put outpu
 
 func jobHeader(step cluster.Step) string {
 	name := strings.TrimSuffix(string(step.Kind)+"."+step.Name, ".")
-	return jobFunctions + "job=" + install.Quote(install.Dir(step.Version)+"/jobs/"+name) + "\n"
+	return jobFunctions + "job=" + shellescape.Quote(install.Dir(step.Version)+"/jobs/"+name) + "\n"
 }
 
 // Script returns exactly what root runs for a step.
@@ -84,7 +86,7 @@ func (h *Hosts) Start(ctx context.Context, step cluster.Step, attempt string) er
 		input = step.Hook.Run
 	}
 	values := fmt.Sprintf("attempt=%s\nscript=%s\ninput=%s\nrunner=%s\n",
-		install.Quote(attempt), install.Quote(install.Script(step)), install.Quote(input), install.Quote(jobRunner))
+		shellescape.Quote(attempt), shellescape.Quote(install.Script(step)), shellescape.Quote(input), shellescape.Quote(jobRunner))
 	_, err := h.output(ctx, step.Host, jobHeader(step)+values+startJob)
 	return err
 }
@@ -120,7 +122,7 @@ func readProgress(state cluster.JobState, output string, offset int64) cluster.P
 
 // Tidy removes kubehop's own files. A hop's directory is renamed first, so that it never seems half done.
 func (h *Hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
-	_, err := h.output(ctx, host, jobFunctions+"keep="+install.Quote(install.Dir(keep))+`
+	_, err := h.output(ctx, host, jobFunctions+"keep="+shellescape.Quote(install.Dir(keep))+`
 set -e
 rm -rf "$root"/old-*
 for hop in "$root"/v*; do [ ! -d "$hop" ] || [ "$hop" = "$keep" ] || mv "$hop" "$root/old-${hop##*/}"; done

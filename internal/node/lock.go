@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
 )
@@ -44,7 +46,7 @@ func (h *Hosts) Claim(ctx context.Context, host string, lock cluster.Lock, takeO
 		return cluster.Lock{}, err
 	}
 	values := fmt.Sprintf("token=%s state_dir=%s take_over=%t record=%s\n",
-		install.Quote(lock.Token), install.Quote(lock.StateDir), takeOver, install.Quote(string(record)))
+		shellescape.Quote(lock.Token), shellescape.Quote(lock.StateDir), takeOver, shellescape.Quote(string(record)))
 	output, err := h.output(ctx, host, lockFunctions()+values+claimLock)
 	if err != nil {
 		return cluster.Lock{}, err
@@ -58,6 +60,6 @@ func (h *Hosts) Claim(ctx context.Context, host string, lock cluster.Lock, takeO
 
 // Release removes the lock record if it is this one.
 func (h *Hosts) Release(ctx context.Context, host string, lock cluster.Lock) error {
-	_, err := h.output(ctx, host, lockFunctions()+"token="+install.Quote(lock.Token)+releaseLock)
+	_, err := h.output(ctx, host, lockFunctions()+"token="+shellescape.Quote(lock.Token)+releaseLock)
 	return err
 }

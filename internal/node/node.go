@@ -9,7 +9,8 @@ import (
 	"net"
 	"strings"
 
-	"github.com/kubehop/kubehop/internal/install"
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/remote"
 )
 
@@ -31,7 +32,7 @@ func (h *Hosts) Dial(ctx context.Context, host, address string) (net.Conn, error
 
 // ReadFiles returns the text of files on a host, in the order given.
 func (h *Hosts) ReadFiles(ctx context.Context, host string, paths ...string) ([]string, error) {
-	found, err := h.probe(ctx, host, "for path in "+install.QuoteAll(paths)+`; do put_file "$path" "$path"; done`)
+	found, err := h.probe(ctx, host, "for path in "+shellescape.QuoteCommand(paths)+`; do put_file "$path" "$path"; done`)
 	if err != nil {
 		return nil, err
 	}

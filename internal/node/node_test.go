@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 )
 
 func TestAFileCannotPassForAnotherRecord(t *testing.T) {
@@ -19,7 +20,7 @@ func TestAFileCannotPassForAnotherRecord(t *testing.T) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	output, err := exec.Command("sh", "-c", recordFunctions+"put_file 'a name' "+install.Quote(path)+"; put_file absent /absent; put empty </dev/null").Output()
+	output, err := exec.Command("sh", "-c", recordFunctions+"put_file 'a name' "+shellescape.Quote(path)+"; put_file absent /absent; put empty </dev/null").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubehop/kubehop/internal/install"
+	"al.essio.dev/pkg/shellescape"
 )
 
 // parcel is a file on its way to a host.
@@ -50,7 +50,7 @@ receive() {
 func (h *Hosts) send(ctx context.Context, host string, files []parcel) error {
 	script := parcelFunctions
 	for i, file := range files {
-		script += fmt.Sprintf("whole %[1]s %[2]s && chmod %[3]o %[1]s && echo %[4]d\n", install.Quote(file.path), install.Quote(file.sha256), file.mode.Perm(), i)
+		script += fmt.Sprintf("whole %[1]s %[2]s && chmod %[3]o %[1]s && echo %[4]d\n", shellescape.Quote(file.path), shellescape.Quote(file.sha256), file.mode.Perm(), i)
 	}
 	output, err := h.output(ctx, host, script+"exit 0\n")
 	if err != nil {
@@ -78,5 +78,5 @@ func (h *Hosts) sendOne(ctx context.Context, host string, file parcel) error {
 }
 
 func (p parcel) receiver() string {
-	return fmt.Sprintf("set -eu\n%sreceive %s %s %o\n", parcelFunctions, install.Quote(p.path), install.Quote(p.sha256), p.mode.Perm())
+	return fmt.Sprintf("set -eu\n%sreceive %s %s %o\n", parcelFunctions, shellescape.Quote(p.path), shellescape.Quote(p.sha256), p.mode.Perm())
 }

@@ -12,8 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
@@ -76,7 +77,7 @@ func surveyHeader(host *cluster.Host, pki, runtime string) (header string) {
 		{"pki", pki}, {"etcd_data", etcdData}, {"kubelet_config", kubeletConfigPath(host)}, {"kubelet", host.Kubelet.Path},
 		{"patches", host.PatchesDir}, {"runtime", runtime},
 	} {
-		header += variable[0] + "=" + install.Quote(variable[1]) + "\n"
+		header += variable[0] + "=" + shellescape.Quote(variable[1]) + "\n"
 	}
 	return header
 }

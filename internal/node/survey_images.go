@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 	"github.com/kubehop/kubehop/internal/route"
 )
@@ -75,9 +76,9 @@ func imagesScript(runtime string, images []cluster.Image) string {
 			names[registry] = append(names[registry], rest)
 		}
 	}
-	script := "runtime=" + install.Quote(runtime) + "\n" + supplyScript + "prepare_images\n"
+	script := "runtime=" + shellescape.Quote(runtime) + "\n" + supplyScript + "prepare_images\n"
 	for _, registry := range slices.Sorted(maps.Keys(names)) {
-		script += "ask_registry " + install.Quote(registry) + " " + install.QuoteAll(names[registry]) + "\n"
+		script += "ask_registry " + shellescape.Quote(registry) + " " + shellescape.QuoteCommand(names[registry]) + "\n"
 	}
 	return script
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
 )
@@ -68,7 +70,7 @@ func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []c
 	for _, hop := range hops {
 		urls = append(urls, install.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
 	}
-	found, err := h.probe(ctx, host.Name, supplyHeader()+supplyScript+"ask_binaries "+install.QuoteAll(urls))
+	found, err := h.probe(ctx, host.Name, supplyHeader()+supplyScript+"ask_binaries "+shellescape.QuoteCommand(urls))
 	if err != nil {
 		return cluster.Offers{}, err
 	}

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
@@ -66,7 +68,7 @@ func (b supplyBench) write(t *testing.T, name, text string) {
 }
 
 func (b supplyBench) probe(t *testing.T, script string) records {
-	shell := exec.Command("sh", "-c", recordFunctions+"was=$PATH\n"+install.Common()+"etc="+install.Quote(b.dir)+"\nPATH=$was HOME=$etc\n"+script+"\nexit 0")
+	shell := exec.Command("sh", "-c", recordFunctions+"was=$PATH\n"+install.Common()+"etc="+shellescape.Quote(b.dir)+"\nPATH=$was HOME=$etc\n"+script+"\nexit 0")
 	shell.Env = []string{"PATH=" + b.dir + "/bin:" + os.Getenv("PATH"), "HOME=" + b.dir, "CURL_CA_BUNDLE=" + b.dir + "/ca.pem"}
 	output, err := shell.Output()
 	if err != nil {

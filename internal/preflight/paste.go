@@ -3,7 +3,7 @@ package preflight
 import (
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -12,8 +12,7 @@ import (
 func command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		// Quote fails only on characters that Printable has removed.
-		quoted[i], _ = syntax.Quote(cluster.Printable(word), syntax.LangBash)
+		quoted[i] = shellescape.Quote(cluster.Printable(word))
 	}
 	return strings.Join(quoted, " ")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
@@ -119,7 +120,7 @@ func (c *keyCheck) callback(_ string, _ net.Addr, key ssh.PublicKey) error {
 		for _, want := range mismatch.Want {
 			if slices.ContainsFunc(records, func(r knownhosts.PublicKey) bool { return !r.Cert && sameKey(r, want.Key) }) {
 				return c.changed(key, fmt.Sprintf("%s:%d has %s %s", want.Filename, want.Line, want.Key.Type(), ssh.FingerprintSHA256(want.Key)),
-					fmt.Sprintf("remove the old one with: ssh-keygen -f %s -R %s", quote(want.Filename), quote(xknownhosts.Normalize(name))))
+					fmt.Sprintf("remove the old one with: ssh-keygen -f %s -R %s", shellescape.Quote(want.Filename), shellescape.Quote(xknownhosts.Normalize(name))))
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -53,7 +55,7 @@ func TestOpenSSHUntidyLoginShellsAndEveryKindOfSudo(t *testing.T) {
 
 				p := s.connect(Options{}, h)
 				wantFaithfulScripts(t, p, "cp1")
-				wantOutput(t, p, "cp1", `echo "$SUDO_USER $HOME"; command -v kubeadm | grep -c `+quote(home)+` || :`, user+" /root\n0\n")
+				wantOutput(t, p, "cp1", `echo "$SUDO_USER $HOME"; command -v kubeadm | grep -c `+shellescape.Quote(home)+` || :`, user+" /root\n0\n")
 				wantEcho(t, must(p.Dial(t.Context(), "cp1", echoServer(t))))
 			})
 		}
@@ -69,7 +71,7 @@ func TestOpenSSHNoexecTempDirectoryAndOtherSystemShells(t *testing.T) {
 			s := newSite(t)
 			d := s.newSSHD("127.0.0.1")
 			d.mounts = fmt.Sprintf(`mount --bind %s "$(realpath /bin/sh)" && mount --bind %s %[2]s && mount -o remount,bind,noexec %[2]s`,
-				must(exec.LookPath(shell)), quote(os.TempDir()))
+				must(exec.LookPath(shell)), shellescape.Quote(os.TempDir()))
 			d.start("AllowTcpForwarding no")
 			program := write(t, filepath.Join(s.dir, "program"), "#!/bin/sh\n", 0o755)
 			for _, sudoers := range []string{passwordSudo, passwordSudo + requireTTY, passwordSudo + requireTTY + ", !use_pty"} {
@@ -177,7 +179,7 @@ func TestOpenSSHPasswordAndScriptStayOutOfSight(t *testing.T) {
 			t.Fatalf("%q is in a log or the process list", secret)
 		}
 	}
-	wantError(t, p.Run(t.Context(), "cp1", "printf 'bad %s' "+quote(awkwardPassword)+" >&2; exit 1", nil), "exit status 1: bad [secret]")
+	wantError(t, p.Run(t.Context(), "cp1", "printf 'bad %s' "+shellescape.Quote(awkwardPassword)+" >&2; exit 1", nil), "exit status 1: bad [secret]")
 }
 
 func TestOpenSSHLocalConnection(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // relayTool joins standard input and output to $host and $port, and prints $signal once it is connected.
@@ -42,8 +44,8 @@ exec >/dev/null; cat >&3; kill $!`
 // them, as it does not pass on that the peer has hung up.
 func relayTools() []relayTool {
 	return []relayTool{
-		{"bash", `exec bash --norc -p -c ` + quote(bashRelay) + ` relay "$host" "$port" "$signal"`},
-		{"python3", `exec python3 -I -c ` + quote(pythonRelay) + ` "$host" "$port" "$signal"`},
+		{"bash", `exec bash --norc -p -c ` + shellescape.Quote(bashRelay) + ` relay "$host" "$port" "$signal"`},
+		{"python3", `exec python3 -I -c ` + shellescape.Quote(pythonRelay) + ` "$host" "$port" "$signal"`},
 		{"socat", `socat -u /dev/null "TCP:$addr" || exit; printf %s "$signal"; exec socat - "TCP:$addr,nodelay" 2>/dev/null`},
 	}
 }
@@ -56,7 +58,7 @@ func (s *server) relay(ctx context.Context, addr string, tools []relayTool) (net
 		return nil, err
 	}
 	name, port, _ := net.SplitHostPort(addr)
-	script := fmt.Sprintf("exec 2>&1; addr=%s host=%s port=%s signal=$(%s)\n", quote(addr), quote(name), quote(port), sh.marker.print(connected))
+	script := fmt.Sprintf("exec 2>&1; addr=%s host=%s port=%s signal=$(%s)\n", shellescape.Quote(addr), shellescape.Quote(name), shellescape.Quote(port), sh.marker.print(connected))
 	var programs []string
 	for _, tool := range tools {
 		script += fmt.Sprintf("if command -v %s >/dev/null; then %s; fi\n", tool.program, tool.script)

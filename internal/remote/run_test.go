@@ -12,6 +12,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -37,7 +38,7 @@ func TestScriptsRunFaithfullyOnOneConnection(t *testing.T) {
 
 func TestTruncatedScriptRunsNothing(t *testing.T) {
 	trace := filepath.Join(t.TempDir(), "ran")
-	_, whole, _ := strings.Cut(newMarker().wrap("touch "+quote(trace)+"\n}\necho 'more'\n"), "\n")
+	_, whole, _ := strings.Cut(newMarker().wrap("touch "+shellescape.Quote(trace)+"\n}\necho 'more'\n"), "\n")
 	ran := func(input string) bool {
 		sh := exec.Command("/bin/sh", "-s")
 		sh.Stdin = strings.NewReader(input)

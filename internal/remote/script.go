@@ -3,7 +3,8 @@ package remote
 import (
 	"crypto/rand"
 	"fmt"
-	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 const fixedPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin"
@@ -78,8 +79,5 @@ func (m marker) wrapFed(script string, size int64) string {
 func (m marker) withTrailer(script, run string) string {
 	return fmt.Sprintf(`umask 022; kubehop_script=%s
 { kubehop_trailer=$({ %s 2>&1 >&3 3>&-; printf '\n%%s' "$?"; } | tail -c %d); } 3>&1
-%s; printf %%s "$kubehop_trailer"; %[4]s`, quote(script), run, 2*tailSize, m.print(done))
+%s; printf %%s "$kubehop_trailer"; %[4]s`, shellescape.Quote(script), run, 2*tailSize, m.print(done))
 }
-
-// quote makes one sh word of any text without a NUL, line breaks and control characters included.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

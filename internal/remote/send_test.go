@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -24,7 +26,7 @@ func wantFaithfulInput(t testing.TB, p *Pool, host string) {
 	}
 
 	trace := filepath.Join(t.TempDir(), "ran")
-	commands := strings.Repeat("touch "+quote(trace)+"\n", 100_000)
+	commands := strings.Repeat("touch "+shellescape.Quote(trace)+"\n", 100_000)
 	err := p.Send(t.Context(), host, "echo no room >&2; exit 5", int64(len(commands)), strings.NewReader(commands))
 	if exit, ok := errors.AsType[*ExitError](err); !ok || *exit != (ExitError{5, "no room"}) {
 		t.Fatalf("got %#v", err)

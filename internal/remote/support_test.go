@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -251,7 +252,7 @@ func background(ctx context.Context, t testing.TB, p *Pool, host, script string)
 
 // untilTheEnd is a script that runs for as long as the test does.
 func untilTheEnd(t testing.TB) string {
-	return "while [ -d " + quote(t.TempDir()) + " ]; do sleep 0.2; done"
+	return "while [ -d " + shellescape.Quote(t.TempDir()) + " ]; do sleep 0.2; done"
 }
 
 func everyByte() string {
@@ -267,9 +268,9 @@ func wantFaithfulScripts(t testing.TB, p *Pool, host string) {
 	t.Helper()
 	wantOutput(t, p, host, `id -u; echo "$LC_ALL $PATH"; pwd; umask; cat; [ -t 1 ] || echo piped`, "0\nC "+fixedPath+"\n/\n0022\npiped\n")
 	binary := strings.Repeat(everyByte()+"\r\n=kubehop-", 8000)
-	wantOutput(t, p, host, "echo noise >&2; cat "+quote(write(t, filepath.Join(t.TempDir(), "snapshot"), binary, 0o600)), binary)
+	wantOutput(t, p, host, "echo noise >&2; cat "+shellescape.Quote(write(t, filepath.Join(t.TempDir(), "snapshot"), binary, 0o600)), binary)
 	text := strings.Repeat(everyByte()[1:]+strings.Repeat("x", 5000), 20)
-	wantOutput(t, p, host, "printf %s "+quote(text), text)
+	wantOutput(t, p, host, "printf %s "+shellescape.Quote(text), text)
 	wantFaithfulInput(t, p, host)
 
 	var pid strings.Builder

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
@@ -108,7 +109,7 @@ func Flags(options cluster.Options) []string {
 	valued := func(name string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				flags = append(flags, "--"+name+"="+install.Quote(value))
+				flags = append(flags, "--"+name+"="+shellescape.Quote(value))
 			}
 		}
 	}
