@@ -36,9 +36,7 @@ func parseYAML(file, text string) ([]*value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !document.absent() {
-			documents = append(documents, document)
-		}
+		documents = append(documents, document)
 	}
 	return documents, nil
 }
