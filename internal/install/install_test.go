@@ -31,6 +31,10 @@ func TestQuotedTextStaysText(t *testing.T) {
 		if got := sh(t, string(header)+`printf %s "$value"`); got != text {
 			t.Errorf("got %q, want %q", got, text)
 		}
+		// A shell expands more in an argument than in an assignment.
+		if got := sh(t, "printf %s "+shellescape.Quote(text)); got != text {
+			t.Errorf("as an argument: got %q, want %q", got, text)
+		}
 	}
 }
 
