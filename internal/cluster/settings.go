@@ -11,10 +11,11 @@ type Settings struct {
 	File    string  `json:"config,omitempty"`
 	Mirrors Mirrors `json:"mirrors,omitzero"`
 	// Patches is the directory of kubeadm patches on the nodes, where it is not one that kubehop finds by itself.
-	Patches string        `json:"patches,omitempty"`
-	Addons  []AddonSource `json:"addons,omitempty"`
-	Hooks   []Hook        `json:"hooks,omitempty"`
-	Groups  []Group       `json:"groups,omitempty"`
+	Patches string         `json:"patches,omitempty"`
+	Addons  []AddonSource  `json:"addons,omitempty"`
+	Hooks   []Hook         `json:"hooks,omitempty"`
+	Groups  []Group        `json:"groups,omitempty"`
+	Backup  BackupSettings `json:"backup,omitzero"`
 }
 
 // Applies reports whether an add-on or a hook names the distribution's version that a hop reaches.

@@ -36,7 +36,7 @@ func Load(file string) (cluster.Settings, error) {
 	if version := top.text("version"); version != "" && version != formatVersion {
 		top.reject("version", fmt.Sprintf("version %q is not one that this kubehop reads", version), "write `version: 1`, or use a newer kubehop")
 	}
-	top.allow("version", "mirrors", "patches", "addons", "hooks", "groups")
+	top.allow("version", "mirrors", "patches", "addons", "hooks", "groups", "backup")
 	settings := cluster.Settings{
 		File:    absolute,
 		Mirrors: readMirrors(r.section("mirrors", top.value("mirrors"))),
@@ -44,6 +44,7 @@ func Load(file string) (cluster.Settings, error) {
 		Addons:  readList(top, "addons", readAddon),
 		Hooks:   readList(top, "hooks", readHook),
 		Groups:  readList(top, "groups", readGroup),
+		Backup:  readBackup(r.section("backup", top.value("backup"))),
 	}
 	if r.err != nil {
 		return cluster.Settings{}, r.err

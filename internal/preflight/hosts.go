@@ -11,7 +11,7 @@ func hostChecks() []group {
 	groups := []group{
 		{title: "Hosts", checks: []check{
 			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
-			diskSpace(), backupSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
+			diskSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
 		}},
 		{title: "Supply", checks: slices.Concat(packageChecks(), []check{imageUnavailable(), imageRepository().plain(), bundleIncomplete()})},
 		{title: "Removed flags, feature gates and admission plugins", destructive: true, checks: []check{

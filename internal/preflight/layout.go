@@ -9,7 +9,7 @@ import (
 
 func layoutChecks() group {
 	return group{title: "External etcd, own add-ons and partial runs", checks: []check{
-		externalEtcdOld(), etcdNotUpgradable(), noRollback(), configMapHidden(), kubeletsDeferred(), groupEmpty(),
+		externalEtcdOld(), etcdNotUpgradable(), noRollback(), configMapHidden(), kubeletsDeferred(),
 	}}
 }
 

@@ -4,6 +4,10 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+func configurationChecks() group {
+	return group{title: "The configuration file", checks: []check{groupEmpty()}}
+}
+
 func kubeletsDeferred() check {
 	return check{
 		id: "kubelets-deferred", severity: cluster.Info, title: "Workers' kubelets skip minors",

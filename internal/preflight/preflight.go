@@ -51,7 +51,7 @@ func groups() []group {
 	return slices.Concat(
 		[]group{healthChecks(), drainChecks(), apiChecks(), addonChecks()},
 		hostChecks(),
-		[]group{layoutChecks(), manifestChecks(), runChecks()},
+		[]group{layoutChecks(), configurationChecks(), backupChecks(), manifestChecks(), runChecks()},
 	)
 }
 

@@ -1,0 +1,5 @@
+package preflight
+
+func backupChecks() group {
+	return group{title: "Backups", checks: []check{backupSpace()}}
+}
