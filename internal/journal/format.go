@@ -3,6 +3,7 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 
@@ -14,6 +15,13 @@ const (
 	formatName    = "kubehop-journal"
 	formatVersion = 1
 )
+
+// Each record is synced before the next is written, so a power cut can leave zeros in place of one at most. From this
+// many on, they may have been two of the shortest records, and nothing tells how much of the run is missing.
+const zerosOfTwoRecords = 160
+
+// ErrDamaged marks a journal that could be read, but is not as it was written.
+var ErrDamaged = errors.New("the journal is damaged")
 
 type header struct {
 	Format  string `json:"format"`
@@ -35,13 +43,16 @@ func encode(record Record) ([]byte, error) {
 }
 
 // decode returns the records of a journal, and the part of data that holds them.
-// A last line that is cut short or padded with zeros is a write that the power cut off. Its action never began.
+// A last line that is cut short or padded with a few zeros is a write that the power cut off. Its action never began.
 func decode(path string, data []byte) (records []Record, whole []byte, err error) {
 	number := 0
 	for line := range bytes.Lines(data) {
 		number++
-		last := len(whole)+len(line) == len(data)
-		if last && (!bytes.HasSuffix(line, []byte("\n")) || bytes.IndexByte(line, 0) >= 0) && (number > 1 || tornHeader(line)) {
+		last, zeros := len(whole)+len(line) == len(data), bytes.Count(line, []byte{0})
+		if zeros >= zerosOfTwoRecords {
+			return nil, nil, damaged(path, number)
+		}
+		if last && (!bytes.HasSuffix(line, []byte("\n")) || zeros > 0) && (number > 1 || tornHeader(line)) {
 			break
 		}
 		if number == 1 {
@@ -62,6 +73,7 @@ func decode(path string, data []byte) (records []Record, whole []byte, err error
 			if json.Unmarshal(line, &wrapped) != nil || crc32.ChecksumIEEE(wrapped.Record) != wrapped.CRC || json.Unmarshal(wrapped.Record, &record) != nil {
 				return nil, nil, damaged(path, number)
 			}
+			followMove(path, record)
 			records = append(records, record)
 		}
 		whole = data[:len(whole)+len(line)]
@@ -75,7 +87,8 @@ func tornHeader(line []byte) bool {
 
 func damaged(path string, line int) error {
 	return &cluster.Problem{
-		Outcome: cluster.BadInput, Where: fmt.Sprintf("%s:%d", path, line), What: "the journal is damaged", State: "it was left as it is",
-		Fix: "move the file away and run `kubehop upgrade`, which works out an unfinished hop from the cluster",
+		Outcome: cluster.BadInput, Where: fmt.Sprintf("%s:%d", path, line), What: ErrDamaged.Error(), Err: ErrDamaged,
+		State: "it was left as it is",
+		Fix:   "move the file away and run `kubehop upgrade`, which works out an unfinished hop from the cluster",
 	}
 }

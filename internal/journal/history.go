@@ -2,6 +2,8 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -21,18 +23,16 @@ type History struct {
 
 // Clusters returns the ID of every cluster in the state directory.
 func (s Store) Clusters() (ids []string) {
-	entries, _ := os.ReadDir(s.path("")) // no directory, no clusters
-	for _, entry := range entries {
-		if entry.IsDir() {
-			ids = append(ids, entry.Name())
-		}
-	}
+	ids, _ = s.ClusterIDs()
 	return ids
 }
 
 // Histories returns a cluster's runs, the oldest first. It writes nothing, and may be called while a run goes on.
 func (s Store) Histories(id string) ([]History, error) {
-	holder, held := s.holder(id)
+	holder, held, err := s.holder(id)
+	if err != nil {
+		return nil, s.unreadable(err)
+	}
 	_, records, err := load(s.path(id, journalName))
 	if err != nil {
 		return nil, err
@@ -42,7 +42,10 @@ func (s Store) Histories(id string) ([]History, error) {
 	for _, record := range records {
 		if record.Type == RunStarted && record.Run != nil {
 			if len(record.Run.Route) == 0 {
-				return nil, &cluster.Problem{Outcome: cluster.BadInput, Where: s.path(id, journalName), What: "the journal is damaged: a run has no hops", Fix: "move the file away"}
+				return nil, &cluster.Problem{
+					Outcome: cluster.BadInput, Where: s.path(id, journalName), Err: ErrDamaged,
+					What: "the journal is damaged: a run has no hops", Fix: "move the file away",
+				}
 			}
 			if len(all) > 0 {
 				all[len(all)-1].Next = record.Run.ID
@@ -62,14 +65,17 @@ func (s Store) Histories(id string) ([]History, error) {
 }
 
 // holder looks at the local lock without creating or keeping it.
-func (s Store) holder(id string) (holder cluster.Lock, held bool) {
+func (s Store) holder(id string) (holder cluster.Lock, held bool, err error) {
 	file, err := os.Open(s.path(id, "lock"))
-	if err != nil {
-		return holder, false
+	if errors.Is(err, fs.ErrNotExist) {
+		return holder, false, nil
+	} else if err != nil {
+		return holder, false, err
 	}
 	defer file.Close()
 	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != syscall.EWOULDBLOCK {
-		return holder, false
+		return holder, false, nil
 	}
-	return holder, json.NewDecoder(file).Decode(&holder) == nil
+	held = json.NewDecoder(file).Decode(&holder) == nil // the holder may not have written its name yet
+	return holder, held, nil
 }

@@ -3,9 +3,12 @@ package journal
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -13,7 +16,10 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-const journalName = "journal.jsonl"
+const (
+	journalName = "journal.jsonl"
+	backupsName = "backups"
+)
 
 // Store is the state directory.
 type Store struct {
@@ -32,7 +38,53 @@ func (s Store) Journal(id string) (*Journal, error) {
 }
 
 // BackupDir returns where a cluster's backups go.
-func (s Store) BackupDir(id string) string { return s.path(id, "backups") }
+func (s Store) BackupDir(id string) string { return s.path(id, backupsName) }
+
+// followMove points a record at the backups that lie beside its journal, if the state directory has been moved or
+// copied since the record was written. A backup that was never in a state directory keeps its path.
+func followMove(journalPath string, record Record) {
+	backup := record.Backup
+	if record.Run != nil {
+		backup = record.Run.Rollback
+	}
+	if backup == nil {
+		return
+	}
+	home := filepath.Dir(journalPath)
+	here := filepath.Join(home, backupsName, filepath.Base(backup.Dir))
+	if !strings.HasSuffix(filepath.Dir(backup.Dir), filepath.Join("/", filepath.Base(home), backupsName)) {
+		return
+	}
+	if _, err := os.Lstat(here); !errors.Is(err, fs.ErrNotExist) {
+		backup.Dir = here
+	}
+}
+
+// ClusterIDs returns the ID of every cluster in the state directory. One that does not exist yet holds none.
+func (s Store) ClusterIDs() (ids []string, err error) {
+	for _, dir := range []string{s.Dir, s.path("")} {
+		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		if _, err := os.Stat(dir); err != nil { // also a link to a volume that is not mounted
+			return nil, s.unreadable(err)
+		}
+	}
+	entries, err := os.ReadDir(s.path(""))
+	if err != nil {
+		return nil, s.unreadable(err)
+	}
+	for _, entry := range entries {
+		info, err := os.Stat(s.path(entry.Name()))
+		if err != nil {
+			return nil, s.unreadable(err)
+		}
+		if info.IsDir() {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, nil
+}
 
 // Disk returns the free space in the state directory, which need not exist yet.
 func (s Store) Disk() cluster.Disk {
@@ -57,7 +109,11 @@ func (s Store) logPath(id, run string) string { return s.path(id, "logs", run+".
 
 // Unfinished returns the unfinished run of every cluster, and an error for each journal that cannot be read.
 func (s Store) Unfinished() (runs []cluster.Run, errs []error) {
-	for _, id := range s.Clusters() {
+	ids, err := s.ClusterIDs()
+	if err != nil {
+		return nil, []error{err}
+	}
+	for _, id := range ids {
 		if journal, err := s.Journal(id); err != nil {
 			errs = append(errs, err)
 		} else if run := journal.Run(); run != nil && !run.Closed {
@@ -99,6 +155,13 @@ func (s Store) Lock(id string, ours cluster.Lock) (unlock func(), holder cluster
 		return nil, holder, s.unwritable(err)
 	}
 	return unlock, ours, nil
+}
+
+func (s Store) unreadable(err error) error {
+	return &cluster.Problem{
+		Outcome: cluster.BadInput, Where: s.Dir, What: "the state directory cannot be read: " + err.Error(), Err: err,
+		Fix: "run as the user who owns it, mend its permissions, or choose another --state-dir",
+	}
 }
 
 func (s Store) unwritable(err error) error {
