@@ -52,6 +52,8 @@ type Addons struct {
 	// Lures are the ConfigMaps, coredns or kube-proxy, that would make a kubeadm before 1.32 install an add-on which is
 	// nil here. Hidden are those among them that kubehop has set aside, and must put back.
 	Lures, Hidden []string
+	// Reconciled names, by ConfigMap, the tool that would create one of the Lures again while it is hidden: Argo CD or Flux.
+	Reconciled map[string]string
 }
 
 // Addon is CoreDNS or kube-proxy.

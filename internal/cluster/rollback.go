@@ -1,5 +1,8 @@
 package cluster
 
+// FindingSharedEtcd is an etcd that holds keys which are not this cluster's. Accepting it lets a rollback rewind them too.
+const FindingSharedEtcd = "etcd-shared"
+
 // Rollback is what a return to the state before the latest hop would do. Making one changes nothing.
 type Rollback struct {
 	ClusterName string `json:"clusterName"`

@@ -42,6 +42,7 @@ const (
 	StepStop          StepKind = "restore-stop"
 	StepRestore       StepKind = "restore-data"
 	StepStart         StepKind = "restore-start"
+	StepRelease       StepKind = "restore-release"
 	// StepMend is in no plan: it puts back what an interrupted command left broken, before the API is needed.
 	StepMend StepKind = "mend"
 )

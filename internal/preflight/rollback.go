@@ -112,6 +112,14 @@ func restorableMember(member *cluster.EtcdService) bool {
 	return member != nil && member.WALDir == "" && member.DataDir != "" && (member.Unit == "" || member.Path != "")
 }
 
+func sharedEtcd() check {
+	return check{
+		id: cluster.FindingSharedEtcd, severity: cluster.Blocker, title: "A rollback would rewind keys that are not this cluster's",
+		about: "Raised by `rollback`: etcd holds keys outside the API server's prefix, as it does when another cluster or a network " +
+			"plugin shares it. A snapshot is restored whole. Accepting the finding accepts that those keys go back too.",
+	}
+}
+
 func noRollback() check {
 	return check{
 		id: "no-rollback", severity: cluster.Warning, title: "`kubehop rollback` could not restore this etcd",
