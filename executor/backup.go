@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,10 +20,13 @@ func (r *run) backedUp(context.Context, cluster.Step) (bool, error) {
 }
 
 func (r *run) backUp(ctx context.Context, step cluster.Step) error {
-	request := backup.Request{
-		Hosts: r.config.Hosts, Etcd: r.config.Etcd, Facts: r.facts, Dir: r.config.Store.BackupDir(r.id), Volatile: r.config.Store.Volatile,
-		From: r.story().Left()[0].From, Hop: step.Version, MidHop: r.midHop(step.Version),
-	}
+	return r.takeBackup(ctx, step, backup.Request{From: r.story().Left()[0].From, Hop: step.Version, MidHop: r.midHop(step.Version)})
+}
+
+// takeBackup takes and journals a backup with the run's facts and options. The request only says which kind it is.
+func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.Request) error {
+	request.Hosts, request.Etcd, request.Facts, request.Options = r.config.Hosts, r.config.Etcd, r.facts, r.story().Options
+	request.Dir, request.Volatile = r.config.Store.BackupDir(r.id), r.config.Store.Volatile
 	var taken cluster.Backup
 	err := r.patiently(ctx, step, healthLimit, func() (err error) {
 		request.Time = r.config.Clock.Now()
@@ -31,21 +35,25 @@ func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 	})
 	switch {
 	case err == nil:
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, errors.Is(err, backup.ErrNeedsEncryption):
 		return err
 	case r.accepts(cluster.FindingNoBackup, ""):
 		r.events.about(step, cluster.Warned, fmt.Sprintf("going on with no backup, as %s was accepted: %s", cluster.FindingNoBackup, err))
 		return nil
 	default:
 		return &cluster.Problem{
-			What: "no backup could be taken, so the hop does not go on: " + err.Error(), Err: err,
+			What: "no backup could be taken, so the run does not go on: " + err.Error(), Err: err,
 			Fix: fmt.Sprintf("check the free space in %s and that etcd is healthy; to go on with no backup, add --ignore %s", request.Dir, cluster.FindingNoBackup),
 		}
 	}
 	if err := r.note(journal.Record{Type: journal.BackedUp, Backup: &taken}); err != nil {
 		return err
 	}
-	r.events.about(step, cluster.Noted, "the backup is in "+taken.Dir+"; it holds every Secret of the cluster")
+	care := "it holds every Secret of the cluster"
+	if len(request.Options.Recipients()) > 0 {
+		care = "it is encrypted, and a rollback needs a recipient's private key"
+	}
+	r.events.about(step, cluster.Noted, "the backup is in "+taken.Dir+"; "+care)
 	return nil
 }
 

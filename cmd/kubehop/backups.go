@@ -163,7 +163,7 @@ func (s shelf) list(ctx context.Context) error {
 
 // backups warns of the directories that it cannot read as backups. They are never pruned.
 func (s shelf) backups(id string) []*cluster.Saved {
-	all, errs := backup.List(s.store.BackupDir(id))
+	all, errs, _ := backup.Scan(s.store.BackupDir(id))
 	for _, err := range errs {
 		fmt.Fprintln(s.log, "warning:", cluster.Printable(unreadable(err).Dir+": "+unreadable(err).Reason))
 	}
@@ -212,7 +212,7 @@ func (s shelf) verify(ctx context.Context, dirs []string) error {
 	}
 	if len(dirs) == 0 {
 		for _, id := range s.ids {
-			more, faults := backup.List(s.store.BackupDir(id))
+			more, faults, _ := backup.Scan(s.store.BackupDir(id))
 			all, errs = append(all, more...), append(errs, faults...)
 		}
 	}

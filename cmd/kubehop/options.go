@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
@@ -54,8 +55,11 @@ type optionFlags struct {
 
 func (f *optionFlags) register(command *cobra.Command) {
 	flags, defaults := command.Flags(), cluster.DefaultOptions()
-	flags.StringVar(&f.configPath, "config", "", "a configuration `file` with mirrors, patches, add-ons, hooks and groups")
+	flags.StringVar(&f.configPath, "config", "", "a configuration `file` with mirrors, patches, add-ons, hooks, groups and backup recipients")
 	flags.StringVar(&f.given.Bundle, "bundle", "", "deliver binaries and images from this `file`, which kubehop bundle has made")
+	flags.StringArrayVar(&f.given.BackupRecipients, "backup-recipient", nil,
+		"encrypt backups to this age or SSH public `key`, or to those in this file; may be repeated")
+	registerBackupIdentity(command, &f.given.Identities)
 	flags.BoolVar(&f.given.ForceConflicts, "force-conflicts", false, "let add-ons take over fields that another manager owns")
 	flags.StringVar(&f.given.UpgradeEtcd, "upgrade-etcd", "", "also upgrade an external etcd: as each hop needs, or to this `version`")
 	flags.Lookup("upgrade-etcd").NoOptDefVal = cluster.EtcdAsNeeded
@@ -77,6 +81,36 @@ func (f *optionFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.given.DeleteUnmanagedPods, "delete-unmanaged-pods", false, "let drains evict pods that no controller brings back")
 }
 
+func registerBackupIdentity(command *cobra.Command, paths *[]string) {
+	command.Flags().StringArrayVar(paths, "backup-identity", nil,
+		"decrypt backups with this age or SSH private key `file`; may be repeated (default: the keys in ~/.ssh)")
+}
+
+// loadBackupKeys finds a bad key before anything connects, and makes the options independent of the working directory.
+func (f *optionFlags) loadBackupKeys() error {
+	var recipients, identities []string
+	for _, given := range f.given.BackupRecipients {
+		keys, err := backup.ReadRecipients(given)
+		if err != nil {
+			return badUsage("--backup-recipient: "+err.Error(), backup.RecipientFix)
+		}
+		recipients = append(recipients, keys...)
+	}
+	f.given.BackupRecipients = recipients
+	if err := backup.CheckRecipients(f.given.Recipients()); err != nil {
+		return badUsage("--backup-recipient: "+err.Error(), backup.RecipientFix)
+	}
+	for _, given := range f.given.Identities {
+		path, err := filepath.Abs(given)
+		if err != nil {
+			return err
+		}
+		identities = append(identities, path)
+	}
+	f.given.Identities = identities
+	return backup.CheckIdentities(identities)
+}
+
 // load reads the configuration file into the options, and checks them.
 func (f *optionFlags) load() error {
 	err := checkOptions(f.given)
@@ -84,6 +118,9 @@ func (f *optionFlags) load() error {
 		return err
 	}
 	if f.given.Settings, err = config.Load(f.configPath); err != nil {
+		return err
+	}
+	if err := f.loadBackupKeys(); err != nil {
 		return err
 	}
 	if f.given.Bundle != "" {

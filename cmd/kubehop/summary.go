@@ -29,7 +29,8 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	}
 	if summary.Rollback != nil { // a resume would go on with the upgrade, if this one ended before all was at hand
 		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory,
-			"backup", "config", "bundle", "ignore", "fix", "delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "accept-data-loss"))
+			"backup", "backup-identity", "backup-recipient", "config", "bundle", "ignore", "fix",
+			"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "accept-data-loss"))
 	}
 	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
 	if cluster.OutcomeOf(err) == cluster.Failed && len(summary.Backups) > 0 {
@@ -90,6 +91,10 @@ func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...s
 		case flag == nil || !flag.Changed || flag.Value.String() == "false":
 		case flag.Value.Type() == "bool":
 			words = append(words, "--"+name)
+		case flag.Value.Type() == "stringArray":
+			for _, value := range flag.Value.(pflag.SliceValue).GetSlice() {
+				words = append(words, "--"+name, value)
+			}
 		default:
 			value := flag.Value.String()
 			if list, ok := flag.Value.(pflag.SliceValue); ok {

@@ -3,7 +3,6 @@ package backup
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,8 +10,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"filippo.io/age"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -31,20 +32,28 @@ type Request struct {
 	Hop   cluster.Version
 	// MidHop says that the hop has already changed the cluster.
 	MidHop bool
-	Time   time.Time
+	// BeforeRollback says that a rollback of the hop is about to replace this state. It implies MidHop.
+	BeforeRollback bool
+	// Options name the recipients, and for want of any may consent to a backup in clear.
+	Options cluster.Options
+	Time    time.Time
 	// Volatile skips syncing, for simulated clusters.
 	Volatile bool
 }
 
 // Take makes a backup in a new directory, which gets its name only once it is whole.
 func Take(ctx context.Context, request Request) (cluster.Backup, error) {
+	recipients, err := parseRecipients(request.Options.Recipients())
+	if err != nil {
+		return cluster.Backup{}, err
+	}
 	partial := filepath.Join(request.Dir, partialName)
 	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o700)); err != nil {
 		return cluster.Backup{}, err
 	}
 	defer os.RemoveAll(partial)
 
-	contents, err := writer{request, partial}.fill(ctx)
+	contents, err := writer{request, partial, recipients}.fill(ctx)
 	if err != nil {
 		return cluster.Backup{}, err
 	}
@@ -56,15 +65,17 @@ func Take(ctx context.Context, request Request) (cluster.Backup, error) {
 	return backup, durable.SyncDirs(backup.Dir, 3)
 }
 
-// Exists reports whether a backup is still there.
+// Exists reports whether a backup is there and can be read.
 func Exists(backup cluster.Backup) bool {
-	_, err := os.Stat(filepath.Join(backup.Dir, manifestName))
+	_, err := Open(backup.Dir)
 	return err == nil
 }
 
 func (r Request) freeName() string {
 	label := "before"
-	if r.MidHop {
+	if r.BeforeRollback {
+		label = "before-rollback-from"
+	} else if r.MidHop {
 		label = "mid-hop"
 	}
 	first := filepath.Join(r.Dir, fmt.Sprintf("%s-%s-%s", r.Time.UTC().Format("20060102-150405"), label, r.Hop))
@@ -77,15 +88,19 @@ func (r Request) freeName() string {
 
 type writer struct {
 	Request
-	dir string
+	dir        string
+	recipients []age.Recipient
 }
 
 func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 	nodes, addons := w.Facts.Machines(), addonImages(w.Facts)
 	contents := &cluster.Saved{
-		Format: manifestFormat, Version: manifestVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop, MidHop: w.MidHop,
+		Format: manifestFormat, Version: clearVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop, MidHop: w.MidHop || w.BeforeRollback,
 		Nodes: make([]cluster.SavedNode, len(nodes)), ConfigMaps: map[string]cluster.SavedFile{},
-		ClusterName: w.Facts.Config.ClusterName, From: w.From,
+		ClusterName: w.Facts.Config.ClusterName, From: w.From, BeforeRollback: w.BeforeRollback, Recipients: w.Options.Recipients(),
+	}
+	if contents.Encrypted() {
+		contents.Version = encryptedVersion
 	}
 	for _, m := range w.Facts.Etcd.Members {
 		contents.Members = append(contents.Members, cluster.SavedMember{Name: m.Name, Host: m.Host, Endpoint: m.Endpoint, PeerURL: m.PeerURL, Version: m.Version})
@@ -99,7 +114,9 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 	for i, node := range nodes {
 		group.Go(func() error {
 			archive, err := w.archive(ctx, node)
-			if err != nil {
+			if errors.Is(err, ErrNeedsEncryption) {
+				return err
+			} else if err != nil {
 				return fmt.Errorf("the configuration of %s: %w", node.Name, err)
 			}
 			contents.Nodes[i] = describe(node, archive, addons[node.Name])
@@ -110,7 +127,7 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 		return contents, err
 	}
 	for path, text := range w.Facts.ConfigMaps() {
-		saved, err := w.create(filepath.Dir(path)+".yaml", func(to io.Writer) error { _, err := io.WriteString(to, text); return err })
+		saved, err := w.store(filepath.Dir(path)+".yaml", strings.NewReader(text))
 		if contents.ConfigMaps[path] = saved; err != nil {
 			return contents, err
 		}
@@ -126,44 +143,92 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 	return contents, err
 }
 
-func (w writer) snapshot(ctx context.Context) (cluster.SavedFile, int64, error) {
-	saved, err := w.create("etcd.db", func(to io.Writer) error { return w.Etcd.Snapshot(ctx, to) })
-	path := filepath.Join(w.dir, saved.Name)
-	if err == nil {
-		err = verifySnapshot(path)
+// snapshot is checked before it is encrypted, as the private key need not be on this machine.
+func (w writer) snapshot(ctx context.Context) (saved cluster.SavedFile, revision int64, err error) {
+	const name = "etcd.db"
+	fetch := func(to io.Writer) error { return w.Etcd.Snapshot(ctx, to) }
+	if len(w.recipients) == 0 {
+		if saved, err = w.create(name, fetch); err == nil {
+			revision, err = w.checkSnapshot(filepath.Join(w.dir, name))
+		}
+		return saved, revision, err
 	}
+	plain, err := w.fetchUnnamed(fetch)
 	if err != nil {
 		return saved, 0, err
 	}
-	revision, err := w.Etcd.Revision(path)
+	defer plain.Close()
+	if revision, err = w.checkSnapshot(fmt.Sprintf("/dev/fd/%d", plain.Fd())); err != nil {
+		return saved, 0, err
+	}
+	saved, err = w.store(name, fromStart(plain))
 	return saved, revision, err
 }
 
-func (w writer) archive(ctx context.Context, node *cluster.Node) (cluster.SavedFile, error) {
-	saved, err := w.create("node-"+url.PathEscape(node.Name)+".tar.gz", func(to io.Writer) error { return w.Hosts.Archive(ctx, node.Host, to) })
-	if err != nil {
-		return saved, err
+func (w writer) checkSnapshot(path string) (revision int64, err error) {
+	if err := readFile(path, nil, verifySnapshot); err != nil {
+		return 0, err
 	}
+	return w.Etcd.Revision(path)
+}
+
+// archive is checked before it is stored, as it may hold a key that must not be stored in clear.
+func (w writer) archive(ctx context.Context, node *cluster.Node) (cluster.SavedFile, error) {
+	plain, err := w.fetchUnnamed(func(to io.Writer) error { return w.Hosts.Archive(ctx, node.Host, to) })
+	if err != nil {
+		return cluster.SavedFile{}, err
+	}
+	defer plain.Close()
 	wanted := "etc/kubernetes/"
 	switch {
-	case node.ControlPlane():
+	case node.ControlPlane() && !w.BeforeRollback: // a lost manifest may be what the rollback is for
 		wanted = cluster.APIServer.Path()[1:]
 	case node.Host.NodeName == "":
 		wanted = ""
 	}
-	return saved, verifyArchive(filepath.Join(w.dir, saved.Name), wanted)
-}
-
-// create streams one new file to disk.
-func (w writer) create(name string, write func(io.Writer) error) (cluster.SavedFile, error) {
-	out, err := os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	if err := verifyArchive(fromStart(plain), wanted); err != nil {
 		return cluster.SavedFile{}, err
 	}
-	hash := sha256.New()
-	if err = write(io.MultiWriter(out, hash)); err == nil && !w.Volatile {
-		err = out.Sync()
+	if len(w.recipients) == 0 && !w.Options.Accepts(cluster.FindingUnencryptedBackup, node.Name) {
+		if err := refuseEncryptionAtRest(node.Name, plain); err != nil {
+			return cluster.SavedFile{}, err
+		}
 	}
-	size, seekErr := out.Seek(0, io.SeekCurrent)
-	return cluster.SavedFile{Name: name, Bytes: size, SHA256: fmt.Sprintf("%x", hash.Sum(nil))}, errors.Join(err, seekErr, out.Close())
+	return w.store("node-"+url.PathEscape(node.Name)+".tar.gz", fromStart(plain))
+}
+
+// fetchUnnamed fills a file that has no name, so that nothing can copy it and nothing is left of it after a kill.
+// What is to be encrypted stays off the state directory's file system even so, which may be NFS or have snapshots.
+func (w writer) fetchUnnamed(fetch func(io.Writer) error) (*os.File, error) {
+	dir := w.dir
+	if len(w.recipients) > 0 {
+		dir = os.TempDir()
+	}
+	file, err := os.CreateTemp(dir, "kubehop-")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		err = fetch(file)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// store writes a file that can hold a secret, encrypted if there are recipients.
+func (w writer) store(name string, plain io.Reader) (saved cluster.SavedFile, err error) {
+	if len(w.recipients) > 0 {
+		name += encryptedSuffix
+		if plain, err = age.EncryptReader(plain, w.recipients...); err != nil {
+			return saved, err
+		}
+	}
+	return w.create(name, copyOf(plain))
+}
+
+func (w writer) create(name string, write func(io.Writer) error) (cluster.SavedFile, error) {
+	return createFile(w.dir, name, !w.Volatile, write)
 }

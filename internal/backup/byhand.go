@@ -18,7 +18,9 @@ var byHandText string
 
 // byHand is what the page on restoring by hand is made from.
 type byHand struct {
+	// Saved names the files as they are in clear, and Stored as they lie in the backup.
 	*cluster.Saved
+	Stored           *cluster.Saved
 	Peers            string
 	Kubelets, Quorum []cluster.SavedNode
 	Others           []cluster.SavedNode
@@ -26,8 +28,9 @@ type byHand struct {
 	Raises bool
 }
 
-func writeByHand(to io.Writer, saved *cluster.Saved) error {
-	page := byHand{Saved: saved, Peers: saved.Peers(), Raises: true}
+func writeByHand(to io.Writer, stored *cluster.Saved) error {
+	saved := withClearNames(stored)
+	page := byHand{Saved: saved, Stored: stored, Peers: saved.Peers(), Raises: true}
 	for _, member := range saved.Members {
 		page.Raises = page.Raises && !member.Version.Less(cluster.VersionOf("3.5.10"))
 	}

@@ -21,14 +21,16 @@ func CheckCertificates(saved *cluster.Saved, now time.Time) error {
 		if !node.HoldsQuorum() {
 			continue
 		}
-		if err := walkArchive(filepath.Join(saved.Dir, node.Archive.Name), func(entry *tar.Header, contents io.Reader) {
+		visit := func(entry *tar.Header, contents io.Reader) {
 			if path.Ext(entry.Name) != ".crt" && path.Ext(entry.Name) != ".pem" {
 				return
 			}
 			if end := lastValid(contents); end.After(saved.Taken) && end.Before(now.Add(longestRollback)) {
 				expired = append(expired, node.Name+":/"+cluster.Printable(entry.Name))
 			}
-		}); err != nil {
+		}
+		walk := func(archive *io.SectionReader) error { return walkArchive(archive, visit) }
+		if err := readFile(filepath.Join(saved.Dir, node.Archive.Name), nil, walk); err != nil {
 			return err
 		}
 	}

@@ -1,8 +1,11 @@
 package backup
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,15 +16,20 @@ import (
 )
 
 const (
-	manifestName    = "manifest.json"
-	manifestFormat  = "kubehop-backup"
-	manifestVersion = 1
+	manifestName   = "manifest.json"
+	manifestFormat = "kubehop-backup"
+	// An encrypted backup has a version of its own, so that a kubehop which cannot decrypt does not restore it as it is.
+	clearVersion     = 1
+	encryptedVersion = 2
+	encryptedSuffix  = ".age"
+
+	permissionFix = "run kubehop as the user who took the backups, or correct the permissions"
 )
 
 // Open reads a backup's manifest. Whether its files are whole is for Verify to say.
 func Open(dir string) (*cluster.Saved, error) {
-	refuse := func(what, fix string) (*cluster.Saved, error) {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: dir, What: what, Fix: fix}
+	refuse := func(what, fix string, cause error) (*cluster.Saved, error) {
+		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: dir, What: what, Fix: fix, Err: cause}
 	}
 	const another = "choose another; `kubehop backups` lists them"
 	dir, err := filepath.Abs(dir)
@@ -29,39 +37,68 @@ func Open(dir string) (*cluster.Saved, error) {
 		return nil, err
 	}
 	text, err := os.ReadFile(filepath.Join(dir, manifestName))
-	if err != nil {
-		return refuse("this is no backup: "+err.Error(), another)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return refuse("this is no backup: "+err.Error(), another, err)
+	case errors.Is(err, fs.ErrPermission):
+		return refuse("the backup cannot be read: "+err.Error(), permissionFix, err)
+	case err != nil:
+		return refuse("the backup cannot be read: "+err.Error(), another, err)
 	}
 	var head struct {
 		Format  string
 		Version int
 	}
-	if json.Unmarshal(text, &head) == nil && head.Format == manifestFormat && head.Version > manifestVersion {
-		return refuse(fmt.Sprintf("the backup has version %d, and this kubehop reads up to %d", head.Version, manifestVersion), "use the kubehop that wrote it, or a newer one")
+	if json.Unmarshal(text, &head) == nil && head.Format == manifestFormat && head.Version > encryptedVersion {
+		return refuse(fmt.Sprintf("the backup has version %d, and this kubehop reads up to %d", head.Version, encryptedVersion),
+			"use the kubehop that wrote it, or a newer one", nil)
 	}
 	saved := &cluster.Saved{Dir: dir}
-	if json.Unmarshal(text, saved) != nil || saved.Format != manifestFormat ||
+	if json.Unmarshal(text, saved) != nil || saved.Format != manifestFormat || saved.Encrypted() != (saved.Version == encryptedVersion) ||
 		slices.ContainsFunc(saved.Files(), func(file cluster.SavedFile) bool { return !filepath.IsLocal(file.Name) }) {
-		return refuse("the backup's "+manifestName+" is damaged", another)
+		return refuse("the backup's "+manifestName+" is damaged", another, nil)
 	}
 	return saved, nil
 }
 
-// List opens every backup in a cluster's directory, the oldest first, and returns an error for each that cannot be opened.
-func List(dir string) (all []*cluster.Saved, errs []error) {
-	entries, _ := os.ReadDir(dir) // no directory, no backups
+// Scan opens every backup in a cluster's directory, the oldest first, and says for each subdirectory that it cannot open why.
+// It fails if the directory is there and cannot be read.
+func Scan(dir string) (all []*cluster.Saved, unopened []error, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, &cluster.Problem{Where: dir, What: "the backups cannot be listed: " + err.Error(), Fix: permissionFix, Err: err}
+	}
 	for _, entry := range entries {
 		if !entry.IsDir() || entry.Name() == partialName {
 			continue
 		}
 		if saved, err := Open(filepath.Join(dir, entry.Name())); err != nil {
-			errs = append(errs, err)
+			unopened = append(unopened, err)
 		} else {
 			all = append(all, saved)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *cluster.Saved) int { return a.Taken.Compare(b.Taken) })
-	return all, errs
+	return all, unopened, nil
+}
+
+// List is Scan for a caller that chooses among the backups. It also fails for a manifest that is there and cannot be
+// opened, which may be that of the right one.
+func List(dir string) ([]*cluster.Saved, error) {
+	all, unopened, err := Scan(dir)
+	unopened = slices.DeleteFunc(unopened, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })
+	return all, cmp.Or(err, errors.Join(unopened...))
+}
+
+// ForRollback returns the backup that a rollback of a cluster's hop uses unless another is named, or nil if there is none.
+// The backups are given oldest first.
+func ForRollback(all []*cluster.Saved, id string, hop cluster.Version) *cluster.Saved {
+	for _, saved := range slices.Backward(all) {
+		if saved.Cluster == id && saved.Hop == hop && !saved.MidHop {
+			return saved
+		}
+	}
+	return nil
 }
 
 // ConfigMap returns the text that a key of a ConfigMap had, as NAME/KEY.

@@ -8,23 +8,33 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Verify reads every file of a backup, and compares it with the manifest.
+// Verify reads every file of a backup, and compares it with the manifest. It needs no key.
 func Verify(saved *cluster.Saved) error {
 	for _, file := range saved.Files() {
 		if err := verifyFile(filepath.Join(saved.Dir, file.Name), file); err != nil {
-			return &cluster.Problem{
-				Outcome: cluster.Refused, Where: saved.Dir, What: "the backup is damaged: " + cluster.Printable(err.Error()),
-				Fix: "put back a whole copy of that file, or choose another backup; `kubehop backups` lists them",
-			}
+			return damaged(saved, err)
 		}
 	}
 	return nil
+}
+
+func damaged(saved *cluster.Saved, err error) error {
+	problem := &cluster.Problem{
+		Outcome: cluster.Refused, Where: saved.Dir, What: "the backup is damaged: " + cluster.Printable(err.Error()), Err: err,
+		Fix: "put back a whole copy of that file, or choose another backup; `kubehop backups` lists them",
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		problem.What, problem.Fix = "the backup cannot be read: "+cluster.Printable(err.Error()), permissionFix
+	}
+	return problem
 }
 
 func verifyFile(path string, want cluster.SavedFile) error {
@@ -45,32 +55,45 @@ func verifyFile(path string, want cluster.SavedFile) error {
 	return nil
 }
 
+// VerifyContents decrypts every file of an encrypted backup in memory, and checks it as Take did.
+func VerifyContents(saved *cluster.Saved, keys *Keys) error {
+	if err := keys.unlock(saved); err != nil {
+		return err
+	}
+	for _, file := range saved.Files() {
+		err := readFile(filepath.Join(saved.Dir, file.Name), keys.identities, func(plain *io.SectionReader) error {
+			switch {
+			case file == saved.Snapshot:
+				return verifySnapshot(plain)
+			case slices.ContainsFunc(saved.Nodes, func(node cluster.SavedNode) bool { return node.Archive == file }):
+				return verifyArchive(plain, "")
+			}
+			return copyOf(plain)(io.Discard)
+		})
+		if err != nil {
+			return damaged(saved, fmt.Errorf("%s: %w", file.Name, err))
+		}
+	}
+	return nil
+}
+
 // verifySnapshot checks the SHA-256 that etcd appends to a snapshot.
-func verifySnapshot(path string) error {
-	snapshot, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer snapshot.Close()
-	info, err := snapshot.Stat()
-	if err != nil {
-		return err
-	}
+func verifySnapshot(snapshot *io.SectionReader) error {
 	hash := sha256.New()
-	if _, err := io.CopyN(hash, snapshot, max(0, info.Size()-sha256.Size)); err != nil {
+	if _, err := io.CopyN(hash, snapshot, max(0, snapshot.Size()-sha256.Size)); err != nil {
 		return err
 	}
 	trailer, err := io.ReadAll(snapshot)
-	if err == nil && (info.Size() <= sha256.Size || !bytes.Equal(trailer, hash.Sum(nil))) {
+	if err == nil && (snapshot.Size() <= sha256.Size || !bytes.Equal(trailer, hash.Sum(nil))) {
 		err = errors.New("the etcd snapshot does not match its own checksum")
 	}
 	return err
 }
 
 // verifyArchive wants one file in an archive by name, if any is named.
-func verifyArchive(path, wanted string) error {
+func verifyArchive(archive io.Reader, wanted string) error {
 	found := wanted == ""
-	err := walkArchive(path, func(entry *tar.Header, _ io.Reader) { found = found || entry.Name == wanted })
+	err := walkArchive(archive, func(entry *tar.Header, _ io.Reader) { found = found || entry.Name == wanted })
 	if err == nil && !found {
 		return fmt.Errorf("the archive lacks /%s", wanted)
 	}
@@ -78,12 +101,7 @@ func verifyArchive(path, wanted string) error {
 }
 
 // walkArchive reads an archive to its end.
-func walkArchive(path string, visit func(*tar.Header, io.Reader)) error {
-	archive, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
+func walkArchive(archive io.Reader, visit func(*tar.Header, io.Reader)) error {
 	plain, err := gzip.NewReader(archive)
 	if err != nil {
 		return fmt.Errorf("the archive is damaged: %w", err)

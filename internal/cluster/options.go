@@ -31,6 +31,11 @@ type Options struct {
 	UpgradeEtcd string `json:"upgradeEtcd,omitempty"`
 	// Bundle is an absolute path. Its binaries and images replace every download.
 	Bundle string `json:"bundle,omitempty"`
+	// BackupRecipients are public keys from the command line or the wizard. They stand apart from the Settings, which a
+	// resumed run reads again from their file.
+	BackupRecipients []string `json:"backupRecipients,omitempty"`
+	// Identities are the absolute paths of the age or SSH private keys that open an encrypted backup.
+	Identities []string `json:"identities,omitempty"`
 	Settings
 }
 
@@ -63,7 +68,6 @@ func DefaultOptions() Options {
 
 // With returns the options with those that are set in other added or put in their place.
 func (o Options) With(other Options) Options {
-	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	if other.File == "" && other.Mirrors == (Mirrors{}) {
 		other.Settings = o.Settings
 	}
@@ -86,9 +90,18 @@ func (o Options) With(other Options) Options {
 		ForceConflicts:      o.ForceConflicts || other.ForceConflicts,
 		UpgradeEtcd:         cmp.Or(other.UpgradeEtcd, o.UpgradeEtcd),
 		Bundle:              cmp.Or(other.Bundle, o.Bundle),
+		BackupRecipients:    union(o.BackupRecipients, other.BackupRecipients),
+		Identities:          union(o.Identities, other.Identities),
 		Settings:            other.Settings,
 	}
 }
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// Recipients returns every public key to which backups are encrypted. With none they are stored in clear.
+func (o Options) Recipients() []string { return union(o.Backup.Recipients, o.BackupRecipients) }
 
 // Partial reports whether the operator has chosen only some of the nodes.
 func (o Options) Partial() bool { return o.ControlPlaneOnly || len(o.Nodes) > 0 }

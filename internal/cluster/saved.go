@@ -24,6 +24,10 @@ type Saved struct {
 	Nodes []SavedNode `json:"nodes"`
 	// ConfigMaps holds kubeadm's and the kubelet's configuration, each named as NAME/KEY.
 	ConfigMaps map[string]SavedFile `json:"configMaps"`
+	// BeforeRollback marks the state that a rollback of the hop found. Such a backup is MidHop too.
+	BeforeRollback bool `json:"beforeRollback,omitempty"`
+	// Recipients are the public keys to which every file is encrypted. Sizes and checksums are those of the files as stored.
+	Recipients []string `json:"recipients,omitempty"`
 
 	// Dir is where the backup lies now.
 	Dir string `json:"-"`
@@ -60,6 +64,9 @@ type SavedNode struct {
 	Etcd    *EtcdService `json:"etcd,omitempty"`
 	Archive SavedFile    `json:"archive"`
 }
+
+// Encrypted reports whether the files must be decrypted before use.
+func (s *Saved) Encrypted() bool { return len(s.Recipients) > 0 }
 
 // Files returns every file that the manifest names.
 func (s *Saved) Files() []SavedFile {
