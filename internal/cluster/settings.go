@@ -55,6 +55,12 @@ const (
 	OnFailure   Moment = "on-failure"
 )
 
+// NeedsDrain reports whether the moment comes only in the turn of a node that is drained.
+func (m Moment) NeedsDrain() bool { return m == BeforeDrain || m == Drained || m == AfterNode }
+
+// FindingNotInRoute names the add-ons and hooks that are left for another run. Unlike other notes, a run prints it.
+const FindingNotInRoute = "not-in-route"
+
 // Scope chooses hops. The zero value chooses all.
 type Scope struct {
 	// Kubernetes is a minor or a release, and chooses the hop that reaches it. So does Distribution.

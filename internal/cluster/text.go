@@ -30,6 +30,16 @@ var urlLogin = regexp.MustCompile(`://[^/\s]+@`)
 // MaskLogins hides the passwords that the URLs of mirrors and proxies carry.
 func MaskLogins(text string) string { return urlLogin.ReplaceAllString(text, "://***@") }
 
+// Shortened cuts the middle out of a line that is too long to read. The end is kept, as an error may follow output
+// that had no line end.
+func Shortened(line string) string {
+	const kept = 2000 // bytes at each end
+	if len(line) <= 2*kept {
+		return line
+	}
+	return strings.ToValidUTF8(line[:kept]+" [... cut ...] "+line[len(line)-kept:], "")
+}
+
 // Count returns "1 node" or "2 nodes".
 func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
