@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
-	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/preflight"
 )
 
@@ -38,7 +37,6 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		blockers := r.blockers(findings, hop)
 		switch {
 		case len(blockers) == 0:
-			r.claims.reset(plan.SpareReplicas(r.facts.Survey))
 			return planHop(checked, findings, hop, r.onward), findings, nil
 		case r.stirred() && r.config.Clock.Now().Before(calmBy):
 			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to calm down: " + blockers[0].Message})

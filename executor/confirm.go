@@ -20,7 +20,7 @@ func (r *run) ask(ctx context.Context, question cluster.Question, unattended clu
 
 func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
 	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.config.Store.BackupDir(r.id), First: !r.asked}
-	question.Skipped = r.story().Skipped
+	question.Skipped, question.Options = r.story().Skipped, r.story().Options
 	for _, done := range r.story().Route[:len(r.story().Done)] {
 		if r.story().LeavesDistribution(done) {
 			question.Unapplied = done.Distribution
@@ -70,7 +70,7 @@ func (r *run) commit(findings []cluster.Finding) error {
 
 // confirmSteps asks under --confirm node and step.
 func (r *run) confirmSteps(ctx context.Context, hop cluster.Hop, steps []cluster.Step) error {
-	answer, err := r.ask(ctx, cluster.StepsQuestion{Hop: hop, Node: steps[0].Node, Steps: steps}, cluster.Yes)
+	answer, err := r.ask(ctx, cluster.StepsQuestion{Hop: hop, Node: steps[0].Node, Steps: steps, Options: r.story().Options}, cluster.Yes)
 	if err != nil {
 		return err
 	}

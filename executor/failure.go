@@ -101,6 +101,8 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 	switch {
 	case err != nil:
 		return err
+	case answer.Choice == cluster.Retry && len(answer.Ignore) > 0:
+		return r.addOptions(cluster.Options{Ignore: answer.Ignore})
 	case answer.Choice == cluster.Retry:
 		return nil
 	case answer.Choice == cluster.Delete:

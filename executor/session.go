@@ -123,4 +123,6 @@ func (s *Session) Pause(on bool) { s.brake.pause(on) }
 // Stop ends the run at the next safe point. To leave at once, cancel its context: commands on the nodes go on.
 func (s *Session) Stop() { s.brake.stop() }
 
+func (s *Session) backupDir() string { return s.config.Store.BackupDir(s.id) }
+
 func (s *Session) operator() string { return s.config.User + "@" + s.config.Bastion }

@@ -38,6 +38,8 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 		return behaviour{done: r.hidden, act: r.hide, disturbs: true}
 	case cluster.StepUnhide:
 		return behaviour{done: r.unhidden, act: r.unhide}
+	case cluster.StepRestoreEdits:
+		return behaviour{done: never, act: r.restoreAddonEdits}
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		return behaviour{done: r.kubeadmDone, act: r.runKubeadm, disturbs: true, lasts: true}
 	case cluster.StepControlPlaneHealth:

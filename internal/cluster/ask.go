@@ -27,7 +27,7 @@ const (
 type Answer struct {
 	Choice Choice
 	Text   string   // for a TextQuestion
-	Ignore []string // for a FindingsQuestion: findings to accept, as ID or ID:OBJECT
+	Ignore []string // for a Retry: findings to accept, as ID or ID:OBJECT
 	Fix    []string // for a FindingsQuestion: findings to repair, by ID
 }
 
@@ -56,6 +56,7 @@ type HopQuestion struct {
 	Plan      HopPlan
 	Findings  []Finding
 	BackupDir string
+	Options   Options // in force, for the consents that they give
 	// Skipped names the workers that are left out, and Unapplied a distribution version that is still the operator's to apply.
 	Skipped   []string
 	Unapplied string
@@ -65,9 +66,10 @@ type HopQuestion struct {
 
 // StepsQuestion asks before a node's steps or a single step, under --confirm node and step: Yes, or No to stop.
 type StepsQuestion struct {
-	Hop   Hop
-	Node  string // empty for a step of the whole cluster
-	Steps []Step
+	Hop     Hop
+	Node    string // empty for a step of the whole cluster
+	Steps   []Step
+	Options Options // in force, for the consents that they give
 }
 
 // FailureQuestion is asked when a step has failed and nothing runs any more: Retry, No to quit, or Skip if it is offered.
@@ -77,6 +79,8 @@ type FailureQuestion struct {
 	CanSkip bool
 	// Blocked names the workloads, as NAMESPACE/NAME, whose budgets held a drain up. With any, Delete is offered too.
 	Blocked []string
+	// Replicated names the workloads, as NAMESPACE/NAME, whose replicas a drain could not evict one at a time.
+	Replicated []string
 }
 
 func (TextQuestion) question()     {}

@@ -15,6 +15,7 @@ const (
 	StepAddon              StepKind = "addon"
 	StepHide               StepKind = "hide-configmaps"
 	StepUnhide             StepKind = "restore-configmaps"
+	StepRestoreEdits       StepKind = "restore-addon-edits"
 	StepRestart            StepKind = "restart-kubelet"
 	StepSteer              StepKind = "steer"
 	StepSource             StepKind = "move-source"
