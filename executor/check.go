@@ -93,7 +93,7 @@ func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, b
 	if answer.Choice != cluster.Retry {
 		return blocked(blockers)
 	}
-	return r.addOptions(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix})
+	return r.addOptions(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix, BackupRecipients: answer.Recipients})
 }
 
 func (r *run) addOptions(added cluster.Options) error {

@@ -41,6 +41,9 @@ func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []c
 		if finding.Severity != cluster.Info && !plan.Hop.Kubernetes.Less(finding.Hop) {
 			r.events.emit(cluster.Event{Type: cluster.Found, Message: describeFinding(finding)})
 		}
+		if finding.ID == cluster.FindingNotInRoute && len(r.story().Done) == 0 {
+			r.events.emit(cluster.Event{Type: cluster.Noted, Message: "note: " + describeFinding(finding)})
+		}
 	}
 	for _, note := range plan.Hop.Notes {
 		r.events.emit(cluster.Event{Type: cluster.Noted, Message: note})

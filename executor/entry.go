@@ -77,6 +77,9 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 	var finished cluster.Summary
 	switch {
 	case story != nil && aimsAt(story, target):
+		if err := passesThrough(story, target.Via); err != nil {
+			return cluster.Summary{}, err
+		}
 		return s.Resume(ctx)
 	case begun.IsZero():
 	case story != nil && !onlyFinishes(story) || below(target, begun):
@@ -160,6 +163,22 @@ func aimsAt(story *cluster.Run, target cluster.Target) bool {
 	}
 	return same(target.Kubernetes, story.Target.Kubernetes, goal.Kubernetes.String()) &&
 		same(target.Distribution, story.Target.Distribution, goal.Distribution)
+}
+
+// passesThrough refuses a --via that the route of an unfinished run does not take.
+func passesThrough(story *cluster.Run, via []string) error {
+	for _, pin := range via {
+		if !slices.ContainsFunc(story.Route, func(hop cluster.Hop) bool {
+			return cluster.Names(pin, hop.Kubernetes.String()) || cluster.Names(pin, hop.From.Kubernetes.String()) ||
+				cluster.Names(pin, hop.Distribution)
+		}) {
+			return &cluster.Problem{
+				Outcome: cluster.Refused, What: "an unfinished run has this target, and its route does not pass --via " + pin,
+				Fix: "leave --via out to go on with that run; the wizard of `kubehop resume` lets you end it between two hops",
+			}
+		}
+	}
+	return nil
 }
 
 // onlyFinishes reports whether a run was begun for a hop that it found half done, and so stands in no later target's way.

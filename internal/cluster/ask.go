@@ -29,6 +29,8 @@ type Answer struct {
 	Text   string   // for a TextQuestion
 	Ignore []string // for a Retry: findings to accept, as ID or ID:OBJECT
 	Fix    []string // for a FindingsQuestion: findings to repair, by ID
+	// Recipients are, for a FindingsQuestion, public keys to encrypt the backups to.
+	Recipients []string
 }
 
 // TextQuestion asks for a password, a passphrase or a one-time code: Yes with Text, or No.

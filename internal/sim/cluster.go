@@ -70,8 +70,11 @@ type node struct {
 	controlPlane  bool
 	components    map[cluster.Component]*component
 	// kubelet is the running version, and installed the one on disk, which is zero while it is half written.
-	kubelet, installed      cluster.Version
-	kubeletUp               bool
+	kubelet, installed cluster.Version
+	kubeletUp          bool
+	// badKubelet does not start here. oldKubelet is put back if the one that is on trial does not, or the node boots.
+	badKubelet, oldKubelet  cluster.Version
+	onTrial                 bool
 	cordoned, ours, steered bool
 	labels                  map[string]string
 	// etcd is the version of its member of an external etcd.
