@@ -3,6 +3,7 @@ package inventory
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,8 @@ type ansibleConfig struct {
 	user, port, keyFile            *value
 	sshArgs, commonArgs, extraArgs *value
 }
+
+var ansibleSettings = []string{"remote_user", "remote_port", "private_key_file", "ssh_args", "ssh_common_args", "ssh_extra_args"}
 
 // findAnsibleConfig looks where Ansible does, and beside the inventory, as kubehop may be started anywhere.
 func (r *reader) findAnsibleConfig(dir string) (ansibleConfig, error) {
@@ -24,7 +27,10 @@ func (r *reader) findAnsibleConfig(dir string) (ansibleConfig, error) {
 	for _, path := range append(paths, expandHome("~/.ansible.cfg")) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			text, err := r.readFile(path)
-			config := parseAnsibleConfig(place{file: path}, text)
+			if err != nil {
+				return ansibleConfig{}, err
+			}
+			config, err := parseAnsibleConfig(place{file: path}, text)
 			config.keyFile = besideFile(config.keyFile)
 			return config, err
 		}
@@ -33,17 +39,28 @@ func (r *reader) findAnsibleConfig(dir string) (ansibleConfig, error) {
 }
 
 // parseAnsibleConfig reads text that starts on the line after at. The settings' names are unique across sections.
-func parseAnsibleConfig(at place, text string) ansibleConfig {
+func parseAnsibleConfig(at place, text string) (ansibleConfig, error) {
 	settings := &value{shape: mapping}
+	sections := []*value{{shape: mapping}}
 	for line := range strings.Lines(text) {
 		at.line++
 		line, _, _ = strings.Cut(line, " ;")
-		if i := strings.IndexAny(line, "=:"); i > 0 {
-			settings.set(at, strings.TrimSpace(line[:i]), &value{place: at, shape: scalar, text: strings.TrimSpace(line[i+1:])})
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "[") {
+			sections = append(sections, &value{shape: mapping})
+		} else if i := strings.IndexAny(line, "=:"); i > 0 && slices.Contains(ansibleSettings, strings.ToLower(strings.TrimSpace(line[:i]))) {
+			name, setting := strings.TrimSpace(line[:i]), &value{place: at, shape: scalar, text: strings.TrimSpace(line[i+1:])}
+			settings.set(at, name, setting)
+			sections[len(sections)-1].set(at, name, setting)
+		}
+	}
+	for _, section := range sections {
+		if err := section.checkRepeats(); err != nil {
+			return ansibleConfig{}, err
 		}
 	}
 	return ansibleConfig{
 		user: settings.get("remote_user"), port: settings.get("remote_port"), keyFile: settings.get("private_key_file"),
 		sshArgs: settings.get("ssh_args"), commonArgs: settings.get("ssh_common_args"), extraArgs: settings.get("ssh_extra_args"),
-	}
+	}, nil
 }

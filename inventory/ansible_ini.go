@@ -18,6 +18,7 @@ func isINIComment(line string) bool { return line == "" || line[0] == '#' || lin
 func (a *ansibleInventory) readINI(file, text string) error {
 	at := place{file: file}
 	group, kind := a.group(at, "all"), "hosts"
+	var sections []*value
 	for line := range strings.Lines(text) {
 		at.line++
 		if line = strings.TrimSpace(line); isINIComment(line) {
@@ -27,7 +28,9 @@ func (a *ansibleInventory) readINI(file, text string) error {
 		switch section := iniSection.FindStringSubmatch(line); {
 		case section != nil: // [1:3].example.com and [2001:db8::1] are hosts, and do not match
 			group, kind = a.group(at, section[1]), strings.ToLower(section[2])
-			err = group.openSection(at, kind)
+			if err = group.openSection(at, kind); kind == "vars" {
+				sections = append(sections, group.vars[len(group.vars)-1])
+			}
 		case kind == "vars":
 			err = readINIVariable(at, group.vars[len(group.vars)-1], line)
 		case kind == "children":
@@ -36,6 +39,11 @@ func (a *ansibleInventory) readINI(file, text string) error {
 			err = a.readINIHost(at, group, line)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	for _, vars := range sections {
+		if err := vars.checkRepeats(); err != nil {
 			return err
 		}
 	}
@@ -113,6 +121,9 @@ func (a *ansibleInventory) readINIHost(at place, group *ansibleGroup, line strin
 		} else {
 			vars.set(at, name, &value{place: at, shape: scalar, text: text})
 		}
+	}
+	if err := vars.checkRepeats(); err != nil {
+		return err
 	}
 	return a.addHosts(at, group, words[0], vars)
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,13 +12,15 @@ import (
 )
 
 var (
-	// Backups, samples, programs and prose that lie about beside inventories.
+	// Backups, samples, source code and prose that lie about beside inventories.
 	ignoredFile = regexp.MustCompile(`(?i)^\.|~$|^(?:makefile|dockerfile|vagrantfile|license|readme)$|` +
 		`\.(?:bak|backup|old|orig|swp|retry|rpm\w*|dist|example|sample|j2|tpl|tmpl|cfg|conf|toml|md|rst|log|` +
-		`py[co]?|sh|go|tf\w*|pem|pub|key|crt|gz|tgz|zip|tar|iso|img|png|jpe?g|pdf)$`)
+		`py[co]|go|tf\w*|pem|pub|key|crt|gz|tgz|zip|tar|iso|img|png|jpe?g|pdf)$`)
+	scriptFile       = regexp.MustCompile(`(?i)\.(?:py|sh)$`)
 	ignoredDirectory = regexp.MustCompile(`^\.|^(?:group_vars|host_vars|roles|node_modules|vendor|testdata|venv|sample)$`)
 	ansibleINISign   = regexp.MustCompile(`(?m)^\s*\[[^\s\]]+\]|\bansible_\w+=`)
 	ansibleYAMLSign  = regexp.MustCompile(`(?im)^(?:[\w.-]+:|\{)\s*$(?s:.*)^\s+"?(?:hosts|children)"?\s*:`)
+	ownOrJSONSign    = regexp.MustCompile(`(?im)^apiVersion:\W*kubehop/|\A\s*\{.*"(?:hosts|children)"\s*:`)
 )
 
 // loadDirectory merges the Ansible files of a directory, or reads its one inventory of another format.
@@ -62,19 +65,30 @@ func (r *reader) readCandidate(path string) (*source, error) {
 		r.warn(place{file: path}, "skipped: larger than the limit of %d bytes", maxFileBytes)
 		return nil, nil
 	}
+	if scriptFile.MatchString(path) {
+		r.skipDynamic(dynamicInventory(place{file: path}, "a program"), path)
+		return nil, nil
+	}
 	text, err := r.readFile(path)
 	if err != nil {
 		return nil, err
 	}
 	file, err := detect(path, text)
-	switch {
+	switch problem, _ := errors.AsType[*cluster.Problem](err); {
+	case errors.Is(err, errDynamic):
+		r.skipDynamic(problem, path)
+		return nil, nil
 	case err == nil && (file.document != nil || ansibleINISign.MatchString(text)):
 		return file, nil
-	case err != nil && ansibleYAMLSign.MatchString(text):
+	case err != nil && (ansibleYAMLSign.MatchString(text) || ownOrJSONSign.MatchString(text)):
 		return nil, err
 	}
 	r.warn(place{file: path}, "skipped: not a static inventory; pass the file itself to see why")
 	return nil, nil
+}
+
+func (r *reader) skipDynamic(problem *cluster.Problem, path string) {
+	r.warn(place{file: path}, "skipped: %s; %s", problem.What, problem.Fix)
 }
 
 // listDirectory returns, in name order, the regular files that could be inventories and the directories that could hold some.
@@ -86,6 +100,7 @@ func listDirectory(dir string) (files, directories []string, err error) {
 	for _, entry := range entries {
 		path, mode := filepath.Join(dir, entry.Name()), entry.Type()
 		if mode&os.ModeSymlink != 0 {
+			mode = 0 // a broken link counts as a file, so that reading it says what is wrong
 			if info, err := os.Stat(path); err == nil {
 				mode = info.Mode()
 			}

@@ -22,7 +22,10 @@ func readFuryctl(r *reader, document *value) error {
 	// The distribution shares major and minor with its Kubernetes, but not the patch.
 	r.Format, r.Distribution = "furyctl-onpremises", r.resolveFuryctl(spec.get("distributionVersion")).word()
 	kubernetes := spec.get("kubernetes")
-	access := r.furyctlAccess(kubernetes)
+	access, err := r.furyctlAccess(kubernetes)
+	if err != nil {
+		return err
+	}
 	masterRoles, etcd := []Role{ControlPlane}, kubernetes.get("etcd", "hosts")
 	if !etcd.is(list) || len(etcd.items) == 0 {
 		masterRoles = append(masterRoles, Etcd)
@@ -49,20 +52,23 @@ func readFuryctl(r *reader, document *value) error {
 }
 
 // furyctlAccess returns what all hosts share. The file has no port or jump host, except in its text for ansible.cfg.
-func (r *reader) furyctlAccess(kubernetes *value) draft {
+func (r *reader) furyctlAccess(kubernetes *value) (draft, error) {
 	var access draft
 	access.user, access.keyFile = r.resolveFuryctl(kubernetes.get("ssh", "username")), r.resolveFuryctl(kubernetes.get("ssh", "keyPath"))
 	if path := access.keyFile.word(); strings.HasPrefix(path, "./") || strings.HasPrefix(path, "../") {
 		access.keyFile = besideFile(access.keyFile)
 	}
 	if text := r.resolveFuryctl(kubernetes.get("advancedAnsible", "config")); text.given() {
-		config := parseAnsibleConfig(text.place, text.text)
+		config, err := parseAnsibleConfig(text.place, text.text)
+		if err != nil {
+			return access, err
+		}
 		access.port, access.sshArgs = config.port, []*value{config.sshArgs, config.commonArgs, config.extraArgs}
 		if text.unreadable != nil {
 			access.sshArgs = []*value{text}
 		}
 	}
-	return access
+	return access, nil
 }
 
 func (r *reader) addFuryctlHosts(list *value, access draft, roles ...Role) error {

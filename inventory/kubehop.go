@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 const (
@@ -180,6 +182,7 @@ func checkFields[T any](v *value, what string) error {
 		return err
 	}
 	known := fieldNames(reflect.TypeFor[T]())
+	spellings := map[string]field{}
 	for _, f := range fields {
 		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, f.name) }) {
 			// Without a space after its colon, a password is part of the field's name.
@@ -189,6 +192,11 @@ func checkFields[T any](v *value, what string) error {
 			}
 			return f.fault("use one of "+strings.Join(known, ", ")+", each followed by a colon and a space", "%s has the unknown field %.60q", what, name)
 		}
+		// A key that is spelt alike has been refused already, unless it overrides one that was merged in.
+		if first, seen := spellings[strings.ToLower(f.name)]; seen && first.name != f.name {
+			return f.repeated(&textfile.RepeatedKeyError{Line: f.line, First: first.line, Key: f.name})
+		}
+		spellings[strings.ToLower(f.name)] = f
 	}
 	return nil
 }

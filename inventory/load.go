@@ -1,10 +1,15 @@
 package inventory
 
 import (
+	"errors"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // Load reads an inventory file, or a directory of them, and detects the format by content.
@@ -137,7 +142,11 @@ func pickDocument(path, text string, documents []*value) (*source, error) {
 	return nil, place{file: path}.fault(supportedFormats, "not an inventory: no known kind, and no Ansible group with hosts or children")
 }
 
-func dynamicInventory(at place, what string) error {
-	return at.fault("save its hosts with `ansible-inventory -i FILE --list --export > hosts.json` and pass that file",
+var errDynamic = errors.New("a dynamic inventory")
+
+func dynamicInventory(at place, what string) *cluster.Problem {
+	problem := at.fault("save its hosts with `ansible-inventory --list --export -i "+shellescape.Quote(at.file)+" > hosts.json` and pass that file",
 		"this is %s, and kubehop never runs an inventory", what)
+	problem.Err = errDynamic
+	return problem
 }

@@ -38,7 +38,7 @@ func search(level []string, levels int) []Found {
 				if filesLeft--; filesLeft < 0 || bytesLeft <= 0 {
 					return found
 				}
-				if info, err := os.Stat(path); err != nil || info.Size() > maxSize {
+				if info, err := os.Stat(path); err != nil || info.Size() > maxSize || scriptFile.MatchString(path) {
 					continue
 				}
 				r := &reader{bytesLeft: bytesLeft}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 // place is where something was written. Line 0 stands for the whole file.
@@ -22,4 +23,8 @@ func (p place) String() string {
 // fault describes a mistake in an inventory. It must never quote text that could be part of a secret.
 func (p place) fault(fix, format string, args ...any) *cluster.Problem {
 	return &cluster.Problem{Outcome: cluster.BadInput, Where: p.String(), What: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+func (p place) repeated(key *textfile.RepeatedKeyError) error {
+	return p.fault(textfile.RepeatedKeyFix, "%s", key.Complaint())
 }

@@ -30,7 +30,7 @@ func (r *reader) readFile(path string) (string, error) {
 	if r.bytesLeft -= len(text); r.bytesLeft < 0 {
 		return "", place{file: path}.fault("give the inventory a directory of its own", "the inventory's files are together larger than the limit of %d bytes", maxTotalBytes)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
+	return text, nil
 }
 
 func fileFault(path string, err error) error {

@@ -138,3 +138,15 @@ func firstGiven(values ...*value) *value {
 	}
 	return nil
 }
+
+// checkRepeats refuses two values for one name in a piece of an INI file, where the first would be lost.
+func (v *value) checkRepeats() error {
+	seen := map[string]field{}
+	for _, f := range v.fields {
+		if first, ok := seen[f.name]; ok && first.value.text != f.value.text {
+			return f.fault("keep one of them", "%.60s has another value on line %d", f.name, first.line)
+		}
+		seen[f.name] = f
+	}
+	return nil
+}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 	"strings"
@@ -46,6 +47,9 @@ func tooManyValues(at place) error {
 }
 
 func yamlSyntaxError(file, text string, err error) error {
+	if repeated, ok := errors.AsType[*textfile.RepeatedKeyError](err); ok {
+		return place{file, repeated.Line}.repeated(repeated)
+	}
 	at, what := place{file: file}, err.Error()
 	if match := yamlErrorLine.FindStringSubmatch(what); match != nil {
 		at.line, _ = strconv.Atoi(match[1])

@@ -12,7 +12,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/textfile"
@@ -68,7 +67,6 @@ func rank(object *unstructured.Unstructured) int {
 }
 
 func read(path string) ([]*unstructured.Unstructured, error) {
-	isKustomization := func(name string) bool { return slices.Contains(konfig.RecognizedKustomizationFileNames(), name) }
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -105,7 +103,11 @@ func readFile(path string) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	return decode(text, func(line int) string { return fmt.Sprintf("%s:%d", path, line) })
+	return decode(text, linesOf(path))
+}
+
+func linesOf(path string) func(line int) string {
+	return func(line int) string { return fmt.Sprintf("%s:%d", path, line) }
 }
 
 // withoutRepeats refuses two versions of one object: applying the second would remove the fields of the first.

@@ -18,7 +18,6 @@ import (
 
 // decode reads documents as kubectl does. Where names a line of the text.
 func decode(text string, where func(line int) string) (objects []*unstructured.Unstructured, err error) {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
 	for line := 1; ; {
 		document, err := documents.Read()
@@ -26,6 +25,9 @@ func decode(text string, where func(line int) string) (objects []*unstructured.U
 			return objects, nil
 		} else if err != nil {
 			return nil, bad(where(line), "the next `---` has text after it", "put `---` on a line of its own")
+		}
+		if err := checkKeys(string(document), line-1, where); err != nil {
+			return nil, err
 		}
 		more, err := decodeDocument(document, func(within int) string { return where(line + max(within, 1) - 1) })
 		if err != nil {
@@ -36,11 +38,23 @@ func decode(text string, where func(line int) string) (objects []*unstructured.U
 	}
 }
 
+// checkKeys refuses a repeated key, of which kubectl's parser would keep only the last. Other mistakes are for that
+// parser to judge. The text begins after so many lines of its file.
+func checkKeys(text string, linesBefore int, where func(line int) string) error {
+	_, err := textfile.YAMLDocuments(text)
+	repeated, ok := errors.AsType[*textfile.RepeatedKeyError](err)
+	if !ok {
+		return nil
+	}
+	repeated.Line, repeated.First = repeated.Line+linesBefore, repeated.First+linesBefore
+	if repeated.Key == "apiVersion" || repeated.Key == "kind" {
+		return bad(where(repeated.Line), repeated.Complaint(), "if the document holds more than one object, put a line with `---` between them")
+	}
+	return bad(where(repeated.Line), repeated.Complaint(), textfile.RepeatedKeyFix)
+}
+
 // decodeDocument reads one YAML document, or a stream of JSON.
 func decodeDocument(document []byte, where func(line int) string) (objects []*unstructured.Unstructured, err error) {
-	if bytes.Count(append([]byte("\n"), document...), []byte("\nkind:")) > 1 { // the parser would keep only the last
-		return nil, bad(where(1), "this document holds more than one object", "put a line with `---` between the objects")
-	}
 	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(document), 4096)
 	for {
 		var raw json.RawMessage

@@ -31,7 +31,7 @@ func Load(file string) (cluster.Settings, error) {
 	if err = errors.Join(err, absErr); err != nil {
 		return cluster.Settings{}, &cluster.Problem{Outcome: cluster.BadInput, What: err.Error(), Fix: "check the path after --config"}
 	}
-	r := &reader{file: file, dir: filepath.Dir(absolute), lines: strings.Split(text, "\n")}
+	r := &reader{file: file, dir: filepath.Dir(absolute), lines: splitLines(text)}
 	top := r.section("the file", r.document(text))
 	if version := top.text("version"); version != "" && version != formatVersion {
 		top.reject("version", fmt.Sprintf("version %q is not one that this kubehop reads", version), "write `version: 1`, or use a newer kubehop")
@@ -54,7 +54,10 @@ func Load(file string) (cluster.Settings, error) {
 
 // document returns the file's one document, or nil if it has none.
 func (r *reader) document(text string) *yaml.Node {
-	switch documents, err := textfile.YAMLDocuments(text); {
+	documents, err := textfile.YAMLDocuments(text)
+	switch repeated, isRepeated := errors.AsType[*textfile.RepeatedKeyError](err); {
+	case isRepeated:
+		r.fail(repeated.Line, repeated.Complaint(), textfile.RepeatedKeyFix)
 	case err != nil:
 		line, complaint := textfile.YAMLFault(err)
 		r.fail(line, complaint, "indent with spaces, and quote a value that holds `: ` or begins with punctuation")

@@ -10,7 +10,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/kubehop/kubehop/internal/addon"
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -36,7 +35,9 @@ func readList[Entry any](top section, key string, read func(section) Entry) (ent
 		if first, taken := lines[name]; taken {
 			s.reject("name", fmt.Sprintf("the entry on line %d is named %s too", first, name), "give each its own name")
 		}
-		lines[name] = item.Line
+		if lines[name] = item.Line; s.err != nil {
+			break
+		}
 	}
 	return entries
 }
@@ -70,27 +71,6 @@ func readAddon(s section) cluster.AddonSource {
 		}
 	}
 	return read
-}
-
-func readHook(s section) cluster.Hook {
-	s.allow("name", "at", "on", "run", "kubernetes", "distribution", "timeout")
-	hook := cluster.Hook{
-		Name:   readName(s),
-		At:     oneOf(s, "at", "", cluster.BeforeHop, cluster.BeforeDrain, cluster.Drained, cluster.AfterNode, cluster.AfterHop, cluster.OnFailure),
-		OnNode: oneOf(s, "on", "bastion", "bastion", "node") == "node",
-		Dir:    s.dir, Scope: readScope(s), Timeout: readTimeout(s),
-		Run: s.scalar("run", s.value("run")),
-	}
-	if strings.TrimSpace(hook.Run) == "" || strings.ContainsRune(hook.Run, 0) {
-		s.reject("run", "hook "+hook.Name+" has no command", "give it `run:` with text for `sh -c`")
-	}
-	// Bash's grammar, as that is what sh is on some nodes.
-	_, err := syntax.NewParser().Parse(strings.NewReader(hook.Run), "")
-	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
-		s.reject("run", fmt.Sprintf("hook %s has a shell syntax error on line %d of its command", hook.Name, fault.Pos.Line()),
-			"check it with `sh -n`; under `run: |` YAML leaves quotes, `#` and line ends alone")
-	}
-	return hook
 }
 
 func readGroup(s section) cluster.Group {
@@ -129,7 +109,9 @@ func readScope(s section) cluster.Scope {
 	scope := cluster.Scope{Kubernetes: s.text("kubernetes"), Distribution: s.text("distribution")}
 	if release := cluster.VersionOf(scope.Kubernetes); release.Major() == 1 {
 		scope.Kubernetes = strings.TrimPrefix(release.String(), "v")
-	} else if !matches(`(v?1\.[1-9]\d+)?`, scope.Kubernetes) { // 1.3 is what a tool that rewrites YAML makes of 1.30
+	} else if matches(`([vV]?1\.[1-9]\d+)?`, scope.Kubernetes) { // not 1.3, which a tool that rewrites YAML makes of 1.30
+		scope.Kubernetes = strings.TrimLeft(scope.Kubernetes, "vV")
+	} else {
 		s.reject("kubernetes", s.name+".kubernetes must be a minor or a release", `write it as "1.30" or "1.30.3"`)
 	}
 	if !matches(`[\w.+-]*`, scope.Distribution) {

@@ -3,20 +3,29 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 // reader keeps the first mistake in a file. Values are read as they were typed, so 1.30 stays "1.30" and `on` a word.
 type reader struct {
 	file, dir string
-	lines     []string
+	lines     [][]rune
 	err       error
+}
+
+// splitLines counts lines and columns as the YAML parser does.
+func splitLines(text string) (lines [][]rune) {
+	for _, line := range regexp.MustCompile("[\n\u0085\u2028\u2029]").Split(text, -1) {
+		lines = append(lines, []rune(line))
+	}
+	return lines
 }
 
 func (r *reader) fail(line int, what, fix string) {
@@ -32,7 +41,8 @@ type section struct {
 	*reader
 	name   string
 	node   *yaml.Node
-	values map[string]yaml.Node
+	fields []textfile.Field
+	values map[string]textfile.Field
 }
 
 func (r *reader) section(name string, node *yaml.Node) section {
@@ -44,26 +54,18 @@ func (r *reader) section(name string, node *yaml.Node) section {
 		r.fail(node.Line, name+" must hold `key: value` lines", "see the example in docs/configuration.md")
 		return s
 	}
-	for i := 0; i < len(node.Content); i += 2 {
-		if key := node.Content[i]; s.keyNode(key.Value) != key {
-			r.fail(key.Line, fmt.Sprintf("this key is on line %d already", s.keyNode(key.Value).Line), "keep one of them; each entry of a list begins with `- `")
+	s.fields, s.values = textfile.Fields(node), map[string]textfile.Field{}
+	for _, field := range slices.Backward(s.fields) {
+		if field.Key.Kind != yaml.ScalarNode {
+			r.fail(node.Line, name+" has a key that is not a word", "quote a value that holds braces or brackets")
 		}
-	}
-	if node.Decode(&s.values) != nil {
-		r.fail(node.Line, name+" has a key that is not a word", "quote a value that holds braces or brackets")
+		s.values[field.Key.Value] = field
 	}
 	return s
 }
 
-// keyNode returns nil for a key that is absent, or merged in from an anchor.
-func (s section) keyNode(key string) *yaml.Node {
-	for i := 0; i < len(s.node.Content); i += 2 {
-		if s.node.Content[i].Value == key {
-			return s.node.Content[i]
-		}
-	}
-	return nil
-}
+// keyNode returns nil for a key that is absent.
+func (s section) keyNode(key string) *yaml.Node { return s.values[key].Key }
 
 // reject reports a mistake at the key's line, or at the section's if the key is missing.
 func (s section) reject(key, what, fix string) {
@@ -72,7 +74,8 @@ func (s section) reject(key, what, fix string) {
 
 // allow rejects all other keys. It names only a plain word outside the hooks, where it may be a piece of a command.
 func (s section) allow(keys ...string) {
-	for _, key := range slices.Sorted(maps.Keys(s.values)) {
+	for _, field := range s.fields {
+		key := field.Key.Value
 		if slices.Contains(keys, key) {
 			continue
 		}
@@ -81,13 +84,13 @@ func (s section) allow(keys ...string) {
 			what += " " + key
 		}
 		s.reject(key, what+" in "+s.name, "the keys there are "+strings.Join(keys, ", "))
+		return
 	}
 }
 
 // value returns nil for a key that is absent or empty.
 func (s section) value(key string) *yaml.Node {
-	node := s.values[key]
-	return resolved(&node)
+	return resolved(cmp.Or(s.values[key].Value, &yaml.Node{}))
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -113,8 +116,13 @@ func (s section) scalar(key string, node *yaml.Node) string {
 
 // beginsWithTag looks at the file itself, as the parser leaves no trace of the lone `!` that negates a command.
 func (r *reader) beginsWithTag(node *yaml.Node) bool {
-	line := []rune(r.lines[min(node.Line, len(r.lines))-1])
-	rest := string(line[min(node.Column-1, len(line)):])
+	if node.Column == 0 {
+		return false // JSON has no tags
+	}
+	const enough = 200
+	line := r.lines[min(node.Line, len(r.lines))-1]
+	rest := string(line[min(node.Column-1, len(line)):min(node.Column+enough, len(line))])
+	rest = strings.TrimLeft(strings.TrimPrefix(rest, "&"+node.Anchor), " ")
 	return strings.HasPrefix(rest, "!") && !strings.HasPrefix(rest, "!!str ")
 }
 

@@ -103,6 +103,9 @@ func onlyDocument(text string) (root *yaml.Node, problem *cluster.Problem) {
 }
 
 func notYAML(err error) *cluster.Problem {
+	if repeated, ok := errors.AsType[*textfile.RepeatedKeyError](err); ok {
+		return atLine(repeated.Line, repeated.Complaint(), textfile.RepeatedKeyFix)
+	}
 	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return badInput(typed.Errors[0], "correct the YAML")
 	}
@@ -122,8 +125,8 @@ func decodeMapping[T catalogFile | releaseEntry](node *yaml.Node, into *T, what 
 	if node = resolved(node); node.Kind != yaml.MappingNode {
 		return atLine(node.Line, "this is not "+what, fix)
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		if key := pair[0]; key.Tag != "!!merge" && !slices.Contains(keys, key.Value) {
+	for _, field := range textfile.Fields(node) {
+		if key := field.Key; !slices.Contains(keys, key.Value) {
 			return atLine(key.Line, fmt.Sprintf("unknown key %q", key.Value), fix)
 		}
 	}

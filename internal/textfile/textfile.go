@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Read returns the file as UTF-8. A byte order mark selects UTF-16 and is dropped; line ends are left as they are.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Read returns the file as UTF-8. A byte order mark selects UTF-16 and is dropped, and every line ends in \n.
 // A file of more than limit bytes is refused. Errors name the file.
 func Read(path string, limit int64) (string, error) {
 	file, err := os.Open(path)
@@ -29,5 +32,5 @@ func Read(path string, limit int64) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w; save it as UTF-8", path, err)
 	}
-	return string(text), nil
+	return lineEnds.Replace(string(text)), nil
 }
