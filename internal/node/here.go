@@ -17,9 +17,14 @@ import (
 )
 
 // The watcher of descriptor 3 ends the hook if kubehop dies, as a resume would start a second copy.
+// The interpreter of a #! line reads the text from a pipe, so that a secret in it reaches no disk.
 const hookRunner = `kubehop_hook=$(cat); exec </dev/null
 ( { read -r _ <&3 || kill -9 0; } >/dev/null 2>&1 & )
-exec 3<&-; eval "$kubehop_hook"`
+exec 3<&-
+case $kubehop_hook in
+'#!'*) set -f; printf '%s\n' "$kubehop_hook" | $(printf '%s\n' "$kubehop_hook" | sed -n '1s/^#!//p') /dev/fd/9 9<&0 </dev/null ;;
+*) eval "$kubehop_hook" ;;
+esac`
 
 // RunHere runs a hook on the bastion. Its text goes in on standard input, to stay out of the process list.
 func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line string)) (int, error) {
@@ -47,12 +52,11 @@ func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line s
 		err = command.Run()
 		writer.Close()
 	}()
-	for lines := bufio.NewScanner(reader); lines.Scan(); {
-		for _, line := range printableLines(lines.Text()) {
+	readLines(reader, func(text string) {
+		for _, line := range printableLines(text) {
 			output(line)
 		}
-	}
-	_, _ = io.Copy(io.Discard, reader) // what follows a line that is too long to show
+	})
 	switch {
 	case ctx.Err() != nil:
 		return 0, context.Cause(ctx)
@@ -62,4 +66,23 @@ func (*Hosts) RunHere(ctx context.Context, step cluster.Step, output func(line s
 		output(fmt.Sprintf("error: the hook has not ended within %s", step.Hook.Timeout))
 	}
 	return command.ProcessState.ExitCode(), nil
+}
+
+// readLines reads to the end. Of a line that fills its buffer more than twice, it keeps the first and the last pieces.
+func readLines(source io.Reader, each func(string)) {
+	reader := bufio.NewReaderSize(source, 64<<10)
+	var pieces []string
+	for {
+		piece, err := reader.ReadSlice('\n')
+		if pieces = append(pieces, string(piece)); len(pieces) > 3 {
+			pieces = slices.Delete(pieces, 1, 2)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		each(strings.Join(pieces, ""))
+		if pieces = nil; err != nil {
+			return
+		}
+	}
 }
