@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,7 @@ type fakeHost struct {
 	password    string // if set, keys are refused
 	maxSessions int32
 	forwards    bool
+	forced      string // runs in place of every command, as command= in authorized_keys does
 
 	keysRefused atomic.Bool
 	guesses     atomic.Int32
@@ -73,7 +75,7 @@ func (f *fakeHost) serve(conn net.Conn, config *ssh.ServerConfig) {
 		switch {
 		case request.ChannelType() == "session" && sessions.Load() < f.maxSessions:
 			sessions.Add(1)
-			go fakeSession(request, &sessions)
+			go f.session(request, &sessions)
 		case request.ChannelType() == "direct-tcpip" && f.forwards:
 			go fakeForward(request)
 		default:
@@ -82,7 +84,7 @@ func (f *fakeHost) serve(conn net.Conn, config *ssh.ServerConfig) {
 	}
 }
 
-func fakeSession(request ssh.NewChannel, sessions *atomic.Int32) {
+func (f *fakeHost) session(request ssh.NewChannel, sessions *atomic.Int32) {
 	channel, requests, err := request.Accept()
 	if err != nil {
 		return
@@ -93,6 +95,7 @@ func fakeSession(request ssh.NewChannel, sessions *atomic.Int32) {
 	if first := <-requests; first == nil || ssh.Unmarshal(first.Payload, &run) != nil || first.Reply(true, nil) != nil {
 		return
 	}
+	run.Command = cmp.Or(f.forced, run.Command)
 	cmd := exec.Command("/bin/sh", "-c", "printf 'Welcome, no line end'; "+strings.Replace(run.Command, "$(id -u)", "0", 1))
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = channel, channel.Stderr(), 50*time.Millisecond
 	stdin := must(cmd.StdinPipe())

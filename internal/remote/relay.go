@@ -79,7 +79,7 @@ func (s *server) relay(ctx context.Context, addr string, tools []relayTool) (net
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	case !sh.exitedByItself():
-		return nil, sh.interrupted()
+		return nil, sh.interrupted(sh.lastWords(1))
 	case sh.status == noTool:
 		return nil, refused("sshd forbids forwarding, and the host has no program to relay with",
 			"install one of "+strings.Join(programs, ", ")+", or set AllowTcpForwarding local in sshd_config")

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"syscall"
 )
 
 // shell is a /bin/sh on a host, on its way to taking a script.
@@ -66,15 +68,16 @@ func (sh *shell) lastWords(lines int) string {
 	return lastLines(sh.pool.secrets.clean(sh.stderr.String()+"\n"+sh.noise.String()), lines)
 }
 
-// exitedByItself tells a shell that gave up from one that was cut off or killed, as in a shutdown.
+// exitedByItself tells a shell that gave up from one that was cut off or killed, as in a shutdown. Not every status
+// above 128 is a signal: the forced command with which cloud images turn root away exits with 142.
 func (sh *shell) exitedByItself() bool {
-	const firstSignalStatus, lastSignalStatus = 129, 192
-	return sh.finished() && sh.status >= 0 && (sh.status < firstSignalStatus || sh.status > lastSignalStatus)
+	killers := []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGKILL, syscall.SIGPIPE, syscall.SIGTERM}
+	return sh.finished() && sh.status >= 0 && !slices.Contains(killers, syscall.Signal(sh.status-128))
 }
 
-func (sh *shell) interrupted() error {
+func (sh *shell) interrupted(details ...string) error {
 	if sh.link != nil && (sh.link.life.Err() != nil || sh.link.wire.broken.Load()) {
 		return sh.server.dropped(sh.link)
 	}
-	return lost("the command was cut off before it finished", "check whether the host is shutting down or out of memory")
+	return lost("the command was cut off before it finished", "check whether the host is shutting down or out of memory", details...)
 }

@@ -39,7 +39,7 @@ func (h *host) rootShell(ctx context.Context) (*shell, error) {
 		if errors.Is(err, io.EOF) {
 			if sh.exitedByItself() {
 				err = h.diagnose(sh, e)
-			} else if err = sh.interrupted(); !redialled && s != nil && sh.link.worthRedialling(began) {
+			} else if err = sh.interrupted(sh.lastWords(5)); !redialled && s != nil && sh.link.worthRedialling(began) {
 				redialled, err = true, errTryAgain
 			}
 		}
@@ -111,6 +111,8 @@ func (h *host) diagnose(sh *shell, e elevation) error {
 		return errTryAgain
 	case sh.said("password has expired", "password change required"):
 		return passwordExpired()
+	case sh.said("login as the user"):
+		return refused("the host turns this user away", "pass the user that it names with --user, or write it in the inventory", details)
 	case sh.said("sudo: not found", "sudo: command not found"):
 		return refused("the login user is not root, and sudo is not installed", "install sudo, or log in as root with --user root")
 	case sh.said("sudoers file", "not allowed to", "may not run sudo", "can't do that"):
@@ -118,7 +120,8 @@ func (h *host) diagnose(sh *shell, e elevation) error {
 			"allow it in sudoers, as in `USER ALL=(root) ALL`, or pass another --user", details)
 	}
 	return refused("the login gave no root shell",
-		"check that `ssh HOST sudo /bin/sh -c id` works: the user needs a real login shell and no forced command", details)
+		"check that `ssh HOST sudo /bin/sh -c id` works: the user needs a real login shell and no forced command; "+
+			"or pass another --user", details)
 }
 
 func containsAny(text string, phrases ...string) bool {
