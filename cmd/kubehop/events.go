@@ -31,7 +31,7 @@ func newEventPrinter(w io.Writer, output format) *eventPrinter {
 	encoder.SetEscapeHTML(false)
 	printer.write = func(event cluster.Event) {
 		if output == jsonFormat {
-			_ = encoder.Encode(event) // a reader that has gone is no reason to stop
+			_ = encoder.Encode(event) // no reason to stop; checkedOutput reports it at the end
 		} else if line := plainLine(event); line != "" {
 			fmt.Fprintf(w, "%s %s\n", event.Time.Format(time.TimeOnly), line)
 		}

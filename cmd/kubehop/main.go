@@ -20,13 +20,15 @@ func run(args []string) (code int) {
 		}
 	}()
 	root, started := newRootCommand()
+	stdout := &checkedOutput{to: os.Stdout}
 	root.SetArgs(args)
+	root.SetOut(stdout)
 	command, err := root.ExecuteC()
-	if err == nil {
-		return 0
-	}
-	if !*started { // cobra's own errors: flags, arguments, the command's name
+	if err != nil && !*started && stdout.failed.Load() == nil { // cobra's own errors: flags, arguments, the command's name
 		err = badUsage(err.Error(), fmt.Sprintf("see `%s --help`", command.CommandPath()))
+	}
+	if err = stdout.explain(err); err == nil {
+		return 0
 	}
 	fmt.Fprintln(os.Stderr, "kubehop:", cluster.Printable(err.Error()))
 	return int(cluster.OutcomeOf(err))

@@ -82,7 +82,7 @@ func writeTable(w io.Writer, indent string, header []string, rows [][]string) {
 			fmt.Fprintln(table, indent+strings.Join(cells, "\t"))
 		}
 	}
-	_ = table.Flush() // as with the lines around it, a reader that has gone is no error
+	_ = table.Flush() // checkedOutput reports a write that fails
 }
 
 // writeIndented writes text with every line indented.

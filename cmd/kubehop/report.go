@@ -38,18 +38,18 @@ It reads only the state directory, and works on a run that is unfinished or in p
 			if err != nil {
 				return err
 			}
-			runs, err := allRuns(store, command.ErrOrStderr())
-			if err != nil {
-				return err
-			}
+			runs, unreadable := allRuns(store)
 			if list {
-				return listRuns(command.OutOrStdout(), output, runs)
+				return listRuns(command, output, runs, unreadable)
 			}
-			if len(runs) == 0 {
-				return badUsage(store.Dir+" holds no run", "if it was made with --state-dir, or as another user, add --state-dir DIR")
-			}
+			// The latest run, or the one that is asked for, may be among those that cannot be read.
 			chosen, err := chooseRun(runs, strings.Join(args, ""))
-			if err != nil {
+			switch {
+			case len(unreadable) > 0 && (err != nil || len(args) == 0):
+				return errors.Join(unreadable...)
+			case len(runs) == 0:
+				return badUsage(store.Dir+" holds no run", "if it was made with --state-dir, or as another user, add --state-dir DIR")
+			case err != nil:
 				return err
 			}
 			return writeReport(command.OutOrStdout(), output, report.New(chosen))
@@ -74,22 +74,23 @@ func writeReport(w io.Writer, output format, told *report.Report) error {
 }
 
 // allRuns returns every cluster's runs, the latest last. One cluster's damaged journal does not hide the others.
-func allRuns(store journal.Store, warnings io.Writer) (runs []journal.History, err error) {
-	for _, id := range store.Clusters() {
-		more, unreadable := store.Histories(id)
-		runs, err = append(runs, more...), errors.Join(err, unreadable)
+func allRuns(store journal.Store) (runs []journal.History, unreadable []error) {
+	ids, err := store.ClusterIDs()
+	if err != nil {
+		return nil, []error{err}
 	}
-	if len(runs) == 0 {
-		return nil, err
-	} else if err != nil {
-		fmt.Fprintln(warnings, "warning: some runs are left out:", cluster.Printable(err.Error()))
+	for _, id := range ids {
+		more, err := store.Histories(id)
+		if runs = append(runs, more...); err != nil {
+			unreadable = append(unreadable, err)
+		}
 	}
 	slices.SortStableFunc(runs, func(a, b journal.History) int { return a.Updated.Compare(b.Updated) })
-	return runs, nil
+	return runs, unreadable
 }
 
 func chooseRun(runs []journal.History, typed string) (journal.History, error) {
-	if typed == "" {
+	if typed == "" && len(runs) > 0 {
 		return runs[len(runs)-1], nil
 	}
 	cut := strings.LastIndexByte(typed, '/')
@@ -114,7 +115,24 @@ type runList struct {
 	Runs []report.Summary `json:"runs"`
 }
 
-func listRuns(w io.Writer, output format, runs []journal.History) error {
+// listRuns lists what could be read. A damaged journal is only a warning beside other runs: it has no more to give,
+// whereas another user or another try may read what was refused.
+func listRuns(command *cobra.Command, output format, runs []journal.History, unreadable []error) error {
+	err := errors.Join(unreadable...)
+	if err != nil && len(runs) == 0 {
+		return err
+	}
+	if err := writeRunList(command.OutOrStdout(), output, runs); err != nil {
+		return err
+	}
+	if err == nil || slices.ContainsFunc(unreadable, func(err error) bool { return !errors.Is(err, journal.ErrDamaged) }) {
+		return err
+	}
+	fmt.Fprintln(command.ErrOrStderr(), "warning: some runs are left out:", cluster.Printable(err.Error()))
+	return nil
+}
+
+func writeRunList(w io.Writer, output format, runs []journal.History) error {
 	if output != jsonFormat {
 		writeRuns(w, runs)
 		return nil

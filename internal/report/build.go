@@ -2,6 +2,9 @@ package report
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -90,11 +93,15 @@ func New(history journal.History) *Report {
 func withFiles(taken cluster.Backup) Backup {
 	taken.Taken = taken.Taken.UTC()
 	told := Backup{Backup: taken, Files: []cluster.SavedFile{}}
-	switch saved, err := backup.Open(taken.Dir); {
-	case !backup.Exists(taken):
+	_, absent := os.Lstat(taken.Dir)
+	saved, err := backup.Open(taken.Dir)
+	switch problem, explained := errors.AsType[*cluster.Problem](err); {
+	case errors.Is(absent, fs.ErrNotExist):
 		told.Fault = "it is no longer there"
+	case explained:
+		told.Fault = "its manifest cannot be read: " + problem.What
 	case err != nil:
-		told.Fault = "its manifest cannot be read"
+		told.Fault = "its manifest cannot be read: " + err.Error()
 	case saved.Snapshot.SHA256 != taken.SHA256:
 		told.Fault = "its manifest names another snapshot than the journal does"
 	default:
@@ -130,6 +137,8 @@ func Flags(options cluster.Options) []string {
 	valued("upgrade-etcd", options.UpgradeEtcd)
 	valued("config", options.File)
 	valued("bundle", options.Bundle)
+	valued("backup-recipient", options.BackupRecipients...)
+	valued("backup-identity", options.Identities...)
 	valued("confirm", string(options.Confirm))
 	valued("kubelets", string(options.Kubelets))
 	valued("max-unavailable", options.MaxUnavailable.String())

@@ -58,8 +58,14 @@ func (b *bastion) reach(user, target string) error {
 	})
 }
 
+func (b *bastion) clusterID() string {
+	ids, err := b.store.ClusterIDs()
+	must(b.T, err)
+	return ids[0]
+}
+
 func (b *bastion) histories() []journal.History {
-	all, err := b.store.Histories(b.store.Clusters()[0])
+	all, err := b.store.Histories(b.clusterID())
 	must(b.T, err)
 	return all
 }
@@ -165,7 +171,7 @@ func TestARunInProgressAndTheSameRunKilled(t *testing.T) {
 		var path string
 		b.on = func(event cluster.Event) {
 			if event.Type == cluster.StepStarted && event.Step == cluster.StepKubelet && event.Node == "worker1" {
-				path = filepath.Join(b.store.Dir, "clusters", b.store.Clusters()[0], "journal.jsonl")
+				path = filepath.Join(b.store.Dir, "clusters", b.clusterID(), "journal.jsonl")
 				running = b.report()
 				written, _ = os.ReadFile(path)
 			}
