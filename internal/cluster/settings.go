@@ -25,6 +25,12 @@ func (s Settings) Applies(hop Hop) bool {
 		slices.ContainsFunc(s.Hooks, func(hook Hook) bool { return hook.At != OnFailure && names(hook.Scope) })
 }
 
+// HooksDrains reports whether a hook is for the drains of this hop in particular, so that no node may skip the hop.
+// One that names no hop runs at each drain, whenever that comes.
+func (s Settings) HooksDrains(hop Hop) bool {
+	return slices.ContainsFunc(s.Hooks, func(hook Hook) bool { return hook.At.NeedsDrain() && hook.Scope != Scope{} && hook.Holds(hop) })
+}
+
 // Mirrors are sources that replace the public ones.
 type Mirrors struct {
 	// Packages is laid out as https://pkgs.k8s.io is, and PackagesKey is the fingerprint of its key, if that is its own.

@@ -39,7 +39,8 @@ func (p planner) isDue(node *cluster.Node) bool {
 	return !p.isLeftOut(node) && (node.ControlPlane() || p.Options.Kubelets != cluster.FewestDrains || p.isForced(node))
 }
 
-// isForced follows a kubelet along the route. It moves when the next kubeadm would refuse it, and at the end.
+// isForced follows a kubelet along the route. It moves when the next kubeadm would refuse it, where a hook waits for
+// its drain, and at the end.
 func (p planner) isForced(node *cluster.Node) bool {
 	kubelet := node.Kubelet
 	for _, hop := range p.Route {
@@ -47,7 +48,7 @@ func (p planner) isForced(node *cluster.Node) bool {
 		if !more && p.Onward {
 			next.Kubernetes, more = cluster.VersionOf(fmt.Sprintf("1.%d.0", hop.Kubernetes.Minor()+1)), true
 		}
-		moves := hop.TouchesNodes() && (!more || kubelet.Minor() < route.OldestKubelet(next.Kubernetes))
+		moves := hop.TouchesNodes() && (!more || p.Options.HooksDrains(hop) || kubelet.Minor() < route.OldestKubelet(next.Kubernetes))
 		if hop.Release == p.Hop.Release {
 			return moves
 		}
@@ -103,6 +104,7 @@ func (p planner) awaitsLaterRun() bool {
 
 // Reachable returns as much of a route as the workers that are left out allow. Each needs `kubeadm upgrade node` for
 // every minor, which it gets only under fewest-drains, and its kubelet must stay within kubeadm's skew.
+// Nor may the cluster go past a hop at whose drain it has a hook to run.
 func Reachable(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) []cluster.Hop {
 	p := ChoiceOf(facts, hops, options).p
 	for i, hop := range hops {
@@ -113,7 +115,10 @@ func Reachable(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options
 			missesKubeadm := options.Kubelets != cluster.FewestDrains && max(node.Kubelet.Minor(), node.Host.Managed.Minor()) < hop.Kubernetes.Minor()-1
 			// A later version of a distribution must not be recorded before the add-ons that wait for these workers.
 			overtakes := !hop.TouchesNodes() && hop.Distribution != hop.From.Distribution && node.Kubelet.Less(hop.Kubernetes)
-			return !hop.Finishing && (missesKubeadm || overtakes || node.Kubelet.Minor() < route.OldestKubelet(hop.Kubernetes))
+			missesHook := slices.ContainsFunc(hops[:i], func(passed cluster.Hop) bool {
+				return options.HooksDrains(passed) && node.Kubelet.Less(passed.Kubernetes)
+			})
+			return !hop.Finishing && (missesKubeadm || overtakes || missesHook || node.Kubelet.Minor() < route.OldestKubelet(hop.Kubernetes))
 		}) {
 			return hops[:i]
 		}

@@ -1,17 +1,21 @@
 package preflight
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 func configurationChecks() group {
-	return group{title: "The configuration file", checks: []check{groupEmpty()}}
+	return group{title: "The configuration file", checks: []check{groupEmpty(), groupMemberUnknown(), scopeMissed(), notInRoute()}}
 }
 
 func kubeletsDeferred() check {
 	return check{
 		id: "kubelets-deferred", severity: cluster.Info, title: "Workers' kubelets skip minors",
-		about: "With `--kubelets fewest-drains` a worker's kubelet moves only when kubeadm would refuse it, and at the end.",
+		about: "With `--kubelets fewest-drains` a worker's kubelet moves only when kubeadm would refuse it, and at the end. " +
+			"A hook around drains that names a hop makes it move at that hop too.",
 		run: func(in Input) []cluster.Finding {
 			if in.Options.Kubelets != cluster.FewestDrains || len(in.onNodes().Route) < 2 {
 				return nil
@@ -33,6 +37,27 @@ func groupEmpty() check {
 				if len(in.Facts.Matching(group.Nodes...)) == 0 {
 					found = append(found, cluster.Finding{
 						Objects: []string{group.Name}, Message: "These groups hold no node", Fix: "Correct their nodes in " + in.Options.File + ".",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+func groupMemberUnknown() check {
+	return check{
+		id: "group-member-unknown", severity: cluster.Blocker, title: "A name or selector in a group chooses no node",
+		about: "The node that was meant would be drained together with the rest of its group. " +
+			"A name is the node's, which need not be its host's in the inventory.",
+		run: func(in Input) (found []cluster.Finding) {
+			for _, group := range in.Options.Groups {
+				unknown := slices.DeleteFunc(slices.Clone(group.Nodes), func(text string) bool { return len(in.Facts.Matching(text)) > 0 })
+				if len(unknown) > 0 && len(unknown) < len(group.Nodes) { // otherwise it is group-empty
+					found = append(found, cluster.Finding{
+						Objects: unknown, Message: "These names and selectors in groups choose no node",
+						Detail: "the group " + group.Name + " lists " + strings.Join(unknown, "; "),
+						Fix:    "Correct them in " + in.Options.File + "; `kubectl get nodes --show-labels` lists what there is.",
 					})
 				}
 			}

@@ -13,7 +13,9 @@ func (p *planner) hopsTo(end *visit) (hops []cluster.Hop, problem *cluster.Probl
 	running := p.runningAtStart()
 	target := p.releases[end.release]
 	if p.facts != nil {
-		if reasons := unfinished(p.facts, target.Kubernetes == p.start.Kubernetes); len(reasons) > 0 {
+		// A kubelet on an older patch goes straight to the next hop, unless a hook waits for it at this release.
+		hooked := p.HooksDrains(cluster.Hop{Release: p.start.Release, From: p.From, Finishing: true})
+		if reasons := unfinished(p.facts, hooked || target.Kubernetes == p.start.Kubernetes); len(reasons) > 0 {
 			if problem := p.checkMirrors(p.start.Kubernetes); problem != nil {
 				return nil, problem
 			}

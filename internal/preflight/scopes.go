@@ -1,0 +1,124 @@
+package preflight
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/plan"
+)
+
+func scopeMissed() check {
+	return check{
+		id: "scope-missed", severity: cluster.Blocker, title: "An add-on or hook is for a version that the route passes by",
+		about: "Its `kubernetes` is another patch than the route takes in that minor, its `distribution` is one that the route " +
+			"leaves out, or it waits for a drain in a step that drains no node. It would never run.",
+		run: func(in Input) (found []cluster.Finding) {
+			for _, entry := range unusedEntries(in) {
+				if entry.missed {
+					found = append(found, cluster.Finding{
+						Objects: []string{entry.name}, Message: "These add-ons and hooks would never run", Detail: entry.reason,
+						Fix: "Correct them in " + in.Options.File + ", or take the route to their versions with --via, --to or --catalog.",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+func notInRoute() check {
+	return check{
+		id: cluster.FindingNotInRoute, severity: cluster.Info, title: "An add-on or hook is left for another run",
+		about: "It is for a version before or after this route, or for drains or workers that this run leaves out. " +
+			"One file may serve several runs.",
+		run: func(in Input) (found []cluster.Finding) {
+			for _, entry := range unusedEntries(in) {
+				if !entry.missed {
+					found = append(found, cluster.Finding{
+						Objects: []string{entry.name}, Message: "The hops ahead do not use these add-ons and hooks", Detail: entry.reason,
+						Fix: "Nothing, if they are meant for another run.",
+					})
+				}
+			}
+			return found
+		},
+	}
+}
+
+// unusedEntry is an add-on or a hook that the route does not run. It is missed if no other run would either.
+type unusedEntry struct {
+	name, reason string
+	missed       bool
+}
+
+func unusedEntries(in Input) (unused []unusedEntry) {
+	note := func(kind, name, reason string, missed bool) {
+		unused = append(unused, unusedEntry{name, fmt.Sprintf("the %s %s %s", kind, name, reason), missed})
+	}
+	for _, addon := range in.Options.Addons {
+		switch {
+		case !slices.ContainsFunc(in.Route, addon.Holds):
+			note("add-on", addon.Name, describeScope(addon.Scope, in.Route), isMissed(in, addon.Scope))
+		case addon.At == cluster.AfterWorkers && addon.Holds(in.Route[len(in.Route)-1]) && leavesWorkersOut(in):
+			note("add-on", addon.Name, "waits, at the last hop, for the workers that are left out", false)
+		}
+	}
+	for _, hook := range in.Options.Hooks {
+		drains := func(hop cluster.Hop) bool { return hook.Holds(hop) && hop.TouchesNodes() }
+		switch {
+		case !slices.ContainsFunc(in.Route, hook.Holds):
+			note("hook", hook.Name, describeScope(hook.Scope, in.Route), isMissed(in, hook.Scope))
+		case hook.At.NeedsDrain() && !slices.ContainsFunc(in.Route, drains):
+			note("hook", hook.Name, fmt.Sprintf("is at %s, and its step drains no node", hook.At), hook.Scope != cluster.Scope{})
+		}
+	}
+	return unused
+}
+
+func describeScope(scope cluster.Scope, route []cluster.Hop) string {
+	wanted := scope.Kubernetes
+	if scope.Distribution != "" {
+		wanted = strings.TrimPrefix(wanted+" with the distribution "+scope.Distribution, " with ")
+	}
+	var hops []string
+	for _, hop := range route {
+		hops = append(hops, hop.String())
+	}
+	return fmt.Sprintf("is for %s, and the route is %s", wanted, strings.Join(hops, ", "))
+}
+
+func leavesWorkersOut(in Input) bool {
+	choice, last := plan.ChoiceOf(in.Facts, in.Route, in.Options), in.Route[len(in.Route)-1]
+	return last.TouchesNodes() && slices.ContainsFunc(in.Facts.Nodes, func(node *cluster.Node) bool {
+		return node.Host != nil && node.Kubelet.Less(last.Kubernetes) && !choice.MayDrain(node, last)
+	})
+}
+
+// isMissed tells, of a scope that chooses no hop, a mistake from one that is meant for an earlier or a later run.
+// The checks run again before each hop, when the route holds only the hops that are left.
+func isMissed(in Input, scope cluster.Scope) bool {
+	from, last := in.Route[0].From, in.Route[len(in.Route)-1]
+	// Such a route may end short of the operator's target.
+	goesOn := in.Options.Partial() || last.Finishing
+	passesBy := func(wanted, from, last cluster.Version) bool {
+		return from.Less(wanted) && (!last.Less(wanted) || wanted.Series() == last.Series() && !goesOn)
+	}
+	takesMinor := slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool {
+		return hop.TouchesNodes() && hop.Kubernetes.Series() == firstRelease(scope.Kubernetes).Series()
+	})
+	switch wanted := firstRelease(scope.Distribution); {
+	case scope.Distribution == "":
+		return takesMinor && passesBy(cluster.VersionOf(scope.Kubernetes), from.Kubernetes, last.Kubernetes)
+	case last.Distribution == "": // there is no catalog
+		return !last.Finishing && (scope.Kubernetes == "" || takesMinor)
+	default:
+		return wanted.IsZero() || passesBy(wanted, cluster.VersionOf(from.Distribution), cluster.VersionOf(last.Distribution))
+	}
+}
+
+// firstRelease reads a version whose last numbers may be left out.
+func firstRelease(typed string) cluster.Version {
+	return cluster.VersionOf(typed + strings.Repeat(".0", max(0, 2-strings.Count(typed, "."))))
+}
