@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,25 +11,19 @@ import (
 )
 
 // recordBaseline notes what is broken before the first attempt at a drain, and adds the workloads of later ones.
-func (r *run) recordBaseline(ctx context.Context, step cluster.Step) error {
-	pods, err := r.config.API.Evictable(ctx, step.Node)
-	if err != nil {
-		return err
-	}
-	if err := r.mayEvict(pods); err != nil {
-		return err
-	}
+func (r *run) recordBaseline(ctx context.Context, step cluster.Step, on nodePods) error {
 	before, again := r.journal.Baseline(step.Node)
-	for _, pod := range pods {
-		known := slices.ContainsFunc(before.Workloads, func(w journal.Evicted) bool { return w.Workload == pod.Owner })
-		if known || pod.Unmanaged || pod.Finished {
+	for _, pod := range on.pods {
+		workload := on.workloads[pod.Owner]
+		if workload == nil || slices.ContainsFunc(before.Workloads, func(w journal.Evicted) bool { return w.Workload == pod.Owner }) {
 			continue
 		}
-		missing, err := r.config.API.Missing(ctx, pod.Owner)
-		if err != nil {
-			return err
+		// Under a budget, other nodes of the wave may have replicas away, and wait for those themselves.
+		evicted := journal.Evicted{Workload: pod.Owner, Missing: workload.Missing()}
+		if r.oneAtATime(pod, workload) {
+			evicted.Missing = workload.broken
 		}
-		before.Workloads = append(slices.Clip(before.Workloads), journal.Evicted{Workload: pod.Owner, Missing: missing})
+		before.Workloads = append(slices.Clip(before.Workloads), evicted)
 	}
 	if !again {
 		residents, err := r.config.API.Residents(ctx, step.Node)
@@ -48,17 +43,45 @@ func (r *run) recordBaseline(ctx context.Context, step cluster.Step) error {
 // settle waits until each workload that lost a pod has as many ready replicas as before.
 func (r *run) settle(ctx context.Context, step cluster.Step) error {
 	before, _ := r.journal.Baseline(step.Node)
-	return r.watch(ctx, step, "", idleTick, workloadLimit, func() (string, error) {
-		for _, workload := range before.Workloads {
-			name := workload.Namespace + "/" + workload.Name
-			missing, err := r.config.API.Missing(ctx, workload.Workload)
+	waiting := before.Workloads
+	err := r.watch(ctx, step, "", idleTick, workloadLimit, func() (pending string, err error) {
+		var still []journal.Evicted
+		for _, evicted := range waiting {
+			workload, err := r.replicasOf(ctx, step, evicted.Workload)
 			if err != nil {
 				return "", err
 			}
-			if missing > workload.Missing && !r.accepts(cluster.FindingNotReady, name) {
-				return fmt.Sprintf("%d more ready in %s", missing-workload.Missing, workload.Workload) + howToIgnore(name), r.brake.halted()
+			if more := workload.Missing() - evicted.Missing; more > 0 && !r.accepts(cluster.FindingNotReady, evicted.Lineage()) &&
+				!r.claims.passedOn(step.Node, evicted.Workload) {
+				still = append(still, evicted)
+				pending = cmp.Or(pending, fmt.Sprintf("%d more ready in %s", more, evicted.Workload)+howToIgnore(evicted.Lineage()))
 			}
 		}
+		if waiting = still; pending != "" {
+			return pending, r.brake.halted()
+		}
 		return r.residentsPending(ctx, step)
+	})
+	if err == nil && slices.ContainsFunc(before.Workloads, func(w journal.Evicted) bool { return keepsLonghornData(w.Workload) }) {
+		return r.awaitRebuild(ctx, step)
+	}
+	return err
+}
+
+func keepsLonghornData(workload cluster.Workload) bool { return workload.Kind == "InstanceManager" }
+
+// awaitRebuild waits for Longhorn, whose budgets guard only a volume's last healthy replica. Rook's hold until all is clean.
+func (r *run) awaitRebuild(ctx context.Context, step cluster.Step) error {
+	return r.watch(ctx, step, step.Node, idleTick, r.story().Options.DrainTimeout, func() (string, error) {
+		volumes, err := r.config.API.Rebuilding(ctx)
+		if err != nil {
+			return "", err
+		}
+		for _, volume := range volumes {
+			if !r.accepts(cluster.FindingNotReady, volume) {
+				return "Longhorn to rebuild a volume" + howToIgnore(volume), r.brake.halted()
+			}
+		}
+		return "", nil
 	})
 }

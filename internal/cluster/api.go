@@ -35,12 +35,14 @@ type API interface {
 	Uncordon(ctx context.Context, node string) error
 	// Steer sets or lifts a taint that makes new pods prefer other nodes.
 	Steer(ctx context.Context, node string, away bool) error
-	// Evict fails with a *BudgetError while a disruption budget forbids it.
+	// Evict fails with a *BudgetError while a disruption budget forbids it. A pod whose UID has gone counts as evicted.
 	Evict(ctx context.Context, pod Pod) error
 	// Delete removes a pod whatever its budget says. It keeps its grace period.
 	Delete(ctx context.Context, pod Pod) error
-	// Missing returns how many replicas of a workload are not ready.
-	Missing(ctx context.Context, workload Workload) (int, error)
+	// Replicas returns a workload's pods, and how many it should have.
+	Replicas(ctx context.Context, workload Workload) (Replicas, error)
+	// Rebuilding names the Longhorn volumes, as NAMESPACE/NAME, that have lost a replica during this hop and still lack it.
+	Rebuilding(ctx context.Context) ([]string, error)
 
 	// EditConfigMap carries out a repair, unless the text has changed since it was planned.
 	EditConfigMap(ctx context.Context, repair Repair) error

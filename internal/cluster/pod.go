@@ -15,7 +15,9 @@ type Pod struct {
 	Finished bool
 	// EmptyDir and Unmanaged mark pods whose eviction loses something.
 	EmptyDir, Unmanaged bool
-	Owner               Workload
+	// Replica marks a pod that gets a successor, and Owner is the result of WorkloadOf.
+	Replica bool
+	Owner   Workload
 	// Lineage is the result of LineageOf.
 	Lineage string
 }
@@ -31,6 +33,9 @@ type Workload struct {
 
 func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
 
+// Lineage is the workload's name in flags and findings.
+func (w Workload) Lineage() string { return w.Namespace + "/" + w.Name }
+
 // WorkloadOf returns what an operator would scale: the Deployment rather than its ReplicaSet, or else the pod itself.
 func WorkloadOf(pod *corev1.Pod) Workload {
 	owner := metav1.GetControllerOfNoCopy(pod)
@@ -45,7 +50,7 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 
 // LineageOf names a pod and those that replace it, as NAMESPACE/NAME of its workload. Consent to a loss goes by this
 // name, as an evicted pod comes back under another.
-func LineageOf(pod *corev1.Pod) string { return pod.Namespace + "/" + WorkloadOf(pod).Name }
+func LineageOf(pod *corev1.Pod) string { return WorkloadOf(pod).Lineage() }
 
 // StaysOnNode reports whether a drain leaves a pod where it is, as it does static pods and those of DaemonSets.
 func StaysOnNode(pod *corev1.Pod) bool {

@@ -13,14 +13,22 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func (c *Client) surveyBudgets(ctx context.Context, minor int) (budgets []policyv1.PodDisruptionBudget, err error) {
+func (c *Client) surveyBudgets(ctx context.Context, minor int) ([]policyv1.PodDisruptionBudget, error) {
 	if minor >= 21 {
-		err = eachItem(ctx, c.clientset.PolicyV1().PodDisruptionBudgets("").List, metav1.ListOptions{}, func(budget *policyv1.PodDisruptionBudget) {
-			budgets = append(budgets, *budget)
-		})
-		return budgets, err
+		return c.budgetsIn(ctx, metav1.NamespaceAll)
 	}
-	err = eachItem(ctx, c.clientset.PolicyV1beta1().PodDisruptionBudgets("").List, metav1.ListOptions{}, func(old *policyv1beta1.PodDisruptionBudget) {
+	return c.betaBudgetsIn(ctx, metav1.NamespaceAll)
+}
+
+func (c *Client) budgetsIn(ctx context.Context, namespace string) (budgets []policyv1.PodDisruptionBudget, err error) {
+	list := c.clientset.PolicyV1().PodDisruptionBudgets(namespace).List
+	err = eachItem(ctx, list, metav1.ListOptions{}, func(budget *policyv1.PodDisruptionBudget) { budgets = append(budgets, *budget) })
+	return budgets, err
+}
+
+func (c *Client) betaBudgetsIn(ctx context.Context, namespace string) (budgets []policyv1.PodDisruptionBudget, err error) {
+	list := c.clientset.PolicyV1beta1().PodDisruptionBudgets(namespace).List
+	err = eachItem(ctx, list, metav1.ListOptions{}, func(old *policyv1beta1.PodDisruptionBudget) {
 		budget := policyv1.PodDisruptionBudget{ObjectMeta: old.ObjectMeta, Status: policyv1.PodDisruptionBudgetStatus(old.Status)}
 		budget.Spec.MinAvailable, budget.Spec.MaxUnavailable = old.Spec.MinAvailable, old.Spec.MaxUnavailable
 		// An empty selector picks no pod in v1beta1, and every pod in v1.

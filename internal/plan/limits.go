@@ -43,15 +43,18 @@ func (p planner) withinLimits(phase cluster.Phase) cluster.Phase {
 	if phase.Parallel < 2 {
 		return phase
 	}
+	if !knowsLimits(p.Facts.Survey) {
+		phase.Parallel = 1
+		return phase
+	}
 	s := shares{map[string]int64{}, map[string]map[string]int64{}}
 	for _, task := range phase.Tasks {
 		s.takes[task.Node] = map[string]int64{}
 	}
 	p.limitGroups(s)
-	if p.Facts.Survey != nil {
-		p.limitWorkloads(s)
-		p.limitCapacity(s)
-	}
+	p.limitWorkloads(s)
+	p.limitSelected(s)
+	p.limitCapacity(s)
 	zones := map[string]string{}
 	for _, node := range p.workers {
 		zones[node.Name] = zoneOf(node)
@@ -66,6 +69,12 @@ func (p planner) withinLimits(phase cluster.Phase) cluster.Phase {
 	return phase
 }
 
+// knowsLimits is false if a list that the limits come from is missing, or incomplete. One node at a time is within them all.
+func knowsLimits(survey *cluster.Survey) bool {
+	parts := []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets, cluster.PartNodes}
+	return survey != nil && !slices.ContainsFunc(parts, func(part cluster.SurveyPart) bool { _, failed := survey.Faults[part]; return failed })
+}
+
 func (p planner) limitGroups(s shares) {
 	for _, group := range p.Options.Groups {
 		members, limit := p.Facts.Matching(group.Nodes...), "group "+group.Name
@@ -76,31 +85,17 @@ func (p planner) limitGroups(s shares) {
 	}
 }
 
-// SpareReplicas returns how many replicas of each workload without a budget may be down at once.
-func SpareReplicas(survey *cluster.Survey) map[cluster.Workload]int {
-	budgets, spare := indexBudgets(survey, shares{limits: map[string]int64{}}), map[cluster.Workload]int{}
-	for _, pods := range movablePods(survey) {
-		for _, pod := range pods {
-			if budgets.of(pod) == "" {
-				spare[cluster.WorkloadOf(pod)]++
-			}
-		}
-	}
-	for workload := range spare {
-		spare[workload]--
-	}
-	return spare
-}
-
 // limitWorkloads keeps within each budget, and never lets a workload without one lose all its replicas to one wave.
 func (p planner) limitWorkloads(s shares) {
-	budgets, spare := indexBudgets(p.Facts.Survey, s), SpareReplicas(p.Facts.Survey)
+	budgets, replicas := indexBudgets(p.Facts.Survey, s), map[cluster.Workload]int64{}
 	for node, pods := range p.movable {
 		for _, pod := range pods {
 			limit := budgets.of(pod)
 			if limit == "" {
-				limit = cluster.WorkloadOf(pod).String()
-				s.limits[limit] = int64(spare[cluster.WorkloadOf(pod)])
+				workload := cluster.WorkloadOf(pod)
+				replicas[workload]++
+				limit = workload.String()
+				s.limits[limit] = replicas[workload] - 1
 			}
 			s.take(node, limit, 1)
 		}
@@ -110,6 +105,23 @@ func (p planner) limitWorkloads(s shares) {
 			// What one node exceeds by itself it cannot share. Its drain then goes pod by pod, beside nodes with other workloads.
 			s.limits[limit] = max(1, s.limits[limit])
 			takes[limit] = min(amount, s.limits[limit])
+		}
+	}
+}
+
+// limitSelected keeps one of the nodes that a node selector chooses open, as the pods of the others can go nowhere else.
+func (p planner) limitSelected(s shares) {
+	for node, pods := range p.movable {
+		for _, pod := range pods {
+			if len(pod.Spec.NodeSelector) == 0 || s.takes[node] == nil {
+				continue
+			}
+			selector := labels.Set(pod.Spec.NodeSelector).String()
+			limit := "nodes with " + selector
+			if _, known := s.limits[limit]; !known {
+				s.limits[limit] = int64(max(1, len(p.Facts.Matching(selector))-1))
+			}
+			s.takes[node][limit] = 1
 		}
 	}
 }

@@ -10,11 +10,33 @@ import (
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
-func drainChecks() group {
-	return group{title: "Drains", checks: []check{
-		budgetNeverMet(), budgetSpent(), budgetLifted(), unmanagedPods(), emptyDirPods(),
-		podsWithNoRoom(), workloadOutage(), webhookOutage(),
-	}}
+func drainChecks() group { return group{title: "Drains", checks: checksOfDrains(drainsOf)} }
+
+// forecast says which nodes will be drained.
+type forecast func(Input) drains
+
+func checksOfDrains(drained forecast) []check {
+	return []check{
+		budgetNeverMet(drained), budgetSpent(drained), budgetLifted(drained), unmanagedPods(drained), emptyDirPods(drained),
+		replicasStuck(drained), podsWithNoRoom(drained), workloadOutage(drained), webhookOutage(drained), consentUnused(),
+	}
+}
+
+// Drains returns the findings about draining these nodes, the gravest first. It is for drains that belong to no route.
+func Drains(facts *cluster.Facts, options cluster.Options, nodes []string) []cluster.Finding {
+	if len(nodes) == 0 {
+		return nil
+	}
+	due := drains{}
+	for _, node := range nodes {
+		due[node] = cluster.Version{}
+	}
+	in := Input{Facts: facts, Options: options, Route: []cluster.Hop{{}}} // with no hop at all, nothing would block
+	var found []cluster.Finding
+	for _, check := range checksOfDrains(func(Input) drains { return due }) {
+		found = append(found, check.findings(in)...)
+	}
+	return merge(found)
 }
 
 // drains holds, by node, the first hop that drains it.
@@ -45,11 +67,10 @@ func (d drains) about(pod *corev1.Pod, object string) cluster.Finding {
 }
 
 // evictions yields each pod that will be evicted, with the start of a finding about it.
-func evictions(in Input) iter.Seq2[*corev1.Pod, cluster.Finding] {
+func (d drains) evictions(in Input) iter.Seq2[*corev1.Pod, cluster.Finding] {
 	return func(yield func(*corev1.Pod, cluster.Finding) bool) {
-		due := drainsOf(in)
 		for pod := range livePods(in.Facts.Survey) {
-			if due.evicts(pod) && !yield(pod, due.about(pod, podName(pod))) {
+			if d.evicts(pod) && !yield(pod, d.about(pod, podName(pod))) {
 				return
 			}
 		}

@@ -21,8 +21,7 @@ type budget struct {
 	liftedBy string
 }
 
-func budgetsOf(in Input, index podIndex) (budgets []budget) {
-	due := drainsOf(in)
+func budgetsOf(in Input, due drains, index podIndex) (budgets []budget) {
 	for i := range in.Facts.Survey.Budgets {
 		b := budget{PodDisruptionBudget: &in.Facts.Survey.Budgets[i]}
 		b.pods = slices.DeleteFunc(index.matching(b.Namespace, b.Spec.Selector), func(pod *corev1.Pod) bool {
@@ -88,22 +87,29 @@ func (b budget) relax(pods int) string {
 	return command("kubectl", "-n", b.Namespace, "patch", "pdb", b.Name, "--type", "merge", "-p", patch)
 }
 
-func budgetNeverMet() check {
+func budgetNeverMet(drained forecast) check {
 	return check{
 		id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
 		about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
-			"or it shares a pod with another budget; or Kubernetes cannot count its pods. kubehop never forces an eviction, " +
-			"so the drain would time out. It is a warning where kubehop's own drain may be why pods are missing.",
+			"or it shares a pod with another budget; or Kubernetes cannot count its pods. The drain would time out. " +
+			"It is a warning once `--delete-past-budget` names the pods' workload, and where kubehop's own drain may be why pods are missing.",
 		needs: append(roomParts(), cluster.PartBudgets),
 		run: func(in Input) (found []cluster.Finding) {
-			index := indexPods(in.Facts.Survey)
-			budgets, due, room, recovering := budgetsOf(in, index), drainsOf(in), roomOf(in, index), in.recovering()
+			index, due := indexPods(in.Facts.Survey), drained(in)
+			budgets, room, recovering := budgetsOf(in, due, index), roomOf(in, index), in.recovering()
 			covering := budgetsByPod(budgets)
 			for _, b := range budgets {
 				if b.liftedBy != "" {
 					continue
 				}
+				unnamed := b.workloadsNotIn(in.Options.DeletePastBudget)
 				for _, finding := range b.neverMet(due, room, covering) {
+					if len(unnamed) == 0 {
+						finding.Severity, finding.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
+						finding.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
+					} else {
+						finding.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
+					}
 					// With a plain number, the budget expects only the pods that exist at this moment.
 					if recovering && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
 						finding.Severity = cluster.Warning
@@ -114,6 +120,15 @@ func budgetNeverMet() check {
 			return found
 		},
 	}
+}
+
+func (b budget) workloadsNotIn(named []string) (others []string) {
+	for _, pod := range b.pods {
+		if workload := cluster.LineageOf(pod); !slices.Contains(named, workload) {
+			others = append(others, workload)
+		}
+	}
+	return distinct(others)
 }
 
 func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]string) (found []cluster.Finding) {
@@ -150,7 +165,7 @@ func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]stri
 	return found
 }
 
-func budgetSpent() check {
+func budgetSpent(drained forecast) check {
 	return check{
 		id: "drain-budget-spent", severity: cluster.Warning, title: "A disruption budget lets no pod go at present",
 		about: "Some of its pods are not ready. A drain waits for them, and times out if they do not recover.",
@@ -159,8 +174,8 @@ func budgetSpent() check {
 			if in.recovering() {
 				return nil
 			}
-			due := drainsOf(in)
-			for _, b := range budgetsOf(in, indexPods(in.Facts.Survey)) {
+			due := drained(in)
+			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
 				if b.liftedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
 					continue
 				}
@@ -176,14 +191,14 @@ func budgetSpent() check {
 	}
 }
 
-func budgetLifted() check {
+func budgetLifted(drained forecast) check {
 	return check{
 		id: "drain-budget-managed", severity: cluster.Info, title: "An operator manages a disruption budget",
 		about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have made way for it. Such a budget is no blocker.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
 		run: func(in Input) (found []cluster.Finding) {
-			due := drainsOf(in)
-			for _, b := range budgetsOf(in, indexPods(in.Facts.Survey)) {
+			due := drained(in)
+			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
 				if b.liftedBy != "" && b.Status.DisruptionsAllowed == 0 {
 					found = append(found, b.about(due, b.pods, "These disruption budgets hold a drain until their operator has made way", "managed by "+b.liftedBy,
 						"Check that the operator is healthy and that its data has a replica on another node.")...)

@@ -9,7 +9,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func podsWithNoRoom() check {
+func podsWithNoRoom(drained forecast) check {
 	return check{
 		id: "drain-no-room", severity: cluster.Warning, title: "A pod fits on no other node",
 		about: "A local volume, a selector, taints, anti-affinity, a host port or a lack of CPU or memory ties it to its node, " +
@@ -18,7 +18,7 @@ func podsWithNoRoom() check {
 		needs: roomParts(),
 		run: func(in Input) (found []cluster.Finding) {
 			room := roomOf(in, indexPods(in.Facts.Survey))
-			for pod, finding := range evictions(in) {
+			for pod, finding := range drained(in).evictions(in) {
 				if metav1.GetControllerOfNoCopy(pod) == nil || cluster.StorageOperatorOf(pod) != "" {
 					continue
 				}
@@ -34,37 +34,32 @@ func podsWithNoRoom() check {
 	}
 }
 
-func workloadOutage() check {
+func workloadOutage(drained forecast) check {
 	return check{
 		id: "drain-outage", severity: cluster.Warning, title: "A workload will have an outage",
-		about: "It has one replica, or all its replicas are on one node with no budget to make them leave one by one.",
-		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
+		about: "It has one replica; or its pods, all on one node, are tasks of a controller that may not run them again.",
+		needs: []cluster.SurveyPart{cluster.PartPods},
 		run: func(in Input) (found []cluster.Finding) {
-			var order []cluster.Workload
-			replicas := map[cluster.Workload][]*corev1.Pod{}
-			for pod := range livePods(in.Facts.Survey) {
-				switch w := cluster.WorkloadOf(pod); w.Kind {
-				case "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController":
-					if replicas[w] == nil {
-						order = append(order, w)
-					}
-					replicas[w] = append(replicas[w], pod)
+			due := drained(in)
+			for w, pods := range workloadsOf(in.Facts.Survey) {
+				ready := readyAmong(pods)
+				if len(ready) > 0 && !replicated(pods) {
+					pods = ready // the rest are of a rollout that has yet to take over
 				}
-			}
-			due, guarded := drainsOf(in), budgetsByPod(budgetsOf(in, indexPods(in.Facts.Survey)))
-			for _, w := range order {
-				pods := replicas[w]
-				if !due.evicts(pods[0]) || !onOneNode(pods) || cluster.StorageOperatorOf(pods[0]) != "" || len(pods) > 1 && guarded[pods[0]] != nil {
+				if !due.evicts(pods[0]) || !onOneNode(pods) || cluster.StorageOperatorOf(pods[0]) != "" || replicated(pods) {
 					continue
 				}
-				finding := due.about(pods[0], w.Namespace+"/"+w.Name)
+				finding := due.about(pods[0], w.Lineage())
 				finding.Message = "These workloads run on one node only, and are away until their evicted pods have started again"
-				finding.Fix = kubectlOn(w, "scale", "--replicas", "2") + "  # if it can run twice"
-				if len(pods) > 1 {
-					finding.Fix = command("kubectl", "-n", w.Namespace, "delete", "pod", pods[0].Name) + "  # so that it may start on another node"
-				}
-				if len(in.Facts.Nodes) == 1 {
+				switch {
+				case len(in.Facts.Nodes) == 1:
 					finding.Fix = "With one node that cannot be avoided: choose a time at which it does no harm."
+				case w.Kind == "Job" || !cluster.IsReplica(pods[0]):
+					finding.Fix = "Let " + w.String() + " finish first, if its work must not be interrupted."
+				case slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, w.Kind):
+					finding.Fix = kubectlOn(w, "scale", "--replicas", "2") + "  # if it can run twice"
+				default:
+					finding.Fix = "Give " + w.String() + " a second replica, if it can run twice."
 				}
 				found = append(found, finding)
 			}
@@ -77,14 +72,14 @@ func onOneNode(pods []*corev1.Pod) bool {
 	return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName })
 }
 
-func webhookOutage() check {
+func webhookOutage(drained forecast) check {
 	return check{
 		id: "drain-webhook", severity: cluster.Warning, title: "A drain takes an admission webhook down",
 		about: "The webhook fails closed, covers pods, evictions or nodes, and is served from one node only, or is down already. " +
 			"While it is away the pods that it covers cannot be created, which may include its own.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartWebhooks},
 		run: func(in Input) (found []cluster.Finding) {
-			due, pods := drainsOf(in), indexPods(in.Facts.Survey)
+			due, pods := drained(in), indexPods(in.Facts.Survey)
 			for _, hook := range in.Facts.Survey.Webhooks {
 				if len(due) == 0 || len(hook.Selector) == 0 && !hook.ServiceMissing {
 					continue // no drain, or endpoints that are not pods

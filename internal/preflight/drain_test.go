@@ -60,7 +60,6 @@ func TestDrainForecast(t *testing.T) {
 			}
 		}},
 		{"one replica", "drain-outage", cluster.Warning, "scale deployment db --replicas 2", func(in Input) { deploy(in, "db", "w1") }},
-		{"both replicas on one node", "drain-outage", cluster.Warning, "delete pod db-0", func(in Input) { deploy(in, "db", "w1", "w1") }},
 		{"a webhook with one replica", "drain-webhook", cluster.Warning, "served from one node", func(in Input) {
 			deploy(in, "policy", "w1")
 			hook(in, "policy")
@@ -123,12 +122,22 @@ func TestAFinishedNodeIsNextDrainedAHopLater(t *testing.T) {
 
 func TestSmallClustersCanBeUpgraded(t *testing.T) {
 	for node, in := range map[string]Input{"cp1": healthyOf(1, 0, "1.31.4", "1.32.3"), "w1": healthyOf(1, 1, "1.31.4", "1.32.3")} {
-		deploy(in, "coredns", node, node)
-		fires(t, in, "drain-no-room", cluster.Warning)
+		pods := deploy(in, "coredns", node, node)
+		for i := range pods {
+			pods[i].Namespace = "kube-system"
+			pods[i].Spec.Tolerations = []corev1.Toleration{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}
+		}
+		if node == "cp1" {
+			fires(t, in, cluster.FindingReplicas, cluster.Warning, "cannot be avoided")
+		}
 		if slices.ContainsFunc(Run(in), cluster.Finding.Blocks) {
 			t.Errorf("got %+v", Run(in))
 		}
-		protect(in, "coredns", 1)
+		deploy(in, "web", node, node)
+		if !slices.ContainsFunc(findingsOf(in, cluster.FindingReplicas), cluster.Finding.Blocks) {
+			t.Errorf("web on %s needs no consent", node)
+		}
+		protect(in, "web", 1)
 		fires(t, in, "drain-budget", cluster.Blocker, `"maxUnavailable":2`)
 	}
 }

@@ -107,7 +107,10 @@ func (a api) Heartbeat(ctx context.Context, name string) (beat string, err error
 func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, err error) {
 	err = a.onNode(ctx, Op{Name: "Evictable", Node: name}, func(n *node) {
 		for _, p := range n.pods {
-			pods = append(pods, cluster.Pod{Namespace: p.owner.Namespace, Name: p.name, UID: p.name, Ready: p.serving(), Terminating: p.terminating, Owner: p.owner.Workload, Lineage: p.owner.Namespace + "/" + p.owner.Name})
+			pods = append(pods, cluster.Pod{
+				Namespace: p.owner.Namespace, Name: p.name, UID: p.uid, Ready: p.serving(), Terminating: p.terminating,
+				Replica: true, Owner: p.owner.id(), Lineage: p.owner.id().Lineage(),
+			})
 		}
 	})
 	return pods, err
@@ -145,7 +148,7 @@ func (a api) Uncordon(ctx context.Context, name string) error {
 
 func (a api) Evict(ctx context.Context, target cluster.Pod) error {
 	return a.onAPI(ctx, Op{Name: "Evict"}, func() error {
-		if p := a.cluster.pods[target.Name]; p != nil && !p.terminating {
+		if p := a.cluster.pods[target.UID]; p != nil && !p.terminating {
 			return a.cluster.evict(p)
 		}
 		return nil
@@ -154,7 +157,7 @@ func (a api) Evict(ctx context.Context, target cluster.Pod) error {
 
 func (a api) Delete(ctx context.Context, target cluster.Pod) error {
 	return a.onAPI(ctx, Op{Name: "Delete"}, func() error {
-		if p := a.cluster.pods[target.Name]; p != nil && !p.terminating {
+		if p := a.cluster.pods[target.UID]; p != nil && !p.terminating {
 			a.cluster.terminate(p)
 		}
 		return nil
@@ -174,14 +177,26 @@ func (a api) AwaitChange(ctx context.Context, _ string, _ time.Time, _ time.Dura
 	return a.cluster.spec.Clock.Sleep(ctx, time.Second)
 }
 
-func (a api) Missing(ctx context.Context, owner cluster.Workload) (missing int, err error) {
-	err = a.onAPI(ctx, Op{Name: "Missing"}, func() error {
+func (a api) Replicas(ctx context.Context, owner cluster.Workload) (replicas cluster.Replicas, err error) {
+	err = a.onAPI(ctx, Op{Name: "Replicas"}, func() error {
 		if w := a.cluster.byOwner[owner]; w != nil {
-			missing = max(0, w.replicas-w.available())
+			replicas = a.cluster.replicasOf(w)
 		}
 		return nil
 	})
-	return missing, err
+	return replicas, err
+}
+
+func (a api) Rebuilding(ctx context.Context) (volumes []string, err error) {
+	err = a.onAPI(ctx, Op{Name: "Rebuilding"}, func() error {
+		for _, w := range a.cluster.workloads {
+			if a.cluster.now.Before(w.rebuilt) {
+				volumes = append(volumes, w.Namespace+"/pvc-"+w.Name)
+			}
+		}
+		return nil
+	})
+	return volumes, err
 }
 
 func (api) EditConfigMap(context.Context, cluster.Repair) error {

@@ -44,10 +44,13 @@ func (c *Cluster) FailNext(name string, step cluster.StepKind, output ...string)
 	c.at(func() { c.byName[name].failures[step] = slices.Clone(output) })
 }
 
-// Deploy adds a workload with a disruption budget, whose new pods take some seconds to become ready.
+// Deploy adds a Deployment with a disruption budget, whose new pods take some seconds to become ready.
 func (c *Cluster) Deploy(name string, replicas, minAvailable int, startSeconds float64) {
-	c.at(func() { c.deploy(name, replicas, minAvailable).startSeconds = startSeconds })
+	c.AddWorkload(Workload{Name: name, Replicas: replicas, MinAvailable: minAvailable, StartSeconds: startSeconds})
 }
+
+// AddWorkload adds a workload of any kind.
+func (c *Cluster) AddWorkload(w Workload) { c.at(func() { c.deploy(w) }) }
 
 // Cordon is an operator's own cordon.
 func (c *Cluster) Cordon(name string) { c.at(func() { c.byName[name].cordoned = true }) }

@@ -58,6 +58,14 @@ func (c *Cluster) State() (state State) {
 	return state
 }
 
+// FewestReady returns the lowest number of ready replicas that an eviction has left a workload with.
+func (c *Cluster) FewestReady(name string) (count int) {
+	c.at(func() {
+		count = c.workloads[slices.IndexFunc(c.workloads, func(w *workload) bool { return w.Name == name })].fewestReady
+	})
+	return count
+}
+
 // Changes counts what has happened in the cluster by itself, as time went by.
 func (c *Cluster) Changes() (count int) {
 	c.at(func() { count = c.changes })

@@ -7,6 +7,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -43,30 +44,39 @@ func (c *Cluster) survey() *cluster.Survey {
 				survey.Pods = append(survey.Pods, p.surveyed())
 			}
 		}
-		if w.minAvailable > 0 {
+		if w.MinAvailable > 0 {
 			survey.Budgets = append(survey.Budgets, w.budget())
 		}
 	}
 	return survey
 }
 
+const controlPlaneRole = "node-role.kubernetes.io/control-plane"
+
 func (n *node) surveyed() corev1.Node {
 	object := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: map[string]string{corev1.LabelHostname: n.name}}}
 	object.Spec.Unschedulable = n.cordoned
 	object.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
 	if n.controlPlane {
-		const role = "node-role.kubernetes.io/control-plane"
-		object.Labels[role] = ""
-		object.Spec.Taints = []corev1.Taint{{Key: role, Effect: corev1.TaintEffectNoSchedule}}
+		object.Labels[controlPlaneRole] = ""
+		object.Spec.Taints = []corev1.Taint{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
 	}
 	return object
 }
 
 func (p *pod) surveyed() corev1.Pod {
+	controller := p.controller()
 	object := corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		Namespace: p.owner.Namespace, Name: p.name, Labels: map[string]string{"app": p.owner.Name},
-		OwnerReferences: []metav1.OwnerReference{{Kind: p.owner.Kind, Name: p.owner.Name, Controller: new(true)}},
+		Namespace: p.owner.Namespace, Name: p.name, UID: types.UID(p.uid), Labels: map[string]string{"app": p.owner.Name},
+		OwnerReferences: []metav1.OwnerReference{{Kind: controller.Kind, Name: controller.Name, Controller: new(true)}},
 	}}
+	object.Spec = p.owner.placement()
+	if p.owner.Kind == "Deployment" {
+		object.Labels["pod-template-hash"] = p.templateHash()
+	}
+	if p.terminating {
+		object.DeletionTimestamp = &metav1.Time{}
+	}
 	object.Spec.Containers = []corev1.Container{{Name: p.owner.Name, Image: "registry.demo.invalid/" + p.owner.Name + ":1"}}
 	object.Status.Phase = corev1.PodPending
 	if p.node != nil {
@@ -78,16 +88,35 @@ func (p *pod) surveyed() corev1.Pod {
 	return object
 }
 
+func (w *workload) placement() (spec corev1.PodSpec) {
+	if w.Pinned != "" {
+		spec.NodeSelector = map[string]string{corev1.LabelHostname: w.Pinned}
+	}
+	if w.OnControlPlanes {
+		spec.Tolerations = []corev1.Toleration{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
+	}
+	if w.Apart {
+		term := corev1.PodAffinityTerm{LabelSelector: w.selector(), TopologyKey: corev1.LabelHostname}
+		apart := &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}
+		spec.Affinity = &corev1.Affinity{PodAntiAffinity: apart}
+	}
+	return spec
+}
+
+func (w *workload) selector() *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{"app": w.Name}}
+}
+
 func (w *workload) budget() policyv1.PodDisruptionBudget {
 	return policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name},
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{"app": w.Name}},
-			MinAvailable: new(intstr.FromInt(w.minAvailable)),
+			Selector:     w.selector(),
+			MinAvailable: new(intstr.FromInt(w.MinAvailable)),
 		},
 		Status: policyv1.PodDisruptionBudgetStatus{
-			ExpectedPods: int32(w.replicas), DesiredHealthy: int32(w.minAvailable), CurrentHealthy: int32(w.available()),
-			DisruptionsAllowed: int32(max(0, w.available()-w.minAvailable)),
+			ExpectedPods: int32(w.Replicas), DesiredHealthy: int32(w.MinAvailable), CurrentHealthy: int32(w.available()),
+			DisruptionsAllowed: int32(max(0, w.available()-w.MinAvailable)),
 		},
 	}
 }

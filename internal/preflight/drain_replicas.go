@@ -1,0 +1,130 @@
+package preflight
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// workloadsOf yields the live pods of each controller whose pods a drain moves.
+func workloadsOf(survey *cluster.Survey) iter.Seq2[cluster.Workload, []*corev1.Pod] {
+	return cluster.Grouped(slices.DeleteFunc(slices.Collect(livePods(survey)), func(pod *corev1.Pod) bool {
+		return metav1.GetControllerOfNoCopy(pod) == nil || cluster.StaysOnNode(pod)
+	}), cluster.WorkloadOf)
+}
+
+// replicated reports whether a workload's pods are several replicas. In a rollout, one replica has a pod in each of two ReplicaSets.
+func replicated(pods []*corev1.Pod) bool {
+	owners := map[string]bool{}
+	for _, pod := range pods {
+		owners[metav1.GetControllerOfNoCopy(pod).Name] = true
+	}
+	return cluster.IsReplica(pods[0]) && len(owners) < len(pods)
+}
+
+func readyAmong(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !podReady(pod) })
+}
+
+func replicasStuck(drained forecast) check {
+	return check{
+		id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
+		about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
+			"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
+			"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
+			"and where kubehop's own drain may be why replicas are missing.",
+		needs: append(roomParts(), cluster.PartBudgets), objectsOnly: true,
+		run: func(in Input) (found []cluster.Finding) {
+			index, due := indexPods(in.Facts.Survey), drained(in)
+			room, recovering := roomOf(in, index), in.recovering()
+			budgeted := budgetsByPod(slices.DeleteFunc(budgetsOf(in, due, index), func(b budget) bool {
+				return !cluster.KeepsPodsUp(b.PodDisruptionBudget)
+			}))
+			for workload, pods := range workloadsOf(in.Facts.Survey) {
+				if !replicated(pods) {
+					continue
+				}
+				ready := readyAmong(pods)
+				leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool { return !due.evicts(pod) || budgeted[pod] != nil })
+				for _, here := range cluster.Grouped(leaving, func(pod *corev1.Pod) string { return pod.Spec.NodeName }) {
+					reason := room.whyNotInTurn(here, len(ready), len(pods))
+					if reason == "" {
+						continue
+					}
+					name := workload.Lineage()
+					finding := due.about(here[0], name)
+					finding.Message = "These workloads cannot be kept up while a node is drained"
+					finding.Detail = workload.String() + ": " + reason
+					finding.Fix = "Let " + name + " have a ready replica on another node, or accept its outage with --ignore " +
+						cluster.FindingReplicas + ":" + name
+					switch {
+					case in.Facts.OutageUnavoidable(workload):
+						finding.Severity, finding.Fix = cluster.Warning, "With one node that cannot be avoided: choose a time at which it does no harm."
+					case slices.Contains(in.Options.DeletePastBudget, name):
+						finding.Severity, finding.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
+					case recovering && len(ready) == 1:
+						finding.Severity = cluster.Warning
+					}
+					found = append(found, finding)
+				}
+			}
+			return found
+		},
+	}
+}
+
+// whyNotInTurn says why a workload's ready replicas on one node cannot leave it one at a time. It is empty if they can.
+// One replica that fits nowhere else is no obstacle: the others serve until its node is back.
+func (r *room) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
+	if ready == 1 {
+		return fmt.Sprintf("pod %s is the only ready replica of %d", here[0].Name, replicas)
+	}
+	if len(here) == 1 {
+		return ""
+	}
+	for _, pod := range here {
+		if reason := r.whyStuck(pod); reason != "" {
+			return fmt.Sprintf("it has %d replicas on %s, and %s", len(here), pod.Spec.NodeName, reason)
+		}
+	}
+	return ""
+}
+
+func consentUnused() check {
+	return check{
+		id: "drain-consent-unused", severity: cluster.Warning, title: "A consent names no workload",
+		about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
+			"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
+		needs: []cluster.SurveyPart{cluster.PartPods},
+		run: func(in Input) (found []cluster.Finding) {
+			known := map[string]bool{}
+			for pod := range livePods(in.Facts.Survey) {
+				known[cluster.LineageOf(pod)] = true
+			}
+			check := func(name, flag string) {
+				if !known[name] {
+					found = append(found, cluster.Finding{
+						Objects: []string{name}, Message: "These consents name no workload of the cluster, so they allow nothing", Detail: flag,
+						Fix: "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",
+					})
+				}
+			}
+			for _, name := range in.Options.DeletePastBudget {
+				check(name, "--delete-past-budget "+name)
+			}
+			for _, entry := range in.Options.Ignore {
+				id, name, named := strings.Cut(entry, ":")
+				if named && slices.Contains([]string{cluster.FindingReplicas, cluster.FindingEmptyDir, cluster.FindingUnmanaged}, id) {
+					check(name, "--ignore "+entry)
+				}
+			}
+			return found
+		},
+	}
+}
