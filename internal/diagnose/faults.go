@@ -10,6 +10,11 @@ type fault struct {
 func faults() []fault {
 	return []fault{
 		{
+			signs:  []string{"this node has no working kubelet"},
+			cause:  "the node has no working kubelet, not even with its old program and settings",
+			remedy: "read `journalctl -u kubelet` on the node, and see that its container runtime is up",
+		},
+		{
 			signs:  []string{"the old kubelet does not start"},
 			cause:  "the old kubelet does not start with what the new kubeadm writes, so it has its own files back",
 			remedy: "add --kubelets every-hop",
@@ -63,6 +68,11 @@ func faults() []fault {
 			signs:  []string{"is different from docker cgroup driver"},
 			cause:  "the kubelet and the runtime use different cgroup drivers",
 			remedy: "set the same driver for both",
+		},
+		{
+			signs:  []string{"so it was taken out"},
+			cause:  "the new kubelet does not work, and the old one is back",
+			remedy: "mend what the kubelet names: in /var/lib/kubelet/config.yaml and the ConfigMap kubelet-config, or in its flags",
 		},
 		{
 			signs:  []string{"x509: certificate has expired or is not yet valid"},

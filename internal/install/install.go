@@ -44,20 +44,22 @@ func Script(step cluster.Step) string {
 		return withMethod(header, step, "staged", "runtime", "stage")
 	case cluster.StepJudge:
 		header.set("lead", strconv.FormatBool(step.Lead))
-		return withMethod(header, step, "staged", "judge")
+		return withMethod(header, step, "staged", "components", "judge")
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		header.set("node", step.Node)
 		header += variables("set -- " + shellescape.QuoteCommand(KubeadmArgs(step)) + "\n")
 		return withMethod(header, step, "staged", "mend", "proxies", "components", "usher", "kubeadm")
 	case cluster.StepKubelet:
-		return withMethod(header, step, "staged", "components", "kubelet")
+		return kubeletScript(header, step)
 	case cluster.StepKey, cluster.StepSource:
 		return sourceScript(header, step)
-	case cluster.StepRestart, cluster.StepReboot:
-		return render(header, "common", string(step.Kind))
+	case cluster.StepRestart:
+		return render(header, "common", "components", "steady", "old-kubelet", "restart-kubelet")
+	case cluster.StepReboot:
+		return render(header, "common", "reboot")
 	case cluster.StepStageEtcd, cluster.StepEtcd:
 		return etcdScript(header, step)
-	case cluster.StepPrepare, cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
+	case cluster.StepPrepare, cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart, cluster.StepRelease:
 		return restoreScript(header, step)
 	case cluster.StepHook:
 		return hookScript(step)
@@ -67,6 +69,13 @@ func Script(step cluster.Step) string {
 		return repairScript(header, step.Repair)
 	}
 	return ""
+}
+
+// kubeletScript carries a second script, which the node must be able to run after the first has died.
+func kubeletScript(header variables, step cluster.Step) string {
+	putBack := render(header, "common", "components", "steady", "old-kubelet", "put-back")
+	header += variables("print_put_back() {\n\tcat <<'PUT_BACK'\n" + putBack + "PUT_BACK\n}\n")
+	return withMethod(header, step, "staged", "components", "steady", "old-kubelet", "kubelet")
 }
 
 func etcdScript(header variables, step cluster.Step) string {

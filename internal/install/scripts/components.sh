@@ -11,6 +11,9 @@ need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, whic
 
 gone() { ! component_pid "$1"; }
 
+# replaced COMPONENT PID: another process of it runs.
+replaced() { [ "$(component_pid "$1" || echo "$2")" != "$2" ]; }
+
 # within SECONDS COMMAND...: succeeds as soon as the command does.
 within() {
 	deadline=$(($(date +%s) + $1))

@@ -1,6 +1,8 @@
 # The target binaries read their flags before they act on --version, so they can judge a configuration
 # without running it. This covers releases that no table knows.
 need_staged bin/kubelet
+# The kubelet step needs it, and by then the control plane has moved.
+[ ! -s /etc/kubernetes/manifests/kube-apiserver.yaml ] || need_pgrep
 
 reject() { fail "the target rejects a flag: $1 $version says: $(echo "$2" | grep -iE 'error|unknown|invalid|unrecognized' | head -n 1)"; }
 

@@ -8,5 +8,7 @@ flush
 
 # The API server and etcd reload their certificates; the other two read their kubeconfigs only when they start.
 for component in kube-controller-manager kube-scheduler; do
-	! pid=$(component_pid $component) || kill "$pid"
+	stopped=$(component_pid $component) || continue
+	kill "$stopped"
+	within 360 replaced $component "$stopped" || fail "$component has not come back with its new certificate; see whether the kubelet runs"
 done

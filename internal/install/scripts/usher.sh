@@ -7,7 +7,6 @@ own_api() {
 	kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$address:$(apiserver_flag secure-port)" --request-timeout 3s -n kube-system "$@"
 }
 
-etcd_replaced() { [ "$(component_pid etcd || echo "$1")" != "$1" ]; }
 mirror_pod() { own_api get pod "etcd-$node" -o 'jsonpath={.metadata.uid}'; }
 
 # Runs while kubeadm is held still, until the API server no longer needs etcd.
@@ -19,7 +18,7 @@ show_out() {
 }
 
 show_in() {
-	within 45 etcd_replaced "$member" || return 0
+	within 45 replaced etcd "$member" || return 0
 	dismiss_api "$server"
 	within 90 own_api get --raw /readyz || return 0
 	# The kubelet could not replace the mirror pod, for which kubeadm waits. A change makes it try now, not in a minute.

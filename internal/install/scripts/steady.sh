@@ -1,0 +1,62 @@
+# Whether a kubelet works, judged on the node alone: the API may be away for just this reason.
+
+# A kubelet opens its ports once it has accepted its settings and reached the runtime. Its unit may start it through a script.
+kubelet_listens() {
+	main=$(main_pid kubelet)
+	sockets=$(for process in $main $(cat "/proc/$main/task/$main/children"); do ls -l "/proc/$process/fd"; done |
+		sed -n 's/.*socket:\[\([0-9]*\)\]$/\1/p')
+	cat /proc/net/tcp /proc/net/tcp6 | awk '$4 == "0A" {print $10}' | grep -qxF "$sockets"
+} 2>/dev/null
+
+# Sets $trouble to what the kubelet has yet to do, and $processes to those of its static pods.
+look_at_kubelet() {
+	trouble="" processes=""
+	kubelet_listens || { trouble="opens no port"; return 0; }
+	for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+		[ -s "/etc/kubernetes/manifests/$component.yaml" ] || continue
+		if ! processes="$processes $(component_pid $component)" || { [ $component = kube-apiserver ] && port_closed; }; then
+			trouble="does not bring up $component"
+			return 0
+		fi
+	done
+}
+
+# stays_up SECONDS: succeeds once the kubelet and the same static pods have run for that long. It waits four minutes, as
+# kubeadm does. It counts rounds and reads no clock, which may jump after a boot.
+stays_up() {
+	started=$(main_pid kubelet) before="" calm=0
+	for _ in $(seq 240); do
+		sleep 1
+		if [ "${started:-0}" = 0 ] || [ "$(main_pid kubelet)" != "$started" ]; then
+			trouble=exits
+			return 1
+		fi
+		look_at_kubelet
+		if [ -z "$trouble" ] && [ "$processes" = "$before" ]; then calm=$((calm + 1)); else calm=0; fi
+		[ $calm -lt "$1" ] || return 0
+		before=$processes
+	done
+	trouble=${trouble:-does not keep its static pods running}
+	return 1
+}
+
+start_kubelet() {
+	systemctl daemon-reload
+	systemctl reset-failed kubelet 2>/dev/null || true
+	systemctl restart kubelet || true # kubelet_works is the judge
+}
+
+# kubelet_works SECONDS judges a kubelet that has just been started, and prints its own errors if it does not work.
+# One that exits gets two more starts, as the runtime may not be ready yet.
+kubelet_works() {
+	began=$(($(date +%s) - 2))
+	for starts_left in 2 1 0; do
+		! stays_up "$1" || return 0
+		[ "$trouble" = exits ] && [ $starts_left != 0 ] || break
+		sleep 1
+		start_kubelet
+	done
+	journalctl -u kubelet --since "@$began" --no-pager -o cat 2>/dev/null | grep -Ei '^([EF][0-9]{4} |error|panic)|Failed at step' |
+		cut -c 1-600 | tail -n 3
+	return 1
+}
