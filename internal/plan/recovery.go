@@ -18,8 +18,7 @@ func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step
 		switch {
 		case job.Kind.RunsKubeadm() && job.State == cluster.JobInterrupted:
 			broken = job.Version
-		case job.Kind == cluster.StepKubelet && job.State != cluster.JobSucceeded && !host.KubeletWorks():
-			// With a working kubelet the install can wait for its turn, and for a drain.
+		case job.Kind == cluster.StepKubelet && lacksKubelet(host, job):
 			steps = append(steps, at(job.Version).install(node)...)
 		}
 	}
@@ -27,6 +26,16 @@ func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step
 		steps = slices.Insert(steps, 0, Mend(at(broken).step(cluster.StepMend, node, "", 0)))
 	}
 	return steps
+}
+
+// lacksKubelet reports whether an install must run again at once. With a working kubelet it can wait for its turn, and for
+// a drain. One that succeeded is repeated only on a control plane whose kubelet has died since: no API may be left to
+// show that, and the install either starts the new kubelet or puts the old one back.
+func lacksKubelet(host *cluster.Host, install cluster.Job) bool {
+	if host.KubeletWorks() {
+		return false
+	}
+	return install.State != cluster.JobSucceeded || host.ControlPlane() && !host.RollingBack()
 }
 
 // Mend returns the step that puts back what an interrupted kubeadm left broken on the same node.

@@ -106,13 +106,11 @@ func (c *Cluster) script(n *node, step cluster.Step) []act {
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		return c.kubeadm(n, step)
 	case cluster.StepKubelet:
-		return []act{
-			{2, fmt.Sprintf("Unpacking kubelet (%s) over (%s) ...", version, n.kubelet), does(func() { c.beginInstall(n) })},
-			{3, fmt.Sprintf("Setting up kubelet (%s) ...", version), does(func() { n.installed = version })},
-			{1, fmt.Sprintf("kubelet %s started", version), does(func() { c.restartKubelet(n) })},
-		}
+		return c.kubeletScript(n, version)
+	case cluster.StepKey, cluster.StepSource, cluster.StepStageEtcd, cluster.StepRepair: // these change nothing that is simulated
+		return []act{{1, step.Title, nil}}
 	}
-	return []act{{1, step.Title, nil}}
+	return []act{{0, "", func() string { return fmt.Sprintf("error: the simulator knows no command for the step %q", step.Kind) }}}
 }
 
 func (c *Cluster) ranHook(step cluster.Step) {
@@ -168,7 +166,10 @@ func (c *Cluster) restartKubelet(n *node) {
 
 func (c *Cluster) startKubelet(n *node) {
 	n.kubeletUp = false
-	if n.installed.IsZero() || n.held {
+	if n.job(cluster.Step{Kind: cluster.StepKubelet, Version: n.installed}).state == cluster.JobInterrupted {
+		n.putBack()
+	}
+	if n.installed.IsZero() || n.held || n.installed == n.badKubelet {
 		return
 	}
 	for _, part := range n.components {

@@ -48,6 +48,7 @@ systemctl daemon-reload
 [ -e "$kept/on-trial" ] || keep_old_kubelet
 post_guard
 
+echo "trying kubelet $version"
 running=$(running_kubelet)
 replace_file "$dir/stage/bin/kubelet" "$kubelet"
 systemctl reset-failed kubelet 2>/dev/null || true
