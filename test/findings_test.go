@@ -34,6 +34,7 @@ func (l lab) expectFound(target string, hazards []hazard) {
 }
 
 func TestPlanNamesPlantedHazards(t *testing.T) {
+	offer(t, "1.32.3", "1.33.4", "1.34.3")
 	l := up(t, "1.31.4", 1, 5)
 	l.plan(0, "--to", "1.34.3") // the mirror assembles each image when it is first asked for
 	l.unchangedBy(func() {
@@ -95,6 +96,7 @@ func (l lab) useBinaries(node string) {
 }
 
 func TestOldClusterWithANodeOfPlainBinaries(t *testing.T) {
+	offer(t, "1.25.3")
 	l := up(t, "1.24.3", 1, 1)
 	l.plan(0, "--to", "1.25.3")
 	l.sh("cp1", "kubectl create cronjob old --image "+busybox+" --schedule '0 0 1 1 *' --dry-run=client -o yaml | sed 's,batch/v1$,batch/v1beta1,' | kubectl apply -f -")
@@ -108,6 +110,7 @@ func TestOldClusterWithANodeOfPlainBinaries(t *testing.T) {
 
 func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) {
 	const coreDNS = "registry.k8s.io/coredns/coredns:v1.12.77-homemade"
+	offer(t, "1.34.3")
 	l := up(t, "1.33.4", 1, 1)
 	l.kubectl("-n", "kube-system", "set", "image", "deployment/coredns", "coredns="+coreDNS)
 	l.editKubeadmConfig(`s/^apiServer:.*/apiServer:\n  extraArgs:\n  - {name: feature-gates, value: PodDisruptionConditions=true}/`)
@@ -130,13 +133,15 @@ func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) 
 
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.34.3"}
 	l.unchangedBy(func() {
-		l.refused(3, []string{"manifest-drift", "removed-gate", "removed-flag"}, append(upgrade, "--yes")...)
+		l.refused(3, []string{"manifest-drift", "removed-gate", "removed-flag", "backup-unencrypted"}, append(upgrade, "--yes")...)
 	})
+	upgrade = append(upgrade, "--backup-recipient", "/root/.ssh/id_ed25519.pub")
 	// With the tables overruled, the target's own programs must still refuse.
 	l.refused(3, []string{"the target rejects a flag", "nothing has changed"}, append(upgrade, "--yes", "--ignore", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...)
 
 	l.start(append(upgrade, "--fix", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...).finish(0)
 	l.expectAt("1.34.3")
+	l.kubehop(0, "backups", "verify", "--backup-identity", "/root/.ssh/id_ed25519")
 	l.mentions(l.sh("cp1", "kubectl get secret proof -o jsonpath='{.data.word}' | base64 -d"), "swordfish")
 	running := l.sh("cp1", "pgrep -af '^kube-apiserver'")
 	l.mentions(running, "--encryption-provider-config=", "--oidc-client-id=kubernetes")

@@ -72,6 +72,7 @@ func (l lab) expectAt(version string, cordoned ...string) {
 		} else {
 			l.expect(name+"'s leftovers", l.sh(name, "ls /var/lib/kubehop"), "managed")
 		}
+		l.expect(name+"'s leftover units", l.sh(name, "find /etc/systemd/system /run/systemd/system -name '*kubehop*'"), "")
 		l.expectInstalled(name, version)
 	}
 	l.expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+

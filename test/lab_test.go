@@ -5,6 +5,7 @@ package test
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,32 +23,23 @@ const (
 	busybox   = "registry.k8s.io/busybox:1"
 )
 
-// releases are those that the scenarios start from or go to.
-const releases = "1.24.3 1.25.3 1.31.4 1.32.2 1.32.3 1.33.4 1.34.3"
-
 func TestMain(m *testing.M) { os.Exit(withKubehop(m)) }
 
 // withKubehop builds the binary, unless KUBEHOP_BINARY names one outside root's home, which the bastion hides.
 func withKubehop(m *testing.M) int {
-	steps := []*exec.Cmd{exec.Command(labScript, append([]string{"prepare"}, strings.Fields(releases)...)...)}
-	if os.Getenv("KUBEHOP_BINARY") == "" {
-		dir, err := os.MkdirTemp("", "kubehop-lab-")
-		if err == nil {
-			defer os.RemoveAll(dir)
-			err = os.Setenv("KUBEHOP_BINARY", filepath.Join(dir, "kubehop"))
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			return 1
-		}
-		steps = append(steps, exec.Command("go", "build", "-o", dir, "../cmd/kubehop"))
+	if os.Getenv("KUBEHOP_BINARY") != "" {
+		return m.Run()
 	}
-	for _, step := range steps {
-		step.Stdout, step.Stderr = os.Stderr, os.Stderr
-		if err := step.Run(); err != nil {
-			fmt.Fprintln(os.Stderr, step, err)
-			return 1
-		}
+	dir, err := os.MkdirTemp("", "kubehop-lab-")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		build := exec.Command("go", "build", "-o", dir, "../cmd/kubehop")
+		build.Stdout, build.Stderr = os.Stderr, os.Stderr
+		err = errors.Join(build.Run(), os.Setenv("KUBEHOP_BINARY", filepath.Join(dir, "kubehop")))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "building kubehop:", err)
+		return 1
 	}
 	return m.Run()
 }
@@ -74,8 +66,8 @@ const (
 	binariesOverPackages
 )
 
-// offer makes releases available that only some scenarios need.
-func offer(t *testing.T, releases ...string) {
+// offer makes available the releases that a scenario goes to. The one that it starts from comes with the cluster.
+func offer(t testing.TB, releases ...string) {
 	lab{TB: t}.do(append([]string{"prepare"}, releases...)...)
 }
 

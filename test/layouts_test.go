@@ -28,6 +28,7 @@ func upKubeKey(t *testing.T, version string) lab {
 }
 
 func TestKubeKeyLayout(t *testing.T) {
+	offer(t, "1.24.3", "1.25.3")
 	l := upKubeKey(t, "1.24.1")
 	dns := l.dns()
 	if !l.plan(0, "--to", "1.25.3").names("external-etcd-old", "3.4.16") {
@@ -84,6 +85,7 @@ hooks:
 
 // One hop serves for both: the add-ons and hooks ride on it.
 func TestKubesprayLayoutWithAddonsHooksAndReboots(t *testing.T) {
+	offer(t, "1.32.3")
 	l := up(t, "1.31.4", 1, 1, "kubespray")
 	l.methods["cp1"], l.methods["w1"] = binaries, binaries
 	l.must(l.try(strings.ReplaceAll(rbac, "RESOURCE", "pods"), "kubectl", "create", "--field-manager=Go-http-client", "-f", "-"))

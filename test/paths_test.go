@@ -43,6 +43,7 @@ func (l lab) tryBadInput() {
 
 func TestPatchHopFromKubeKeyFileWithPasswords(t *testing.T) {
 	const password = `it's $(a) s3cret`
+	offer(t, "1.32.3")
 	l := up(t, "1.32.2", 1, 1)
 	for _, node := range l.hosts() {
 		l.must(l.try("ops:"+password+"\n", "sh", node, "chpasswd"))
@@ -89,6 +90,7 @@ spec:
 }
 
 func TestBadInputThenAWorkerAheadOfTheControlPlane(t *testing.T) {
+	offer(t, "1.33.4", "1.34.3")
 	l := up(t, "1.32.3", 1, 2)
 	l.tryBadInput()
 	l.sh("w2", `sed -i s/v1.32/v1.33/ /etc/apt/sources.list.d/kubernetes.list

@@ -14,6 +14,7 @@ import (
 )
 
 func TestKilledAtRandomMomentsOverTwoHops(t *testing.T) {
+	offer(t, "1.33.4", "1.34.3")
 	l := up(t, "1.32.3", 1, 2)
 	l.kubectl("cordon", "w2")
 	l.deployWeb()
@@ -43,6 +44,7 @@ func TestKilledAtRandomMomentsOverTwoHops(t *testing.T) {
 }
 
 func TestCutConnectionsLostJournalAndWorkerPowerCut(t *testing.T) {
+	offer(t, "1.33.4", "1.34.3")
 	l := up(t, "1.32.3", 1, 1)
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.33.4"}
 	run := l.start(upgrade...)
@@ -82,6 +84,7 @@ func TestCutConnectionsLostJournalAndWorkerPowerCut(t *testing.T) {
 }
 
 func TestFullStateDiskAndControlPlanePowerCut(t *testing.T) {
+	offer(t, "1.34.3")
 	l := up(t, "1.33.4", 1, 1)
 	state := t.TempDir()
 	l.check(syscall.Mount("tmpfs", state, "tmpfs", 0, "size=64m"))

@@ -47,6 +47,7 @@ func (l lab) expectRestored(version string) {
 
 // A hop on three control planes takes long, so one cluster serves for all that needs them.
 func TestThreeSchedulableControlPlanesBehindAFloatingAddress(t *testing.T) {
+	offer(t, "1.34.3")
 	l := up(t, "1.33.4", 3, 1, "floating")
 	l.mark("before")
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.34.3"}

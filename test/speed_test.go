@@ -46,6 +46,7 @@ func (r race) target() string { return r.hops[len(r.hops)-1] }
 
 // measure times an upgrade to the end of its command.
 func (r race) measure(b *testing.B, upgrade func(lab) (evictions int)) time.Duration {
+	offer(b, r.hops...)
 	l := up(b, r.from, r.controlPlanes, r.workers)
 	l.deploySlowWeb(r.replicas, r.stopSeconds)
 	stopWeb, stopAPI := l.requestWeb(), func() (answered, lost int) { return 0, 0 }

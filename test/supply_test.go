@@ -18,7 +18,7 @@ func (l lab) keyFile(name string) string {
 }
 
 func TestFrom121WithNoPackagesBelow124(t *testing.T) {
-	offer(t, "1.21.2", "1.22.4", "1.23.6")
+	offer(t, "1.21.2", "1.22.4", "1.23.6", "1.24.3")
 	l := up(t, "1.21.2", 1, 1)
 	// kubeadm wrote this flag on nodes that began with Docker, and kubelet 1.24 rejects it.
 	l.sh("w1", `sed -i 's/ARGS="/&--network-plugin=cni /' /var/lib/kubelet/kubeadm-flags.env; systemctl restart kubelet`)
@@ -60,7 +60,7 @@ func TestDnfZypperAndAnExpiredKey(t *testing.T) {
 }
 
 func TestSingleNodeWithoutKubeProxyFromABundle(t *testing.T) {
-	offer(t, "1.30.3")
+	offer(t, "1.30.3", "1.31.4", "1.32.3")
 	l := up(t, "1.30.3", 1, 0)
 	l.kubectl("taint", "node", "cp1", "node-role.kubernetes.io/control-plane-")
 	l.kubectl("-n", "kube-system", "delete", "daemonset", "kube-proxy", "--cascade=foreground")

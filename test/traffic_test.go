@@ -11,9 +11,35 @@ import (
 
 func (l lab) deployWeb() { l.deploySlowWeb(4, 5) }
 
-// deploySlowWeb starts replicas with a budget of half. Like any real server, each goes on serving for some seconds
-// after it is told to stop.
+// deploySlowWeb starts replicas with a budget of half.
 func (l lab) deploySlowWeb(replicas, stopSeconds int) {
+	l.Helper()
+	l.deployBareWeb(replicas, stopSeconds)
+	l.kubectl("create", "pdb", "web", "--selector", "app=web", "--min-available", "50%")
+	l.eventually("kubectl wait pdb/web --for=condition=DisruptionAllowed --timeout=5s")
+}
+
+// deployPairOn starts two replicas with no budget on one of two workers. They stop in less time than a successor needs to
+// start, so evicting both at once loses requests.
+func (l lab) deployPairOn(node, other string) {
+	l.Helper()
+	l.kubectl("cordon", other)
+	l.deployBareWeb(2, 3)
+	l.kubectl("patch", "deployment", "web", "--type=json", "-p",
+		`[{"op": "add", "path": "/spec/template/spec/containers/0/readinessProbe/initialDelaySeconds", "value": 8}]`)
+	l.kubectl("rollout", "status", "deployment/web", "--timeout=3m")
+	l.eventually(`[ "$(kubectl get pods -l app=web -o name | wc -l)" = 2 ]`)
+	l.kubectl("uncordon", other)
+	l.expect("the replicas' nodes", l.webNodes(), node+" "+node)
+}
+
+func (l lab) webNodes() string {
+	return l.kubectl("get", "pods", "-l", "app=web", "-o", "jsonpath={.items[*].spec.nodeName}")
+}
+
+// deployBareWeb starts replicas with no budget. Like any real server, each goes on serving for some seconds after it is
+// told to stop.
+func (l lab) deployBareWeb(replicas, stopSeconds int) {
 	l.Helper()
 	l.apply(`
 apiVersion: apps/v1
@@ -36,11 +62,6 @@ apiVersion: v1
 kind: Service
 metadata: {name: web}
 spec: {selector: {app: web}, clusterIP: 10.96.0.80, ports: [{port: 80}]}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {name: web}
-spec: {minAvailable: 50%, selector: {matchLabels: {app: web}}}
 `)
 	l.kubectl("rollout", "status", "deployment/web", "--timeout=3m")
 	l.eventually("curl -fsS -m 2 http://10.96.0.80/")
@@ -49,7 +70,7 @@ spec: {minAvailable: 50%, selector: {matchLabels: {app: web}}}
 // requestWeb asks the service five times a second, for an hour at most. The result stops it and counts the answers.
 func (l lab) requestWeb() (stop func() (answered, lost int)) {
 	l.Helper()
-	l.sh("cp1", `systemd-run --unit requests -p RuntimeMaxSec=3600 sh -c '
+	l.sh("cp1", `systemd-run --collect --unit requests -p RuntimeMaxSec=3600 sh -c '
 		while sleep 0.2; do curl -fsS -m 5 http://10.96.0.80/ || date +"lost at %T"; done >/var/tmp/requests 2>/var/tmp/request-errors'`)
 	return func() (answered, lost int) {
 		log := l.sh("cp1", "systemctl stop requests; cat /var/tmp/requests") + "\n"

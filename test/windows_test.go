@@ -10,6 +10,7 @@ const fussyKubelet = `mkdir -p /etc/systemd/system/kubelet.service.d; cd /etc/sy
 	systemctl daemon-reload`
 
 func TestAnUpgradeAcrossSeveralWindowsWithFewestDrains(t *testing.T) {
+	offer(t, "1.33.4", "1.34.3")
 	l := up(t, "1.32.3", 1, 4)
 	l.deploySlowWeb(8, 5)
 	stop := l.requestWeb()

@@ -14,6 +14,7 @@ import (
 
 func TestWizardTakesTwoHopsWithoutLosingARequest(t *testing.T) {
 	const enter = "\r"
+	offer(t, "1.33.4", "1.34.3")
 	l := up(t, "1.32.3", 3, 2)
 	l.deployWeb()
 	stopRequests := l.requestWeb()

@@ -8,11 +8,11 @@ MIRRORED="pkgs.k8s.io apt.kubernetes.io dl.k8s.io registry.k8s.io k8s.gcr.io git
 
 need_tools() {
 	local tool
-	for tool in debootstrap ip ssh gpg apt-ftparchive openssl rpmbuild createrepo_c; do
+	for tool in debootstrap ip ssh gpg apt-ftparchive openssl pgrep rpmbuild createrepo_c; do
 		command -v $tool >/dev/null && continue
 		apt-get update -qq
-		DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-			debootstrap iproute2 openssh-client gnupg apt-utils openssl rpm createrepo-c >/dev/null
+		DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 \
+			debootstrap iproute2 openssh-client gnupg apt-utils openssl procps rpm createrepo-c >/dev/null
 		break
 	done
 }
@@ -21,7 +21,9 @@ need_rootfs() {
 	[ -x "$CACHE/rootfs/usr/bin/zypper" ] && return
 	say "building the node root file system"
 	rm -rf "$CACHE/rootfs" "$CACHE/rootfs.part"
-	debootstrap --variant=minbase --include="$(echo $NODE_PACKAGES | tr ' ' ,)" bookworm "$CACHE/rootfs.part" >"$CACHE/debootstrap.log" 2>&1
+	# Its mounts are its own, so that none is left if it is killed.
+	unshare --mount debootstrap --variant=minbase --include="$(echo $NODE_PACKAGES | tr ' ' ,)" bookworm "$CACHE/rootfs.part" \
+		>"$CACHE/debootstrap.log" 2>&1 || die "$(tail -5 "$CACHE/debootstrap.log")"
 	mv "$CACHE/rootfs.part" "$CACHE/rootfs"
 }
 
@@ -43,7 +45,7 @@ need_keys() {
 	echo "$fingerprint" >"$CACHE/keys/fingerprint"
 }
 
-# go_build OUTPUT MODULE@VERSION [PACKAGE]
+# go_build OUTPUT MODULE@VERSION [PACKAGE]. Inlining and debugging data cost more time to compile than they save here.
 go_build() {
 	[ -x "$1" ] && return
 	say "building $2"
@@ -52,7 +54,7 @@ go_build() {
 		cd "$CACHE/src/${2//\//_}" || exit
 		[ -f go.mod ] || go mod init build
 		go get "$2"
-		CGO_ENABLED=0 go build -mod=mod -ldflags=-s -o "$1" "${3:-${2%@*}}"
+		CGO_ENABLED=0 go build -mod=mod -gcflags='all=-l -dwarf=false' -ldflags=-s -o "$1" "${3:-${2%@*}}"
 	) >"$CACHE/go.log" 2>&1 || die "$(tail -5 "$CACHE/go.log")"
 }
 
@@ -162,13 +164,17 @@ build_release() (
 		-ldflags="$flags" k8s.io/kubernetes/cmd/kube{adm,let,ctl,-apiserver,-controller-manager,-scheduler,-proxy}
 )
 
+# conda_release VERSION [FLAG...]
+conda_release() {
+	micromamba create -q -y -p "$CACHE/k8s/v$1" -c conda-forge --no-deps "${@:2}" kubernetes-{server,node,client}="$1"
+}
+
 need_release() {
 	local bin=$CACHE/k8s/v$1/bin repo=$CACHE/deb/v${1%.*}
 	if [ ! -f "$CACHE/k8s/v$1/done" ]; then
 		say "fetching Kubernetes $1"
 		rm -rf "$CACHE/k8s/v$1"
-		micromamba create -q -y -p "$CACHE/k8s/v$1" -c conda-forge --no-deps \
-			kubernetes-server="$1" kubernetes-node="$1" kubernetes-client="$1" || build_release "$1"
+		conda_release "$1" || build_release "$1"
 		need_etcd "$("$bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null | sed -n 's/.*etcd://p')"
 		mkdir -p "$repo" && rm -f "$repo/Release.key"
 		each_package "$1" make_deb
@@ -200,12 +206,12 @@ need_rpms() {
 cmd_prepare() {
 	mkdir -p "$CACHE/blobs"
 	need_tools
-	need_rootfs
+	need_rootfs & # it mostly waits, so the compiler works meanwhile
+	local rootfs=$! wanted
 	need_keys
 	need_coredns
 	go_build "$CACHE/bin/crictl" sigs.k8s.io/cri-tools@v1.34.0 sigs.k8s.io/cri-tools/cmd/crictl
 	[ -x "$CACHE/bin/mirror" ] && [ -z "$(find "$HERE/mirror" -newer "$CACHE/bin/mirror")" ] || go build -C "$HERE/mirror" -o "$CACHE/bin/mirror"
-	local wanted
 	for wanted; do
 		case $wanted in
 		etcd:*) need_etcd_release "v${wanted#etcd:}" ;;
@@ -213,4 +219,5 @@ cmd_prepare() {
 		*) need_release "${wanted#v}" ;;
 		esac
 	done
+	wait $rootfs
 }

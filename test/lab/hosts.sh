@@ -121,7 +121,7 @@ cmd_run() {
 cmd_mirror() {
 	case $1 in
 	start) bastion setsid "$CACHE/bin/mirror" "$CACHE" "$NET.1" </dev/null >>"$RUN/mirror.log" 2>&1 & ;;
-	stop) pkill -f "^$CACHE/bin/mirror " ;;
+	stop) processes_of "$CACHE/bin/mirror" | xargs -r kill ;;
 	esac
 }
 

@@ -1,0 +1,75 @@
+//go:build lab
+
+package test
+
+import (
+	"testing"
+)
+
+func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
+	offer(t, "1.33.4")
+	l := up(t, "1.32.3", 1, 2)
+	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.33.4"}
+
+	l.then("the only control plane gets its API back", func(l lab) {
+		run := l.start(upgrade...)
+		run.await("cp1", "upgrade-apply", "")
+		// The checks are over. Kubelet 1.32 knows this gate, and 1.33 exits over it.
+		l.sh("cp1", "echo KUBELET_EXTRA_ARGS=--feature-gates=AppArmor=true >/etc/default/kubelet")
+		l.mentions(run.finish(1), "unrecognized feature gate: AppArmor", "v1.32.3 is back", "left cordoned: cp1")
+		l.expectOldKubeletBack()
+	})
+	l.then("also after a power cut, with no bastion", func(l lab) {
+		run := l.start("resume", "--ignore", "removed-gate")
+		run.await("cp1", "kubelet", "finishes its requests")
+		run.kill()
+		l.eventually("! pgrep -x etcd")
+		l.do("stop", "cp1")
+		l.do("start", "cp1")
+		l.expectOldKubeletBack()
+		l.mentions(l.sh("cp1", "journalctl -u kubehop-put-back"), "Started")
+	})
+	l.sh("cp1", "rm /etc/default/kubelet")
+
+	l.deployPairOn("w1", "w2")
+	stop := l.requestWeb()
+	l.then("two replicas without a budget leave their node", func(l lab) {
+		run := l.start("resume")
+		run.await("w1", "settle", "")
+		run.kill()
+		l.expect("the kubelets", l.kubelets(), "v1.33.4 v1.33.4 v1.32.3")
+		l.expect("the replicas' nodes", l.webNodes(), "w2 w2")
+	})
+	l.expectNoneLost(stop)
+
+	stop = l.requestWeb()
+	l.then("a rollback is abandoned, and the upgrade goes on", func(l lab) {
+		l.mark("after")
+		back := l.rollback()
+		back.await("w1", "kubelet-health", "")
+		back.kill()
+		l.expect("w1's kubelet", l.sh("w1", "kubelet --version"), "Kubernetes v1.32.3")
+		l.refused(3, []string{"a rollback of this cluster is unfinished"}, append(upgrade, "--yes")...)
+		l.kubehop(0, "rollback", "-i", inventory, "--abandon", "--yes")
+		l.start("resume").finish(0)
+		l.expectAt("1.33.4")
+		l.kubectl("get", "secret", "after")
+	})
+	l.expectNoneLost(stop)
+}
+
+func (l lab) kubelets() string {
+	return l.kubectl("get", "nodes", "-o", "jsonpath={..kubeletVersion}")
+}
+
+// expectOldKubeletBack wants the new API served under the old kubelet, on a cordoned node whose packages tell the truth.
+func (l lab) expectOldKubeletBack() {
+	l.Helper()
+	l.eventually(`[ ! -e /etc/systemd/system/kubehop-put-back.service ]
+		kubectl get --raw /readyz
+		kubectl get node cp1 | grep ' Ready,SchedulingDisabled .* v1.32.3$'
+		kubectl -n kube-system wait --for=condition=Ready pods --all --timeout=5s`)
+	l.mentions(l.kubectl("version"), "Server Version: v1.33.4")
+	l.expect("the kubelet that runs", l.sh("cp1", "/proc/$(pgrep -x kubelet)/exe --version"), "Kubernetes v1.32.3")
+	l.expectInstalled("cp1", "1.32.3")
+}
