@@ -289,7 +289,8 @@ func TestAKubeletThatDiesAfterItsStepCanStillBePutBack(t *testing.T) {
 
 func TestRenewingCertificatesWaitsForWhatItStopped(t *testing.T) {
 	n := newFakeNode(t, cluster.Apt, true)
-	renew := "kubeadm() { :; }\n" + Script(cluster.Step{Kind: cluster.StepRepair, Repair: &cluster.Repair{Kind: cluster.RenewCertificates}})
+	step := cluster.Step{Kind: cluster.StepRepair, Repair: &cluster.Repair{Kind: cluster.RenewCertificates}}
+	renew := "kubeadm() { :; }\n" + Script(step)
 	n.must(renew)
 	n.must("systemctl stop kubelet")
 	n.fails(renew, "kube-controller-manager has not come back")
