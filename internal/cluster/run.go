@@ -93,7 +93,8 @@ type Backup struct {
 	// SHA256 is the snapshot's.
 	SHA256 string `json:"sha256"`
 	// MidHop marks a backup of a half-upgraded cluster, which is no way back to the old version.
-	MidHop bool `json:"midHop,omitempty"`
+	MidHop    bool `json:"midHop,omitempty"`
+	Encrypted bool `json:"encrypted,omitempty"`
 }
 
 // Summary is how a run ended.

@@ -24,6 +24,8 @@ type Spec struct {
 	Pace float64
 	// ExternalEtcd is the version of an etcd that systemd runs on the control planes. Zero means that etcd is stacked.
 	ExternalEtcd cluster.Version
+	// EncryptsSecrets gives the API servers an EncryptionConfiguration with a local key.
+	EncryptsSecrets bool
 }
 
 // Cluster is the simulated cluster. Its state moves on only when somebody looks at it.
