@@ -11,11 +11,13 @@ import (
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
-// backedUp wants a backup for this hop that is still there, and was not taken before a long pause.
-func (r *run) backedUp(context.Context, cluster.Step) (bool, error) {
+// backedUp wants a backup for this hop that is still there, and was not taken before a long pause. A hop that has not
+// begun wants a recent one even so: retries can keep a run from ever pausing.
+func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
 	story := r.story()
 	return slices.ContainsFunc(backupsOfHop(story), func(taken cluster.Backup) bool {
-		return !taken.Taken.Before(story.Woken) && backup.Exists(taken)
+		old := r.config.Clock.Now().Sub(taken.Taken) > journal.LongPause && !r.midHop(step.Version)
+		return !old && !taken.Taken.Before(story.Woken) && backup.Exists(taken)
 	}), nil
 }
 
@@ -26,7 +28,7 @@ func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 // takeBackup takes and journals a backup with the run's facts and options. The request only says which kind it is.
 func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.Request) error {
 	request.Hosts, request.Etcd, request.Facts, request.Options = r.config.Hosts, r.config.Etcd, r.facts, r.story().Options
-	request.Dir, request.Volatile = r.config.Store.BackupDir(r.id), r.config.Store.Volatile
+	request.Dir, request.Volatile = r.backupDir(), r.config.Store.Volatile
 	var taken cluster.Backup
 	err := r.patiently(ctx, step, healthLimit, func() (err error) {
 		request.Time = r.config.Clock.Now()
