@@ -38,7 +38,7 @@ func (s *pathScreen) settings() []setting {
 	if s.facts.Config.ExternalEtcd {
 		all = append(all, setting{"e", s.dim("External etcd ") + s.bold(etcdChoice(options)), []binding{bind("e", "upgrade the external etcd, or not", s.switchEtcd)}})
 	}
-	return all
+	return append(all, s.backupSetting())
 }
 
 func etcdChoice(options cluster.Options) string {

@@ -57,7 +57,7 @@ func backupFacet(backups []cluster.Backup) facet {
 		lines = append(lines, "  "+line)
 	}
 	if len(lines) > 0 {
-		lines = append(lines, "They hold every Secret of the cluster: keep them safe.")
+		lines = append(lines, cluster.BackupAdvice(backups))
 	}
 	return facet{"Backups", strings.Join(lines, "\n")}
 }

@@ -72,7 +72,7 @@ func writeSummary(w io.Writer, summary *cluster.Summary) {
 		backups = append(backups, backup.Dir)
 	}
 	if len(backups) > 0 {
-		list("Backups", append(backups, "They hold every Secret of the cluster: guard them, and delete them when you are sure.")...)
+		list("Backups", append(backups, cluster.BackupAdvice(summary.Backups))...)
 	}
 	list("Skipped", summary.Skipped...)
 	list("To do", summary.Todo...)
