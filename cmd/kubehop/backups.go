@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -21,9 +22,10 @@ import (
 type storedKind string
 
 const (
-	beforeHop   storedKind = "before-hop"
-	midHop      storedKind = "mid-hop"
-	kubeadmCopy storedKind = "kubeadm-copy"
+	beforeHop      storedKind = "before-hop"
+	midHop         storedKind = "mid-hop"
+	beforeRollback storedKind = "before-rollback"
+	kubeadmCopy    storedKind = "kubeadm-copy"
 )
 
 // result is what verify or prune made of something stored.
@@ -33,6 +35,7 @@ const (
 	whole    result = "whole"
 	damaged  result = "damaged"
 	foreign  result = "foreign"
+	noKey    result = "no-key"
 	toKeep   result = "keep"
 	toDelete result = "delete"
 	deleted  result = "deleted"
@@ -49,29 +52,40 @@ type stored struct {
 	Bytes       int64           `json:"bytes"`
 	From        cluster.Version `json:"from,omitzero"`
 	Hop         cluster.Version `json:"hop,omitzero"`
-	Result      result          `json:"result,omitempty"`
-	Reason      string          `json:"reason,omitempty"`
+	Encrypted   bool            `json:"encrypted,omitempty"`
+	// Decrypted is set where verify had a private key, and checked the contents too.
+	Decrypted bool   `json:"decrypted,omitempty"`
+	Result    result `json:"result,omitempty"`
+	Reason    string `json:"reason,omitempty"`
 }
 
 func storedBackup(saved *cluster.Saved) stored {
 	item := stored{
 		Kind: beforeHop, Cluster: saved.Cluster, ClusterName: saved.ClusterName, Dir: saved.Dir,
-		Taken: saved.Taken.UTC(), Bytes: saved.Backup().Bytes, From: saved.From.Kubernetes, Hop: saved.Hop,
+		Taken: saved.Taken.UTC(), Bytes: saved.Backup().Bytes, From: saved.From.Kubernetes, Hop: saved.Hop, Encrypted: saved.Encrypted(),
 	}
-	if saved.MidHop {
+	if saved.BeforeRollback {
+		item.Kind = beforeRollback
+	} else if saved.MidHop {
 		item.Kind = midHop
 	}
 	return item
 }
 
 func (s stored) what() string {
+	text := "kubeadm's etcd copy"
 	switch s.Kind {
 	case beforeHop:
-		return fmt.Sprintf("%s, before %s", s.From, s.Hop)
+		text = fmt.Sprintf("%s, before %s", s.From, s.Hop)
 	case midHop:
-		return "mid-hop to " + s.Hop.String()
+		text = "mid-hop to " + s.Hop.String()
+	case beforeRollback:
+		text = "before the rollback from " + s.Hop.String()
 	}
-	return "kubeadm's etcd copy"
+	if s.Encrypted {
+		text += ", encrypted"
+	}
+	return text
 }
 
 func (s stored) place() string {
@@ -87,8 +101,8 @@ type copyKeeper interface {
 	RemoveEtcdCopy(ctx context.Context, host, path string) error
 }
 
-// shelf is what the backups commands cover: the whole state directory, or one cluster with its hosts.
-type shelf struct {
+// backupSet is what the backups commands cover: the whole state directory, or one cluster with its hosts.
+type backupSet struct {
 	store    journal.Store
 	ids      []string
 	hosts    []*cluster.Host
@@ -103,8 +117,8 @@ type backupsFlags struct {
 	output format
 }
 
-// attach gives a command the flags, and has it run on the shelf that they name.
-func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, shelf, []string) error) *cobra.Command {
+// attach gives a command the flags, and has it run on the backups that they name.
+func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, backupSet, []string) error) *cobra.Command {
 	f.register(command)
 	f.output.register(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -112,7 +126,12 @@ func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, 
 		if err != nil {
 			return err
 		}
-		s := shelf{store: store, ids: store.Clusters(), output: f.output, out: command.OutOrStdout(), log: command.ErrOrStderr()}
+		ids, err := store.ClusterIDs()
+		if err != nil {
+			return err
+		}
+		backup.RemoveLeftovers()
+		s := backupSet{store: store, ids: ids, output: f.output, out: command.OutOrStdout(), log: command.ErrOrStderr()}
 		if f.inventory == "" {
 			ctx, release := untilInterrupted(command.Context())
 			defer release()
@@ -133,41 +152,53 @@ func newBackupsCommand() *cobra.Command {
 	command := new(backupsFlags).attach(&cobra.Command{
 		Use:   "backups",
 		Short: "List, verify and prune backups",
-		Long: `List the backups in the state directory. Each holds every Secret of its cluster.
+		Long: `List the backups in the state directory. Each holds every Secret of its cluster, in clear unless it is marked encrypted.
 
 With -i it connects, covers only that cluster, and adds the copies of etcd that kubeadm leaves on the control planes.`,
 		Example: `  kubehop backups
   kubehop backups verify
   kubehop backups prune -i inventory.ini --older-than 30d --dry-run`,
 		Args: cobra.NoArgs,
-	}, func(ctx context.Context, s shelf, _ []string) error { return s.list(ctx) })
-	command.AddCommand(newPruneCommand(), new(backupsFlags).attach(&cobra.Command{
-		Use:     "verify [DIR...]",
-		Short:   "Compare every file of the backups with its checksum",
-		Long:    "Compare every file of the named backups, or of all, with its checksum. It exits 3 if one is damaged.",
-		Example: "  kubehop backups verify\n  kubehop backups verify /mnt/usb/20260102-030405-before-v1.33.4",
-	}, func(ctx context.Context, s shelf, dirs []string) error { return s.verify(ctx, dirs) }))
+	}, func(ctx context.Context, s backupSet, _ []string) error { return s.list(ctx) })
+	command.AddCommand(newPruneCommand(), newVerifyCommand())
 	return command
 }
 
-func (s shelf) list(ctx context.Context) error {
+// list shows what it can, and fails if anything could not be read.
+func (s backupSet) list(ctx context.Context) error {
 	var items []stored
+	var errs []error
 	for _, id := range s.ids {
-		for _, saved := range s.backups(id) {
+		all, err := s.backups(id)
+		for _, saved := range all {
 			items = append(items, storedBackup(saved))
 		}
+		errs = append(errs, err)
 	}
 	copies, err := s.copies(ctx)
-	return cmp.Or(s.write(append(items, slices.Concat(copies...)...)), err)
+	return s.finish(append(items, slices.Concat(copies...)...), errors.Join(append(errs, err)...))
 }
 
-// backups warns of the directories that it cannot read as backups. They are never pruned.
-func (s shelf) backups(id string) []*cluster.Saved {
-	all, errs, _ := backup.Scan(s.store.BackupDir(id))
-	for _, err := range errs {
-		fmt.Fprintln(s.log, "warning:", cluster.Printable(unreadable(err).Dir+": "+unreadable(err).Reason))
+// finish writes the items, but never says that there are none where some could not be read.
+func (s backupSet) finish(items []stored, err error) error {
+	if err != nil && len(items) == 0 {
+		return err
 	}
-	return all
+	return cmp.Or(s.write(items), err)
+}
+
+// backups warns of the directories that are no backups, or have a damaged manifest. They are never pruned.
+// It fails for what the system would not let it read.
+func (s backupSet) backups(id string) ([]*cluster.Saved, error) {
+	all, unopened, err := backup.Scan(s.store.BackupDir(id))
+	for _, fault := range unopened {
+		if _, unread := errors.AsType[*fs.PathError](fault); unread && !errors.Is(fault, fs.ErrNotExist) {
+			err = errors.Join(err, fault)
+		} else {
+			fmt.Fprintln(s.log, "warning:", cluster.Printable(unreadable(fault).Dir+": "+unreadable(fault).Reason))
+		}
+	}
+	return all, err
 }
 
 func unreadable(err error) stored {
@@ -178,7 +209,7 @@ func unreadable(err error) stored {
 }
 
 // copies returns each control plane's, the oldest first, and an error for those that did not answer.
-func (s shelf) copies(ctx context.Context) (byHost [][]stored, errs error) {
+func (s backupSet) copies(ctx context.Context) (byHost [][]stored, errs error) {
 	for _, host := range s.hosts {
 		if !host.MayBeControlPlane() {
 			continue
@@ -200,47 +231,11 @@ func (s shelf) copies(ctx context.Context) (byHost [][]stored, errs error) {
 	return byHost, errs
 }
 
-func (s shelf) verify(ctx context.Context, dirs []string) error {
-	var all []*cluster.Saved
-	var errs []error
-	for _, dir := range dirs {
-		if saved, err := backup.Open(dir); err != nil {
-			errs = append(errs, err)
-		} else {
-			all = append(all, saved)
-		}
-	}
-	if len(dirs) == 0 {
-		for _, id := range s.ids {
-			more, faults, _ := backup.Scan(s.store.BackupDir(id))
-			all, errs = append(all, more...), append(errs, faults...)
-		}
-	}
-	var items []stored
-	for _, err := range errs {
-		items = append(items, unreadable(err))
-	}
-	for _, saved := range all {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		item, err := storedBackup(saved), backup.Verify(saved)
-		if err == nil && s.hosts != nil && saved.Cluster != s.ids[0] {
-			err = &cluster.Problem{Outcome: cluster.Refused, Where: saved.Dir, What: "this backup is another cluster's"}
-			item.Result = foreign
-		} else if item.Result = whole; err != nil {
-			item.Result, item.Reason = damaged, unreadable(err).Reason
-		}
-		items, errs = append(items, item), append(errs, err)
-	}
-	return cmp.Or(s.write(items), errors.Join(errs...))
-}
-
 type backupList struct {
 	Backups []stored `json:"backups"`
 }
 
-func (s shelf) write(items []stored) error {
+func (s backupSet) write(items []stored) error {
 	if s.output == jsonFormat {
 		return writeJSON(s.out, backupList{orEmpty(items)})
 	}
@@ -257,6 +252,8 @@ func (s shelf) write(items []stored) error {
 		}
 		if item.Result == toKeep {
 			row = slices.Insert(row, 0, string(toKeep)+": "+item.Reason)
+		} else if item.Result == whole && item.Encrypted && !item.Decrypted {
+			row = slices.Insert(row, 0, "whole (not decrypted)")
 		} else if item.Result != "" {
 			row = slices.Insert(row, 0, string(item.Result))
 		}

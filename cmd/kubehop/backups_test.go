@@ -36,17 +36,17 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 		return opened
 	}
 	var removed twoCopies
-	prune := func(keep uint16, change func(*shelf)) (left int, err error) {
+	prune := func(keep uint16, change func(*backupSet)) (left int, err error) {
 		opened := connect()
 		defer opened.Close()
 		id, hosts, _ := opened.Inspected()
-		s := shelf{store: store, ids: []string{id}, hosts: hosts, keeper: &removed, begun: opened.Unfinished(), output: textFormat, out: io.Discard, log: io.Discard}
+		s := backupSet{store: store, ids: []string{id}, hosts: hosts, keeper: &removed, begun: opened.Unfinished(), output: textFormat, out: io.Discard, log: io.Discard}
 		change(&s)
 		err = s.prune(t.Context(), &pruneFlags{keep: keep, yes: true})
 		all, _ := backup.List(store.BackupDir(id))
 		return len(all), err
 	}
-	untouched := func(story string, backups int, change func(*shelf)) {
+	untouched := func(story string, backups int, change func(*backupSet)) {
 		t.Helper()
 		if left, err := prune(0, change); err != nil || left != backups || len(removed) > 0 {
 			t.Fatalf("%s: %d backups left, %v removed: %v", story, left, removed, err)
@@ -58,24 +58,24 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 	if _, err := run.Reach(t.Context(), cluster.Target{Kubernetes: "1.33"}); err == nil {
 		t.Fatal("no failure")
 	}
-	if _, err := prune(0, func(*shelf) {}); cluster.OutcomeOf(err) != cluster.Locked {
+	if _, err := prune(0, func(*backupSet) {}); cluster.OutcomeOf(err) != cluster.Locked {
 		t.Fatal(err)
 	}
 	run.Close()
-	untouched("an unfinished run", 1, func(*shelf) {})
-	untouched("its journal is on another bastion", 1, func(s *shelf) { s.store.Dir = t.TempDir() })
+	untouched("an unfinished run", 1, func(*backupSet) {})
+	untouched("its journal is on another bastion", 1, func(s *backupSet) { s.store.Dir = t.TempDir() })
 
 	run = connect()
 	if _, err := run.Resume(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	run.Close()
-	all, _ := backup.List(store.BackupDir(store.Clusters()[0]))
-	untouched("another bastion's lock", len(all), func(s *shelf) { s.hosts[1].Lock = &cluster.Lock{} })
-	untouched("a rollback", len(all), func(s *shelf) { s.hosts[3].Jobs = []cluster.Job{{Kind: cluster.StepDowngrade}} })
-	untouched("a control plane is away", len(all), func(s *shelf) { s.hosts[1].Err = cluster.ErrLost })
+	all, _ := backup.List(store.BackupDir(onlyCluster(t, store)))
+	untouched("another bastion's lock", len(all), func(s *backupSet) { s.hosts[1].Lock = &cluster.Lock{} })
+	untouched("a rollback", len(all), func(s *backupSet) { s.hosts[3].Jobs = []cluster.Job{{Kind: cluster.StepDowngrade}} })
+	untouched("a control plane is away", len(all), func(s *backupSet) { s.hosts[1].Err = cluster.ErrLost })
 
-	if left, err := prune(1, func(*shelf) {}); err != nil || left != 1 || !slices.Equal(removed, twoCopies{"cp1/old", "cp2/old", "cp3/old"}) {
+	if left, err := prune(1, func(*backupSet) {}); err != nil || left != 1 || !slices.Equal(removed, twoCopies{"cp1/old", "cp2/old", "cp3/old"}) {
 		t.Errorf("%d backups left, %v removed: %v", left, removed, err)
 	}
 }

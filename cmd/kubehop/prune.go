@@ -29,11 +29,12 @@ func newPruneCommand() *cobra.Command {
 		Short: "Delete old backups, and with -i kubeadm's old copies of etcd",
 		Long: `Delete old backups, and with -i the old copies of etcd that kubeadm has left on the control planes.
 
-It shows what goes, and asks. It keeps each cluster's newest whole backup from before a hop, each host's newest copy,
-and whatever an unfinished run needs.`,
+It shows what goes, and asks. Of each cluster it keeps the newest whole backup from before a hop, the one that a rollback
+would use, the newest from before a rollback, the newest of any kind, and each host's newest copy.
+With --keep 0 it keeps only what an unfinished run needs.`,
 		Example: "  kubehop backups prune --keep 2\n  kubehop backups prune -i inventory.ini --older-than 30d --yes",
 		Args:    cobra.NoArgs,
-	}, func(ctx context.Context, s shelf, _ []string) error { return s.prune(ctx, &flags) })
+	}, func(ctx context.Context, s backupSet, _ []string) error { return s.prune(ctx, &flags) })
 	command.Flags().Uint16Var(&flags.keep, "keep", 1, "keep this `number` of the newest, for each cluster and each host")
 	command.Flags().Var(&flags.olderThan, "older-than", "delete only what is older than this, such as 30d")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would go")
@@ -41,7 +42,7 @@ and whatever an unfinished run needs.`,
 	return command
 }
 
-func (s shelf) prune(ctx context.Context, flags *pruneFlags) error {
+func (s backupSet) prune(ctx context.Context, flags *pruneFlags) error {
 	if !flags.dryRun {
 		for _, id := range s.ids {
 			unlock, err := s.lock(id)
@@ -78,7 +79,7 @@ func (s shelf) prune(ctx context.Context, flags *pruneFlags) error {
 	return err
 }
 
-func (s shelf) lock(id string) (unlock func(), err error) {
+func (s backupSet) lock(id string) (unlock func(), err error) {
 	name, bastion := operator()
 	unlock, holder, err := s.store.Lock(id, cluster.Lock{Token: rand.Text(), User: name, Host: bastion, Started: time.Now()})
 	if err == nil && unlock == nil {
@@ -101,63 +102,43 @@ func tally(items []stored, wanted result) (count int, size string) {
 }
 
 // choose reads each journal anew, now that it is locked. One that cannot be read may hide an unfinished run.
-func (s shelf) choose(ctx context.Context, retention backup.Retention) (items []stored, err error) {
+func (s backupSet) choose(ctx context.Context, retention backup.Retention) (items []stored, err error) {
 	add := func(item stored, reason string) {
 		if item.Result, item.Reason = toDelete, reason; reason != "" {
 			item.Result = toKeep
 		}
 		items = append(items, item)
 	}
-	unsettled := s.unsettled()
-	hold := unsettled // of the hosts' copies, which are listed only for one cluster
+	var busy string // for the hosts' copies, which are listed only for one cluster
 	for _, id := range s.ids {
 		journal, err := s.store.Journal(id)
 		if err != nil {
 			return nil, err
 		}
-		unfinished, unknown := journal.Run(), ""
-		if unfinished == nil || unfinished.Closed {
-			unfinished, unknown = nil, unsettled // no journal here says which backup the hosts' run needs
-		} else {
-			hold = "a run is unfinished"
+		all, err := s.backups(id)
+		if err != nil {
+			return nil, err
 		}
-		all := s.backups(id)
-		for i, reason := range retention.Reasons(id, all, unfinished) {
-			add(storedBackup(all[i]), cmp.Or(reason, unknown))
+		state := backup.ClusterState{ID: id, LastRun: journal.Run(), Hosts: s.hosts, HopBegun: s.begun != nil}
+		for i, reason := range retention.Reasons(state, all) {
+			add(storedBackup(all[i]), reason)
 		}
+		busy = state.Busy()
 	}
 	byHost, err := s.copies(ctx)
 	if err != nil {
 		fmt.Fprintln(s.log, "warning:", cluster.Printable(err.Error()))
-		hold = cmp.Or(hold, "a control plane does not answer")
+		busy = cmp.Or(busy, "a control plane does not answer")
 	}
 	for _, copies := range byHost {
 		for i, item := range copies {
-			add(item, cmp.Or(hold, retention.Spares(item.Taken, len(copies)-1-i)))
+			add(item, cmp.Or(busy, retention.KeepsByAge(item.Taken, len(copies)-1-i)))
 		}
 	}
 	return items, context.Cause(ctx)
 }
 
-// unsettled returns the hosts' reason to delete nothing, if they have one.
-func (s shelf) unsettled() string {
-	for _, host := range s.hosts {
-		switch {
-		case host.Lock != nil:
-			return "a run holds the lock on " + host.Name
-		case host.Err != nil && host.MayBeControlPlane():
-			return host.Name + " does not answer"
-		case host.RollingBack():
-			return "a rollback is unfinished"
-		}
-	}
-	if s.begun != nil {
-		return "a run is unfinished"
-	}
-	return ""
-}
-
-func (s shelf) consent(ctx context.Context, yes bool, count int, size string) error {
+func (s backupSet) consent(ctx context.Context, yes bool, count int, size string) error {
 	if yes {
 		return nil
 	}
@@ -174,7 +155,7 @@ func (s shelf) consent(ctx context.Context, yes bool, count int, size string) er
 }
 
 // remove stops at the first fault, which may be a run that has just begun.
-func (s shelf) remove(ctx context.Context, items []stored) error {
+func (s backupSet) remove(ctx context.Context, items []stored) error {
 	for i, item := range items {
 		if item.Result != toDelete {
 			continue

@@ -3,11 +3,17 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"filippo.io/age"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
 	"github.com/kubehop/kubehop/internal/backup"
@@ -19,6 +25,9 @@ import (
 
 // The files of format 1 are what users have stored. They never change: a new format gets a directory of its own.
 const format1 = "testdata/stored/1/"
+
+// Format 2 of a backup is the encrypted one.
+const format2 = "testdata/stored/2/"
 
 // wantWhole wants a value to hold all that it was read from. It may hold more.
 func wantWhole[T any](t *testing.T, stored []byte, read T) {
@@ -32,7 +41,7 @@ func wantWhole[T any](t *testing.T, stored []byte, read T) {
 
 func TestAStoredJournalOpensWhole(t *testing.T) {
 	store := journal.Store{Dir: format1 + "state"}
-	id := store.Clusters()[0]
+	id := onlyCluster(t, store)
 	runs, err := store.Histories(id)
 	text, readErr := os.ReadFile(store.Dir + "/clusters/" + id + "/journal.jsonl")
 	if err != nil || readErr != nil || len(runs) != 2 || runs[0].Closed || runs[1].Rollback == nil || !runs[1].Closed {
@@ -51,13 +60,75 @@ func TestAStoredJournalOpensWhole(t *testing.T) {
 	}
 }
 
-func TestAStoredBackupOpensWhole(t *testing.T) {
-	saved, err := backup.Open(format1 + "backup")
-	text, readErr := os.ReadFile(format1 + "backup/manifest.json")
-	if err != nil || readErr != nil {
-		t.Fatal(err, readErr)
+func onlyCluster(t *testing.T, store journal.Store) string {
+	t.Helper()
+	ids, err := store.ClusterIDs()
+	if err != nil || len(ids) != 1 {
+		t.Fatal(ids, err)
 	}
-	wantWhole(t, text, saved)
+	return ids[0]
+}
+
+func TestAStoredBackupOpensWhole(t *testing.T) {
+	for _, dir := range []string{format1 + "backup", format1 + "whole-backup", format2 + "backup"} {
+		saved, err := backup.Open(dir)
+		text, readErr := os.ReadFile(dir + "/manifest.json")
+		if err != nil || readErr != nil {
+			t.Fatal(err, readErr)
+		}
+		wantWhole(t, text, saved)
+	}
+}
+
+func TestAStoredBackupGivesARollbackItsFiles(t *testing.T) {
+	var snapshots []cluster.SavedFile
+	for _, dir := range []string{format1 + "whole-backup", format2 + "backup"} {
+		saved, err := backup.Open(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		plain, remove, err := backup.Decrypt(t.Context(), saved, []string{format2 + "key.txt"}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(remove)
+		config, err := backup.ConfigMap(plain, cluster.KubeadmConfigKey)
+		err = errors.Join(err, backup.Verify(plain), backup.CheckCertificates(plain, plain.Taken))
+		if err != nil || !strings.Contains(config, "kubernetesVersion: v1.32.3") {
+			t.Errorf("%s: %q: %v", dir, config, err)
+		}
+		snapshots = append(snapshots, plain.Snapshot)
+	}
+	if snapshots[0] != snapshots[1] {
+		t.Errorf("both are of the same etcd, and have %+v", snapshots)
+	}
+}
+
+func TestVerifyGoesAsDeepAsItsKeysAllow(t *testing.T) {
+	t.Parallel()
+	other, err := age.GenerateX25519Identity()
+	otherFile := filepath.Join(t.TempDir(), "other.txt")
+	if err := errors.Join(err, os.WriteFile(otherFile, []byte(other.String()), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		key, says string
+		exit      int
+	}{
+		{"", `"encrypted": true,\s+"result": "whole"`, 0},
+		{format2 + "key.txt", `"decrypted": true,\s+"result": "whole"`, 0},
+		{otherFile, `"result": "no-key"`, 3},
+		{format2 + "backup/manifest.json", "is no private key", 2},
+	} {
+		command := exec.Command("kubehop", "backups", "verify", "-o", "json", format2+"backup")
+		if command.Env = []string{"HOME=" + t.TempDir()}; c.key != "" {
+			command.Args = append(command.Args, "--backup-identity", c.key)
+		}
+		out, _ := command.CombinedOutput()
+		if command.ProcessState.ExitCode() != c.exit || !regexp.MustCompile(c.says).Match(out) {
+			t.Errorf("with %q: %v\n%s", c.key, command.ProcessState, out)
+		}
+	}
 }
 
 func TestAStoredInventoryOpensWhole(t *testing.T) {

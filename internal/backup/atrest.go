@@ -25,7 +25,7 @@ func refuseEncryptionAtRest(node string, archive io.ReaderAt) error {
 		return err
 	}
 	return &cluster.Problem{
-		Outcome: cluster.Refused, Where: node, What: encryption.Exposure(), Err: ErrNeedsEncryption,
+		Where: node, What: encryption.Exposure(), Err: ErrNeedsEncryption,
 		Fix: cluster.UnencryptedBackupFix + " To store them in clear all the same, add --ignore " + cluster.FindingUnencryptedBackup + ".",
 	}
 }

@@ -66,7 +66,9 @@ func Open(dir string) (*cluster.Saved, error) {
 func Scan(dir string) (all []*cluster.Saved, unopened []error, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, &cluster.Problem{Where: dir, What: "the backups cannot be listed: " + err.Error(), Fix: permissionFix, Err: err}
+		return nil, nil, &cluster.Problem{
+			Outcome: cluster.Refused, Where: dir, What: "the backups cannot be listed: " + err.Error(), Fix: permissionFix, Err: err,
+		}
 	}
 	for _, entry := range entries {
 		if !entry.IsDir() || entry.Name() == partialName {
@@ -94,12 +96,15 @@ func List(dir string) ([]*cluster.Saved, error) {
 // The backups are given oldest first.
 func ForRollback(all []*cluster.Saved, id string, hop cluster.Version) *cluster.Saved {
 	for _, saved := range slices.Backward(all) {
-		if saved.Cluster == id && saved.Hop == hop && !saved.MidHop {
+		if saved.Cluster == id && undoes(saved, hop) {
 			return saved
 		}
 	}
 	return nil
 }
+
+// undoes reports whether a rollback of the hop can use the backup.
+func undoes(saved *cluster.Saved, hop cluster.Version) bool { return saved.Hop == hop && !saved.MidHop }
 
 // ConfigMap returns the text that a key of a ConfigMap had, as NAME/KEY.
 func ConfigMap(saved *cluster.Saved, path string) (string, error) {
