@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/textfile"
 )
 
 // Load reads an inventory file, or a directory of them, and detects the format by content.
@@ -73,8 +74,8 @@ func detect(path, text string) (*source, error) {
 	case strings.Contains(text, "\x00"):
 		return nil, file.fault("check the path, or save the file as UTF-8", "not a text file")
 	}
-	if err := checkPasted(path, text); err != nil {
-		return nil, err
+	if leftover := textfile.FindLeftover(text); leftover != nil {
+		return nil, place{path, leftover.Line}.fault(leftover.Fix, "%s", leftover.What)
 	}
 	if !yamlStart.MatchString(firstStatement(text)) {
 		return &source{path: path, text: text}, nil
@@ -84,25 +85,6 @@ func detect(path, text string) (*source, error) {
 		return nil, err
 	}
 	return pickDocument(path, text, documents)
-}
-
-var noBreakSpace = regexp.MustCompile(`^[ \t-]*(?:[\w.-]+: *)?\x{a0}[\s\x{a0}]*[^\s\x{a0}#]`)
-
-// checkPasted names what copying from a web page leaves behind, as the parsers would blame something else.
-func checkPasted(path, text string) error {
-	at := place{file: path}
-	for line := range strings.Lines(text) {
-		at.line++
-		switch {
-		case strings.HasPrefix(line, "```"):
-			return at.fault("remove the lines that start with ```", "a Markdown code fence")
-		case strings.HasPrefix(line, "//"):
-			return at.fault("remove it, or start it with #", "a comment that starts with //")
-		case strings.Contains(line, "\u00a0") && noBreakSpace.MatchString(line):
-			return at.fault("replace it with a plain space", "a no-break space (U+00A0), as in text copied from a web page")
-		}
-	}
-	return nil
 }
 
 func firstStatement(text string) string {

@@ -103,7 +103,23 @@ func readFile(path string) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	return decode(text, linesOf(path))
+	objects, err := decode(text, linesOf(path))
+	// In a manifest that can be read, a leftover may be part of a value. Indenting with it moves a key to the top, though.
+	if err != nil || slices.ContainsFunc(objects, hasIndentedKey) {
+		if leftover := textfile.FindLeftover(text); leftover != nil {
+			return nil, bad(linesOf(path)(leftover.Line), leftover.What, leftover.Fix)
+		}
+	}
+	return objects, err
+}
+
+func hasIndentedKey(object *unstructured.Unstructured) bool {
+	for key := range object.Object {
+		if strings.HasPrefix(key, "\u00a0") {
+			return true
+		}
+	}
+	return false
 }
 
 func linesOf(path string) func(line int) string {

@@ -38,3 +38,13 @@ func TestAFileThatKustomizeOnlyEmbedsIsNotJudged(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
+	_, err := render(t, files{"a.yaml": object("Pod", "p") + "\u00a0\u00a0namespace: shop\n"})
+	if err == nil || !strings.Contains(err.Error(), "a.yaml:5: a no-break space") {
+		t.Error(err)
+	}
+	if _, err := render(t, files{"a.yaml": object("ConfigMap", "c") + "data:\n  page: |\n    title:\u00a0Prix\n"}); err != nil {
+		t.Error("text in a value is refused:", err)
+	}
+}

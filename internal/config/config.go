@@ -46,6 +46,10 @@ func Load(file string) (cluster.Settings, error) {
 		Groups:  readList(top, "groups", readGroup),
 		Backup:  readBackup(r.section("backup", top.value("backup"))),
 	}
+	if leftover := textfile.FindLeftover(text); r.err != nil && leftover != nil {
+		r.err = nil // the leftover is its likelier cause
+		r.fail(leftover.Line, leftover.What, leftover.Fix)
+	}
 	if r.err != nil {
 		return cluster.Settings{}, r.err
 	}

@@ -66,3 +66,15 @@ func TestManyKeysAreRefusedAtTheFirst(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestWhatPastingLeavesBehindIsNamed(t *testing.T) {
+	for text, says := range map[string]string{
+		"```yaml\npatches: /a\n```":      ":1: a Markdown code fence",
+		"version: 1\npatches:\u00a0/a\n": ":2: a no-break space",
+		"// ours\n{\"patches\": \"/a\"}": ":1: a comment that starts with //",
+	} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

@@ -41,6 +41,9 @@ type listed struct {
 func parseCatalog(path, text string) (*Catalog, error) {
 	catalog, problem := decodeCatalog(text, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	if problem != nil {
+		if leftover := textfile.FindLeftover(text); leftover != nil {
+			problem = atLine(leftover.Line, leftover.What, leftover.Fix)
+		}
 		problem.Where = joined(": ", path, problem.Where)
 		problem.What = cluster.Printable(problem.What)
 		return nil, problem
@@ -104,7 +107,8 @@ func onlyDocument(text string) (root *yaml.Node, problem *cluster.Problem) {
 
 func notYAML(err error) *cluster.Problem {
 	if repeated, ok := errors.AsType[*textfile.RepeatedKeyError](err); ok {
-		return atLine(repeated.Line, repeated.Complaint(), textfile.RepeatedKeyFix)
+		what := fmt.Sprintf("mapping key %q already defined at line %d", cmp.Or(repeated.Key, "..."), repeated.First)
+		return atLine(repeated.Line, what, textfile.RepeatedKeyFix)
 	}
 	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return badInput(typed.Errors[0], "correct the YAML")
