@@ -52,7 +52,7 @@ func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.
 		return err
 	}
 	care := "it holds every Secret of the cluster"
-	if len(request.Options.Recipients()) > 0 {
+	if taken.Encrypted {
 		care = "it is encrypted, and a rollback needs a recipient's private key"
 	}
 	r.events.about(step, cluster.Noted, "the backup is in "+taken.Dir+"; "+care)

@@ -96,7 +96,7 @@ const UnencryptedBackupFix = "Encrypt the backups: add --backup-recipient with a
 
 // BackupAdvice says how to treat a run's backups.
 func BackupAdvice(backups []Backup) string {
-	if slices.ContainsFunc(backups, func(taken Backup) bool { return true }) {
+	if slices.ContainsFunc(backups, func(taken Backup) bool { return !taken.Encrypted }) {
 		return "They hold every Secret of the cluster: keep them safe."
 	}
 	return "They are encrypted: a rollback needs a recipient's private key."
