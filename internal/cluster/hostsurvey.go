@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Places on a node that kubeadm fixes.
 const (
@@ -40,7 +43,14 @@ type HostSurvey struct {
 	OtherManifests []File
 	Patches        []File // in the order in which kubeadm applies them
 
+	// EncryptionConfig is the text of the API server's EncryptionConfiguration, or empty if it has none or the file is missing.
+	EncryptionConfig string
+
 	Certificates []Certificate
+	// UnreadCertificates are the files that should hold one of the cluster's certificates, and do not.
+	UnreadCertificates []string
+	// CopiesFault says why the users' copies of admin.conf could not be read.
+	CopiesFault string
 	// ExternalCA says that a CA's key is not on this control plane, so kubeadm renews nothing.
 	ExternalCA bool
 
@@ -56,6 +66,11 @@ type HostSurvey struct {
 	// LegacySources are the files that still name the package repositories which closed in 2024.
 	LegacySources []string
 	Images        []Image
+}
+
+// SupplyKnown reports whether the sources of the releases and images all gave an answer.
+func (s *HostSurvey) SupplyKnown() bool {
+	return s.OffersFault == "" && !slices.ContainsFunc(s.Images, func(image Image) bool { return image.Doubt != "" && !image.Guessed })
 }
 
 // File is a text file on a node.

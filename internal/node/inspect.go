@@ -20,11 +20,15 @@ var inspectScript string
 
 // Inspect asks a host about itself, in one round trip.
 func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error) {
-	found, err := h.probe(ctx, name, jobFunctions+lockFunctions()+inspectScript+inspectInstallScript+inspectEtcdScript)
+	found, err := h.strictProbe(ctx, name, jobFunctions+lockFunctions()+inspectScript+inspectInstallScript+inspectEtcdScript)
 	if err != nil {
 		return nil, err
 	}
-	return readHost(name, found), nil
+	host := readHost(name, found)
+	if host.Etcd, err = readEtcd(found.under("etcd/")); err != nil {
+		return nil, err
+	}
+	return host, nil
 }
 
 func readHost(name string, found records) *cluster.Host {
@@ -39,7 +43,6 @@ func readHost(name string, found records) *cluster.Host {
 		Managed:       cluster.VersionOf(found.word("managed")),
 		HoldsEndpoint: found.has("holds-endpoint"),
 		Rebooting:     found.has("rebooting"),
-		Etcd:          readEtcd(found.under("etcd/")),
 		Jobs:          readJobs(found.under("job/")),
 	}
 	host.KubeletArgs = strings.Split(found.word("kubelet-args"), "\n")[1:]

@@ -1,11 +1,11 @@
-pid=$(systemctl show -p MainPID kubelet 2>/dev/null | cut -d= -f2)
+pid=$(unit_property -p MainPID kubelet | cut -d= -f2)
 args=$(tr '\0' '\n' 2>/dev/null <"/proc/${pid:-0}/cmdline")
 echo "$args" | put kubelet-args
 uname -m | put arch
 
 # The kubelet that runs, or else the one that its unit would start.
 kubelet=$(readlink "/proc/${pid:-0}/exe" 2>/dev/null | sed -e 's/ (deleted)$//' -e 's/\.dpkg-[a-z]*$//')
-[ "${kubelet##*/}" = kubelet ] || kubelet=$(systemctl show -p ExecStart kubelet 2>/dev/null | sed -n 's/.*path=\([^ ;]*\).*/\1/p' | head -n 1)
+[ "${kubelet##*/}" = kubelet ] || kubelet=$(unit_property -p ExecStart kubelet | sed -n 's/.*path=\([^ ;]*\).*/\1/p' | head -n 1)
 [ "${kubelet##*/}" = kubelet ] || kubelet=$(command -v kubelet)
 [ -z "$kubelet" ] || kubelet=$(readlink -f "$kubelet")
 # The kubeadm beside it wins over a stale one earlier in PATH.
@@ -24,8 +24,9 @@ certificate() {
 	file=$(sed -n "s/^[ -]*$1: *//p" "$kubeconfig" | head -n 1)
 	[ -z "$file" ] || sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$file"
 }
-if [ -f "$kubeconfig" ]; then
-	certificate client-certificate 2>/dev/null | sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' | put kubelet-certificate
+if is_file "$kubeconfig"; then
+	must cat "$kubeconfig" >/dev/null
+	certificate client-certificate 2>/dev/null | only_certificates | put kubelet-certificate
 	{ cat /etc/kubernetes/pki/ca.crt || certificate certificate-authority; } 2>/dev/null | put ca
 fi
 put_file service-key /etc/kubernetes/pki/sa.pub
@@ -39,10 +40,15 @@ for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 		[ ! -f "$waiting" ] || put_file torn "${waiting%/*}/kube-scheduler.yaml"
 	done
 done
+setup_files() {
+	for file in /etc/kubernetes/kubeadm*.yaml /etc/kubernetes/kubeadm*.yml /etc/kubernetes/kubeadm*.conf; do
+		! is_file "$file" || must cat "$file"
+	done
+}
 # The cluster does not remember its patches, but the file that the node was set up from may.
-for patches in $(cat /etc/kubernetes/kubeadm*.yaml /etc/kubernetes/kubeadm*.yml /etc/kubernetes/kubeadm*.conf 2>/dev/null |
+for patches in $(setup_files |
 	grep -A 1 '^ *patches:' | sed -n 's/.*directory: *["'\'']*\([^"'\'' }]*\).*/\1/p') /etc/kubernetes/patches; do
-	[ -z "$(ls "$patches" 2>/dev/null)" ] || { echo "$patches" | put patches; break; }
+	! exists "$patches" || [ -z "$(must ls "$patches")" ] || { echo "$patches" | put patches; break; }
 done
 put_file rebooting /run/kubehop-rebooting
 

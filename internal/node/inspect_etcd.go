@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	_ "embed"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,12 +32,14 @@ type etcdTLS struct {
 }
 
 // readEtcd takes each setting from where etcd does: its file, or else a flag, or else a variable.
-func readEtcd(found records) *cluster.EtcdService {
+func readEtcd(found records) (*cluster.EtcdService, error) {
 	if !found.has("args") {
-		return nil
+		return nil, nil
 	}
 	var file etcdFile
-	_ = yaml.Unmarshal([]byte(found.text("config")), &file) // etcd would not start with one that cannot be read
+	if err := yaml.Unmarshal([]byte(found.text("config")), &file); err != nil {
+		return nil, fmt.Errorf("the --config-file of the unit etcd cannot be read: %w", err)
+	}
 	setting := func(fromFile, flag string) (value string) {
 		for line := range strings.Lines(found.text("environment")) {
 			if rest, ok := strings.CutPrefix(strings.TrimLeft(line, `"`), "ETCD_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))+"="); ok {
@@ -58,5 +61,5 @@ func readEtcd(found records) *cluster.EtcdService {
 		service.Files = append(service.Files, setting(tls.Certificate, prefix+"cert-file"), setting(tls.Key, prefix+"key-file"), setting(tls.CA, prefix+"trusted-ca-file"))
 	}
 	service.Files = slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(service.Files, func(path string) bool { return path == "" }))))
-	return service
+	return service, nil
 }

@@ -1,5 +1,5 @@
 # A member of an external etcd. Its settings are read from its unit, so that they are known while it is down too.
-unit=$(systemctl show -p LoadState -p ExecStart -p Environment -p EnvironmentFiles -p FragmentPath -p DropInPaths etcd 2>/dev/null)
+unit=$(unit_property -p LoadState -p ExecStart -p Environment -p EnvironmentFiles -p FragmentPath -p DropInPaths etcd)
 case $unit in *LoadState=loaded*)
 	program=$(echo "$unit" | sed -n 's/^ExecStart=.*{ path=\([^ ;]*\).*/\1/p' | head -n 1)
 	program=$(readlink -f "$program")
@@ -8,7 +8,7 @@ case $unit in *LoadState=loaded*)
 	config=$(echo "$args" | sed -n 's/.*--config-file[= ]\([^ ]*\).*/\1/p')
 	echo "$args" | put etcd/args
 	put_file etcd/config "$config"
-	{ echo "$unit" | sed -n 's/^Environment=//p' | tr ' ' '\n'; cat $files </dev/null; } 2>/dev/null |
+	{ echo "$unit" | sed -n 's/^Environment=//p' | tr ' ' '\n'; for file in $files; do ! is_file "$file" || must cat "$file"; done; } |
 		grep -E '^"?ETCD_(NAME|DATA_DIR|WAL_DIR|INITIAL_ADVERTISE_PEER_URLS|[A-Z_]*_FILE)=' | put etcd/environment
 	echo $files $config $(echo "$unit" | sed -n -e 's/^FragmentPath=//p' -e 's/^DropInPaths=//p') | put etcd/files
 	# A script may start a container, and must not be run.

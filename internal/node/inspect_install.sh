@@ -23,6 +23,12 @@ source_of() {
 
 # rpm makes a database where it finds none.
 has_rpms() { [ -n "$(ls "$(rpm -E '%{_dbpath}')")" ]; } 2>/dev/null
+# rpm exits with 1 both for a file of no package and for a database that it cannot open.
+rpm_owns() {
+	said=$(rpm -qf "$1" 2>&1) && return 0
+	case $said in *"error: "*db* | *"error: "*database*) fault "rpm failed: $said" ;; esac
+	return 1
+}
 rpm_manager() {
 	present=$(for manager in zypper dnf yum; do ! command -v $manager >/dev/null || echo $manager; done)
 	for manager in $present; do [ -z "$(source_of "$manager")" ] || echo "$manager"; done
@@ -31,9 +37,9 @@ rpm_manager() {
 
 if [ -z "$kubelet" ]; then
 	method=""
-elif grep -qsxF "$kubelet" /var/lib/dpkg/info/kubelet.list; then
+elif is_file /var/lib/dpkg/info/kubelet.list && must cat /var/lib/dpkg/info/kubelet.list | grep -xF "$kubelet" >/dev/null; then
 	method=apt
-elif has_rpms && rpm -qf "$kubelet" >/dev/null 2>&1; then
+elif has_rpms && rpm_owns "$kubelet"; then
 	method=$(rpm_manager | head -n 1)
 else # an interrupted install may have cost the package its file list
 	method=$(grep -hsxE 'apt|dnf|yum|zypper' "$root"/v*/stage/method | head -n 1)
@@ -43,7 +49,8 @@ source_of "$method" | put source-file
 
 # Each line is a package's name, its version, and "held" if it is.
 debs() {
-	dpkg-query -W -f '${Package} ${Status} ${Version}\n' kubeadm kubelet kubectl |
+	# Status 1 only says that a package is unknown, and 127 that there is no dpkg.
+	{ dpkg-query -W -f '${Package} ${Status} ${Version}\n' kubeadm kubelet kubectl || [ $? != 2 ] || must dpkg-query -W >/dev/null; } |
 		awk '$4 != "not-installed" && $4 != "config-files" {print $1, $5, ($2 == "hold" ? "held" : "")}'
 }
 rpms() {

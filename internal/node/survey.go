@@ -41,15 +41,22 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 			asking.Go(func() { supplied, supplyErr = h.askForReleases(ctx, host, route, options.Mirrors) })
 		}
 	}
+	var copies records
+	var copiesErr error
+	asking.Go(func() { copies, copiesErr = h.askForCopies(ctx, host.Name) })
 	pki := cmp.Or(config.CertificatesDir, "/etc/kubernetes/pki")
 	sent := time.Now()
-	found, err := h.probe(ctx, host.Name, surveyHeader(host, pki, runtime)+surveyScript)
+	found, err := h.strictProbe(ctx, host.Name, surveyHeader(host, pki, runtime)+surveyScript)
 	answered := time.Now()
 	asking.Wait()
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(found, copies)
 	survey := readSurvey(found, host, pki)
+	if copiesErr != nil {
+		survey.CopiesFault = cluster.Printable(copiesErr.Error())
+	}
 	survey.ClockOffset = clockOffset(found.word("clock"), sent, answered)
 	survey.Images, survey.Offers, survey.Binaries = images, supplied.offers, supplied.binaries
 	survey.Source, survey.RepositoryKey, survey.BundledEtcd = supplied.source, supplied.key, supplied.etcd
@@ -73,9 +80,10 @@ func surveyHeader(host *cluster.Host, pki, runtime string) (header string) {
 	if etcd, err := cluster.ParseManifest(host.Manifests[cluster.EtcdPod]); err == nil {
 		etcdData = cmp.Or(kubeadmconfig.EtcdDataDir(&etcd.Pod), "/var/lib/etcd")
 	}
+	encryption, _ := cluster.EncryptionConfigPath(host.Manifests[cluster.APIServer])
 	for _, variable := range [][2]string{
 		{"pki", pki}, {"etcd_data", etcdData}, {"kubelet_config", kubeletConfigPath(host)}, {"kubelet", host.Kubelet.Path},
-		{"patches", host.PatchesDir}, {"runtime", runtime},
+		{"patches", host.PatchesDir}, {"runtime", runtime}, {"encryption", encryption},
 	} {
 		header += variable[0] + "=" + shellescape.Quote(variable[1]) + "\n"
 	}
@@ -94,7 +102,7 @@ func readSurvey(found records, host *cluster.Host, pki string) *cluster.HostSurv
 		Cgroup:           map[string]int{"tmpfs": 1, "cgroup2fs": 2}[found.word("cgroup")],
 		SwapBytes:        kibibytes(found.text("swap")),
 		SwapAtBoot:       found.word("swap-at-boot") != "",
-		KubeletDisabled:  found.word("kubelet-enabled") == "disabled",
+		KubeletDisabled:  slices.Contains([]string{"disabled", "masked", "enabled-runtime"}, found.word("kubelet-enabled")),
 		IsBastion:        isThisBoot(found.text("boot")),
 		Missing:          strings.Fields(found.text("missing")),
 		Disks:            readDisks(found.under("disk/")),
@@ -103,10 +111,11 @@ func readSurvey(found records, host *cluster.Host, pki string) *cluster.HostSurv
 		KubeletFlagFiles: readFiles(found.under("flags/")),
 		OtherManifests:   readFiles(found.under("manifest/")),
 		Patches:          readFiles(found.under("patch/")),
-		Certificates:     readCertificates(found.under("certificate/"), pki),
+		EncryptionConfig: found.text("encryption-config"),
 		ExternalCA:       host.ControlPlane() && len(found.under("keyless/")) > 0,
 		LegacySources:    strings.Fields(found.text("legacy-sources")),
 	}
+	survey.Certificates, survey.UnreadCertificates = readCertificates(found.under("certificate/"), pki)
 	if found.has("kubelet-config") {
 		survey.KubeletConfig = cluster.File{Path: kubeletConfigPath(host), Text: found.text("kubelet-config")}
 	}

@@ -1,4 +1,4 @@
-# Set by the caller: pki, etcd_data, kubelet_config, kubelet, patches, runtime.
+# Set by the caller: pki, etcd_data, kubelet_config, kubelet, patches, runtime, encryption.
 date +%s | put clock
 sed -n 's/^PRETTY_NAME=//p' /etc/os-release 2>/dev/null | put os
 kernel=$(uname -r)
@@ -9,9 +9,9 @@ for config in /proc/config.gz "/boot/config-$kernel" "/usr/src/linux-$kernel/.co
 	[ ! -e "$config" ] || { put kernel-config </dev/null; break; }
 done
 stat -fc %T /sys/fs/cgroup 2>/dev/null | put cgroup
-awk 'NR > 1 {total += $3} END {printf "%.0f\n", total}' /proc/swaps 2>/dev/null | put swap
-awk '$1 !~ /^#/ && $3 == "swap" && $4 !~ /noauto/' /etc/fstab 2>/dev/null | put swap-at-boot
-systemctl is-enabled kubelet 2>/dev/null | put kubelet-enabled
+! is_file /proc/swaps || must awk 'NR > 1 {total += $3} END {printf "%.0f\n", total}' /proc/swaps | put swap
+! is_file /etc/fstab || must awk '$1 !~ /^#/ && $3 == "swap" && $4 !~ /noauto/' /etc/fstab | put swap-at-boot
+unit_property -p UnitFileState kubelet | cut -d= -f2 | put kubelet-enabled
 cat /etc/machine-id /proc/sys/kernel/random/boot_id 2>/dev/null | put boot
 for program in systemctl systemd-run tar gzip sha256sum awk find cmp curl crictl; do
 	command -v $program >/dev/null || echo $program
@@ -20,23 +20,25 @@ done | put missing
 # disk NAME PATH: the file system on which PATH lies, or would.
 disk() {
 	at=$2
-	while [ ! -e "$at" ]; do at=$(dirname "$at"); done
-	df -Pk "$at" 2>/dev/null | tail -n 1 | put "disk/$1"
+	until exists "$at"; do at=$(dirname "$at"); done
+	must df -Pk "$at" | tail -n 1 | put "disk/$1"
 }
 case $runtime in
 cri-o) images=/var/lib/containers ;;
 docker) images=/var/lib/docker ;;
-*) images=$(sed -n "s/^root *= *[\"']\(.*\)[\"'].*/\1/p" /etc/containerd/config.toml 2>/dev/null | head -n 1) ;;
+*) images=$(! is_file /etc/containerd/config.toml ||
+	must sed -n "s/^root *= *[\"']\(.*\)[\"'].*/\1/p" /etc/containerd/config.toml | head -n 1) ;;
 esac
 disk staging /var/lib/kubehop
 disk programs "${kubelet:-/usr/bin}"
 disk images "${images:-/var/lib/containerd}"
 if [ -n "$etcd_data" ]; then
 	disk etcd-copy /etc/kubernetes/tmp
-	du -sk "$etcd_data/" 2>/dev/null | put etcd-size
+	# du gives a total, and fails all the same, when etcd removes a file under it.
+	! exists "$etcd_data" || { du -sk "$etcd_data/" 2>/dev/null | grep . || must du -sk "$etcd_data/"; } | put etcd-size
 fi
 
-unit=$(systemctl show -p ExecStart -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet 2>/dev/null)
+unit=$(unit_property -p ExecStart -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet)
 program=$(echo "$unit" | sed -n 's/^ExecStart=.*{ path=\([^ ;]*\).*/\1/p' | head -n 1)
 [ -z "$program" ] || readlink -f "$program" | put kubelet-program
 for file in $(echo "$unit" | sed -n -e 's/ (ignore_errors=[a-z]*)//g' -e 's/^EnvironmentFiles\{0,1\}=//p' -e 's/^FragmentPath=//p' -e 's/^DropInPaths=//p'); do
@@ -44,26 +46,25 @@ for file in $(echo "$unit" | sed -n -e 's/ (ignore_errors=[a-z]*)//g' -e 's/^Env
 done
 put_file kubelet-config "$kubelet_config"
 put_file instance-config /var/lib/kubelet/instance-config.yaml
+[ -z "$encryption" ] || put_file encryption-config "$encryption"
+# A pattern matches nothing in a directory that cannot be listed.
+for directory in /etc/kubernetes /etc/kubernetes/manifests "$pki" ${patches:+"$patches"}; do
+	! exists "$directory" || must ls "$directory/" >/dev/null
+done
 for file in /etc/kubernetes/manifests/*; do
 	case ${file##*/} in
 	etcd.yaml | kube-apiserver.yaml | kube-controller-manager.yaml | kube-scheduler.yaml) ;;
-	*) [ ! -f "$file" ] || head -c 262144 "$file" | put "manifest/$file" ;;
+	*) ! is_file "$file" || must head -c 10485760 "$file" | put "manifest/$file" ;; # the kubelet reads no longer file
 	esac
 done
 [ -z "$patches" ] || for file in "$patches"/*; do put_file "patch/$file" "$file"; done
 
-# Public halves only. Some of these files hold a key too, which never leaves the node.
-certificates() { sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$@"; }
 for file in "$pki"/*.crt "$pki"/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem; do
-	[ ! -f "$file" ] || certificates "$file" | put "certificate/$file"
+	! is_file "$file" || must cat "$file" | only_certificates | put "certificate/$file"
 done
-for file in /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config; do
-	[ ! -f "$file" ] || sed -n 's/^[ -]*client-certificate-data: *//p' "$file" | while read -r data; do
-		echo "$data" | base64 -d 2>/dev/null
-	done | certificates | put "certificate/$file"
-done
+for file in /etc/kubernetes/*.conf; do put_client_certificate "$file"; done
 for authority in ca front-proxy-ca ${etcd_data:+etcd/ca}; do
-	[ -e "$pki/$authority.key" ] || put "keyless/$authority" </dev/null
+	exists "$pki/$authority.key" || put "keyless/$authority" </dev/null
 done
 
 grep -lE '^[^#]*((apt|yum)\.kubernetes\.io|packages\.cloud\.google\.com/(apt/? +|yum/repos/)kubernetes)' /etc/apt/sources.list \

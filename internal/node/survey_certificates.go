@@ -1,8 +1,10 @@
 package node
 
 import (
+	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -11,9 +13,23 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+// homesLimit is how long the home directories get. They are often on NFS, where a dead server hangs every reader.
+const homesLimit = 8 * time.Second
+
+// askForCopies reads the users' kubeconfigs in a probe of its own, so that a hung mount costs nothing else.
+func (h *Hosts) askForCopies(ctx context.Context, host string) (records, error) {
+	ctx, cancel := context.WithTimeout(ctx, homesLimit)
+	defer cancel()
+	found, err := h.strictProbe(ctx, host, `for file in /root/.kube/config /home/*/.kube/config; do put_client_certificate "$file"; done`)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("no answer in %s", homesLimit)
+	}
+	return found, err
+}
+
 // readCertificates keeps the certificates that the cluster depends on. Other files in those places, such as a user's
 // kubeconfig for another cluster, are none of an upgrade's business.
-func readCertificates(found records, pki string) (certificates []cluster.Certificate) {
+func readCertificates(found records, pki string) (certificates []cluster.Certificate, unread []string) {
 	ca := firstCertificate(found.text(path.Join(pki, "ca.crt")))
 	for _, file := range readFiles(found) {
 		role := certificateRole(file.Path, pki)
@@ -32,9 +48,11 @@ func readCertificates(found records, pki string) (certificates []cluster.Certifi
 		}
 		if !newest.IsZero() {
 			certificates = append(certificates, cluster.Certificate{Path: file.Path, Role: role, NotAfter: newest})
+		} else if role != "" && role != cluster.CertificateCopy {
+			unread = append(unread, file.Path)
 		}
 	}
-	return certificates
+	return certificates, unread
 }
 
 func certificateRole(file, pki string) cluster.CertificateRole {

@@ -172,10 +172,14 @@ func TestOnlyTheClustersCertificatesAreKept(t *testing.T) {
 	newerCA, _ := issue(2040, nil)
 	leaf, _ := issue(2027, caKey)
 	var got []string
-	for _, c := range readCertificates(records{
+	certificates, unread := readCertificates(records{
 		"/pki/ca.crt": ca + newerCA, "/pki/etcd/peer.crt": leaf + ca, "/pki/dex.crt": leaf, "/pki/apiserver.crt": "torn",
-		"/etc/kubernetes/kubelet.conf": "", "/root/.kube/config": newerCA + leaf, "/home/a/.kube/config": newerCA,
-	}, "/pki") {
+		"/root/.kube/config": newerCA + leaf, "/home/a/.kube/config": newerCA,
+	}, "/pki")
+	if !slices.Equal(unread, []string{"/pki/apiserver.crt"}) {
+		t.Errorf("unread: %q", unread)
+	}
+	for _, c := range certificates {
 		got = append(got, fmt.Sprint(c.Path, " ", c.Role, " ", c.NotAfter.Year()))
 	}
 	if want := []string{"/pki/ca.crt authority 2040", "/pki/etcd/peer.crt etcd 2027", "/root/.kube/config copy 2027"}; !slices.Equal(got, want) {
