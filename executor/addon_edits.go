@@ -2,9 +2,10 @@ package executor
 
 import (
 	"context"
-	"errors"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func (r *run) restoreAddonEdits(context.Context, cluster.Step) error { return errors.ErrUnsupported }
+func (r *run) restoreAddonEdits(ctx context.Context, step cluster.Step) error {
+	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.RestoreAddonEdits(ctx, step.Last) })
+}

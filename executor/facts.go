@@ -112,10 +112,18 @@ func (s *Session) apiProblem(ctx context.Context, err error) error {
 func (s *Session) survey(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) error {
 	var hosts sync.WaitGroup
 	defer hosts.Wait()
+	if facts.Etcd.Err != nil {
+		facts.Etcd, _ = retried(ctx, s.config.Clock, func(ctx context.Context) (cluster.EtcdStatus, error) {
+			status := s.config.Etcd.Status(ctx)
+			return status, status.Err // the status keeps its error
+		}, nil)
+	}
 	seen := *facts // the hosts' surveys must not race with the assignment below
 	hosts.Go(func() { s.surveyHosts(ctx, &seen, hops, options) })
 	if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
-		facts.Survey, err = s.config.API.Survey(ctx, hops, options)
+		facts.Survey, err = retried(ctx, s.config.Clock, func(ctx context.Context) (*cluster.Survey, error) {
+			return s.config.API.Survey(ctx, hops, options)
+		}, func(survey *cluster.Survey) bool { return len(survey.Faults) == 0 })
 		return err
 	}); err != nil {
 		return s.apiProblem(ctx, err)
@@ -123,19 +131,33 @@ func (s *Session) survey(ctx context.Context, facts *cluster.Facts, hops []clust
 	return nil
 }
 
-// surveyHosts leaves a host without a survey if it fails, which the checks then report.
+// surveyHosts gives each host its survey, or else the error, which the checks then report.
 func (s *Session) surveyHosts(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) {
 	forEach(facts.Hosts, func(_ int, host *cluster.Host) {
 		if host.Err != nil || host.NodeName == "" {
 			return
 		}
 		host.PatchesDir = cmp.Or(options.Patches, host.PatchesDir)
-		if survey, err := probe(ctx, func(ctx context.Context) (*cluster.HostSurvey, error) {
-			return s.config.Hosts.Survey(ctx, host, facts, hops, options)
-		}); err == nil {
-			host.Survey = survey
-		}
+		host.Survey, host.SurveyErr = retried(ctx, s.config.Clock, func(ctx context.Context) (*cluster.HostSurvey, error) {
+			return probe(ctx, func(ctx context.Context) (*cluster.HostSurvey, error) {
+				return s.config.Hosts.Survey(ctx, host, facts, hops, options)
+			})
+		}, (*cluster.HostSurvey).SupplyKnown)
 	})
+}
+
+// retried asks again while a question fails, or while whole, if there is one, finds gaps in the answer.
+// It returns the last answer as it is. A host that has refused us is not asked again.
+func retried[T any](ctx context.Context, clock cluster.Clock, ask func(context.Context) (T, error), whole func(T) bool) (T, error) {
+	const tries, pause = 3, 2 * time.Second
+	for try := 1; ; try++ {
+		answer, err := ask(ctx)
+		_, explained := errors.AsType[*cluster.Problem](err)
+		refused := explained && !errors.Is(err, cluster.ErrLost)
+		if err == nil && (whole == nil || whole(answer)) || refused || try == tries || clock.Sleep(ctx, pause) != nil {
+			return answer, err
+		}
+	}
 }
 
 func (s *Session) lastFacts() *cluster.Facts {

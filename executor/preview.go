@@ -21,7 +21,11 @@ func (s *Session) Destinations(ctx context.Context) ([]cluster.Destination, erro
 			return nil, err
 		}
 	}
-	return route.Destinations(facts, s.request(ctx, facts, cluster.Target{}, s.config.Options)), ctx.Err()
+	request, err := s.requestFromSource(ctx, facts, cluster.Target{}, s.config.Options)
+	if err != nil {
+		return nil, err
+	}
+	return route.Destinations(facts, request), ctx.Err()
 }
 
 // Preview works out the route, steps and findings from fresh facts. It changes nothing.
@@ -30,7 +34,16 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 	if err != nil {
 		return nil, err
 	}
-	hops, err := route.ForCluster(facts, s.request(ctx, facts, target, options))
+	request, err := s.requestFromSource(ctx, facts, target, options)
+	if err != nil {
+		// The tables are always late, so they must not decide what "latest" or a minor means. For a release that is
+		// named they only choose the hops on the way, which each node's source is then asked for.
+		if cluster.VersionOf(target.Kubernetes).IsZero() && target.Distribution == "" || ctx.Err() != nil {
+			return nil, err
+		}
+		s.events.emit(cluster.Event{Type: cluster.Noted, Message: "the path comes from kubehop's tables: " + lostReason(err)})
+	}
+	hops, err := route.ForCluster(facts, request)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +53,7 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 	if err := s.survey(ctx, facts, hops, options); err != nil {
 		return nil, err
 	}
-	return s.Replan(&cluster.Preview{Facts: facts, Target: target, BackupDir: s.config.Store.BackupDir(s.id)}, hops, options), nil
+	return s.Replan(&cluster.Preview{Facts: facts, Target: target, BackupDir: s.backupDir()}, hops, options), nil
 }
 
 // Replan returns a preview with other options, from the same facts and for the same route. It asks nothing of the cluster.
@@ -98,41 +111,68 @@ func mustWait(hop cluster.Hop) string {
 	return hop.String() + " must wait until the workers that are left out have caught up"
 }
 
+// request is for advice, which the tables can give where the source does not answer.
 func (s *Session) request(ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options) route.Request {
-	return route.Request{
-		From: cluster.Release{Distribution: s.config.Distribution}, Target: target, Catalog: s.catalog, Settings: options.Settings,
-		Offers: s.offers(ctx, facts, target, options),
-	}
+	request, _ := s.requestFromSource(ctx, facts, target, options)
+	return request
 }
 
-// offers are those of the bundle, if there is one. Otherwise it asks a control plane's own source, and failing that the release markers. Without either, the tables serve.
-func (s *Session) offers(ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options) *cluster.Offers {
+// requestFromSource returns a request without offers along with any error.
+func (s *Session) requestFromSource(
+	ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options,
+) (route.Request, error) {
+	offers, err := s.offers(ctx, facts, target, options)
+	return route.Request{
+		From: cluster.Release{Distribution: s.config.Distribution}, Target: target, Catalog: s.catalog, Settings: options.Settings,
+		Offers: offers,
+	}, err
+}
+
+// offers are those of the bundle, if there is one, or else of a control plane's own source. Where that has nothing to
+// list, the release markers serve, and failing those the tables.
+func (s *Session) offers(
+	ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options,
+) (*cluster.Offers, error) {
 	if options.Bundle != "" {
 		opened, err := bundle.Open(options.Bundle)
 		if err != nil {
-			return nil // the checks say why
+			return nil, err
 		}
 		defer opened.Close()
-		return new(opened.Offers())
+		return new(opened.Offers()), nil
 	}
 	const minorsBeyondTables = 3
 	oldest, _ := facts.APIServers()
 	last := max(route.NewestKnownMinor(), oldest.Minor(), targetMinor(target)) + minorsBeyondTables
 	last = min(last, oldest.Minor()+40) // a mistyped target must not flood the source
 	if planes := controlPlanes(facts.Hosts); len(planes) > 0 {
-		offers, err := probe(ctx, func(ctx context.Context) (cluster.Offers, error) {
-			return s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, options)
-		})
-		if err == nil && len(offers.Versions)+len(offers.Faults) > 0 {
-			return withNamedPatches(offers, target)
+		offers, err := retried(ctx, s.config.Clock, func(ctx context.Context) (cluster.Offers, error) {
+			return probe(ctx, func(ctx context.Context) (cluster.Offers, error) {
+				return s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, options)
+			})
+		}, nil)
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case err != nil:
+			return nil, &cluster.Problem{
+				Outcome: cluster.Refused, Where: planes[0].Name, Err: err,
+				What: "the releases that it can get could not be listed: " + cluster.Printable(lostReason(err)),
+				Fix:  "mend the cause and try again, or name an exact release with --to",
+			}
+		case len(offers.Versions)+len(offers.Faults) > 0:
+			return withNamedPatches(offers, target), nil
 		}
 	}
-	if s.config.Markers != nil {
-		if offers, err := s.config.Markers(ctx, oldest.Minor()); err == nil {
-			return offers
-		}
+	if s.config.Markers == nil {
+		return nil, nil
 	}
-	return nil
+	offers, err := s.config.Markers(ctx, oldest.Minor())
+	if err != nil {
+		s.events.emit(cluster.Event{Type: cluster.Noted, Message: "the release markers could not be read: " + cluster.Printable(err.Error())})
+		return nil, nil
+	}
+	return offers, nil
 }
 
 // withNamedPatches takes the operator's word for older patches of a source that shows only its newest.

@@ -46,6 +46,8 @@ type API interface {
 
 	// EditConfigMap carries out a repair, unless the text has changed since it was planned.
 	EditConfigMap(ctx context.Context, repair Repair) error
+	// RestoreAddonEdits applies the edits that are saved under AddonEditsKey, and after the last kubeadm removes that.
+	RestoreAddonEdits(ctx context.Context, last bool) error
 	// Hide sets one of Addons.Lures aside in the cluster, or puts it back. Either is safe to repeat after any crash.
 	Hide(ctx context.Context, configMap string, hidden bool) error
 

@@ -43,7 +43,8 @@ type Host struct {
 	// Lock is the live record of a run, if there is one.
 	Lock *Lock
 
-	Survey *HostSurvey // nil until the checks need it
+	Survey    *HostSurvey // nil until the checks need it
+	SurveyErr error       // why there is none, after the last try
 }
 
 // Role is what a machine does for the cluster.

@@ -12,6 +12,8 @@ type Survey struct {
 	// Pods lack their containers' environment and arguments, which may hold secrets.
 	Pods    []corev1.Pod
 	Volumes []corev1.PersistentVolume
+	// CSIDrivers are the drivers that a CSIDriver or a CSINode names.
+	CSIDrivers []string
 	// Budgets have the meaning of policy/v1, whichever version the server spoke.
 	Budgets  []policyv1.PodDisruptionBudget
 	Webhooks []Webhook
@@ -22,15 +24,23 @@ type Survey struct {
 	KubeProxyConfig                 string
 	// FuryctlUpgrade is the state that furyctl stores while an upgrade of its own is unfinished.
 	FuryctlUpgrade string
-	CoreDNS        *appsv1.Deployment
-	KubeProxy      *appsv1.DaemonSet
+
+	// These are the objects of its add-ons that kubeadm overwrites.
+	CoreDNS                      *appsv1.Deployment
+	KubeProxy                    *appsv1.DaemonSet
+	DNSService                   *corev1.Service
+	DNSConfigMap, ProxyConfigMap *corev1.ConfigMap
+	DNSAccount, ProxyAccount     *corev1.ServiceAccount
+	// AddonEdits is the text under AddonEditsKey.
+	AddonEdits string
 
 	// APICalls, APIWrites and HelmObjects are the traces of APIs that the route removes.
 	APICalls               []APICall
 	APIWrites, HelmObjects []APIUse
 
 	// Rehearsals are the dry runs of the route's add-ons.
-	Rehearsals []Rehearsal
+	Rehearsals    []Rehearsal
+	AddonContents []AddonContent
 
 	// Faults says why a part could not be read, or not in full.
 	Faults map[SurveyPart]string
@@ -44,18 +54,27 @@ const (
 	PartNodes           SurveyPart = "the nodes"
 	PartPods            SurveyPart = "the pods"
 	PartVolumes         SurveyPart = "the persistent volumes"
+	PartCSIDrivers      SurveyPart = "the CSI drivers"
 	PartBudgets         SurveyPart = "the disruption budgets"
 	PartWebhooks        SurveyPart = "the admission webhooks"
 	PartKubeletConfig   SurveyPart = "the kubelet's ConfigMap"
 	PartKubeProxyConfig SurveyPart = "kube-proxy's ConfigMap"
 	PartFuryctlUpgrade  SurveyPart = "furyctl's upgrade state"
-	PartCoreDNS         SurveyPart = "the CoreDNS Deployment"
-	PartKubeProxy       SurveyPart = "the kube-proxy DaemonSet"
+	PartCoreDNS         SurveyPart = "CoreDNS's objects"
+	PartKubeProxy       SurveyPart = "kube-proxy's objects"
+	PartAddonEdits      SurveyPart = "the saved edits to the add-ons"
 	PartAPICalls        SurveyPart = "the API servers' metrics"
 	PartAPIWrites       SurveyPart = "the objects of APIs that are removed"
 	PartAddons          SurveyPart = "the objects of the add-ons"
 	PartHelm            SurveyPart = "the Helm releases"
 )
+
+// AddonContent is what an add-on of the operator's installs.
+type AddonContent struct {
+	AddonSource
+	// Images are those of its Deployments, DaemonSets and StatefulSets.
+	Images, CSIDrivers []string
+}
 
 // Webhook is an admission webhook that fails closed, is served from within the cluster, and stands in the way of
 // new pods, evictions or changes to nodes.

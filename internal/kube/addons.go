@@ -45,7 +45,44 @@ func (c *Client) noteLure(ctx context.Context, name string, addons *cluster.Addo
 	if hidden != nil {
 		addons.Hidden = append(addons.Hidden, name)
 	}
+	if original == nil || err != nil {
+		return err
+	}
+	tool, err := c.reconcilerOf(ctx, original.ObjectMeta)
+	if tool != "" {
+		if addons.Reconciled == nil {
+			addons.Reconciled = map[string]string{}
+		}
+		addons.Reconciled[name] = tool
+	}
 	return err
+}
+
+// reconcilerOf names the tool that would create an object again if it were deleted. Helm acts only when it is run.
+func (c *Client) reconcilerOf(ctx context.Context, object metav1.ObjectMeta) (string, error) {
+	marked := func(key string) bool { return metav1.HasLabel(object, key) || metav1.HasAnnotation(object, key) }
+	switch {
+	case marked("kustomize.toolkit.fluxcd.io/name"), marked("helm.toolkit.fluxcd.io/name"):
+		return "Flux", nil
+	case marked("argocd.argoproj.io/tracking-id"), marked("argocd.argoproj.io/instance"):
+		return "Argo CD", nil
+	case marked("app.kubernetes.io/instance") && !marked("meta.helm.sh/release-name"):
+		// Before version 3, Argo CD tracks its objects by this label alone.
+		return c.ifRunning(ctx, "Argo CD", "app.kubernetes.io/name=argocd-application-controller")
+	case marked("addonmanager.kubernetes.io/mode"):
+		// Kubespray sets this label, and runs no manager.
+		return c.ifRunning(ctx, "The add-on manager", "component=kube-addon-manager")
+	}
+	return "", nil
+}
+
+// ifRunning returns the tool's name if a pod has its label.
+func (c *Client) ifRunning(ctx context.Context, tool, selector string) (string, error) {
+	pods, err := c.clientset.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
+	if err != nil || len(pods.Items) == 0 {
+		return "", passing(err)
+	}
+	return tool, nil
 }
 
 // dns returns kubeadm's CoreDNS, or else why the cluster's DNS is not that.

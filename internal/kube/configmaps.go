@@ -54,6 +54,9 @@ func (c *Client) removeConfigMap(ctx context.Context, configMap *corev1.ConfigMa
 func (c *Client) EditConfigMap(ctx context.Context, repair cluster.Repair) error {
 	name, key, _ := strings.Cut(repair.Path, "/")
 	configMap, err := c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && repair.Path == cluster.AddonEditsKey {
+		configMap, err = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{key: ""}}, nil
+	}
 	if err != nil {
 		return passing(err)
 	}

@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubehop/kubehop/internal/addon"
@@ -43,6 +45,33 @@ func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []c
 		rehearsals = append(rehearsals, rehearsal)
 	}
 	return rehearsals, faults
+}
+
+// addonContents follows rehearsals, which has read the add-ons and reports those that it could not.
+func (c *Client) addonContents(rehearsals []cluster.Rehearsal) (contents []cluster.AddonContent) {
+	for _, rehearsal := range rehearsals {
+		if objects, err := c.render(rehearsal.Addon, false); err == nil {
+			contents = append(contents, contentOf(rehearsal.Addon, objects))
+		}
+	}
+	return contents
+}
+
+func contentOf(source cluster.AddonSource, objects []*unstructured.Unstructured) cluster.AddonContent {
+	content := cluster.AddonContent{AddonSource: source}
+	for _, object := range objects {
+		if object.GetKind() == "CSIDriver" {
+			content.CSIDrivers = append(content.CSIDrivers, object.GetName())
+		}
+		// An object of another shape runs no image, and the dry run reports one that is malformed.
+		var workload appsv1.Deployment
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &workload) == nil {
+			for _, container := range workload.Spec.Template.Spec.Containers {
+				content.Images = append(content.Images, container.Image)
+			}
+		}
+	}
+	return content
 }
 
 // rehearse dry-runs objects. Those of the defined kinds are not judged by the schema that is about to be replaced.

@@ -2,10 +2,14 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,7 +42,7 @@ func (c *Client) Survey(ctx context.Context, route []cluster.Hop, options cluste
 
 // surveyParts returns a reader for each part. Each writes only its own fields.
 func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop, addons []cluster.AddonSource) map[cluster.SurveyPart]func() error {
-	core, apps := c.clientset.CoreV1(), c.clientset.AppsV1()
+	core := c.clientset.CoreV1()
 	parts := map[cluster.SurveyPart]func() error{
 		cluster.PartNodes: func() error {
 			return eachItem(ctx, core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
@@ -56,8 +60,9 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 				s.Volumes = append(s.Volumes, *volume)
 			})
 		},
-		cluster.PartBudgets:  func() (err error) { s.Budgets, err = c.surveyBudgets(ctx, minor); return err },
-		cluster.PartWebhooks: func() (err error) { s.Webhooks, err = c.surveyWebhooks(ctx); return err },
+		cluster.PartCSIDrivers: func() (err error) { s.CSIDrivers, err = c.csiDrivers(ctx); return err },
+		cluster.PartBudgets:    func() (err error) { s.Budgets, err = c.surveyBudgets(ctx, minor); return err },
+		cluster.PartWebhooks:   func() (err error) { s.Webhooks, err = c.surveyWebhooks(ctx); return err },
 		cluster.PartKubeletConfig: func() (err error) {
 			s.KubeletConfigMap, s.KubeletConfig, err = c.kubeletConfig(ctx, minor)
 			return err
@@ -70,12 +75,11 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 			s.FuryctlUpgrade, err = c.configText(ctx, "furyctl-upgrade-state", "state")
 			return err
 		},
-		cluster.PartCoreDNS: func() (err error) {
-			s.CoreDNS, err = ifPresent(apps.Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{}))
-			return err
-		},
-		cluster.PartKubeProxy: func() (err error) {
-			s.KubeProxy, err = ifPresent(apps.DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{}))
+		cluster.PartCoreDNS:   func() error { return c.surveyCoreDNS(ctx, s) },
+		cluster.PartKubeProxy: func() error { return c.surveyKubeProxy(ctx, s) },
+		cluster.PartAddonEdits: func() (err error) {
+			name, key, _ := strings.Cut(cluster.AddonEditsKey, "/")
+			s.AddonEdits, err = c.configText(ctx, name, key)
 			return err
 		},
 	}
@@ -83,7 +87,11 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 		parts[cluster.PartAPICalls] = func() (err error) { s.APICalls, err = c.deprecatedCalls(ctx); return err }
 	}
 	if len(addons) > 0 {
-		parts[cluster.PartAddons] = func() (err error) { s.Rehearsals, err = c.rehearsals(ctx, route, addons); return err }
+		parts[cluster.PartAddons] = func() (err error) {
+			s.Rehearsals, err = c.rehearsals(ctx, route, addons)
+			s.AddonContents = c.addonContents(s.Rehearsals)
+			return err
+		}
 	}
 	if removed := removedOn(route); len(removed) > 0 {
 		parts[cluster.PartAPIWrites] = func() (err error) { s.APIWrites, err = c.oldWrites(ctx, removed, minor); return err }
@@ -116,6 +124,21 @@ func ifPresent[T any](object *T, err error) (*T, error) {
 		err = nil
 	}
 	return nil, err
+}
+
+// csiDrivers reads the CSINodes too, as a driver can work without a CSIDriver object.
+func (c *Client) csiDrivers(ctx context.Context) (names []string, err error) {
+	storage := c.clientset.StorageV1()
+	driversErr := eachItem(ctx, storage.CSIDrivers().List, metav1.ListOptions{}, func(driver *storagev1.CSIDriver) {
+		names = append(names, driver.Name)
+	})
+	nodesErr := eachItem(ctx, storage.CSINodes().List, metav1.ListOptions{}, func(node *storagev1.CSINode) {
+		for _, driver := range node.Spec.Drivers {
+			names = append(names, driver.Name)
+		}
+	})
+	slices.Sort(names)
+	return slices.Compact(names), errors.Join(driversErr, nodesErr)
 }
 
 // kubeletConfig also tries the previous minor's name, which stands until a hop's kubeadm has run to its end.

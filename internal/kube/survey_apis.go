@@ -45,7 +45,7 @@ func readAll[Source, Item any](sources []Source, read func(Source) ([]Item, erro
 
 // deprecatedCalls asks every API server, as each counts only the calls that it has served.
 func (c *Client) deprecatedCalls(ctx context.Context) ([]cluster.APICall, error) {
-	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	return readAll(slices.Sorted(slices.Values(c.hosts())), func(host string) ([]cluster.APICall, error) {
 		calls, err := c.callsSeenBy(ctx, host)

@@ -14,10 +14,11 @@ import (
 
 // Config is the part of a ClusterConfiguration, v1beta2 to v1beta4, that shapes the control plane.
 type Config struct {
-	APIVersion      string `yaml:"apiVersion"`
-	ClusterName     string `yaml:"clusterName"`
-	CertificatesDir string `yaml:"certificatesDir"`
-	ImageRepository string `yaml:"imageRepository"`
+	APIVersion      string          `yaml:"apiVersion"`
+	ClusterName     string          `yaml:"clusterName"`
+	CertificatesDir string          `yaml:"certificatesDir"`
+	ImageRepository string          `yaml:"imageRepository"`
+	FeatureGates    map[string]bool `yaml:"featureGates"`
 	Networking      struct {
 		DNSDomain     string `yaml:"dnsDomain"`
 		PodSubnet     string `yaml:"podSubnet"`
@@ -46,6 +47,8 @@ type Section struct {
 	ImageRepository string   `yaml:"imageRepository"`
 	ImageTag        string   `yaml:"imageTag"`
 	DataDir         string   `yaml:"dataDir"`
+	// TimeoutForControlPlane is there up to v1beta3.
+	TimeoutForControlPlane string `yaml:"timeoutForControlPlane"`
 }
 
 // Volume is a path of the host that is mounted into a component.

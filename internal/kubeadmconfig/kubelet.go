@@ -2,12 +2,15 @@ package kubeadmconfig
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
-	"slices"
+	"net/netip"
+	"strconv"
 	"strings"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -43,7 +46,7 @@ func (s KubeletSettings) add(prefix string, fields map[string]json.RawMessage) {
 		switch {
 		case json.Unmarshal(raw, &inner) == nil:
 			s.add(prefix+key+" ", inner)
-		case value == `""`, value == `"0s"`, value == "[]":
+		case value == `""` && prefix+key != "resolvConf", value == `"0s"`: // an empty resolvConf turns the host's DNS off
 		case strings.HasPrefix(prefix, "logging ") && strings.Trim(value, `"`) == "0":
 		default:
 			s[prefix+key] = value
@@ -54,12 +57,14 @@ func (s KubeletSettings) add(prefix string, fields map[string]json.RawMessage) {
 // Text returns a setting without JSON's quotes.
 func (s KubeletSettings) Text(path string) string { return strings.Trim(s[path], `"`) }
 
-// LostIn returns the settings that next lacks or changes.
-func (s KubeletSettings) LostIn(next KubeletSettings) KubeletSettings {
+// LostIn returns the settings that next changes, or lacks where they are not kubeadm's defaults.
+func (s KubeletSettings) LostIn(next, defaults KubeletSettings) KubeletSettings {
 	lost := maps.Clone(s)
 	maps.DeleteFunc(lost, func(path, value string) bool {
 		if _, set := next[path]; !set {
-			return kubeadmFillsIn(path, s.Text(path))
+			// kubeadm writes these two as well, but only in some releases or on some nodes.
+			return value == defaults[path] || path == "cgroupDriver" && s.Text(path) == "systemd" ||
+				path == "resolvConf" && s.Text(path) == "/run/systemd/resolve/resolv.conf"
 		}
 		ours, errOurs := time.ParseDuration(s.Text(path))
 		theirs, errTheirs := time.ParseDuration(next.Text(path))
@@ -68,15 +73,36 @@ func (s KubeletSettings) LostIn(next KubeletSettings) KubeletSettings {
 	return lost
 }
 
-// kubeadmFillsIn reports whether kubeadm writes the setting on a node where the ConfigMap is silent.
-func kubeadmFillsIn(path, value string) bool {
-	return path == "clusterDNS" || path == "clusterDomain" || slices.Contains([]string{
-		"apiVersion=kubelet.config.k8s.io/v1beta1", "kind=KubeletConfiguration",
-		"authentication anonymous enabled=false", "authentication webhook enabled=true", "authorization mode=Webhook",
-		"authentication x509 clientCAFile=/etc/kubernetes/pki/ca.crt", "cgroupDriver=systemd",
-		"healthzBindAddress=127.0.0.1", "healthzPort=10248", "rotateCertificates=true",
-		"resolvConf=/run/systemd/resolve/resolv.conf", "staticPodPath=" + cluster.ManifestDir,
-	}, path+"="+value)
+// KubeletDefaults returns what every kubeadm writes on a node where the ConfigMap is silent.
+func (c Config) KubeletDefaults() KubeletSettings {
+	defaults := KubeletSettings{
+		"apiVersion": `"kubelet.config.k8s.io/v1beta1"`, "kind": `"KubeletConfiguration"`,
+		"authentication anonymous enabled": "false", "authentication webhook enabled": "true", "authorization mode": `"Webhook"`,
+		"authentication x509 clientCAFile": strconv.Quote(c.pki("ca.crt")), "clusterDomain": strconv.Quote(c.Networking.DNSDomain),
+		"healthzBindAddress": `"127.0.0.1"`, "healthzPort": "10248", "rotateCertificates": "true",
+		"staticPodPath": strconv.Quote(cluster.ManifestDir),
+	}
+	first, _, _ := strings.Cut(c.Networking.ServiceSubnet, ",")
+	if subnet, err := netip.ParsePrefix(first); err == nil {
+		address := subnet.Masked().Addr()
+		for range 10 {
+			address = address.Next()
+		}
+		defaults["clusterDNS"] = `["` + address.String() + `"]`
+	}
+	return defaults
+}
+
+// Unset is the value of a setting that a patch is to remove.
+const Unset = "null"
+
+// ApplyTo returns a KubeletConfiguration with the settings in it.
+func (s KubeletSettings) ApplyTo(text string) (string, error) {
+	document, errDocument := yaml.YAMLToJSON([]byte(text))
+	patch, errPatch := yaml.YAMLToJSON([]byte(s.Patch()))
+	merged, errMerge := jsonpatch.MergePatch(document, patch)
+	result, err := yaml.JSONToYAML(merged)
+	return string(result), errors.Join(errDocument, errPatch, errMerge, err)
 }
 
 // Patch returns the merge patch that applies the settings.

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -47,26 +44,20 @@ func (c Config) Compare(component cluster.Component, m Machine, text string) (Ma
 func (m Manifest) Rest() (string, error) {
 	running, next := withoutFlagsAndVolumes(m.Running), withoutFlagsAndVolumes(m.Next)
 	next.Spec.Containers[0].Image = running.Spec.Containers[0].Image
-	from, errFrom := json.Marshal(next)
-	to, errTo := json.Marshal(running)
-	raw, err := strategicpatch.CreateTwoWayMergePatch(from, to, corev1.Pod{})
-	var patch map[string]any
-	if err = errors.Join(errFrom, errTo, err, json.Unmarshal(raw, &patch)); err != nil {
-		return "", errors.New("the manifest cannot be compared with kubeadm's")
+	// What the pod lacks was removed by hand if kubeadm itself writes it. Otherwise a patch has yet to be applied.
+	removed := map[string]bool{}
+	note := func(path string, _ bool) bool { removed[path] = true; return true }
+	if _, err := patchBetween(withoutFlagsAndVolumes(m.Unpatched), running, note); err != nil {
+		return "", err
 	}
-	if !prune(patch) {
-		return "", nil
+	patch, err := patchBetween(next, running, func(path string, _ bool) bool { return removed[path] })
+	if err != nil {
+		return "", err
 	}
-	if spec, ok := patch["spec"].(map[string]any); ok && spec["containers"] != nil {
-		// A patch's containers go to the front, and kubeadm takes the first for the component.
-		own := running.Spec.Containers[0].Name
-		containers, _ := spec["containers"].([]any)
-		if first, _ := containers[0].(map[string]any); first["name"] != own {
-			spec["containers"] = append([]any{map[string]any{"name": own}}, containers...)
-		}
+	if spec := patch.at("spec"); spec["containers"] != nil {
+		spec.container(running.Spec.Containers[0].Name)
 	}
-	text, err := yaml.Marshal(patch)
-	return string(text), err
+	return patch.text()
 }
 
 func withoutFlagsAndVolumes(pod *corev1.Pod) *corev1.Pod {
@@ -80,30 +71,4 @@ func withoutFlagsAndVolumes(pod *corev1.Pod) *corev1.Pod {
 	own.VolumeMounts = slices.DeleteFunc(own.VolumeMounts, func(m corev1.VolumeMount) bool { return m.SubPath == "" && compared(m.Name) })
 	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return compared(v.Name) })
 	return pod
-}
-
-// prune leaves in a patch only what it adds or changes, and reports whether anything is left. Directives that order
-// a list would not fit the next release's list, and a deletion undoes a patch that has yet to be applied.
-func prune(patch map[string]any) bool {
-	for key, value := range patch {
-		keep := value != nil && !strings.HasPrefix(key, "$")
-		switch value := value.(type) {
-		case map[string]any:
-			keep = keep && (len(value) == 0 && key != "resources" || prune(value))
-		case []any:
-			left := slices.DeleteFunc(value, func(item any) bool {
-				fields, ok := item.(map[string]any)
-				if !ok {
-					return false
-				}
-				size := len(fields)
-				return fields["$patch"] != nil || !prune(fields) || size > 1 && len(fields) == 1 && fields["name"] != nil && key == "containers"
-			})
-			patch[key], keep = left, keep && len(left) > 0
-		}
-		if !keep {
-			delete(patch, key)
-		}
-	}
-	return len(patch) > 0
 }

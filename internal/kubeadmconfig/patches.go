@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -61,7 +62,7 @@ func applyPatches(document []byte, target string, files []cluster.File) ([]byte,
 				break
 			}
 			if err == nil {
-				document, err = applyPatch(document, patch, match[2], target == KubeletTarget)
+				document, err = applyPatch(document, patch, match[2], target)
 			}
 			if err != nil {
 				// The libraries' errors quote the patch, which may hold a secret.
@@ -72,15 +73,19 @@ func applyPatches(document []byte, target string, files []cluster.File) ([]byte,
 	return document, nil
 }
 
-func applyPatch(document, patch []byte, patchType string, kubelet bool) ([]byte, error) {
+func applyPatch(document, patch []byte, patchType, target string) ([]byte, error) {
 	patch, err := yaml.YAMLToJSON(patch)
 	switch {
 	case err != nil || string(patch) == "null":
 		return document, err
 	case patchType == "json":
 		return applyOperations(document, patch)
-	case patchType == "merge" || kubelet: // no list of a KubeletConfiguration has a merge key
+	case patchType == "merge" || target == KubeletTarget: // no list of a KubeletConfiguration has a merge key
 		return jsonpatch.MergePatch(document, patch)
+	case target == CoreDNSTarget:
+		return strategicpatch.StrategicMergePatch(document, patch, appsv1.Deployment{})
+	case target == KubeProxyTarget:
+		return strategicpatch.StrategicMergePatch(document, patch, appsv1.DaemonSet{})
 	}
 	return strategicpatch.StrategicMergePatch(document, patch, corev1.Pod{})
 }
@@ -133,4 +138,10 @@ func VolumePatch(component cluster.Component, volume Volume) string {
 		patch = strings.Replace(patch, "\n  volumes:\n", "\n      readOnly: false\n  volumes:\n", 1)
 	}
 	return patch
+}
+
+// UnmountPatch returns the strategic patch that takes a volume away from a component.
+func UnmountPatch(component cluster.Component, volume Volume) string {
+	const patch = "spec:\n  containers:\n  - name: %s\n    volumeMounts:\n    - mountPath: %q\n      $patch: delete\n"
+	return fmt.Sprintf(patch, component, volume.MountPath)
 }

@@ -171,3 +171,10 @@ func (c Config) apiServerFlags(m Machine) map[string]string {
 	}
 	return flags
 }
+
+// AlwaysWrites reports whether kubeadm sets a flag by itself, so that a manifest without it has been edited.
+func (c Config) AlwaysWrites(component cluster.Component, name string) bool {
+	c.Networking.PodSubnet = "" // it may have been set in kubeadm-config since the manifest was written
+	_, stock := c.stockFlags(component, Machine{})[name]
+	return stock
+}

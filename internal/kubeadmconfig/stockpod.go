@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -15,40 +17,77 @@ import (
 )
 
 // pod returns the manifest that kubeadm would write in place of the running one, before any patch.
-// What differs between releases of kubeadm, such as the probes' paths, is taken from the running pod.
+// Where releases of kubeadm differ, the running pod's value is taken if it is that of one of them.
 func (c Config) pod(component cluster.Component, m Machine, running *corev1.Pod) *corev1.Pod {
 	running = running.DeepCopy()
 	own := running.Spec.Containers[0]
 	maps.DeleteFunc(running.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "kubeadm.kubernetes.io/") })
 	maps.DeleteFunc(running.Labels, func(key, _ string) bool { return key != "component" && key != "tier" })
+	container := corev1.Container{
+		Name: own.Name, Image: own.Image, ImagePullPolicy: stockOf(own.ImagePullPolicy, corev1.PullIfNotPresent, ""),
+		Command:   append([]string{string(component)}, c.flags(component, m, FlagsOf(running)).Words()...),
+		Env:       slices.DeleteFunc(own.Env, func(env corev1.EnvVar) bool { return !c.keepsEnv(component, env) }),
+		Ports:     slices.DeleteFunc(own.Ports, func(port corev1.ContainerPort) bool { return port.Name != "probe-port" }),
+		Resources: stockResources(component, own.Resources),
+	}
+	container.LivenessProbe, container.ReadinessProbe, container.StartupProbe = c.probes(component, own)
 	pod := &corev1.Pod{
 		TypeMeta:   running.TypeMeta,
 		ObjectMeta: metav1.ObjectMeta{Name: running.Name, Namespace: running.Namespace, Labels: running.Labels, Annotations: running.Annotations},
 		Spec: corev1.PodSpec{
-			HostNetwork: running.Spec.HostNetwork, SecurityContext: running.Spec.SecurityContext,
-			Priority: running.Spec.Priority, PriorityClassName: running.Spec.PriorityClassName,
-			Containers: []corev1.Container{{
-				Name: own.Name, Image: own.Image, ImagePullPolicy: own.ImagePullPolicy, Ports: own.Ports, SecurityContext: own.SecurityContext,
-				Command:       append([]string{string(component)}, c.flags(component, m, FlagsOf(running)).Words()...),
-				Env:           slices.DeleteFunc(own.Env, func(env corev1.EnvVar) bool { return !c.keepsEnv(component, env) }),
-				Resources:     stockResources(component, own.Resources),
-				LivenessProbe: own.LivenessProbe, ReadinessProbe: own.ReadinessProbe, StartupProbe: own.StartupProbe,
-			}},
+			HostNetwork: true, Containers: []corev1.Container{container},
+			PriorityClassName: stockOf(running.Spec.PriorityClassName, "system-node-critical", "system-cluster-critical"),
 		},
 	}
-	for _, probe := range []*corev1.Probe{own.LivenessProbe, own.ReadinessProbe, own.StartupProbe} {
-		if probe != nil { // kubeadm's are always plain requests
-			probe.ProbeHandler = corev1.ProbeHandler{HTTPGet: cmp.Or(probe.HTTPGet, &corev1.HTTPGetAction{})}
-			probe.HTTPGet.HTTPHeaders = nil
-		}
+	if running.Spec.Priority != nil {
+		pod.Spec.Priority = new(int32(2000001000))
 	}
-	if probe := own.LivenessProbe; probe != nil {
-		probe.FailureThreshold, probe.InitialDelaySeconds, probe.PeriodSeconds, probe.TimeoutSeconds = 8, 10, 10, 15
+	if running.Spec.SecurityContext != nil {
+		pod.Spec.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
+	}
+	if c.FeatureGates["RootlessControlPlane"] { // kubeadm then picks users and groups on each node
+		pod.Spec.SecurityContext, pod.Spec.Containers[0].SecurityContext = running.Spec.SecurityContext, own.SecurityContext
 	}
 	for _, volume := range c.volumes(component, VolumesOf(running)) {
 		volume.addTo(pod)
 	}
 	return pod
+}
+
+// stockOf returns the running value if some kubeadm writes that, and otherwise the first that one does.
+func stockOf[T comparable](running T, stock ...T) T {
+	if slices.Contains(stock, running) {
+		return running
+	}
+	return stock[0]
+}
+
+func (c Config) probes(component cluster.Component, running corev1.Container) (liveness, readiness, startup *corev1.Probe) {
+	liveness = stockProbe(running.LivenessProbe, corev1.Probe{FailureThreshold: 8, InitialDelaySeconds: 10, PeriodSeconds: 10})
+	if running.ReadinessProbe != nil || component == cluster.APIServer {
+		readiness = stockProbe(running.ReadinessProbe, corev1.Probe{FailureThreshold: 3, PeriodSeconds: 1})
+	}
+	// The startup probe lasts as long as kubeadm waits: 4 minutes, or Kubespray's 5, which v1beta4 no longer stores.
+	tries := []int32{24, 30}
+	if timeout, err := time.ParseDuration(c.APIServer.TimeoutForControlPlane); err == nil {
+		tries = append(tries, int32(math.Ceil(timeout.Seconds()/10)))
+	}
+	threshold := stockOf(cmp.Or(running.StartupProbe, &corev1.Probe{}).FailureThreshold, tries...)
+	startup = stockProbe(running.StartupProbe, corev1.Probe{FailureThreshold: threshold, InitialDelaySeconds: 10, PeriodSeconds: 10})
+	return liveness, readiness, startup
+}
+
+// stockProbe adds kubeadm's plain request to a probe's timing. Its address follows the flags, and so is taken as it runs.
+func stockProbe(running *corev1.Probe, stock corev1.Probe) *corev1.Probe {
+	request := corev1.HTTPGetAction{}
+	if running != nil && running.HTTPGet != nil {
+		request = *running.HTTPGet
+	}
+	request.HTTPHeaders = nil
+	request.Path = stockOf(request.Path,
+		"/healthz", "/livez", "/readyz", "/health", "/health?serializable=false", "/health?exclude=NOSPACE&serializable=true")
+	stock.HTTPGet, stock.TimeoutSeconds = &request, 15
+	return &stock
 }
 
 // keepsEnv reports whether a variable survives: through extraEnvs, or as a proxy that kubehop hands to kubeadm.
@@ -71,7 +110,7 @@ func stockResources(component cluster.Component, running corev1.ResourceRequirem
 	}
 	requests := corev1.ResourceList{}
 	for name, amount := range stock {
-		if _, requested := running.Requests[name]; requested { // etcd's requests have come and gone
+		if _, requested := running.Requests[name]; requested || component != cluster.EtcdPod { // etcd's requests have come and gone
 			requests[name] = resource.MustParse(amount)
 		}
 	}
@@ -91,7 +130,16 @@ func (c Config) volumes(component cluster.Component, running []Volume) []Volume 
 		replaced := slices.ContainsFunc(extra, func(other Volume) bool { return other.Name == volume.Name })
 		return replaced || !c.stockVolume(volume)
 	})
-	return append(volumes, extra...)
+	for i, volume := range volumes {
+		volumes[i].ReadOnly = volume.Name != "flexvolume-dir"
+	}
+	volumes = append(volumes, extra...)
+	const trusted = "/etc/ssl/certs"
+	mounted := slices.ContainsFunc(volumes, func(volume Volume) bool { return volume.Name == "ca-certs" || volume.MountPath == trusted })
+	if !mounted && component != cluster.Scheduler {
+		volumes = append(volumes, Volume{Name: "ca-certs", HostPath: trusted, MountPath: trusted, ReadOnly: true})
+	}
+	return volumes
 }
 
 // stockVolume reports whether some release of kubeadm mounts the volume by itself, on some operating system.
@@ -110,7 +158,7 @@ func (c Config) stockVolume(volume Volume) bool {
 	return c.Etcd.External != nil && strings.HasPrefix(volume.Name, "etcd-certs-")
 }
 
-// Stock returns a manifest with only what the configuration decides: the command and the volumes.
+// Stock returns a manifest as kubeadm would write it, less what depends on its release or on the host.
 func (c Config) Stock(component cluster.Component, m Machine, image string) string {
 	bare := &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},

@@ -9,8 +9,30 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// kubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
+// RewritesAddons reports whether kubeadm has yet to run on a control plane in the hop, which overwrites its add-ons.
+func RewritesAddons(in Input) bool {
+	p := newPlanner(in)
+	return slices.ContainsFunc(p.controlPlanes, p.needsKubeadm)
+}
+
 func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
+	return slices.Concat(p.stagedKubeadm(node), p.restoreAddonEdits(node))
+}
+
+// restoreAddonEdits follows every control plane's kubeadm: the add-ons move with the first before 1.28, and later with the last.
+func (p planner) restoreAddonEdits(node *cluster.Node) []cluster.Step {
+	saved := p.Facts.Survey != nil && p.Facts.Survey.AddonEdits != "" ||
+		slices.ContainsFunc(p.Repairs, func(repair cluster.Repair) bool { return repair.Path == cluster.AddonEditsKey })
+	if !saved || !node.ControlPlane() {
+		return nil
+	}
+	step := p.step(cluster.StepRestoreEdits, node, "put back the edits to CoreDNS and kube-proxy", 2)
+	step.Last = node == p.controlPlanes[len(p.controlPlanes)-1]
+	return []cluster.Step{step}
+}
+
+// stagedKubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
+func (p planner) stagedKubeadm(node *cluster.Node) []cluster.Step {
 	kind, title, seconds := cluster.StepUpgradeNode, "kubeadm upgrade node", 5
 	if node == p.lead {
 		kind, title = cluster.StepUpgradeApply, "kubeadm upgrade apply"

@@ -18,6 +18,7 @@ var addonsYAML string
 // knownAddon is a project in addons.yaml.
 type knownAddon struct {
 	Name      string   `json:"name"`
+	Network   bool     `json:"network"`
 	Images    []string `json:"images"`
 	Published string   `json:"published"`
 	Ranges    []struct {
@@ -25,6 +26,10 @@ type knownAddon struct {
 		Oldest int    `json:"oldest"`
 		Newest int    `json:"newest"`
 	} `json:"ranges"`
+}
+
+func (a *knownAddon) owns(image string) bool {
+	return slices.ContainsFunc(a.Images, func(end string) bool { return strings.HasSuffix("/"+imagePath(image), "/"+end) })
 }
 
 // installedAddon is one version of a knownAddon that runs in the cluster.
@@ -51,9 +56,8 @@ func onAddons(run func(Input, installedAddon) []cluster.Finding) func(Input) []c
 				continue
 			}
 			seen[image] = true
-			path := "/" + imagePath(image)
 			for i := range known {
-				if slices.ContainsFunc(known[i].Images, func(end string) bool { return strings.HasSuffix(path, "/"+end) }) {
+				if known[i].owns(image) {
 					installed = append(installed, installedAddon{&known[i], cmp.Or(cluster.TagOf(image), "(no tag)")})
 				}
 			}
@@ -102,23 +106,46 @@ func addonsInstalled() check {
 
 func addonOutOfRange() check {
 	return check{
-		id: "addon-out-of-range", severity: cluster.Warning, title: "An add-on's published range excludes a hop",
+		id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on's published range excludes a hop",
 		about: "Ranges are known for Calico, Cilium, cert-manager, ingress-nginx, Istio, Kyverno, and old releases of KEDA and metrics-server. " +
-			"Most say what the project tests, so a release outside its range often works.",
+			"Most say what the project tests, so a release outside its range often works, and that is a warning. " +
+			"A network plugin that the path leaves behind is a blocker, unless an add-on of `--config` upgrades it by that hop.",
 		needs: []cluster.SurveyPart{cluster.PartPods},
 		run: onAddons(func(in Input, addon installedAddon) []cluster.Finding {
-			oldest, newest, words := addon.supports()
+			var found []cluster.Finding
 			for _, hop := range in.Route {
-				if minor := hop.Kubernetes.Minor(); hop.TouchesNodes() && newest > 0 && (minor < oldest || minor > newest) {
-					return []cluster.Finding{{
-						Hop: hop.Kubernetes, Objects: []string{addon.Name},
-						Message: fmt.Sprintf("These add-ons are not published for Kubernetes %s", hop.Kubernetes.Series()),
-						Detail:  fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
-						Fix:     fmt.Sprintf("Before that hop, move %s to a release for %s: %s", addon.Name, hop.Kubernetes.Series(), addon.Published),
-					}}
+				addon = addon.after(in, hop)
+				oldest, newest, words := addon.supports()
+				minor := hop.Kubernetes.Minor()
+				if !hop.TouchesNodes() || newest == 0 || oldest <= minor && minor <= newest {
+					continue
+				}
+				finding := cluster.Finding{
+					Hop: hop.Kubernetes, Objects: []string{addon.Name}, Severity: cluster.Warning,
+					Message: fmt.Sprintf("These add-ons are not published for Kubernetes %s", hop.Kubernetes.Series()),
+					Detail:  fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
+					Fix:     fmt.Sprintf("Before that hop, move %s to a release for %s: %s", addon.Name, hop.Kubernetes.Series(), addon.Published),
+				}
+				if addon.Network && minor > newest {
+					finding.Severity = cluster.Blocker
+					finding.Message = fmt.Sprintf("The network plugin is not published for Kubernetes %s", hop.Kubernetes.Series())
+					return append(found, finding)
+				}
+				if found == nil {
+					found = append(found, finding)
 				}
 			}
-			return nil
+			return found
 		}),
 	}
+}
+
+// after returns the version that runs once the hop has applied the operator's add-ons.
+func (a installedAddon) after(in Input, hop cluster.Hop) installedAddon {
+	for _, content := range in.Facts.Survey.AddonContents {
+		if i := slices.IndexFunc(content.Images, a.owns); i >= 0 && content.Holds(hop) {
+			a.tag = cmp.Or(cluster.TagOf(content.Images[i]), "(no tag)")
+		}
+	}
+	return a
 }

@@ -1,9 +1,11 @@
 # Network plugins and add-ons, by the end of their image's path.
 # A range gives the Kubernetes minors that the project publishes for one of its series, the oldest series first.
+# `network` marks a network plugin with ranges: a route that leaves it behind is blocked.
 # `published` is where the project keeps its range; a comment says where the figures here were read.
 
 # Calico's requirements page of each series, as quoted in public repositories; 3.29 and 3.31 from projectcalico discussion 11717.
 - name: Calico
+  network: true
   images: [calico/node, calico-node]
   published: https://docs.tigera.io/calico/latest/getting-started/kubernetes/requirements
   ranges:
@@ -18,6 +20,7 @@
 
 # Cilium's compatibility page; up to 1.14, pluralsh/console static/compatibilities/cilium.yaml for the .0 releases.
 - name: Cilium
+  network: true
   images: [cilium]
   published: https://docs.cilium.io/en/stable/network/kubernetes/compatibility/
   ranges:

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -27,8 +28,10 @@ func TestAddonRanges(t *testing.T) {
 			}
 			if story.excludedAt == "" {
 				silent(t, in, "addon-out-of-range")
-			} else {
+			} else if strings.HasSuffix(story.image, "v3.33.0") { // it is ahead of the route, and not left behind
 				fires(t, in, "addon-out-of-range", cluster.Warning, story.excludedAt, "https://")
+			} else {
+				fires(t, in, "addon-out-of-range", cluster.Blocker, story.excludedAt, "https://")
 			}
 		})
 	}

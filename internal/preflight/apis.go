@@ -27,7 +27,7 @@ func successor(api cluster.RemovedAPI) string {
 
 func removedAPICalled() check {
 	return check{
-		id: "api-called", severity: cluster.Warning, title: "Something calls an API that a hop removes",
+		id: "api-called", severity: cluster.Blocker, title: "Something calls an API that a hop removes",
 		about: "Each API server counts such calls since its own start, so just after a hop this check is blind. " +
 			"It cannot name the caller; the audit log can. APIs that Kubernetes' own controllers call at the running version, " +
 			"such as PodSecurityPolicy, are left out.",
@@ -39,6 +39,10 @@ func removedAPICalled() check {
 			found := unreadParts(in, cluster.PartAPICalls)
 			if in.Facts.Survey == nil {
 				return found
+			}
+			down := slices.DeleteFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return node.Pods[cluster.APIServer].Ready })
+			for i := range found {
+				found[i] = in.excuse(found[i], down...)
 			}
 			known := cluster.RemovedAPIs()
 			running, _ := in.Facts.APIServers()
@@ -58,7 +62,8 @@ func removedAPICalled() check {
 					Hop: hop.Kubernetes, Objects: []string{name},
 					Message: fmt.Sprintf("Something calls APIs that %s removes, and will fail from then on", hop.Kubernetes.Series()),
 					Detail:  name + ": " + successor(api),
-					Fix:     "Upgrade the caller before that hop. An audit log names it: look for the annotation k8s.io/removed-release.",
+					Fix: "Upgrade the caller before that hop. An audit log names it: look for the annotation k8s.io/removed-release.\n" +
+						"An API server remembers a call until it restarts, so once the caller is gone, pass --ignore api-called:" + name,
 				})
 			}
 			return found

@@ -29,7 +29,7 @@ func TestARemovedAPIIsNamedAtTheHopThatDropsIt(t *testing.T) {
 		return in
 	}
 	in := plant(healthy("1.23.17", "1.24.17", "1.25.3"))
-	fires(t, in, "api-called", cluster.Warning, "v1.25.3", "batch/v1beta1/cronjobs", "use batch/v1,")
+	fires(t, in, "api-called", cluster.Blocker, "v1.25.3", "batch/v1beta1/cronjobs", "use batch/v1,")
 	fires(t, in, "api-written", cluster.Warning, "v1.25.3", "cronjob/shop/nightly", "kubectl apply")
 	fires(t, in, "api-in-helm-release", cluster.Warning, "v1.25.3", "helm mapkubeapis --namespace shop web", "Pod Security Admission")
 
@@ -43,6 +43,6 @@ func TestTheServerNamesRemovalsThatOurTableLacks(t *testing.T) {
 	in := healthy("1.37.2", "1.38.0")
 	in.Facts.Survey.APICalls = []cluster.APICall{{GroupVersion: "resource.k8s.io/v1beta1", Resource: "deviceclasses", RemovedIn: 38}}
 	in.Facts.Survey.Faults = map[cluster.SurveyPart]string{cluster.PartAPICalls: "cp2: no answer"}
-	fires(t, in, "api-called", cluster.Warning, "deviceclasses")
-	fires(t, in, idNotChecked, cluster.Warning, "cp2: no answer")
+	fires(t, in, "api-called", cluster.Blocker, "deviceclasses")
+	fires(t, in, idNotChecked, cluster.Blocker, "cp2: no answer")
 }

@@ -33,6 +33,9 @@ func onCertificates(look func(in Input, node *cluster.Node, c cluster.Certificat
 			if node.Host.ControlPlane() && len(node.Host.Survey.Certificates) == 0 {
 				found = append(found, hazard{Finding: notChecked("no certificate could be read", node.Name)})
 			}
+			for _, file := range node.Host.Survey.UnreadCertificates {
+				found = append(found, hazard{Finding: notChecked(file+" holds no certificate that can be read", node.Name)})
+			}
 			for _, c := range node.Host.Survey.Certificates {
 				finding := look(in, node, c, c.NotAfter.Sub(in.Facts.Time))
 				if finding == nil {
@@ -127,17 +130,22 @@ func renewsEtcd(in Input, node *cluster.Node) bool {
 }
 
 func kubeconfigCopy() check {
-	return mendable{
-		check: check{
-			id: "kubeconfig-copy", severity: cluster.Warning, title: "A copy of admin.conf is about to expire",
-			about: "The upgrade renews `admin.conf`, but not its copies. `~/.kube/config` of root and of the users under `/home` is " +
-				"reported with less than 180 days left. kubehop itself uses `admin.conf`.",
-		},
-		find: onCertificates(func(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
-			if c.Role != cluster.CertificateCopy || left >= certificateLeft {
-				return nil
-			}
-			return &cluster.Finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
-		}),
-	}.plain()
+	unread := onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+		if survey.CopiesFault == "" {
+			return nil
+		}
+		return []cluster.Finding{notChecked("could not read the home directories: " + survey.CopiesFault)}
+	})
+	old := onCertificates(func(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+		if c.Role != cluster.CertificateCopy || left >= certificateLeft {
+			return nil
+		}
+		return &cluster.Finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
+	})
+	return check{
+		id: "kubeconfig-copy", severity: cluster.Warning, title: "A copy of admin.conf is about to expire",
+		about: "The upgrade renews `admin.conf`, but not its copies. `~/.kube/config` of root and of the users under `/home` is " +
+			"reported with less than 180 days left. kubehop itself uses `admin.conf`.",
+		run: func(in Input) []cluster.Finding { return append(unread(in), findingsIn(old(in))...) },
+	}
 }

@@ -196,39 +196,6 @@ func oddEnding(file string) int {
 	return 1
 }
 
-func configPending() check {
-	return check{
-		id: "config-pending", severity: cluster.Warning, title: "The upgrade will add settings that are not running now",
-		about: "kubeadm-config, a patch or kubeadm itself has a flag or volume that the manifest lacks: someone changed the " +
-			"configuration without applying it, or took the setting out of the manifest by hand.",
-		run: func(in Input) []cluster.Finding {
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				var objects, gained []string
-				for _, name := range m.next.Names() {
-					if len(m.running.Named(name)) == 0 {
-						objects, gained = append(objects, string(m.component)+"/"+name), append(gained, m.next.Named(name).Words()...)
-					}
-				}
-				for _, volume := range planes.config.Section(m.component).ExtraVolumes {
-					if !slices.ContainsFunc(kubeadmconfig.VolumesOf(m.Running), volume.Same) {
-						objects, gained = append(objects, string(m.component)+"/"+volume.Name), append(gained, describeVolume(volume))
-					}
-				}
-				if len(objects) > 0 {
-					found = append(found, cluster.Finding{
-						Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: objects,
-						Message: "kubeadm will add settings that the running control plane lacks",
-						Detail:  difference(string(m.component)+":", nil, gained),
-						Fix:     "Make sure that they are meant, and that each file they name is on every control plane. To change them: " + kubeadmConfigPlace(in).editHint(),
-					})
-				}
-			}
-			return found
-		},
-	}
-}
-
 func describeVolume(volume kubeadmconfig.Volume) string {
 	text := fmt.Sprintf("volume %s: %s at %s", volume.Name, volume.HostPath, volume.MountPath)
 	if volume.ReadOnly {

@@ -1,166 +1,164 @@
 package preflight
 
 import (
-	"cmp"
-	"maps"
-	"path"
+	"net"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-func imageDrift() check {
-	return check{
-		id: "image-drift", severity: cluster.Warning, title: "A component runs from another repository than kubeadm-config names",
-		about: "Someone pointed a manifest or an add-on at another image repository by hand. kubeadm will point it back.",
-		run: func(in Input) []cluster.Finding {
-			planes, found := controlPlanesOf(in)
-			if len(planes.manifests) == 0 || in.Options.Mirrors.Images != "" {
-				return found // a move to a mirror is meant
-			}
-			stored := cmp.Or(planes.config.ImageRepository, kubeadmconfig.Registry)
-			compare := func(image, repository, name string, nodes ...string) {
-				running := strings.TrimSuffix(path.Dir(image), "/coredns")
-				if running == strings.TrimSuffix(strings.TrimSuffix(repository, "/"), "/coredns") || running == kubeadmconfig.OldRegistry {
-					return
-				}
-				found = append(found, cluster.Finding{
-					Hop: in.Route[0].Kubernetes, Nodes: nodes, Objects: []string{name},
-					Message: "kubeadm will take images from another repository than those that run now",
-					Detail:  difference(name+":", []string{running}, []string{repository}),
-					Fix:     "To stay with " + running + ", set it as imageRepository with: " + kubeadmConfigPlace(in).editHint(),
-				})
-			}
-			for _, m := range planes.manifests {
-				repository := cmp.Or(planes.config.Section(m.component).ImageRepository, stored)
-				compare(m.Running.Spec.Containers[0].Image, repository, string(m.component), m.node.Name)
-			}
-			if addon := in.Facts.KubeProxy; addon != nil {
-				compare(addon.Image, stored, "kube-proxy")
-			}
-			if in.replacesCoreDNS() {
-				compare(in.Facts.CoreDNS.Image, cmp.Or(planes.config.DNS.ImageRepository, stored), "coredns")
-			}
-			return found
+func (in Input) replacesCoreDNS() bool { return slices.ContainsFunc(in.Route, in.replacesCoreDNSAt) }
+
+func (in Input) replacesCoreDNSAt(hop cluster.Hop) bool {
+	dns, _ := route.CoreDNS(in.Facts, hop.Kubernetes) // a route that it refuses never gets here
+	return in.Facts.CoreDNS != nil && !dns.Skip
+}
+
+func addonDrift() mendable {
+	return mendable{
+		check: check{
+			id: "addon-drift", severity: cluster.Blocker, title: "CoreDNS or kube-proxy was edited by hand",
+			about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, the Service `kube-dns`, the kube-proxy " +
+				"DaemonSet and both ServiceAccounts. Of kube-proxy's ConfigMap it keeps only `config.conf`. It keeps an edited Corefile, " +
+				"unless that differs from its own only in the upstream server or the zones, and it may drop the keys beside it.",
+			repair: "Keeps the edits in a kubeadm patch where the hop takes one. Otherwise it saves them in the cluster, and puts them " +
+				"back after each control plane's kubeadm.",
+			needs: []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy, cluster.PartAddonEdits},
 		},
+		find: findAddonDrift,
 	}
 }
 
-func (in Input) replacesCoreDNS() bool {
-	return in.Facts.CoreDNS != nil && slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool {
-		plan, _ := route.CoreDNS(in.Facts, hop.Kubernetes) // a route that it refuses never gets here
-		return !plan.Skip
+// addonObject is an object that a hop's kubeadm overwrites.
+type addonObject struct {
+	name string // KIND/NAME
+	hop  cluster.Version
+	// patchTarget is set where that kubeadm takes patches for the object.
+	patchTarget string
+	edits       func(patches []cluster.File) (string, error)
+}
+
+func findAddonDrift(in Input) []hazard {
+	hops := slices.DeleteFunc(slices.Clone(in.Route), func(hop cluster.Hop) bool {
+		return !plan.RewritesAddons(plan.Input{Facts: in.Facts, Hop: hop, Route: in.Route, Options: in.Options})
 	})
-}
-
-func addonDrift() check {
-	return check{
-		id: "addon-drift", severity: cluster.Warning, title: "CoreDNS or kube-proxy was edited by hand",
-		about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, and the kube-proxy DaemonSet. Changes to " +
-			"their placement, resources, arguments and volumes are lost. The Corefile and kube-proxy's configuration are kept.",
-		needs: []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy},
-		run: func(in Input) (found []cluster.Finding) {
-			if dns := in.Facts.Survey.CoreDNS; dns != nil && in.replacesCoreDNS() {
-				found = append(found, editedAddon(in, "deployment/"+dns.Name, dns.Spec.Template.Spec, stockCoreDNS())...)
-			}
-			if proxy := in.Facts.Survey.KubeProxy; proxy != nil {
-				found = append(found, editedAddon(in, "daemonset/"+proxy.Name, proxy.Spec.Template.Spec, stockKubeProxy())...)
-			}
-			return found
-		},
-	}
-}
-
-// stockAddon is what any release of kubeadm puts into an add-on's pods.
-type stockAddon struct {
-	patchTarget      string
-	patchedFrom      int // the first minor whose kubeadm takes patches for it
-	words, volumes   []string
-	requests, limits map[corev1.ResourceName]string
-}
-
-func stockCoreDNS() stockAddon {
-	return stockAddon{
-		patchTarget: kubeadmconfig.CoreDNSTarget, patchedFrom: 31,
-		words: []string{"-conf", "/etc/coredns/Corefile"}, volumes: []string{"config-volume"},
-		requests: map[corev1.ResourceName]string{corev1.ResourceCPU: "100m", corev1.ResourceMemory: "70Mi"},
-		limits:   map[corev1.ResourceName]string{corev1.ResourceMemory: "170Mi"},
-	}
-}
-
-func stockKubeProxy() stockAddon {
-	return stockAddon{
-		patchTarget: kubeadmconfig.KubeProxyTarget, patchedFrom: 37,
-		words:   []string{"/usr/local/bin/kube-proxy", "--config=/var/lib/kube-proxy/config.conf", "--hostname-override=$(NODE_NAME)"},
-		volumes: []string{"kube-proxy", "xtables-lock", "lib-modules"},
-	}
-}
-
-// additions returns what a pod has beyond the stock one, as the spec of a strategic patch, or nil.
-func (stock stockAddon) additions(spec corev1.PodSpec) *corev1.PodSpec {
-	spec = *spec.DeepCopy()
-	own := spec.Containers[0]
-	added := corev1.Container{Name: own.Name}
-	if slices.ContainsFunc(slices.Concat(own.Command, own.Args), func(word string) bool { return !slices.Contains(stock.words, word) }) {
-		added.Command, added.Args = own.Command, own.Args
-	}
-	changed := func(have corev1.ResourceList, stock map[corev1.ResourceName]string) corev1.ResourceList {
-		maps.DeleteFunc(have, func(name corev1.ResourceName, amount resource.Quantity) bool { return amount.String() == stock[name] })
-		return have
-	}
-	added.Resources = corev1.ResourceRequirements{Requests: changed(own.Resources.Requests, stock.requests), Limits: changed(own.Resources.Limits, stock.limits)}
-	added.VolumeMounts = slices.DeleteFunc(own.VolumeMounts, func(m corev1.VolumeMount) bool { return slices.Contains(stock.volumes, m.Name) })
-
-	maps.DeleteFunc(spec.NodeSelector, func(key, value string) bool { return strings.HasSuffix(key, "kubernetes.io/os") && value == "linux" })
-	rest := corev1.PodSpec{
-		NodeSelector: spec.NodeSelector, TopologySpreadConstraints: spec.TopologySpreadConstraints, InitContainers: spec.InitContainers,
-		Volumes:    slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return slices.Contains(stock.volumes, v.Name) }),
-		Containers: append([]corev1.Container{added}, spec.Containers[1:]...),
-	}
-	if slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
-		return t.Key != "" && t.Key != "CriticalAddonsOnly" && t.Key != masterRole && t.Key != controlPlaneRole
-	}) {
-		rest.Tolerations = spec.Tolerations // a patch replaces the whole list
-	}
-	if a := spec.Affinity; a != nil && (a.NodeAffinity != nil || a.PodAffinity != nil ||
-		a.PodAntiAffinity != nil && len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0) {
-		rest.Affinity = a
-	}
-	if bare := (corev1.PodSpec{Containers: []corev1.Container{{Name: own.Name}}}); rest.Size() == bare.Size() {
+	if len(hops) == 0 {
 		return nil
 	}
-	return &rest
+	saved, err := cluster.ParseAddonEdits(in.Facts.Survey.AddonEdits)
+	if err != nil {
+		return []hazard{{Finding: notChecked(err.Error())}}
+	}
+	planes, unchecked := controlPlanesOf(in)
+	found := unmendable(unchecked)
+	for _, object := range slices.Concat(dnsObjects(in, planes, hops), proxyObjects(in, planes, hops[0].Kubernetes)) {
+		if object.patchTarget != "" && len(unchecked) == 0 {
+			found = append(found, object.keptByPatches(in)...)
+		} else {
+			found = append(found, object.putBack(in, saved)...)
+		}
+	}
+	return found
 }
 
-func editedAddon(in Input, object string, spec corev1.PodSpec, stock stockAddon) []cluster.Finding {
-	patchable := in.Route[0].Kubernetes.Minor() >= stock.patchedFrom
-	unpatched := func(node *cluster.Node) bool {
-		return lacksHost(node) || node.Host.Survey == nil || !slices.ContainsFunc(node.Host.Survey.Patches, func(file cluster.File) bool {
-			return kubeadmconfig.PatchTarget(file.Path) == stock.patchTarget
-		})
-	}
-	if len(spec.Containers) == 0 || patchable && !slices.ContainsFunc(in.Facts.ControlPlanes(), unpatched) {
+func dnsObjects(in Input, planes controlPlanes, hops []cluster.Hop) (objects []addonObject) {
+	i := slices.IndexFunc(hops, in.replacesCoreDNSAt)
+	if i < 0 {
 		return nil
 	}
-	added := stock.additions(spec)
-	if added == nil {
+	survey, hop := in.Facts.Survey, hops[i].Kubernetes
+	if survey.CoreDNS != nil {
+		object := addonObject{name: "deployment/coredns", hop: hop, edits: func(patches []cluster.File) (string, error) {
+			return kubeadmconfig.CoreDNSEdits(survey.CoreDNS, patches)
+		}}
+		if hop.Minor() >= 31 {
+			object.patchTarget = kubeadmconfig.CoreDNSTarget
+		}
+		objects = append(objects, object)
+	}
+	last, _ := route.Defaults(hops[len(hops)-1].Kubernetes)
+	return slices.Concat(objects,
+		unpatched("service/kube-dns", hop, survey.DNSService, kubeadmconfig.DNSServiceEdits),
+		unpatched("serviceaccount/coredns", hop, survey.DNSAccount, kubeadmconfig.AccountEdits),
+		unpatched("configmap/coredns", hop, survey.DNSConfigMap, func(live *corev1.ConfigMap) (string, error) {
+			return planes.config.CorefileEdits(live, cluster.TagOf(in.Facts.CoreDNS.Image), last.CoreDNS)
+		}),
+	)
+}
+
+func proxyObjects(in Input, planes controlPlanes, hop cluster.Version) []addonObject {
+	survey := in.Facts.Survey
+	if survey.KubeProxy == nil {
 		return nil
 	}
-	raw, _ := yaml.Marshal(map[string]map[string]map[string]*corev1.PodSpec{"spec": {"template": {"spec": added}}}) // a PodSpec always encodes
-	patch := kubeadmconfig.Mask(strings.ReplaceAll(string(raw), "        resources: {}\n", ""))
-	fix := "Save those lines as patch.yaml, and after the upgrade run: " + command("kubectl", "-n", "kube-system", "patch", object, "--patch-file", "patch.yaml")
-	if patchable {
-		fix = "Save those lines on every control plane as " + patchesDirOf(in.Facts.ControlPlanes()...) + "/" + stock.patchTarget + ".yaml."
-	}
-	return []cluster.Finding{{
-		Hop: in.Route[0].Kubernetes, Objects: []string{object}, Message: "kubeadm would discard edits to " + object,
-		Detail: strings.TrimRight(patch, "\n"), Fix: fix,
+	object := addonObject{name: "daemonset/kube-proxy", hop: hop, edits: func(patches []cluster.File) (string, error) {
+		return kubeadmconfig.KubeProxyEdits(survey.KubeProxy, patches)
 	}}
+	if hop.Minor() >= 37 {
+		object.patchTarget = kubeadmconfig.KubeProxyTarget
+	}
+	endpoints := []string{in.Facts.Config.Endpoint}
+	for _, m := range planes.manifests {
+		if in.Facts.Config.Endpoint == "" {
+			endpoints = append(endpoints, net.JoinHostPort(m.machine.Address, m.machine.Port))
+		}
+	}
+	return slices.Concat([]addonObject{object},
+		unpatched("serviceaccount/kube-proxy", hop, survey.ProxyAccount, kubeadmconfig.AccountEdits),
+		unpatched("configmap/kube-proxy", hop, survey.ProxyConfigMap, func(live *corev1.ConfigMap) (string, error) {
+			return kubeadmconfig.ProxyConfigEdits(live, endpoints)
+		}),
+	)
+}
+
+// unpatched describes an object that no kubeadm takes patches for, if the cluster has it.
+func unpatched[T any](name string, hop cluster.Version, live *T, edits func(*T) (string, error)) []addonObject {
+	if live == nil {
+		return nil
+	}
+	return []addonObject{{name: name, hop: hop, edits: func([]cluster.File) (string, error) { return edits(live) }}}
+}
+
+// keptByPatches looks at each control plane's patches, as any of them may be the one whose kubeadm writes the add-ons.
+func (o addonObject) keptByPatches(in Input) (found []hazard) {
+	for _, node := range slices.DeleteFunc(in.Facts.ControlPlanes(), lacksHost) {
+		patch, err := o.edits(node.Host.Survey.Patches)
+		if err != nil {
+			found = append(found, hazard{Finding: notChecked(o.name+": "+err.Error(), node.Name)})
+		} else if patch != "" {
+			keep := addPatch(node, o.patchTarget, "strategic", patch, "keep the edits to "+o.name+" in a patch")
+			found = append(found, o.hazard(patch, "Add those lines to "+keep.path+" on every control plane.", keep))
+		}
+	}
+	return found
+}
+
+func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []hazard {
+	patch, err := o.edits(nil)
+	if err != nil {
+		return []hazard{{Finding: notChecked(o.name + ": " + err.Error())}}
+	}
+	edit := cluster.AddonEdit{Object: o.name, Patch: patch}
+	if patch == "" || slices.Contains(saved.Edits, edit) {
+		return nil
+	}
+	fix := "Or save those lines as patch.yaml, pass --ignore addon-drift:" + o.name + ", and after each hop run: " +
+		command("kubectl", "-n", "kube-system", "patch", o.name, "--patch-file", "patch.yaml")
+	return []hazard{o.hazard(patch, "Pass --fix addon-drift.\n"+fix, change{
+		place:   place{kind: cluster.EditConfigMap, path: cluster.AddonEditsKey, text: in.Facts.Survey.AddonEdits},
+		summary: "save the edits to " + o.name + ", to put them back after kubeadm", apply: edit.SaveIn,
+	})}
+}
+
+func (o addonObject) hazard(patch, fix string, keep change) hazard {
+	return hazard{cluster.Finding{
+		Hop: o.hop, Objects: []string{o.name}, Message: "kubeadm would discard edits to " + o.name,
+		Detail: strings.TrimRight(kubeadmconfig.Mask(patch), "\n"), Fix: fix,
+	}, []change{keep}}
 }

@@ -10,61 +10,94 @@ import (
 	"github.com/kubehop/kubehop/internal/retired"
 )
 
+const idKubeletDrift = "kubelet-drift"
+
 func kubeletDrift() mendable {
-	const id = "kubelet-drift"
 	return mendable{
 		check: check{
-			id: id, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
-			about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches. It is a blocker " +
-				"where the kubelet would not start or would change whom it trusts, and otherwise a warning.",
-			repair: "Keeps the settings in a patch on the node. kubeadm patches the kubelet from 1.25.",
+			id: idKubeletDrift, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
+			about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches, which undoes " +
+				"every field that was added, changed or removed on the node.",
+			repair: "Keeps the settings in a patch on the node. Before 1.25 kubeadm cannot patch a kubelet, so they go into the " +
+				"ConfigMap if every node has them.",
 		},
-		find: onKubelets(func(in Input, kubelet kubeletSetup) []hazard {
-			if in.Facts.Survey.KubeletConfig == "" {
-				return []hazard{{Finding: notChecked("the cluster has no ConfigMap for the kubelet")}}
-			}
-			lost := kubelet.lostSettings(in)
-			if len(lost) == 0 {
-				return nil
-			}
-			h := hazard{Finding: cluster.Finding{
-				Hop: in.Route[0].Kubernetes, Severity: cluster.Warning, Message: "kubeadm would discard edits to " + cluster.KubeletConfigFile,
-			}}
-			var before, after []string
-			for _, path := range slices.Sorted(maps.Keys(lost)) {
-				name := settingName(path)
-				h.Objects, before = append(h.Objects, name), append(before, name+": "+lost[path])
-				if value, set := kubelet.next[path]; set {
-					after = append(after, name+": "+value)
-				}
-				if graveKubeletSetting(path) {
-					h.Severity = cluster.Blocker
-				}
-			}
-			h.Detail = difference("config.yaml:", before, after)
-			if in.Route[0].Kubernetes.Minor() < 25 {
-				h.Fix = "Set them for all nodes with `" + kubeletConfigPlace(in).editHint() + "`, or as flags in the node's /etc/default/kubelet."
-				return []hazard{h}
-			}
-			spared := func(name string) bool { return in.Options.SinglesOut(id, name) }
-			kept := slices.DeleteFunc(slices.Clone(h.Objects), spared)
-			if len(kept) == 0 {
-				h.Fix = "Nothing: the loss of each is accepted."
-				return []hazard{h}
-			}
-			maps.DeleteFunc(lost, func(path, _ string) bool { return spared(settingName(path)) })
-			keep := addPatch(kubelet.node, kubeadmconfig.KubeletTarget, "merge", lost.Patch(), "keep the kubelet's "+strings.Join(kept, ", ")+" in a patch")
-			h.Fix, h.changes = addByHand(keep.place, lost.Patch()), []change{keep}
-			return []hazard{h}
-		}),
+		find: findKubeletDrift,
 	}
 }
 
-func (k kubeletSetup) lostSettings(in Input) kubeadmconfig.KubeletSettings {
-	lost := k.now.LostIn(k.next)
+func findKubeletDrift(in Input) []hazard {
+	config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
+	if err != nil {
+		return []hazard{{Finding: notChecked(err.Error())}}
+	}
+	kubelets, unchecked := kubeletsOf(in)
+	found, defaults := unmendable(unchecked), config.KubeletDefaults()
+	if len(kubelets) > 0 && in.Facts.Survey.KubeletConfig == "" {
+		return append(found, hazard{Finding: notChecked("the cluster has no ConfigMap for the kubelet")})
+	}
+	edits := make([]kubeadmconfig.KubeletSettings, len(kubelets))
+	shared := len(kubelets) == len(in.Facts.Nodes)
+	for i, kubelet := range kubelets {
+		edits[i] = kubelet.lostSettings(in, defaults)
+		for _, path := range kubelet.removedSettings(in, defaults, kubelets) {
+			edits[i][path], shared = kubeadmconfig.Unset, false // kubeadm may put it back into the ConfigMap
+		}
+		shared = shared && maps.Equal(edits[i], edits[0])
+	}
+	for i, kubelet := range kubelets {
+		if len(edits[i]) > 0 {
+			found = append(found, kubelet.drift(in, edits[i], shared))
+		}
+	}
+	return found
+}
+
+// drift describes one node's edits. Shared says that every node has the same.
+func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, shared bool) hazard {
+	h := hazard{Finding: cluster.Finding{
+		Hop: in.Route[0].Kubernetes, Nodes: []string{k.node.Name}, Message: "kubeadm would discard edits to " + cluster.KubeletConfigFile,
+	}}
+	var before, after, kept []string
+	for _, path := range slices.Sorted(maps.Keys(edits)) {
+		name := settingName(path)
+		h.Objects = append(h.Objects, name)
+		if value, set := k.now[path]; set {
+			before = append(before, name+": "+value)
+		}
+		if value, set := k.next[path]; set {
+			after = append(after, name+": "+value)
+		}
+		if in.Options.SinglesOut(idKubeletDrift, name) {
+			delete(edits, path)
+		} else {
+			kept = append(kept, name)
+		}
+	}
+	h.Detail = difference("config.yaml:", before, after)
+	summary, configMap := "keep the kubelet's "+strings.Join(kept, ", "), kubeletConfigPlace(in)
+	switch {
+	case len(kept) == 0:
+		h.Fix = "Nothing: the loss of each is accepted."
+	case h.Hop.Minor() >= 25:
+		keep := addPatch(k.node, kubeadmconfig.KubeletTarget, "merge", edits.Patch(), summary+" in a patch")
+		h.Fix, h.changes = addByHand(keep.place, edits.Patch()), []change{keep}
+	case shared:
+		h.Fix = addByHand(configMap, edits.Patch())
+		h.changes = []change{{place: configMap, summary: summary + " in its ConfigMap", apply: edits.ApplyTo}}
+	default:
+		h.Fix = "Nothing can keep one node's settings before 1.25. Set them for all nodes with `" + configMap.editHint() +
+			"`, or move them to flags in the node's /etc/default/kubelet."
+	}
+	return h
+}
+
+func (k kubeletSetup) lostSettings(in Input, defaults kubeadmconfig.KubeletSettings) kubeadmconfig.KubeletSettings {
+	lost := k.now.LostIn(k.next, defaults)
 	maps.DeleteFunc(lost, func(path, value string) bool {
 		if gate, ok := strings.CutPrefix(path, "featureGates "); ok {
-			return len(in.retiredOnRoute(retired.Kubelet, kubeadmconfig.Flags{{Name: "feature-gates", Value: gate + "=" + value}})) > 0
+			// One that the first hop rejects cannot be kept. The others can, until removed-gate takes them out.
+			settings := in.retiredOnRoute(retired.Kubelet, kubeadmconfig.Flags{{Name: "feature-gates", Value: gate + "=" + value}})
+			return slices.ContainsFunc(settings, func(s retired.Setting) bool { return s.Minor <= in.Route[0].Kubernetes.Minor() })
 		}
 		// From 1.34 kubeadm adds the runtime's socket from a file of the node's own.
 		kept := k.flags.Last("container-runtime-endpoint") != "" || k.node.Host.Survey.InstanceConfig.Path != ""
@@ -73,12 +106,28 @@ func (k kubeletSetup) lostSettings(in Input) kubeadmconfig.KubeletSettings {
 	return lost
 }
 
-func settingName(path string) string { return strings.ReplaceAll(path, " ", ".") }
-
-func graveKubeletSetting(path string) bool {
-	field, _, _ := strings.Cut(path, " ")
-	return slices.Contains([]string{
-		"authentication", "authorization", "cgroupDriver", "failSwapOn", "failCgroupV1", "containerRuntimeEndpoint",
-		"cpuManagerPolicy", "memoryManagerPolicy", "staticPodPath", "tlsCertFile", "tlsPrivateKeyFile",
-	}, field)
+// removedSettings returns the fields of the ConfigMap that were taken out of the node's file: those that kubeadm writes
+// unasked, or that at least half of the nodes run with. Any other was put into the ConfigMap for the upgrade to apply.
+func (k kubeletSetup) removedSettings(in Input, defaults kubeadmconfig.KubeletSettings, all []kubeletSetup) (paths []string) {
+	for path := range k.stored {
+		if k.now[path] != "" || k.next[path] == "" || path == "containerRuntimeEndpoint" { // kubeadm 1.34 adds that one
+			continue
+		}
+		with, without := 0, 0
+		for _, other := range all {
+			switch {
+			case !other.managed() || !in.writtenAlike(k.node, other.node):
+			case other.now[path] == "":
+				without++
+			default:
+				with++
+			}
+		}
+		if defaults[path] != "" || with > 0 && with >= without {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
+
+func settingName(path string) string { return strings.ReplaceAll(path, " ", ".") }

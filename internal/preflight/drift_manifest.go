@@ -1,7 +1,7 @@
 package preflight
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,16 +13,15 @@ func manifestDrift() mendable {
 	return mendable{
 		check: check{
 			id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
-			about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so flags, volumes and anything else added " +
-				"by hand vanish. It is a blocker where that concerns encryption, authentication, authorization, admission, the " +
-				"cluster's addresses, a sidecar or a file that a flag names, and otherwise a warning.",
+			about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
+				"other setting that was added, changed or removed by hand. Nothing can keep a removed flag.",
 			repair: "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
 		},
 		find: func(in Input) []hazard {
 			planes, unchecked := controlPlanesOf(in)
 			found := unmendable(unchecked)
 			for _, m := range planes.manifests {
-				edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m))
+				edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m))
 				if rest, err := m.Rest(); err != nil {
 					found = append(found, hazard{Finding: notChecked(string(m.component)+": "+err.Error(), m.node.Name)})
 				} else if rest != "" {
@@ -39,24 +38,19 @@ func manifestDrift() mendable {
 type handEdit struct {
 	name         string
 	lost, gained []string
-	grave        bool
 	keep         *change // nil if nothing can keep it mechanically
+	advice       string  // for one that nothing can keep
 }
 
-// hazardsOf makes one hazard of the edits that share a severity, and either have a repair or have none.
+// hazardsOf makes one hazard of the edits that have a repair, and one of those that lack it for the same reason.
 func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (found []hazard) {
 	for len(edits) > 0 {
 		first := edits[0]
-		alike := func(edit handEdit) bool {
-			return edit.grave == first.grave && (edit.keep == nil) == (first.keep == nil)
-		}
+		alike := func(edit handEdit) bool { return edit.advice == first.advice }
 		h := hazard{Finding: cluster.Finding{
-			Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Severity: cluster.Warning,
+			Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name},
 			Message: "kubeadm would discard edits to the control plane's manifests",
 		}}
-		if first.grave {
-			h.Severity, h.Message = cluster.Blocker, "kubeadm would discard edits to the manifests that the cluster depends on"
-		}
 		var lost, gained []string
 		for _, edit := range edits {
 			if !alike(edit) {
@@ -72,7 +66,7 @@ func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (f
 				h.Message = "kubeadm would discard the API server's encryption settings, and Secrets would be unreadable"
 			}
 		}
-		h.Detail, h.Fix = difference(string(m.component)+":", lost, gained), p.byHand(h.changes)
+		h.Detail, h.Fix = difference(string(m.component)+":", lost, gained), cmp.Or(first.advice, p.byHand(h.changes))
 		found, edits = append(found, h), slices.DeleteFunc(edits, alike)
 	}
 	return found
@@ -80,9 +74,6 @@ func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (f
 
 // byHand shows what the changes add to each place, for an operator who would rather type it.
 func (p controlPlanes) byHand(changes []change) string {
-	if len(changes) == 0 {
-		return "The control planes differ in a flag that a patch cannot override. Give it one value on all of them, and check again."
-	}
 	skeleton := "apiVersion: " + p.config.APIVersion + "\n"
 	var order []place
 	added := map[place]string{}
@@ -106,17 +97,6 @@ func addByHand(at place, text string) string {
 	return "Add this with `" + at.editHint() + "`:\n" + strings.TrimRight(kubeadmconfig.Mask(text), "\n")
 }
 
-// graveFlag reports whether losing a flag locks people out, lets them in, or cuts the cluster off from its data.
-func graveFlag(name string) bool {
-	return slices.ContainsFunc([]string{
-		"encryption-provider", "oidc-", "authentication-", "authorization-", "anonymous-auth", "token-auth-file", "client-ca-file",
-		"service-account-", "api-audiences", "requestheader-", "enable-admission-plugins", "admission-control-config-file", "tls-sni-cert-key",
-		"etcd-servers", "etcd-prefix", "etcd-cafile", "etcd-certfile", "etcd-keyfile", "wal-dir", "quota-backend-bytes",
-		"service-cluster-ip-range", "cluster-cidr", "allocate-node-cidrs", "secure-port", "advertise-address",
-		"disable-admission-plugins", "listen-peer-urls", "listen-client-urls", "initial-advertise-peer-urls", "advertise-client-urls",
-	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
 func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit) {
 	running := kubeadmconfig.FlagsOf(m.Running)
 	// A gate that kubeadm-config holds too stays until the hop that drops it.
@@ -126,7 +106,7 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 		if kubeadmconfig.SameEffect(now, next) || m.component == cluster.EtcdPod && name == "data-dir" {
 			continue
 		}
-		edit := handEdit{name: name, lost: now.Words(), gained: next.Words(), grave: graveFlag(name) || path.IsAbs(now.Last(name))}
+		edit := handEdit{name: name, lost: now.Words(), gained: next.Words()}
 		adopted, summary := adoptable.Named(name), "keep "+string(m.component)+"'s --"+name
 		if len(adopted) == 0 {
 			adopted = now // it runs under its old name
@@ -138,6 +118,9 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 			}}
 		case kubeadmconfig.Appendable(m.component, now, next) && name != "authorization-config": // it excludes kubeadm's own mode
 			edit.keep = new(addPatch(m.node, string(m.component), "json", kubeadmconfig.FlagPatch(now), summary+" in a patch"))
+		default:
+			edit.advice = "Nothing can keep this flag: kubeadm-config cannot hold it as it is, and a patch cannot override it. " +
+				"Give it one value on all control planes, and check again."
 		}
 		edits = append(edits, edit)
 	}
@@ -163,8 +146,6 @@ func (p controlPlanes) editedVolumes(in Input, m planeManifest) (edits []handEdi
 			continue
 		}
 		edit := handEdit{name: volume.Name, lost: []string{describeVolume(volume)}}
-		edit.grave = slices.ContainsFunc(m.running, func(flag kubeadmconfig.Flag) bool { return volume.Holds(flag.Value) }) ||
-			m.running.Last("encryption-provider-config") != "" // a KMS plugin's socket is named in a file, not in a flag
 		// Two mounts on one path make no pod, so the one that is there is replaced by taking its name.
 		if i := slices.IndexFunc(next, func(other kubeadmconfig.Volume) bool { return other.MountPath == volume.MountPath }); i >= 0 {
 			edit.gained, volume.Name = []string{describeVolume(next[i])}, next[i].Name
@@ -197,9 +178,6 @@ func (p controlPlanes) sharedVolume(component cluster.Component, volume kubeadmc
 func editedRest(m planeManifest, patch string) handEdit {
 	return handEdit{
 		name: "pod", lost: []string{patch},
-		// A probe of another kind is usually there because kubeadm's own would be refused, as with --anonymous-auth=false.
-		grave: len(m.Running.Spec.Containers) > len(m.Next.Spec.Containers) ||
-			slices.ContainsFunc([]string{"tcpSocket:", "exec:", "grpc:", "httpHeaders:"}, func(key string) bool { return strings.Contains(patch, key) }),
 		keep: new(addPatch(m.node, string(m.component), "strategic", patch, "keep the other edits to "+string(m.component)+" in a patch")),
 	}
 }

@@ -100,7 +100,7 @@ func TestOtherEditsAreKeptInAPatch(t *testing.T) {
 	addFlag(t, in, cluster.APIServer, "--bind-address=192.0.2.11")
 	editManifests(t, in, cluster.APIServer, "    image: ", "    env:\n    - {name: VAULT, value: hunter2}\n    image: ")
 	editManifests(t, in, cluster.APIServer, "failureThreshold: 8", "failureThreshold: 20")
-	f := fires(t, in, "manifest-drift", cluster.Warning, "failureThreshold: 20", "VAULT", "--webhook-password=<hidden>")
+	f := fires(t, in, "manifest-drift", cluster.Blocker, "failureThreshold: 20", "VAULT", "--webhook-password=<hidden>")
 	lacks(t, fmt.Sprint(f), "hunter2")
 	for _, repair := range mended(t, in, "manifest-drift") {
 		lacks(t, repair.Diff+repair.Summary, "hunter2")
@@ -126,7 +126,7 @@ func TestAManifestLostInACrashMakesNoDriftInTheOthers(t *testing.T) {
 	in := onPath("1.33.4 1.34.3")
 	delete(nodeNamed(in, "cp1").Host.Manifests, cluster.APIServer)
 	silent(t, in, "manifest-drift")
-	fires(t, in, idNotChecked, cluster.Warning, "cp1", "etcd.yaml")
+	unchecked(t, in, "manifest-drift", cluster.Blocker, "etcd.yaml")
 }
 
 func TestAnAcceptedEditIsNotAdopted(t *testing.T) {
@@ -183,7 +183,7 @@ func TestOneKubeletsSettingsAreKeptInAPatch(t *testing.T) {
 	in := onPath("1.33.4 1.34.3")
 	config := &surveyOf(in, "w1").KubeletConfig
 	config.Text = replaced(t, config.Text, "nodefs.available: 0%", "nodefs.available: 5%") + "maxPods: 250\n"
-	fires(t, in, "kubelet-drift", cluster.Warning, "w1", "- maxPods: 250", `+ evictionHard.nodefs.available: "0%"`)
+	fires(t, in, "kubelet-drift", cluster.Blocker, "w1", "- maxPods: 250", `+ evictionHard.nodefs.available: "0%"`)
 	spared := in
 	spared.Options = cluster.Options{Fix: []string{"kubelet-drift"}, Ignore: []string{"kubelet-drift:evictionHard.nodefs.available"}}
 	if repairs := Repairs(spared, in.Route[0]); len(repairs) != 1 || repairs[0].After != "maxPods: 250\n" {
@@ -197,7 +197,7 @@ func TestOneKubeletsSettingsAreKeptInAPatch(t *testing.T) {
 
 	in = onPath("1.23.6 1.24.3")
 	surveyOf(in, "w1").KubeletConfig.Text += "maxPods: 250\n"
-	if f := fires(t, in, "kubelet-drift", cluster.Warning); f.Repair != "" {
+	if f := fires(t, in, "kubelet-drift", cluster.Blocker); f.Repair != "" {
 		t.Errorf("kubeadm 1.24 cannot patch a kubelet: %+v", f)
 	}
 }
@@ -208,13 +208,9 @@ func TestOtherDrift(t *testing.T) {
 		story{"config-pending", cluster.Warning, path, func(in Input) {
 			in.Facts.Config.Text = replaced(t, in.Facts.Config.Text, "scheduler: {}", "scheduler: {extraArgs: [{name: config, value: /s.yaml}]}")
 		}, []string{"+ --config=/s.yaml"}},
-		story{"image-drift", cluster.Warning, path, func(in Input) {
+		story{"image-drift", cluster.Blocker, path, func(in Input) {
 			editManifests(t, in, cluster.Scheduler, "image: registry.k8s.io", "image: r.example/k8s", "cp3")
 		}, []string{"cp3", "r.example/k8s"}},
-		story{idNotChecked, cluster.Warning, path, func(in Input) { nodeNamed(in, "cp1").Host.Manifests[cluster.Scheduler] = "{" }, []string{"manifest-drift", "kube-scheduler.yaml"}},
-		story{idNotChecked, cluster.Warning, path, func(in Input) {
-			fileOn(surveyOf(in, "cp1"), cluster.DefaultPatchesDir+"/etcd+json.yaml").Text = "op: nonsense"
-		}, []string{"etcd+json.yaml"}},
 	)
 }
 
@@ -243,8 +239,8 @@ spec:
 	deploy("170Mi", "")
 	noDrift(t, in)
 	deploy("1Gi", ", pool: infra")
-	f := fires(t, in, "addon-drift", cluster.Warning, "deployment/coredns", "memory: 1Gi", "pool: infra", "corednsdeployment.yaml")
+	f := fires(t, in, "addon-drift", cluster.Blocker, "deployment/coredns", "memory: 1Gi", "pool: infra", "corednsdeployment_kubehop")
 	lacks(t, f.Detail, "70Mi", "linux")
 	in.Facts.ControlPlanes()[0].Host.PatchesDir = "/opt/patches"
-	fires(t, in, "addon-drift", cluster.Warning, "/opt/patches/corednsdeployment.yaml")
+	fires(t, in, "addon-drift", cluster.Blocker, "/opt/patches/corednsdeployment_kubehop")
 }

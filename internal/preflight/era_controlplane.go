@@ -34,7 +34,10 @@ func etcdMinimum() check {
 				}
 			}
 			config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
-			if err != nil || len(versions) == 0 {
+			if err != nil {
+				return []cluster.Finding{notChecked(err.Error())}
+			}
+			if len(versions) == 0 {
 				return []cluster.Finding{notChecked("etcd's versions are unknown")}
 			}
 			oldest, newest := slices.MinFunc(versions, cluster.Version.Compare), slices.MaxFunc(versions, cluster.Version.Compare)

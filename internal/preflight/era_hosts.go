@@ -17,9 +17,12 @@ func inTreeProvider() check {
 		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []cluster.Finding) {
 			providers := []string{cluster.Flag(node.Host.KubeletArgs, "cloud-provider")}
 			for _, component := range []cluster.Component{cluster.APIServer, cluster.ControllerManager} {
-				if manifest, err := cluster.ParseManifest(node.Host.Manifests[component]); err == nil {
-					providers = append(providers, manifest.Flag("cloud-provider"))
+				text, exists := node.Host.Manifests[component]
+				manifest, err := cluster.ParseManifest(text)
+				if exists && err != nil {
+					found = append(found, notChecked(component.Path()+": "+err.Error()))
 				}
+				providers = append(providers, manifest.Flag("cloud-provider"))
 			}
 			for _, provider := range distinct(providers) {
 				minor, builtIn := map[string]int{"openstack": 26, "aws": 27, "azure": 29, "gce": 29, "vsphere": 29}[provider]

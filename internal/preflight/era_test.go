@@ -81,7 +81,7 @@ func TestWorkloadTraps(t *testing.T) {
 			volume.Spec.RBD = &corev1.RBDPersistentVolumeSource{}
 			in.Facts.Survey.Volumes = []corev1.PersistentVolume{volume}
 		}, []string{"pv/data", "rbd"}},
-		story{"in-tree-volume", cluster.Warning, "1.22.4 1.23.6", pod(corev1.PodSpec{Volumes: []corev1.Volume{
+		story{"in-tree-volume", cluster.Blocker, "1.22.4 1.23.6", pod(corev1.PodSpec{Volumes: []corev1.Volume{
 			{VolumeSource: corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{}}},
 		}}), []string{"shop/db", "ebs.csi.aws.com"}},
 		story{"static-pod-references", cluster.Blocker, "1.33.4 1.34.3", func(in Input) {

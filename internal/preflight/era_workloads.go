@@ -98,7 +98,8 @@ func inTreeVolume() check {
 	return check{
 		id: "in-tree-volume", severity: cluster.Blocker, title: "A volume uses a built-in plugin that a hop removes",
 		about: "Volumes such as `glusterfs` (1.26) and `rbd` or `cephfs` (1.31) cannot be mounted afterwards. Those of the cloud " +
-			"providers are handed to a CSI driver instead, which must be installed; that is a warning.",
+			"providers are handed to a CSI driver instead, which is a blocker unless a CSIDriver or a CSINode shows it, or an " +
+			"add-on of `--config` installs it first.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartVolumes},
 		run: func(in Input) (found []cluster.Finding) {
 			for _, volume := range in.Facts.Survey.Volumes {
@@ -131,9 +132,34 @@ func (p volumePlugin) findings(in Input, object string) []cluster.Finding {
 		Hop: hop.Kubernetes, Objects: []string{object}, Message: fmt.Sprintf("1.%d cannot mount volumes of type %s", p.minor, p.name),
 		Fix: "Move the data to volumes of a CSI driver first.",
 	}
-	if p.driver != "" {
-		finding.Severity, finding.Message = cluster.Warning, fmt.Sprintf("1.%d hands volumes of type %s to the CSI driver %s", p.minor, p.name, p.driver)
-		finding.Fix = "Make sure that it is installed: kubectl get csidriver " + p.driver
+	if p.driver == "" {
+		return []cluster.Finding{finding}
 	}
+	finding.Message = fmt.Sprintf("1.%d hands volumes of type %s to the CSI driver %s", p.minor, p.name, p.driver)
+	if in.hasCSIDriver(p.driver, hop) {
+		finding.Severity, finding.Fix = cluster.Warning, "Make sure that the driver runs on every node that mounts them."
+		return []cluster.Finding{finding}
+	}
+	if unread := unreadParts(in, cluster.PartCSIDrivers); len(unread) > 0 {
+		return unread
+	}
+	finding.Message += ", which is not installed"
+	finding.Fix = "Install the driver before that hop. This shows it: kubectl get csidriver " + p.driver
 	return []cluster.Finding{finding}
+}
+
+// hasCSIDriver reports whether the driver is installed, or will be by the time that the hop moves the control plane.
+func (in Input) hasCSIDriver(driver string, by cluster.Hop) bool {
+	if slices.Contains(in.Facts.Survey.CSIDrivers, driver) {
+		return true
+	}
+	for _, hop := range in.Route {
+		for _, addon := range in.Facts.Survey.AddonContents {
+			early := hop.Kubernetes.Less(by.Kubernetes) || hop.Kubernetes == by.Kubernetes && addon.At == cluster.BeforeControlPlane
+			if early && addon.Holds(hop) && slices.Contains(addon.CSIDrivers, driver) {
+				return true
+			}
+		}
+	}
+	return false
 }

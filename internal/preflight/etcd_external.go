@@ -15,8 +15,11 @@ func externalEtcdOld() check {
 			"is a warning. Further behind, no release of Kubernetes is tested, which is a blocker.",
 		run: func(in Input) []cluster.Finding {
 			oldest, _ := in.Facts.ExternalEtcdVersions()
-			if !in.Facts.Config.ExternalEtcd || oldest.IsZero() {
+			if !in.Facts.Config.ExternalEtcd {
 				return nil
+			}
+			if oldest.IsZero() {
+				return []cluster.Finding{notChecked("no member of etcd gave its version")}
 			}
 			var found []cluster.Finding
 			for i, path := range route.EtcdPaths(in.Facts, in.Route, in.Options.UpgradeEtcd) {

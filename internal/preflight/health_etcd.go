@@ -24,7 +24,10 @@ func etcdctlLine(in Input, args ...string) string {
 // onEtcd runs a check only if etcd has answered.
 func onEtcd(run func(in Input) []cluster.Finding) func(in Input) []cluster.Finding {
 	return func(in Input) []cluster.Finding {
-		if in.Facts.Etcd.Err != nil || len(in.Facts.Etcd.Members) == 0 {
+		if err := in.Facts.Etcd.Err; err != nil {
+			return []cluster.Finding{notChecked("etcd did not list its members: " + err.Error())}
+		}
+		if len(in.Facts.Etcd.Members) == 0 {
 			return []cluster.Finding{notChecked("etcd did not list its members")}
 		}
 		return run(in)
@@ -87,6 +90,11 @@ func etcdAlarm() check {
 		id: "etcd-alarm", severity: cluster.Blocker, title: "etcd has raised an alarm",
 		about: "With NOSPACE etcd takes no writes. With CORRUPT a member's data differs from the others'.",
 		run: onEtcd(func(in Input) (found []cluster.Finding) {
+			// The alarms come with a member's status, as its version does.
+			members := in.Facts.Etcd.Members
+			if !slices.ContainsFunc(members, func(m cluster.EtcdMember) bool { return m.Fault == "" || !m.Version.IsZero() }) {
+				found = append(found, notChecked("no member of etcd gave its status: "+members[0].Fault))
+			}
 			for _, alarm := range in.Facts.Etcd.Alarms {
 				found = append(found, cluster.Finding{
 					Message: "etcd has raised an alarm, and may refuse writes", Detail: alarm,

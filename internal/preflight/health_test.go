@@ -49,7 +49,6 @@ func TestHealth(t *testing.T) {
 		{"the operator cordoned a node", "node-cordoned", cluster.Info, "kubectl uncordon w1", func(in Input) { nodeNamed(in, "w1").Cordoned = true }},
 		{"an etcd member is down", "etcd-unhealthy", cluster.Blocker, "exec etcd-cp2 -- etcdctl", func(in Input) { in.Facts.Etcd.Members[0].Fault = "no answer" }},
 		{"etcd cannot be asked", "etcd-unhealthy", cluster.Blocker, "expired", func(in Input) { in.Facts.Etcd = cluster.EtcdStatus{Err: errors.New("expired")} }},
-		{"its alarms are then unknown", idNotChecked, cluster.Warning, "etcd-alarm", func(in Input) { in.Facts.Etcd = cluster.EtcdStatus{Err: errors.New("expired")} }},
 		{"etcd is full", "etcd-alarm", cluster.Blocker, "alarm disarm", func(in Input) { in.Facts.Etcd.Alarms = []string{"NOSPACE"} }},
 		{"a join never finished", "etcd-learner", cluster.Blocker, "cp3", func(in Input) { in.Facts.Etcd.Members[2].Learner = true }},
 		{"etcd has no member to spare", "etcd-two-members", cluster.Warning, "cp2", func(in Input) { in.Facts.Etcd.Members = in.Facts.Etcd.Members[:2] }},

@@ -14,6 +14,8 @@ type kubeletSetup struct {
 	flags kubeadmconfig.Flags
 	// now is its configuration file, and next what that holds once kubeadm has run.
 	now, next kubeadmconfig.KubeletSettings
+	// stored is the ConfigMap without the node's patches. It is nil where the kubelet does not read kubeadm's file.
+	stored kubeadmconfig.KubeletSettings
 }
 
 // managed reports whether the kubelet reads the file that kubeadm writes.
@@ -36,24 +38,33 @@ func (look kubeletLook) run(in Input) []cluster.Finding { return findingsIn(look
 // onKubelets applies a look to each node's kubelet. Its hazards need not name the node.
 func onKubelets(look func(in Input, kubelet kubeletSetup) []hazard) kubeletLook {
 	return func(in Input) []hazard {
-		if unread := unreadParts(in, cluster.PartKubeletConfig); len(unread) > 0 {
-			return unmendable(unread)
-		}
-		nodes, unchecked := surveyedNodes(in)
-		found, parsed := unmendable(unchecked), parsedKubelets{}
-		for _, node := range nodes {
-			kubelet, err := parsed.setupOf(node, in.Facts.Survey.KubeletConfig)
-			if err != nil {
-				found = append(found, hazard{Finding: notChecked(err.Error(), node.Name)})
-				continue
-			}
+		kubelets, unchecked := kubeletsOf(in)
+		found := unmendable(unchecked)
+		for _, kubelet := range kubelets {
 			for _, h := range look(in, kubelet) {
-				h.Nodes = []string{node.Name}
+				h.Nodes = []string{kubelet.node.Name}
 				found = append(found, h)
 			}
 		}
 		return found
 	}
+}
+
+// kubeletsOf returns the kubelets whose configuration could be read, and a finding for the others.
+func kubeletsOf(in Input) (kubelets []kubeletSetup, unchecked []cluster.Finding) {
+	if unread := unreadParts(in, cluster.PartKubeletConfig); len(unread) > 0 {
+		return nil, unread
+	}
+	nodes, unchecked := surveyedNodes(in)
+	parsed := parsedKubelets{}
+	for _, node := range nodes {
+		if kubelet, err := parsed.setupOf(node, in.Facts.Survey.KubeletConfig); err != nil {
+			unchecked = append(unchecked, notChecked(err.Error(), node.Name))
+		} else {
+			kubelets = append(kubelets, kubelet)
+		}
+	}
+	return kubelets, unchecked
 }
 
 // parsedKubelets spares parsing the same text again for each of a thousand nodes.
@@ -77,9 +88,15 @@ func (p parsedKubelets) setupOf(node *cluster.Node, configMap string) (k kubelet
 	if k.now, err = p.parse(survey.KubeletConfig.Text, nil); err != nil {
 		return k, fmt.Errorf("%s: %w", survey.KubeletConfig.Path, err)
 	}
+	if path := k.flags.Last("config"); path != "" && len(k.now) == 0 {
+		return k, fmt.Errorf("the kubelet's %s is missing or empty", path)
+	}
 	if k.next = k.now; k.managed() && configMap != "" {
-		if k.next, err = p.parse(configMap, survey.Patches); err != nil {
+		if k.stored, err = p.parse(configMap, nil); err != nil {
 			return k, fmt.Errorf("the kubelet's ConfigMap: %w", err)
+		}
+		if k.next, err = p.parse(configMap, survey.Patches); err != nil {
+			return k, err
 		}
 	}
 	return k, nil

@@ -19,7 +19,7 @@ func hostChecks() []group {
 		}},
 		{title: "Drift", destructive: true, checks: []check{
 			manifestDrift().plain(), etcdDataDir().plain(), strayManifest().plain(), kubeletDrift().plain(),
-			configPending(), imageDrift(), addonDrift(), patchesMissing(),
+			configPending(), imageDrift().plain(), addonDrift().plain(), patchesMissing(),
 		}},
 		{title: "Traps of particular releases", checks: []check{
 			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver().plain(), cgroupV1().plain(), cgroupV1Kept(),
@@ -69,6 +69,8 @@ func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []cluster.Finding
 		switch {
 		case lacksHost(node): // a finding of its own
 		case !choice.Touches(node):
+		case node.Host.SurveyErr != nil:
+			unchecked = append(unchecked, notChecked(node.Name+" could not be surveyed: "+node.Host.SurveyErr.Error(), node.Name))
 		case node.Host.Survey == nil:
 			unchecked = append(unchecked, notChecked("the host was not surveyed", node.Name))
 		default:

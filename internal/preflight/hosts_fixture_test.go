@@ -141,6 +141,7 @@ func carryOut(t *testing.T, in Input, repairs ...cluster.Repair) {
 			text = map[string]*string{
 				"kubeadm-config/ClusterConfiguration": &in.Facts.Config.Text,
 				"kubelet-config/kubelet":              &in.Facts.Survey.KubeletConfig,
+				cluster.AddonEditsKey:                 &in.Facts.Survey.AddonEdits,
 				"kube-proxy/config.conf":              &in.Facts.Survey.KubeProxyConfig,
 			}[repair.Path]
 		case cluster.WriteFile:

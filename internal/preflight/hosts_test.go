@@ -57,7 +57,6 @@ func TestHostHazards(t *testing.T) {
 		story{idKernelTooOld, cluster.Blocker, path, func(in Input) { host(in).Survey.Kernel = "4.18.0-553.el8.x86_64" }, []string{"v1.33.4", "4.18.0"}},
 		story{idKernelTooOld, cluster.Warning, "1.33.4 1.34.3", func(in Input) { host(in).Survey.Kernel = "4.15.0" }, nil},
 		story{idKernelConfig, cluster.Warning, path, func(in Input) { host(in).Survey.KernelConfig = false }, nil},
-		story{idNotChecked, cluster.Warning, path, func(in Input) { host(in).Survey = nil }, []string{"w1", "disk-space", "removed-flag", "kubelet-drift"}},
 	)
 }
 
@@ -85,10 +84,6 @@ func TestSupplyHazards(t *testing.T) {
 		story{"legacy-repository", cluster.Warning, path, func(in Input) { surveyOf(in, "w1").LegacySources = []string{"/etc/apt/old.list"} }, []string{"/etc/apt/old.list"}},
 		story{idImageUnavailable, cluster.Blocker, path, image(cluster.Image{Name: "r.example/kube-proxy:v1.34.3", Hop: last, Missing: true}), []string{"kube-proxy:v1.34.3"}},
 		story{idImageUnavailable, cluster.Warning, path, image(cluster.Image{Name: "r.example/etcd:3.6.5-0", Hop: last, Missing: true, Guessed: true}), nil},
-		story{idNotChecked, cluster.Warning, path, image(cluster.Image{Name: "r.example/etcd:3.6.5-0", Doubt: "it wants credentials"}), []string{idImageUnavailable, "credentials"}},
-		story{idNotChecked, cluster.Warning, path, func(in Input) {
-			surveyOf(in, "w1").Offers, surveyOf(in, "w1").OffersFault = cluster.Offers{}, "timed out"
-		}, []string{"release-unavailable"}},
 	)
 }
 

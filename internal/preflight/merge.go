@@ -55,6 +55,7 @@ func combine(alike []cluster.Finding) cluster.Finding {
 		nodes, objects = append(nodes, f.Nodes...), append(objects, f.Objects...)
 		messages, fixes, repairs = append(messages, f.Message), append(fixes, f.Fix), append(repairs, f.Repair)
 		details[f.Message] = append(details[f.Message], f.Detail)
+		merged.Destructive = merged.Destructive || f.Destructive // not-checked stands for checks of several groups
 	}
 	messages = distinct(messages)
 	blocks := details[merged.Message]

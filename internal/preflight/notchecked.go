@@ -1,15 +1,21 @@
 package preflight
 
-import "github.com/kubehop/kubehop/internal/cluster"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
 
 const idNotChecked = "not-checked"
 
 // runChecks documents the findings that no check of its own raises.
 func runChecks() group {
 	return group{title: "The run itself", checks: []check{{
-		id: idNotChecked, severity: cluster.Warning, title: "A check could not run",
-		about: "Something that a check reads could not be had, so its silence means nothing. " +
-			"The objects of this finding are the IDs of the checks concerned.",
+		id: idNotChecked, severity: cluster.Blocker, title: "A check could not run",
+		about: "Something that a check reads could not be had in three tries, so its silence means nothing. It is a blocker if that " +
+			"check can block, and otherwise a warning. The objects of this finding are the IDs of the checks concerned: accept one with " +
+			"`--ignore not-checked:ID`, or all on one node with `--ignore not-checked:NODE`.",
 	}, {
 		id: cluster.FindingNoBackup, severity: cluster.Blocker, title: "The backup failed",
 		about: "Raised during a run, not by `plan`: the backup before a hop could not be taken or verified. " +
@@ -32,10 +38,22 @@ func runChecks() group {
 // notChecked is what a check returns in place of a verdict. Missing is a clause, such as "could not read the pods".
 func notChecked(missing string, nodes ...string) cluster.Finding {
 	return cluster.Finding{
-		ID: idNotChecked, Severity: cluster.Warning, Nodes: nodes,
+		ID: idNotChecked, Nodes: nodes,
 		Message: "Not checked: " + missing,
-		Fix:     "Mend the cause and check again, or look for these hazards by hand.",
+		Fix:     "Mend the cause and check again. Or look for these hazards by hand, and pass --ignore not-checked:ID or not-checked:NODE.",
 	}
+}
+
+// didNotRun completes a notChecked finding. It is as grave as the check could have been.
+func (c check) didNotRun(finding cluster.Finding, options cluster.Options) cluster.Finding {
+	finding.Objects = []string{c.id}
+	if c.severity != cluster.Blocker {
+		finding.Severity = cluster.Warning
+	}
+	finding.Severity = cmp.Or(finding.Severity, cluster.Blocker)
+	// Whatever it might have found has been accepted, unless the operator counts on its repair.
+	finding.Accepted = slices.Contains(options.Ignore, c.id) && !slices.Contains(options.Fix, c.id)
+	return finding
 }
 
 // unreadParts returns a notChecked finding for each of the parts that the Survey lacks.

@@ -85,7 +85,7 @@ func (c check) findings(in Input) []cluster.Finding {
 	var found []cluster.Finding
 	for _, finding := range raw {
 		if finding.ID == idNotChecked {
-			finding.Objects = []string{c.id}
+			finding = c.didNotRun(finding, in.Options)
 		} else {
 			finding.ID = c.id
 		}

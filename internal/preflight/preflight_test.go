@@ -114,9 +114,11 @@ func TestACheckThatCouldNotRunSaysSo(t *testing.T) {
 	in := healthy("1.31.4", "1.32.3")
 	silent(t, in, idNotChecked)
 	in.Facts.Survey.Faults = map[cluster.SurveyPart]string{cluster.PartPods: "forbidden"}
-	fires(t, in, idNotChecked, cluster.Warning, "could not read the pods: forbidden", "drain-budget", cluster.FindingEmptyDir, "addons")
+	unchecked(t, in, cluster.FindingEmptyDir, cluster.Blocker, "could not read the pods: forbidden")
+	unchecked(t, in, "addons", cluster.Warning, "could not read the pods: forbidden")
 	in.Facts.Survey = nil
-	fires(t, in, idNotChecked, cluster.Warning, "the API was not surveyed", "api-called", "api-in-helm-release")
+	unchecked(t, in, "api-called", cluster.Blocker, "the API was not surveyed")
+	unchecked(t, in, "api-in-helm-release", cluster.Warning, "the API was not surveyed")
 }
 
 func TestNamesStayText(t *testing.T) {

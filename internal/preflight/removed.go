@@ -174,7 +174,7 @@ func (in Input) onlyRunning(owner string, running, next kubeadmconfig.Flags) []r
 
 func removedSettingDropped() check {
 	return check{
-		id: "removed-setting-dropped", severity: cluster.Warning, title: "A setting that a hop removes is only in a manifest",
+		id: "removed-setting-dropped", severity: cluster.Blocker, title: "A setting that a hop removes is only in a manifest",
 		about: "kubeadm writes the manifests anew at the first hop, so the setting goes then, and it is never adopted. " +
 			"Where that hop is the one that removes it, and nothing has to take its place, this is only information.",
 		run: func(in Input) []cluster.Finding {
@@ -188,10 +188,10 @@ func removedSettingDropped() check {
 					finding := cluster.Finding{
 						Hop: first, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + setting.Name},
 						Message: fmt.Sprintf("kubeadm will drop %s's %s %s, which 1.%d rejects", m.component, setting.Kind, setting, setting.Minor),
-						Fix:     fmt.Sprintf("If you need %s until 1.%d, add it to kubeadm-config.", setting, setting.Minor),
+						Fix:     fmt.Sprintf("Nothing can keep %s beyond 1.%d. To keep it until then, add it to kubeadm-config.", setting, setting.Minor-1),
 					}
 					if setting.Manual != "" {
-						finding.Fix = fmt.Sprintf("For %s, %s.", setting, setting.Manual)
+						finding.Fix = fmt.Sprintf("Nothing can keep %s: %s, then pass --ignore removed-setting-dropped.", setting, setting.Manual)
 					} else if first.Minor() >= setting.Minor {
 						finding.Severity, finding.Fix = cluster.Info, "Nothing: it would keep the new version from starting."
 					}

@@ -98,7 +98,7 @@ func TestARemovedPluginLeavesTheOthers(t *testing.T) {
 }
 
 func TestADeadGateInAManifestIsNotAdopted(t *testing.T) {
-	for path, severity := range map[string]cluster.Severity{"1.33.4 1.34.3": cluster.Info, "1.32.3 1.33.4 1.34.3": cluster.Warning} {
+	for path, severity := range map[string]cluster.Severity{"1.33.4 1.34.3": cluster.Info, "1.32.3 1.33.4 1.34.3": cluster.Blocker} {
 		in := onPath(path)
 		silent(t, in, "removed-setting-dropped")
 		addFlag(t, in, cluster.APIServer, "--feature-gates=PodDisruptionConditions=true,UserNamespacesSupport=true")

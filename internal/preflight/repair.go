@@ -135,7 +135,8 @@ func (m mendable) plain() check {
 // may hold a gate that is then removed.
 func mendables() []mendable {
 	return []mendable{
-		strayManifest(), manifestDrift(), etcdDataDir(), kubeletDrift(), removedFlag(), removedGate(), removedPlugin(),
+		strayManifest(), manifestDrift(), etcdDataDir(), kubeletDrift(), imageDrift(), addonDrift(),
+		removedFlag(), removedGate(), removedPlugin(),
 		imageRepository(), cgroupDriver(), cgroupV1(), certificateExpiry(), certificateNotRenewed(),
 	}
 }

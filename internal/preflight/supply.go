@@ -14,11 +14,15 @@ func imageUnavailable() check {
 		id: idImageUnavailable, severity: cluster.Blocker, title: "A node cannot get a hop's image",
 		about: "The node lacks the image, and its registry and every mirror in containerd's configuration deny having it. Nothing " +
 			"is pulled. It is a warning where the tag comes from kubehop's tables, as for etcd. A registry that cannot be reached " +
-			"with `curl`, or wants credentials, is reported as not checked; staging then pulls before anything changes.",
+			"with `curl`, or wants credentials, raises `not-checked`. If you accept that, staging still pulls before each hop changes anything.",
 		run: onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
 			for _, image := range survey.Images {
 				if image.Doubt != "" {
-					found = append(found, notChecked("could not check the supply of images: "+image.Doubt))
+					finding := notChecked("could not check the supply of images: " + image.Doubt)
+					if image.Guessed {
+						finding.Severity = cluster.Warning
+					}
+					found = append(found, finding)
 				}
 				if !image.Missing {
 					continue
