@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/backup"
@@ -43,9 +44,14 @@ func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.
 		r.events.about(step, cluster.Warned, fmt.Sprintf("going on with no backup, as %s was accepted: %s", cluster.FindingNoBackup, err))
 		return nil
 	default:
+		places := request.Dir
+		if len(request.Options.Recipients()) > 0 {
+			places += " and " + os.TempDir() + " ($TMPDIR),"
+		}
 		return &cluster.Problem{
 			What: "no backup could be taken, so the run does not go on: " + err.Error(), Err: err,
-			Fix: fmt.Sprintf("check the free space in %s and that etcd is healthy; to go on with no backup, add --ignore %s", request.Dir, cluster.FindingNoBackup),
+			Fix: fmt.Sprintf("check the free space in %s and that etcd is healthy; to go on with no backup, add --ignore %s",
+				places, cluster.FindingNoBackup),
 		}
 	}
 	if err := r.note(journal.Record{Type: journal.BackedUp, Backup: &taken}); err != nil {

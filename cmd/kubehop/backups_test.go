@@ -2,8 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,5 +82,19 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 
 	if left, err := prune(1, func(*backupSet) {}); err != nil || left != 1 || !slices.Equal(removed, twoCopies{"cp1/old", "cp2/old", "cp3/old"}) {
 		t.Errorf("%d backups left, %v removed: %v", left, removed, err)
+	}
+}
+
+func TestPruneDeletesNothingWhereTheJournalWasZeroed(t *testing.T) {
+	store := journal.Store{Dir: t.TempDir()}
+	kept := filepath.Join(store.BackupDir("c1"), "before")
+	zeroed := filepath.Join(store.Dir, "clusters", "c1", "journal.jsonl")
+	if err := errors.Join(os.CopyFS(kept, os.DirFS(format1+"whole-backup")), os.WriteFile(zeroed, make([]byte, 4096), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	s := backupSet{store: store, ids: []string{"c1"}, output: textFormat, out: io.Discard, log: io.Discard}
+	err := s.prune(t.Context(), &pruneFlags{yes: true})
+	if !strings.Contains(fmt.Sprint(err), "damaged") || !backup.Exists(cluster.Backup{Dir: kept}) {
+		t.Error(err)
 	}
 }

@@ -95,9 +95,10 @@ type writer struct {
 func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 	nodes, addons := w.Facts.Machines(), addonImages(w.Facts)
 	contents := &cluster.Saved{
-		Format: manifestFormat, Version: clearVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop, MidHop: w.MidHop || w.BeforeRollback,
+		Format: manifestFormat, Version: clearVersion, Cluster: w.Facts.ID, Taken: w.Time, Hop: w.Hop,
+		MidHop: w.MidHop || w.BeforeRollback, BeforeRollback: w.BeforeRollback,
 		Nodes: make([]cluster.SavedNode, len(nodes)), ConfigMaps: map[string]cluster.SavedFile{},
-		ClusterName: w.Facts.Config.ClusterName, From: w.From, BeforeRollback: w.BeforeRollback, Recipients: w.Options.Recipients(),
+		ClusterName: w.Facts.Config.ClusterName, From: w.From, Recipients: w.Options.Recipients(),
 	}
 	if contents.Encrypted() {
 		contents.Version = encryptedVersion

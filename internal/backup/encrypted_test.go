@@ -6,6 +6,8 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -19,9 +21,11 @@ import (
 	"testing/fstest"
 
 	"filippo.io/age"
+	"go.etcd.io/bbolt"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/etcd"
 )
 
 func take(t *testing.T, request Request) *cluster.Saved {
@@ -150,7 +154,8 @@ func TestDecryptGivesTheFilesOfABackupInClear(t *testing.T) {
 	if err := errors.Join(err, statErr, Verify(plain), Verify(saved), CheckCertificates(plain, request.Time)); err != nil {
 		t.Fatal(err)
 	}
-	if plain.Snapshot != inClear.Snapshot || text != request.Facts.Config.Text || filepath.Dir(plain.Dir) != temporary || info.Mode().Perm() != 0o700 {
+	if plain.Snapshot != inClear.Snapshot || text != request.Facts.Config.Text ||
+		filepath.Dir(plain.Dir) != temporary || info.Mode().Perm() != 0o700 {
 		t.Errorf("%+v\n%q, %v", plain, text, info.Mode())
 	}
 
@@ -231,7 +236,8 @@ func TestTheKeyFindsDamageThatChecksumsCannot(t *testing.T) {
 	}
 	text := []byte(filesIn(saved.Dir)[filepath.Join(saved.Dir, saved.Nodes[1].Archive.Name)])
 	text[len(text)-1]++
-	if saved.Nodes[1].Archive, err = createFile(saved.Dir, "spoiled.age", false, copyOf(bytes.NewReader(text))); err != nil || Verify(saved) != nil {
+	saved.Nodes[1].Archive, err = createFile(saved.Dir, "spoiled.age", false, copyOf(bytes.NewReader(text)))
+	if err != nil || Verify(saved) != nil {
 		t.Fatal(err, Verify(saved))
 	}
 	if err := VerifyContents(saved, keys); !strings.Contains(fmt.Sprint(err), "damaged: spoiled.age") {
@@ -239,6 +245,40 @@ func TestTheKeyFindsDamageThatChecksumsCannot(t *testing.T) {
 	}
 	if _, _, err := Decrypt(t.Context(), saved, []string{private}, nil); err == nil || len(filesIn(temporary)) > 0 {
 		t.Errorf("%v, and %d files are left", err, len(filesIn(temporary)))
+	}
+}
+
+// databaseEtcd serves a real database, and reads it with the real client, which opens it by a path and maps it into memory.
+type databaseEtcd struct {
+	*etcd.Client
+	database string
+}
+
+func (e databaseEtcd) Snapshot(_ context.Context, to io.Writer) error {
+	data, err := os.ReadFile(e.database)
+	sum := sha256.Sum256(data)
+	_, writeErr := to.Write(append(data, sum[:]...))
+	return errors.Join(err, writeErr)
+}
+
+func TestARealDatabaseIsCheckedInItsUnnamedFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	db, err := bbolt.Open(path, 0o600, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		keys, _ := tx.CreateBucket([]byte("key"))
+		return keys.Put(binary.BigEndian.AppendUint64(nil, 4711), make([]byte, 1<<20))
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	public, _ := ageKey(t)
+	request := encrypted(t, public)
+	request.Etcd = databaseEtcd{database: path}
+	if saved := take(t, request); saved.Revision != 4711 {
+		t.Error(saved.Revision)
 	}
 }
 
@@ -263,7 +303,8 @@ func TestRecipientsAreKeysOrFilesOfKeys(t *testing.T) {
 	}
 	for given, says := range map[string]string{
 		private: "key.txt:2: this is a private key", "AGE-SECRET-KEY-1HUNTER2": "private key", public[:40]: "mistyped", "": "no such file",
-		sshPublic + "\n" + sshPublic: "one line", "ecdsa-sha2-nistp256 AAAA": "no age, ssh-ed25519", write(t, list+".empty", nil): "no public key",
+		sshPublic + "\n" + sshPublic: "one line", "ecdsa-sha2-nistp256 AAAA": "no age, ssh-ed25519",
+		write(t, list+".empty", nil): "no public key",
 	} {
 		if _, err := ReadRecipients(given); !strings.Contains(fmt.Sprint(err), says) || strings.Contains(err.Error(), "AGE-SECRET") {
 			t.Errorf("want %q: %v", says, err)
@@ -300,7 +341,8 @@ func TestABackupInClearOfEncryptedSecretsNeedsConsent(t *testing.T) {
 	public, _ := ageKey(t)
 	const local = "resources: [{providers: [{identity: {}}, {aescbc: {keys: [{name: a, secret: c2VjcmV0}]}}]}]"
 	for config, says := range map[string]string{
-		local: "the key beside them", "resources: [{providers: [{kms: {name: vault}}]}]": "KMS", "": "could not be read", "[": "could not be read",
+		local: "the key beside them", "resources: [{providers: [{kms: {name: vault}}]}]": "KMS",
+		"": "could not be read", "[": "could not be read",
 	} {
 		request := request(t)
 		request.Hosts = encryptingHosts{request.Hosts, config}
@@ -365,7 +407,8 @@ func TestThePageOfAnEncryptedBackupDecryptsToTheMachines(t *testing.T) {
 	page := filesIn(saved.Dir)[filepath.Join(saved.Dir, byHandName)]
 	_, block, _ := strings.Cut(page, "```sh\n")
 	block, rest, _ := strings.Cut(block, "```")
-	shell := exec.Command("bash", "-c", `key=mine; age() { test -f "$4" && echo "$3 opens $4"; }; ssh() { echo "$(cat) to $1: $2"; }`+"\n"+block)
+	const standIns = `key=mine; age() { test -f "$4" && echo "$3 opens $4"; }; ssh() { echo "$(cat) to $1: $2"; }`
+	shell := exec.Command("bash", "-c", standIns+"\n"+block)
 	shell.Dir = saved.Dir
 	out, err := shell.CombinedOutput()
 	for _, want := range []string{"mine opens etcd.db.age to cp1:", "tee /root/restore/etcd.db >", "tee /root/restore/node-worker1.tar.gz >"} {

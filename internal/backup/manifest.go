@@ -64,10 +64,14 @@ func Open(dir string) (*cluster.Saved, error) {
 // Scan opens every backup in a cluster's directory, the oldest first, and says for each subdirectory that it cannot open why.
 // It fails if the directory is there and cannot be read.
 func Scan(dir string) (all []*cluster.Saved, unopened []error, err error) {
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	}
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil { // also a link to a volume that is not mounted
 		return nil, nil, &cluster.Problem{
-			Outcome: cluster.Refused, Where: dir, What: "the backups cannot be listed: " + err.Error(), Fix: permissionFix, Err: err,
+			Outcome: cluster.Refused, Where: dir, What: "the backups cannot be listed: " + err.Error(), Err: err,
+			Fix: "check that the directory is mounted; " + permissionFix,
 		}
 	}
 	for _, entry := range entries {

@@ -45,13 +45,16 @@ func TestWhatAPruneSpares(t *testing.T) {
 func TestAPruneKeepsWhatARollbackWouldUse(t *testing.T) {
 	request := request(t)
 	release := func(version string) cluster.Release { return cluster.Release{Kubernetes: cluster.VersionOf(version)} }
-	for _, hop := range [][2]string{{"1.31.4", "1.32.3"}, {"1.32.3", "1.33.4"}, {"1.32.3", "1.33.4"}, {"1.33.4", "1.34.3"}, {"1.33.4", "1.34.3"}} {
+	for _, hop := range [][2]string{
+		{"1.31.4", "1.32.3"}, {"1.32.3", "1.33.4"}, {"1.32.3", "1.33.4"}, {"1.33.4", "1.34.3"}, {"1.33.4", "1.34.3"},
+	} {
 		request.From, request.Hop, request.Time = release(hop[0]), cluster.VersionOf(hop[1]), request.Time.Add(time.Hour)
 		take(t, request)
 	}
 	all, _ := List(request.Dir)
 	route := []cluster.Hop{{From: release("1.33.4"), Release: release("1.34.3")}}
 	back := []cluster.Hop{{From: release("1.33.4"), Release: release("1.32.3")}}
+	done, older := []time.Duration{time.Hour}, []*cluster.Host{{APIServer: cluster.VersionOf("1.32.3")}}
 	for story, c := range map[string]struct {
 		state         ClusterState
 		keep          int
@@ -60,9 +63,9 @@ func TestAPruneKeepsWhatARollbackWouldUse(t *testing.T) {
 		"no journal":              {ClusterState{}, 1, "1.33.4", "--K-K"},
 		"a hop that was refused":  {ClusterState{LastRun: &cluster.Run{Route: route}}, 0, "1.33.4", "--KKK"},
 		"a hop that was declined": {ClusterState{LastRun: &cluster.Run{Route: route, Closed: true}}, 1, "1.33.4", "--K-K"},
-		"a hop that ended":        {ClusterState{LastRun: &cluster.Run{Route: route, Done: []time.Duration{1}, Closed: true}}, 1, "1.34.3", "----K"},
-		"after a rollback":        {ClusterState{LastRun: &cluster.Run{Route: back, Done: []time.Duration{1}, Closed: true}}, 1, "1.32.3", "K---K"},
-		"the hosts know better":   {ClusterState{Hosts: []*cluster.Host{{APIServer: cluster.VersionOf("1.32.3")}}}, 1, "1.32.3", "K---K"},
+		"a finished hop":          {ClusterState{LastRun: &cluster.Run{Route: route, Done: done, Closed: true}}, 1, "1.34.3", "----K"},
+		"after a rollback":        {ClusterState{LastRun: &cluster.Run{Route: back, Done: done, Closed: true}}, 1, "1.32.3", "K---K"},
+		"the hosts know better":   {ClusterState{Hosts: older}, 1, "1.32.3", "K---K"},
 	} {
 		c.state.ID = "c1"
 		got := marks(Retention{Keep: c.keep}.Reasons(c.state, all))
