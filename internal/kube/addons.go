@@ -78,8 +78,8 @@ func (c *Client) reconcilerOf(ctx context.Context, object metav1.ObjectMeta) (st
 
 // ifRunning returns the tool's name if a pod has its label.
 func (c *Client) ifRunning(ctx context.Context, tool, selector string) (string, error) {
-	pods, err := c.clientset.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
-	if err != nil || len(pods.Items) == 0 {
+	pods, err := ifPresent(c.clientset.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1}))
+	if pods == nil || len(pods.Items) == 0 {
 		return "", passing(err)
 	}
 	return tool, nil

@@ -66,7 +66,7 @@ func leftBehind(name string) corev1.ConfigMap {
 
 func TestAHiddenConfigMapComesBackWholeWhicheverWriteFails(t *testing.T) {
 	for failAt := range 5 {
-		api := &configMapAPI{failAt: failAt, stored: map[string]corev1.ConfigMap{"coredns": leftBehind("coredns")}, others: map[string]string{"deployments": "{}", "pods": "{}"}}
+		api := &configMapAPI{failAt: failAt, stored: map[string]corev1.ConfigMap{"coredns": leftBehind("coredns")}, others: map[string]string{"deployments": "{}"}}
 		client, _ := controlPlanes(t, api.serve)
 		for _, hide := range []bool{true, false} {
 			_ = client.Hide(t.Context(), "coredns", hide)

@@ -33,6 +33,7 @@ func (h hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.Fa
 		Offers:         cluster.Offers{Source: "the package source of " + host.NodeName, Versions: h.cluster.spec.Offers},
 	}
 	if host.ControlPlane() {
+		survey.EncryptionConfig = h.cluster.encryptionConfig()
 		survey.Disks[cluster.DiskEtcdCopy], survey.EtcdBytes = disk, 310<<20
 		survey.Certificates = []cluster.Certificate{
 			{Path: "/etc/kubernetes/pki/ca.crt", Role: cluster.CertificateAuthority, NotAfter: facts.Time.AddDate(8, 0, 0)},
