@@ -27,6 +27,9 @@ func backupUnencrypted() check {
 					continue
 				}
 				encryption := cluster.EncryptionUnknown
+				if survey := node.Host.Survey; survey != nil {
+					encryption = cluster.EncryptionOf(survey.EncryptionConfig)
+				}
 				if encryption != cluster.NotEncrypted {
 					found = append(found, cluster.Finding{Nodes: []string{node.Name}, Message: encryption.Exposure(), Fix: cluster.UnencryptedBackupFix})
 				}
