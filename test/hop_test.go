@@ -2,9 +2,7 @@
 
 package test
 
-import (
-	"testing"
-)
+import "testing"
 
 // .ci/run runs this one, and names the same two releases.
 func TestOneHopOfAStockCluster(t *testing.T) {

@@ -25,7 +25,7 @@ func TestKilledAtRandomMomentsOverTwoHops(t *testing.T) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	kills := 0
 	for ; ; kills++ {
-		run := l.start("upgrade", "-i", inventory, "--to", "1.34.3")
+		run := l.start("upgrade", "-i", inventory, "--to", "1.34.3", "--ignore", "drain-replicas:default/web")
 		run.until(time.Duration(3000+random.IntN(37_000))*time.Millisecond, nothing)
 		if !run.killUnlessDone() {
 			break

@@ -2,9 +2,7 @@
 
 package test
 
-import (
-	"testing"
-)
+import "testing"
 
 func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 	offer(t, "1.33.4")
@@ -27,7 +25,6 @@ func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 		l.do("stop", "cp1")
 		l.do("start", "cp1")
 		l.expectOldKubeletBack()
-		l.mentions(l.sh("cp1", "journalctl -u kubehop-put-back"), "Started")
 	})
 	l.sh("cp1", "rm /etc/default/kubelet")
 

@@ -16,7 +16,6 @@ func TestAnUpgradeAcrossSeveralWindowsWithFewestDrains(t *testing.T) {
 	stop := l.requestWeb()
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.34.3", "--kubelets", "fewest-drains", "--max-unavailable", "2"}
 	workers := l.hosts()[1:]
-	kubelets := func() string { return l.kubectl("get", "nodes", "-o", "jsonpath={..kubeletVersion}") }
 
 	l.then("no time", func(l lab) {
 		l.unchangedBy(func() { l.mentions(l.start(append(upgrade, "--stop-by", "1m")...).finish(130), "the window ends") })
@@ -32,7 +31,7 @@ func TestAnUpgradeAcrossSeveralWindowsWithFewestDrains(t *testing.T) {
 	})
 	l.then("the control plane", func(l lab) {
 		l.start("resume").finish(0)
-		l.expect("the kubelets", kubelets(), "v1.34.3 v1.32.3 v1.32.3 v1.32.3 v1.32.3")
+		l.expect("the kubelets", l.kubelets(), "v1.34.3 v1.32.3 v1.32.3 v1.32.3 v1.32.3")
 		for _, node := range workers {
 			l.expect(node+"'s last kubeadm", l.sh(node, "cat /var/lib/kubehop/managed"), "v1.34.3")
 		}

@@ -160,6 +160,9 @@ func (n fakeNode) guard() {
 func TestAKubeletThatDoesNotStartIsPutBack(t *testing.T) {
 	for _, method := range []cluster.Method{cluster.Apt, cluster.DNF, cluster.Yum, cluster.Zypper, cluster.Binaries} {
 		for role, controlPlane := range map[string]bool{"control plane": true, "worker": false} {
+			if controlPlane && method != cluster.Apt && method != cluster.Binaries {
+				continue // the role and the package manager have nothing to do with each other
+			}
 			t.Run(string(method)+" "+role, func(t *testing.T) {
 				n := newFakeNode(t, method, controlPlane)
 				n.write(kubeletFlags, "--exit=v1.33.4\n")
@@ -197,6 +200,13 @@ func TestAKubeletThatStartsButDoesNotWorkIsPutBack(t *testing.T) {
 func TestAKubeletThatNeedsASecondStartStays(t *testing.T) {
 	n := newFakeNode(t, cluster.Apt, false)
 	n.write("/fails-once", "")
+	n.must(n.script(cluster.StepKubelet))
+	n.runs("v1.33.4")
+}
+
+func TestAStaticPodThatCouldNotBeFoundBeforeIsNotHeldAgainstTheKubelet(t *testing.T) {
+	n := newFakeNode(t, cluster.Apt, true)
+	n.write("/renamed/kube-scheduler", "")
 	n.must(n.script(cluster.StepKubelet))
 	n.runs("v1.33.4")
 }

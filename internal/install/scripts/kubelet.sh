@@ -5,7 +5,10 @@
 keep_old_kubelet() {
 	echo "$kubelet" >"$kept/path"
 	[ -e "$kept/kubelet" ] || [ ! -e "$kubelet" ] || replace_file "$kubelet" "$kept/kubelet"
-	if [ ! -e "$kept/flags" ] && kubelet_listens; then kubelet_args >"$kept/flags"; fi
+	if [ ! -e "$kept/flags" ] && kubelet_listens; then
+		note_unseen_pods
+		kubelet_args >"$kept/flags"
+	fi
 	rm -rf "$kept/unit"
 	mkdir "$kept/unit"
 	files=$(unit_files)

@@ -8,13 +8,24 @@ kubelet_listens() {
 	cat /proc/net/tcp /proc/net/tcp6 | awk '$4 == "0A" {print $10}' | grep -qxF "$sockets"
 } 2>/dev/null
 
+static_pods() {
+	for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+		[ ! -s "/etc/kubernetes/manifests/$component.yaml" ] || echo $component
+	done
+}
+
+# A patch may start a component under another name. What cannot be found under a working kubelet says nothing about the next.
+note_unseen_pods() {
+	for component in $(static_pods); do component_pid "$component" >/dev/null || echo "$component"; done >"$dir/unseen-pods"
+}
+
 # Sets $trouble to what the kubelet has yet to do, and $processes to those of its static pods.
 look_at_kubelet() {
 	trouble="" processes=""
 	kubelet_listens || { trouble="opens no port"; return 0; }
-	for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
-		[ -s "/etc/kubernetes/manifests/$component.yaml" ] || continue
-		if ! processes="$processes $(component_pid $component)" || { [ $component = kube-apiserver ] && port_closed; }; then
+	for component in $(static_pods); do
+		! grep -qsx "$component" "$dir/unseen-pods" || continue
+		if ! processes="$processes $(component_pid "$component")" || { [ "$component" = kube-apiserver ] && port_closed; }; then
 			trouble="does not bring up $component"
 			return 0
 		fi
