@@ -48,8 +48,10 @@ func parseAnsibleConfig(at place, text string) (ansibleConfig, error) {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "[") {
 			sections = append(sections, &value{shape: mapping})
-		} else if i := strings.IndexAny(line, "=:"); i > 0 && slices.Contains(ansibleSettings, strings.ToLower(strings.TrimSpace(line[:i]))) {
-			name, setting := strings.TrimSpace(line[:i]), &value{place: at, shape: scalar, text: strings.TrimSpace(line[i+1:])}
+		}
+		i := strings.IndexAny(line, "=:")
+		if name := strings.TrimSpace(line[:max(i, 0)]); slices.Contains(ansibleSettings, strings.ToLower(name)) {
+			setting := &value{place: at, shape: scalar, text: strings.TrimSpace(line[i+1:])}
 			settings.set(at, name, setting)
 			sections[len(sections)-1].set(at, name, setting)
 		}

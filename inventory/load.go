@@ -127,8 +127,8 @@ func pickDocument(path, text string, documents []*value) (*source, error) {
 var errDynamic = errors.New("a dynamic inventory")
 
 func dynamicInventory(at place, what string) *cluster.Problem {
-	problem := at.fault("save its hosts with `ansible-inventory --list --export -i "+shellescape.Quote(at.file)+" > hosts.json` and pass that file",
-		"this is %s, and kubehop never runs an inventory", what)
+	save := "ansible-inventory --list --export -i " + shellescape.Quote(at.file) + " > hosts.json"
+	problem := at.fault("save its hosts with `"+save+"` and pass that file", "this is %s, and kubehop never runs an inventory", what)
 	problem.Err = errDynamic
 	return problem
 }

@@ -23,10 +23,12 @@ func TestARepeatedKeyIsRefusedInEveryFormat(t *testing.T) {
 		}
 	}
 	for want, tree := range map[string]files{
-		"group_vars/all:2: this key is on line 1":                {"hosts": iniSample, "group_vars/all": "ansible_user: a\nansible_user: b"},
-		"more.json:1: this key is on line 1":                     {"hosts": iniSample, "more.json": `{"workers": {"hosts": ["a"], "hosts": ["b"]}}`},
-		"own.yaml:6: this key is on line 4":                      {"own.yaml": own + "    name: second\n"},
-		"ansible.cfg:3: remote_user has another value on line 2": {"hosts": iniSample, "ansible.cfg": "[defaults]\nremote_user=a\nremote_user=b"},
+		"group_vars/all:2: this key is on line 1": {"hosts": iniSample, "group_vars/all": "ansible_user: a\nansible_user: b"},
+		"more.json:1: this key is on line 1":      {"hosts": iniSample, "more.json": `{"workers": {"hosts": ["a"], "hosts": ["b"]}}`},
+		"own.yaml:6: this key is on line 4":       {"own.yaml": own + "    name: second\n"},
+		"ansible.cfg:3: remote_user has another value on line 2": {
+			"hosts": iniSample, "ansible.cfg": "[defaults]\nremote_user=a\nremote_user=b",
+		},
 	} {
 		tree.create(t)
 		_, err := Load(".")
@@ -49,7 +51,7 @@ func TestJSONEscapesAreUnderstood(t *testing.T) {
 }
 
 func TestAScriptOrPluginInADirectoryIsNamed(t *testing.T) {
-	for name, text := range map[string]string{"cloud.py": "import json", "cloud.sh": "#!/bin/sh", "cloud": "#!/bin/sh", "cloud.yml": "plugin: aws_ec2"} {
+	for name, text := range (files{"cloud.py": "import json", "cloud.sh": "#!/bin/sh", "cloud": "#!/bin/sh", "cloud.yml": "plugin: aws_ec2"}) {
 		files{"prod/" + name: text}.create(t)
 		_, err := Load("prod")
 		if err == nil || !strings.Contains(err.Error(), "ansible-inventory --list --export -i prod/"+name) {

@@ -31,9 +31,11 @@ func (o *checkedOutput) explain(err error) error {
 		return err
 	}
 	problem := &cluster.Problem{What: "the output is incomplete: " + (*failed).Error(), Fix: "free some space, or send it elsewhere"}
-	if err == nil || errors.Is(err, *failed) {
-		problem.State = "nothing else has failed"
-		return problem
+	switch {
+	case err == nil:
+		problem.State = "the command itself has succeeded"
+	case !errors.Is(err, *failed):
+		return errors.Join(err, problem)
 	}
-	return errors.Join(err, problem)
+	return problem
 }

@@ -48,7 +48,8 @@ func checkKeys(text string, linesBefore int, where func(line int) string) error 
 	}
 	repeated.Line, repeated.First = repeated.Line+linesBefore, repeated.First+linesBefore
 	if repeated.Key == "apiVersion" || repeated.Key == "kind" {
-		return bad(where(repeated.Line), repeated.Complaint(), "if the document holds more than one object, put a line with `---` between them")
+		return bad(where(repeated.Line), repeated.Complaint(),
+			"if the document holds more than one object, put a line with `---` between them")
 	}
 	return bad(where(repeated.Line), repeated.Complaint(), textfile.RepeatedKeyFix)
 }

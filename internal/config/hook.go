@@ -16,8 +16,9 @@ const blockAdvice = "write it under `run: |`, where YAML leaves quotes, `#` and 
 func readHook(s section) cluster.Hook {
 	s.allow("name", "at", "on", "run", "kubernetes", "distribution", "timeout")
 	hook := cluster.Hook{
-		Name:   readName(s),
-		At:     oneOf(s, "at", "", cluster.BeforeHop, cluster.BeforeDrain, cluster.Drained, cluster.AfterNode, cluster.AfterHop, cluster.OnFailure),
+		Name: readName(s),
+		At: oneOf(s, "at", "",
+			cluster.BeforeHop, cluster.BeforeDrain, cluster.Drained, cluster.AfterNode, cluster.AfterHop, cluster.OnFailure),
 		OnNode: oneOf(s, "on", "bastion", "bastion", "node") == "node",
 		Dir:    s.dir, Scope: readScope(s), Timeout: readTimeout(s),
 	}

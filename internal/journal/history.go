@@ -21,12 +21,6 @@ type History struct {
 	Log  string // the path of its log
 }
 
-// Clusters returns the ID of every cluster in the state directory.
-func (s Store) Clusters() (ids []string) {
-	ids, _ = s.ClusterIDs()
-	return ids
-}
-
 // Histories returns a cluster's runs, the oldest first. It writes nothing, and may be called while a run goes on.
 func (s Store) Histories(id string) ([]History, error) {
 	holder, held, err := s.holder(id)
