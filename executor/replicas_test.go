@@ -187,3 +187,60 @@ func TestTheSmallestStockClustersNeedNoConsent(t *testing.T) {
 		})
 	}
 }
+
+func TestTheNextLonghornNodeWaitsForTheRebuild(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		for _, node := range []string{"worker1", "worker2"} {
+			w.AddWorkload(sim.Workload{Kind: "InstanceManager", Name: "data-" + node, Replicas: 1, Pinned: node, RebuildSeconds: 1200})
+		}
+		_, err := w.upgrade("1.33", process{})
+		w.ends(err, cluster.Failed, "Longhorn to rebuild a volume (not-ready:shop/pvc-data-worker1)")
+		w.succeeds(w.upgrade("1.33", process{stateDir: t.TempDir(), options: cluster.Options{DrainTimeout: time.Hour}}))
+		if gap := w.evictionsOf("data-worker2")[0].Sub(w.evictionsOf("data-worker1")[0]); gap < 20*time.Minute {
+			t.Errorf("the second node was drained %s after the first", gap)
+		}
+	})
+}
+
+func TestAJobAndAnOperatorsPodAreWaitedForAfterTheDrain(t *testing.T) {
+	for _, only := range []sim.Workload{{Kind: "Job"}, {Kind: "Cache", Unscaled: true}} {
+		inWorld(t, 1, 2, func(w *world) {
+			only.Name, only.Replicas, only.StartSeconds = "only", 1, 1e6
+			w.AddWorkload(only)
+			_, err := w.upgrade("1.33", process{})
+			w.ends(err, cluster.Failed, "1 more ready in "+only.Kind+" shop/only")
+		})
+	}
+}
+
+func TestTheWizardCanConsentAtAStoppedDrain(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.unchecked = true
+		w.AddWorkload(sim.Workload{Name: "web", Replicas: 2, StartSeconds: 10})
+		var asked [][]string
+		w.succeeds(w.upgrade("1.33", process{ask: func(question cluster.Question) cluster.Answer {
+			failure, failed := question.(cluster.FailureQuestion)
+			if !failed {
+				return cluster.Answer{Choice: cluster.Yes}
+			}
+			if asked = append(asked, failure.Replicated); len(asked) > 1 {
+				return cluster.Answer{Choice: cluster.No}
+			}
+			return cluster.Answer{Choice: cluster.Retry, Ignore: []string{"drain-replicas:shop/web"}}
+		}}))
+		if fmt.Sprint(asked) != "[[shop/web]]" {
+			t.Errorf("asked about %v", asked)
+		}
+	})
+}
+
+func TestNodesThatASelectorChoosesAreNotAllDrainedTogether(t *testing.T) {
+	inWorld(t, 1, 4, func(w *world) {
+		for _, node := range []string{"worker3", "worker4"} {
+			w.Label(node, "pool", "gpu")
+			w.AddWorkload(sim.Workload{Name: "on-" + node, Replicas: 2, StartSeconds: 30, On: []string{node, node}, Pool: "gpu"})
+		}
+		w.succeeds(w.upgrade("1.33", process{options: inWaves(4)}))
+		w.isAt("1.33.4")
+	})
+}

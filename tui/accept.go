@@ -2,6 +2,7 @@ package tui
 
 import (
 	"math"
+	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -19,10 +20,30 @@ func (s *findingsScreen) offerToAccept(f cluster.Finding) {
 		loss = "Nothing recreates a pod that has no controller: neither those below, nor any other such pod that a drain meets."
 	case cluster.FindingNoBackup:
 		question, loss = "Upgrade without a backup?", "If a hop goes wrong, there will be no way back."
+	case cluster.FindingUnencryptedBackup:
+		question, loss = "Store the backups unencrypted?", "Whoever can read the state directory, or a copy of it, can then read the cluster's Secrets."
+	case cluster.FindingReplicas:
+		question, loss, accepted = "Accept an outage of these workloads?", outageOfReplicas, namedBy(f.ID, s.findings())
 	default:
 		accepted = namedBy(f.ID, s.findings())
 	}
 	s.decide(f.ID, loss, question, "accept", cluster.Answer{Ignore: accepted})
+}
+
+const outageOfReplicas = "Where no successor starts, their replicas are evicted all the same. " +
+	"They may then have no ready replica until the node is back, at every hop."
+
+// offerToEvict asks for that consent after a drain has waited in vain.
+func (w *wizard) offerToEvict(workloads []string, answer reply) {
+	consent := cluster.Answer{Choice: cluster.Retry}
+	for _, workload := range workloads {
+		consent.Ignore = append(consent.Ignore, cluster.FindingReplicas+":"+workload)
+	}
+	body := func(width int) []string {
+		return paragraphs(w.marked(w.warn, "!", outageOfReplicas, width), indent("  ", wrap(w.bold, strings.Join(workloads, "\n"), width-2)))
+	}
+	w.push(w.newDecision(body, "Accept an outage of "+cluster.ListUpTo(workloads, 3)+"?",
+		bind("y", "accept", func() { answer(consent) }), bind("n esc", "back", w.back)))
 }
 
 // namedBy limits an acceptance to the objects or nodes on the screen, so that it covers nothing that turns up later.

@@ -44,17 +44,18 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 }
 
 func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
-	var accepted, warned []string
+	var warned []string
 	for _, f := range q.Findings {
-		if f.Accepted && !slices.Contains(accepted, f.ID) {
-			accepted = append(accepted, f.ID)
-		} else if !f.Accepted && !f.Repairing && f.Severity == cluster.Warning {
+		if !f.Accepted && !f.Repairing && f.Severity == cluster.Warning {
 			warned = append(warned, f.ID)
 		}
 	}
 	backup := "None is taken."
 	if len(nodesWith(q.Plan, cluster.StepBackup)) > 0 {
 		backup = "etcd and the nodes' configuration, to " + q.BackupDir + "\nIt holds every Secret of the cluster."
+		if keys := len(q.Options.Recipients()); keys > 0 {
+			backup += " It is encrypted to " + cluster.Count(keys, "key") + "."
+		}
 	}
 	var first, skipped string
 	if q.Unapplied != "" {
@@ -68,13 +69,17 @@ func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
 		{"Do first", first},
 		{"Skipped", skipped},
 		{"Disrupts", disruption(q.Plan, q.Facts)},
+		consentsFacet(q.Options),
 		{"Window", w.window(q.Plan.Estimate())},
 	}, extras(q.Plan), []facet{
 		{"Backup", backup},
-		{"Accepted", cluster.ListUpTo(accepted, 6)},
 		{"Warnings", cluster.ListUpTo(slices.Compact(warned), 6)},
 		stepsFacet(q.Plan),
 	})
+}
+
+func consentsFacet(options cluster.Options) facet {
+	return facet{"Consents", strings.Join(options.Consents(), "\n")}
 }
 
 func stepsFacet(plan cluster.HopPlan) facet {
@@ -107,7 +112,7 @@ func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
 		place.label = "Host" // which need not be a node
 	}
 	about := []facet{clusterFacet(w.identity()), place, {"Steps", strings.Join(titles, "\n")},
-		{"Disrupts", stepsDisruption(q.Steps)}, {"Backup", backup}}
+		{"Disrupts", stepsDisruption(q.Steps)}, consentsFacet(q.Options), {"Backup", backup}}
 	body := func(width int) []string {
 		return paragraphs(w.overview(width), w.facets(width, about...))
 	}

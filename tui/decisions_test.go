@@ -103,7 +103,7 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 	}
 	o.keys("a").sees("Accept this risk").keys("y").sees("1 blocker").keys("u").sees("2 blockers")
 	o.keys("f").sees("Add this repair").keys("y").sees("to repair")
-	o.keys("down", "a").sees("shop/cache-1").sees("lost for good").keys("y").sees("accepted").sees("Nothing blocks")
+	o.keys("down", "a").sees("shop/cache-1").sees("lost for good").keys("y").sees("accepted").sees("in spite of 1 blocker")
 	o.keys("esc", "a").sees("Ask before each node").keys("enter", "enter")
 
 	got := await(t, o.fake.started).Options
@@ -113,7 +113,7 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 }
 
 func TestABlockedLaterHopOffersAShorterPath(t *testing.T) {
-	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("s").sees("1 hop to v1.33.4").keys("enter").sees("Nothing blocks").keys("enter")
+	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("s").sees("1 hop to v1.33.4").keys("enter").sees("in spite of 1 blocker").keys("enter")
 	if plans := await(t, o.fake.started).Plans; len(plans) != 1 {
 		t.Errorf("the run has %d hops", len(plans))
 	}

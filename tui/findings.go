@@ -140,7 +140,7 @@ func (s *findingsScreen) table() table {
 func (s *findingsScreen) verdict(width int) []string {
 	n := s.blockers()
 	if n == 0 {
-		return s.marked(s.good, "✓", "Nothing blocks the upgrade.", width)
+		return s.clearance(width)
 	}
 	text := cluster.Count(n, "blocker") + ". Fix it and check again, or accept the risk."
 	if n > 1 {
@@ -150,6 +150,17 @@ func (s *findingsScreen) verdict(width int) []string {
 		text += fmt.Sprintf("\nThe way to %s is clear: press s to go only that far.", hops[len(hops)-1].Release)
 	}
 	return s.marked(s.bad, "✗", text, width)
+}
+
+// clearance is the verdict when the upgrade can go on. A blocker that was accepted is still there.
+func (s *findingsScreen) clearance(width int) []string {
+	accepted := slices.DeleteFunc(slices.Clone(s.findings()), func(f cluster.Finding) bool {
+		return f.Severity != cluster.Blocker || !f.Accepted || f.Repairing
+	})
+	if len(accepted) == 0 {
+		return s.marked(s.good, "✓", "Nothing blocks the upgrade.", width)
+	}
+	return s.marked(s.warn, "!", "The upgrade goes on in spite of "+cluster.Count(len(accepted), "blocker")+" that you have accepted.", width)
 }
 
 func (s *findingsScreen) typing() *field { return s.list.search.typing() }

@@ -29,10 +29,25 @@ func (o Options) Consents() (sentences []string) {
 	say("Pods deleted in spite of their budget", o.DeletePastBudget)
 	say("Workloads that may lose every replica", scope(FindingReplicas, false))
 	say("Pods that may lose their emptyDir data", scope(FindingEmptyDir, o.DeleteEmptyDirData))
-	say("Pods with no controller that may be deleted for good", scope(FindingUnmanaged, o.DeleteUnmanagedPods))
+	say("Pods with no controller that may be lost", scope(FindingUnmanaged, o.DeleteUnmanagedPods))
 	if o.Forces() {
 		sentences = append(sentences, "Add-ons take over the fields that others manage.")
 	}
-	say("Findings accepted", others)
+	say("Findings accepted", byFinding(others))
 	return sentences
+}
+
+// byFinding writes entries of --ignore as "ID", or as "ID (OBJECTS)" where they are limited to some.
+func byFinding(entries []string) (texts []string) {
+	for id, same := range Grouped(entries, func(entry string) string { id, _, _ := strings.Cut(entry, ":"); return id }) {
+		if slices.Contains(same, id) {
+			texts = append(texts, id)
+			continue
+		}
+		for i := range same {
+			same[i] = strings.TrimPrefix(same[i], id+":")
+		}
+		texts = append(texts, id+" ("+List(same)+")")
+	}
+	return texts
 }

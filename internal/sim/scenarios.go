@@ -63,6 +63,14 @@ func Scenarios() []Scenario {
 			c.Deploy("billing-db", 1, 1, 10)
 			return nil
 		}),
+		story("no-budget", "two replicas share a node and have no budget, so they leave one at a time", func(c *Cluster) Fault {
+			c.AddWorkload(Workload{Name: "gateway", Replicas: 2, StartSeconds: 30, On: []string{c.lastNode(), c.lastNode()}})
+			return nil
+		}),
+		story("pinned-replicas", "two replicas can run on one node only; their outage needs consent", func(c *Cluster) Fault {
+			c.AddWorkload(Workload{Name: "scanner", Replicas: 2, StartSeconds: 10, Pinned: c.lastNode()})
+			return nil
+		}),
 		externalEtcd,
 		conflict,
 		{

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -55,6 +56,7 @@ const controlPlaneRole = "node-role.kubernetes.io/control-plane"
 
 func (n *node) surveyed() corev1.Node {
 	object := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: map[string]string{corev1.LabelHostname: n.name}}}
+	maps.Copy(object.Labels, n.labels)
 	object.Spec.Unschedulable = n.cordoned
 	object.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
 	if n.controlPlane {
@@ -91,6 +93,9 @@ func (p *pod) surveyed() corev1.Pod {
 func (w *workload) placement() (spec corev1.PodSpec) {
 	if w.Pinned != "" {
 		spec.NodeSelector = map[string]string{corev1.LabelHostname: w.Pinned}
+	}
+	if w.Pool != "" {
+		spec.NodeSelector = map[string]string{"pool": w.Pool}
 	}
 	if w.OnControlPlanes {
 		spec.Tolerations = []corev1.Toleration{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}

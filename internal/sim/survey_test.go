@@ -34,6 +34,12 @@ func TestWhichScenariosHaveADrainThatCannotEnd(t *testing.T) {
 			if scenario.Name == "blocked-drain" && workers == 1 {
 				want = []string{"shop/ledger"} // its evicted pod has nowhere to go
 			}
+			if scenario.Name == "no-budget" && workers < 2 {
+				want = []string{"shop/gateway"}
+			}
+			if scenario.Name == "pinned-replicas" && workers > 0 {
+				want = []string{"shop/scanner"}
+			}
 			if !slices.Equal(got, want) {
 				t.Errorf("%s with %d workers: blocked by %v, want %v", scenario.Name, workers, got, want)
 			}

@@ -23,6 +23,8 @@ type Workload struct {
 	// Pinned is a node selector for one node, and Apart an anti-affinity that allows one pod on each node.
 	Pinned string
 	Apart  bool
+	// Pool is a node selector for the nodes whose label "pool" has this value.
+	Pool string
 	// OnControlPlanes tolerates their taint, as CoreDNS does.
 	OnControlPlanes bool
 	// Broken replicas are never ready, and neither are their successors.
@@ -142,7 +144,10 @@ const podsOnANode = 110
 
 func (c *Cluster) fits(p *pod, n *node) bool {
 	w := p.owner
-	if n.cordoned || n.off || c.byName[n.name] != n || len(n.pods) >= podsOnANode || w.Pinned != "" && w.Pinned != n.name {
+	if n.cordoned || n.off || c.byName[n.name] != n || len(n.pods) >= podsOnANode {
+		return false
+	}
+	if w.Pinned != "" && w.Pinned != n.name || w.Pool != "" && w.Pool != n.labels["pool"] {
 		return false
 	}
 	return !w.Apart || !slices.ContainsFunc(n.pods, func(other *pod) bool { return other.owner == w })
