@@ -52,10 +52,11 @@ func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
 	}
 	backup := "None is taken."
 	if len(nodesWith(q.Plan, cluster.StepBackup)) > 0 {
-		backup = "etcd and the nodes' configuration, to " + q.BackupDir + "\nIt holds every Secret of the cluster."
-		if keys := len(q.Options.Recipients()); keys > 0 {
-			backup += " It is encrypted to " + cluster.Count(keys, "key") + "."
+		secrets := "It holds every Secret of the cluster."
+		if len(q.Options.Recipients()) > 0 {
+			secrets = "It is encrypted: a rollback needs a recipient's private key."
 		}
+		backup = "etcd and the nodes' configuration, to " + q.BackupDir + "\n" + secrets
 	}
 	var first, skipped string
 	if q.Unapplied != "" {

@@ -42,3 +42,13 @@ func TestConsentToAnOutageSaysSoAndCoversOnlyItsWorkloads(t *testing.T) {
 		t.Errorf("accepted %v", got)
 	}
 }
+
+func TestAStoppedDrainOffersToEvictAfterAsking(t *testing.T) {
+	o, question := inRun(t, newFakeSession(3)), failureQuestion()
+	question.Replicated = []string{"shop/web"}
+	answers := o.isAsked(question)
+	o.sees("evict anyway").keys("e").sees("Accept an outage of shop/web?").stillAsked("e alone").keys("y")
+	if got := o.answered(answers, cluster.Retry).Ignore; !slices.Equal(got, []string{"drain-replicas:shop/web"}) {
+		t.Errorf("accepted %v", got)
+	}
+}

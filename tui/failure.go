@@ -18,6 +18,9 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	if len(q.Blocked) > 0 {
 		keys = slices.Insert(keys, 1, bind("d", "delete pods", func() { w.offerToDelete(q.Blocked, answer) }))
 	}
+	if len(q.Replicated) > 0 {
+		keys = slices.Insert(keys, 1, bind("e", "evict anyway", func() { w.offerToEvict(q.Replicated, answer) }))
+	}
 	if q.Step.Node != "" {
 		keys = append(keys, bind("n", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
 	}

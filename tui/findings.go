@@ -28,6 +28,7 @@ func (w *wizard) showFindings() {
 	s.recheck = func(more cluster.Answer) {
 		options := w.options
 		options.Ignore, options.Fix = slices.Concat(options.Ignore, more.Ignore), slices.Concat(options.Fix, more.Fix)
+		options.BackupRecipients = slices.Concat(options.BackupRecipients, more.Recipients)
 		w.replan(w.target, options, w.afterReplan(s))
 	}
 	s.exits = s.previewExits
@@ -213,7 +214,7 @@ func (s *findingsScreen) bindings() []binding {
 			return append(s.exits(nil), again)
 		}
 		f := s.findings()[row]
-		var mends []binding
+		mends := s.offerEncryption(f)
 		if f.Repair != "" && !f.Repairing {
 			mends = append(mends, bind("f", "repair", func() { s.offerRepair(f) }))
 		}

@@ -34,7 +34,7 @@ func replicasFrom(t *testing.T, kind string, bodies map[string]string) (cluster.
 	return clientOfHandler(t, &cannedAPI{bodies: bodies}).Replicas(t.Context(), cluster.Workload{Kind: kind, Namespace: "shop", Name: "web"})
 }
 
-func rollout() map[string]string {
+func midRollout() map[string]string {
 	const unschedulable = `{"conditions":[{"type":"PodScheduled","status":"False","reason":"Unschedulable"}]}`
 	return map[string]string{
 		"/apis/apps/v1/namespaces/shop/deployments/web": `{"spec":{"replicas":4,"selector":{"matchLabels":{"app":"web"}}}}`,
@@ -47,7 +47,7 @@ func rollout() map[string]string {
 }
 
 func TestADeploymentsReplicasSpanItsReplicaSets(t *testing.T) {
-	got, err := replicasFrom(t, "Deployment", rollout())
+	got, err := replicasFrom(t, "Deployment", midRollout())
 	want := []cluster.Replica{
 		{UID: "uid-old", Ready: true}, {UID: "uid-new", Ready: true}, {UID: "uid-broken", BeforeHop: true}, {UID: "uid-successor", Unschedulable: true},
 	}
@@ -63,7 +63,7 @@ func TestOnlyABudgetThatKeepsPodsUpCounts(t *testing.T) {
 		`{"spec":{"selector":{"matchLabels":{"app":"db"}}},"status":{"desiredHealthy":1}}`:  false,
 		`{"spec":{},"status":{"desiredHealthy":1}}`:                                         false,
 	} {
-		bodies := rollout()
+		bodies := midRollout()
 		bodies[shopBudgets] = listJSON(budget)
 		if got, err := replicasFrom(t, "Deployment", bodies); err != nil || got.Pods[0].Budgeted != want {
 			t.Errorf("%s: %+v, %v", budget, got, err)
@@ -73,7 +73,7 @@ func TestOnlyABudgetThatKeepsPodsUpCounts(t *testing.T) {
 
 func TestAFailedReadIsNoEmptyWorkload(t *testing.T) {
 	for _, path := range []string{"/apis/apps/v1/namespaces/shop/deployments/web", shopPods, shopBudgets, serverPods} {
-		bodies := rollout()
+		bodies := midRollout()
 		bodies[path] = "fail"
 		if got, err := replicasFrom(t, "Deployment", bodies); err == nil {
 			t.Errorf("without %s: %+v", path, got)

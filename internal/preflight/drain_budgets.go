@@ -72,6 +72,10 @@ func (b budget) about(due drains, pods []*corev1.Pod, message, detail, fix strin
 // slack is how many pods may be away when all are healthy.
 func (b budget) slack() int { return int(b.Status.ExpectedPods - b.Status.DesiredHealthy) }
 
+func (b budget) lacksPods() bool {
+	return b.Status.CurrentHealthy < max(b.Status.DesiredHealthy, b.Status.ExpectedPods)
+}
+
 // counted reports whether the budget's controller has worked out its status, or tried to.
 func (b budget) counted() bool {
 	return b.Status.ExpectedPods > 0 || b.Status.ObservedGeneration > 0 || b.failed()
@@ -111,7 +115,7 @@ func budgetNeverMet(drained forecast) check {
 						finding.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
 					}
 					// With a plain number, the budget expects only the pods that exist at this moment.
-					if recovering && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
+					if recovering && b.lacksPods() && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
 						finding.Severity = cluster.Warning
 					}
 					found = append(found, finding)

@@ -38,11 +38,13 @@ func replicasStuck(drained forecast) check {
 		about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
 			"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
 			"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
-			"and where kubehop's own drain may be why replicas are missing.",
+			"and where a replica is waiting for a node that kubehop has drained.",
 		needs: append(roomParts(), cluster.PartBudgets), objectsOnly: true,
 		run: func(in Input) (found []cluster.Finding) {
 			index, due := indexPods(in.Facts.Survey), drained(in)
-			room, recovering := roomOf(in, index), in.recovering()
+			room, away := roomOf(in, index), slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool {
+				return !in.outOfService(node)
+			})
 			budgeted := budgetsByPod(slices.DeleteFunc(budgetsOf(in, due, index), func(b budget) bool {
 				return !cluster.KeepsPodsUp(b.PodDisruptionBudget)
 			}))
@@ -68,7 +70,7 @@ func replicasStuck(drained forecast) check {
 						finding.Severity, finding.Fix = cluster.Warning, "With one node that cannot be avoided: choose a time at which it does no harm."
 					case slices.Contains(in.Options.DeletePastBudget, name):
 						finding.Severity, finding.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
-					case recovering && len(ready) == 1:
+					case len(ready) == 1 && awaitsOurNode(pods, ready[0], away):
 						finding.Severity = cluster.Warning
 					}
 					found = append(found, finding)
@@ -77,6 +79,13 @@ func replicasStuck(drained forecast) check {
 			return found
 		},
 	}
+}
+
+// awaitsOurNode reports whether a replica may be waiting for a node that kubehop has taken away, and will hand back before
+// it drains that of the ready one.
+func awaitsOurNode(pods []*corev1.Pod, ready *corev1.Pod, away []*cluster.Node) bool {
+	return len(away) > 0 && !slices.ContainsFunc(away, func(node *cluster.Node) bool { return node.Name == ready.Spec.NodeName }) &&
+		slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 }
 
 // whyNotInTurn says why a workload's ready replicas on one node cannot leave it one at a time. It is empty if they can.

@@ -110,3 +110,21 @@ func TestDrainsChecksTheNodesThatItIsGiven(t *testing.T) {
 		t.Errorf("without a survey: %+v", found)
 	}
 }
+
+func TestOurOwnCordonExcusesOnlyWhatItExplains(t *testing.T) {
+	in := healthy("1.31.4", "1.32.3")
+	nodeNamed(in, "w1").Cordoned, nodeNamed(in, "w1").OurCordon = true, true
+	deploy(in, "db", "w2", "w2")
+	protect(in, "db", 2)
+	fires(t, in, "drain-budget", cluster.Blocker)
+	in.Facts.Survey.Budgets[0].Status.ExpectedPods, in.Facts.Survey.Budgets[0].Status.CurrentHealthy = 1, 1
+	fires(t, in, "drain-budget", cluster.Warning)
+
+	web := deploy(in, "web", "w2", "w2")
+	web[1].Status.Conditions = nil
+	fires(t, in, "drain-replicas", cluster.Blocker)
+	web[1].Spec.NodeName = ""
+	fires(t, in, "drain-replicas", cluster.Warning)
+	web[0].Spec.NodeName = "w1"
+	fires(t, in, "drain-replicas", cluster.Blocker)
+}

@@ -35,7 +35,7 @@ clusterName: demo
 controlPlaneEndpoint: api.demo.invalid:6443
 imageRepository: registry.k8s.io
 kubernetesVersion: %s
-%s`, c.config, external))
+%s`, c.config, external+c.encryptionSettings()))
 		return err
 	})
 	return objects, err

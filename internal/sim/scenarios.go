@@ -71,6 +71,10 @@ func Scenarios() []Scenario {
 			c.AddWorkload(Workload{Name: "scanner", Replicas: 2, StartSeconds: 10, Pinned: c.lastNode()})
 			return nil
 		}),
+		story("encrypted-secrets", "the cluster encrypts its Secrets, so its backups need a public key", func(c *Cluster) Fault {
+			c.spec.EncryptsSecrets = true
+			return nil
+		}),
 		externalEtcd,
 		conflict,
 		{
