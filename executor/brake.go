@@ -60,8 +60,9 @@ func (b *brake) halted() error {
 	return nil
 }
 
-// safePoint is passed only when no node is in mid-step.
+// safePoint is passed only when no node is in mid-step. After a long pause the plan is no longer trusted.
 func (r *run) safePoint(ctx context.Context) error {
+	began := r.config.Clock.Now()
 	if released := r.brake.paused(); released != nil {
 		r.events.emit(cluster.Event{Type: cluster.Paused, Message: "paused; no node is in mid-step"})
 		select {
@@ -73,5 +74,8 @@ func (r *run) safePoint(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return r.brake.halted()
+	if err := r.brake.halted(); err != nil || !r.isLongAgo(began) {
+		return err
+	}
+	return errReplan
 }

@@ -26,6 +26,12 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 			return cluster.HopPlan{}, nil, errOvertaken
 		}
 		story := r.story()
+		if err := r.requireHopToFit(hop); err != nil {
+			return cluster.HopPlan{}, nil, err
+		}
+		if err := r.restoreHiddenBeforeHop(ctx); err != nil {
+			return cluster.HopPlan{}, nil, err
+		}
 		if err := r.withinChoiceOfNodes(hop); err != nil {
 			return cluster.HopPlan{}, nil, err
 		}
@@ -51,6 +57,19 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 	}
 }
 
+// requireHopToFit refuses a hop that was worked out for another cluster, or for this one in a later state.
+func (r *run) requireHopToFit(hop cluster.Hop) error {
+	for _, host := range controlPlanes(r.facts.Hosts) {
+		if !host.APIServer.IsZero() && host.APIServer.Less(hop.From.Kubernetes) {
+			return wentBack(host, hop.From.Kubernetes)
+		}
+	}
+	if !r.written {
+		return nil
+	}
+	return r.requireSameCluster(r.story(), r.facts.Config.Endpoint)
+}
+
 // withinChoiceOfNodes ends a run at a hop that its route would not have held, had the workers been left out from the start.
 func (r *run) withinChoiceOfNodes(hop cluster.Hop) error {
 	_, err := trim(r.facts, []cluster.Hop{hop}, r.story().Options)
@@ -67,23 +86,29 @@ func (r *run) withinChoiceOfNodes(hop cluster.Hop) error {
 // stirred reports whether a hop is under way or has just ended, so that pods may still be restarting.
 func (r *run) stirred() bool { return r.changed.Load() || !r.begunHop().IsZero() }
 
-// blockers returns the findings that stop the hop. A run starts only if its whole route is clear. A hop that passed its
-// checks a moment ago and is half done goes on, unless that would destroy something: each step guards health by itself.
+// blockers returns the findings that stop the hop. A run starts only if its whole route is clear. A half-done hop that
+// has passed all its checks and has kept moving since goes on past most: it causes many itself, and its steps guard health.
 func (r *run) blockers(findings []cluster.Finding, hop cluster.Hop) []cluster.Finding {
 	story := r.story()
-	now := r.config.Clock.Now()
-	rested := now.Sub(story.Woken) < journal.LongPause || now.Sub(story.Updated) > journal.LongPause
 	blockers := cluster.BlockersUpTo(findings, hop.Kubernetes)
 	switch {
 	case !r.written:
 		return cluster.BlockersUpTo(findings, story.Route[len(story.Route)-1].Kubernetes)
-	case story.Confirmed && !rested && r.begunHop() == hop.Kubernetes:
-		return slices.DeleteFunc(blockers, func(finding cluster.Finding) bool {
-			return !finding.Destructive && finding.ID != cluster.FindingEmptyDir && finding.ID != cluster.FindingUnmanaged
-		})
+	case r.journal.ChecksHold(r.config.Clock.Now()) && r.begunHop() == hop.Kubernetes:
+		return slices.DeleteFunc(blockers, func(finding cluster.Finding) bool { return !stopsHalfDoneHop(finding) })
 	}
 	return blockers
 }
+
+func stopsHalfDoneHop(finding cluster.Finding) bool {
+	always := []string{cluster.FindingEmptyDir, cluster.FindingUnmanaged, cluster.FindingReplicas, findingNotChecked, findingEtcdAlarm}
+	return finding.Destructive || slices.Contains(always, finding.ID)
+}
+
+const (
+	findingNotChecked = "not-checked"
+	findingEtcdAlarm  = "etcd-alarm"
+)
 
 func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, blockers []cluster.Finding) error {
 	answer, err := r.ask(ctx, cluster.FindingsQuestion{Hop: hop, Findings: findings}, cluster.No)
@@ -102,7 +127,7 @@ func (r *run) addOptions(added cluster.Options) error {
 	return r.note(journal.Record{Type: journal.OptionsSet, Options: &options})
 }
 
-func blocked(blockers []cluster.Finding) error {
+func blocked(blockers []cluster.Finding) *cluster.Problem {
 	const detailLines = 12
 	problem := &cluster.Problem{
 		Outcome: cluster.Refused, What: "the checks found a blocker",

@@ -21,7 +21,10 @@ func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) 
 	if r.story().Rollback != nil {
 		_ = os.Remove(r.raisedSnapshot()) // a resumed run makes it again
 	}
-	err = r.outcome(ctx, err)
+	hidden := r.restoreHiddenAtExit(ctx)
+	if err = r.outcome(ctx, err, hidden != nil); hidden != nil {
+		err = errors.Join(err, hidden)
+	}
 	ended := journal.Record{Type: journal.RunEnded, Exit: new(0)}
 	if err != nil {
 		ended.Exit, ended.Message = new(int(cluster.OutcomeOf(err))), cluster.WithoutLog(err.Error())
@@ -32,17 +35,28 @@ func (r *run) conclude(ctx context.Context, err error) (cluster.Summary, error) 
 	return summary, err
 }
 
-func (r *run) outcome(ctx context.Context, err error) error {
+// outcome gives an error its exit code, and closes a run that is over, unless it must stay open.
+func (r *run) outcome(ctx context.Context, err error, stayOpen bool) error {
 	failure, _ := errors.AsType[*stepError](err)
 	problem, explained := errors.AsType[*cluster.Problem](err)
 	window, _ := errors.AsType[*windowError](err)
 	untouched := r.untouched()
-	closeRun := func() error { return r.note(journal.Record{Type: journal.RunClosed}) }
+	closeRun := func() error {
+		if stayOpen {
+			return nil
+		}
+		return r.note(journal.Record{Type: journal.RunClosed})
+	}
 	switch {
 	case err == nil:
 		return nil
 	case cluster.OutcomeOf(context.Cause(ctx)) == cluster.Locked:
 		return context.Cause(ctx)
+	case ctx.Err() != nil && r.inOutage.Load():
+		return &cluster.Problem{
+			Outcome: cluster.Stopped, What: "left at once, in the middle of the restore",
+			State: "kubelets and the control plane that were stopped stay so, even after a reboot", Fix: "resume now",
+		}
 	case ctx.Err() != nil:
 		return &cluster.Problem{Outcome: cluster.Stopped, What: "left at once", State: "a command that was running on a node goes on there, and a resume reattaches to it"}
 	case errors.Is(err, errDeclined) && r.begunHop().IsZero():
@@ -70,6 +84,7 @@ func (r *run) outcome(ctx context.Context, err error) error {
 		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
 		r.tidyAll(ctx)
 		return errors.Join(problem, closeRun())
+	case errors.Is(err, errNeedsConsent) && !r.changed.Load():
 	case failure != nil || !untouched && problem.Outcome == cluster.Refused:
 		problem.Outcome = cluster.Failed
 	}

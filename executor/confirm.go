@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
@@ -19,7 +20,7 @@ func (r *run) ask(ctx context.Context, question cluster.Question, unattended clu
 }
 
 func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
-	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.config.Store.BackupDir(r.id), First: !r.asked}
+	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.backupDir(), First: !r.asked}
 	question.Skipped, question.Options = r.story().Skipped, r.story().Options
 	for _, done := range r.story().Route[:len(r.story().Done)] {
 		if r.story().LeavesDistribution(done) {
@@ -45,7 +46,7 @@ func (r *run) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []c
 			r.events.emit(cluster.Event{Type: cluster.Noted, Message: "note: " + describeFinding(finding)})
 		}
 	}
-	for _, note := range plan.Hop.Notes {
+	for _, note := range slices.Concat(plan.Hop.Notes, r.story().Options.Consents()) {
 		r.events.emit(cluster.Event{Type: cluster.Noted, Message: note})
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s to %s", plan.Hop.From, plan.Hop.Release)})
@@ -73,6 +74,7 @@ func (r *run) commit(findings []cluster.Finding) error {
 
 // confirmSteps asks under --confirm node and step.
 func (r *run) confirmSteps(ctx context.Context, hop cluster.Hop, steps []cluster.Step) error {
+	asked := r.config.Clock.Now()
 	answer, err := r.ask(ctx, cluster.StepsQuestion{Hop: hop, Node: steps[0].Node, Steps: steps, Options: r.story().Options}, cluster.Yes)
 	if err != nil {
 		return err
@@ -80,6 +82,9 @@ func (r *run) confirmSteps(ctx context.Context, hop cluster.Hop, steps []cluster
 	if answer.Choice != cluster.Yes {
 		r.brake.stop()
 		return errStopped
+	}
+	if r.isLongAgo(asked) {
+		return errReplan
 	}
 	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Unattended: r.config.Ask == nil, Node: steps[0].Node, Step: steps[0].Kind})
 }

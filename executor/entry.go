@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,7 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if len(preview.Plans) == 0 {
 		return s.nothingToDo(preview.Facts), nil
 	}
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
 	if err := s.rollingBack(); err != nil {
@@ -24,17 +25,32 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
 		return cluster.Summary{}, finishFirst(begun)
 	}
-	return s.newRun(s.draft(preview.Target, preview.Route(), preview.Options), false).execute(ctx)
+	return s.newRun(s.draft(preview.Target, preview.Route(), preview.Options), false).takeHops(ctx)
+}
+
+// lockForUpgrade takes the lock, and before anything else puts back a ConfigMap that an earlier process left hidden.
+func (s *Session) lockForUpgrade(ctx context.Context) error {
+	first := s.lease == nil
+	if err := s.lock(ctx); err != nil || !first {
+		return err
+	}
+	if err := s.restoreHidden(ctx); errors.Is(err, errStaysHidden) && s.rollingBack() == nil {
+		return err
+	}
+	return nil // an API that is down, or a kubeadm that still runs, is dealt with first
 }
 
 // Resume continues the unfinished run, if there is one.
 func (s *Session) Resume(ctx context.Context) (cluster.Summary, error) { return s.resume(ctx, false) }
 
 func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, error) {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
 	story := s.Unfinished()
+	if err := s.outdated(s.journal.Run()); err != nil && story == nil {
+		return cluster.Summary{}, err
+	}
 	if err := s.rollingBack(); err != nil && (story == nil || story.Rollback == nil) {
 		return cluster.Summary{}, err
 	}
@@ -60,14 +76,14 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 		}
 	}
 	resumed := s.newRun(*story, journaled)
-	resumed.onward = onward
-	return resumed.execute(ctx)
+	resumed.onward, resumed.agreed = onward, s.journal.Terms()
+	return resumed.takeHops(ctx)
 }
 
 // Reach brings the cluster to a target from wherever it is: it resumes a run with that target, and first finishes a
 // hop that was begun elsewhere. It refuses to turn away from a half-finished run.
 func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Summary, error) {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
 	if err := s.rollingBack(); err != nil {
@@ -122,7 +138,7 @@ func (s *Session) Unfinished() *cluster.Run {
 func (s *Session) LastRun() *cluster.Run { return s.journal.Run() }
 
 func (s *Session) journaled() *cluster.Run {
-	if story := s.journal.Run(); story != nil && !story.Closed {
+	if story := s.journal.Run(); story != nil && !story.Closed && s.outdated(story) == nil {
 		return story
 	}
 	return nil
@@ -150,8 +166,8 @@ func (s *Session) begunHop() (begun cluster.Version) {
 func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options cluster.Options) cluster.Run {
 	now := s.config.Clock.Now()
 	return cluster.Run{
-		ID: now.UTC().Format("20060102-150405"), Cluster: s.id, Inventory: s.config.InventoryPath, Catalog: s.config.Catalog,
-		Operator: s.operator(), Started: now, Target: target, Route: hops, Options: options,
+		ID: now.UTC().Format("20060102-150405"), Cluster: s.place, Inventory: s.config.InventoryPath, Catalog: s.config.Catalog,
+		Operator: s.operator(), Started: now, Target: target, Route: hops, Options: options, ControlPlanes: s.controlPlaneMachines(),
 	}
 }
 

@@ -37,12 +37,16 @@ func (r *run) memberMoved(ctx context.Context, step cluster.Step) (bool, error) 
 func (r *run) moveMember(ctx context.Context, step cluster.Step) error {
 	// The API servers are not asked: they may be down for want of this very member.
 	if err := r.repeatJob(ctx, step, func() error {
-		return r.wait(ctx, step, healthLimit, func() (string, error) {
+		err := r.wait(ctx, step, healthLimit, func() (string, error) {
 			if len(r.facts.Etcd.Members) == 1 {
 				return "", nil
 			}
 			return r.etcdPending(ctx, func(host string) bool { return host != step.Host }), r.brake.halted()
 		})
+		if err != nil {
+			return err
+		}
+		return r.requireNoAlarm(ctx, step)
 	}); err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 	canSkip := r.written && r.story().Rollback == nil && step.Node != "" && !step.Quorum && !step.ControlPlane
 	question := cluster.FailureQuestion{Step: step, Problem: problem, CanSkip: canSkip}
 	if blocked, ok := errors.AsType[*blockedError](problem); ok {
-		question.Blocked = blocked.workloads
+		question.Blocked, question.Replicated = blocked.workloads, blocked.replicated
 	}
 	answer, err := r.ask(ctx, question, cluster.No)
 	switch {

@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -193,9 +194,37 @@ func (r *run) awaitOthers(ctx context.Context, step cluster.Step) error {
 	if !step.Quorum {
 		return nil
 	}
-	return r.wait(ctx, step, healthLimit, func() (string, error) {
+	if err := r.wait(ctx, step, healthLimit, func() (string, error) {
 		return r.serversPending(ctx, func(host string) bool { return host != step.Host }), r.brake.halted()
+	}); err != nil {
+		return err
+	}
+	return r.requireNoAlarm(ctx, step)
+}
+
+// requireNoAlarm fails while etcd has an alarm. A member with one still answers, and so seems healthy.
+func (r *run) requireNoAlarm(ctx context.Context, step cluster.Step) error {
+	const patience = 30 * time.Second
+	var alarms []string
+	err := r.wait(ctx, step, patience, func() (string, error) {
+		status := r.config.Etcd.Status(ctx)
+		alarms = slices.DeleteFunc(status.Alarms, func(alarm string) bool { return r.accepts(findingEtcdAlarm, alarm) })
+		answers := func(member cluster.EtcdMember) bool { return member.Fault == "" }
+		if len(alarms) == 0 && !slices.ContainsFunc(status.Members, answers) {
+			return "etcd to list its alarms", r.brake.halted()
+		}
+		return "", nil
 	})
+	if _, late := errors.AsType[*timeoutError](err); late && len(r.facts.Etcd.Members) < 2 {
+		return nil // the only member is down, and this step may be what starts it
+	}
+	if err != nil || len(alarms) == 0 {
+		return err
+	}
+	return &cluster.Problem{
+		What: "etcd has raised the alarm " + cluster.List(alarms),
+		Fix:  "repair etcd and disarm the alarm, as `kubehop plan` describes, then resume; to go on with it, add --ignore " + findingEtcdAlarm,
+	}
 }
 
 func isHost(name string) func(string) bool { return func(host string) bool { return host == name } }

@@ -2,6 +2,9 @@ package executor
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -44,13 +47,93 @@ func (r *run) setHidden(ctx context.Context, step cluster.Step, hidden bool) err
 	return nil
 }
 
-// unhideIfIdle puts the ConfigMaps back after a failure, unless kubeadm may still look for them.
-func (r *run) unhideIfIdle(ctx context.Context, hide cluster.Step) {
-	_ = r.patiently(ctx, hide, 30*time.Second, func() error { // what stays hidden is named in the error
-		state, err := r.config.Hosts.State(ctx, kubeadmOf(hide))
-		if err != nil || state == cluster.JobRunning {
-			return err
+// A DNS pod cannot start while its ConfigMap is hidden. So it is put back as soon as no kubeadm can see it: when a
+// process takes the lock, after a failure, and at every exit.
+
+var (
+	errKubeadmMayRun = errors.New("kubeadm may still be running")
+	errStaysHidden   = errors.New("a ConfigMap stays hidden")
+)
+
+// restoreHidden puts back whatever is hidden. It returns nil only if nothing is hidden any more.
+func (s *Session) restoreHidden(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, apiPatience)
+	defer cancel()
+	addons, err := s.config.API.Addons(ctx)
+	if err != nil || len(addons.Hidden) == 0 {
+		return err
+	}
+	if slices.ContainsFunc(s.inspect(ctx, (*cluster.Host).MayBeControlPlane), s.mayRunKubeadm) {
+		return stillHidden(addons.Hidden, errKubeadmMayRun)
+	}
+	for _, name := range addons.Hidden {
+		if err := s.config.API.Hide(ctx, name, false); errors.Is(err, cluster.ErrLost) {
+			return stillHidden(addons.Hidden, err)
+		} else if err != nil {
+			return stillHidden(addons.Hidden, fmt.Errorf("%w: %w", errStaysHidden, err))
 		}
-		return r.setHidden(ctx, hide, false)
+		s.events.emit(cluster.Event{Type: cluster.Noted, Message: "the hidden ConfigMap " + name + " is back"})
+	}
+	return nil
+}
+
+func stillHidden(names []string, cause error) error {
+	return &cluster.Problem{
+		What: fmt.Sprintf("the ConfigMap %s is hidden, so no pod that needs it can start: %v", cluster.List(names), cause),
+		Fix:  "resume soon, which puts it back first", Err: cause,
+	}
+}
+
+// mayRunKubeadm goes by the journal for a control plane that does not answer.
+func (s *Session) mayRunKubeadm(host *cluster.Host) bool {
+	if host.Err != nil {
+		return host.MayBeControlPlane() && (s.journaled() == nil || s.kubeadmUnfinished(host))
+	}
+	return slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind.RunsKubeadm() && job.State == cluster.JobRunning })
+}
+
+func (s *Session) kubeadmUnfinished(host *cluster.Host) bool {
+	return slices.ContainsFunc([]cluster.StepKind{cluster.StepUpgradeApply, cluster.StepUpgradeNode}, func(kind cluster.StepKind) bool {
+		step := cluster.Step{Kind: kind, Node: s.journal.NodeOf(host.Name)}
+		return s.journal.Started(step) && !s.journal.Finished(step)
 	})
+}
+
+// restoreHiddenSoon waits a little for an API that kubeadm has just restarted.
+func (r *run) restoreHiddenSoon(ctx context.Context) error {
+	if !r.written || !r.journal.Hiding() {
+		return nil
+	}
+	return r.patiently(ctx, cluster.Step{}, 30*time.Second, func() error { return r.restoreHidden(ctx) })
+}
+
+// restoreHiddenBeforeHop lets each attempt at a hop begin with nothing hidden.
+func (r *run) restoreHiddenBeforeHop(ctx context.Context) error {
+	if len(r.facts.Hidden) == 0 {
+		return nil
+	}
+	r.facts.Hidden = nil
+	return r.patiently(ctx, cluster.Step{}, reconnectLimit, func() error { return r.restoreHidden(ctx) })
+}
+
+// restoreHiddenAtExit returns what the operator must know if a ConfigMap is left hidden, or may be.
+func (r *run) restoreHiddenAtExit(ctx context.Context) error {
+	if !r.written || !r.journal.Hiding() || cluster.OutcomeOf(context.Cause(ctx)) == cluster.Locked {
+		return nil
+	}
+	var err error
+	switch {
+	case ctx.Err() == nil:
+		err = r.restoreHiddenSoon(ctx)
+	case slices.ContainsFunc(r.knownHosts(), r.kubeadmUnfinished): // its start may be on its way to the node just now
+		err = errKubeadmMayRun
+	default:
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		err = r.restoreHidden(brief)
+	}
+	if _, explained := errors.AsType[*cluster.Problem](err); err == nil || explained && !errors.Is(err, cluster.ErrLost) {
+		return err
+	}
+	return stillHidden([]string{"coredns or kube-proxy"}, errors.New(lostReason(err)))
 }

@@ -36,7 +36,7 @@ func (s *Session) lock(ctx context.Context) error {
 		return context.Cause(s.lease.alive)
 	}
 	record := cluster.Lock{Token: rand.Text(), StateDir: s.config.Store.Identity(), User: s.config.User, Host: s.config.Bastion, Started: time.Now()}
-	unlock, holder, err := s.config.Store.Lock(s.id, record)
+	unlock, holder, err := s.config.Store.Lock(s.place, record)
 	if err != nil {
 		return err
 	} else if unlock == nil {
@@ -48,7 +48,7 @@ func (s *Session) lock(ctx context.Context) error {
 	s.journal.Close()
 	stale := s.journal
 	if err = s.patiently(ctx, cluster.Step{}, apiPatience, func() error { return l.claim(ctx, true) }); err == nil {
-		s.journal, err = s.config.Store.Journal(s.id)
+		s.journal, err = s.config.Store.Journal(s.place)
 	}
 	if err != nil {
 		s.journal = stale
@@ -56,8 +56,12 @@ func (s *Session) lock(ctx context.Context) error {
 		return l.explain(err)
 	}
 	l.renewer.Go(l.renew)
-	s.lease = l
 	s.inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
+	if err := s.requireOwnJournal(ctx); err != nil {
+		l.release()
+		return err
+	}
+	s.lease = l
 	return nil
 }
 

@@ -15,6 +15,13 @@ func (r *run) recoverHosts(ctx context.Context) error {
 	if !r.written && r.begunHop().IsZero() && !slices.ContainsFunc(r.knownHosts(), busy) {
 		return nil
 	}
+	// A hidden ConfigMap must not wait for a worker that is down.
+	for _, host := range controlPlanes(r.knownHosts()) {
+		if err := r.reattach(ctx, host); err != nil {
+			return err
+		}
+	}
+	_ = r.restoreHiddenSoon(ctx) // the API may need the steps below; the hop does not go on while one is hidden
 	hosts, err := r.awaitIdleHosts(ctx)
 	if err != nil {
 		return err

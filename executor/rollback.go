@@ -24,6 +24,7 @@ func (s *Session) RollBack(ctx context.Context, preview *cluster.Rollback) (clus
 	if err := s.lock(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
+	_ = s.restoreHidden(ctx) // the rollback itself brings it back too, but it may be refused or take long
 	// The lock has read everything anew, and another run may have come and gone since the preview.
 	now, err := s.PreviewRollback(ctx, preview.Backup.Dir)
 	if err != nil {
@@ -32,26 +33,21 @@ func (s *Session) RollBack(ctx context.Context, preview *cluster.Rollback) (clus
 	if now.Restores != preview.Restores || now.Plan.Hop.From != preview.Plan.Hop.From {
 		return cluster.Summary{}, &cluster.Problem{Outcome: cluster.Refused, What: "the cluster has changed since the preview", Fix: "run `kubehop rollback` again"}
 	}
-	story := s.draft(cluster.Target{}, []cluster.Hop{preview.Plan.Hop}, s.rollbackOptions())
+	story := s.draft(cluster.Target{}, []cluster.Hop{preview.Plan.Hop}, now.Options)
 	story.ClusterName, story.Rollback, story.Restores = preview.ClusterName, &preview.Backup, preview.Restores
+	if last := s.journal.Run(); last != nil {
+		story.Applied, story.Written = last.Applied, last.Written
+	}
 	for _, host := range s.knownHosts() {
 		if isLeftAlone(host, story.Options) {
 			story.Skipped = append(story.Skipped, host.Name)
 		}
 	}
-	return s.newRun(story, false).execute(ctx)
-}
-
-// rollbackOptions keeps the upgrade's mirrors, its accepted findings, and which pods it was allowed to evict.
-func (s *Session) rollbackOptions() cluster.Options {
-	options := cluster.DefaultOptions()
-	if last := s.journal.Run(); last != nil {
-		options.DeleteEmptyDirData, options.DeleteUnmanagedPods = last.Options.DeleteEmptyDirData, last.Options.DeleteUnmanagedPods
-		options.Ignore, options.Mirrors = last.Options.Ignore, last.Options.Mirrors
+	r := s.newRun(story, false)
+	if err := r.agree(preview); err != nil {
+		return cluster.Summary{}, err
 	}
-	options = options.With(s.config.Options)
-	options.Settings = cluster.Settings{Mirrors: options.Mirrors}
-	return options
+	return r.takeHops(ctx)
 }
 
 // attemptRollback is attempt for a run that goes back. It becomes the cluster's latest run only once everything is at
@@ -59,80 +55,136 @@ func (s *Session) rollbackOptions() cluster.Options {
 func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	if _, err := r.awaitIdleHosts(ctx); err != nil {
 		if problem, ok := errors.AsType[*cluster.Problem](err); ok && errors.Is(err, cluster.ErrLost) {
-			problem.Fix += "; " + withoutAWorker
+			problem.Fix += "; " + withoutAHost
 		}
 		return err
 	}
-	hopPlan, err := r.planRollback(ctx, hop)
+	back, err := r.returnOf(ctx, hop)
 	if err != nil {
 		return err
 	}
-	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &hopPlan, Message: hop.Reason})
-	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s back to %s", hop.From, hop.Release)})
-	planned := false
-	for _, phase := range hopPlan.Phases {
-		if !planned && !has(phase, isKind(cluster.StepDeliver, cluster.StepStage)) {
-			if err := r.commit(nil); err != nil {
-				return err
-			}
-			if err := errors.Join(r.note(journal.Record{Type: journal.Planned, Plan: &hopPlan}), r.liftOldSteering(ctx)); err != nil {
-				return err
-			}
-			planned = true
-		}
-		if err := r.runPhase(ctx, hop, phase); err != nil {
+	preview, err := r.planRollback(ctx, back)
+	if err != nil {
+		return err
+	}
+	if !back.Stopping {
+		if err := r.confirmRollback(ctx, preview); err != nil {
 			return err
 		}
 	}
-	return nil
+	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &preview.Plan, Message: hop.Reason})
+	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s back to %s", hop.From, hop.Release)})
+	r.inOutage.Store(back.Stopping && slices.ContainsFunc(preview.Plan.Phases, isOutage))
+
+	phases := preview.Plan.Phases
+	if len(phases) > 0 && has(phases[0], isKind(cluster.StepDeliver, cluster.StepStage)) {
+		if err := r.prepareRollback(ctx, back, phases[0]); err != nil {
+			return err
+		}
+		phases = phases[1:]
+	}
+	if err := r.commit(nil); err != nil {
+		return err
+	}
+	if err := errors.Join(r.note(journal.Record{Type: journal.Planned, Plan: &preview.Plan}), r.liftOldSteering(ctx)); err != nil {
+		return err
+	}
+	for len(phases) > 0 && err == nil {
+		next := 1
+		switch {
+		case phases[0].Outage:
+			next = slices.IndexFunc(phases, func(phase cluster.Phase) bool { return !phase.Outage })
+			err = r.runOutage(ctx, back, phases[:next])
+		case has(phases[0], isKind(cluster.StepBackup)): // the drains have taken time, and this is the last moment to say no
+			if err = r.confirmOutage(ctx, back, preview); err == nil {
+				err = r.runPhase(ctx, hop, phases[0])
+			}
+		default:
+			err = r.runPhase(ctx, hop, phases[0])
+		}
+		phases = phases[next:]
+	}
+	return err
 }
 
-func (r *run) planRollback(ctx context.Context, hop cluster.Hop) (hopPlan cluster.HopPlan, err error) {
+func isOutage(phase cluster.Phase) bool { return phase.Outage }
+
+// returnOf gathers what the rollback's steps depend on.
+func (r *run) returnOf(ctx context.Context, hop cluster.Hop) (back plan.Return, err error) {
 	story := r.story()
-	back := plan.Return{Hop: hop, Options: story.Options, Label: "rollback-" + story.ID}
-	if story.Rollback.Dir != "" {
-		if back.Saved, err = backup.Open(story.Rollback.Dir); err != nil {
-			return hopPlan, err
-		}
-	}
+	back = plan.Return{Hop: hop, Options: story.Options, Label: "rollback-" + story.ID}
 	hosts, err := r.hostsToRollBack(story.Options)
 	if err != nil {
-		return hopPlan, err
+		return back, err
+	}
+	if story.Rollback.Dir != "" {
+		stored, err := backup.Open(story.Rollback.Dir)
+		if err != nil {
+			return back, err
+		}
+		if running, _ := r.latestHop(); stored.Hop.Less(running) {
+			return back, &cluster.Problem{
+				Outcome: cluster.Refused, Fix: "end it with `kubehop rollback --abandon`", Err: errNeedsConsent,
+				What: fmt.Sprintf("this rollback leads back from %s, and the cluster has gone on to %s", stored.Hop, running),
+			}
+		}
+		if back.Saved, err = r.decrypt(ctx, stored, story.Options); err != nil {
+			return back, err
+		}
 	}
 	if r.facts, err = r.factsForRollback(ctx, back.Saved, hosts); err != nil {
-		return hopPlan, err
+		return back, err
 	}
-	if back.Facts = r.facts; !story.Restores {
-		back.Repairs, err = r.configMapsToUndo(ctx, back.Saved, r.facts)
-		return plan.Undo(back), err
+	if r.written && !r.facts.APIDown {
+		err = r.requireSameCluster(story, r.facts.Config.Endpoint)
 	}
-	if _, err := checkRollback(back.Saved, r.facts, story.Options); err != nil {
-		if problem, ok := errors.AsType[*cluster.Problem](err); ok && r.written {
-			problem.Outcome, problem.State = cluster.Failed, r.describeState(ctx)
+	back.Facts, back.Snapshot, back.Stopping = r.facts, r.raisedSnapshot(), r.written && r.pastConsent(hosts)
+	return back, err
+}
+
+func (r *run) planRollback(ctx context.Context, back plan.Return) (*cluster.Rollback, error) {
+	story := r.story()
+	if !story.Restores {
+		return r.previewUndo(ctx, back, story.Written)
+	}
+	var stopped []string
+	for _, node := range back.Saved.Nodes {
+		if r.written && r.journal.Finished(cluster.Step{Kind: cluster.StepStop, Node: node.Name, Name: back.Label}) {
+			stopped = append(stopped, node.Name)
 		}
-		return hopPlan, err
 	}
-	back.Snapshot = r.raisedSnapshot()
-	hopPlan = plan.Rollback(back)
-	if r.receiptsGone(back.Label) {
-		hopPlan = plan.EndOfRollback(back)
+	// A host that this rollback stopped has been tidied, by it or by the backup's page on restoring by hand. To begin
+	// again would lose what has been written since.
+	if slices.ContainsFunc(r.facts.Machines(), func(node *cluster.Node) bool {
+		return slices.Contains(stopped, node.Name) && !node.Host.HasJob(cluster.StepStop)
+	}) {
+		return &cluster.Rollback{Plan: plan.EndOfRollback(back)}, nil
 	}
-	if has(hopPlan.Phases[0], func(step cluster.Step) bool { return step.Restore != nil && step.Restore.Snapshot != "" }) {
-		err = r.raise(back.Saved, story.Started)
+	preview, err := r.previewRestore(ctx, back, stopped)
+	if problem, ok := errors.AsType[*cluster.Problem](err); ok && r.written {
+		problem.Outcome, problem.State = cluster.Failed, r.describeState(ctx)
 	}
-	return hopPlan, err
+	return preview, err
 }
 
-// receiptsGone is true once a host that this rollback stopped has been tidied, by it or by the backup's page on restoring
-// by hand. To begin again would lose what has been written since.
-func (r *run) receiptsGone(label string) bool {
-	return r.written && slices.ContainsFunc(r.facts.Machines(), func(node *cluster.Node) bool {
-		return r.journal.Finished(cluster.Step{Kind: cluster.StepStop, Node: node.Name, Name: label}) && !node.Host.HasJob(cluster.StepStop)
-	})
+func (r *run) prepareRollback(ctx context.Context, back plan.Return, phase cluster.Phase) error {
+	if has(phase, func(step cluster.Step) bool { return step.Restore != nil && step.Restore.Snapshot != "" }) {
+		if err := r.raise(back.Saved, r.story().Started); err != nil {
+			return err
+		}
+	}
+	if r.inOutage.Load() {
+		return firstFailure(r.runWithoutStopping(ctx, back.Hop, phase, nil))
+	}
+	return r.runPhase(ctx, back.Hop, phase)
 }
 
+// raisedSnapshot lies beside the decrypted files of an encrypted backup, which must not rest in clear in the store.
 func (r *run) raisedSnapshot() string {
-	return filepath.Join(r.config.Store.BackupDir(r.id), "restoring.db")
+	if r.decrypted.plain != nil {
+		return filepath.Join(r.decrypted.plain.Dir, "restoring.db")
+	}
+	return filepath.Join(r.backupDir(), "restoring.db")
 }
 
 // raise puts the revision beyond any that a client can have seen since the backup, also after an earlier rollback to it.
@@ -147,22 +199,22 @@ func (r *run) raise(saved *cluster.Saved, started time.Time) error {
 	return r.config.Etcd.Raise(filepath.Join(saved.Dir, saved.Snapshot.Name), r.raisedSnapshot(), revision)
 }
 
+// backUpPresent saves what the restore is about to discard.
+func (r *run) backUpPresent(ctx context.Context, step cluster.Step) error {
+	if r.agreed.LossesUnknown {
+		r.events.about(step, cluster.Warned, "etcd does not answer, so no backup is taken; its data is set aside on each host")
+		return nil
+	}
+	hop := r.story().Route[0]
+	return r.takeBackup(ctx, step, backup.Request{From: hop.Release, Hop: hop.From.Kubernetes, BeforeRollback: true})
+}
+
 // restored is true once a step that must not be repeated has left its receipt on the node, or its line in the journal.
 func (r *run) restored(ctx context.Context, step cluster.Step) (bool, error) {
 	if r.written && r.journal.Finished(step) {
 		return true, nil
 	}
 	return r.jobSucceeded(ctx, step)
-}
-
-// inOutage reports whether a task belongs to the stretch in which the control plane is down, which has no safe point.
-func (r *run) inOutage(task cluster.Task, first bool) bool {
-	if !r.story().Restores {
-		return false
-	}
-	begun := !first || slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) })
-	return slices.ContainsFunc(task.Steps, isKind(cluster.StepRestore, cluster.StepStart)) ||
-		begun && slices.ContainsFunc(task.Steps, isKind(cluster.StepStop))
 }
 
 // awaitOldKubelet asks nothing of the node's pods, which a broken control plane may keep from being ready.
@@ -196,5 +248,9 @@ func (s *Session) rollingBack() error {
 	if (story == nil || story.Rollback == nil) && !slices.ContainsFunc(s.knownHosts(), (*cluster.Host).RollingBack) {
 		return nil
 	}
-	return &cluster.Problem{Outcome: cluster.Refused, What: "a rollback of this cluster is unfinished", Fix: "finish it with `kubehop rollback`; an upgrade can follow"}
+	fix := "finish it with `kubehop rollback`; an upgrade can follow"
+	if !s.etcdTouched() {
+		fix = "finish it with `kubehop rollback`, or end it with `kubehop rollback --abandon`; an upgrade can follow"
+	}
+	return &cluster.Problem{Outcome: cluster.Refused, What: "a rollback of this cluster is unfinished", Fix: fix}
 }

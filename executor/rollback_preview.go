@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -18,51 +19,185 @@ import (
 // PreviewRollback works out the return to a backup, by default the one from before the latest hop.
 // It changes nothing, and needs neither the API nor etcd.
 func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*cluster.Rollback, error) {
-	options := s.rollbackOptions()
 	s.inspect(ctx, worthAsking)
-	hosts, err := s.hostsToRollBack(options)
+	hosts, err := s.hostsToRollBack(s.rollbackOptions(nil))
 	if err != nil {
 		return nil, err
 	}
 	running, latest := s.latestHop()
-	saved, err := s.backupFor(backupDir, running, latest)
+	stored, err := s.backupFor(backupDir, running, latest)
 	if err != nil {
 		return nil, err
 	}
-	facts, err := s.factsForRollback(ctx, saved, hosts)
-	if err != nil {
-		return nil, err
-	}
-	preview := &cluster.Rollback{ClusterName: cmp.Or(facts.Config.ClusterName, "kubernetes"), Losses: []cluster.Loss{}, Notes: []string{}}
-	back := plan.Return{Facts: facts, Options: options, Saved: saved, Label: "rollback"}
+	back := plan.Return{Options: s.rollbackOptions(stored), Label: "rollback"}
 	back.Hop = cluster.Hop{Release: cluster.Release{Kubernetes: running}, From: cluster.Release{Kubernetes: latest}, Reason: "a rollback"}
-	if saved != nil {
-		back.Hop.Release, back.Hop.From.Kubernetes, preview.Backup = saved.From, saved.Hop, saved.Backup()
-		preview.Restores = s.needsRestore(saved, facts)
+	if stored != nil {
+		back.Hop.Release, back.Hop.From.Kubernetes = stored.From, stored.Hop
+		if back.Saved, err = s.decrypt(ctx, stored, back.Options); err != nil {
+			return nil, err
+		}
 	}
-	if !preview.Restores {
-		back.Repairs, err = s.configMapsToUndo(ctx, saved, facts)
-		preview.Plan = plan.Undo(back)
-		return preview, err
-	}
-	if preview.Notes, err = checkRollback(saved, facts, options); err != nil {
+	if back.Facts, err = s.factsForRollback(ctx, back.Saved, hosts); err != nil {
 		return nil, err
 	}
-	back.Snapshot = filepath.Join(saved.Dir, saved.Snapshot.Name)
-	preview.Plan = plan.Rollback(back)
-	losses, err := s.config.Etcd.Losses(ctx, back.Snapshot)
-	if preview.Losses = append(preview.Losses, losses...); err != nil {
-		preview.LossesFault = cluster.Printable(lostReason(err))
+	var preview *cluster.Rollback
+	if stored != nil && s.needsRestore(stored, back.Facts) {
+		back.Snapshot = filepath.Join(back.Saved.Dir, back.Saved.Snapshot.Name)
+		preview, err = s.previewRestore(ctx, back, nil)
+	} else {
+		preview, err = s.previewUndo(ctx, back, cmp.Or(s.journal.Run(), &cluster.Run{}).Written)
 	}
-	return preview, ctx.Err()
+	if err == nil && stored != nil {
+		preview.Backup = stored.Backup()
+	}
+	return preview, err
 }
 
-// checkRollback leaves the certificates alone once the control plane has been stopped: there is no other way on then.
-func checkRollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options) (notes []string, err error) {
-	if notes, err = preflight.Rollback(saved, facts, options); err != nil || anyStopped(facts.Hosts) {
-		return notes, err
+// rollbackOptions keeps the upgrade's mirrors, its accepted findings, which pods it was allowed to evict, and the keys
+// to which backups are encrypted.
+func (s *Session) rollbackOptions(stored *cluster.Saved) cluster.Options {
+	options := cluster.DefaultOptions()
+	if last := s.journal.Run(); last != nil {
+		options.DeleteEmptyDirData, options.DeleteUnmanagedPods = last.Options.DeleteEmptyDirData, last.Options.DeleteUnmanagedPods
+		options.Ignore, options.Mirrors = last.Options.Ignore, last.Options.Mirrors
+		options.Identities, options.BackupRecipients = last.Options.Identities, last.Options.Recipients()
 	}
-	return notes, backup.CheckCertificates(saved, facts.Time)
+	options = options.With(s.config.Options)
+	if options.BackupRecipients = options.Recipients(); stored != nil {
+		options = options.With(cluster.Options{BackupRecipients: stored.Recipients})
+	}
+	options.Settings = cluster.Settings{Mirrors: options.Mirrors}
+	return options
+}
+
+// decryptedBackup is the copy in clear of an encrypted backup. A session keeps it, so that a passphrase is asked for once.
+type decryptedBackup struct {
+	of     string
+	plain  *cluster.Saved
+	remove func()
+}
+
+func (d *decryptedBackup) close() {
+	if d.remove != nil {
+		d.remove()
+	}
+	*d = decryptedBackup{}
+}
+
+func (s *Session) decrypt(ctx context.Context, stored *cluster.Saved, options cluster.Options) (*cluster.Saved, error) {
+	if s.decrypted.of == stored.Dir {
+		return s.decrypted.plain, nil
+	}
+	s.decrypted.close()
+	plain, remove, err := backup.Decrypt(ctx, stored, options.Identities, s.config.Ask)
+	if err == nil && stored.Encrypted() {
+		s.decrypted = decryptedBackup{stored.Dir, plain, remove}
+	}
+	return plain, err
+}
+
+func newRollback(back plan.Return) *cluster.Rollback {
+	return &cluster.Rollback{
+		ClusterName: cmp.Or(back.Facts.Config.ClusterName, "kubernetes"), Options: back.Options, Notes: []string{},
+		Changes: cluster.Changes{Losses: []cluster.Loss{}, OtherLosses: []cluster.Loss{}},
+	}
+}
+
+// previewRestore plans and checks a rollback that restores etcd. Once the control plane is being stopped there is no
+// other way on, and only the machines are checked.
+func (s *Session) previewRestore(ctx context.Context, back plan.Return, stopped []string) (preview *cluster.Rollback, err error) {
+	preview = newRollback(back)
+	if preview.Notes, err = preflight.Rollback(back.Saved, back.Facts, back.Options, stopped); err != nil {
+		return nil, err
+	}
+	if preview.Restores, preview.Plan = true, plan.Rollback(back); back.Stopping {
+		return preview, nil
+	}
+	if err := s.listLosses(ctx, back, preview); err != nil || anyStopped(back.Facts.Hosts) {
+		return preview, err
+	}
+	if err := cmp.Or(backup.CheckCertificates(back.Saved, back.Facts.Time), requireSameEndpoint(back)); err != nil {
+		return nil, err
+	}
+	return preview, s.checkRollback(ctx, back, preview)
+}
+
+// listLosses compares etcd with the snapshot. It refuses an etcd that holds more than this cluster.
+func (s *Session) listLosses(ctx context.Context, back plan.Return, preview *cluster.Rollback) error {
+	var changes cluster.Changes
+	var fault error
+	_ = s.patiently(ctx, cluster.Step{}, apiPatience/2, func() error { // fault keeps the error without the wait around it
+		changes, fault = s.config.Etcd.Changes(ctx, filepath.Join(back.Saved.Dir, back.Saved.Snapshot.Name))
+		return fault
+	})
+	preview.Losses, preview.OtherLosses = append([]cluster.Loss{}, changes.Losses...), append([]cluster.Loss{}, changes.OtherLosses...)
+	if preview.Foreign, preview.LossesFault = changes.Foreign, ""; fault != nil {
+		preview.LossesFault = cluster.Printable(lostReason(fault))
+	}
+	unaccepted := slices.DeleteFunc(slices.Clone(changes.Foreign), func(key string) bool { return back.Options.Accepts(cluster.FindingSharedEtcd, key) })
+	if len(unaccepted) == 0 || anyStopped(back.Facts.Hosts) {
+		return context.Cause(ctx)
+	}
+	return &cluster.Problem{
+		Outcome: cluster.Refused, State: "nothing has changed",
+		What: "etcd holds keys that are not this cluster's, and a restore would take them back too: " + cluster.List(unaccepted),
+		Fix:  "find out what uses them; if it may lose its changes since the backup, add --ignore " + cluster.FindingSharedEtcd,
+	}
+}
+
+// requireSameEndpoint tells a backup from that of another cluster with the same keys and addresses.
+func requireSameEndpoint(back plan.Return) error {
+	config, err := savedConfig(back.Saved)
+	if err != nil || config.Endpoint == back.Facts.Config.Endpoint {
+		return err
+	}
+	return &cluster.Problem{
+		Outcome: cluster.Refused, State: "nothing has changed", Fix: "name another with --backup; `kubehop backups` lists them",
+		What: fmt.Sprintf("the backup is of a cluster with the endpoint %q, and this one's is %q", config.Endpoint, back.Facts.Config.Endpoint),
+	}
+}
+
+func savedConfig(saved *cluster.Saved) (cluster.KubeadmConfig, error) {
+	text, err := backup.ConfigMap(saved, cluster.KubeadmConfigKey)
+	if err != nil {
+		return cluster.KubeadmConfig{}, err
+	}
+	return cluster.ParseKubeadmConfig(text)
+}
+
+// checkRollback refuses a rollback that would stop half-way: at a drain, or at its backup of the present state.
+func (s *Session) checkRollback(ctx context.Context, back plan.Return, preview *cluster.Rollback) error {
+	var findings []cluster.Finding
+	if preview.LossesFault == "" {
+		findings = preflight.UnencryptedBackup(back.Facts, back.Options)
+	}
+	drained := preview.Terms(time.Time{}).Drained
+	if len(drained) > 0 {
+		if err := s.surveyForRollback(ctx, back.Facts); err != nil {
+			return err
+		}
+		findings = append(findings, preflight.Drains(back.Facts, back.Options, drained)...)
+	}
+	blockers := slices.DeleteFunc(findings, func(finding cluster.Finding) bool { return !finding.Blocks() })
+	if len(blockers) == 0 {
+		return nil
+	}
+	problem := blocked(blockers)
+	problem.State, problem.Fix = "nothing has changed", "correct it as shown, or accept it with --ignore ID"
+	if len(drained) > 0 {
+		problem.Fix += "; --ignore " + cluster.FindingNoDrain + "[:NODE] stops a kubelet in place of draining its node"
+	}
+	return problem
+}
+
+func (s *Session) surveyForRollback(ctx context.Context, facts *cluster.Facts) error {
+	if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
+		facts.Survey, err = s.config.API.Survey(ctx, nil, cluster.Options{})
+		return err
+	}); err != nil {
+		return s.apiProblem(ctx, err)
+	}
+	return nil
 }
 
 func anyStopped(hosts []*cluster.Host) bool {
@@ -74,12 +209,12 @@ func isLeftAlone(host *cluster.Host, options cluster.Options) bool {
 	return host.Err != nil && options.Accepts(cluster.FindingUnreachable, host.Name)
 }
 
-const withoutAWorker = "to go back without a worker, add --ignore " + cluster.FindingUnreachable + ":HOST"
+const withoutAHost = "to go back without a worker, or a control plane that the rollback has stopped, add --ignore " + cluster.FindingUnreachable + ":HOST"
 
 func (s *Session) hostsToRollBack(options cluster.Options) ([]*cluster.Host, error) {
 	hosts := slices.DeleteFunc(s.knownHosts(), func(host *cluster.Host) bool { return isLeftAlone(host, options) })
 	if err := requireHosts(hosts); err != nil {
-		return nil, fmt.Errorf("%w\n  %s", err, withoutAWorker)
+		return nil, fmt.Errorf("%w\n  %s", err, withoutAHost)
 	}
 	return hosts, nil
 }
@@ -107,20 +242,23 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 	}
 	const another = "name another with --backup; `kubehop backups` lists them"
 	if dir == "" {
-		if last := s.journal.Run(); last != nil && last.Rollback != nil && last.Closed {
+		if last := s.journal.Run(); last != nil && last.Rollback != nil && last.Closed && !last.Abandoned {
 			return nil, nil // the same command again must not go back another hop
 		}
-		all, _ := backup.List(s.config.Store.BackupDir(s.id)) // one that cannot be read is no way back
-		all = slices.DeleteFunc(all, func(saved *cluster.Saved) bool { return saved.Hop != latest || saved.MidHop })
+		all, err := backup.List(s.backupDir())
+		if err != nil {
+			return nil, errors.Join(err, errors.New("  to use one that can be read, name it with --backup"))
+		}
+		chosen := backup.ForRollback(all, s.id, latest)
 		story := s.journaled()
 		unbegun := running != latest && s.begunHop().IsZero()
 		switch {
-		case unbegun && (len(all) == 0 || story != nil && story.Rollback == nil && len(backupsOfHop(story)) == 0):
+		case unbegun && (chosen == nil || story != nil && story.Rollback == nil && len(backupsOfHop(story)) == 0):
 			return nil, nil // an earlier run's backup would undo what the operator has done since
-		case len(all) > 0:
-			dir = all[len(all)-1].Dir
+		case chosen != nil:
+			dir = chosen.Dir
 		default:
-			return refuse(fmt.Sprintf("%s holds no backup from before the hop to %s; one from the middle of it is no way back", s.config.Store.BackupDir(s.id), latest),
+			return refuse(fmt.Sprintf("%s holds no backup from before the hop to %s; one from the middle of it is no way back", s.backupDir(), latest),
 				"resume the upgrade, or name a backup from another bastion with --backup")
 		}
 	}
@@ -138,27 +276,29 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 	return saved, backup.Verify(saved)
 }
 
-// factsForRollback asks the API briefly, unless a rollback has stopped it. Without it the hosts and the backup must do.
+// factsForRollback asks the API, unless a rollback has stopped it. Without it the hosts and the backup must do. As no
+// node can be drained then, an API whose etcd is well gets time to come back.
 func (s *Session) factsForRollback(ctx context.Context, saved *cluster.Saved, hosts []*cluster.Host) (*cluster.Facts, error) {
 	if saved == nil {
 		return s.gather(ctx, hosts, apiPatience)
 	}
-	stopped := anyStopped(hosts)
-	if !stopped {
-		limited, cancel := context.WithTimeout(ctx, 2*apiPatience)
+	facts := cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), Hosts: hosts, APIDown: true}
+	if !anyStopped(hosts) {
+		facts.Etcd = s.config.Etcd.Status(ctx) // a member knows the others even without a quorum
+		patience := apiPatience / 2
+		if slices.ContainsFunc(facts.Etcd.Members, func(member cluster.EtcdMember) bool { return member.Fault == "" }) {
+			patience = time.Minute
+		}
+		limited, cancel := context.WithTimeout(ctx, patience+apiPatience)
 		defer cancel()
-		if facts, err := s.gather(limited, hosts, apiPatience/2); err == nil {
-			return withUnlistedNodes(*facts, saved), nil
+		if live, err := s.gather(limited, hosts, patience); err == nil {
+			return withUnlistedNodes(*live, saved), nil
+		} else if _, aboutHosts := errors.AsType[*cluster.Problem](err); aboutHosts && len(live.Nodes) > 0 {
+			return nil, err
 		}
 	}
-	facts := cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), Hosts: hosts, APIDown: true}
-	if !stopped {
-		facts.Etcd = s.config.Etcd.Status(ctx) // a member knows the others even without a quorum
-	}
-	text, err := backup.ConfigMap(saved, cluster.KubeadmConfigKey)
-	if err == nil {
-		facts.Config, err = cluster.ParseKubeadmConfig(text)
-	}
+	var err error
+	facts.Config, err = savedConfig(saved)
 	return withUnlistedNodes(facts, saved), cmp.Or(context.Cause(ctx), err)
 }
 
@@ -197,29 +337,4 @@ func (s *Session) needsRestore(saved *cluster.Saved, facts *cluster.Facts) bool 
 			// kubeadm puts the manifests back when it fails, which is not always enough.
 			facts.APIDown && host.HasJob(cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepEtcd))
 	})
-}
-
-// configMapsToUndo returns the edits that take back an unfinished hop's repairs.
-func (s *Session) configMapsToUndo(ctx context.Context, saved *cluster.Saved, facts *cluster.Facts) (repairs []cluster.Repair, err error) {
-	if saved == nil || s.journaled() == nil {
-		return nil, nil
-	}
-	present := *facts
-	if err := s.patiently(ctx, cluster.Step{}, apiPatience+10*time.Second, func() (err error) {
-		present.Survey, err = s.config.API.Survey(ctx, nil, cluster.Options{})
-		return err
-	}); err != nil {
-		return nil, s.apiProblem(ctx, err)
-	}
-	now := present.ConfigMaps()
-	for _, path := range slices.Sorted(maps.Keys(saved.ConfigMaps)) {
-		was, err := backup.ConfigMap(saved, path)
-		if err != nil {
-			return nil, err
-		}
-		if text, there := now[path]; there && text != was {
-			repairs = append(repairs, cluster.Repair{Kind: cluster.EditConfigMap, Path: path, Summary: "put back " + path, Before: text, After: was})
-		}
-	}
-	return repairs, nil
 }

@@ -16,6 +16,7 @@ import (
 
 // rollBack is `kubehop rollback --yes --accept-data-loss`.
 func (w *world) rollBack(p process, backupDir string) (*cluster.Rollback, error) {
+	p.acceptLoss = true
 	session, err := w.open(p)
 	if err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func TestABadBackupIsRefusedAndTheUpgradeStaysResumable(t *testing.T) {
 		"does not match":           edit("etcd.db", "simulated", "stimulate"),
 		"another cluster's":        edit("manifest.json", `"cluster": "`, `"cluster": "f`),
 		"in the middle of a hop":   edit("manifest.json", `"midHop": false`, `"midHop": true`),
-		"reads up to 1":            edit("manifest.json", `"version": 1`, `"version": 2`),
+		"reads up to 2":            edit("manifest.json", `"version": 1`, `"version": 3`),
 		"joined since the backup":  edit("manifest.json", `"peerURL": "https://sim-1`, `"peerURL": "https://sim-9`),
 		"failed to pull the image": func(w *world) { w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image") },
 	} {

@@ -32,6 +32,9 @@ type Config struct {
 	// Markers lists published releases, for when the nodes' own source cannot be asked. It may be nil.
 	Markers func(ctx context.Context, firstMinor int) (*cluster.Offers, error)
 
+	// AcceptDataLoss is the operator's word that an unattended rollback may lose whatever has changed since its backup.
+	AcceptDataLoss bool
+
 	// StopBy is the end of the maintenance window, if it has one. A resumed run does not inherit it.
 	StopBy time.Time
 
@@ -50,14 +53,17 @@ type Config struct {
 type Session struct {
 	config  Config
 	catalog *route.Catalog
-	id      string
-	journal *journal.Journal
-	lease   *lease
-	check   func(preflight.Input) []cluster.Finding
+	// id is derived from the cluster's keys. place names its directory in the store, as clusters may share their keys.
+	id, place string
+	journal   *journal.Journal
+	lease     *lease
+	check     func(preflight.Input) []cluster.Finding
 	// optionsUsed is set once a run has taken up Config.Options. The wizard may have changed them since.
 	optionsUsed bool
 	// goingBack is set while the run is a rollback.
 	goingBack bool
+	// decrypted is the backup that a rollback has opened.
+	decrypted decryptedBackup
 	brake     brake
 	events    events
 
@@ -76,7 +82,7 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
-	if s.journal, err = config.Store.Journal(s.id); err != nil {
+	if err := s.openJournal(); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -96,6 +102,7 @@ func (s *Session) Close() error {
 		s.lease = nil
 	}
 	s.journal.Close()
+	s.decrypted.close()
 	return nil
 }
 
@@ -112,9 +119,9 @@ func (s *Session) Logs(ctx context.Context, node string) ([]string, error) {
 	return nil, &cluster.Problem{Where: node, What: "no host of the inventory is this node"}
 }
 
-// Inspected returns the cluster's ID, its hosts as they were last inspected, and the way to them. It needs no API.
+// Inspected returns the cluster's name in the store, its hosts as they were last inspected, and the way to them. It needs no API.
 func (s *Session) Inspected() (id string, hosts []*cluster.Host, via cluster.Hosts) {
-	return s.id, s.knownHosts(), s.config.Hosts
+	return s.place, s.knownHosts(), s.config.Hosts
 }
 
 // Pause holds the run at the next safe point, or lets it go on.
@@ -123,6 +130,6 @@ func (s *Session) Pause(on bool) { s.brake.pause(on) }
 // Stop ends the run at the next safe point. To leave at once, cancel its context: commands on the nodes go on.
 func (s *Session) Stop() { s.brake.stop() }
 
-func (s *Session) backupDir() string { return s.config.Store.BackupDir(s.id) }
+func (s *Session) backupDir() string { return s.config.Store.BackupDir(s.place) }
 
 func (s *Session) operator() string { return s.config.User + "@" + s.config.Bastion }

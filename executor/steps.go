@@ -27,6 +27,9 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 	case cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge, cluster.StepPrepare:
 		return behaviour{done: r.jobSucceeded, act: r.runJob}
 	case cluster.StepBackup:
+		if r.goingBack {
+			return behaviour{done: never, act: r.backUpPresent}
+		}
 		return behaviour{done: r.backedUp, act: r.backUp}
 	case cluster.StepRepair:
 		return behaviour{done: never, act: r.repair, disturbs: true, lasts: true} // one that is done is not planned again
@@ -68,6 +71,8 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 		return behaviour{done: never, act: r.recordDistribution}
 	case cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
 		return behaviour{done: r.restored, act: r.runJob, disturbs: true, lasts: true}
+	case cluster.StepRelease, cluster.StepMend:
+		return behaviour{done: never, act: r.runJob}
 	case cluster.StepKubeletHealth:
 		return behaviour{done: never, act: r.awaitOldKubelet}
 	case cluster.StepTidy:

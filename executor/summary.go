@@ -22,7 +22,7 @@ func (r *run) summarize(ctx context.Context) cluster.Summary {
 				"Apply the distribution's own changes for %s: none is configured here, so that version is not recorded in the cluster.", hop.Distribution))
 		}
 	}
-	if story.Restores && story.Closed {
+	if story.Restores && story.Closed && !story.Abandoned {
 		summary.Todo = append(summary.Todo, fmt.Sprintf(
 			"What was replaced is kept on the hosts, in /var/backups/kubehop-rollback-%[1]s and beside etcd's data as before-rollback-%[1]s. Remove it once all is well.", story.ID))
 	}

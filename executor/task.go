@@ -21,13 +21,13 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 		if i >= 0 && err != nil && r.uncordonUnchanged(ctx, task.Steps[i]) {
 			r.afterGivenUpDrain(ctx, task)
 		}
-		if i := slices.IndexFunc(task.Steps, isKind(cluster.StepHide)); i >= 0 && err != nil {
-			r.unhideIfIdle(ctx, task.Steps[i])
+		if err != nil && slices.ContainsFunc(task.Steps, isKind(cluster.StepHide)) {
+			_ = r.restoreHiddenSoon(ctx) // what stays hidden is named in the error
 		}
 	}()
 	defer recoverPanic(&err)
 	confirm, confirmed := r.story().Options.Confirm, false
-	if r.inOutage(task, false) {
+	if r.inOutage.Load() {
 		confirm = cluster.ConfirmHop
 	}
 	for i, step := range task.Steps {
@@ -68,6 +68,9 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 		return r.failed(ctx, step, err)
 	}
 	record := journal.Record{Type: journal.StepStarted, Node: step.Node, Step: step.Kind, Message: describeStep(step), Name: step.Name}
+	if repair := step.Repair; repair != nil && repair.After != "" {
+		record.Written = new(cluster.WrittenAs(repair.Node, repair.Path, repair.After))
+	}
 	if err := r.note(record); err != nil {
 		return r.failed(ctx, step, err)
 	}

@@ -22,6 +22,10 @@ type run struct {
 	prepared  []journal.Record
 	preparing sync.Mutex
 	started   time.Time
+	// agreed is what the operator has consented to, if the run is a rollback.
+	agreed cluster.Terms
+	// inOutage is set while a rollback holds kubelets or the control plane down.
+	inOutage atomic.Bool
 	// asked is set once this process has had a hop confirmed, and changed once it has begun a step that lasts.
 	asked   bool
 	changed atomic.Bool
@@ -51,9 +55,22 @@ var (
 	errDeclined = errors.New("the hop was declined")
 	// errOvertaken says that somebody else has taken the cluster beyond a hop of an old journal.
 	errOvertaken = errors.New("the cluster is beyond this hop")
+	// errReplan says that the facts behind a plan are too old to go on with.
+	errReplan = errors.New("the hop must be planned again")
 )
 
-func (r *run) execute(ctx context.Context) (cluster.Summary, error) {
+// takeHops runs what is left of the route.
+func (r *run) takeHops(ctx context.Context) (cluster.Summary, error) {
+	return r.execute(ctx, func(ctx context.Context) (err error) {
+		for err == nil && len(r.story().Left()) > 0 {
+			err = r.hop(ctx, r.story().Left()[0])
+		}
+		return err
+	})
+}
+
+// execute does some work under the lock, with the run's log open, and sums it up.
+func (r *run) execute(ctx context.Context, work func(context.Context) error) (cluster.Summary, error) {
 	ctx, leave := r.lease.guard(ctx)
 	defer leave()
 	defer r.watchHealth(ctx)()
@@ -63,18 +80,18 @@ func (r *run) execute(ctx context.Context) (cluster.Summary, error) {
 	}
 
 	r.events.emit(cluster.Event{Type: cluster.RunStarted, Run: new(*r.story()), Message: describeRoute(r.story().Left())})
-	var err error
-	for err == nil && len(r.story().Left()) > 0 {
-		err = r.hop(ctx, r.story().Left()[0])
-	}
-	return r.conclude(ctx, err)
+	return r.conclude(ctx, work(ctx))
 }
 
 // hop brings the cluster to the next release. A retry is a resume: it starts again from what the cluster shows.
 func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 	r.events.enterHop(hop.Kubernetes)
-	for confirmed := false; ; {
+	var confirmed confirmation
+	for {
 		err := r.attempt(ctx, hop, &confirmed)
+		if errors.Is(err, errReplan) {
+			continue
+		}
 		if err == nil || r.written && errors.Is(err, errOvertaken) {
 			break
 		}
@@ -97,7 +114,7 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 // factsLifetime is how long a confirmation may stand open before its hop is checked again.
 const factsLifetime = 5 * time.Minute
 
-func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) error {
+func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *confirmation) error {
 	if r.story().Rollback != nil {
 		return r.attemptRollback(ctx, hop)
 	}
@@ -112,19 +129,20 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *bool) err
 		return err
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Message: hop.Reason})
-	if !*confirmed {
-		if err := r.hopFits(plan); err != nil {
+	if !r.covers(*confirmed, plan, findings) {
+		if err := cmp.Or(r.hopFits(plan), r.refuseNewLosses(findings)); err != nil {
 			return err
 		}
 		if err := r.confirmHop(ctx, plan, findings); err != nil {
 			return err
 		}
-		*confirmed = true
-		if r.config.Clock.Now().Sub(r.facts.Time) > factsLifetime {
-			return r.attempt(ctx, hop, confirmed)
+		*confirmed = confirmation{r.config.Clock.Now(), r.consequences(plan, findings)}
+		if r.config.Clock.Now().Sub(r.facts.Time) > factsLifetime && r.config.Ask != nil {
+			return errReplan
 		}
 	}
-	if err := r.note(journal.Record{Type: journal.Planned, Plan: &plan}); err != nil {
+	checked := len(cluster.BlockersUpTo(findings, hop.Kubernetes)) == 0
+	if err := r.note(journal.Record{Type: journal.Planned, Plan: &plan, Checked: checked}); err != nil {
 		return err
 	}
 	return r.runPlan(ctx, plan)

@@ -22,13 +22,16 @@ func (r *run) verify(ctx context.Context, step cluster.Step) error {
 	if step.Exact {
 		calm.period = rebootCalm // a restored etcd shows the backup's pods as ready, until the kubelets have replaced them
 	}
-	return r.watch(ctx, step, "", idleTick, workloadLimit, func() (string, error) {
+	if err := r.watch(ctx, step, "", idleTick, workloadLimit, func() (string, error) {
 		objects, err := r.config.API.Objects(ctx)
 		if err != nil {
 			return "", err
 		}
 		return calm.pending(r.clusterPending(ctx, step, objects, ours, behind), ""), nil
-	})
+	}); err != nil {
+		return err
+	}
+	return r.requireNoAlarm(ctx, step)
 }
 
 func (r *run) clusterPending(ctx context.Context, step cluster.Step, objects cluster.Objects, ours, behind map[string]bool) string {

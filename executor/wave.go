@@ -64,7 +64,7 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 	ended := make(chan taskEnd)
 	var errs []error
 	for w.running > 0 || len(w.waiting) > 0 && len(errs) == 0 {
-		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.brake.paused() == nil || r.inOutage(w.waiting[i], false)) {
+		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.brake.paused() == nil) {
 			if err := r.mayStart(ctx, &w, w.waiting[i]); err != nil {
 				errs = append(errs, err)
 				continue
@@ -87,9 +87,6 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 
 func (r *run) mayStart(ctx context.Context, w *wave, task cluster.Task) error {
 	first := len(w.waiting) == len(w.phase.Tasks)
-	if r.inOutage(task, first) {
-		return context.Cause(ctx)
-	}
 	err := cmp.Or(context.Cause(ctx), r.brake.halted())
 	if err == nil && w.running == 0 {
 		err = r.safePoint(ctx)

@@ -75,6 +75,9 @@ type process struct {
 	ctx      context.Context
 	// allWorkers makes the inventory wrong about the control planes.
 	allWorkers bool
+	acceptLoss bool
+	// adapt changes how the process sees the cluster.
+	adapt func(*Config)
 }
 
 type askerFunc func(cluster.Question) cluster.Answer
@@ -88,7 +91,7 @@ func (w *world) open(p process) (session *Session, err error) {
 	config := Config{
 		Hosts: client.Hosts(), API: client.API(), Etcd: client.Etcd(), Clock: cluster.WallClock{},
 		Store: journal.Store{Dir: w.stateDir, Volatile: true}, Inventory: w.Inventory(), Options: p.options, User: "ops", Bastion: "bastion",
-		StopBy: p.stopBy, Catalog: p.catalog,
+		StopBy: p.stopBy, Catalog: p.catalog, AcceptDataLoss: p.acceptLoss,
 		Emit: func(event cluster.Event) {
 			w.mu.Lock()
 			w.events = append(w.events, event)
@@ -109,6 +112,9 @@ func (w *world) open(p process) (session *Session, err error) {
 	}
 	if p.ask != nil {
 		config.Ask = askerFunc(p.ask)
+	}
+	if p.adapt != nil {
+		p.adapt(&config)
 	}
 	if session, err = Open(w.contextOf(p), config); err == nil && w.unchecked {
 		session.check = func(preflight.Input) []cluster.Finding { return nil }

@@ -51,6 +51,8 @@ func (w *wizard) screenFor(question cluster.Question, answer reply) screen {
 		return w.askFindings(q, answer)
 	case cluster.HopQuestion:
 		return w.askHop(q, answer)
+	case cluster.RollbackQuestion:
+		return w.askRollback(q, answer)
 	case cluster.StepsQuestion:
 		return w.askSteps(q, answer)
 	case cluster.FailureQuestion:

@@ -20,16 +20,32 @@ func (w *wizard) previewRollback() {
 }
 
 func (w *wizard) confirmRollback(preview *cluster.Rollback) {
-	name, quit := preview.ClusterName, bind("esc", "quit", w.work.leave)
+	quit := bind("esc", "quit", w.work.leave)
 	start := func() { w.back(); w.rollBack(preview) } // whatever follows needs a new preview, and a new confirmation
-	commands := bind("tab", "commands", func() { w.showPlans(preview.Plan) })
-	d := w.newDecision(func(width int) []string { return w.describeRollback(preview, width) }, "Undo the hop?", bind("y", "undo it", start), commands, quit)
-	switch {
-	case len(preview.Plan.Phases) == 0:
+	d := w.decideRollback(preview, "", start, quit)
+	if len(preview.Plan.Phases) == 0 {
 		d = w.newDialog(func(width int) []string {
-			return w.marked(w.good, "✓", "There is nothing to undo in "+name+".", width)
+			return w.marked(w.good, "✓", "There is nothing to undo in "+preview.ClusterName+".", width)
 		}, quit)
-	case preview.Restores:
+	}
+	d.stage = stagePath
+	w.push(d)
+}
+
+func (w *wizard) askRollback(q cluster.RollbackQuestion, answer reply) screen {
+	return w.decideRollback(q.Rollback, q.Reason, answer.with(cluster.Yes), bind("esc", "stop here", answer.with(cluster.No)))
+}
+
+// decideRollback wants the cluster's name typed before anything is lost. A reason says why it asks a second time.
+func (w *wizard) decideRollback(preview *cluster.Rollback, reason string, start func(), leave binding) *dialog {
+	body := func(width int) []string {
+		if reason == "" {
+			return w.describeRollback(preview, width)
+		}
+		return paragraphs(w.marked(w.warn, "!", "Confirm again: "+reason+".", width), w.describeRollback(preview, width))
+	}
+	d := w.newDecision(body, "Undo the hop?", bind("y", "undo it", start), bind("tab", "commands", func() { w.showPlans(preview.Plan) }), leave)
+	if name := preview.ClusterName; preview.Restores {
 		d.question, d.input = fmt.Sprintf(`To accept the loss and roll back, type the cluster's name, "%s".`, name), newField("")
 		d.keys[0] = bind("enter", "roll back", func() {
 			if strings.TrimSpace(d.input.text()) == name {
@@ -39,8 +55,15 @@ func (w *wizard) confirmRollback(preview *cluster.Rollback) {
 			d.input, w.notice = newField(""), "Not started. Only the cluster's name will do."
 		})
 	}
-	d.stage = stagePath
-	w.push(d)
+	return d
+}
+
+// abandonRollback leaves the wizard once the rollback has ended, so that what is left to do stays in the scrollback.
+func (w *wizard) abandonRollback() {
+	load(w, "Abandoning the rollback", w.session.AbandonRollback, func(summary cluster.Summary) {
+		w.summary = &summary
+		w.work.leave()
+	})
 }
 
 func (w *wizard) describeRollback(preview *cluster.Rollback, width int) []string {
@@ -48,12 +71,15 @@ func (w *wizard) describeRollback(preview *cluster.Rollback, width int) []string
 	head := append([]string{w.bold(fmt.Sprintf("Roll %s back: %s → %s", preview.ClusterName, hop.From, hop.Release)) + w.dim(" · about "+cluster.Roughly(preview.Plan.Estimate()))},
 		wrap(w.plain, cluster.RollbackAdvice, width)...)
 	var cautions []string
-	for _, caution := range slices.Concat(preview.Cautions(w.config.Now()), preview.Notes) {
+	for _, caution := range slices.Concat(preview.Cautions(w.config.Now()), preview.Notes, preview.Consents()) {
 		cautions = append(cautions, w.marked(w.warn, "!", caution, width)...)
 	}
 	losses := wrap(w.plain, preview.Verdict(), width)
 	for _, loss := range preview.Losses {
 		losses = append(losses, indent("  ", w.facets(width-2, facet{loss.Change, loss.Kind + " " + loss.Name}))...)
+	}
+	if others := preview.OtherVerdict(); others != "" {
+		losses = append(losses, wrap(w.plain, others, width)...)
 	}
 	return paragraphs(head, cautions, losses, w.facets(width, facet{"Backup", preview.Backup.Dir}, stepsFacet(preview.Plan)))
 }

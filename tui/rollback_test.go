@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -14,8 +15,11 @@ func beforeRollback(t *testing.T, change func(*fakeSession)) *operator {
 	fake.rollback = &cluster.Rollback{
 		ClusterName: "shop", Restores: true, Plan: fake.plan(hopBetween(release("1.34.3"), release("1.33.4"), "")),
 		Backup: cluster.Backup{Dir: "/state/backups/before-v1.34.3", Taken: noon().Add(-3 * time.Hour)},
-		Losses: []cluster.Loss{{Kind: "PersistentVolume", Name: "pvc-71", Change: "created"}, {Kind: "Secret", Name: "shop/tls", Change: "changed"}},
-		Notes:  []string{"worker9 has joined since, and must join again."},
+		Changes: cluster.Changes{
+			Losses:      []cluster.Loss{{Kind: "PersistentVolume", Name: "pvc-71", Change: "created"}, {Kind: "Secret", Name: "shop/tls", Change: "changed"}},
+			OtherLosses: []cluster.Loss{{Kind: "deployments", Name: "shop/web", Change: "changed"}},
+		},
+		Notes: []string{"worker9 has joined since, and must join again."},
 	}
 	change(fake)
 	return sitDown(t, fake, Config{Inventory: "hosts.ini", Rollback: true})
@@ -67,4 +71,17 @@ func TestARollbackThatNeverBeganIsNotResumedAsTheUpgrade(t *testing.T) {
 	o := inRollback(t)
 	o.fake.end <- &cluster.Problem{What: "the old programs cannot be had"}
 	o.sees("cannot be had").seesNo("resume").keys("r").sees("type the cluster's name")
+}
+
+func (f *fakeSession) AbandonRollback(context.Context) (cluster.Summary, error) {
+	run := *f.unfinished
+	run.Closed, run.Abandoned = true, true
+	return cluster.Summary{Run: run}, nil
+}
+
+func TestAnUnfinishedRollbackCanBeAbandoned(t *testing.T) {
+	o := beforeRollback(t, func(fake *fakeSession) { fake.unfinished.Rollback = &fake.rollback.Backup })
+	if summary, err := o.sees("a abandon it").keys("a").finish(); err != nil || summary == nil || !summary.Abandoned {
+		t.Errorf("got %+v, %v", summary, err)
+	}
 }

@@ -103,6 +103,8 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	keys := []binding{bind("y", "resume", func() { w.resume(*run) }), bind("esc n", "back", w.back)}
 	if run.Rollback == nil { // that screen leads on to an upgrade
 		keys = slices.Insert(keys, 1, bind("c", "look at the cluster", w.showCluster))
+	} else {
+		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonRollback))
 	}
 	w.push(w.newDecision(body, "Resume it?", keys...))
 }

@@ -27,9 +27,10 @@ type Session interface {
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
 	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
 	Resume(ctx context.Context) (cluster.Summary, error)
-	// PreviewRollback changes nothing, and works while the API is down. RollBack asks no HopQuestion.
+	// PreviewRollback changes nothing, and works while the API is down. RollBack asks a RollbackQuestion if it has grown since.
 	PreviewRollback(ctx context.Context, backupDir string) (*cluster.Rollback, error)
 	RollBack(ctx context.Context, preview *cluster.Rollback) (cluster.Summary, error)
+	AbandonRollback(ctx context.Context) (cluster.Summary, error)
 	// Script returns what root runs for a step, or nothing if the step only talks to the API.
 	Script(step cluster.Step) string
 	Logs(ctx context.Context, node string) ([]string, error)

@@ -17,9 +17,10 @@ func newResumeCommand() *cobra.Command {
 		Use:   "resume",
 		Short: "Continue the unfinished run",
 		Long: `Continue the unfinished run at the hop, node and step where it ended. It works while the API is down.
-An unfinished rollback is continued too.
+An unfinished rollback is continued too; with --yes it needs --accept-data-loss again if it has rested or would lose more.
 
-The run keeps its options; those given here are added. With -i it also finishes a hop whose journal is lost.`,
+The run keeps its options; those given here are added. With --yes, a loss that was not among those confirmed needs
+its flag again. With -i it also finishes a hop whose journal is lost.`,
 		Example: `  kubehop resume
   kubehop resume -i inventory.ini --yes --delete-emptydir-data`,
 		Args: cobra.NoArgs,
@@ -27,6 +28,7 @@ The run keeps its options; those given here are added. With -i it also finishes 
 	}
 	flags.register(command)
 	flags.registerRun(command)
+	flags.registerAcceptLoss(command)
 	return command
 }
 

@@ -18,8 +18,8 @@ import (
 
 type rollbackFlags struct {
 	runFlags
-	backup             string
-	acceptLoss, dryRun bool
+	backup          string
+	abandon, dryRun bool
 }
 
 type rollbackReport struct {
@@ -35,27 +35,41 @@ func newRollbackCommand() *cobra.Command {
 		Long: `Return the cluster to its state before the latest hop, whether that finished or failed. It works while the API is down.
 
 ` + cluster.RollbackAdvice + `
-Every change to cluster objects since the backup is lost, volumes are not rolled back, and the API is away meanwhile.
-Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended.`,
+Every change to cluster objects since the backup is lost, volumes are not rolled back, and workloads and the API go down.
+Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended,
+and asks again if more would be lost by then. Until it has touched etcd's data, --abandon ends it.`,
 		Example: `  kubehop rollback -i inventory.ini --dry-run
   kubehop rollback -i inventory.ini
-  kubehop rollback -i inventory.ini --yes --accept-data-loss`,
+  kubehop rollback -i inventory.ini --yes --accept-data-loss
+  kubehop rollback -i inventory.ini --abandon`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return rollback(command, &flags) },
 	}
 	flags.register(command)
 	var upgrade cobra.Command
 	flags.registerRun(&upgrade)
-	for _, name := range []string{"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout", "delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget"} {
+	for _, name := range []string{
+		"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
+		"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "backup-identity", "backup-recipient",
+	} {
 		command.Flags().AddFlag(upgrade.Flags().Lookup(name))
 	}
 	command.Flags().StringVar(&flags.backup, "backup", "", "return to the backup in this `directory` (default: the one from before the latest hop)")
-	command.Flags().BoolVar(&flags.acceptLoss, "accept-data-loss", false, "with --yes: accept that every change to cluster objects since the backup is lost")
+	flags.registerAcceptLoss(command)
+	command.Flags().BoolVar(&flags.abandon, "abandon", false, "end a rollback that has not touched etcd's data, so that the upgrade can go on")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would be done and lost")
 	return command
 }
 
+func (f *clusterFlags) registerAcceptLoss(command *cobra.Command) {
+	command.Flags().BoolVar(&f.acceptLoss, "accept-data-loss", false,
+		"with --yes: accept that a rollback loses every change to cluster objects since the backup")
+}
+
 func rollback(command *cobra.Command, flags *rollbackFlags) error {
+	if flags.abandon && (flags.dryRun || flags.acceptLoss || flags.backup != "") {
+		return badUsage("--abandon restores nothing, and takes no --dry-run, --backup or --accept-data-loss", "leave those out")
+	}
 	_, err := loadInventory(flags.inventory)
 	if err := cmp.Or(flags.options.load(), err); err != nil {
 		return err
@@ -66,6 +80,10 @@ func rollback(command *cobra.Command, flags *rollbackFlags) error {
 		}
 	}
 	switch {
+	case flags.abandon && flags.yes:
+		return unattended(command, &flags.runFlags, flags.open, abandon)
+	case flags.abandon:
+		return flags.abandonAtTerminal(command)
 	case flags.dryRun:
 		return flags.inspect(command, func(ctx context.Context, opened session) error { return flags.show(ctx, command, opened) })
 	case flags.yes:
@@ -75,6 +93,18 @@ func rollback(command *cobra.Command, flags *rollbackFlags) error {
 		return err
 	}
 	return wizard(command, &flags.runFlags, flags.open, tui.Config{Rollback: true, BackupDir: flags.backup})
+}
+
+// abandonAtTerminal needs no wizard, as nothing is lost or disrupted. Logins may still ask for a password.
+func (f *rollbackFlags) abandonAtTerminal(command *cobra.Command) error {
+	open := func(ctx context.Context, inventoryPath string, _ cluster.Asker, emit func(cluster.Event)) (session, error) {
+		return f.open(ctx, inventoryPath, terminalAsker(), emit)
+	}
+	return unattended(command, &f.runFlags, open, abandon)
+}
+
+func abandon(ctx context.Context, opened session) (cluster.Summary, error) {
+	return opened.AbandonRollback(ctx)
 }
 
 func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened session) error {
@@ -105,7 +135,7 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 			if err := run.RefuseOtherBackup(f.backup); err != nil {
 				return cluster.Summary{}, err
 			}
-			return opened.Resume(ctx) // its loss has been accepted
+			return opened.Resume(ctx) // which asks again for what has not been accepted
 		}
 		preview, err := opened.PreviewRollback(ctx, f.backup)
 		if err != nil {
@@ -136,7 +166,7 @@ func writeRollback(w io.Writer, preview *cluster.Rollback) {
 	if preview.Backup.Dir != "" {
 		writeIndented(w, "  ", "Backup: "+preview.Backup.Dir)
 	}
-	for _, caution := range slices.Concat(preview.Cautions(time.Now()), preview.Notes) {
+	for _, caution := range slices.Concat(preview.Cautions(time.Now()), preview.Notes, preview.Consents()) {
 		writeIndented(w, "  ", "! "+caution)
 	}
 	writeIndented(w, "  ", "\n"+preview.Verdict())
@@ -145,6 +175,16 @@ func writeRollback(w io.Writer, preview *cluster.Rollback) {
 		rows = append(rows, []string{loss.Change, loss.Kind, loss.Name})
 	}
 	writeTable(w, "    ", nil, rows)
+	if others := preview.OtherVerdict(); others != "" {
+		writeIndented(w, "  ", others)
+	}
 	fmt.Fprintln(w)
 	writeSteps(w, preview.Plan)
+}
+
+func writeAbandoned(w io.Writer, summary *cluster.Summary) {
+	writeIndented(w, "", "\nThe rollback is abandoned. etcd's data is untouched, and nothing is lost.")
+	for _, todo := range summary.Todo {
+		writeIndented(w, "  ", todo)
+	}
 }

@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/inventory"
 	"github.com/kubehop/kubehop/tui"
 )
@@ -17,7 +20,11 @@ func realWizard(command *cobra.Command, flags *runFlags, resume bool) error {
 	if err != nil {
 		return err
 	}
-	unfinished, _ := store.Unfinished() // a damaged journal is reported when its cluster is opened
+	unfinished, errs := store.Unfinished()
+	damaged := func(err error) bool { return errors.Is(err, journal.ErrDamaged) } // reported when its cluster is opened
+	if err := errors.Join(slices.DeleteFunc(errs, damaged)...); err != nil && flags.inventory == "" {
+		return err
+	}
 	return wizard(command, flags, flags.open, tui.Config{
 		Resume: resume, Unfinished: unfinished, Now: time.Now,
 		Discover: func(ctx context.Context, login string, ask cluster.Asker) (*inventory.Inventory, error) {

@@ -85,6 +85,14 @@ type FailureQuestion struct {
 	Replicated []string
 }
 
+// RollbackQuestion is asked when a rollback is no longer the one that was confirmed: Yes, or No to stop.
+type RollbackQuestion struct {
+	Rollback *Rollback
+	// Reason says what has changed.
+	Reason string
+}
+
+func (RollbackQuestion) question() {}
 func (TextQuestion) question()     {}
 func (HostKeyQuestion) question()  {}
 func (FindingsQuestion) question() {}

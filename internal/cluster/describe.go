@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,10 +50,15 @@ func (r *Rollback) Cautions(now time.Time) []string {
 		return nil
 	}
 	taken := r.Backup.Taken
+	saved := "The present state is backed up first."
+	if r.LossesFault != "" {
+		saved = "The present state cannot be backed up, as etcd does not answer; its data stays on the hosts."
+	}
 	return []string{
 		fmt.Sprintf("etcd returns to the snapshot of %s (%s).", taken.Local().Format(time.DateTime), humanize.RelTime(taken, now, "ago", "from now")),
-		"Every change to cluster objects since then is lost.",
-		"Volumes are not rolled back: their data stays as it is now.",
+		"Every change to cluster objects since then is lost. " + saved,
+		"Expect an outage of all workloads: every pod made since then, as by a drain, is replaced at once, whatever the budgets say.",
+		"Volumes are not rolled back: their data stays as it is now, but the records of their attachments and replicas go back.",
 		"The API will be away while etcd is restored.",
 	}
 }
@@ -62,11 +69,27 @@ func (r *Rollback) Verdict() string {
 	case !r.Restores:
 		return "The hop has changed nothing that needs etcd restored. Only what it did is undone, and nothing is lost."
 	case r.LossesFault != "":
-		return "The volumes, Secrets and namespaces that have changed cannot be listed: " + r.LossesFault
+		return "The objects that have changed cannot be listed: " + r.LossesFault
 	case len(r.Losses) == 0:
-		return "No volume, Secret or namespace has changed since the snapshot. Other objects may have."
+		return "No volume, storage object, Secret or namespace has changed since the snapshot."
 	}
-	return fmt.Sprintf("Among the changes that are lost, those to volumes, Secrets and namespaces (%d):", len(r.Losses))
+	return fmt.Sprintf("Among the changes that are lost, those to storage, Secrets and namespaces (%d):", len(r.Losses))
+}
+
+// OtherVerdict counts the other losses by kind. It is empty if there are none.
+func (r *Rollback) OtherVerdict() string {
+	counts := map[string]int{}
+	for _, loss := range r.OtherLosses {
+		counts[loss.Kind]++
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	var kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, counts[kind]))
+	}
+	return "Changes to other objects that are lost: " + strings.Join(kinds, ", ") + "."
 }
 
 // Roughly writes an estimate.
@@ -76,4 +99,12 @@ func Roughly(d time.Duration) string {
 		return fmt.Sprintf("%d min", minutes)
 	}
 	return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
+}
+
+// Consents says what the options let a rollback's drains do.
+func (r *Rollback) Consents() []string {
+	if r.Plan.Drains() == 0 {
+		return nil
+	}
+	return r.Options.Consents()
 }

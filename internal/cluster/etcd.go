@@ -16,6 +16,6 @@ type Etcd interface {
 	Revision(path string) (int64, error)
 	// Raise writes a copy of a saved snapshot that is restored at a higher revision, with all before it compacted.
 	Raise(from, to string, revision int64) error
-	// Losses lists the volumes, Secrets and namespaces that have changed since a saved snapshot.
-	Losses(ctx context.Context, snapshot string) ([]Loss, error)
+	// Changes lists the objects that have changed since a saved snapshot. With an error it still returns the snapshot's Foreign.
+	Changes(ctx context.Context, snapshot string) (Changes, error)
 }

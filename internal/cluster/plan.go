@@ -24,6 +24,8 @@ type Phase struct {
 	Tasks    []Task `json:"tasks"`
 	// Limits bound what the tasks that run together may take, by name. A task that runs alone is not bound.
 	Limits map[string]int64 `json:"limits,omitempty"`
+	// Outage marks the phases of a rollback during which kubelets or the control plane are held down. They have no safe point.
+	Outage bool `json:"outage,omitempty"`
 }
 
 // Task is one node's steps within a phase, in order.

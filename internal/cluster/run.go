@@ -1,6 +1,10 @@
 package cluster
 
-import "time"
+import (
+	"crypto/sha256"
+	"fmt"
+	"time"
+)
 
 // Preview is what an upgrade would do. Making one changes nothing.
 type Preview struct {
@@ -33,21 +37,25 @@ func (p *Preview) Estimate() (total time.Duration) {
 
 // Run is the story of one upgrade, finished or not, as its journal tells it.
 type Run struct {
-	ID          string    `json:"id"`
-	Cluster     string    `json:"cluster"` // Facts.ID
-	ClusterName string    `json:"clusterName"`
-	Endpoint    string    `json:"endpoint"`
-	Inventory   string    `json:"inventory"`         // absolute path
-	Catalog     string    `json:"catalog,omitempty"` // absolute path, or a built-in name
-	Operator    string    `json:"operator"`          // user@host
-	Started     time.Time `json:"started"`
-	Target      Target    `json:"target"`
-	Route       []Hop     `json:"route"`
-	Options     Options   `json:"options"`
+	ID          string `json:"id"`
+	Cluster     string `json:"cluster"` // its directory in the state directory
+	ClusterName string `json:"clusterName"`
+	Endpoint    string `json:"endpoint"`
+	// ControlPlanes tell this cluster from another that was built with the same keys.
+	ControlPlanes []Machine `json:"controlPlanes,omitempty"`
+	Inventory     string    `json:"inventory"`         // absolute path
+	Catalog       string    `json:"catalog,omitempty"` // absolute path, or a built-in name
+	Operator      string    `json:"operator"`          // user@host
+	Started       time.Time `json:"started"`
+	Target        Target    `json:"target"`
+	Route         []Hop     `json:"route"`
+	Options       Options   `json:"options"`
 	// Rollback is set for a run that goes back to this backup. Its Route is the one hop that leads there.
 	Rollback *Backup `json:"rollback,omitempty"`
 	// Restores is false for a rollback that leaves etcd alone.
 	Restores bool `json:"restores,omitempty"`
+	// Continues is the ID of the upgrade that this run takes up, after a rollback of it was abandoned.
+	Continues string `json:"continues,omitempty"`
 
 	// Done holds the time that each finished hop took; the next hop is Route[len(Done)].
 	Done []time.Duration `json:"done,omitempty"`
@@ -62,8 +70,34 @@ type Run struct {
 	Skipped   []string `json:"skipped,omitempty"` // workers that the operator skipped
 	// Applied is set once an add-on has been applied since the latest backup from before a hop.
 	Applied bool `json:"applied,omitempty"`
-	// Closed is set when the run has reached its end, or was declined between two hops.
-	Closed bool `json:"closed,omitempty"`
+	// Written holds what the present hop's repairs have written.
+	Written []Written `json:"written,omitempty"`
+	// Closed is set when the run has reached its end, was declined between two hops, or is a rollback that was Abandoned.
+	Closed    bool `json:"closed,omitempty"`
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+// Machine is a node, and the address that its API server advertises. The address is empty where it is not known.
+type Machine struct {
+	Node    string `json:"node"`
+	Address string `json:"address,omitempty"`
+}
+
+// MayBe reports whether nothing tells two machines apart.
+func (m Machine) MayBe(other Machine) bool {
+	return m.Node == other.Node && (m.Address == other.Address || m.Address == "" || other.Address == "")
+}
+
+// Written is the digest of a text that a repair has put in a node's file, or in a ConfigMap if Node is empty.
+type Written struct {
+	Node   string `json:"node,omitempty"`
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
+}
+
+// WrittenAs returns the record of a text.
+func WrittenAs(node, path, text string) Written {
+	return Written{Node: node, Path: path, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
 }
 
 // Left returns the hops that are not finished.
@@ -79,7 +113,7 @@ func (r *Run) RefuseOtherBackup(dir string) error {
 	if r.Rollback == nil || dir == "" || dir == r.Rollback.Dir {
 		return nil
 	}
-	return &Problem{Outcome: Refused, What: "a rollback to another backup is unfinished: " + r.Rollback.Dir, Fix: "finish it first: leave out --backup"}
+	return &Problem{Outcome: Refused, What: "a rollback to another backup is unfinished: " + r.Rollback.Dir, Fix: "finish it without --backup, or end it with --abandon"}
 }
 
 // Backup is a verified backup on the bastion. It holds every Secret of the cluster.

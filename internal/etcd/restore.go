@@ -1,22 +1,13 @@
 package etcd
 
 import (
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"go.etcd.io/bbolt"
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/mvccpb"
-	"google.golang.org/grpc"
-
-	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // In etcd's database a key is its revision: eight bytes, an underscore, eight more, and a "t" if it records a deletion.
@@ -73,63 +64,4 @@ func appendChecksum(path string) error {
 		_, err = file.Write(hash.Sum(nil))
 	}
 	return errors.Join(err, file.Close())
-}
-
-// Losses compares the volumes, Secrets and namespaces in a snapshot with the present ones. No value leaves etcd.
-func (c *Client) Losses(ctx context.Context, snapshot string) (losses []cluster.Loss, err error) {
-	saved, err := modifications(snapshot)
-	if err != nil {
-		return nil, err
-	}
-	for _, kind := range []string{"Namespace", "PersistentVolume", "PersistentVolumeClaim", "Secret"} {
-		var present []*mvccpb.KeyValue
-		var prefix string
-		if _, _, err := c.first(ctx, func(ctx context.Context, via gateway, conn *grpc.ClientConn) error {
-			prefix = cmp.Or(via.prefix, "/registry") + "/" + strings.ToLower(kind) + "s/"
-			const roomForKeys = 256 << 20
-			answer, err := pb.NewKVClient(conn).Range(ctx,
-				&pb.RangeRequest{Key: []byte(prefix), RangeEnd: []byte(strings.TrimSuffix(prefix, "/") + "0"), KeysOnly: true}, grpc.MaxCallRecvMsgSize(roomForKeys))
-			present = answer.GetKvs()
-			return err
-		}); err != nil {
-			return nil, err
-		}
-		losses = append(losses, compare(kind, prefix, saved, present)...)
-	}
-	return losses, nil
-}
-
-func compare(kind, prefix string, saved map[string]int64, present []*mvccpb.KeyValue) (losses []cluster.Loss) {
-	lose := func(key, change string) {
-		losses = append(losses, cluster.Loss{Kind: kind, Name: cluster.Printable(strings.TrimPrefix(key, prefix)), Change: change})
-	}
-	for _, entry := range present {
-		key := string(entry.Key)
-		if modified, known := saved[key]; !known {
-			lose(key, "created")
-		} else if modified != entry.ModRevision {
-			lose(key, "changed")
-		}
-		delete(saved, key)
-	}
-	for key := range saved {
-		if strings.HasPrefix(key, prefix) {
-			lose(key, "deleted")
-		}
-	}
-	slices.SortFunc(losses, func(a, b cluster.Loss) int { return strings.Compare(a.Name, b.Name) })
-	return losses
-}
-
-// modifications returns the revision at which each key of a snapshot was last written.
-func modifications(snapshot string) (map[string]int64, error) {
-	modified := map[string]int64{}
-	return modified, eachRevision(snapshot, func(revision, value []byte) error {
-		var entry mvccpb.KeyValue
-		err := entry.Unmarshal(value)
-		if modified[string(entry.Key)] = entry.ModRevision; len(revision) > revisionLength {
-			delete(modified, string(entry.Key))
-		}
-		return err
-	})
 }

@@ -25,6 +25,7 @@ func restoreScript(header variables, step cluster.Step) string {
 	images := append(slices.Sorted(maps.Values(restore.Images)), restore.AddonImages...)
 	for _, variable := range [][2]string{
 		{"work", RestoreDir}, {"label", restore.Label}, {"managed", restore.Managed.String()}, {"held", strconv.FormatBool(restore.Hold)},
+		{"abandon", strconv.FormatBool(restore.Abandon)},
 		{"units", strings.TrimSpace(strings.Join(units, " "))}, {"images", strings.Join(images, " ")},
 		{"member", member.Name}, {"peer_url", member.PeerURL}, {"peers", restore.Peers}, {"data", member.DataDir},
 		{"etcd_image", restore.Images[cluster.EtcdPod]}, {"etcd_program", member.Path}, {"etcd_version", member.Version.String()},
@@ -33,7 +34,7 @@ func restoreScript(header variables, step cluster.Step) string {
 	}
 	switch step.Kind {
 	case cluster.StepDowngrade:
-		return withMethod(header, step, "staged", "components", "restore", string(step.Kind))
+		return withMethod(header, step, "staged", "components", "steady", "restore", string(step.Kind))
 	case cluster.StepPrepare:
 		return render(header, "common", "components", "runtime", "restore", string(step.Kind))
 	}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/durable"
@@ -119,64 +118,4 @@ func (j *Journal) Close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.closeFile()
-}
-
-// Run returns the latest run, or nil if there has been none.
-func (j *Journal) Run() *cluster.Run {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.state.run == nil {
-		return nil
-	}
-	return new(*j.state.run)
-}
-
-// NodeOf returns the node that a host was when the latest run was planned.
-func (j *Journal) NodeOf(host string) string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.state.nodes[host]
-}
-
-// HoldsQuorum reports whether the latest run has known a host to run etcd or an API server.
-func (j *Journal) HoldsQuorum(host string) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.state.quorum[host]
-}
-
-// MovesControlPlane reports whether any plan of the latest run has had kubeadm run on a control plane.
-func (j *Journal) MovesControlPlane() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.state.movesControlPlane
-}
-
-// Begun returns the kinds of step that the latest run has begun, in any of its hops and processes.
-func (j *Journal) Begun() []cluster.StepKind {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.state.begun
-}
-
-// APIAway returns when the latest run last found a restarted API server away, or the zero time.
-func (j *Journal) APIAway() time.Time {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.state.apiAway
-}
-
-// Baseline returns a node's pods from before its drain in the present hop.
-func (j *Journal) Baseline(node string) (Baseline, bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	baseline, ok := j.state.baselines[node]
-	return baseline, ok
-}
-
-// Finished reports whether a step of the present hop has once been completed.
-func (j *Journal) Finished(step cluster.Step) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.state.done[stepOfNode{step.Node, step.Kind, step.Name}]
 }

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"slices"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -16,7 +15,7 @@ const (
 	RunResumed  Type = "run-resumed" // Operator, Options
 	OptionsSet  Type = "options-set" // Options
 	Confirmed   Type = "confirmed"   // Operator and Findings for a hop; Node and Step for less
-	Planned     Type = "planned"     // Plan
+	Planned     Type = "planned"     // Plan, and Checked
 	StepStarted Type = "step-started"
 	StepDone    Type = "step-done"
 	StepFailed  Type = "step-failed" // Message
@@ -31,6 +30,10 @@ const (
 	APIAway   Type = "api-away"  // an API server that was restarted did not answer
 	HopDone   Type = "hop-done"
 	RunClosed Type = "run-closed"
+	// The types that only a rollback has.
+	Agreed    Type = "agreed"    // Terms
+	Releasing Type = "releasing" // what was stopped is started again, with etcd's data as it was
+	Abandoned Type = "abandoned"
 )
 
 // Record is one line of a journal.
@@ -51,6 +54,11 @@ type Record struct {
 	Findings   []cluster.Finding `json:"findings,omitempty"`
 	Before     *Baseline         `json:"before,omitempty"`
 	Backup     *cluster.Backup   `json:"backup,omitempty"`
+	Terms      *cluster.Terms    `json:"terms,omitempty"`
+	// Written is what a repair is about to write.
+	Written *cluster.Written `json:"written,omitempty"`
+	// Checked says that no check blocked the plan, not even one that a half-done hop goes on past.
+	Checked bool `json:"checked,omitempty"`
 }
 
 // Baseline is a node's pods before its drain. What was broken then is not waited for afterwards.
@@ -64,85 +72,4 @@ type Baseline struct {
 type Evicted struct {
 	cluster.Workload
 	Missing int `json:"missing"`
-}
-
-// LongPause is the silence after which a run no longer trusts its backup or its checks.
-const LongPause = 30 * time.Minute
-
-// state is the latest run, as its records add up.
-type state struct {
-	run               *cluster.Run
-	hopStarted        time.Time
-	apiAway           time.Time
-	movesControlPlane bool
-	nodes             map[string]string // by host
-	quorum            map[string]bool   // by host
-	begun             []cluster.StepKind
-	baselines         map[string]Baseline
-	done              map[stepOfNode]bool
-}
-
-type stepOfNode struct {
-	node string
-	step cluster.StepKind
-	name string
-}
-
-func (s *state) apply(record Record) {
-	if record.Type == RunStarted && record.Run != nil {
-		*s = state{run: new(*record.Run), nodes: map[string]string{}, quorum: map[string]bool{}}
-		s.beginHop()
-	}
-	run := s.run
-	if run == nil {
-		return
-	}
-	if !run.Updated.IsZero() && record.Time.Sub(run.Updated) > LongPause {
-		run.Woken = record.Time
-	}
-	run.Updated = record.Time
-
-	switch {
-	case record.Options != nil:
-		run.Options = *record.Options
-	case record.Plan != nil:
-		for step := range record.Plan.Steps() {
-			s.nodes[step.Host] = step.Node
-			s.quorum[step.Host] = s.quorum[step.Host] || step.Quorum || step.ControlPlane
-			s.movesControlPlane = s.movesControlPlane || step.ControlPlane && step.Kind.RunsKubeadm()
-		}
-	case record.Before != nil:
-		s.baselines[record.Node] = *record.Before
-	case record.Backup != nil:
-		run.Backups = append(slices.Clip(run.Backups), *record.Backup)
-		run.Applied = run.Applied && record.Backup.MidHop
-	case record.Type == Confirmed && !run.Confirmed:
-		run.Confirmed, s.hopStarted = true, record.Time
-	case record.Type == StepStarted:
-		run.LastStep, run.Applied = record.Message, run.Applied || record.Step == cluster.StepAddon
-		if !slices.Contains(s.begun, record.Step) {
-			s.begun = append(slices.Clip(s.begun), record.Step)
-		}
-	case record.Type == StepDone:
-		s.done[stepOfNode{record.Node, record.Step, record.Name}] = true
-	case record.Type == APIAway:
-		s.apiAway = record.Time
-	case record.Type == Skipped:
-		run.Skipped = append(slices.Clip(run.Skipped), record.Node)
-	case record.Type == HopDone && len(run.Left()) > 0:
-		var took time.Duration
-		if run.Confirmed {
-			took = record.Time.Sub(s.hopStarted)
-		}
-		run.Done = append(slices.Clip(run.Done), took)
-		run.Closed = len(run.Left()) == 0
-		s.beginHop()
-	case record.Type == RunClosed:
-		run.Closed = true
-	}
-}
-
-func (s *state) beginHop() {
-	s.run.Confirmed, s.run.LastStep = false, ""
-	s.baselines, s.done = map[string]Baseline{}, map[stepOfNode]bool{}
 }

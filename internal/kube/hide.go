@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +40,11 @@ func (c *Client) Hide(ctx context.Context, name string, hide bool) error {
 		if original == nil {
 			if err := c.putBack(ctx, name, hidden); err != nil {
 				return err
+			}
+		} else if !maps.Equal(original.Data, hidden.Data) || !maps.EqualFunc(original.BinaryData, hidden.BinaryData, bytes.Equal) {
+			return &cluster.Problem{
+				Where: "ConfigMap kube-system/" + name, What: "it was created again while it was hidden, with other data than before",
+				Fix: fmt.Sprintf("compare it with the saved copy %s, which kubehop keeps; correct it, delete the copy, then resume", hidden.Name),
 			}
 		}
 		return c.removeConfigMap(ctx, hidden)

@@ -29,7 +29,7 @@ func (h *Hosts) Logs(ctx context.Context, host string) ([]string, error) {
 func printableLines(output string) (lines []string) {
 	for line := range strings.Lines(cluster.MaskLogins(output)) {
 		if line = strings.TrimRight(cluster.Printable(line), "\n "); line != "" {
-			lines = append(lines, line)
+			lines = append(lines, cluster.Shortened(line))
 		}
 	}
 	return lines

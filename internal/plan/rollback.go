@@ -17,7 +17,9 @@ type Return struct {
 	Saved *cluster.Saved
 	// Snapshot is the file from which every member is restored, and Label names the rollback.
 	Snapshot, Label string
-	// Repairs undo the hop's changes to ConfigMaps, where etcd is not restored.
+	// Stopping is set once the control plane is being stopped: it is too late then to back up the present state.
+	Stopping bool
+	// Repairs undo those of the hop, where etcd is not restored.
 	Repairs []cluster.Repair
 }
 
@@ -25,18 +27,32 @@ type Return struct {
 func Rollback(in Return) cluster.HopPlan {
 	r := newReturner(in)
 	drained, stopped := r.newerKubelets()
-	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(append([]cluster.Phase{
-		allAtOnce("prepare", each(r.nodes, r.prepare)),
-		// A kubelet may not be newer than any API server, so all go back first.
-		oneByOne("kubelets", each(drained, r.drain, r.downgrade, r.kubeletHealth, r.uncordon)),
-		allAtOnce("kubelets that cannot be drained", each(stopped, r.downgrade)),
-		allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepStop, "stop the control plane and etcd", 15))),
-		allAtOnce("restore", each(r.quorum, r.restoring(cluster.StepRestore, "put back data and files", 5))),
-		allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepStart, "start the control plane and etcd", 2))),
-		// No worker is waited for while the control plane is down, and none stays stopped for longer than it must.
-		allAtOnce("workers", each(r.others, r.restoring(cluster.StepRestore, "put back the files", 5), r.restoring(cluster.StepStart, "restart the kubelet", 2))),
-		allAtOnce("control planes", each(r.controlPlanes, r.controlPlaneHealth)),
-	}, r.ending()...))}
+	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(slices.Concat(
+		[]cluster.Phase{
+			allAtOnce("prepare", each(r.nodes, r.prepare)),
+			// A kubelet may not be newer than any API server, so all go back first.
+			oneByOne("kubelets", each(drained, r.drain, r.downgrade, r.kubeletHealth, r.uncordon)),
+			oneByOne("backup", r.backUpPresent()),
+		},
+		outage(
+			allAtOnce("kubelets that cannot be drained", each(stopped, r.downgrade)),
+			allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepStop, "stop the control plane and etcd", 15))),
+			allAtOnce("restore", each(r.quorum, r.restoring(cluster.StepRestore, "put back data and files", 5))),
+			allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepStart, "start the control plane and etcd", 2))),
+			// No worker is waited for while the control plane is down, and none stays stopped for longer than it must.
+			allAtOnce("workers", each(r.others,
+				r.restoring(cluster.StepRestore, "put back the files", 5), r.restoring(cluster.StepStart, "restart the kubelet", 2))),
+		),
+		[]cluster.Phase{allAtOnce("control planes", each(r.controlPlanes, r.controlPlaneHealth))},
+		r.ending(),
+	))}
+}
+
+func outage(phases ...cluster.Phase) []cluster.Phase {
+	for i := range phases {
+		phases[i].Outage = true
+	}
+	return phases
 }
 
 // EndOfRollback is what is left once everything has been restored.
@@ -59,16 +75,42 @@ func Undo(in Return) cluster.HopPlan {
 	where := func(test func(*cluster.Node) bool) []*cluster.Node {
 		return slices.DeleteFunc(r.Facts.Machines(), func(node *cluster.Node) bool { return !test(node) })
 	}
-	rewritten := where(func(node *cluster.Node) bool {
-		return in.Saved != nil && in.Saved.Node(node.Host) != nil && node.Host.HasJob(cluster.StepRepair, cluster.StepUpgradeApply, cluster.StepUpgradeNode)
-	})
+	recovery := func(node *cluster.Node) []cluster.Step { return Recovery(node.Host, in.Options) }
 	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
-		allAtOnce("prepare", each(rewritten, r.prepare)),
-		oneByOne("files", each(rewritten, r.restoring(cluster.StepRestore, "put back the files", 5))),
-		oneByOne("ConfigMaps", slices.Concat(r.unhide(), r.repairs())),
+		oneByOne("interrupted commands", each(r.Facts.Machines(), recovery)),
+		oneByOne("repairs", slices.Concat(r.unhide(), r.repairs())),
+		allAtOnce("control planes", each(where(func(node *cluster.Node) bool { return node.ControlPlane() && WroteFiles(node.Host) }), r.controlPlaneHealth)),
 		allAtOnce("nodes", each(where(func(node *cluster.Node) bool { return node.OurCordon || node.Steered }), r.uncordon)),
 		allAtOnce("tidy", each(where(func(node *cluster.Node) bool { return len(node.Host.Jobs) > 0 }), r.tidy)),
 	})}
+}
+
+// WroteFiles reports whether a repair or kubeadm has run on a host in an unfinished hop.
+func WroteFiles(host *cluster.Host) bool {
+	return host.HasJob(cluster.StepRepair, cluster.StepUpgradeApply, cluster.StepUpgradeNode)
+}
+
+// Release starts again what a rollback holds down. Once etcd's data has been touched, control planes and etcd stay held:
+// they would start on a mixture of old and new data. With abandon, kubelets also get back the upgrade's files.
+func Release(hosts []*cluster.Host, etcdTouched, abandon bool) cluster.Phase {
+	var tasks []cluster.Task
+	for _, host := range hosts {
+		node := &cluster.Node{Name: cmp.Or(host.NodeName, host.Name), Host: host}
+		i := slices.IndexFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepStop })
+		if i < 0 && (abandon || len(host.KubeletArgs) == 0) {
+			i = slices.IndexFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepDowngrade })
+		}
+		if i < 0 || etcdTouched && (holdsQuorum(node) || host.HasJob(cluster.StepStop)) {
+			continue
+		}
+		step := planner{version: host.Jobs[i].Version}.step(cluster.StepRelease, node, "start what the rollback has stopped", 5)
+		step.Etcd, step.Restore = host.Etcd, &cluster.Restore{Abandon: abandon, NoKubelet: host.NodeName == ""}
+		if abandon {
+			step.Title = "lift the rollback's holds, and give back the upgrade's files"
+		}
+		tasks = append(tasks, once(step)...)
+	}
+	return allAtOnce("release", tasks)
 }
 
 // returner knows which machines a rollback concerns.
@@ -189,6 +231,13 @@ func (r returner) prepare(node *cluster.Node) (steps []cluster.Step) {
 	return append(steps,
 		r.restoreStep(cluster.StepDeliver, node, "deliver the backup", 10),
 		r.restoreStep(cluster.StepPrepare, node, "unpack the backup and fetch the old images", 10))
+}
+
+func (r returner) backUpPresent() []cluster.Task {
+	if r.back.Stopping {
+		return nil
+	}
+	return once(r.step(cluster.StepBackup, nil, "back up the present state", 15))
 }
 
 func (r returner) drain(node *cluster.Node) []cluster.Step {

@@ -70,7 +70,7 @@ func (p planner) drain(node *cluster.Node) []cluster.Step {
 }
 
 func (p planner) install(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.fetching(cluster.StepKubelet, node, "install and restart the kubelet", 10)}
+	return []cluster.Step{p.fetching(cluster.StepKubelet, node, "install and restart the kubelet", 25)}
 }
 
 func (p planner) restart(node *cluster.Node) []cluster.Step {

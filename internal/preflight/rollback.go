@@ -8,8 +8,9 @@ import (
 )
 
 // Rollback refuses a backup whose machines are not the cluster's any more, and otherwise says what to know beforehand.
-func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options) (notes []string, err error) {
-	if what := membershipFault(saved, facts); what != "" {
+// Stopped names the machines that this rollback holds down, which may be missing as long as a majority of etcd is not.
+func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options, stopped []string) (notes []string, err error) {
+	if what := membershipFault(saved, facts, stopped); what != "" {
 		return nil, &cluster.Problem{
 			Outcome: cluster.Refused, What: cluster.Printable(what), State: "nothing has changed",
 			Fix: "make the control planes and etcd's members those of the backup again, or adapt the RESTORE.md in " + saved.Dir,
@@ -52,7 +53,7 @@ func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Option
 			notes = append(notes, cluster.Printable(text+": "+cluster.List(names)+"."))
 		}
 	}
-	notes = []string{"What hooks have done, and reboots, are not undone."}
+	notes = []string{"No hook runs, and what hooks and reboots have done is not undone."}
 	note(undrained, "These nodes cannot be drained, so their kubelets are stopped until the control plane is back")
 	note(joined, "These nodes have joined since the backup; restart their kubelets afterwards, so that they register again")
 	note(missing, "These nodes of the backup are left as they are; keep one with a newer kubelet switched off")
@@ -65,7 +66,7 @@ func doneWithout(saved *cluster.Saved, node string, options cluster.Options) boo
 	return options.Accepts(cluster.FindingUnreachable, node) || was != nil && options.Accepts(cluster.FindingUnreachable, was.Host)
 }
 
-func membershipFault(saved *cluster.Saved, facts *cluster.Facts) string {
+func membershipFault(saved *cluster.Saved, facts *cluster.Facts, stopped []string) string {
 	hosts := map[*cluster.SavedNode]*cluster.Host{}
 	for _, host := range facts.Hosts {
 		was := saved.Node(host)
@@ -73,12 +74,16 @@ func membershipFault(saved *cluster.Saved, facts *cluster.Facts) string {
 			return host.Name + " has become a control plane since the backup"
 		}
 	}
-	restorable := map[string]bool{}
+	restorable, present := map[string]bool{}, 0
 	for i := range saved.Nodes {
 		was := &saved.Nodes[i]
 		host := hosts[was]
 		switch {
 		case !was.HoldsQuorum():
+		case host == nil && slices.Contains(stopped, was.Name):
+			if was.Etcd != nil {
+				restorable[was.Etcd.Name] = true
+			}
 		case host == nil || host.Err != nil:
 			return was.Host + " ran a control plane or etcd at the backup, and is not among the hosts"
 		case was.Etcd == nil:
@@ -88,14 +93,20 @@ func membershipFault(saved *cluster.Saved, facts *cluster.Facts) string {
 			return was.Host + " has lost its unit " + was.Etcd.Unit
 		case host.Member() != nil && host.Member().Name != was.Etcd.Name:
 			return fmt.Sprintf("%s runs the etcd member %s, not %s", was.Host, host.Member().Name, was.Etcd.Name)
+		case host.Member() != nil && host.Member().PeerURL != was.Etcd.PeerURL:
+			return fmt.Sprintf("the etcd member on %s is at %s, not %s", was.Host, host.Member().PeerURL, was.Etcd.PeerURL)
 		default:
 			restorable[was.Etcd.Name] = true
+			present++
 		}
 	}
 	for _, member := range saved.Members {
 		if !restorable[member.Name] {
 			return "no host of the backup runs the etcd member " + member.Name
 		}
+	}
+	if 2*present <= len(saved.Members) {
+		return fmt.Sprintf("only %d of etcd's %d members can be reached, which is no majority", present, len(saved.Members))
 	}
 	for _, member := range facts.Etcd.Members {
 		if !slices.ContainsFunc(saved.Members, func(was cluster.SavedMember) bool { return was.Name == member.Name && was.PeerURL == member.PeerURL }) {

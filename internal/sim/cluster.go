@@ -53,6 +53,8 @@ type Cluster struct {
 	// welcoming holds the workers that bear no taint.
 	welcoming []*node
 
+	secrets     []secret
+	foreignKeys []string
 	proxyHidden bool
 	partial     *cluster.PartialRun
 	conflicts   map[string][]cluster.Conflict // by add-on

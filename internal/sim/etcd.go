@@ -66,7 +66,7 @@ const snapshotText = "a simulated etcd at revision %d\n"
 
 func (e etcd) Snapshot(ctx context.Context, to io.Writer) error {
 	var data []byte
-	if err := e.onAPI(ctx, Op{Name: "Snapshot"}, func() error { data = fmt.Appendf(nil, snapshotText, e.cluster.podsMade); return nil }); err != nil {
+	if err := e.onAPI(ctx, Op{Name: "Snapshot"}, func() error { data = fmt.Appendf(nil, snapshotText, e.cluster.revision()); return nil }); err != nil {
 		return err
 	}
 	sum := sha256.Sum256(data)

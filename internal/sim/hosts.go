@@ -29,11 +29,11 @@ func (h hosts) Connect(ctx context.Context, report func(string, error)) error {
 }
 
 func (h hosts) Inspect(ctx context.Context, name string) (host *cluster.Host, err error) {
-	err = h.onHost(ctx, Op{Name: "Inspect", Node: name}, func(n *node) error { host = n.inspect(); return nil })
+	err = h.onHost(ctx, Op{Name: "Inspect", Node: name}, func(n *node) error { host = h.cluster.inspect(n); return nil })
 	return host, err
 }
 
-func (n *node) inspect() *cluster.Host {
+func (c *Cluster) inspect(n *node) *cluster.Host {
 	packages := []string{"kubeadm", "kubectl", "kubelet"}
 	host := &cluster.Host{
 		Name: n.name, NodeName: n.name, CA: "simulated", Managed: n.managed, Rebooting: n.rebooting, Manifests: map[cluster.Component]string{},
@@ -46,7 +46,7 @@ func (n *node) inspect() *cluster.Host {
 			host.Etcd = &cluster.EtcdService{Unit: "etcd", Name: n.name, DataDir: "/var/lib/etcd", PeerURL: n.peerURL(), Path: "/usr/local/bin/etcd", Version: n.etcd}
 		case part.movedOut.IsZero():
 			if part.manifestOf != part.version {
-				part.manifest, part.manifestOf = n.manifest(name, part.version), part.version
+				part.manifest, part.manifestOf = c.manifest(n, name, part.version), part.version
 			}
 			host.Manifests[name] = part.manifest
 		default:

@@ -1,4 +1,3 @@
-# Run again after a crash, this only sets one more copy aside.
 if [ -n "$member" ]; then
 	! component_pid etcd >/dev/null && ! systemctl is-active --quiet etcd || fail "etcd is running again, so its data cannot be replaced"
 	old=$data.before-$label
@@ -8,7 +7,12 @@ if [ -n "$member" ]; then
 	chown -R --reference="$data" "$data/member.new"
 	flush_under "$data"
 	install -d -m 700 "$old"
-	[ ! -e "$data/member" ] || mv --backup=numbered -T "$data/member" "$old/member"
+	if [ -e "$old/member" ]; then
+		# This step has run before. The data from before the rollback stays where it is, and what is in place came from the snapshot.
+		[ ! -e "$data/member" ] || mv --backup=numbered -T "$data/member" "$old/restored-earlier"
+	elif [ -e "$data/member" ]; then
+		mv -T "$data/member" "$old/member"
+	fi
 	mv "$data/member.new" "$data/member"
 	flush_under "$data"
 	echo "etcd's data until now is in $old"

@@ -22,16 +22,21 @@ set_aside() {
 	[ -e "$aside$1" ] || cp -p "$1" "$aside$1"
 }
 
-# restore_files PATTERN puts back the backup's files whose paths match and that differ. Links are written through.
+# replace_file COPY FILE. Links are written through.
+replace_file() {
+	mkdir -p "${2%/*}"
+	real=$(readlink -f "$2")
+	cp -p "$1" "${real%/*}/.kubehop-restoring" # the kubelet ignores hidden files
+	mv "${real%/*}/.kubehop-restoring" "$real"
+	echo "restored $2"
+}
+
+# restore_files PATTERN puts back the backup's files whose paths match and that differ.
 restore_files() {
 	(cd "$work/files" && find . -type f ! -name '*.log') | cut -c2- | grep -E "$1" | while read -r file; do
 		! cmp -s "$work/files$file" "$file" || continue
 		[ ! -e "$file" ] || set_aside "$file"
-		mkdir -p "${file%/*}"
-		real=$(readlink -f "$file")
-		cp -p "$work/files$file" "${real%/*}/.kubehop-restoring" # the kubelet ignores hidden files
-		mv "${real%/*}/.kubehop-restoring" "$real"
-		echo "restored $file"
+		replace_file "$work/files$file" "$file"
 	done
 	# What kubeadm and kubehop may have added since.
 	for file in /var/lib/kubelet/instance-config.yaml /etc/kubernetes/super-admin.conf /etc/kubernetes/patches/*_kubehop+*; do

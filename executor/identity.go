@@ -1,0 +1,103 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// A journal is used only for the cluster that it describes, and only while that cluster is where the journal left it.
+
+// openJournal finds the cluster's directory in the store. Clusters that were built with the same CA and service-account
+// key have the same ID, so the second of them gets ID-2.
+func (s *Session) openJournal() (err error) {
+	for n := 1; ; n++ {
+		if s.place = s.id; n > 1 {
+			s.place = fmt.Sprintf("%s-%d", s.id, n)
+		}
+		if s.journal, err = s.config.Store.Journal(s.place); err != nil || !s.ranElsewhere(s.journal.Run()) {
+			return err
+		}
+	}
+}
+
+func (s *Session) controlPlaneMachines() (machines []cluster.Machine) {
+	for _, host := range controlPlanes(s.knownHosts()) {
+		server, _ := cluster.ParseManifest(host.Manifests[cluster.APIServer]) // while kubeadm replaces it, the name must do
+		machines = append(machines, cluster.Machine{Node: host.NodeName, Address: server.Flag("advertise-address")})
+	}
+	return machines
+}
+
+// ranElsewhere reports whether a run's cluster has no control plane in common with this one.
+// While one of this cluster's cannot tell its name, that is not known.
+func (s *Session) ranElsewhere(story *cluster.Run) bool {
+	nameless := func(host *cluster.Host) bool {
+		return host.MayBeControlPlane() && (host.Err != nil || host.NodeName == "")
+	}
+	if story == nil || len(story.ControlPlanes) == 0 || slices.ContainsFunc(s.knownHosts(), nameless) {
+		return false
+	}
+	return !slices.ContainsFunc(s.controlPlaneMachines(), func(machine cluster.Machine) bool {
+		return slices.ContainsFunc(story.ControlPlanes, machine.MayBe)
+	})
+}
+
+// requireOwnJournal refuses to act beside the unfinished run of another cluster. If the API does not answer, the
+// endpoint is compared once it does.
+func (s *Session) requireOwnJournal(ctx context.Context) error {
+	story := s.journal.Run()
+	if story == nil || story.Closed {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, apiPatience)
+	defer cancel()
+	endpoint := story.Endpoint
+	if objects, err := s.config.API.Objects(ctx); err == nil {
+		endpoint = objects.Config.Endpoint
+	}
+	return s.requireSameCluster(story, endpoint)
+}
+
+func (s *Session) requireSameCluster(story *cluster.Run, endpoint string) error {
+	what := fmt.Sprintf("its endpoint is %q, and this cluster's is %q", story.Endpoint, endpoint)
+	if s.ranElsewhere(story) {
+		what = "it has other control planes"
+	} else if story.Endpoint == endpoint {
+		return nil
+	}
+	return &cluster.Problem{
+		Outcome: cluster.Refused, Where: s.config.Store.Dir, State: "nothing has changed",
+		What: "the unfinished run here is that of another cluster with the same keys: " + what,
+		Fix:  "give this cluster another --state-dir; a half-finished hop is then found on its nodes",
+	}
+}
+
+// outdated refuses an upgrade's journal if the control plane has gone back since, as by a rollback from another bastion.
+func (s *Session) outdated(story *cluster.Run) error {
+	if story == nil || story.Closed || story.Rollback != nil {
+		return nil
+	}
+	hop := story.Left()[0]
+	for _, host := range controlPlanes(s.knownHosts()) {
+		reached := hop.From.Kubernetes
+		if s.journal.Finished(cluster.Step{Kind: cluster.StepUpgradeApply, Node: host.NodeName}) {
+			reached = hop.Kubernetes
+		}
+		// With its receipt still there, a manifest was put back by hand, and the step runs again.
+		if !host.APIServer.IsZero() && host.APIServer.Less(reached) && host.Job(hop.Kubernetes, cluster.StepUpgradeApply) == cluster.JobAbsent {
+			return wentBack(host, reached)
+		}
+	}
+	return nil
+}
+
+func wentBack(host *cluster.Host, expected cluster.Version) error {
+	return &cluster.Problem{
+		Outcome: cluster.Refused, Where: host.Name, State: "nothing has changed",
+		What: fmt.Sprintf("the cluster has gone back since this run was planned: the API server is %s, not %s", host.APIServer, expected),
+		Fix:  "start anew with `kubehop upgrade`, which plans from where the cluster is",
+	}
+}

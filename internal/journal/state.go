@@ -1,0 +1,236 @@
+package journal
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// LongPause is the time after which a run no longer trusts its backup, its checks or the operator's consent.
+const LongPause = 30 * time.Minute
+
+// state is the latest run, as its records add up.
+type state struct {
+	run               *cluster.Run
+	hopStarted        time.Time
+	apiAway           time.Time
+	movesControlPlane bool
+	hiding            bool
+	nodes             map[string]string // by host
+	quorum            map[string]bool   // by host
+	begun             []cluster.StepKind
+	confirmed         []cluster.Finding
+	terms             cluster.Terms
+	// upgrade is the run that was the latest when this rollback began.
+	upgrade *state
+
+	// These hold for the present hop.
+	baselines     map[string]Baseline
+	started, done map[stepOfNode]bool
+	// trusted is when all checks last passed, moved on by each step that was finished for the first time soon after.
+	trusted time.Time
+}
+
+type stepOfNode struct {
+	node string
+	step cluster.StepKind
+	name string
+}
+
+func (s *state) apply(record Record) {
+	if record.Type == RunStarted && record.Run != nil {
+		s.beginRun(*record.Run)
+	}
+	run := s.run
+	if run == nil {
+		return
+	}
+	if !run.Updated.IsZero() && record.Time.Sub(run.Updated) > LongPause {
+		run.Woken = record.Time
+	}
+	run.Updated = record.Time
+
+	switch {
+	case record.Options != nil:
+		run.Options = *record.Options
+	case record.Plan != nil:
+		s.planned(record)
+	case record.Before != nil:
+		s.baselines[record.Node] = *record.Before
+	case record.Backup != nil:
+		run.Backups = append(slices.Clip(run.Backups), *record.Backup)
+		run.Applied = run.Applied && record.Backup.MidHop
+	case record.Terms != nil:
+		s.terms = *record.Terms
+	case record.Type == Confirmed:
+		if s.confirmed = append(slices.Clip(s.confirmed), record.Findings...); !run.Confirmed {
+			run.Confirmed, s.hopStarted = true, record.Time
+		}
+	case record.Type == StepStarted:
+		s.stepStarted(record)
+	case record.Type == StepDone:
+		s.stepDone(record)
+	case record.Type == APIAway:
+		s.apiAway = record.Time
+	case record.Type == Skipped:
+		run.Skipped = append(slices.Clip(run.Skipped), record.Node)
+	case record.Type == Releasing:
+		maps.DeleteFunc(s.done, func(step stepOfNode, _ bool) bool { return step.step == cluster.StepStop })
+	case record.Type == HopDone && len(run.Left()) > 0:
+		var took time.Duration
+		if run.Confirmed {
+			took = record.Time.Sub(s.hopStarted)
+		}
+		run.Done, run.Written = append(slices.Clip(run.Done), took), nil
+		run.Closed = len(run.Left()) == 0
+		s.beginHop()
+	case record.Type == RunClosed, record.Type == Abandoned:
+		run.Closed, run.Abandoned = true, record.Type == Abandoned
+	}
+}
+
+func (s *state) beginRun(run cluster.Run) {
+	last := *s
+	*s = state{run: &run, nodes: map[string]string{}, quorum: map[string]bool{}}
+	s.beginHop()
+	switch {
+	case run.Rollback != nil && last.run != nil && last.run.Rollback == nil:
+		s.upgrade = &last
+	case run.Continues != "" && last.upgrade != nil:
+		// What the upgrade had done stays done, except on the nodes that the rollback had begun to take back.
+		s.begun, s.confirmed = last.upgrade.begun, last.upgrade.confirmed
+		takenBack := map[string]bool{}
+		for step := range last.started {
+			takenBack[step.node] = takenBack[step.node] || step.step == cluster.StepDowngrade
+		}
+		for step := range last.upgrade.done {
+			s.done[step] = !takenBack[step.node]
+		}
+	}
+}
+
+func (s *state) beginHop() {
+	s.run.Confirmed, s.run.LastStep, s.trusted = false, "", time.Time{}
+	s.baselines, s.started, s.done = map[string]Baseline{}, map[stepOfNode]bool{}, map[stepOfNode]bool{}
+}
+
+func (s *state) planned(record Record) {
+	if record.Checked {
+		s.trusted = record.Time
+	}
+	unnamed := len(s.run.ControlPlanes) == 0 // as in format 1
+	for step := range record.Plan.Steps() {
+		s.nodes[step.Host] = step.Node
+		s.quorum[step.Host] = s.quorum[step.Host] || step.Quorum || step.ControlPlane
+		s.movesControlPlane = s.movesControlPlane || step.ControlPlane && step.Kind.RunsKubeadm()
+		if machine := (cluster.Machine{Node: step.Node}); unnamed && step.ControlPlane && !slices.Contains(s.run.ControlPlanes, machine) {
+			s.run.ControlPlanes = append(s.run.ControlPlanes, machine)
+		}
+	}
+}
+
+func (s *state) stepStarted(record Record) {
+	run := s.run
+	run.LastStep, run.Applied = record.Message, run.Applied || record.Step == cluster.StepAddon
+	s.started[stepOfNode{record.Node, record.Step, record.Name}] = true
+	s.hiding = s.hiding || record.Step == cluster.StepHide
+	if !slices.Contains(s.begun, record.Step) {
+		s.begun = append(slices.Clip(s.begun), record.Step)
+	}
+	if record.Written != nil {
+		run.Written = append(slices.Clip(run.Written), *record.Written)
+	}
+}
+
+func (s *state) stepDone(record Record) {
+	step := stepOfNode{record.Node, record.Step, record.Name}
+	if !s.done[step] && record.Time.Sub(s.trusted) <= LongPause {
+		s.trusted = record.Time
+	}
+	s.done[step] = true
+	s.hiding = s.hiding && record.Step != cluster.StepUnhide
+}
+
+// ask answers a question about the latest run.
+func ask[T any](j *Journal, answer func(*state) T) T {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return answer(&j.state)
+}
+
+func (s *state) copyOfRun() *cluster.Run {
+	if s == nil || s.run == nil {
+		return nil
+	}
+	return new(*s.run)
+}
+
+// Run returns the latest run, or nil if there has been none.
+func (j *Journal) Run() *cluster.Run { return ask(j, (*state).copyOfRun) }
+
+// Upgrade returns the run that came before the latest, if that is a rollback, or nil.
+func (j *Journal) Upgrade() *cluster.Run {
+	return ask(j, func(s *state) *cluster.Run { return s.upgrade.copyOfRun() })
+}
+
+// NodeOf returns the node that a host was when the latest run was planned.
+func (j *Journal) NodeOf(host string) string {
+	return ask(j, func(s *state) string { return s.nodes[host] })
+}
+
+// HoldsQuorum reports whether the latest run has known a host to run etcd or an API server.
+func (j *Journal) HoldsQuorum(host string) bool {
+	return ask(j, func(s *state) bool { return s.quorum[host] })
+}
+
+// MovesControlPlane reports whether any plan of the latest run has had kubeadm run on a control plane.
+func (j *Journal) MovesControlPlane() bool {
+	return ask(j, func(s *state) bool { return s.movesControlPlane })
+}
+
+// Begun returns the kinds of step that the latest run has begun, in any of its hops and processes.
+func (j *Journal) Begun() []cluster.StepKind {
+	return ask(j, func(s *state) []cluster.StepKind { return s.begun })
+}
+
+// APIAway returns when the latest run last found a restarted API server away, or the zero time.
+func (j *Journal) APIAway() time.Time { return ask(j, func(s *state) time.Time { return s.apiAway }) }
+
+// Hiding reports whether the latest run has begun to hide a ConfigMap, and has not finished the step that puts it back.
+func (j *Journal) Hiding() bool { return ask(j, func(s *state) bool { return s.hiding }) }
+
+// ConfirmedFindings returns every finding with which a hop of the latest run was confirmed.
+func (j *Journal) ConfirmedFindings() []cluster.Finding {
+	return ask(j, func(s *state) []cluster.Finding { return s.confirmed })
+}
+
+// Terms returns what the operator last agreed to in the latest run, if that is a rollback.
+func (j *Journal) Terms() cluster.Terms {
+	return ask(j, func(s *state) cluster.Terms { return s.terms })
+}
+
+// ChecksHold reports whether the present hop has passed all its checks, and has made progress ever since.
+// Retries that get nowhere do not count.
+func (j *Journal) ChecksHold(now time.Time) bool {
+	return ask(j, func(s *state) bool { return now.Sub(s.trusted) <= LongPause })
+}
+
+// Baseline returns a node's pods from before its drain in the present hop.
+func (j *Journal) Baseline(node string) (Baseline, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	baseline, ok := j.state.baselines[node]
+	return baseline, ok
+}
+
+// Started reports whether a step of the present hop has ever been begun.
+func (j *Journal) Started(step cluster.Step) bool {
+	return ask(j, func(s *state) bool { return s.started[stepOfNode{step.Node, step.Kind, step.Name}] })
+}
+
+// Finished reports whether a step of the present hop has once been completed.
+func (j *Journal) Finished(step cluster.Step) bool {
+	return ask(j, func(s *state) bool { return s.done[stepOfNode{step.Node, step.Kind, step.Name}] })
+}
