@@ -36,7 +36,8 @@ func (l lab) expectFound(target string, hazards []hazard) {
 func TestPlanNamesPlantedHazards(t *testing.T) {
 	offer(t, "1.32.3", "1.33.4", "1.34.3")
 	l := up(t, "1.31.4", 1, 5)
-	l.plan(0, "--to", "1.34.3") // the mirror assembles each image when it is first asked for
+	// The mirror assembles each image when it is first asked for.
+	l.plan(0, "--to", "1.34.3", "--ignore", "not-checked:image-unavailable")
 	l.unchangedBy(func() {
 		if hops := l.plan(0, "--to", "1.34.3").Hops; len(hops) != 3 {
 			t.Errorf("hops: %v", hops)
@@ -100,11 +101,11 @@ func TestOldClusterWithANodeOfPlainBinaries(t *testing.T) {
 	l := up(t, "1.24.3", 1, 1)
 	l.plan(0, "--to", "1.25.3")
 	l.sh("cp1", "kubectl create cronjob old --image "+busybox+" --schedule '0 0 1 1 *' --dry-run=client -o yaml | sed 's,batch/v1$,batch/v1beta1,' | kubectl apply -f -")
-	if found := l.plan(0, "--to", "1.25.3"); !found.names("api-written", "old") || !found.names("api-called", "cronjobs") {
+	if found := l.plan(3, "--to", "1.25.3"); !found.names("api-written", "old") || !found.names("api-called", "cronjobs") {
 		t.Error("the CronJob of batch/v1beta1 is not named")
 	}
 	l.useBinaries("w1")
-	l.start("upgrade", "-i", inventory, "--to", "1.25.3").finish(0)
+	l.start("upgrade", "-i", inventory, "--to", "1.25.3", "--ignore", "api-called").finish(0)
 	l.expectAt("1.25.3")
 }
 

@@ -32,9 +32,9 @@ func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 	stop := l.requestWeb()
 	l.then("two replicas without a budget leave their node", func(l lab) {
 		run := l.start("resume")
-		run.await("w1", "settle", "")
+		run.await("w1", "node-health", "") // w2 is the canary, as it has fewer pods
 		run.kill()
-		l.expect("the kubelets", l.kubelets(), "v1.33.4 v1.33.4 v1.32.3")
+		l.expect("the kubelets", l.kubelets(), "v1.33.4 v1.33.4 v1.33.4")
 		l.expect("the replicas' nodes", l.webNodes(), "w2 w2")
 	})
 	l.expectNoneLost(stop)
