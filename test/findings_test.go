@@ -36,8 +36,6 @@ func (l lab) expectFound(target string, hazards []hazard) {
 func TestPlanNamesPlantedHazards(t *testing.T) {
 	offer(t, "1.32.3", "1.33.4", "1.34.3")
 	l := up(t, "1.31.4", 1, 5)
-	// The mirror assembles each image when it is first asked for.
-	l.plan(0, "--to", "1.34.3", "--ignore", "not-checked:image-unavailable")
 	l.unchangedBy(func() {
 		if hops := l.plan(0, "--to", "1.34.3").Hops; len(hops) != 3 {
 			t.Errorf("hops: %v", hops)
