@@ -51,7 +51,8 @@ func (c *Client) distributions(ctx context.Context) ([]cluster.DistributionRecor
 	var config struct {
 		Spec struct{ DistributionVersion string }
 	}
-	record := cluster.DistributionRecord{Name: "KFD", Source: "Secret kube-system/furyctl-config"}
+	// With no version at all, the route would guess one from the Kubernetes that runs.
+	record := cluster.DistributionRecord{Name: "KFD", Version: "(unreadable)", Source: "Secret kube-system/furyctl-config"}
 	if yaml.Unmarshal(secret.Data["config"], &config) == nil {
 		record.Version = cluster.Printable(config.Spec.DistributionVersion)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -15,6 +17,8 @@ type Machine struct {
 	Name          string
 	Address, Port string // of its API server
 	Patches       []cluster.File
+	// Env is its API server's. kubehop hands the proxies in it to kubeadm, which writes them into every component but etcd.
+	Env []corev1.EnvVar
 }
 
 // MachineOf reads the node's address where kubeadm does: in an annotation of the API server's manifest.
@@ -24,6 +28,7 @@ func MachineOf(host *cluster.Host) Machine {
 	if err != nil {
 		return m
 	}
+	m.Env = pod.Spec.Containers[0].Env
 	m.Address, m.Port, err = net.SplitHostPort(pod.Annotations["kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"])
 	if err != nil {
 		flags := FlagsOf(pod)

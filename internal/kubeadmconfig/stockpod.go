@@ -26,7 +26,7 @@ func (c Config) pod(component cluster.Component, m Machine, running *corev1.Pod)
 	container := corev1.Container{
 		Name: own.Name, Image: own.Image, ImagePullPolicy: stockOf(own.ImagePullPolicy, corev1.PullIfNotPresent, ""),
 		Command:   append([]string{string(component)}, c.flags(component, m, FlagsOf(running)).Words()...),
-		Env:       slices.DeleteFunc(own.Env, func(env corev1.EnvVar) bool { return !c.keepsEnv(component, env) }),
+		Env:       slices.DeleteFunc(own.Env, func(env corev1.EnvVar) bool { return !c.keepsEnv(component, m, env) }),
 		Ports:     slices.DeleteFunc(own.Ports, func(port corev1.ContainerPort) bool { return port.Name != "probe-port" }),
 		Resources: stockResources(component, own.Resources),
 	}
@@ -43,7 +43,9 @@ func (c Config) pod(component cluster.Component, m Machine, running *corev1.Pod)
 		pod.Spec.Priority = new(int32(2000001000))
 	}
 	if running.Spec.SecurityContext != nil {
-		pod.Spec.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
+		pod.Spec.SecurityContext = &corev1.PodSecurityContext{
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		}
 	}
 	if c.FeatureGates["RootlessControlPlane"] { // kubeadm then picks users and groups on each node
 		pod.Spec.SecurityContext, pod.Spec.Containers[0].SecurityContext = running.Spec.SecurityContext, own.SecurityContext
@@ -91,11 +93,11 @@ func stockProbe(running *corev1.Probe, stock corev1.Probe) *corev1.Probe {
 }
 
 // keepsEnv reports whether a variable survives: through extraEnvs, or as a proxy that kubehop hands to kubeadm.
-func (c Config) keepsEnv(component cluster.Component, env corev1.EnvVar) bool {
+func (c Config) keepsEnv(component cluster.Component, m Machine, env corev1.EnvVar) bool {
 	if slices.Contains(c.Section(component).ExtraEnvs, Flag{Name: env.Name, Value: env.Value}) {
 		return true
 	}
-	return component != cluster.EtcdPod && strings.HasSuffix(strings.ToLower(env.Name), "_proxy")
+	return component != cluster.EtcdPod && strings.HasSuffix(strings.ToLower(env.Name), "_proxy") && slices.Contains(m.Env, env)
 }
 
 func stockResources(component cluster.Component, running corev1.ResourceRequirements) corev1.ResourceRequirements {

@@ -46,7 +46,8 @@ func failsOn(t *testing.T, program, word, message string) string {
 }
 
 func TestWhatAProbeCannotReadIsAnErrorAndNotAbsent(t *testing.T) {
-	const survey = "pki=/etc/kubernetes/pki kubelet_config=/var/lib/kubelet/config.yaml patches=/etc/kubernetes/patches etcd_data=/var/lib/etcd\n"
+	const survey = "pki=/etc/kubernetes/pki kubelet_config=/var/lib/kubelet/config.yaml\n" +
+		"patches=/etc/kubernetes/patches etcd_data=/var/lib/etcd\n"
 	inspect := "root=/var/lib/kubehop\nlock_is_live() { false; }\n" + inspectScript + inspectEtcdScript
 	host := func() map[string]string {
 		return map[string]string{

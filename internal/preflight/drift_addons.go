@@ -31,7 +31,7 @@ func addonDrift() mendable {
 				"back after each control plane's kubeadm.",
 			needs: []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy, cluster.PartAddonEdits},
 		},
-		find: findAddonDrift,
+		find: findAddonDrift, keepsLayout: true,
 	}
 }
 
@@ -41,7 +41,9 @@ type addonObject struct {
 	hop  cluster.Version
 	// patchTarget is set where that kubeadm takes patches for the object.
 	patchTarget string
-	edits       func(patches []cluster.File) (string, error)
+	// installers is set where the only edit is one that the cluster's installer makes.
+	installers bool
+	edits      func(patches []cluster.File) (string, error)
 }
 
 func findAddonDrift(in Input) []hazard {
@@ -109,12 +111,16 @@ func proxyObjects(in Input, planes controlPlanes, hop cluster.Version) []addonOb
 			endpoints = append(endpoints, net.JoinHostPort(m.machine.Address, m.machine.Port))
 		}
 	}
-	return slices.Concat([]addonObject{object},
-		unpatched("serviceaccount/kube-proxy", hop, survey.ProxyAccount, kubeadmconfig.AccountEdits),
-		unpatched("configmap/kube-proxy", hop, survey.ProxyConfigMap, func(live *corev1.ConfigMap) (string, error) {
-			return kubeadmconfig.ProxyConfigEdits(live, endpoints)
-		}),
-	)
+	configMap := unpatched("configmap/kube-proxy", hop, survey.ProxyConfigMap, func(live *corev1.ConfigMap) (string, error) {
+		return kubeadmconfig.ProxyConfigEdits(live, endpoints)
+	})
+	// Kubespray and KubeKey, which also bring their own DNS, point kube-proxy at the balancer on each node.
+	if configMap != nil && in.Facts.OwnDNS != "" {
+		rest, err := kubeadmconfig.ProxyConfigEdits(survey.ProxyConfigMap, []string{"127.0.0.1", "localhost"})
+		configMap[0].installers = err == nil && rest == ""
+	}
+	account := unpatched("serviceaccount/kube-proxy", hop, survey.ProxyAccount, kubeadmconfig.AccountEdits)
+	return slices.Concat([]addonObject{object}, account, configMap)
 }
 
 // unpatched describes an object that no kubeadm takes patches for, if the cluster has it.
@@ -150,10 +156,15 @@ func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []hazard {
 	}
 	fix := "Or save those lines as patch.yaml, pass --ignore addon-drift:" + o.name + ", and after each hop run: " +
 		command("kubectl", "-n", "kube-system", "patch", o.name, "--patch-file", "patch.yaml")
-	return []hazard{o.hazard(patch, "Pass --fix addon-drift.\n"+fix, change{
+	h := o.hazard(patch, "Pass --fix addon-drift.\n"+fix, change{
 		place:   place{kind: cluster.EditConfigMap, path: cluster.AddonEditsKey, text: in.Facts.Survey.AddonEdits},
 		summary: "save the edits to " + o.name + ", to put them back after kubeadm", apply: edit.SaveIn,
-	})}
+	})
+	if o.installers {
+		h.Severity, h.Detail, h.Fix = cluster.Info, "", "Nothing."
+		h.Message = "kube-proxy uses the installer's local balancer; kubehop points it there again after kubeadm"
+	}
+	return []hazard{h}
 }
 
 func (o addonObject) hazard(patch, fix string, keep change) hazard {

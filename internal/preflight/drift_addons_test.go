@@ -50,7 +50,8 @@ func (f addonFiles) on(t *testing.T, path string) Input {
 	s := in.Facts.Survey
 	s.CoreDNS, s.KubeProxy = decoded[appsv1.Deployment](t, f["deployment/coredns"]), decoded[appsv1.DaemonSet](t, f["daemonset/kube-proxy"])
 	s.DNSService = decoded[corev1.Service](t, f["service/kube-dns"])
-	s.DNSConfigMap, s.ProxyConfigMap = decoded[corev1.ConfigMap](t, f["configmap/coredns"]), decoded[corev1.ConfigMap](t, f["configmap/kube-proxy"])
+	s.DNSConfigMap = decoded[corev1.ConfigMap](t, f["configmap/coredns"])
+	s.ProxyConfigMap = decoded[corev1.ConfigMap](t, f["configmap/kube-proxy"])
 	s.DNSAccount = decoded[corev1.ServiceAccount](t, f["serviceaccount/coredns"])
 	s.ProxyAccount = decoded[corev1.ServiceAccount](t, f["serviceaccount/kube-proxy"])
 	defaults, _ := route.Defaults(in.Facts.Config.Version)
@@ -68,7 +69,8 @@ func (f addonFiles) asOlder(t *testing.T) addonFiles {
 		{"deployment/coredns", "role.kubernetes.io/control-plane", "role.kubernetes.io/master"},
 		{"service/kube-dns", "name: CoreDNS", "name: KubeDNS"},
 		{"daemonset/kube-proxy", "      tolerations:\n", "      tolerations:\n      - {key: CriticalAddonsOnly, operator: Exists}\n"},
-		{"configmap/coredns", "cache 30 {\n           disable success cluster.local\n           disable denial cluster.local\n        }", "cache 30"},
+		{"configmap/coredns", "cache 30 {\n           disable success cluster.local\n           disable denial cluster.local\n        }",
+			"cache 30"},
 	} {
 		f[edit[0]] = replaced(t, f[edit[0]], edit[1], edit[2])
 	}
@@ -160,7 +162,8 @@ func applied(t *testing.T, object, text, patch string) string {
 func editedProxy(t *testing.T) Input {
 	t.Helper()
 	files := addonsOf(t, "v1.32.3")
-	files["daemonset/kube-proxy"] = replaced(t, files["daemonset/kube-proxy"], "        env:\n", "        env:\n        - {name: VAULT, value: hunter2}\n")
+	files["daemonset/kube-proxy"] = replaced(t, files["daemonset/kube-proxy"],
+		"        env:\n", "        env:\n        - {name: VAULT, value: hunter2}\n")
 	return files.on(t, "1.32.3 1.33.4")
 }
 
@@ -191,6 +194,19 @@ func TestSavedEditsArePutBackAfterEachKubeadmAlsoOnResume(t *testing.T) {
 	carryOut(t, in, repairs...)
 	in.Facts.Survey.KubeProxy = addonsOf(t, "v1.32.3").on(t, "1.32.3").Facts.Survey.KubeProxy // as kubeadm leaves it
 	holds(t, order(Repairs(in, in.Route[0])), want)
+}
+
+func TestAnInstallersLocalBalancerIsKeptAndDoesNotBlock(t *testing.T) {
+	in := editedProxy(t)
+	data := in.Facts.Survey.ProxyConfigMap.Data
+	data["kubeconfig.conf"] = replaced(t, data["kubeconfig.conf"], "api.lab", "127.0.0.1")
+	in.Facts.CoreDNS, in.Facts.OwnDNS = nil, "the Deployment coredns has no Service kube-dns"
+	if found := blockersOf(in); len(found) != 1 || !slices.Equal(found[0].Objects, []string{"daemonset/kube-proxy"}) {
+		t.Errorf("only the hand edit should block: %+v", found)
+	}
+	saved := Repairs(in, in.Route[0])[0].After
+	holds(t, saved, "https://127.0.0.1:6443")
+	lacks(t, saved, "VAULT")
 }
 
 func TestAnAddonThatKubeadmIsDoneWithLosesNothing(t *testing.T) {

@@ -124,3 +124,27 @@ func TestAnImageFromAnotherRepositoryBlocks(t *testing.T) {
 	mended(t, in, "image-drift")
 	holds(t, in.Facts.Config.Text, "\nimageRepository: r.example/k8s\n")
 }
+
+func TestAProxyThatTheAPIServerLacksBlocksUntilItIsKept(t *testing.T) {
+	in := onPath("1.33.4 1.34.3")
+	editManifests(t, in, cluster.ControllerManager, "    image: ",
+		"    env:\n    - {name: HTTPS_PROXY, value: 'http://p:3128'}\n    image: ")
+	blocks(t, in, "manifest-drift", "HTTPS_PROXY")
+	mended(t, in, "manifest-drift")
+}
+
+func TestAnotherProgramInAManifestBlocks(t *testing.T) {
+	in := onPath("1.33.4 1.34.3")
+	editManifests(t, in, cluster.Scheduler, "    - kube-scheduler\n", "    - /go-runner\n    - kube-scheduler\n")
+	blocks(t, in, "manifest-drift", "/go-runner", "Nothing can keep")
+}
+
+func TestASocketThatKubeadmWouldChangeBackBlocks(t *testing.T) {
+	in := onPath("1.34.3 1.35.9")
+	delete(nodeNamed(in, "w1").Annotations, criSocketAnnotation)
+	survey := surveyOf(in, "w1")
+	survey.InstanceConfig.Text = "containerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock\n"
+	silent(t, in, "cri-socket")
+	survey.KubeletConfig.Text = replaced(t, survey.KubeletConfig.Text, "containerd/containerd.sock", "crio/crio.sock")
+	blocks(t, in, "cri-socket", "crio.sock", cluster.InstanceConfigFile)
+}

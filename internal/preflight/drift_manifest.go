@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
@@ -22,6 +24,7 @@ func manifestDrift() mendable {
 			found := unmendable(unchecked)
 			for _, m := range planes.manifests {
 				edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m))
+				edits = append(edits, editedProgram(m)...)
 				if rest, err := m.Rest(); err != nil {
 					found = append(found, hazard{Finding: notChecked(string(m.component)+": "+err.Error(), m.node.Name)})
 				} else if rest != "" {
@@ -173,6 +176,21 @@ func (p controlPlanes) sharedVolume(component cluster.Component, volume kubeadmc
 		return slices.ContainsFunc(running, volume.Same) && !slices.ContainsFunc(running, clashes) &&
 			!slices.ContainsFunc(kubeadmconfig.VolumesOf(other.Next), patched)
 	})
+}
+
+// editedProgram finds a wrapper, or another program in the component's place.
+func editedProgram(m planeManifest) []handEdit {
+	program := func(pod *corev1.Pod) []string {
+		words := cluster.Manifest{Pod: *pod}.Args()
+		return words[:min(1, len(words))]
+	}
+	if slices.Equal(program(m.Running), program(m.Next)) {
+		return nil
+	}
+	return []handEdit{{
+		name: "command", lost: program(m.Running), gained: program(m.Next),
+		advice: "Nothing can keep another program by itself. Write a JSON patch for the command into " + patchesDirOf(m.node) + ".",
+	}}
 }
 
 func editedRest(m planeManifest, patch string) handEdit {

@@ -29,7 +29,9 @@ func TestWhatKubeadmWroteIsNoDrift(t *testing.T) {
 			addFlag(t, in, cluster.ControllerManager, "--node-cidr-mask-size=24")
 		}
 		addFlag(t, in, cluster.EtcdPod, "--initial-cluster-state=existing", "cp2", "cp3")
-		editManifests(t, in, cluster.Scheduler, "    image: ", "    env:\n    - {name: HTTPS_PROXY, value: 'http://p:3128'}\n    image: ")
+		for _, component := range cluster.VersionedComponents() {
+			editManifests(t, in, component, "    image: ", "    env:\n    - {name: HTTPS_PROXY, value: 'http://p:3128'}\n    image: ")
+		}
 		surveyOf(in, "w1").KubeletConfig.Text += "resolvConf: /run/systemd/resolve/resolv.conf\n"
 		noDrift(t, in)
 

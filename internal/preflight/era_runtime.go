@@ -101,7 +101,14 @@ func criSocket() check {
 			node, endpoint := kubelet.node, kubelet.runtimeEndpoint()
 			noted, annotated := node.Annotations[criSocketAnnotation]
 			finding := cluster.Finding{Hop: in.Route[0].Kubernetes}
-			switch {
+			instance, err := kubeadmconfig.ParseKubelet(node.Host.Survey.InstanceConfig.Text, nil)
+			switch own := instance.Text("containerRuntimeEndpoint"); {
+			case err != nil:
+				return []hazard{{Finding: notChecked(cluster.InstanceConfigFile + ": " + err.Error())}}
+			case own != "" && endpoint != "" && socketPath(own) != socketPath(endpoint):
+				finding.Message = "kubeadm would give the kubelet a socket that it does not use now"
+				finding.Fix = "Set containerRuntimeEndpoint: " + endpoint + " with: " + command("sudoedit", cluster.InstanceConfigFile)
+				return []hazard{{Finding: finding}}
 			case !annotated && node.Host.Survey.InstanceConfig.Path == "":
 				finding.Message = "The Node has no annotation that tells kubeadm its runtime's socket"
 			case annotated && endpoint != "" && socketPath(noted) != socketPath(endpoint):

@@ -36,7 +36,8 @@ func configMapHidden() check {
 				if tool := in.Facts.Reconciled[name]; tool != "" {
 					finding.Severity = cluster.Blocker
 					finding.Message = tool + " would create the ConfigMap again while it is hidden, and kubeadm would then install its own " + name
-					finding.Fix = "Suspend its reconciliation until the control planes are at 1.32 or the run has ended, then pass --ignore configmap-hidden."
+					finding.Fix = "Suspend its reconciliation until the control planes are at 1.32 or the run has ended, " +
+						"then pass --ignore configmap-hidden."
 				}
 				found = append(found, finding)
 			}

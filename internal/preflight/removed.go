@@ -94,7 +94,7 @@ func sitesOn(node *cluster.Node) (sites []site) {
 
 func removedSettings(kind retired.Kind, c check) mendable {
 	c.severity = cluster.Blocker
-	return mendable{c, func(in Input) []hazard {
+	return mendable{check: c, find: func(in Input) []hazard {
 		sites, unchecked := sitesOf(in)
 		found := unmendable(unchecked)
 		for _, s := range sites {

@@ -14,6 +14,8 @@ import (
 type mendable struct {
 	check
 	find func(in Input) []hazard
+	// keepsLayout marks a check whose findings of severity Info are an installer's layout, which is kept without --fix.
+	keepsLayout bool
 }
 
 // hazard is a finding with the changes that end it, if there are any.
@@ -175,11 +177,15 @@ func Repairs(in Input, hop cluster.Hop) []cluster.Repair {
 
 // due returns the changes that --fix asks for by the hop. What --ignore ID:OBJECT singles out is left alone.
 func (m mendable) due(in Input, hop cluster.Hop) (changes []change) {
-	if !slices.Contains(in.Options.Fix, m.id) {
+	asked := slices.Contains(in.Options.Fix, m.id)
+	if !asked && !m.keepsLayout {
 		return nil
 	}
 	spared := func(name string) bool { return in.Options.SinglesOut(m.id, name) }
 	for _, h := range m.hazards(in) {
+		if !asked && h.Severity != cluster.Info {
+			continue
+		}
 		if hop.Kubernetes.Less(h.Hop) || len(h.Nodes) == 1 && spared(h.Nodes[0]) || len(h.Objects) == 1 && spared(h.Objects[0]) {
 			continue
 		}
