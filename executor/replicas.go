@@ -86,7 +86,9 @@ type workloadInHop struct {
 }
 
 type sighting struct {
-	broken, wanted int
+	broken int
+	// guess is the most pods seen, where the controller does not say how many it wants.
+	guess int
 	// readyAt holds, by UID, when each ready pod was first seen so.
 	readyAt map[string]time.Time
 }
@@ -109,14 +111,18 @@ func (r *run) replicasOf(ctx context.Context, step cluster.Step, workload cluste
 	defer all.mu.Unlock()
 	w, key, now := &replicas{Replicas: live, routed: map[string]bool{}}, workloadInHop{workload, step.Version}, r.config.Clock.Now()
 	last, seen := all.of[key]
-	if w.Guessed && last.wanted > 1 {
-		w.Wanted = max(w.Wanted, last.wanted) // an operator may be slow to replace a pod
+	// An operator may be slow to replace a pod. With no pod left, the workload has been deleted.
+	if w.Guessed && last.guess > 1 && len(w.Pods) > 0 {
+		w.Wanted = max(w.Wanted, last.guess)
 	}
 	if !seen && w.Missing() > 0 {
 		last.broken = max(w.brokenBeforeHop(), r.brokenAtFirstSight(step, workload, w.Missing()))
 	}
 	// A replica that recovers is expected to stay, so the number only falls.
-	next := sighting{broken: min(last.broken, w.Missing()), wanted: w.Wanted, readyAt: map[string]time.Time{}}
+	next := sighting{broken: min(last.broken, w.Missing()), readyAt: map[string]time.Time{}}
+	if w.Guessed {
+		next.guess = w.Wanted
+	}
 	w.broken = max(next.broken, w.brokenBeforeHop())
 	w.stuck = w.fitNowhere()
 	for _, pod := range w.Pods {

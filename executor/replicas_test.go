@@ -100,8 +100,13 @@ func TestAFreshStateDirectoryStillWaitsForASuccessor(t *testing.T) {
 			_, err := w.upgrade("1.33", process{})
 			w.ends(err, cluster.Failed, "shop/web")
 			_, err = w.upgrade("1.33", process{stateDir: t.TempDir()})
-			w.ends(err, cluster.Failed, "--ignore drain-replicas:shop/web", "left cordoned: none")
+			w.ends(err, cluster.Failed, "shop/web", "left cordoned: none")
 			w.keptReady("web", replicas-1)
+
+			// Going on without the missing replica is no consent to the loss of the last.
+			_, err = w.upgrade("1.33", process{stateDir: t.TempDir(), options: ignoring("not-ready:shop/web")})
+			w.ends(err, cluster.Failed, "--ignore drain-replicas:shop/web")
+			w.keptReady("web", 1)
 		})
 	}
 }
@@ -243,4 +248,53 @@ func TestNodesThatASelectorChoosesAreNotAllDrainedTogether(t *testing.T) {
 		w.succeeds(w.upgrade("1.33", process{options: inWaves(4)}))
 		w.isAt("1.33.4")
 	})
+}
+
+func TestAFreshStateDirectoryDoesNotCarryAMissingSuccessorIntoTheNextHop(t *testing.T) {
+	inWorld(t, 1, 3, func(w *world) {
+		// The other nodes are drained before the workload comes, so it loses one replica, on the last node.
+		_, err := w.upgrade("1.34", process{on: func(_ *Session, event cluster.Event) {
+			if event.Type == cluster.StepStarted && event.Step == cluster.StepUpgradeNode && event.Node == "worker3" {
+				w.AddWorkload(sim.Workload{Name: "web", Replicas: 3, StartSeconds: 1e6, On: []string{"worker1", "worker2", "worker3"}})
+			}
+		}})
+		w.ends(err, cluster.Failed, "worker3", "shop/web")
+		_, err = w.upgrade("1.34", process{stateDir: t.TempDir()})
+		w.ends(err, cluster.Failed, "not-ready:shop/web")
+		w.keptReady("web", 2)
+	})
+}
+
+func TestAWorkloadThatIsDeletedIsNotWaitedFor(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.AddWorkload(sim.Workload{Name: "web", Replicas: 2, StartSeconds: 1e6})
+		w.succeeds(w.upgrade("1.33", process{on: func(_ *Session, event cluster.Event) {
+			if event.Type == cluster.StepDone && event.Step == cluster.StepDrain && event.Node == "worker1" {
+				w.DeleteWorkload("web")
+			}
+		}}))
+	})
+}
+
+func TestACrashAtAnyEvictionNeverLetsTwoReplicasGo(t *testing.T) {
+	for death, killed := 1, true; killed; death++ {
+		inWorld(t, 1, 4, func(w *world) {
+			w.AddWorkload(sim.Workload{Name: "web", Replicas: 3, StartSeconds: 200, On: []string{"worker3", "worker3", "worker4"}})
+			w.AddWorkload(sim.Workload{Kind: "StatefulSet", Name: "db", Replicas: 4, StartSeconds: 15, Apart: true})
+			evictions := 0
+			killed, _ = w.killedAt("1.33", process{options: inWaves(3)}, func(op sim.Op) error {
+				if op.Name == "Evict" && op.After {
+					if evictions++; evictions == death {
+						return errDead
+					}
+				}
+				return nil
+			})
+			time.Sleep(100 * time.Second) // until the lock has expired
+			w.succeeds(w.upgrade("1.33", process{options: inWaves(3), stateDir: w.TempDir()}))
+			w.isAt("1.33.4")
+			w.keptReady("web", 2)
+			w.keptReady("db", 3)
+		})
+	}
 }

@@ -42,7 +42,12 @@ func (r *run) recordBaseline(ctx context.Context, step cluster.Step, on nodePods
 
 // settle waits until each workload that lost a pod has as many ready replicas as before.
 func (r *run) settle(ctx context.Context, step cluster.Step) error {
-	before, _ := r.journal.Baseline(step.Node)
+	before, journaled := r.journal.Baseline(step.Node)
+	if !journaled {
+		if err := r.patiently(ctx, step, reconnectLimit, func() (err error) { before.Workloads, err = r.unsettled(ctx, step); return err }); err != nil {
+			return err
+		}
+	}
 	waiting := before.Workloads
 	err := r.watch(ctx, step, "", idleTick, workloadLimit, func() (pending string, err error) {
 		var still []journal.Evicted
@@ -66,6 +71,24 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 		return r.awaitRebuild(ctx, step)
 	}
 	return err
+}
+
+// unsettled stands in for the journal of a drain that was made from another state directory. It returns the replicated
+// workloads that may still lack a successor, which the next hop would otherwise take for broken from the start.
+func (r *run) unsettled(ctx context.Context, step cluster.Step) (workloads []journal.Evicted, err error) {
+	if slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.OurCordon && node.Name != step.Node }) {
+		return nil, nil // a successor may be waiting for that node, whose turn has yet to come
+	}
+	for _, owner := range r.facts.Survey.UnreadyWorkloads() {
+		workload, err := r.replicasOf(ctx, step, owner)
+		if err != nil {
+			return nil, err
+		}
+		if workload.Wanted > 1 {
+			workloads = append(workloads, journal.Evicted{Workload: owner, Missing: workload.broken})
+		}
+	}
+	return workloads, nil
 }
 
 func keepsLonghornData(workload cluster.Workload) bool { return workload.Kind == "InstanceManager" }

@@ -60,6 +60,23 @@ func IsReplica(pod *corev1.Pod) bool {
 	return owner != nil && (owner.Kind == "Job" || policy != corev1.RestartPolicyNever && policy != corev1.RestartPolicyOnFailure)
 }
 
+// PodReady reports whether a pod serves, and is not being deleted.
+func PodReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// UnreadyWorkloads returns the workloads that drains move and that have a replica which is not ready.
+func (s *Survey) UnreadyWorkloads() (workloads []Workload) {
+	for i := range s.Pods {
+		if pod := &s.Pods[i]; IsReplica(pod) && !StaysOnNode(pod) && !PodReady(pod) && !slices.Contains(workloads, WorkloadOf(pod)) {
+			workloads = append(workloads, WorkloadOf(pod))
+		}
+	}
+	return workloads
+}
+
 // KeepsPodsUp is false for a budget that would let all its pods go at once. Drains treat that as no budget.
 func KeepsPodsUp(budget *policyv1.PodDisruptionBudget) bool { return budget.Status.DesiredHealthy > 0 }
 

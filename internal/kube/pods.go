@@ -42,7 +42,7 @@ func (c *Client) podsOn(ctx context.Context, node string, wanted func(*corev1.Po
 func readPod(pod *corev1.Pod) cluster.Pod {
 	return cluster.Pod{
 		Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID), Owner: cluster.WorkloadOf(pod), Lineage: cluster.LineageOf(pod),
-		Ready: ready(pod), Terminating: pod.DeletionTimestamp != nil, Finished: finished(pod),
+		Ready: cluster.PodReady(pod), Terminating: pod.DeletionTimestamp != nil, Finished: finished(pod),
 		Replica:   cluster.IsReplica(pod) && !finished(pod),
 		EmptyDir:  slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
 		Unmanaged: metav1.GetControllerOfNoCopy(pod) == nil,
@@ -53,11 +53,7 @@ func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-func ready(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
+func ready(pod *corev1.Pod) bool { return cluster.PodReady(pod) }
 
 // Evict asks the eviction API. It names the pod's UID, as a StatefulSet's pod may have been replaced under the same name.
 func (c *Client) Evict(ctx context.Context, pod cluster.Pod) error {

@@ -150,13 +150,13 @@ func (c *Client) describeReplicas(ctx context.Context, namespace string, pods []
 		}
 	}
 	var hopBegan time.Time
-	if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return !ready(&pod) && pod.DeletionTimestamp == nil }) {
+	if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return !cluster.PodReady(&pod) && pod.DeletionTimestamp == nil }) {
 		if hopBegan, err = c.hopBegan(ctx); err != nil {
 			return nil, err
 		}
 	}
 	for _, pod := range pods {
-		replica := cluster.Replica{UID: string(pod.UID), Ready: ready(&pod), Terminating: pod.DeletionTimestamp != nil}
+		replica := cluster.Replica{UID: string(pod.UID), Ready: cluster.PodReady(&pod), Terminating: pod.DeletionTimestamp != nil}
 		replica.BeforeHop = !replica.Ready && !replica.Terminating && pod.CreationTimestamp.Time.Before(hopBegan)
 		replica.Budgeted = slices.ContainsFunc(budgets, func(budget policyv1.PodDisruptionBudget) bool {
 			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector) // Kubernetes passes over one that is invalid

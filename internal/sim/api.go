@@ -179,6 +179,7 @@ func (a api) AwaitChange(ctx context.Context, _ string, _ time.Time, _ time.Dura
 
 func (a api) Replicas(ctx context.Context, owner cluster.Workload) (replicas cluster.Replicas, err error) {
 	err = a.onAPI(ctx, Op{Name: "Replicas"}, func() error {
+		replicas.Guessed = true // a controller that has gone says nothing
 		if w := a.cluster.byOwner[owner]; w != nil {
 			replicas = a.cluster.replicasOf(w)
 		}

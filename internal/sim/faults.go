@@ -52,6 +52,19 @@ func (c *Cluster) Deploy(name string, replicas, minAvailable int, startSeconds f
 // AddWorkload adds a workload of any kind.
 func (c *Cluster) AddWorkload(w Workload) { c.at(func() { c.deploy(w) }) }
 
+// DeleteWorkload removes a workload with its pods.
+func (c *Cluster) DeleteWorkload(name string) {
+	c.at(func() {
+		i := slices.IndexFunc(c.workloads, func(w *workload) bool { return w.Name == name })
+		its := func(p *pod) bool { return p.owner.Name == name }
+		delete(c.byOwner, c.workloads[i].id())
+		c.workloads, c.unplaced = slices.Delete(c.workloads, i, i+1), slices.DeleteFunc(c.unplaced, its)
+		for _, n := range c.nodes {
+			n.pods = slices.DeleteFunc(n.pods, its)
+		}
+	})
+}
+
 // Cordon is an operator's own cordon.
 func (c *Cluster) Cordon(name string) { c.at(func() { c.byName[name].cordoned = true }) }
 
