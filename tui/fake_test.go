@@ -49,7 +49,7 @@ func hopBetween(from, to cluster.Release, endOfLife string) cluster.Hop {
 
 func newFakeSession(workers int) *fakeSession {
 	running := cluster.VersionOf("1.32.3")
-	facts := &cluster.Facts{}
+	facts := &cluster.Facts{Survey: &cluster.Survey{}}
 	facts.Config = cluster.KubeadmConfig{ClusterName: "shop", Endpoint: "api.example.com:6443", Version: running}
 	for i := range 3 + workers {
 		node := &cluster.Node{Name: fmt.Sprintf("worker%d", i-2), Kubelet: running, Ready: true}

@@ -13,7 +13,8 @@ import (
 // A journal is JSON lines: a header, then each record in an envelope with its checksum.
 const (
 	formatName    = "kubehop-journal"
-	formatVersion = 1
+	// Version 2 only adds to version 1: consents, backups' keys and abandoned rollbacks, which an older reader would pass over.
+	formatVersion = 2
 )
 
 // Each record is synced before the next is written, so a power cut can leave zeros in place of one at most. From this
@@ -33,8 +34,10 @@ type envelope struct {
 	Record json.RawMessage `json:"record"`
 }
 
-func encodeHeader() []byte {
-	return fmt.Appendf(nil, "{\"format\":%q,\"version\":%d}\n", formatName, formatVersion)
+func encodeHeader() []byte { return headerOf(formatVersion) }
+
+func headerOf(version int) []byte {
+	return fmt.Appendf(nil, "{\"format\":%q,\"version\":%d}\n", formatName, version)
 }
 
 func encode(record Record) ([]byte, error) {
@@ -82,7 +85,8 @@ func decode(path string, data []byte) (records []Record, whole []byte, err error
 }
 
 func tornHeader(line []byte) bool {
-	return bytes.HasPrefix(encodeHeader(), bytes.TrimRight(line, "\x00"))
+	written := bytes.TrimRight(line, "\x00")
+	return bytes.HasPrefix(encodeHeader(), written) || bytes.HasPrefix(headerOf(1), written)
 }
 
 func damaged(path string, line int) error {

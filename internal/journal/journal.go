@@ -4,6 +4,7 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -89,6 +90,9 @@ func (j *Journal) reopen() (err error) {
 	if err := os.MkdirAll(filepath.Dir(j.path), 0o700); err != nil {
 		return err
 	}
+	if err := j.migrate(); err != nil {
+		return err
+	}
 	if j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err
 	}
@@ -104,6 +108,22 @@ func (j *Journal) reopen() (err error) {
 		return err
 	}
 	return durable.SyncDirs(filepath.Dir(j.path), 3)
+}
+
+// migrate gives a journal of version 1 today's header before it is appended to. The two differ in one byte.
+func (j *Journal) migrate() error {
+	if !bytes.HasPrefix(j.text, headerOf(1)) {
+		return nil
+	}
+	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(encodeHeader())
+	if err = errors.Join(err, file.Close()); err == nil {
+		copy(j.text, encodeHeader())
+	}
+	return err
 }
 
 func (j *Journal) closeFile() {
