@@ -80,6 +80,7 @@ func (f addonFiles) asOlder(t *testing.T) addonFiles {
 }
 
 func TestStockAddonsAreNoDrift(t *testing.T) {
+	noDrift(t, addonsOf(t, "served").on(t, "1.33.4 1.34.3"))
 	noDrift(t, addonsOf(t, "v1.34.3").on(t, "1.34.3 1.35.9"))
 	noDrift(t, addonsOf(t, "v1.32.3").asOlder(t).on(t, "1.24.3 1.25.3"))
 
