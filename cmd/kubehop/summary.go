@@ -19,6 +19,10 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	if summary == nil || summary.ID == "" {
 		return err
 	}
+	if summary.Abandoned {
+		writeAbandoned(w, summary)
+		return err
+	}
 	if summedUp := !summary.Before.Kubernetes.IsZero(); summedUp && len(summary.Done)+len(summary.Backups) > 0 {
 		writeSummary(w, summary)
 	} else if err == nil {
@@ -29,7 +33,7 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	}
 	if summary.Rollback != nil { // a resume would go on with the upgrade, if this one ended before all was at hand
 		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory,
-			"backup", "backup-identity", "backup-recipient", "config", "bundle", "ignore", "fix",
+			"abandon", "backup", "backup-identity", "backup-recipient", "config", "bundle", "ignore", "fix",
 			"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "accept-data-loss"))
 	}
 	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
