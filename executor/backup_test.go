@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -95,6 +96,40 @@ func TestRetriesDoNotLetAHopBeginOnAnOldBackup(t *testing.T) {
 		}
 		if last := summary.Backups[len(summary.Backups)-1]; last.MidHop || began.Sub(last.Taken) > journal.LongPause {
 			w.Errorf("the hop began on a backup that was %s old", began.Sub(last.Taken))
+		}
+	})
+}
+
+func TestAnEncryptedBackupIsRestoredWithItsKeyAndLeavesNothingInClear(t *testing.T) {
+	key, err := age.GenerateX25519Identity()
+	keyFile, temporary := filepath.Join(t.TempDir(), "key.txt"), t.TempDir()
+	if err := errors.Join(err, os.WriteFile(keyFile, []byte(key.String()), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", t.TempDir())
+	inWorld(t, 1, 1, func(w *world) {
+		w.Setenv("TMPDIR", temporary)
+		options := cluster.Options{BackupRecipients: []string{key.Recipient().String()}, Identities: []string{keyFile + ".moved"}}
+		if _, err := w.upgrade("1.33", process{options: options}); err != nil {
+			w.Fatal(err)
+		}
+		if _, err := w.rollBack(process{}, ""); !strings.Contains(fmt.Sprint(err), "--backup-identity") {
+			w.Fatal(err)
+		}
+		wantNothingInClear := func(*Session, cluster.Event) {
+			files, _ := filepath.Glob(filepath.Join(w.stateDir, "clusters", "*", "backups", "*.db"))
+			more, _ := filepath.Glob(filepath.Join(w.stateDir, "clusters", "*", "backups", "*", "*.db"))
+			if len(files)+len(more) > 0 {
+				w.Errorf("in clear: %v %v", files, more)
+			}
+		}
+		preview, err := w.rollBack(process{options: cluster.Options{Identities: []string{keyFile}}, on: wantNothingInClear}, "")
+		if err != nil || !preview.Restores {
+			w.Fatal(err)
+		}
+		all, err := backup.List(filepath.Dir(preview.Backup.Dir))
+		if left, _ := os.ReadDir(temporary); err != nil || len(left) > 0 || len(all) != 2 || !all[1].BeforeRollback || !all[1].Encrypted() {
+			w.Errorf("%d backups, and %v is left: %v", len(all), left, err)
 		}
 	})
 }

@@ -52,7 +52,7 @@ func (w *wizard) askRecipients(present cluster.Options, done func(added []string
 	}
 	question := "Public key to add, or a file of public keys"
 	if len(present.BackupRecipients) > 0 {
-		question += " (none removes the added keys)"
+		question += ". Leave it empty to remove the added keys."
 	}
 	var prompt *dialog
 	prompt = w.newPrompt(body, question, "", func(text string) {

@@ -71,6 +71,9 @@ func (o Options) With(other Options) Options {
 	if other.File == "" && other.Mirrors == (Mirrors{}) {
 		other.Settings = o.Settings
 	}
+	if len(other.Identities) == 0 { // they are replaced, not added to, as a key that was named earlier may be gone
+		other.Identities = o.Identities
+	}
 	if !other.Partial() {
 		other.ControlPlaneOnly, other.Nodes = o.ControlPlaneOnly, o.Nodes
 	}
@@ -91,7 +94,7 @@ func (o Options) With(other Options) Options {
 		UpgradeEtcd:         cmp.Or(other.UpgradeEtcd, o.UpgradeEtcd),
 		Bundle:              cmp.Or(other.Bundle, o.Bundle),
 		BackupRecipients:    union(o.BackupRecipients, other.BackupRecipients),
-		Identities:          union(o.Identities, other.Identities),
+		Identities:          other.Identities,
 		Settings:            other.Settings,
 	}
 }
