@@ -88,8 +88,8 @@ func encrypted(t *testing.T, recipients ...string) Request {
 	return request
 }
 
-// filesIn returns the contents of every file below the directories, by path.
-func filesIn(dirs ...string) map[string]string {
+// textsBelow returns the contents of every file below the directories, by path.
+func textsBelow(dirs ...string) map[string]string {
 	files := map[string]string{}
 	for _, dir := range dirs {
 		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
@@ -123,7 +123,7 @@ func TestAnEncryptedBackupIsNeverOnDiskInClearUnderAnyName(t *testing.T) {
 	var snapshot string
 	look := func(text string) {
 		snapshot = text
-		for path, text := range filesIn(request.Dir, temporary) {
+		for path, text := range textsBelow(request.Dir, temporary) {
 			if strings.Contains(text, snapshot) || strings.Contains(text, "hunter2") || strings.Contains(text, "kind: Pod") {
 				t.Errorf("%s is in clear", path)
 			}
@@ -132,7 +132,7 @@ func TestAnEncryptedBackupIsNeverOnDiskInClearUnderAnyName(t *testing.T) {
 	request.Etcd = watchedEtcd{request.Etcd, look}
 	saved := take(t, request)
 	look(snapshot)
-	if err := Verify(saved); err != nil || saved.Version != 2 || len(filesIn(temporary)) > 0 {
+	if err := Verify(saved); err != nil || saved.Version != 2 || len(textsBelow(temporary)) > 0 {
 		t.Errorf("version %d: %v", saved.Version, err)
 	}
 }
@@ -163,10 +163,10 @@ func TestDecryptGivesTheFilesOfABackupInClear(t *testing.T) {
 	if same, _, err := Decrypt(t.Context(), inClear, nil, nil); same != inClear || err != nil {
 		t.Errorf("a backup in clear came back as %+v: %v", same, err)
 	}
-	if _, left := filesIn(temporary)[leftover]; left || Verify(plain) != nil {
-		t.Errorf("want only the copy that is in use, got %v", filesIn(temporary))
+	if _, left := textsBelow(temporary)[leftover]; left || Verify(plain) != nil {
+		t.Errorf("want only the copy that is in use, got %v", textsBelow(temporary))
 	}
-	if remove(); len(filesIn(temporary)) > 0 {
+	if remove(); len(textsBelow(temporary)) > 0 {
 		t.Error("the copy is left")
 	}
 }
@@ -215,7 +215,7 @@ func TestAMissingOrWrongKeyIsRefused(t *testing.T) {
 	saved := take(t, encrypted(t, public))
 	for _, identities := range [][]string{nil, {other}} {
 		_, _, err := Decrypt(t.Context(), saved, identities, nil)
-		if cluster.OutcomeOf(err) != cluster.Refused || !strings.Contains(err.Error(), public) || len(filesIn(temporary)) > 0 {
+		if cluster.OutcomeOf(err) != cluster.Refused || !strings.Contains(err.Error(), public) || len(textsBelow(temporary)) > 0 {
 			t.Errorf("with %v: %v", identities, err)
 		}
 	}
@@ -234,7 +234,7 @@ func TestTheKeyFindsDamageThatChecksumsCannot(t *testing.T) {
 	if err != nil || VerifyContents(saved, keys) != nil {
 		t.Fatal(err, VerifyContents(saved, keys))
 	}
-	text := []byte(filesIn(saved.Dir)[filepath.Join(saved.Dir, saved.Nodes[1].Archive.Name)])
+	text := []byte(textsBelow(saved.Dir)[filepath.Join(saved.Dir, saved.Nodes[1].Archive.Name)])
 	text[len(text)-1]++
 	saved.Nodes[1].Archive, err = createFile(saved.Dir, "spoiled.age", false, copyOf(bytes.NewReader(text)))
 	if err != nil || Verify(saved) != nil {
@@ -243,8 +243,8 @@ func TestTheKeyFindsDamageThatChecksumsCannot(t *testing.T) {
 	if err := VerifyContents(saved, keys); !strings.Contains(fmt.Sprint(err), "damaged: spoiled.age") {
 		t.Error(err)
 	}
-	if _, _, err := Decrypt(t.Context(), saved, []string{private}, nil); err == nil || len(filesIn(temporary)) > 0 {
-		t.Errorf("%v, and %d files are left", err, len(filesIn(temporary)))
+	if _, _, err := Decrypt(t.Context(), saved, []string{private}, nil); err == nil || len(textsBelow(temporary)) > 0 {
+		t.Errorf("%v, and %d files are left", err, len(textsBelow(temporary)))
 	}
 }
 
@@ -286,7 +286,7 @@ func TestABadSnapshotIsNotEncrypted(t *testing.T) {
 	public, _ := ageKey(t)
 	request := encrypted(t, public)
 	request.Etcd = shortSnapshot{request.Etcd}
-	if _, err := Take(t.Context(), request); !strings.Contains(fmt.Sprint(err), "its own checksum") || len(filesIn(request.Dir)) > 0 {
+	if _, err := Take(t.Context(), request); !strings.Contains(fmt.Sprint(err), "its own checksum") || len(textsBelow(request.Dir)) > 0 {
 		t.Error(err)
 	}
 }
@@ -348,7 +348,7 @@ func TestABackupInClearOfEncryptedSecretsNeedsConsent(t *testing.T) {
 		request.Hosts = encryptingHosts{request.Hosts, config}
 		request.Options.Ignore = []string{cluster.FindingUnencryptedBackup + ":cp2"}
 		_, err := Take(t.Context(), request)
-		if !errors.Is(err, ErrNeedsEncryption) || !strings.Contains(err.Error(), says) || len(filesIn(request.Dir)) > 0 {
+		if !errors.Is(err, ErrNeedsEncryption) || !strings.Contains(err.Error(), says) || len(textsBelow(request.Dir)) > 0 {
 			t.Errorf("%q: %v", config, err)
 		}
 		for _, request.Options = range []cluster.Options{
@@ -404,7 +404,7 @@ func TestThePageOfAnEncryptedBackupDecryptsToTheMachines(t *testing.T) {
 	}
 	public, _ := ageKey(t)
 	saved := take(t, encrypted(t, public))
-	page := filesIn(saved.Dir)[filepath.Join(saved.Dir, byHandName)]
+	page := textsBelow(saved.Dir)[filepath.Join(saved.Dir, byHandName)]
 	_, block, _ := strings.Cut(page, "```sh\n")
 	block, rest, _ := strings.Cut(block, "```")
 	const standIns = `key=mine; age() { test -f "$4" && echo "$3 opens $4"; }; ssh() { echo "$(cat) to $1: $2"; }`
