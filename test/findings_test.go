@@ -134,13 +134,13 @@ func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) 
 	l.unchangedBy(func() {
 		l.refused(3, []string{"manifest-drift", "removed-gate", "removed-flag", "backup-unencrypted"}, append(upgrade, "--yes")...)
 	})
-	upgrade = append(upgrade, "--backup-recipient", "/root/.ssh/id_ed25519.pub")
+	upgrade = append(upgrade, "--backup-recipient", identity+".pub")
 	// With the tables overruled, the target's own programs must still refuse.
 	l.refused(3, []string{"the target rejects a flag", "nothing has changed"}, append(upgrade, "--yes", "--ignore", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...)
 
 	l.start(append(upgrade, "--fix", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...).finish(0)
 	l.expectAt("1.34.3")
-	l.kubehop(0, "backups", "verify", "--backup-identity", "/root/.ssh/id_ed25519")
+	l.kubehop(0, "backups", "verify", "--backup-identity", identity)
 	l.mentions(l.sh("cp1", "kubectl get secret proof -o jsonpath='{.data.word}' | base64 -d"), "swordfish")
 	running := l.sh("cp1", "pgrep -af '^kube-apiserver'")
 	l.mentions(running, "--encryption-provider-config=", "--oidc-client-id=kubernetes")

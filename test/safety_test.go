@@ -4,10 +4,22 @@ package test
 
 import "testing"
 
+const identity = "/root/.ssh/id_ed25519"
+
 func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 	offer(t, "1.33.4")
 	l := up(t, "1.32.3", 1, 2)
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.33.4"}
+
+	// Edited add-ons and encrypted backups ride on the same hop.
+	l.sh("cp1", `kubectl -n kube-system set env daemonset/kube-proxy KEPT=yes
+		kubectl -n kube-system annotate service kube-dns kept=yes
+		kubectl -n kube-system set resources deployment/coredns --limits=memory=300Mi
+		kubectl -n kube-system rollout status daemonset/kube-proxy --timeout=2m
+		kubectl -n kube-system rollout status deployment/coredns --timeout=2m`)
+	l.eventually(`[ "$(kubectl -n kube-system get pods -l k8s-app=kube-dns -o name | wc -l)" = 2 ]`)
+	l.refused(3, []string{"addon-drift"}, append(upgrade, "--yes")...)
+	upgrade = append(upgrade, "--fix", "addon-drift", "--backup-recipient", identity+".pub")
 
 	l.then("the only control plane gets its API back", func(l lab) {
 		run := l.start(upgrade...)
@@ -42,7 +54,14 @@ func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 	stop = l.requestWeb()
 	l.then("a rollback is abandoned, and the upgrade goes on", func(l lab) {
 		l.mark("after")
-		back := l.rollback()
+		const kubeletFiles = "cat /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env"
+		fromKubeadm := l.sh("w1", kubeletFiles)
+		rollback := []string{"rollback", "-i", inventory, "--backup-identity", identity}
+		preview, refusal := l.kubehop(3, append(rollback, "--yes")...)
+		l.Log(preview)
+		l.mentions(preview+refusal, "default/after", "--accept-data-loss")
+
+		back := l.start(append(rollback, "--accept-data-loss")...)
 		back.await("w1", "kubelet-health", "")
 		back.kill()
 		l.expect("w1's kubelet", l.sh("w1", "kubelet --version"), "Kubernetes v1.32.3")
@@ -51,8 +70,14 @@ func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 		l.start("resume").finish(0)
 		l.expectAt("1.33.4")
 		l.kubectl("get", "secret", "after")
+		l.expect("w1's kubelet settings", l.sh("w1", kubeletFiles), fromKubeadm)
 	})
 	l.expectNoneLost(stop)
+
+	l.kubehop(0, "backups", "verify", "--backup-identity", identity)
+	l.expect("the edits", l.kubectl("-n", "kube-system", "get", "daemonset/kube-proxy", "service/kube-dns", "deployment/coredns", "-o",
+		`jsonpath={..env[?(@.name=="KEPT")].value} {..annotations.kept} {..limits.memory}`), "yes yes 300Mi")
+	l.expect("our ConfigMaps", l.sh("cp1", "kubectl -n kube-system get configmaps -o name | grep kubehop || true"), "")
 }
 
 func (l lab) kubelets() string {
