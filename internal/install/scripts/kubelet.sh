@@ -36,7 +36,9 @@ post_guard() {
 give_up() {
 	echo "putting the old kubelet back"
 	sh "$kept/put-back" || fail "kubelet $version $1, and the old one could not be brought back: this node has no working kubelet"
-	[ ! -e "$kept/packages-moved" ] || echo "the packages are recorded as $version until a resume or a rollback installs them again"
+	if [ "$method" != binaries ] && installed_version kubelet | grep -q "^${version#v}-"; then
+		echo "the packages are recorded as $version until a resume or a rollback installs them again"
+	fi
 	fail "kubelet $version $1, so it was taken out: $("$kubelet" --version | cut -d' ' -f2) is back"
 }
 
@@ -59,7 +61,6 @@ restart_kubelet "$running" || true # kubelet_works is the judge
 kubelet_works 10 || give_up "$trouble"
 echo "kubelet $version runs"
 
-[ "$method" = binaries ] || touch "$kept/packages-moved"
 # In a condition, the shell would let every command of the install fail unnoticed.
 set +e
 (set -e; install_programs)
