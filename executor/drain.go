@@ -58,7 +58,10 @@ func (r *run) drain(ctx context.Context, step cluster.Step) error {
 		return err
 	}
 	var now []cluster.Pod
-	if err := r.patiently(ctx, step, reconnectLimit, func() (err error) { now, err = r.config.API.Evictable(ctx, step.Node); return err }); err != nil {
+	if err := r.patiently(ctx, step, reconnectLimit, func() (err error) {
+		now, err = r.config.API.Evictable(ctx, step.Node)
+		return err
+	}); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(now, func(pod cluster.Pod) bool { return !holds(pods, pod) }) {

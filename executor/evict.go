@@ -149,16 +149,18 @@ func (d *drainer) holdsBack(pod cluster.Pod, workload *replicas) string {
 		case allowed && (workload.stuck || d.since(d.moved) >= options.DrainTimeout/2):
 			return ""
 		case workload.awaited() > 0 || workload.left || last && !allowed:
-			pending := fmt.Sprintf("another ready replica of %s before %s leaves (%d of %d are ready", pod.Owner, pod, workload.Ready(), workload.Wanted)
+			pending := fmt.Sprintf("another ready replica of %s before %s leaves (%d of %d are ready",
+				pod.Owner, pod, workload.Ready(), workload.Wanted)
 			if workload.stuck {
 				pending += ", and no node can take the next"
 			}
 			return pending + ")"
 		}
 	}
-	if !last && workload.Count(func(other cluster.Replica) bool {
+	takesOver := func(other cluster.Replica) bool {
 		return other.UID != pod.UID && other.Ready && workload.routed[other.UID]
-	}) == 0 {
+	}
+	if !last && workload.Count(takesOver) == 0 {
 		return fmt.Sprintf("the nodes' proxies to learn of the new replica of %s", pod.Owner)
 	}
 	return ""

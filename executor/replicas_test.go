@@ -33,7 +33,8 @@ func (w *world) evictionsOf(name string) (times []time.Time) {
 func TestReplicasOnOneNodeLeaveOneAtATime(t *testing.T) {
 	for name, web := range map[string]sim.Workload{
 		"Deployment": {}, "in a rollout": {Updated: 1}, "StatefulSet": {Kind: "StatefulSet"},
-		"ReplicationController": {Kind: "ReplicationController"}, "Job": {Kind: "Job"}, "an operator's kind": {Kind: "Cache", Unscaled: true},
+		"ReplicationController": {Kind: "ReplicationController"}, "Job": {Kind: "Job"},
+		"an operator's kind": {Kind: "Cache", Unscaled: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, 1, 3, func(w *world) {
@@ -50,7 +51,8 @@ func TestReplicasOnOneNodeLeaveOneAtATime(t *testing.T) {
 func TestASuccessorIsKnownToTheProxiesBeforeTheOtherReplicaLeaves(t *testing.T) {
 	for _, minAvailable := range []int{0, 1} {
 		inWorld(t, 1, 2, func(w *world) {
-			w.AddWorkload(sim.Workload{Name: "web", Replicas: 2, MinAvailable: minAvailable, StartSeconds: 20, On: []string{"worker1", "worker1"}})
+			on := []string{"worker1", "worker1"}
+			w.AddWorkload(sim.Workload{Name: "web", Replicas: 2, MinAvailable: minAvailable, StartSeconds: 20, On: on})
 			w.succeeds(w.upgrade("1.33", process{}))
 			w.isAt("1.33.4")
 		})
@@ -175,7 +177,8 @@ func TestWithConsentReplicasThatFitNowhereAreNotWaitedFor(t *testing.T) {
 func TestWithConsentReplicasThatCanMoveStillLeaveOneAtATime(t *testing.T) {
 	for minAvailable, options := range map[int]cluster.Options{0: ignoring("drain-replicas"), 3: {DeletePastBudget: []string{"shop/web"}}} {
 		inWorld(t, 1, 2, func(w *world) {
-			w.AddWorkload(sim.Workload{Name: "web", Replicas: 3, MinAvailable: minAvailable, StartSeconds: 30, On: []string{"worker1", "worker1", "worker1"}})
+			on := []string{"worker1", "worker1", "worker1"}
+			w.AddWorkload(sim.Workload{Name: "web", Replicas: 3, MinAvailable: minAvailable, StartSeconds: 30, On: on})
 			w.succeeds(w.upgrade("1.33", process{options: options}))
 			w.isAt("1.33.4")
 			w.keptReady("web", 2)

@@ -44,7 +44,10 @@ func (r *run) recordBaseline(ctx context.Context, step cluster.Step, on nodePods
 func (r *run) settle(ctx context.Context, step cluster.Step) error {
 	before, journaled := r.journal.Baseline(step.Node)
 	if !journaled {
-		if err := r.patiently(ctx, step, reconnectLimit, func() (err error) { before.Workloads, err = r.unsettled(ctx, step); return err }); err != nil {
+		if err := r.patiently(ctx, step, reconnectLimit, func() (err error) {
+			before.Workloads, err = r.unsettled(ctx, step)
+			return err
+		}); err != nil {
 			return err
 		}
 	}

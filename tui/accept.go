@@ -21,7 +21,8 @@ func (s *findingsScreen) offerToAccept(f cluster.Finding) {
 	case cluster.FindingNoBackup:
 		question, loss = "Upgrade without a backup?", "If a hop goes wrong, there will be no way back."
 	case cluster.FindingUnencryptedBackup:
-		question, loss = "Store the backups unencrypted?", "Whoever can read the state directory, or a copy of it, can then read the cluster's Secrets."
+		question = "Store the backups unencrypted?"
+		loss = "Whoever can read the state directory, or a copy of it, can then read the cluster's Secrets."
 	case cluster.FindingReplicas:
 		question, loss, accepted = "Accept an outage of these workloads?", outageOfReplicas, namedBy(f.ID, s.findings())
 	default:

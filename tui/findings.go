@@ -161,7 +161,8 @@ func (s *findingsScreen) clearance(width int) []string {
 	if len(accepted) == 0 {
 		return s.marked(s.good, "✓", "Nothing blocks the upgrade.", width)
 	}
-	return s.marked(s.warn, "!", "The upgrade goes on in spite of "+cluster.Count(len(accepted), "blocker")+" that you have accepted.", width)
+	text := "The upgrade goes on in spite of " + cluster.Count(len(accepted), "blocker") + " that you have accepted."
+	return s.marked(s.warn, "!", text, width)
 }
 
 func (s *findingsScreen) typing() *field { return s.list.search.typing() }

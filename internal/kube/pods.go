@@ -28,7 +28,8 @@ func (c *Client) Residents(ctx context.Context, node string) ([]cluster.Pod, err
 
 func (c *Client) podsOn(ctx context.Context, node string, wanted func(*corev1.Pod) bool) ([]cluster.Pod, error) {
 	var pods []cluster.Pod
-	err := eachItem(ctx, c.clientset.CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}, func(pod *corev1.Pod) {
+	onNode := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}
+	err := eachItem(ctx, c.clientset.CoreV1().Pods("").List, onNode, func(pod *corev1.Pod) {
 		if wanted(pod) {
 			pods = append(pods, readPod(pod))
 		}

@@ -70,7 +70,7 @@ func TestAnswersToAnEviction(t *testing.T) {
 		{409, `"reason":"Conflict","message":"the UID differs"`, "gone"},
 		{404, `"reason":"NotFound"`, "gone"},
 		{403, `"reason":"Forbidden","details":{"causes":[{"reason":"NamespaceTerminating"}]}`, "gone"},
-		{429, `"reason":"TooManyRequests","details":{"causes":[{"reason":"DisruptionBudget","message":"db needs 2"}]}`, "budget: db needs 2"},
+		{429, `"reason":"TooManyRequests","details":{"causes":[{"reason":"DisruptionBudget","message":"db is low"}]}`, "budget: db is low"},
 		{500, `"message":"This pod has more than one PodDisruptionBudget"`, "budget: This pod has more"},
 		{503, `"message":"restarting"`, "lost"},
 		{400, `"message":"denied by a webhook"`, "failed: denied by a webhook"},

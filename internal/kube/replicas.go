@@ -28,7 +28,8 @@ func (c *Client) Replicas(ctx context.Context, workload cluster.Workload) (repli
 		return replicas, passing(err)
 	}
 	var pods []corev1.Pod
-	if err := eachItem(ctx, c.clientset.CoreV1().Pods(workload.Namespace).List, metav1.ListOptions{LabelSelector: selector}, func(pod *corev1.Pod) {
+	list := c.clientset.CoreV1().Pods(workload.Namespace).List
+	if err := eachItem(ctx, list, metav1.ListOptions{LabelSelector: selector}, func(pod *corev1.Pod) {
 		if belongsTo(pod, workload) && !finished(pod) {
 			pods = append(pods, *pod)
 		}

@@ -15,7 +15,8 @@ const (
 	serverPods  = "/api/v1/namespaces/kube-system/pods"
 	isReady     = `{"conditions":[{"type":"Ready","status":"True"}]}`
 	// The hop began on the fifth.
-	servers5th = `{"items":[{"metadata":{"creationTimestamp":"2026-01-07T00:00:00Z"}},{"metadata":{"creationTimestamp":"2026-01-05T00:00:00Z"}}]}`
+	servers5th = `{"items":[{"metadata":{"creationTimestamp":"2026-01-07T00:00:00Z"}},
+		{"metadata":{"creationTimestamp":"2026-01-05T00:00:00Z"}}]}`
 )
 
 // podJSON takes its owner as APIVERSION KIND NAME, and the day of January on which it was made.
@@ -23,7 +24,8 @@ func podJSON(name, owner string, day int, status string) string {
 	ref := strings.Fields(owner)
 	_, hash, _ := strings.Cut(ref[2], "-")
 	return fmt.Sprintf(`{"metadata":{"namespace":"shop","name":%q,"uid":"uid-%[1]s","creationTimestamp":"2026-01-%02dT00:00:00Z",
-		"labels":{"app":"web","pod-template-hash":%q},"ownerReferences":[{"apiVersion":%q,"kind":%q,"name":%q,"controller":true}]},"status":%s}`,
+		"labels":{"app":"web","pod-template-hash":%q},
+		"ownerReferences":[{"apiVersion":%q,"kind":%q,"name":%q,"controller":true}]},"status":%s}`,
 		name, day, hash, ref[0], ref[1], ref[2], status)
 }
 
@@ -42,14 +44,16 @@ func midRollout() map[string]string {
 		shopPods: listJSON(
 			podJSON("old", "apps/v1 ReplicaSet web-aaa", 1, isReady), podJSON("new", "apps/v1 ReplicaSet web-bbb", 2, isReady),
 			podJSON("broken", "apps/v1 ReplicaSet web-bbb", 2, `{}`), podJSON("successor", "apps/v1 ReplicaSet web-aaa", 6, unschedulable),
-			podJSON("failed", "apps/v1 ReplicaSet web-aaa", 1, `{"phase":"Failed"}`), podJSON("other", "apps/v1 ReplicaSet canary-ccc", 1, isReady)),
+			podJSON("failed", "apps/v1 ReplicaSet web-aaa", 1, `{"phase":"Failed"}`),
+			podJSON("other", "apps/v1 ReplicaSet canary-ccc", 1, isReady)),
 	}
 }
 
 func TestADeploymentsReplicasSpanItsReplicaSets(t *testing.T) {
 	got, err := replicasFrom(t, "Deployment", midRollout())
 	want := []cluster.Replica{
-		{UID: "uid-old", Ready: true}, {UID: "uid-new", Ready: true}, {UID: "uid-broken", BeforeHop: true}, {UID: "uid-successor", Unschedulable: true},
+		{UID: "uid-old", Ready: true}, {UID: "uid-new", Ready: true},
+		{UID: "uid-broken", BeforeHop: true}, {UID: "uid-successor", Unschedulable: true},
 	}
 	if err != nil || got.Wanted != 4 || got.Guessed || !slices.Equal(got.Pods, want) {
 		t.Errorf("%+v, %v", got, err)
@@ -115,7 +119,8 @@ func TestANodesPodsAreListedWholeAndByWorkload(t *testing.T) {
 		"/api/v1/podsmore": listJSON(podJSON("web", "apps/v1 ReplicaSet web-aaa", 1, isReady), `{"metadata":{"name":"bare"}}`),
 	}})
 	pods, err := client.Evictable(t.Context(), "w1")
-	if err != nil || len(pods) != 2 || pods[0].Owner.String() != "Deployment shop/web" || !pods[0].Replica || !pods[1].Unmanaged || pods[1].Replica {
+	if err != nil || len(pods) != 2 || pods[0].Owner.String() != "Deployment shop/web" ||
+		!pods[0].Replica || !pods[1].Unmanaged || pods[1].Replica {
 		t.Errorf("evictable: %+v, %v", pods, err)
 	}
 	if pods, err = client.Residents(t.Context(), "w1"); err != nil || len(pods) != 2 || pods[0].Owner.Kind != "DaemonSet" {
@@ -125,7 +130,8 @@ func TestANodesPodsAreListedWholeAndByWorkload(t *testing.T) {
 
 func TestOnlyVolumesDegradedDuringTheHopAreRebuilding(t *testing.T) {
 	volume := func(name, state, robustness string, day int) string {
-		return fmt.Sprintf(`{"metadata":{"namespace":"lh","name":%q},"status":{"state":%q,"robustness":%q,"lastDegradedAt":"2026-01-%02dT00:00:00Z"}}`,
+		return fmt.Sprintf(`{"metadata":{"namespace":"lh","name":%q},
+			"status":{"state":%q,"robustness":%q,"lastDegradedAt":"2026-01-%02dT00:00:00Z"}}`,
 			name, state, robustness, day)
 	}
 	bodies := map[string]string{}
@@ -134,7 +140,8 @@ func TestOnlyVolumesDegradedDuringTheHopAreRebuilding(t *testing.T) {
 		t.Errorf("without Longhorn: %q, %v", names, err)
 	}
 	bodies[serverPods], bodies["/apis/longhorn.io"] = servers5th, `{"preferredVersion":{"groupVersion":"longhorn.io/v1beta2"}}`
-	bodies["/apis/longhorn.io/v1beta2/volumes"] = listJSON(volume("before", "attached", "degraded", 1), volume("now", "attached", "degraded", 6),
+	bodies["/apis/longhorn.io/v1beta2/volumes"] = listJSON(
+		volume("before", "attached", "degraded", 1), volume("now", "attached", "degraded", 6),
 		volume("whole", "attached", "healthy", 6), volume("idle", "detached", "unknown", 6))
 	if names, err := client.Rebuilding(t.Context()); err != nil || !slices.Equal(names, []string{"lh/now"}) {
 		t.Errorf("%q, %v", names, err)

@@ -72,7 +72,10 @@ func (p planner) withinLimits(phase cluster.Phase) cluster.Phase {
 // knowsLimits is false if a list that the limits come from is missing, or incomplete. One node at a time is within them all.
 func knowsLimits(survey *cluster.Survey) bool {
 	parts := []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets, cluster.PartNodes}
-	return survey != nil && !slices.ContainsFunc(parts, func(part cluster.SurveyPart) bool { _, failed := survey.Faults[part]; return failed })
+	return survey != nil && !slices.ContainsFunc(parts, func(part cluster.SurveyPart) bool {
+		_, failed := survey.Faults[part]
+		return failed
+	})
 }
 
 func (p planner) limitGroups(s shares) {

@@ -11,7 +11,8 @@ func TestWorkersGoOneAtATimeWhenALimitCannotBeWorkedOut(t *testing.T) {
 		in := input("1.32.3", "1.33.4")
 		in.Facts.Survey, in.Options.MaxUnavailable = survey, cluster.Quota{Value: 3}
 		for _, name := range []string{"w2", "w3", "w4"} {
-			in.Facts.Nodes = append(in.Facts.Nodes, &cluster.Node{Name: name, Kubelet: in.Hop.From.Kubernetes, Host: &cluster.Host{Name: name}})
+			node := &cluster.Node{Name: name, Kubelet: in.Hop.From.Kubernetes, Host: &cluster.Host{Name: name}}
+			in.Facts.Nodes = append(in.Facts.Nodes, node)
 		}
 		for _, phase := range Hop(in).Phases {
 			if phase.Name == "workers" {

@@ -96,7 +96,8 @@ func budgetNeverMet(drained forecast) check {
 		id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
 		about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
 			"or it shares a pod with another budget; or Kubernetes cannot count its pods. The drain would time out. " +
-			"It is a warning once `--delete-past-budget` names the pods' workload, and where kubehop's own drain may be why pods are missing.",
+			"It is a warning once `--delete-past-budget` names the pods' workload, " +
+			"and where kubehop's own drain may be why pods are missing.",
 		needs: append(roomParts(), cluster.PartBudgets),
 		run: func(in Input) (found []cluster.Finding) {
 			index, due := indexPods(in.Facts.Survey), drained(in)
@@ -115,7 +116,9 @@ func budgetNeverMet(drained forecast) check {
 						finding.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
 					}
 					// With a plain number, the budget expects only the pods that exist at this moment.
-					if recovering && b.lacksPods() && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
+					// A resume gets the benefit of that doubt. Drains that belong to no hop, and have yet to begin, do not.
+					excused := recovering && (!finding.Hop.IsZero() || b.lacksPods())
+					if excused && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
 						finding.Severity = cluster.Warning
 					}
 					found = append(found, finding)

@@ -53,7 +53,7 @@ func workloadOutage(drained forecast) check {
 				finding.Message = "These workloads run on one node only, and are away until their evicted pods have started again"
 				switch {
 				case len(in.Facts.Nodes) == 1:
-					finding.Fix = "With one node that cannot be avoided: choose a time at which it does no harm."
+					finding.Fix = fixOnOneNode
 				case w.Kind == "Job" || !cluster.IsReplica(pods[0]):
 					finding.Fix = "Let " + w.String() + " finish first, if its work must not be interrupted."
 				case slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, w.Kind):

@@ -32,6 +32,8 @@ func readyAmong(pods []*corev1.Pod) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !podReady(pod) })
 }
 
+const fixOnOneNode = "With one node that cannot be avoided: choose a time at which it does no harm."
+
 func replicasStuck(drained forecast) check {
 	return check{
 		id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
@@ -53,7 +55,9 @@ func replicasStuck(drained forecast) check {
 					continue
 				}
 				ready := readyAmong(pods)
-				leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool { return !due.evicts(pod) || budgeted[pod] != nil })
+				leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool {
+					return !due.evicts(pod) || budgeted[pod] != nil
+				})
 				for _, here := range cluster.Grouped(leaving, func(pod *corev1.Pod) string { return pod.Spec.NodeName }) {
 					reason := room.whyNotInTurn(here, len(ready), len(pods))
 					if reason == "" {
@@ -67,7 +71,7 @@ func replicasStuck(drained forecast) check {
 						cluster.FindingReplicas + ":" + name
 					switch {
 					case in.Facts.OutageUnavoidable(workload):
-						finding.Severity, finding.Fix = cluster.Warning, "With one node that cannot be avoided: choose a time at which it does no harm."
+						finding.Severity, finding.Fix = cluster.Warning, fixOnOneNode
 					case slices.Contains(in.Options.DeletePastBudget, name):
 						finding.Severity, finding.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
 					case len(ready) == 1 && awaitsOurNode(pods, ready[0], away):
@@ -119,8 +123,9 @@ func consentUnused() check {
 			check := func(name, flag string) {
 				if !known[name] {
 					found = append(found, cluster.Finding{
-						Objects: []string{name}, Message: "These consents name no workload of the cluster, so they allow nothing", Detail: flag,
-						Fix: "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",
+						Objects: []string{name}, Detail: flag,
+						Message: "These consents name no workload of the cluster, so they allow nothing",
+						Fix:     "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",
 					})
 				}
 			}

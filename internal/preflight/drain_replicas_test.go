@@ -90,7 +90,7 @@ func TestDeletePastBudgetLiftsItsOwnBlockerOnly(t *testing.T) {
 func TestAConsentThatNamesNothingIsNamed(t *testing.T) {
 	in := healthy("1.31.4", "1.32.3")
 	deploy(in, "billing", "w1", "w2")
-	in.Options = cluster.Options{DeletePastBudget: []string{"shop/billing"}, Ignore: []string{"drain-replicas", "drain-emptydir:shop/billing"}}
+	in.Options.DeletePastBudget, in.Options.Ignore = []string{"shop/billing"}, []string{"drain-replicas", "drain-emptydir:shop/billing"}
 	silent(t, in, "drain-consent-unused")
 	in.Options = cluster.Options{DeletePastBudget: []string{"shop/biling"}, Ignore: []string{"drain-replicas:w1"}}
 	fires(t, in, "drain-consent-unused", cluster.Warning, "--delete-past-budget shop/biling", "--ignore drain-replicas:w1")
@@ -116,9 +116,16 @@ func TestOurOwnCordonExcusesOnlyWhatItExplains(t *testing.T) {
 	nodeNamed(in, "w1").Cordoned, nodeNamed(in, "w1").OurCordon = true, true
 	deploy(in, "db", "w2", "w2")
 	protect(in, "db", 2)
-	fires(t, in, "drain-budget", cluster.Blocker)
+	blocksARollback := func() bool {
+		return slices.ContainsFunc(Drains(in.Facts, in.Options, []string{"w2"}), cluster.Finding.Blocks)
+	}
+	if !blocksARollback() {
+		t.Error("a budget that lacks no pod was excused")
+	}
 	in.Facts.Survey.Budgets[0].Status.ExpectedPods, in.Facts.Survey.Budgets[0].Status.CurrentHealthy = 1, 1
-	fires(t, in, "drain-budget", cluster.Warning)
+	if blocksARollback() {
+		t.Error("a budget that lacks a pod was not excused")
+	}
 
 	web := deploy(in, "web", "w2", "w2")
 	web[1].Status.Conditions = nil

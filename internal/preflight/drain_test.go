@@ -125,7 +125,7 @@ func TestSmallClustersCanBeUpgraded(t *testing.T) {
 		pods := deploy(in, "coredns", node, node)
 		for i := range pods {
 			pods[i].Namespace = "kube-system"
-			pods[i].Spec.Tolerations = []corev1.Toleration{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}
+			pods[i].Spec.Tolerations = []corev1.Toleration{{Key: "node-role.kubernetes.io/control-plane"}}
 		}
 		if node == "cp1" {
 			fires(t, in, cluster.FindingReplicas, cluster.Warning, "cannot be avoided")
