@@ -16,8 +16,7 @@ type claims struct {
 	holders map[cluster.Workload]string
 	// draining holds the nodes that may still evict. The others keep their claims only while a successor is awaited,
 	// which may be able to start nowhere but on the node that it left.
-	draining  map[string]bool
-	sightings sightings
+	draining map[string]bool
 }
 
 // take claims all of a node's workloads or none, so that two nodes never wait for each other. It returns what is in the way.

@@ -84,7 +84,7 @@ func (r *run) outcome(ctx context.Context, err error, stayOpen bool) error {
 		problem.Fix = strings.TrimSuffix(problem.Fix, "; then resume")
 		r.tidyAll(ctx)
 		return errors.Join(problem, closeRun())
-	case errors.Is(err, errNeedsConsent) && !r.changed.Load():
+	case errors.Is(err, errNeedsConsent) && !r.changed.Load(): // it stays a refusal
 	case failure != nil || !untouched && problem.Outcome == cluster.Refused:
 		problem.Outcome = cluster.Failed
 	}

@@ -127,8 +127,10 @@ func (s *Session) Unfinished() *cluster.Run {
 		Reason: "an earlier upgrade to this version was not finished",
 	}
 	for _, host := range s.knownHosts() {
-		if version := host.Kubelet.Version; host.NodeName != "" && !version.IsZero() && version.Less(hop.From.Kubernetes) {
-			hop.From.Kubernetes = version
+		for _, version := range []cluster.Version{host.Kubelet.Version, host.APIServer} {
+			if host.NodeName != "" && !version.IsZero() && version.Less(hop.From.Kubernetes) {
+				hop.From.Kubernetes = version
+			}
 		}
 	}
 	return new(s.draft(cluster.Target{Kubernetes: begun.String()}, []cluster.Hop{hop}, cluster.DefaultOptions().With(s.config.Options)))

@@ -209,8 +209,7 @@ func (r *run) requireNoAlarm(ctx context.Context, step cluster.Step) error {
 	err := r.wait(ctx, step, patience, func() (string, error) {
 		status := r.config.Etcd.Status(ctx)
 		alarms = slices.DeleteFunc(status.Alarms, func(alarm string) bool { return r.accepts(findingEtcdAlarm, alarm) })
-		answers := func(member cluster.EtcdMember) bool { return member.Fault == "" }
-		if len(alarms) == 0 && !slices.ContainsFunc(status.Members, answers) {
+		if len(alarms) == 0 && !status.HasQuorum() {
 			return "etcd to list its alarms", r.brake.halted()
 		}
 		return "", nil

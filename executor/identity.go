@@ -12,15 +12,27 @@ import (
 
 // openJournal finds the cluster's directory in the store. Clusters that were built with the same CA and service-account
 // key have the same ID, so the second of them gets ID-2.
-func (s *Session) openJournal() (err error) {
-	for n := 1; ; n++ {
+func (s *Session) openJournal() error {
+	places, err := s.config.Store.ClusterIDs()
+	if err != nil {
+		return err
+	}
+	// A run that names one of these control planes decides. Failing that, the first place that is not clearly another's does.
+	var free string
+	for n := 1; free == "" || n <= len(places); n++ {
 		if s.place = s.id; n > 1 {
 			s.place = fmt.Sprintf("%s-%d", s.id, n)
 		}
-		if s.journal, err = s.config.Store.Journal(s.place); err != nil || !s.ranElsewhere(s.journal.Run()) {
+		if s.journal, err = s.config.Store.Journal(s.place); err != nil || s.ranHere(s.journal.Run()) {
 			return err
 		}
+		if free == "" && !s.ranElsewhere(s.journal.Run()) {
+			free = s.place
+		}
 	}
+	s.place = free
+	s.journal, err = s.config.Store.Journal(free)
+	return err
 }
 
 func (s *Session) controlPlaneMachines() (machines []cluster.Machine) {
@@ -37,10 +49,11 @@ func (s *Session) ranElsewhere(story *cluster.Run) bool {
 	nameless := func(host *cluster.Host) bool {
 		return host.MayBeControlPlane() && (host.Err != nil || host.NodeName == "")
 	}
-	if story == nil || len(story.ControlPlanes) == 0 || slices.ContainsFunc(s.knownHosts(), nameless) {
-		return false
-	}
-	return !slices.ContainsFunc(s.controlPlaneMachines(), func(machine cluster.Machine) bool {
+	return story != nil && len(story.ControlPlanes) > 0 && !slices.ContainsFunc(s.knownHosts(), nameless) && !s.ranHere(story)
+}
+
+func (s *Session) ranHere(story *cluster.Run) bool {
+	return story != nil && slices.ContainsFunc(s.controlPlaneMachines(), func(machine cluster.Machine) bool {
 		return slices.ContainsFunc(story.ControlPlanes, machine.MayBe)
 	})
 }
@@ -65,7 +78,7 @@ func (s *Session) requireSameCluster(story *cluster.Run, endpoint string) error 
 	what := fmt.Sprintf("its endpoint is %q, and this cluster's is %q", story.Endpoint, endpoint)
 	if s.ranElsewhere(story) {
 		what = "it has other control planes"
-	} else if story.Endpoint == endpoint {
+	} else if story.Endpoint == endpoint || story.ClusterName == "" { // with no name, kubeadm-config could not be read
 		return nil
 	}
 	return &cluster.Problem{
@@ -75,10 +88,14 @@ func (s *Session) requireSameCluster(story *cluster.Run, endpoint string) error 
 	}
 }
 
-// outdated refuses an upgrade's journal if the control plane has gone back since, as by a rollback from another bastion.
+// outdated refuses a journal that the cluster has left behind: an upgrade's if the control plane has gone back since,
+// and a rollback's if it has been finished from elsewhere and the cluster upgraded again.
 func (s *Session) outdated(story *cluster.Run) error {
-	if story == nil || story.Closed || story.Rollback != nil {
+	if story == nil || story.Closed {
 		return nil
+	}
+	if story.Rollback != nil {
+		return s.rollbackOutdated(story)
 	}
 	hop := story.Left()[0]
 	for _, host := range controlPlanes(s.knownHosts()) {
@@ -92,6 +109,20 @@ func (s *Session) outdated(story *cluster.Run) error {
 		}
 	}
 	return nil
+}
+
+func (s *Session) rollbackOutdated(story *cluster.Run) error {
+	hosts, target := s.knownHosts(), story.Route[0].Kubernetes
+	takesPart := func(host *cluster.Host) bool {
+		return host.RollingBack() || host.MayBeControlPlane() && !target.Less(host.APIServer)
+	}
+	if !story.Restores || !slices.Contains(s.journal.Begun(), cluster.StepRestore) || slices.ContainsFunc(hosts, takesPart) {
+		return nil
+	}
+	return &cluster.Problem{
+		Outcome: cluster.Refused, State: "nothing has changed", Fix: "start anew with `kubehop upgrade` or `kubehop rollback`",
+		What: fmt.Sprintf("this rollback to %s was finished from elsewhere, and the cluster has been upgraded since", target),
+	}
 }
 
 func wentBack(host *cluster.Host, expected cluster.Version) error {

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -66,8 +67,8 @@ func (a elsewhereAPI) Objects(ctx context.Context) (cluster.Objects, error) {
 }
 
 // twin returns another cluster with the same keys and node names, seen from the same state directory.
-func (w *world) twin() *world {
-	spec := sim.Spec{ControlPlanes: 1, Workers: 2, Pace: 1, Clock: cluster.WallClock{}, Version: v("1.32.3"), Offers: []cluster.Version{v("1.33.4")}}
+func (w *world) twin(controlPlanes int) *world {
+	spec := sim.Spec{ControlPlanes: controlPlanes, Workers: 2, Pace: 1, Clock: cluster.WallClock{}, Version: v("1.32.3"), Offers: []cluster.Version{v("1.33.4")}}
 	return &world{T: w.T, Cluster: sim.New(spec), stateDir: w.stateDir}
 }
 
@@ -78,7 +79,7 @@ func TestClustersWithTheSameKeysDoNotShareARun(t *testing.T) {
 		first, err := w.upgrade("1.33", consenting)
 		w.ends(err, cluster.Failed)
 
-		twin := w.twin()
+		twin := w.twin(1)
 		_, err = twin.upgrade("1.33", process{adapt: func(config *Config) { config.API = elsewhereAPI{config.API} }})
 		twin.ends(err, cluster.Refused, "api.twin.invalid:6443", "--state-dir")
 		twin.isAt("1.32.3")
@@ -91,6 +92,35 @@ func TestClustersWithTheSameKeysDoNotShareARun(t *testing.T) {
 		if resumed := w.succeeds(w.resume(process{})); resumed.ID != first.ID {
 			t.Errorf("the first cluster's run is lost: %+v", resumed.Run)
 		}
+		w.isAt("1.33.4")
+	})
+}
+
+func TestATwinFindsItsOwnJournalWhileAControlPlaneIsDown(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		twin, p := w.twin(3), process{adapt: func(config *Config) { config.Hosts = elsewhereHosts{config.Hosts} }}
+		twin.FailNext("cp1", cluster.StepUpgradeApply, "error: something unheard of")
+		failed, err := twin.upgrade("1.33", p)
+		twin.ends(err, cluster.Failed)
+		twin.CutPower("cp3", 1e6)
+		session, err := twin.open(p)
+		twin.must(err)
+		defer session.Close()
+		if found := session.LastRun(); found.ID != failed.ID {
+			t.Errorf("found the run %+v", found)
+		}
+	})
+}
+
+func TestAHopIsFoundWithoutItsJournalWhereKubeletsWereAPatchAhead(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		for _, node := range w.State().Nodes {
+			w.SetKubelet(node.Name, v("1.32.5"))
+		}
+		w.kill("1.33", "cp2", cluster.StepUpgradeNode)
+		w.must(os.RemoveAll(w.stateDir))
+		w.succeeds(w.upgrade("1.33", process{}))
 		w.isAt("1.33.4")
 	})
 }

@@ -106,7 +106,7 @@ func (r *run) replicasOf(ctx context.Context, step cluster.Step, workload cluste
 	if err != nil {
 		return nil, fmt.Errorf("reading the replicas of %s: %w", workload, err)
 	}
-	all := &r.claims.sightings
+	all := &r.sightings
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	w, key, now := &replicas{Replicas: live, routed: map[string]bool{}}, workloadInHop{workload, step.Version}, r.config.Clock.Now()

@@ -74,7 +74,7 @@ func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &preview.Plan, Message: hop.Reason})
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s back to %s", hop.From, hop.Release)})
-	r.inOutage.Store(back.Stopping && slices.ContainsFunc(preview.Plan.Phases, isOutage))
+	r.inOutage.Store(anyStopped(back.Facts.Hosts) && slices.ContainsFunc(preview.Plan.Phases, isOutage))
 
 	phases := preview.Plan.Phases
 	if len(phases) > 0 && has(phases[0], isKind(cluster.StepDeliver, cluster.StepStage)) {
@@ -97,7 +97,7 @@ func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 			err = r.runOutage(ctx, back, phases[:next])
 		case has(phases[0], isKind(cluster.StepBackup)): // the drains have taken time, and this is the last moment to say no
 			if err = r.confirmOutage(ctx, back, preview); err == nil {
-				err = r.runPhase(ctx, hop, phases[0])
+				err = r.runBeforeOutage(ctx, hop, phases[0])
 			}
 		default:
 			err = r.runPhase(ctx, hop, phases[0])
@@ -116,6 +116,11 @@ func (r *run) returnOf(ctx context.Context, hop cluster.Hop) (back plan.Return, 
 	hosts, err := r.hostsToRollBack(story.Options)
 	if err != nil {
 		return back, err
+	}
+	if story.Rollback.Dir == "" && story.Restores {
+		return back, &cluster.Problem{
+			Outcome: cluster.Refused, What: "this rollback is being abandoned", Fix: "finish that with `kubehop rollback --abandon`", Err: errNeedsConsent,
+		}
 	}
 	if story.Rollback.Dir != "" {
 		stored, err := backup.Open(story.Rollback.Dir)
@@ -138,7 +143,7 @@ func (r *run) returnOf(ctx context.Context, hop cluster.Hop) (back plan.Return, 
 	if r.written && !r.facts.APIDown {
 		err = r.requireSameCluster(story, r.facts.Config.Endpoint)
 	}
-	back.Facts, back.Snapshot, back.Stopping = r.facts, r.raisedSnapshot(), r.written && r.pastConsent(hosts)
+	back.Facts, back.Snapshot, back.Stopping = r.facts, r.raisedSnapshot(), r.written && r.pastConsent(ctx, hosts)
 	return back, err
 }
 
@@ -173,10 +178,15 @@ func (r *run) prepareRollback(ctx context.Context, back plan.Return, phase clust
 			return err
 		}
 	}
+	return r.runBeforeOutage(ctx, back.Hop, phase)
+}
+
+// runBeforeOutage has no safe point either, if an earlier process has stopped something already.
+func (r *run) runBeforeOutage(ctx context.Context, hop cluster.Hop, phase cluster.Phase) error {
 	if r.inOutage.Load() {
-		return firstFailure(r.runWithoutStopping(ctx, back.Hop, phase, nil))
+		return firstFailure(r.runWithoutStopping(ctx, hop, phase, nil))
 	}
-	return r.runPhase(ctx, back.Hop, phase)
+	return r.runPhase(ctx, hop, phase)
 }
 
 // raisedSnapshot lies beside the decrypted files of an encrypted backup, which must not rest in clear in the store.
@@ -201,7 +211,7 @@ func (r *run) raise(saved *cluster.Saved, started time.Time) error {
 
 // backUpPresent saves what the restore is about to discard.
 func (r *run) backUpPresent(ctx context.Context, step cluster.Step) error {
-	if r.agreed.LossesUnknown {
+	if r.agreed.LossesUnknown && !r.config.Etcd.Status(ctx).HasQuorum() {
 		r.events.about(step, cluster.Warned, "etcd does not answer, so no backup is taken; its data is set aside on each host")
 		return nil
 	}
@@ -211,6 +221,10 @@ func (r *run) backUpPresent(ctx context.Context, step cluster.Step) error {
 
 // restored is true once a step that must not be repeated has left its receipt on the node, or its line in the journal.
 func (r *run) restored(ctx context.Context, step cluster.Step) (bool, error) {
+	stopIsUndone := func(host *cluster.Host) bool { return host.Name == step.Host && startedByHand(host) }
+	if step.Kind == cluster.StepStop && slices.ContainsFunc(r.facts.Hosts, stopIsUndone) {
+		return false, nil
+	}
 	if r.written && r.journal.Finished(step) {
 		return true, nil
 	}

@@ -26,7 +26,9 @@ func (s *Session) AbandonRollback(ctx context.Context) (cluster.Summary, error) 
 	story := s.journaled()
 	journaled := story != nil && story.Rollback != nil
 	if !journaled {
-		story = s.rollbackOnHosts()
+		if story = s.rollbackOnHosts(); !story.Route[0].Kubernetes.Less(story.Route[0].From.Kubernetes) {
+			return cluster.Summary{}, tooLateToAbandon() // the control plane is back already
+		}
 	}
 	r := s.newRun(*story, journaled)
 	if err := r.addOptions(s.config.Options); err != nil {
@@ -58,6 +60,10 @@ func (s *Session) refuseToAbandon() error {
 	if !s.etcdTouched() {
 		return nil
 	}
+	return tooLateToAbandon()
+}
+
+func tooLateToAbandon() error {
 	return &cluster.Problem{
 		Outcome: cluster.Refused, What: "the rollback has begun to replace etcd's data, and can no longer be abandoned",
 		State: "nothing has changed", Fix: "finish it with `kubehop rollback`",

@@ -18,11 +18,27 @@ func (r *run) agree(shown *cluster.Rollback) error {
 	return r.note(journal.Record{Type: journal.Agreed, Operator: r.operator(), Unattended: r.config.Ask == nil, Terms: &terms})
 }
 
-// pastConsent reports whether the control plane is being stopped, so that nothing more can be written and then lost.
-// If only a part of it was stopped, and that long ago, the rest may have been in use since.
-func (r *run) pastConsent(hosts []*cluster.Host) bool {
+// pastConsent reports whether the control plane has been stopped, so that nothing can have been written since the last
+// list of losses. A part of it that was left running may have been in use.
+func (r *run) pastConsent(ctx context.Context, hosts []*cluster.Host) bool {
 	running := func(host *cluster.Host) bool { return host.ControlPlane() && !host.HasJob(cluster.StepStop) }
-	return r.etcdTouched() || anyStopped(hosts) && (!r.isLongAgo(r.agreed.Given) || !slices.ContainsFunc(hosts, running))
+	switch {
+	case slices.ContainsFunc(hosts, startedByHand):
+		return false
+	case r.etcdTouched():
+		return true
+	case !anyStopped(hosts), r.isLongAgo(r.agreed.Given) && slices.ContainsFunc(hosts, running):
+		return false
+	}
+	return !r.config.Etcd.Status(ctx).HasQuorum()
+}
+
+// startedByHand reports whether a host runs on its unrestored data, although the rollback has stopped it.
+func startedByHand(host *cluster.Host) bool {
+	succeeded := func(kind cluster.StepKind) bool {
+		return slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == kind && job.State == cluster.JobSucceeded })
+	}
+	return succeeded(cluster.StepStop) && !succeeded(cluster.StepRestore) && len(host.KubeletArgs) > 0
 }
 
 // confirmRollback asks again if the rollback has grown since it was confirmed, or if that was long ago.
@@ -70,7 +86,7 @@ func (r *run) refuseUnattended(added cluster.Terms, reason string) error {
 	default:
 		return nil
 	}
-	if r.written {
+	if r.written && !r.etcdTouched() {
 		problem.Fix += "; or end it with `kubehop rollback --abandon`"
 	}
 	return problem
@@ -78,8 +94,10 @@ func (r *run) refuseUnattended(added cluster.Terms, reason string) error {
 
 // confirmOutage lists the losses once more, just before anything is stopped.
 func (r *run) confirmOutage(ctx context.Context, back plan.Return, preview *cluster.Rollback) error {
-	if err := r.safePoint(ctx); err != nil {
-		return err
+	if !r.inOutage.Load() {
+		if err := r.safePoint(ctx); err != nil {
+			return err
+		}
 	}
 	if back.Facts.APIDown && !anyStopped(back.Facts.Hosts) {
 		limited, cancel := context.WithTimeout(ctx, apiPatience)

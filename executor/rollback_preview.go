@@ -286,7 +286,7 @@ func (s *Session) factsForRollback(ctx context.Context, saved *cluster.Saved, ho
 	if !anyStopped(hosts) {
 		facts.Etcd = s.config.Etcd.Status(ctx) // a member knows the others even without a quorum
 		patience := apiPatience / 2
-		if slices.ContainsFunc(facts.Etcd.Members, func(member cluster.EtcdMember) bool { return member.Fault == "" }) {
+		if facts.Etcd.HasQuorum() {
 			patience = time.Minute
 		}
 		limited, cancel := context.WithTimeout(ctx, patience+apiPatience)

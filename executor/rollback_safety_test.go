@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -244,5 +245,107 @@ func TestUndoingAHopLeavesLaterChangesAlone(t *testing.T) {
 		if edits > 0 || !strings.Contains(strings.Join(preview.Notes, " "), cluster.KubeadmConfigKey) {
 			t.Errorf("%d edits, and the notes %q", edits, preview.Notes)
 		}
+	})
+}
+
+func TestAHeldWorkerThatMissedTheEndOfARollbackIsStartedByTheNext(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		p := undrained
+		p.fault = when("cp1", cluster.StepStop, func() { w.CutPower("worker2", 3*3600) })
+		_, err := w.rollBack(p, "")
+		w.ends(err, cluster.Failed, "worker2")
+		_, err = w.rollBack(process{options: cluster.Options{Ignore: []string{"host-unreachable:worker2"}}}, "")
+		w.must(err)
+
+		time.Sleep(3 * time.Hour)
+		_, err = w.abandon()
+		w.ends(err, cluster.Refused, "kubehop rollback")
+		w.rollsBack()
+		time.Sleep(time.Minute)
+		w.isAt("1.32.3")
+	})
+}
+
+func TestAFailedListOfLossesDoesNotSkipTheBackupOfThePresent(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		_, err := w.rollBack(process{fault: func(op sim.Op) error {
+			if op.Name == "Changes" {
+				return errors.New("etcdserver: too many requests")
+			}
+			return nil
+		}}, "")
+		if w.must(err); !strings.Contains(w.latestBackup(), "before-rollback") {
+			t.Error("the latest backup is", w.latestBackup())
+		}
+	})
+}
+
+func TestARollbacksJournalYieldsOnceAnotherBastionHasFinishedItAndGoneOn(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		before, elsewhere := w.latestBackup(), process{stateDir: t.TempDir()}
+		w.killRollback("cp1", cluster.StepStart)
+		time.Sleep(2 * cluster.LockLifetime)
+		_, err := w.rollBack(elsewhere, before)
+		w.must(err)
+		w.succeeds(w.upgrade("1.33", elsewhere))
+
+		_, err = w.resume(process{})
+		w.ends(err, cluster.Refused, "kubehop upgrade")
+		w.succeeds(w.upgrade("1.34", process{}))
+		w.isAt("1.34.3")
+	})
+}
+
+func TestWhatIsWrittenBesideOneStoppedControlPlaneIsNotLostUnasked(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		_, err := w.rollBack(process{fault: when("cp3", cluster.StepStop, func() { w.Disconnect("cp3", 700) })}, "")
+		w.ends(err, cluster.Failed, "cp3")
+		time.Sleep(3 * time.Minute)
+		w.CreateSecret("shop/new")
+		_, err = w.resume(process{})
+		w.ends(err, cluster.Refused, "shop/new")
+		w.rollsBack()
+		w.isAt("1.32.3")
+	})
+}
+
+func TestAControlPlaneThatWasStartedByHandIsStoppedAgainAfterANewConsent(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		w.FailNext("cp1", cluster.StepRestore, diskFull)
+		_, err := w.rollBack(process{}, "")
+		w.ends(err, cluster.Failed, "cp1")
+		w.LiftHold("cp1")
+		time.Sleep(24 * time.Hour)
+		_, err = w.resume(process{})
+		w.ends(err, cluster.Refused, "--accept-data-loss")
+		w.rollsBack()
+		w.isAt("1.32.3")
+	})
+}
+
+func TestAnAbandonThatWasCutShortWithoutTheBackupCanOnlyBeFinished(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{}))
+		w.stallRollback(process{})
+		w.must(os.Remove(w.journalPath()))
+		session, err := w.open(process{fault: func(op sim.Op) error {
+			if op.Name == "Tidy" {
+				return errors.New("read-only file system")
+			}
+			return nil
+		}})
+		w.must(err)
+		_, err = session.AbandonRollback(w.Context())
+		w.ends(errors.Join(err, session.Close()), cluster.Failed, "read-only")
+		_, err = w.resume(process{})
+		w.ends(err, cluster.Refused, "--abandon")
+		w.succeeds(w.abandon())
+		w.succeeds(w.resume(process{}))
+		w.isAt("1.33.4")
 	})
 }

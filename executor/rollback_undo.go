@@ -38,6 +38,11 @@ func (s *Session) previewUndo(ctx context.Context, back plan.Return, written []c
 				"Changed since the backup, but not by a repair, and so left as it is %s: %s.", where, cluster.ListUpTo(left, 20)))
 		}
 	}
+	for _, host := range back.Facts.Hosts {
+		if host.HasJob(cluster.StepStop) {
+			preview.Notes = append(preview.Notes, host.Name+" missed an earlier restore, and stays stopped: reset it, and join it again.")
+		}
+	}
 	preview.Plan = plan.Undo(back)
 	return preview, nil
 }

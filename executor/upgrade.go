@@ -34,9 +34,10 @@ type run struct {
 	// onward is set where this run only finishes a hop, and another goes on to a later minor at once.
 	onward bool
 	// steering is set while a node may bear our taint.
-	steering atomic.Bool
-	pace     pace
-	claims   claims
+	steering  atomic.Bool
+	pace      pace
+	sightings sightings
+	claims    claims
 }
 
 func (s *Session) newRun(story cluster.Run, written bool) *run {

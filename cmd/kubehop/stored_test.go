@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -40,23 +39,9 @@ func wantWhole[T any](t *testing.T, stored []byte, read T) {
 }
 
 func TestAStoredJournalOpensWhole(t *testing.T) {
-	store := journal.Store{Dir: format1 + "state"}
-	id := onlyCluster(t, store)
-	runs, err := store.Histories(id)
-	text, readErr := os.ReadFile(store.Dir + "/clusters/" + id + "/journal.jsonl")
-	if err != nil || readErr != nil || len(runs) != 2 || runs[0].Closed || runs[1].Rollback == nil || !runs[1].Closed {
-		t.Fatalf("want a failed upgrade and its rollback, got %d runs: %v %v", len(runs), err, readErr)
-	}
-	records, lines := slices.Concat(runs[0].Records, runs[1].Records), bytes.Split(bytes.TrimSpace(text), []byte("\n"))[1:]
-	if len(records) != len(lines) {
-		t.Fatalf("%d records of %d", len(records), len(lines))
-	}
-	for i, line := range lines {
-		var stored struct{ Record json.RawMessage }
-		if err := json.Unmarshal(line, &stored); err != nil {
-			t.Fatal(err)
-		}
-		wantWhole(t, stored.Record, records[i])
+	runs := historiesOpenWhole(t, journal.Store{Dir: format1 + "state"})
+	if len(runs) != 2 || runs[0].Closed || runs[1].Rollback == nil || !runs[1].Closed {
+		t.Errorf("want a failed upgrade and its rollback, got %d runs", len(runs))
 	}
 }
 

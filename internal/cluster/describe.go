@@ -52,7 +52,7 @@ func (r *Rollback) Cautions(now time.Time) []string {
 	taken := r.Backup.Taken
 	saved := "The present state is backed up first."
 	if r.LossesFault != "" {
-		saved = "The present state cannot be backed up, as etcd does not answer; its data stays on the hosts."
+		saved = "The present state is backed up only if etcd answers; otherwise its data stays on the hosts."
 	}
 	return []string{
 		fmt.Sprintf("etcd returns to the snapshot of %s (%s).", taken.Local().Format(time.DateTime), humanize.RelTime(taken, now, "ago", "from now")),

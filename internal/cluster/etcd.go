@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"io"
+	"slices"
 )
 
 // Etcd is the cluster's etcd, stacked or external.
@@ -18,4 +19,9 @@ type Etcd interface {
 	Raise(from, to string, revision int64) error
 	// Changes lists the objects that have changed since a saved snapshot. With an error it still returns the snapshot's Foreign.
 	Changes(ctx context.Context, snapshot string) (Changes, error)
+}
+
+// HasQuorum reports whether etcd can be written to: a member is healthy only as part of a quorum.
+func (s EtcdStatus) HasQuorum() bool {
+	return slices.ContainsFunc(s.Members, func(member EtcdMember) bool { return member.Fault == "" && !member.Learner })
 }

@@ -78,6 +78,7 @@ func Undo(in Return) cluster.HopPlan {
 	recovery := func(node *cluster.Node) []cluster.Step { return Recovery(node.Host, in.Options) }
 	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
 		oneByOne("interrupted commands", each(r.Facts.Machines(), recovery)),
+		Release(r.Facts.Hosts, true, false), // a worker that was away when an earlier rollback ended
 		oneByOne("repairs", slices.Concat(r.unhide(), r.repairs())),
 		allAtOnce("control planes", each(where(func(node *cluster.Node) bool { return node.ControlPlane() && WroteFiles(node.Host) }), r.controlPlaneHealth)),
 		allAtOnce("nodes", each(where(func(node *cluster.Node) bool { return node.OurCordon || node.Steered }), r.uncordon)),

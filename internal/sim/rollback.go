@@ -140,3 +140,11 @@ func (c *Cluster) startRestored(n *node, label string) {
 	n.held = false
 	c.startKubelet(n)
 }
+
+// LiftHold is an operator who removes a rollback's hold by hand, and starts the kubelet.
+func (c *Cluster) LiftHold(name string) {
+	c.at(func() {
+		c.byName[name].held = false
+		c.startKubelet(c.byName[name])
+	})
+}
