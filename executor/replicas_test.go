@@ -210,6 +210,14 @@ func TestTheNextLonghornNodeWaitsForTheRebuild(t *testing.T) {
 	})
 }
 
+func TestAHopDoesNotEndWhileLonghornRebuilds(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		w.AddWorkload(sim.Workload{Kind: "InstanceManager", Name: "data", Replicas: 1, Pinned: "worker1", RebuildSeconds: 1e6})
+		_, err := w.upgrade("1.33", process{})
+		w.ends(err, cluster.Failed, "Longhorn to rebuild a volume")
+	})
+}
+
 func TestAJobAndAnOperatorsPodAreWaitedForAfterTheDrain(t *testing.T) {
 	for _, only := range []sim.Workload{{Kind: "Job"}, {Kind: "Cache", Unscaled: true}} {
 		inWorld(t, 1, 2, func(w *world) {

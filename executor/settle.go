@@ -14,6 +14,7 @@ import (
 func (r *run) recordBaseline(ctx context.Context, step cluster.Step, on nodePods) error {
 	before, again := r.journal.Baseline(step.Node)
 	for _, pod := range on.pods {
+		before.Longhorn = before.Longhorn || keepsLonghornData(pod.Owner)
 		workload := on.workloads[pod.Owner]
 		if workload == nil || slices.ContainsFunc(before.Workloads, func(w journal.Evicted) bool { return w.Workload == pod.Owner }) {
 			continue
@@ -70,7 +71,7 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 		}
 		return r.residentsPending(ctx, step)
 	})
-	if err == nil && slices.ContainsFunc(before.Workloads, func(w journal.Evicted) bool { return keepsLonghornData(w.Workload) }) {
+	if err == nil && (before.Longhorn || !journaled) {
 		return r.awaitRebuild(ctx, step)
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 
 // A journal is JSON lines: a header, then each record in an envelope with its checksum.
 const (
-	formatName    = "kubehop-journal"
+	formatName = "kubehop-journal"
 	// Version 2 only adds to version 1: consents, backups' keys and abandoned rollbacks, which an older reader would pass over.
 	formatVersion = 2
 )

@@ -66,6 +66,8 @@ type Baseline struct {
 	Workloads []Evicted `json:"workloads,omitempty"`
 	// Unready names the DaemonSets and static pods that were not ready.
 	Unready []string `json:"unready,omitempty"`
+	// Longhorn is set if the node holds replicas of Longhorn's volumes.
+	Longhorn bool `json:"longhorn,omitempty"`
 }
 
 // Evicted is a workload that loses a pod to the drain, and how many replicas it lacked before.

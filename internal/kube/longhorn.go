@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,8 +16,25 @@ import (
 type longhornVolumes struct {
 	Items []struct {
 		Metadata metav1.ObjectMeta
-		Status   struct{ State, Robustness, LastDegradedAt string }
+		Status   struct {
+			State, Robustness, LastDegradedAt string
+			Conditions                        longhornConditions
+		}
 	}
+}
+
+type longhornCondition struct{ Type, Status, LastTransitionTime string }
+
+// longhornConditions are a list from v1beta2 on, and a map before.
+type longhornConditions []longhornCondition
+
+func (l *longhornConditions) UnmarshalJSON(text []byte) error {
+	var byType map[string]longhornCondition
+	if json.Unmarshal(text, &byType) != nil {
+		return json.Unmarshal(text, (*[]longhornCondition)(l))
+	}
+	*l = slices.Collect(maps.Values(byType))
+	return nil
 }
 
 // Rebuilding names the Longhorn volumes that have lost a replica during this hop, and not yet got it back.
@@ -33,10 +53,16 @@ func (c *Client) Rebuilding(ctx context.Context) (names []string, err error) {
 	if err != nil {
 		return nil, passing(err)
 	}
+	beforeHop := func(stamp string) bool {
+		at, err := time.Parse(time.RFC3339, stamp)
+		return err == nil && at.Before(hopBegan)
+	}
 	for _, volume := range volumes.Items {
-		since, err := time.Parse(time.RFC3339, volume.Status.LastDegradedAt)
-		degradedBefore := err == nil && since.Before(hopBegan)
-		if volume.Status.State == "attached" && volume.Status.Robustness == "degraded" && !degradedBefore {
+		// A volume with more replicas than there are nodes is always degraded, but is stamped anew each time that it is attached.
+		neverWhole := slices.ContainsFunc(volume.Status.Conditions, func(c longhornCondition) bool {
+			return strings.EqualFold(c.Type, "Scheduled") && c.Status == "False" && beforeHop(c.LastTransitionTime)
+		})
+		if status := volume.Status; status.State == "attached" && status.Robustness == "degraded" && !beforeHop(status.LastDegradedAt) && !neverWhole {
 			names = append(names, volume.Metadata.Namespace+"/"+volume.Metadata.Name)
 		}
 	}

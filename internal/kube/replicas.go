@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -131,7 +132,8 @@ func (c *Client) wantedByOperator(ctx context.Context, pods []corev1.Pod) (wante
 		scale, err = resource.Get(ctx, owner.Name, metav1.GetOptions{}, "scale")
 	}
 	switch {
-	case errors.Is(err, errUnserved), apierrors.IsNotFound(err):
+	// An API server answers 500 for an object that leaves its number of replicas to the operator's default.
+	case errors.Is(err, errUnserved), apierrors.IsNotFound(err), err != nil && strings.Contains(err.Error(), "the spec replicas field"):
 		return len(slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })), true, nil
 	case err != nil:
 		return 0, false, passing(err)
@@ -176,9 +178,19 @@ func (c *Client) describeReplicas(ctx context.Context, namespace string, pods []
 	return replicas, nil
 }
 
-// hopBegan returns when the oldest API server's mirror pod was made. kubeadm replaces them all before a hop's first drain,
-// so the cluster itself tells any run, from any bastion, which pods are older than that drain. It is zero if there is none.
+// hopBegan returns a time before the hop's first drain, so that the cluster itself tells any run, from any bastion, which
+// pods are older than that. kubeadm replaces the API servers and writes kubeadm-config before then. The API servers alone
+// do not do, as a new kubelet makes their mirror pods again. It is zero if neither can be found.
 func (c *Client) hopBegan(ctx context.Context) (began time.Time, err error) {
+	config, err := c.configMap(ctx, "kubeadm-config")
+	if err != nil {
+		return began, err
+	}
+	for _, write := range ptr.Deref(config, corev1.ConfigMap{}).ManagedFields {
+		if write.Manager == "kubeadm" && write.Time != nil && write.Time.After(began) {
+			began = write.Time.Time
+		}
+	}
 	servers := metav1.ListOptions{LabelSelector: "component=kube-apiserver"}
 	err = eachItem(ctx, c.clientset.CoreV1().Pods(metav1.NamespaceSystem).List, servers, func(pod *corev1.Pod) {
 		if made := pod.CreationTimestamp.Time; began.IsZero() || made.Before(began) {

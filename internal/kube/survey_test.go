@@ -38,6 +38,9 @@ func (a *cannedAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case body == "fail":
 		w.WriteHeader(http.StatusBadRequest)
+	case strings.HasPrefix(body, `{"kind":"Status"`):
+		w.WriteHeader(http.StatusInternalServerError)
+		fmt.Fprint(w, body)
 	case known:
 		fmt.Fprint(w, body)
 	case r.URL.Query().Has("limit") && !strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata"):

@@ -106,6 +106,16 @@ func (r *room) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
 			return fmt.Sprintf("it has %d replicas on %s, and %s", len(here), pod.Spec.NodeName, reason)
 		}
 	}
+	// A successor cannot attach a volume that another replica still holds. With a replica elsewhere, it evidently can.
+	for _, volume := range here[0].Spec.Volumes {
+		claim := volume.PersistentVolumeClaim
+		sameClaim := func(other corev1.Volume) bool {
+			return other.PersistentVolumeClaim != nil && other.PersistentVolumeClaim.ClaimName == claim.ClaimName
+		}
+		if claim != nil && len(here) == ready && r.exclusive[here[0].Namespace+"/"+claim.ClaimName] && slices.ContainsFunc(here[1].Spec.Volumes, sameClaim) {
+			return fmt.Sprintf("its %d replicas on %s share the ReadWriteOnce claim %s", len(here), here[0].Spec.NodeName, claim.ClaimName)
+		}
+	}
 	return ""
 }
 

@@ -35,6 +35,14 @@ func TestReplicasThatCannotLeaveOneAtATimeBlock(t *testing.T) {
 		"a local volume":     {"volume", func(in Input) { pinVolume(in, &deploy(in, "db", "w1", "w1")[1]) }},
 		"one of two is down": {"only ready replica", func(in Input) { deploy(in, "db", "w1", "w2")[1].Status.Conditions = nil }},
 		"a budget for none":  {"node selector", func(in Input) { pinned(deploy(in, "db", "w1", "w1")); protect(in, "db", 0) }},
+		"one attachment": {"share the ReadWriteOnce claim data", func(in Input) {
+			claim := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}
+			pods := deploy(in, "db", "w1", "w1")
+			pods[0].Spec.Volumes, pods[1].Spec.Volumes = []corev1.Volume{{VolumeSource: claim}}, []corev1.Volume{{VolumeSource: claim}}
+			in.Facts.Survey.Volumes = []corev1.PersistentVolume{{Spec: corev1.PersistentVolumeSpec{
+				ClaimRef: &corev1.ObjectReference{Namespace: "shop", Name: "data"}, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			}}}
+		}},
 		"no room": {"no other node has room", func(in Input) {
 			deploy(in, "db", "w1", "w1")
 			deploy(in, "big", "w2")[0].Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("4")

@@ -20,8 +20,10 @@ type room struct {
 	open    []*berth
 	byLabel map[[2]string][]*berth
 	volumes map[string]*corev1.NodeSelector // by claim, as NAMESPACE/NAME
-	pods    podIndex
-	rivals  map[rivalry]map[string]int
+	// exclusive holds the claims whose volumes one node at a time can attach.
+	exclusive map[string]bool
+	pods      podIndex
+	rivals    map[rivalry]map[string]int
 	// latest is where the last search ended. The next starts there, as a workload's pods come in a row.
 	latest int
 }
@@ -50,7 +52,7 @@ func roomOf(in Input, pods podIndex) *room {
 	survey := in.Facts.Survey
 	r := &room{
 		nodes: map[string]*corev1.Node{}, byLabel: map[[2]string][]*berth{}, volumes: map[string]*corev1.NodeSelector{},
-		pods: pods, rivals: map[rivalry]map[string]int{},
+		exclusive: map[string]bool{}, pods: pods, rivals: map[rivalry]map[string]int{},
 	}
 	for i := range survey.Nodes {
 		r.nodes[survey.Nodes[i].Name] = &survey.Nodes[i]
@@ -74,6 +76,10 @@ func roomOf(in Input, pods podIndex) *room {
 		}
 	}
 	for _, volume := range survey.Volumes {
+		shared := slices.ContainsFunc(volume.Spec.AccessModes, func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadWriteOnce })
+		if claim := volume.Spec.ClaimRef; claim != nil && len(volume.Spec.AccessModes) > 0 && !shared && volume.Spec.NFS == nil && volume.Spec.HostPath == nil {
+			r.exclusive[claim.Namespace+"/"+claim.Name] = true
+		}
 		if claim, affinity := volume.Spec.ClaimRef, volume.Spec.NodeAffinity; claim != nil && affinity != nil && affinity.Required != nil && volume.Status.Phase != corev1.VolumeReleased {
 			r.volumes[claim.Namespace+"/"+claim.Name] = affinity.Required
 		}

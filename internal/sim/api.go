@@ -109,7 +109,8 @@ func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, er
 		for _, p := range n.pods {
 			pods = append(pods, cluster.Pod{
 				Namespace: p.owner.Namespace, Name: p.name, UID: p.uid, Ready: p.serving(), Terminating: p.terminating,
-				Replica: true, Owner: p.owner.id(), Lineage: p.owner.id().Lineage(),
+				Replica: p.owner.id().Kind != "InstanceManager", // Longhorn's pods are never restarted
+				Owner:   p.owner.id(), Lineage: p.owner.id().Lineage(),
 			})
 		}
 	})
