@@ -9,9 +9,10 @@ must() { "$@" 2>/dev/null || fault "$1 failed: $("$@" 2>&1 >/dev/null)"; }
 # exists PATH: test -e, which by itself cannot tell a missing file from an I/O error or a stale mount.
 exists() {
 	[ ! -e "$1" ] || return 0
-	case $(stat -L -- "$1" 2>&1) in
-	*"No such file or directory" | *"Not a directory") ;;
-	stat:*) must stat -L -- "$1" >/dev/null ;;
+	stat_said=$(stat -L -- "$1" 2>&1) && return 0
+	case $stat_said in
+	*"No such file or directory"* | *"Not a directory"*) ;; # uutils adds the error's number
+	*) must stat -L -- "$1" >/dev/null ;;
 	esac
 	return 1
 }

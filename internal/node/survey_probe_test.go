@@ -98,3 +98,16 @@ func TestAnEtcdConfigurationThatCannotBeParsedIsAnError(t *testing.T) {
 		t.Error("it was read as empty")
 	}
 }
+
+func TestAMissingFileIsAbsentHoweverStatWordsIt(t *testing.T) {
+	for message, absent := range map[string]bool{
+		"stat: cannot stat 'x': No such file or directory (os error 2)": true,
+		"stat: cannot stat 'x': Not a directory (os error 20)":          true,
+		"/usr/bin/stat: cannot stat 'x': Stale file handle":             false,
+	} {
+		stat := map[string]string{"bin/stat": "#!/bin/sh\necho \"" + message + "\" >&2; exit 1"}
+		if found, err := strictBench(t, "put_file x /etc/x", stat); (err == nil) != absent || found.has("x") {
+			t.Errorf("%s: got %v", message, err)
+		}
+	}
+}
