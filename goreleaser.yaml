@@ -17,6 +17,7 @@ archives:
   - files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - docs/*
       - {src: "extras/kubehop.*", dst: completions, strip_parent: true}
       - {src: "extras/man/*", dst: man, strip_parent: true}
