@@ -39,7 +39,7 @@ func TestAnAbandonedRollbackLetsTheUpgradeGoOn(t *testing.T) {
 				} else if killed, err := w.killedAt(test.target, p, deathAt("worker3", cluster.StepUpgradeNode)); !killed {
 					t.Fatal(err)
 				}
-				w.stallRollback(process{})
+				w.stallRollback()
 				_, err := w.upgrade(test.target, p)
 				if w.ends(err, cluster.Refused, "--abandon"); test.journalLost {
 					w.must(os.Remove(w.journalPath()))
@@ -100,7 +100,7 @@ func TestYesAloneNeverCoversANewLoss(t *testing.T) {
 		inWorld(t, 1, 2, func(w *world) {
 			w.succeeds(w.upgrade("1.33", process{}))
 			w.CreateSecret("shop/known")
-			if w.stallRollback(process{}); created {
+			if w.stallRollback(); created {
 				w.CreateSecret("shop/new")
 				_, err := w.resume(process{})
 				if w.ends(err, cluster.Refused, "shop/new", "--accept-data-loss"); strings.Contains(err.Error(), "shop/known") {

@@ -124,17 +124,17 @@ func TestARollbackChecksItsDrainsBeforeItCommits(t *testing.T) {
 }
 
 // stallRollback leaves a rollback that has put back one kubelet, and has failed at the next.
-func (w *world) stallRollback(p process) {
+func (w *world) stallRollback() {
 	w.Helper()
 	w.FailNext("worker2", cluster.StepDowngrade, diskFull)
-	_, err := w.rollBack(p, "")
+	_, err := w.rollBack(process{}, "")
 	w.ends(err, cluster.Failed, "worker2")
 }
 
 func TestARollbackThatHasRestedNeedsTheLossAcceptedAgain(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		w.stallRollback(process{})
+		w.stallRollback()
 		time.Sleep(30 * 24 * time.Hour)
 		for range 5 {
 			_, err := w.resume(process{})
@@ -331,7 +331,7 @@ func TestAControlPlaneThatWasStartedByHandIsStoppedAgainAfterANewConsent(t *test
 func TestAnAbandonThatWasCutShortWithoutTheBackupCanOnlyBeFinished(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		w.stallRollback(process{})
+		w.stallRollback()
 		w.must(os.Remove(w.journalPath()))
 		session, err := w.open(process{fault: func(op sim.Op) error {
 			if op.Name == "Tidy" {

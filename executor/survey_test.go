@@ -10,11 +10,11 @@ import (
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
-// failsFirst fails the first calls of an operation on a node.
-func failsFirst(calls int32, name, node string) sim.Fault {
+// failsFirst fails the first calls of an operation on cp1.
+func failsFirst(calls int32, name string) sim.Fault {
 	var seen atomic.Int32
 	return func(op sim.Op) error {
-		if op == (sim.Op{Name: name, Node: node}) && seen.Add(1) <= calls {
+		if op == (sim.Op{Name: name, Node: "cp1"}) && seen.Add(1) <= calls {
 			return cluster.Lost(errors.New("connection reset by peer"))
 		}
 		return nil
@@ -25,7 +25,7 @@ const everyCall = 1 << 20
 
 func TestAHostThatCannotBeSurveyedBlocks(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
-		p := process{fault: failsFirst(everyCall, "HostSurvey", "cp1")}
+		p := process{fault: failsFirst(everyCall, "HostSurvey")}
 		_, err := w.upgrade("1.33", p)
 		w.ends(err, cluster.Refused, "not-checked", "connection reset by peer", "cp1")
 		w.isAt("1.32.3")
@@ -52,7 +52,7 @@ func (a *patchyAPI) Survey(ctx context.Context, route []cluster.Hop, options clu
 
 func TestEverySurveyIsTriedAgain(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
-		session, err := w.open(process{fault: failsFirst(2, "HostSurvey", "cp1")})
+		session, err := w.open(process{fault: failsFirst(2, "HostSurvey")})
 		w.must(err)
 		defer session.Close()
 		session.config.API = &patchyAPI{API: session.config.API, failures: 2}
@@ -80,12 +80,12 @@ func TestAPodListThatKeepsFailingBlocks(t *testing.T) {
 
 func TestATargetIsNotGuessedWhileTheSourceCannotBeAsked(t *testing.T) {
 	inWorld(t, 1, 1, func(w *world) {
-		_, err := w.upgrade("1.33", process{fault: failsFirst(everyCall, "Offers", "cp1")})
+		_, err := w.upgrade("1.33", process{fault: failsFirst(everyCall, "Offers")})
 		w.ends(err, cluster.Refused, "connection reset by peer", "cp1")
-		w.succeeds(w.upgrade("1.33", process{fault: failsFirst(2, "Offers", "cp1")}))
+		w.succeeds(w.upgrade("1.33", process{fault: failsFirst(2, "Offers")}))
 		w.isAt("1.33.4")
 
-		w.succeeds(w.upgrade("1.34.3", process{fault: failsFirst(everyCall, "Offers", "cp1")}))
+		w.succeeds(w.upgrade("1.34.3", process{fault: failsFirst(everyCall, "Offers")}))
 		if !w.said(cluster.Noted, "connection reset by peer") {
 			t.Error("the error was dropped")
 		}

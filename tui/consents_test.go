@@ -15,7 +15,7 @@ func TestEveryConfirmationShowsEveryConsent(t *testing.T) {
 	for name, question := range map[string]func(*operator) cluster.Question{
 		"the first hop": func(o *operator) cluster.Question { q := o.hopQuestion(0); q.Options = options; return q },
 		"a later hop":   func(o *operator) cluster.Question { q := o.hopQuestion(1); q.Options = options; return q },
-		"a node": func(o *operator) cluster.Question {
+		"a node": func(*operator) cluster.Question {
 			return cluster.StepsQuestion{Node: "worker2", Steps: []cluster.Step{{Kind: cluster.StepDrain, Title: "drain"}}, Options: options}
 		},
 	} {

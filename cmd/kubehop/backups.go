@@ -250,11 +250,12 @@ func (s backupSet) write(items []stored) error {
 		if item.Kind == "" {
 			row = []string{"?", "?", "?", "?", item.Dir}
 		}
-		if item.Result == toKeep {
+		switch {
+		case item.Result == toKeep:
 			row = slices.Insert(row, 0, string(toKeep)+": "+item.Reason)
-		} else if item.Result == whole && item.Encrypted && !item.Decrypted {
+		case item.Result == whole && item.Encrypted && !item.Decrypted:
 			row = slices.Insert(row, 0, "whole (not decrypted)")
-		} else if item.Result != "" {
+		case item.Result != "":
 			row = slices.Insert(row, 0, string(item.Result))
 		}
 		rows = append(rows, row)

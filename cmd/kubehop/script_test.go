@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"strconv"
@@ -16,10 +17,12 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"kubehop": func() { os.Exit(run(os.Args[1:])) }})
 }
 
+var updateContract = flag.Bool("update-contract", false, "rewrite the expected output of the scripts that are run")
+
 // TestScripts pins what scripts rely on: flags, exit codes, JSON keys, and which stream gets what.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Dir: "testdata/script", UpdateScripts: *updateContract,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir)
 			return nil

@@ -41,7 +41,8 @@ func readCommand(s section, hook string) string {
 	case hasShebang && rest == "":
 		s.reject("run", hook+" has nothing after its #! line", blockAdvice)
 	case hasShebang:
-		text = text[strings.Index(text, "#!"):]
+		_, script, _ := strings.Cut(text, "#!")
+		text = "#!" + script
 	case s.hasCommentedShebang("run"):
 		s.reject("run", hook+" has a #! line that YAML takes for a comment", blockAdvice)
 	}

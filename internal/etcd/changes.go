@@ -61,7 +61,8 @@ func (c *Client) presentRevisions(ctx context.Context) (revisions, error) {
 			return nil, err
 		}
 		for _, entry := range page.Kvs {
-			present[string(entry.Key)], request.Key = entry.ModRevision, append(entry.Key, 0)
+			present[string(entry.Key)] = entry.ModRevision
+			request.Key = slices.Concat(entry.Key, []byte{0})
 		}
 		if !page.More {
 			return present, nil

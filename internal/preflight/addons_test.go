@@ -26,11 +26,12 @@ func TestAddonRanges(t *testing.T) {
 			} else {
 				fires(t, in, "addons", cluster.Info, story.listed)
 			}
-			if story.excludedAt == "" {
+			switch {
+			case story.excludedAt == "":
 				silent(t, in, "addon-out-of-range")
-			} else if strings.HasSuffix(story.image, "v3.33.0") { // it is ahead of the route, and not left behind
+			case strings.HasSuffix(story.image, "v3.33.0"): // it is ahead of the route, and not left behind
 				fires(t, in, "addon-out-of-range", cluster.Warning, story.excludedAt, "https://")
-			} else {
+			default:
 				fires(t, in, "addon-out-of-range", cluster.Blocker, story.excludedAt, "https://")
 			}
 		})

@@ -74,8 +74,9 @@ func (f addonFiles) asOlder(t *testing.T) addonFiles {
 	} {
 		f[edit[0]] = replaced(t, f[edit[0]], edit[1], edit[2])
 	}
-	text := f["deployment/coredns"]
-	f["deployment/coredns"] = text[:strings.Index(text, "      affinity:")] + text[strings.Index(text, "      containers:"):]
+	head, rest, _ := strings.Cut(f["deployment/coredns"], "      affinity:")
+	_, containers, _ := strings.Cut(rest, "      containers:")
+	f["deployment/coredns"] = head + "      containers:" + containers
 	return f
 }
 
