@@ -18,7 +18,7 @@ func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
 	story := r.story()
 	return slices.ContainsFunc(backupsOfHop(story), func(taken cluster.Backup) bool {
 		old := r.config.Clock.Now().Sub(taken.Taken) > journal.LongPause && !r.midHop(step.Version)
-		return !old && !taken.Taken.Before(story.Woken) && backup.Exists(taken)
+		return !old && !taken.Taken.Before(story.ResumedAt) && backup.Exists(taken)
 	}), nil
 }
 

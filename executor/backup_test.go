@@ -81,7 +81,7 @@ func TestRetriesDoNotLetAHopBeginOnAnOldBackup(t *testing.T) {
 		for began := time.Now(); time.Since(began) < journal.LongPause+10*time.Minute; time.Sleep(10 * time.Minute) {
 			ctx, interrupt := context.WithCancel(w.Context())
 			_, err := w.upgrade("1.33", process{ctx: ctx, on: func(_ *Session, event cluster.Event) {
-				if event.Step == cluster.StepJudge {
+				if event.Step == cluster.StepValidateFlags {
 					interrupt()
 				}
 			}})

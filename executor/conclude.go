@@ -149,5 +149,5 @@ func (r *run) tidyHosts(ctx context.Context) {
 
 func refusesHop(failure *stepError) bool {
 	_, ended := errors.AsType[*jobError](failure)
-	return ended && slices.Contains([]cluster.StepKind{cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge}, failure.step.Kind)
+	return ended && slices.Contains([]cluster.StepKind{cluster.StepStage, cluster.StepStageEtcd, cluster.StepValidateFlags}, failure.step.Kind)
 }

@@ -46,7 +46,7 @@ func (r *run) covers(confirmed confirmation, plan cluster.HopPlan, findings []cl
 	reason := "the run has waited for a long time"
 	if added := cluster.Without(r.consequences(plan, findings), confirmed.consequences); len(added) > 0 {
 		reason = "the plan has grown by " + cluster.List(added)
-	} else if !story.Woken.After(confirmed.given) && !r.isLongAgo(story.Updated) {
+	} else if !story.ResumedAt.After(confirmed.given) && !r.isLongAgo(story.Updated) {
 		return true
 	}
 	r.events.emit(cluster.Event{Type: cluster.Noted, Message: "the hop needs to be confirmed again, as " + reason})

@@ -44,7 +44,7 @@ type moments struct {
 }
 
 func (m *moments) next(op sim.Op) int {
-	acted := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive", "Steer", "Hide", "RunHere"}, op.Name)
+	acted := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive", "Taint", "Hide", "RunHere"}, op.Name)
 	if m.path == "" && op.Name == "State" { // no step begins before the journal exists
 		m.path = m.journalPath()
 	}
@@ -217,7 +217,7 @@ func (f *randomFaults) strike(op sim.Op) error {
 		f.CutPower(op.Node, float64(10+f.random.IntN(200)))
 	case kind == 2 && op.Node != "":
 		f.Disconnect(op.Node, float64(1+f.random.IntN(100)))
-	case kind == 3 && op.Name == "Start" && !op.After && op.Step != cluster.StepMend:
+	case kind == 3 && op.Name == "Start" && !op.After && op.Step != cluster.StepRecover:
 		f.FailNext(op.Node, op.Step, "error: something unheard of")
 	default:
 		return cluster.Lost(errors.New("connection reset"))

@@ -20,7 +20,7 @@ func (r *run) cordon(ctx context.Context, step cluster.Step) error {
 
 func (r *run) uncordoned(ctx context.Context, step cluster.Step) (bool, error) {
 	node, err := r.config.API.Node(ctx, step.Node)
-	return err == nil && !node.OurCordon && !node.Steered, err
+	return err == nil && !node.OurCordon && !node.Tainted, err
 }
 
 func (r *run) uncordon(ctx context.Context, step cluster.Step) error {
@@ -123,9 +123,9 @@ func (r *run) mayEvict(pods []cluster.Pod) error {
 	for _, pod := range pods {
 		switch {
 		case pod.Finished || pod.Terminating:
-		case pod.EmptyDir && !options.DeleteEmptyDirData && !options.Accepts(cluster.FindingEmptyDir, pod.Lineage):
+		case pod.EmptyDir && !options.DeleteEmptyDirData && !options.Accepts(cluster.FindingEmptyDir, pod.WorkloadName):
 			return &cluster.Problem{What: fmt.Sprintf("pod %s would lose its emptyDir data", pod), Fix: "move the pod yourself, or resume with --delete-emptydir-data"}
-		case pod.Unmanaged && !options.DeleteUnmanagedPods && !options.Accepts(cluster.FindingUnmanaged, pod.Lineage):
+		case pod.Unmanaged && !options.DeleteUnmanagedPods && !options.Accepts(cluster.FindingUnmanaged, pod.WorkloadName):
 			return &cluster.Problem{What: fmt.Sprintf("pod %s has no controller, and would be lost", pod), Fix: "move the pod yourself, or resume with --delete-unmanaged-pods"}
 		}
 	}

@@ -150,8 +150,8 @@ func (s *Session) journaled() *cluster.Run {
 func (s *Session) begunHop() (begun cluster.Version) {
 	hosts := s.knownHosts()
 	for _, host := range hosts {
-		if begun.Less(host.Torn) {
-			begun = host.Torn
+		if begun.Less(host.InterruptedAt) {
+			begun = host.InterruptedAt
 		}
 		for _, job := range host.Jobs {
 			if job.Kind.Upgrades() && begun.Less(job.Version) {

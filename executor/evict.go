@@ -98,7 +98,7 @@ func (d *drainer) evictAll(ctx context.Context, on nodePods) (string, error) {
 		if held := d.holdsBack(pod, workload); held != "" {
 			byReplicas = cmp.Or(byReplicas, held)
 			if d.oneAtATime(pod, workload) {
-				d.blocked.replicated = withName(d.blocked.replicated, pod.Lineage)
+				d.blocked.replicated = withName(d.blocked.replicated, pod.WorkloadName)
 			}
 			continue
 		}
@@ -107,7 +107,7 @@ func (d *drainer) evictAll(ctx context.Context, on nodePods) (string, error) {
 		switch budget, blocked := errors.AsType[*cluster.BudgetError](err); {
 		case blocked:
 			byBudget = fmt.Sprintf("the eviction of %s: %s", pod, budget.Reason)
-			d.blocked.workloads = withName(d.blocked.workloads, pod.Lineage)
+			d.blocked.workloads = withName(d.blocked.workloads, pod.WorkloadName)
 			continue
 		case err != nil:
 			return "", fmt.Errorf("evicting %s: %w", pod, err)
@@ -144,7 +144,7 @@ func (d *drainer) holdsBack(pod cluster.Pod, workload *replicas) string {
 	if d.oneAtATime(pod, workload) {
 		options := d.story().Options
 		// Consent to an outage is used only once waiting has proved to be of no use.
-		allowed := options.AllowsOutage(pod.Lineage) || d.facts.OutageUnavoidable(pod.Owner)
+		allowed := options.AllowsOutage(pod.WorkloadName) || d.facts.OutageUnavoidable(pod.Owner)
 		switch {
 		case allowed && (workload.stuck || d.since(d.moved) >= options.DrainTimeout/2):
 			return ""
@@ -182,7 +182,7 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 		d.asked[pod.UID] = true
 	}
 	err := d.config.API.Evict(ctx, pod)
-	if _, blocked := errors.AsType[*cluster.BudgetError](err); blocked && slices.Contains(options.DeletePastBudget, pod.Lineage) &&
+	if _, blocked := errors.AsType[*cluster.BudgetError](err); blocked && slices.Contains(options.DeletePastBudget, pod.WorkloadName) &&
 		d.since(d.began) >= min(budgetPatience, options.DrainTimeout/2) {
 		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: message}); err == nil {
 			err = d.config.API.Delete(ctx, pod)

@@ -43,7 +43,7 @@ func (s *Session) Gather(ctx context.Context) (*cluster.Facts, error) {
 // gather asks the API and etcd, and matches each Node to its host by the kubelet's own identity.
 func (s *Session) gather(ctx context.Context, hosts []*cluster.Host, patience time.Duration) (*cluster.Facts, error) {
 	facts := &cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), StateDisk: s.config.Store.Disk()}
-	facts.Wish.Kubernetes, facts.Wish.Distribution = s.config.Inventory.Kubernetes, s.config.Inventory.Distribution
+	facts.InventoryVersions.Kubernetes, facts.InventoryVersions.Distribution = s.config.Inventory.Kubernetes, s.config.Inventory.Distribution
 	for _, host := range hosts {
 		facts.Hosts = append(facts.Hosts, new(*host)) // a copy, which gets a survey of its own
 	}
@@ -94,7 +94,7 @@ func (s *Session) apiProblem(ctx context.Context, err error) error {
 	var logs []string
 	if planes := controlPlanes(s.knownHosts()); len(planes) > 0 {
 		logs, _ = s.config.Hosts.Logs(ctx, planes[0].Name) // the host may be what is down
-		problem.Where, problem.Log = planes[0].Name, diagnose.Telling(logs)
+		problem.Where, problem.Log = planes[0].Name, diagnose.RelevantLines(logs)
 	}
 	switch known, ok := diagnose.Explain(append(logs, err.Error())); {
 	case ok && !known.Passes:

@@ -49,14 +49,14 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 	problem := &cluster.Problem{Where: where, What: cluster.Printable(err.Error()), Fix: "mend the cause, then resume", Err: err}
 	evidence := []string{problem.What}
 	if isJob {
-		evidence, problem.Log = job.output, diagnose.Telling(job.output)
+		evidence, problem.Log = job.output, diagnose.RelevantLines(job.output)
 	}
 	if step.Kind.RunsKubeadm() && step.ControlPlane || step.Kind == cluster.StepControlPlaneHealth || step.Kind == cluster.StepNodeHealth {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
 		logs, _ := r.config.Hosts.Logs(ctx, step.Host) // the host may be what failed
 		if cause, ok := diagnose.Explain(logs); ok && !cause.Passes || !isJob {
-			evidence, problem.Log = slices.Concat(evidence, logs), slices.Concat(problem.Log, diagnose.Telling(logs))
+			evidence, problem.Log = slices.Concat(evidence, logs), slices.Concat(problem.Log, diagnose.RelevantLines(logs))
 		}
 	}
 	switch known, ok := diagnose.Explain(evidence); {

@@ -57,7 +57,7 @@ func TestAResumeRemembersThatTheRunHasChangedSomething(t *testing.T) {
 	options := cluster.Options{Settings: settings(t, `hooks: [{name: silence, at: before-hop, run: x}]`)}
 	inWorld(t, 1, 1, func(w *world) {
 		for range 2 {
-			w.FailNext("worker1", cluster.StepJudge, "error: the target rejects a flag")
+			w.FailNext("worker1", cluster.StepValidateFlags, "error: the target rejects a flag")
 			_, err := w.upgrade("1.33", process{options: options})
 			if w.ends(err, cluster.Failed); strings.Contains(err.Error(), "nothing has changed") {
 				t.Error(err)
@@ -191,7 +191,7 @@ func TestADrainThatTimesOutHandsTheNodeBack(t *testing.T) {
 }
 
 func TestPodsThatLoseDataNeedConsent(t *testing.T) {
-	cache, bare := cluster.Pod{Namespace: "shop", Name: "cache-5d4-x7k", Lineage: "shop/cache", EmptyDir: true}, cluster.Pod{Namespace: "shop", Name: "bare", Unmanaged: true}
+	cache, bare := cluster.Pod{Namespace: "shop", Name: "cache-5d4-x7k", WorkloadName: "shop/cache", EmptyDir: true}, cluster.Pod{Namespace: "shop", Name: "bare", Unmanaged: true}
 	for _, test := range []struct {
 		pod     cluster.Pod
 		options cluster.Options

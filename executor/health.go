@@ -166,7 +166,7 @@ func (r *run) isAlone(step cluster.Step) bool {
 }
 
 func (r *run) residentsPending(ctx context.Context, step cluster.Step) (string, error) {
-	residents, err := r.config.API.Residents(ctx, step.Node)
+	residents, err := r.config.API.NonEvictable(ctx, step.Node)
 	if err != nil {
 		return "", err
 	}

@@ -70,7 +70,7 @@ func TestAHiddenConfigMapComesBackOnceKubeadmHasEndedThoughAWorkerIsDown(t *test
 }
 
 func TestLeavingAtOncePutsAHiddenConfigMapBackOrSaysThatItCannot(t *testing.T) {
-	for step, stillHidden := range map[cluster.StepKind]bool{cluster.StepHide: false, cluster.StepUpgradeApply: true} {
+	for step, stillHidden := range map[cluster.StepKind]bool{cluster.StepHideConfigMaps: false, cluster.StepUpgradeApply: true} {
 		inWorldThatHides(t, func(w *world) {
 			ctx, leave := context.WithCancel(w.Context())
 			defer leave()

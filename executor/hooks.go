@@ -47,7 +47,7 @@ func (r *run) runHook(ctx context.Context, step cluster.Step) error {
 		return err
 	}
 	problem := &cluster.Problem{
-		What: fmt.Sprintf("the hook %s failed with exit status %d", step.Name, progress.Exit), Log: diagnose.Telling(progress.Lines),
+		What: fmt.Sprintf("the hook %s failed with exit status %d", step.Name, progress.Exit), Log: diagnose.RelevantLines(progress.Lines),
 		Fix: "mend the cause, or the hook in " + r.story().Options.File + ", then resume: it runs again",
 	}
 	if progress.State != cluster.JobFailed {

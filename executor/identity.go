@@ -116,7 +116,7 @@ func (s *Session) rollbackOutdated(story *cluster.Run) error {
 	takesPart := func(host *cluster.Host) bool {
 		return host.RollingBack() || host.MayBeControlPlane() && !target.Less(host.APIServer)
 	}
-	if !story.Restores || !slices.Contains(s.journal.Begun(), cluster.StepRestore) || slices.ContainsFunc(hosts, takesPart) {
+	if !story.Restores || !slices.Contains(s.journal.Begun(), cluster.StepRestoreData) || slices.ContainsFunc(hosts, takesPart) {
 		return nil
 	}
 	return &cluster.Problem{

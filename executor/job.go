@@ -60,7 +60,7 @@ func (r *run) repeatJob(ctx context.Context, step cluster.Step, ready func() err
 		} else {
 			r.events.about(step, cluster.Warned, "the command was interrupted, as by a reboot; starting it again")
 			if step.Kind.RunsKubeadm() {
-				err = r.runJob(ctx, plan.Mend(step))
+				err = r.runJob(ctx, plan.RecoverKubeadm(step))
 			}
 		}
 		if err != nil {
@@ -107,7 +107,7 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, 
 		output = output[max(0, len(output)-keptLines):]
 		if progress.State == cluster.JobRunning && r.config.Clock.Now().Sub(heard) > silenceLimit {
 			return progress, &cluster.Problem{
-				What: fmt.Sprintf("the command has printed nothing for %s, and is still running", silenceLimit), Log: diagnose.Telling(output),
+				What: fmt.Sprintf("the command has printed nothing for %s, and is still running", silenceLimit), Log: diagnose.RelevantLines(output),
 				Fix: "look at it with `systemctl status 'kubehop-*'` on the node; a resume reattaches to it",
 			}
 		}

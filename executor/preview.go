@@ -10,6 +10,7 @@ import (
 	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/preflight"
 	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/internal/work"
 )
 
 // Destinations lists where the cluster can go from the facts last gathered, and where it cannot.
@@ -90,7 +91,7 @@ func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]
 			return nil, &cluster.Problem{Outcome: cluster.BadInput, What: fmt.Sprintf("--nodes %s chooses no node", text), Fix: "`kubehop status` lists the nodes"}
 		}
 	}
-	reachable := plan.Reachable(facts, hops, options)
+	reachable := work.Reachable(facts, hops, options)
 	cut := hops[len(reachable):]
 	if len(reachable) > 0 && reachable[0].Finishing && plan.Idle(plan.Input{Facts: facts, Hop: reachable[0], Route: reachable, Options: options}) {
 		reachable = reachable[1:]

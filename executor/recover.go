@@ -72,7 +72,7 @@ func (r *run) awaitHosts(ctx context.Context) (hosts []*cluster.Host, err error)
 		return missing.Name + " to answer", r.brake.halted()
 	})
 	if _, late := errors.AsType[*timeoutError](err); late {
-		step := cluster.Step{Kind: cluster.StepMend, Node: r.nodeOf(missing), Host: missing.Name, Title: "reconnect"}
+		step := cluster.Step{Kind: cluster.StepRecover, Node: r.nodeOf(missing), Host: missing.Name, Title: "reconnect"}
 		step.Quorum = r.mayHoldQuorum(missing, step.Node)
 		return nil, &stepError{step, hostProblem(missing)}
 	}

@@ -71,7 +71,7 @@ func (r *run) oneAtATime(pod cluster.Pod, workload *replicas) bool {
 	if workload == nil || workload.Wanted < 2 {
 		return false
 	}
-	return !workload.find(pod).Budgeted || slices.Contains(r.story().Options.DeletePastBudget, pod.Lineage)
+	return !workload.find(pod).Budgeted || slices.Contains(r.story().Options.DeletePastBudget, pod.WorkloadName)
 }
 
 // sightings is what this process has seen of each workload in each hop.
@@ -142,7 +142,7 @@ func (r *run) replicasOf(ctx context.Context, step cluster.Step, workload cluste
 // operator says so. A run without the journal therefore waits, as the run before it did.
 func (r *run) brokenAtFirstSight(step cluster.Step, workload cluster.Workload, missing int) int {
 	begun := slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.MidHop(step.Version) })
-	if !begun || r.accepts(cluster.FindingNotReady, workload.Lineage()) {
+	if !begun || r.accepts(cluster.FindingNotReady, workload.WorkloadName()) {
 		return missing
 	}
 	var recorded []int

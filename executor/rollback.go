@@ -154,14 +154,14 @@ func (r *run) planRollback(ctx context.Context, back plan.Return) (*cluster.Roll
 	}
 	var stopped []string
 	for _, node := range back.Saved.Nodes {
-		if r.written && r.journal.Finished(cluster.Step{Kind: cluster.StepStop, Node: node.Name, Name: back.Label}) {
+		if r.written && r.journal.Finished(cluster.Step{Kind: cluster.StepRestoreStop, Node: node.Name, Name: back.Label}) {
 			stopped = append(stopped, node.Name)
 		}
 	}
 	// A host that this rollback stopped has been tidied, by it or by the backup's page on restoring by hand. To begin
 	// again would lose what has been written since.
 	if slices.ContainsFunc(r.facts.Machines(), func(node *cluster.Node) bool {
-		return slices.Contains(stopped, node.Name) && !node.Host.HasJob(cluster.StepStop)
+		return slices.Contains(stopped, node.Name) && !node.Host.HasJob(cluster.StepRestoreStop)
 	}) {
 		return &cluster.Rollback{Plan: plan.EndOfRollback(back)}, nil
 	}
@@ -222,7 +222,7 @@ func (r *run) backUpPresent(ctx context.Context, step cluster.Step) error {
 // restored is true once a step that must not be repeated has left its receipt on the node, or its line in the journal.
 func (r *run) restored(ctx context.Context, step cluster.Step) (bool, error) {
 	stopIsUndone := func(host *cluster.Host) bool { return host.Name == step.Host && startedByHand(host) }
-	if step.Kind == cluster.StepStop && slices.ContainsFunc(r.facts.Hosts, stopIsUndone) {
+	if step.Kind == cluster.StepRestoreStop && slices.ContainsFunc(r.facts.Hosts, stopIsUndone) {
 		return false, nil
 	}
 	if r.written && r.journal.Finished(step) {

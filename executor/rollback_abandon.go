@@ -76,7 +76,7 @@ func (s *Session) rollbackOnHosts() *cluster.Run {
 	_, hop.From.Kubernetes = s.latestHop()
 	for _, host := range s.knownHosts() {
 		for _, job := range host.Jobs {
-			if job.Kind == cluster.StepPrepare {
+			if job.Kind == cluster.StepRestorePrepare {
 				hop.Kubernetes = job.Version
 			}
 		}
@@ -99,7 +99,7 @@ func (r *run) abandon(ctx context.Context) (takenBack, cordoned []string, err er
 		return nil, nil, err
 	}
 	for _, host := range hosts {
-		if host.HasJob(cluster.StepDowngrade) {
+		if host.HasJob(cluster.StepRestoreKubelet) {
 			takenBack = append(takenBack, host.NodeName)
 		}
 	}
@@ -137,9 +137,9 @@ func (r *run) uncordonDrained(ctx context.Context, hosts []*cluster.Host) (cordo
 	}
 	for _, node := range r.facts.Machines() {
 		inDoubt := slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool {
-			return (job.Kind == cluster.StepDowngrade || job.Kind == cluster.StepKubelet) && job.State != cluster.JobSucceeded
+			return (job.Kind == cluster.StepRestoreKubelet || job.Kind == cluster.StepKubelet) && job.State != cluster.JobSucceeded
 		})
-		drained := node.Host.HasJob(cluster.StepDowngrade) || r.written && r.journal.Started(cluster.Step{Kind: cluster.StepDrain, Node: node.Name})
+		drained := node.Host.HasJob(cluster.StepRestoreKubelet) || r.written && r.journal.Started(cluster.Step{Kind: cluster.StepDrain, Node: node.Name})
 		switch step := (cluster.Step{Kind: cluster.StepUncordon, Node: node.Name, Host: node.Host.Name, Title: "uncordon"}); {
 		case !node.OurCordon:
 		case !drained || inDoubt || !node.Ready:
@@ -163,7 +163,7 @@ func (r *run) upgradeToContinue(nodesLeft bool) *cluster.Run {
 		next = *before
 		next.Continues, next.Route, next.Done, next.Updated = before.ID, before.Left(), nil, r.config.Clock.Now()
 		if r.isLongAgo(before.Updated) {
-			next.Woken = next.Updated
+			next.ResumedAt = next.Updated
 		}
 	case nodesLeft:
 		finishing := cluster.Hop{Release: hop.From, From: hop.Release, Finishing: true, Reason: "a rollback from this version was abandoned"}

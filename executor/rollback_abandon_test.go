@@ -119,7 +119,7 @@ func TestTheWizardAsksAgainAboutWhatWasWrittenDuringTheDrains(t *testing.T) {
 			w.succeeds(w.upgrade("1.33", process{}))
 			var reasons []string
 			_, err := w.rollBack(process{
-				fault: when("worker2", cluster.StepDowngrade, func() { w.CreateSecret("shop/new") }),
+				fault: when("worker2", cluster.StepRestoreKubelet, func() { w.CreateSecret("shop/new") }),
 				ask: func(question cluster.Question) cluster.Answer {
 					reasons = append(reasons, question.(cluster.RollbackQuestion).Reason)
 					return cluster.Answer{Choice: choice}
@@ -143,10 +143,10 @@ func TestAControlPlaneThatWasHalfStoppedLongAgoNeedsConsentAgain(t *testing.T) {
 	inWorld(t, 3, 1, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
 		killed, err := w.dying(process{}, func(op sim.Op) error {
-			if op.Name == "Start" && op.Step == cluster.StepStop && op.Node != "cp1" {
+			if op.Name == "Start" && op.Step == cluster.StepRestoreStop && op.Node != "cp1" {
 				return cluster.ErrLost
 			}
-			if op.Name == "Follow" && op.Step == cluster.StepStop {
+			if op.Name == "Follow" && op.Step == cluster.StepRestoreStop {
 				return errDead
 			}
 			return nil

@@ -21,7 +21,7 @@ func (r *run) agree(shown *cluster.Rollback) error {
 // pastConsent reports whether the control plane has been stopped, so that nothing can have been written since the last
 // list of losses. A part of it that was left running may have been in use.
 func (r *run) pastConsent(ctx context.Context, hosts []*cluster.Host) bool {
-	running := func(host *cluster.Host) bool { return host.ControlPlane() && !host.HasJob(cluster.StepStop) }
+	running := func(host *cluster.Host) bool { return host.ControlPlane() && !host.HasJob(cluster.StepRestoreStop) }
 	switch {
 	case slices.ContainsFunc(hosts, startedByHand):
 		return false
@@ -38,7 +38,7 @@ func startedByHand(host *cluster.Host) bool {
 	succeeded := func(kind cluster.StepKind) bool {
 		return slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == kind && job.State == cluster.JobSucceeded })
 	}
-	return succeeded(cluster.StepStop) && !succeeded(cluster.StepRestore) && len(host.KubeletArgs) > 0
+	return succeeded(cluster.StepRestoreStop) && !succeeded(cluster.StepRestoreData) && len(host.KubeletArgs) > 0
 }
 
 // confirmRollback asks again if the rollback has grown since it was confirmed, or if that was long ago.

@@ -90,7 +90,7 @@ func firstFailure(failures []nodeFailure) error {
 func restoredMajority(saved *cluster.Saved, phase cluster.Phase, failures []nodeFailure) bool {
 	restored := 0
 	for _, task := range phase.Tasks {
-		if step := task.Steps[0]; step.Kind == cluster.StepRestore && step.Etcd != nil && !hasFailed(failures, task.Node) {
+		if step := task.Steps[0]; step.Kind == cluster.StepRestoreData && step.Etcd != nil && !hasFailed(failures, task.Node) {
 			restored++
 		}
 	}
@@ -100,9 +100,9 @@ func restoredMajority(saved *cluster.Saved, phase cluster.Phase, failures []node
 // etcdTouched reports whether an unfinished rollback has begun to replace etcd's data.
 func (s *Session) etcdTouched() bool {
 	story := s.journaled()
-	return story != nil && story.Restores && slices.Contains(s.journal.Begun(), cluster.StepRestore) ||
+	return story != nil && story.Restores && slices.Contains(s.journal.Begun(), cluster.StepRestoreData) ||
 		slices.ContainsFunc(s.knownHosts(), func(host *cluster.Host) bool {
-			return host.HasJob(cluster.StepStop) && host.HasJob(cluster.StepRestore)
+			return host.HasJob(cluster.StepRestoreStop) && host.HasJob(cluster.StepRestoreData)
 		})
 }
 

@@ -201,7 +201,7 @@ func (s *Session) surveyForRollback(ctx context.Context, facts *cluster.Facts) e
 }
 
 func anyStopped(hosts []*cluster.Host) bool {
-	return slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepStop) })
+	return slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.HasJob(cluster.StepRestoreStop) })
 }
 
 // isLeftAlone is true for a host that cannot be reached and that the operator will do without.

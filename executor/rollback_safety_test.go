@@ -75,7 +75,7 @@ func TestAShortSilenceOfTheAPIDoesNotChangeARollback(t *testing.T) {
 var undrained = process{options: cluster.Options{Ignore: []string{cluster.FindingNoDrain}}}
 
 func TestARollbackThatFailsBeforeEtcdIsTouchedStartsAllThatItStopped(t *testing.T) {
-	for node, step := range map[string]cluster.StepKind{"worker2": cluster.StepDowngrade, "cp2": cluster.StepStop} {
+	for node, step := range map[string]cluster.StepKind{"worker2": cluster.StepRestoreKubelet, "cp2": cluster.StepRestoreStop} {
 		inWorld(t, 3, 3, func(w *world) {
 			w.succeeds(w.upgrade("1.33", process{}))
 			w.FailNext(node, step, diskFull)
@@ -94,7 +94,7 @@ func TestTheFirstStoppedKubeletLeavesARollbackNoSafePoint(t *testing.T) {
 		w.succeeds(w.upgrade("1.33", process{}))
 		p := undrained
 		p.on = func(session *Session, event cluster.Event) {
-			if event.Type == cluster.StepStarted && event.Step == cluster.StepDowngrade {
+			if event.Type == cluster.StepStarted && event.Step == cluster.StepRestoreKubelet {
 				session.Stop()
 			}
 		}
@@ -126,7 +126,7 @@ func TestARollbackChecksItsDrainsBeforeItCommits(t *testing.T) {
 // stallRollback leaves a rollback that has put back one kubelet, and has failed at the next.
 func (w *world) stallRollback() {
 	w.Helper()
-	w.FailNext("worker2", cluster.StepDowngrade, diskFull)
+	w.FailNext("worker2", cluster.StepRestoreKubelet, diskFull)
 	_, err := w.rollBack(process{}, "")
 	w.ends(err, cluster.Failed, "worker2")
 }
@@ -150,7 +150,7 @@ func TestARollbackThatHasRestedNeedsTheLossAcceptedAgain(t *testing.T) {
 func TestARestoredMajorityIsStartedWhenAControlPlaneIsLost(t *testing.T) {
 	inWorld(t, 3, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		_, err := w.rollBack(process{fault: when("cp3", cluster.StepRestore, func() { w.CutPower("cp3", 3*3600) })}, "")
+		_, err := w.rollBack(process{fault: when("cp3", cluster.StepRestoreData, func() { w.CutPower("cp3", 3*3600) })}, "")
 		w.ends(err, cluster.Failed, "cp3")
 		time.Sleep(time.Minute)
 		for _, name := range []string{"cp1", "cp2", "worker1"} {
@@ -169,7 +169,7 @@ func TestARestoredMajorityIsStartedWhenAControlPlaneIsLost(t *testing.T) {
 func TestAResumeStartsARestoredMajorityWithoutTheLostControlPlane(t *testing.T) {
 	inWorld(t, 3, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		w.killRollback("cp3", cluster.StepRestore)
+		w.killRollback("cp3", cluster.StepRestoreData)
 		w.CutPower("cp3", 1e6)
 		_, err := w.rollBack(process{options: cluster.Options{Ignore: []string{"host-unreachable:cp3"}}}, "")
 		w.ends(err, cluster.Failed, "cp3", "member")
@@ -238,7 +238,7 @@ func TestUndoingAHopLeavesLaterChangesAlone(t *testing.T) {
 		preview, err := w.rollBack(process{adapt: func(config *Config) { config.API = editedAPI{config.API, &added, &edits} }}, "")
 		w.must(err)
 		for step := range preview.Plan.Steps() {
-			if step.Kind == cluster.StepRestore {
+			if step.Kind == cluster.StepRestoreData {
 				t.Errorf("every file of %s is put back", step.Node)
 			}
 		}
@@ -252,7 +252,7 @@ func TestAHeldWorkerThatMissedTheEndOfARollbackIsStartedByTheNext(t *testing.T) 
 	inWorld(t, 1, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
 		p := undrained
-		p.fault = when("cp1", cluster.StepStop, func() { w.CutPower("worker2", 3*3600) })
+		p.fault = when("cp1", cluster.StepRestoreStop, func() { w.CutPower("worker2", 3*3600) })
 		_, err := w.rollBack(p, "")
 		w.ends(err, cluster.Failed, "worker2")
 		_, err = w.rollBack(process{options: cluster.Options{Ignore: []string{"host-unreachable:worker2"}}}, "")
@@ -286,7 +286,7 @@ func TestARollbacksJournalYieldsOnceAnotherBastionHasFinishedItAndGoneOn(t *test
 	inWorld(t, 1, 1, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
 		before, elsewhere := w.latestBackup(), process{stateDir: t.TempDir()}
-		w.killRollback("cp1", cluster.StepStart)
+		w.killRollback("cp1", cluster.StepRestoreStart)
 		time.Sleep(2 * cluster.LockLifetime)
 		_, err := w.rollBack(elsewhere, before)
 		w.must(err)
@@ -302,7 +302,7 @@ func TestARollbacksJournalYieldsOnceAnotherBastionHasFinishedItAndGoneOn(t *test
 func TestWhatIsWrittenBesideOneStoppedControlPlaneIsNotLostUnasked(t *testing.T) {
 	inWorld(t, 3, 1, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		_, err := w.rollBack(process{fault: when("cp3", cluster.StepStop, func() { w.Disconnect("cp3", 700) })}, "")
+		_, err := w.rollBack(process{fault: when("cp3", cluster.StepRestoreStop, func() { w.Disconnect("cp3", 700) })}, "")
 		w.ends(err, cluster.Failed, "cp3")
 		time.Sleep(3 * time.Minute)
 		w.CreateSecret("shop/new")
@@ -316,7 +316,7 @@ func TestWhatIsWrittenBesideOneStoppedControlPlaneIsNotLostUnasked(t *testing.T)
 func TestAControlPlaneThatWasStartedByHandIsStoppedAgainAfterANewConsent(t *testing.T) {
 	inWorld(t, 1, 1, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		w.FailNext("cp1", cluster.StepRestore, diskFull)
+		w.FailNext("cp1", cluster.StepRestoreData, diskFull)
 		_, err := w.rollBack(process{}, "")
 		w.ends(err, cluster.Failed, "cp1")
 		w.LiftHold("cp1")

@@ -81,14 +81,14 @@ func TestARollbackHasNoSafePointWhileTheControlPlaneIsDown(t *testing.T) {
 	} {
 		inWorld(t, 3, 2, func(w *world) {
 			w.succeeds(w.upgrade("1.33", process{}))
-			killed, err := w.dying(process{}, deathAt("cp1", cluster.StepStop), func(p process) error { _, err := w.rollBack(p, ""); return err })
+			killed, err := w.dying(process{}, deathAt("cp1", cluster.StepRestoreStop), func(p process) error { _, err := w.rollBack(p, ""); return err })
 			if !killed {
 				t.Fatal(err)
 			}
 			if _, err := w.resume(p); err != nil {
 				w.ends(err, cluster.Stopped)
 			}
-			started := slices.DeleteFunc(w.seen(cluster.StepDone), func(event cluster.Event) bool { return event.Step != cluster.StepStart })
+			started := slices.DeleteFunc(w.seen(cluster.StepDone), func(event cluster.Event) bool { return event.Step != cluster.StepRestoreStart })
 			if len(started) != 5 {
 				t.Errorf("after %s, %d of 5 nodes were started again", name, len(started))
 			}
@@ -146,7 +146,7 @@ func TestABadBackupIsRefusedAndTheUpgradeStaysResumable(t *testing.T) {
 		"in the middle of a hop":   edit("manifest.json", `"midHop": false`, `"midHop": true`),
 		"reads up to 2":            edit("manifest.json", `"version": 1`, `"version": 3`),
 		"joined since the backup":  edit("manifest.json", `"peerURL": "https://sim-1`, `"peerURL": "https://sim-9`),
-		"failed to pull the image": func(w *world) { w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image") },
+		"failed to pull the image": func(w *world) { w.FailNext("cp2", cluster.StepRestorePrepare, "error: failed to pull the image") },
 	} {
 		inWorld(t, 3, 1, func(w *world) {
 			w.kill("1.33", "cp2", cluster.StepUpgradeNode)
@@ -206,12 +206,12 @@ func (w *world) killRollback(node string, step cluster.StepKind) {
 func TestARollbackUsesNothingThatAnotherPrepared(t *testing.T) {
 	for name, interrupt := range map[string]func(*world){
 		"refused": func(w *world) {
-			w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image")
+			w.FailNext("cp2", cluster.StepRestorePrepare, "error: failed to pull the image")
 			_, err := w.rollBack(process{}, "")
 			w.ends(err, cluster.Refused, "nothing has changed")
 		},
 		"journal lost": func(w *world) {
-			w.killRollback("cp2", cluster.StepRestore)
+			w.killRollback("cp2", cluster.StepRestoreData)
 			w.must(os.Remove(w.journalPath()))
 		},
 	} {
@@ -229,7 +229,7 @@ func TestARollbackUsesNothingThatAnotherPrepared(t *testing.T) {
 func TestARefusedRollbackLeavesNoFiles(t *testing.T) {
 	inWorld(t, 3, 1, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		w.FailNext("cp2", cluster.StepPrepare, "error: failed to pull the image")
+		w.FailNext("cp2", cluster.StepRestorePrepare, "error: failed to pull the image")
 		_, err := w.rollBack(process{}, "")
 		w.ends(err, cluster.Refused, "nothing has changed")
 		w.isAt("1.33.4")
@@ -239,7 +239,7 @@ func TestARefusedRollbackLeavesNoFiles(t *testing.T) {
 func TestAWorkerThatDiesDoesNotKeepTheControlPlaneDown(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		_, err := w.rollBack(process{fault: when("cp1", cluster.StepStop, func() { w.CutPower("worker2", 1e6) })}, "")
+		_, err := w.rollBack(process{fault: when("cp1", cluster.StepRestoreStop, func() { w.CutPower("worker2", 1e6) })}, "")
 		if w.ends(err, cluster.Failed, "worker2"); !w.node("cp1").Ready {
 			t.Error("the control plane is down")
 		}
@@ -301,7 +301,7 @@ func TestAnEarlierRunsBackupUndoesNothing(t *testing.T) {
 func TestARollbackWaitsForEachKubeletToSpeak(t *testing.T) {
 	inWorld(t, 1, 1, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		_, err := w.rollBack(process{fault: when("worker1", cluster.StepStart, func() { w.Silence("worker1") })}, "")
+		_, err := w.rollBack(process{fault: when("worker1", cluster.StepRestoreStart, func() { w.Silence("worker1") })}, "")
 		w.ends(err, cluster.Failed, "worker1", "the kubelet to reach the API")
 	})
 }

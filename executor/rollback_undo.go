@@ -39,7 +39,7 @@ func (s *Session) previewUndo(ctx context.Context, back plan.Return, written []c
 		}
 	}
 	for _, host := range back.Facts.Hosts {
-		if host.HasJob(cluster.StepStop) {
+		if host.HasJob(cluster.StepRestoreStop) {
 			preview.Notes = append(preview.Notes, host.Name+" missed an earlier restore, and stays stopped: reset it, and join it again.")
 		}
 	}

@@ -27,7 +27,7 @@ func (r *run) recordBaseline(ctx context.Context, step cluster.Step, on nodePods
 		before.Workloads = append(slices.Clip(before.Workloads), evicted)
 	}
 	if !again {
-		residents, err := r.config.API.Residents(ctx, step.Node)
+		residents, err := r.config.API.NonEvictable(ctx, step.Node)
 		if err != nil {
 			return err
 		}
@@ -60,10 +60,10 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 			if err != nil {
 				return "", err
 			}
-			if more := workload.Missing() - evicted.Missing; more > 0 && !r.accepts(cluster.FindingNotReady, evicted.Lineage()) &&
+			if more := workload.Missing() - evicted.Missing; more > 0 && !r.accepts(cluster.FindingNotReady, evicted.WorkloadName()) &&
 				!r.claims.passedOn(step.Node, evicted.Workload) {
 				still = append(still, evicted)
-				pending = cmp.Or(pending, fmt.Sprintf("%d more ready in %s", more, evicted.Workload)+howToIgnore(evicted.Lineage()))
+				pending = cmp.Or(pending, fmt.Sprintf("%d more ready in %s", more, evicted.Workload)+howToIgnore(evicted.WorkloadName()))
 			}
 		}
 		if waiting = still; pending != "" {

@@ -20,11 +20,11 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 	switch kind {
 	case cluster.StepHook:
 		return behaviour{done: r.hookDone, act: r.runHook, disturbs: true, lasts: true}
-	case cluster.StepKey, cluster.StepSource: // one that is done is not planned again
+	case cluster.StepRepositoryKey, cluster.StepMoveSource: // one that is done is not planned again
 		return behaviour{done: never, act: r.runJob}
 	case cluster.StepDeliver:
 		return behaviour{done: never, act: r.deliver} // it sends only what is missing
-	case cluster.StepStage, cluster.StepStageEtcd, cluster.StepJudge, cluster.StepPrepare:
+	case cluster.StepStage, cluster.StepStageEtcd, cluster.StepValidateFlags, cluster.StepRestorePrepare:
 		return behaviour{done: r.jobSucceeded, act: r.runJob}
 	case cluster.StepBackup:
 		if r.goingBack {
@@ -37,19 +37,19 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 		return behaviour{done: r.memberMoved, act: r.moveMember, disturbs: true, lasts: true}
 	case cluster.StepAddon:
 		return behaviour{done: r.finished, act: r.applyAddon, disturbs: true, lasts: true}
-	case cluster.StepHide:
+	case cluster.StepHideConfigMaps:
 		return behaviour{done: r.hidden, act: r.hide, disturbs: true}
-	case cluster.StepUnhide:
+	case cluster.StepRestoreConfigMaps:
 		return behaviour{done: r.unhidden, act: r.unhide}
-	case cluster.StepRestoreEdits:
+	case cluster.StepRestoreAddonEdits:
 		return behaviour{done: never, act: r.restoreAddonEdits}
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		return behaviour{done: r.kubeadmDone, act: r.runKubeadm, disturbs: true, lasts: true}
 	case cluster.StepControlPlaneHealth:
 		return behaviour{done: r.stillHealthy(r.controlPlanePending), act: r.awaitControlPlane}
-	case cluster.StepRestart:
+	case cluster.StepRestartKubelet:
 		return behaviour{done: r.jobSucceeded, act: r.runJob, disturbs: true}
-	case cluster.StepSteer:
+	case cluster.StepTaint:
 		return behaviour{done: never, act: r.steer} // every attempt begins with none
 	case cluster.StepCordon:
 		return behaviour{done: r.cordoned, act: r.cordon, disturbs: true}
@@ -67,11 +67,11 @@ func (r *run) behaviourOf(kind cluster.StepKind) behaviour {
 		return behaviour{done: r.finished, act: r.settle}
 	case cluster.StepVerify:
 		return behaviour{done: never, act: r.verify}
-	case cluster.StepRecord:
+	case cluster.StepRecordDistribution:
 		return behaviour{done: never, act: r.recordDistribution}
-	case cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
+	case cluster.StepRestoreKubelet, cluster.StepRestoreStop, cluster.StepRestoreData, cluster.StepRestoreStart:
 		return behaviour{done: r.restored, act: r.runJob, disturbs: true, lasts: true}
-	case cluster.StepRelease, cluster.StepMend:
+	case cluster.StepRestoreRelease, cluster.StepRecover:
 		return behaviour{done: never, act: r.runJob}
 	case cluster.StepKubeletHealth:
 		return behaviour{done: never, act: r.awaitOldKubelet}

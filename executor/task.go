@@ -17,11 +17,11 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 	}
 	defer r.claims.release(task.Node)
 	defer func() {
-		i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet, cluster.StepDowngrade))
+		i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet, cluster.StepRestoreKubelet))
 		if i >= 0 && err != nil && r.uncordonUnchanged(ctx, task.Steps[i]) {
 			r.afterGivenUpDrain(ctx, task)
 		}
-		if err != nil && slices.ContainsFunc(task.Steps, isKind(cluster.StepHide)) {
+		if err != nil && slices.ContainsFunc(task.Steps, isKind(cluster.StepHideConfigMaps)) {
 			_ = r.restoreHiddenSoon(ctx) // what stays hidden is named in the error
 		}
 	}()

@@ -82,7 +82,7 @@ func TestAStopLiftsTheSteering(t *testing.T) {
 	inWorld(t, 1, 4, func(w *world) {
 		steered := 0
 		_, err := w.upgrade("1.33", process{on: func(session *Session, event cluster.Event) {
-			if event.Type == cluster.StepDone && event.Step == cluster.StepSteer {
+			if event.Type == cluster.StepDone && event.Step == cluster.StepTaint {
 				if steered++; steered == 3 {
 					session.Stop()
 				}
@@ -90,7 +90,7 @@ func TestAStopLiftsTheSteering(t *testing.T) {
 		}})
 		w.ends(err, cluster.Stopped)
 		for _, node := range w.State().Nodes {
-			if node.Steered {
+			if node.Tainted {
 				t.Errorf("%s is still tainted", node.Name)
 			}
 		}
@@ -139,7 +139,7 @@ func TestFewestDrainsMovesAKubeletOnlyWhenSkewRequires(t *testing.T) {
 func TestAnOldKubeletThatWouldNotRestartStopsTheRunAtTheCanary(t *testing.T) {
 	inWorld(t, 1, 3, func(w *world) {
 		for _, worker := range []string{"worker1", "worker2", "worker3"} {
-			w.FailNext(worker, cluster.StepRestart, "error: the old kubelet does not start")
+			w.FailNext(worker, cluster.StepRestartKubelet, "error: the old kubelet does not start")
 		}
 		_, err := w.upgrade("1.34", process{options: cluster.Options{Kubelets: cluster.FewestDrains}})
 		w.ends(err, cluster.Failed, "does not start")

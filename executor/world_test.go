@@ -256,7 +256,7 @@ func (w *world) isAt(text string, except ...string) {
 	}
 	for _, node := range state.Nodes {
 		behind := slices.ContainsFunc(append(node.Components, node.Kubelet, node.Installed), func(other cluster.Version) bool { return other != version })
-		if !slices.Contains(except, node.Name) && (behind || !node.Ready || node.OurCordon || node.Steered || node.Files > 0) {
+		if !slices.Contains(except, node.Name) && (behind || !node.Ready || node.OurCordon || node.Tainted || node.Files > 0) {
 			w.Errorf("want %s: %+v", version, node)
 		}
 	}

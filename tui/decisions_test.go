@@ -143,7 +143,7 @@ func TestABadTargetFromTheFlagsLeadsToTheList(t *testing.T) {
 func TestTheInventorysVersionIsProposed(t *testing.T) {
 	for wish, want := range map[string]string{"1.33": "▸ v1.33.4", "v1.33.2": "▸ v1.33.2", "1.32.3": "▸ v1.34.3", "1.35.0": "▸ v1.34.3"} {
 		fake := newFakeSession(1)
-		fake.facts.Wish.Kubernetes = wish
+		fake.facts.InventoryVersions.Kubernetes = wish
 		atCluster(t, fake).keys("enter").sees(want)
 	}
 }

@@ -34,7 +34,7 @@ func extras(plan cluster.HopPlan) []facet {
 		switch {
 		case step.Repair != nil:
 			add("Repairs", step.Repair.Summary)
-		case step.Kind == cluster.StepKey, step.Kind == cluster.StepSource:
+		case step.Kind == cluster.StepRepositoryKey, step.Kind == cluster.StepMoveSource:
 			add("Packages", step.Title)
 		case step.Kind == cluster.StepEtcd:
 			add("etcd", "each external member moves to "+step.Name)
@@ -83,7 +83,7 @@ func disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
 		effects = append(effects, "Each of those reboots while it is drained.")
 	}
-	if restarted := nodesWith(plan, cluster.StepRestart); len(restarted) > 0 {
+	if restarted := nodesWith(plan, cluster.StepRestartKubelet); len(restarted) > 0 {
 		effects = append(effects, "The old kubelet restarts on "+cluster.List(restarted)+"; its pods stay.")
 	}
 	return cmp.Or(strings.Join(effects, "\n"), "No node is drained, and no control plane restarts.")
@@ -99,7 +99,7 @@ func stepsDisruption(steps []cluster.Step) string {
 			effects = append(effects, "It takes no new pods.")
 		case step.Kind == cluster.StepDrain:
 			effects = append(effects, "It is cordoned, and its pods are evicted.")
-		case step.Kind == cluster.StepKubelet, step.Kind == cluster.StepRestart:
+		case step.Kind == cluster.StepKubelet, step.Kind == cluster.StepRestartKubelet:
 			effects = append(effects, "Its kubelet restarts.")
 		case step.Kind == cluster.StepReboot:
 			effects = append(effects, "It reboots.")

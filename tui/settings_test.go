@@ -25,7 +25,7 @@ func withExternalEtcd(fake *fakeSession) *fakeSession {
 
 func afterPartialRun(target string) *fakeSession {
 	fake := newFakeSession(3)
-	fake.facts.Wish.Kubernetes = "1.34"
+	fake.facts.InventoryVersions.Kubernetes = "1.34"
 	fake.facts.Partial = &cluster.PartialRun{Version: cluster.VersionOf("1.32.3"), Target: cluster.Target{Kubernetes: target}, Left: 3, Operator: "root@bastion", Time: noon()}
 	return fake
 }

@@ -48,7 +48,7 @@ func (s *targetScreen) wished(d cluster.Destination) bool {
 // arrange proposes the target of a partial run, or else what the inventory names. An older patch than a minor's newest
 // gets a row of its own for that.
 func (s *targetScreen) arrange(all []cluster.Destination) {
-	s.wish, s.wisher = cluster.Target{Kubernetes: s.facts.Wish.Kubernetes, Distribution: s.facts.Wish.Distribution}, "named by the inventory"
+	s.wish, s.wisher = cluster.Target{Kubernetes: s.facts.InventoryVersions.Kubernetes, Distribution: s.facts.InventoryVersions.Distribution}, "named by the inventory"
 	if partial := s.facts.Partial; partial != nil {
 		s.wish, s.wisher = partial.Target, "the partial run's target"
 		if i := slices.IndexFunc(all, func(d cluster.Destination) bool { return d.Refusal == "" }); i >= 0 && s.wish.Kubernetes == "latest" {

@@ -77,7 +77,7 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 	run.Close()
 	all, _ := backup.List(store.BackupDir(onlyCluster(t, store)))
 	untouched("another bastion's lock", len(all), func(s *backupSet) { s.hosts[1].Lock = &cluster.Lock{} })
-	untouched("a rollback", len(all), func(s *backupSet) { s.hosts[3].Jobs = []cluster.Job{{Kind: cluster.StepDowngrade}} })
+	untouched("a rollback", len(all), func(s *backupSet) { s.hosts[3].Jobs = []cluster.Job{{Kind: cluster.StepRestoreKubelet}} })
 	untouched("a control plane is away", len(all), func(s *backupSet) { s.hosts[1].Err = cluster.ErrLost })
 
 	if left, err := prune(1, func(*backupSet) {}); err != nil || left != 1 || !slices.Equal(removed, twoCopies{"cp1/old", "cp2/old", "cp3/old"}) {

@@ -97,7 +97,7 @@ func TestAnUnattendedRollbackNeedsTheLossAccepted(t *testing.T) {
 
 func TestARollbackThatFailsGoesOnWithoutASecondAcceptance(t *testing.T) {
 	hop := failAHop(t.TempDir())
-	hop.FailNext("cp2", cluster.StepRestore, "No space left on device")
+	hop.FailNext("cp2", cluster.StepRestoreData, "No space left on device")
 	hop.flags.acceptLoss, hop.flags.output = true, jsonFormat
 	out, diagnostics, err := hop.rollBack()
 	if cluster.OutcomeOf(err) != cluster.Failed || !strings.HasSuffix(fmt.Sprint(err), "resume: kubehop rollback -i hosts.ini") {
@@ -149,7 +149,7 @@ func TestJourneyRollsBackAFailedHop(t *testing.T) {
 // goingBack shows the rollback's wizard on a cluster whose hop has failed. One of its own steps fails once.
 func goingBack() int {
 	hop, command := failAHop("state"), &cobra.Command{}
-	hop.FailNext("cp2", cluster.StepRestore, "No space left on device")
+	hop.FailNext("cp2", cluster.StepRestoreData, "No space left on device")
 	command.SetContext(context.Background())
 	if err := wizard(command, &hop.flags.runFlags, hop.open, tui.Config{Rollback: true}); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -26,15 +26,15 @@ type API interface {
 	Node(ctx context.Context, name string) (*Node, error)
 	// Heartbeat returns a text that changes whenever a node's kubelet renews its lease.
 	Heartbeat(ctx context.Context, node string) (string, error)
-	// Evictable lists the pods that a drain removes, and Residents those that it leaves: DaemonSets' and static pods.
+	// Evictable lists the pods that a drain removes, and NonEvictable those that it leaves: DaemonSets' and static pods.
 	Evictable(ctx context.Context, node string) ([]Pod, error)
-	Residents(ctx context.Context, node string) ([]Pod, error)
+	NonEvictable(ctx context.Context, node string) ([]Pod, error)
 	// Cordon marks the cordon as ours, unless the node is cordoned already.
 	Cordon(ctx context.Context, node string) error
 	// Uncordon lifts our own cordon, and no other. It ends the node's steering too.
 	Uncordon(ctx context.Context, node string) error
-	// Steer sets or lifts a taint that makes new pods prefer other nodes.
-	Steer(ctx context.Context, node string, away bool) error
+	// Taint sets or lifts a taint that makes new pods prefer other nodes.
+	Taint(ctx context.Context, node string, away bool) error
 	// Evict fails with a *BudgetError while a disruption budget forbids it. A pod whose UID has gone counts as evicted.
 	Evict(ctx context.Context, pod Pod) error
 	// Delete removes a pod whatever its budget says. It keeps its grace period.
@@ -48,7 +48,7 @@ type API interface {
 	EditConfigMap(ctx context.Context, repair Repair) error
 	// RestoreAddonEdits applies the edits that are saved under AddonEditsKey, and after the last kubeadm removes that.
 	RestoreAddonEdits(ctx context.Context, last bool) error
-	// Hide sets one of Addons.Lures aside in the cluster, or puts it back. Either is safe to repeat after any crash.
+	// Hide sets one of Addons.LeftoverConfigMaps aside in the cluster, or puts it back. Either is safe to repeat after any crash.
 	Hide(ctx context.Context, configMap string, hidden bool) error
 
 	// Apply applies an add-on server-side. Without force, a field of another manager fails it before anything is written.

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Rehearsal is what a dry run of an add-on found.
-type Rehearsal struct {
+// DryRun is what a dry run of an add-on found.
+type DryRun struct {
 	Addon     AddonSource
 	Hop       Version // the first that applies it
 	Conflicts []Conflict

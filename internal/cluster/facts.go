@@ -15,8 +15,8 @@ type Facts struct {
 	// APIDown marks facts for a rollback whose Objects come from the hosts and the backup. No node is Ready then.
 	APIDown bool
 	Etcd    EtcdStatus
-	// Wish holds the versions that the inventory names, as written.
-	Wish struct{ Kubernetes, Distribution string }
+	// InventoryVersions holds the versions that the inventory names, as written.
+	InventoryVersions struct{ Kubernetes, Distribution string }
 
 	// StateDisk is where the backups go. Its Mount is empty if the free space is unknown.
 	StateDisk Disk
@@ -49,10 +49,10 @@ type Addons struct {
 	Corefile           string
 	// OwnDNS says why the cluster's DNS is not kubeadm's, and is empty if it is or if there is none.
 	OwnDNS string
-	// Lures are the ConfigMaps, coredns or kube-proxy, that would make a kubeadm before 1.32 install an add-on which is
+	// LeftoverConfigMaps are the ConfigMaps, coredns or kube-proxy, that would make a kubeadm before 1.32 install an add-on which is
 	// nil here. Hidden are those among them that kubehop has set aside, and must put back.
-	Lures, Hidden []string
-	// Reconciled names, by ConfigMap, the tool that would create one of the Lures again while it is hidden: Argo CD or Flux.
+	LeftoverConfigMaps, Hidden []string
+	// Reconciled names, by ConfigMap, the tool that would create one of the LeftoverConfigMaps again while it is hidden: Argo CD or Flux.
 	Reconciled map[string]string
 }
 
@@ -81,8 +81,8 @@ type Node struct {
 	Ready   bool
 	// Cordoned is set by anyone's cordon, and OurCordon only by one that kubehop made and must lift.
 	Cordoned, OurCordon bool
-	// Steered is set while kubehop's taint keeps evicted pods away.
-	Steered             bool
+	// Tainted is set while kubehop's taint keeps evicted pods away.
+	Tainted             bool
 	Labels, Annotations map[string]string
 	Runtime             string // such as containerd://1.7.24
 	// Pods are the control plane's mirror pods.

@@ -32,8 +32,8 @@ type Host struct {
 	Managed Version
 	// Jobs are the detached steps of hops that have not been tidied away yet.
 	Jobs []Job
-	// Torn is the version that a kubeadm was installing when it died between moving two manifests, if one did.
-	Torn Version
+	// InterruptedAt is the version that a kubeadm was installing when it died between moving two manifests, if one did.
+	InterruptedAt Version
 	// Staged holds the method by which each hop's programs were staged, until they are tidied away.
 	Staged map[Version]Method
 	// Rebooting is set from the moment that kubehop asks for a reboot until the host has booted.
@@ -125,7 +125,7 @@ func (h *Host) HasJob(kinds ...StepKind) bool {
 }
 
 // RollingBack reports whether a rollback has begun to change the host, and has not tidied it.
-func (h *Host) RollingBack() bool { return h.HasJob(StepDowngrade, StepStop) }
+func (h *Host) RollingBack() bool { return h.HasJob(StepRestoreKubelet, StepRestoreStop) }
 
 // Job is a step's command on a node. It outlives the connection that started it.
 type Job struct {

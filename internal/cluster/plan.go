@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"iter"
 	"time"
 )
@@ -19,7 +20,9 @@ type HopPlan struct {
 
 // Phase is a set of tasks that all end before the next phase begins.
 type Phase struct {
+	// Name is what scripts see. Title replaces it for people, where it is not plain enough.
 	Name     string `json:"name"`
+	Title    string `json:"title,omitempty"`
 	Parallel int    `json:"parallel"` // how many tasks may run at once
 	Tasks    []Task `json:"tasks"`
 	// Limits bound what the tasks that run together may take, by name. A task that runs alone is not bound.
@@ -27,6 +30,9 @@ type Phase struct {
 	// Outage marks the phases of a rollback during which kubelets or the control plane are held down. They have no safe point.
 	Outage bool `json:"outage,omitempty"`
 }
+
+// Label names the phase for people.
+func (p Phase) Label() string { return cmp.Or(p.Title, p.Name) }
 
 // Task is one node's steps within a phase, in order.
 type Task struct {

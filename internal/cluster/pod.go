@@ -18,8 +18,8 @@ type Pod struct {
 	// Replica marks a pod that gets a successor, and Owner is the result of WorkloadOf.
 	Replica bool
 	Owner   Workload
-	// Lineage is the result of LineageOf.
-	Lineage string
+	// WorkloadName is the result of WorkloadNameOf.
+	WorkloadName string
 }
 
 func (p Pod) String() string { return p.Namespace + "/" + p.Name }
@@ -33,8 +33,8 @@ type Workload struct {
 
 func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
 
-// Lineage is the workload's name in flags and findings.
-func (w Workload) Lineage() string { return w.Namespace + "/" + w.Name }
+// WorkloadName is the workload's name in flags and findings.
+func (w Workload) WorkloadName() string { return w.Namespace + "/" + w.Name }
 
 // WorkloadOf returns what an operator would scale: the Deployment rather than its ReplicaSet, or else the pod itself.
 func WorkloadOf(pod *corev1.Pod) Workload {
@@ -48,9 +48,9 @@ func WorkloadOf(pod *corev1.Pod) Workload {
 	return Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
 }
 
-// LineageOf names a pod and those that replace it, as NAMESPACE/NAME of its workload. Consent to a loss goes by this
+// WorkloadNameOf names a pod and those that replace it, as NAMESPACE/NAME of its workload. Consent to a loss goes by this
 // name, as an evicted pod comes back under another.
-func LineageOf(pod *corev1.Pod) string { return WorkloadOf(pod).Lineage() }
+func WorkloadNameOf(pod *corev1.Pod) string { return WorkloadOf(pod).WorkloadName() }
 
 // StaysOnNode reports whether a drain leaves a pod where it is, as it does static pods and those of DaemonSets.
 func StaysOnNode(pod *corev1.Pod) bool {

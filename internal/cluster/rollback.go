@@ -61,7 +61,7 @@ func (r *Rollback) Terms(given time.Time) Terms {
 	for step := range r.Plan.Steps() {
 		if step.Kind == StepDrain {
 			terms.Drained = append(terms.Drained, step.Node)
-		} else if step.Kind == StepDowngrade && step.Restore.Hold {
+		} else if step.Kind == StepRestoreKubelet && step.Restore.Hold {
 			terms.Stopped = append(terms.Stopped, step.Node)
 		}
 	}

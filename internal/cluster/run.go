@@ -62,8 +62,8 @@ type Run struct {
 	// LastStep is the step that was begun last, in words.
 	LastStep string    `json:"lastStep,omitempty"`
 	Updated  time.Time `json:"updated,omitzero"`
-	// Woken is when the run last went on after a long pause.
-	Woken time.Time `json:"woken,omitzero"`
+	// ResumedAt is when the run last went on after a long pause.
+	ResumedAt time.Time `json:"woken,omitzero"`
 	// Confirmed is set once the operator has confirmed the next hop.
 	Confirmed bool     `json:"confirmed,omitempty"`
 	Backups   []Backup `json:"backups,omitempty"`

@@ -2,58 +2,6 @@ package cluster
 
 import "time"
 
-// StepKind names what a step does. The names are stable: journals and events carry them.
-type StepKind string
-
-// The kinds of step.
-const (
-	StepHook               StepKind = "hook"
-	StepKey                StepKind = "repository-key"
-	StepDeliver            StepKind = "deliver"
-	StepStageEtcd          StepKind = "stage-etcd"
-	StepEtcd               StepKind = "etcd"
-	StepAddon              StepKind = "addon"
-	StepHide               StepKind = "hide-configmaps"
-	StepUnhide             StepKind = "restore-configmaps"
-	StepRestoreEdits       StepKind = "restore-addon-edits"
-	StepRestart            StepKind = "restart-kubelet"
-	StepSteer              StepKind = "steer"
-	StepSource             StepKind = "move-source"
-	StepReboot             StepKind = "reboot"
-	StepRecord             StepKind = "record"
-	StepStage              StepKind = "stage"
-	StepBackup             StepKind = "backup"
-	StepRepair             StepKind = "repair"
-	StepJudge              StepKind = "judge"
-	StepUpgradeApply       StepKind = "upgrade-apply"
-	StepUpgradeNode        StepKind = "upgrade-node"
-	StepControlPlaneHealth StepKind = "control-plane-health"
-	StepCordon             StepKind = "cordon"
-	StepDrain              StepKind = "drain"
-	StepKubelet            StepKind = "kubelet"
-	StepNodeHealth         StepKind = "node-health"
-	StepUncordon           StepKind = "uncordon"
-	StepSettle             StepKind = "settle"
-	StepVerify             StepKind = "verify"
-	StepTidy               StepKind = "tidy"
-	// The steps that only a rollback has.
-	StepPrepare       StepKind = "restore-prepare"
-	StepDowngrade     StepKind = "restore-kubelet"
-	StepKubeletHealth StepKind = "kubelet-health"
-	StepStop          StepKind = "restore-stop"
-	StepRestore       StepKind = "restore-data"
-	StepStart         StepKind = "restore-start"
-	StepRelease       StepKind = "restore-release"
-	// StepMend is in no plan: it puts back what an interrupted command left broken, before the API is needed.
-	StepMend StepKind = "mend"
-)
-
-// RunsKubeadm reports whether the step is `kubeadm upgrade`.
-func (k StepKind) RunsKubeadm() bool { return k == StepUpgradeApply || k == StepUpgradeNode }
-
-// Upgrades reports whether the step moves a node to the new version. Until one has begun, a hop can be given up.
-func (k StepKind) Upgrades() bool { return k.RunsKubeadm() || k == StepKubelet }
-
 // Step is one action, as data.
 type Step struct {
 	Kind StepKind `json:"kind"`

@@ -38,8 +38,8 @@ type Survey struct {
 	APICalls               []APICall
 	APIWrites, HelmObjects []APIUse
 
-	// Rehearsals are the dry runs of the route's add-ons.
-	Rehearsals    []Rehearsal
+	// DryRuns are the dry runs of the route's add-ons.
+	DryRuns       []DryRun
 	AddonContents []AddonContent
 
 	// Faults says why a part could not be read, or not in full.

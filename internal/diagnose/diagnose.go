@@ -35,8 +35,8 @@ var (
 	alarm   = regexp.MustCompile(`(?i)\berror\b|\bfailed\b|\bfatal\b|\bpanic\b|^E: |\b[EF]\d{4} `)
 )
 
-// Telling returns the few lines of a log that say most about a failure: the known sign, and the last errors.
-func Telling(log []string) []string {
+// RelevantLines returns the few lines of a log that say most about a failure: the known sign, and the last errors.
+func RelevantLines(log []string) []string {
 	const most = 6
 	lines := slices.DeleteFunc(slices.Clone(log), func(line string) bool {
 		return !alarm.MatchString(line) || warning.MatchString(line) || strings.HasPrefix(line, "To see the stack trace")

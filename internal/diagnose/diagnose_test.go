@@ -44,7 +44,7 @@ func TestNoFaultIsHiddenByAnEarlierOne(t *testing.T) {
 }
 
 func TestTellingLines(t *testing.T) {
-	got := Telling([]string{"[upgrade] Reading configuration", "W0101 00:00:00 failed to guess", "No space left on device", "error: giving up", "To see the stack trace of this error execute with --v=5"})
+	got := RelevantLines([]string{"[upgrade] Reading configuration", "W0101 00:00:00 failed to guess", "No space left on device", "error: giving up", "To see the stack trace of this error execute with --v=5"})
 	if want := []string{"No space left on device", "error: giving up"}; !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}

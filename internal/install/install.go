@@ -42,7 +42,7 @@ func Script(step cluster.Step) string {
 		header.set("image_repository", step.ImageRepository)
 		header.set("skip_images", strings.Join(step.SkipImages, " "))
 		return withMethod(header, step, "staged", "runtime", "stage")
-	case cluster.StepJudge:
+	case cluster.StepValidateFlags:
 		header.set("lead", strconv.FormatBool(step.Lead))
 		return withMethod(header, step, "staged", "components", "judge")
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
@@ -51,19 +51,19 @@ func Script(step cluster.Step) string {
 		return withMethod(header, step, "staged", "mend", "proxies", "components", "usher", "kubeadm")
 	case cluster.StepKubelet:
 		return kubeletScript(header, step)
-	case cluster.StepKey, cluster.StepSource:
+	case cluster.StepRepositoryKey, cluster.StepMoveSource:
 		return sourceScript(header, step)
-	case cluster.StepRestart:
+	case cluster.StepRestartKubelet:
 		return render(header, "common", "components", "steady", "old-kubelet", "restart-kubelet")
 	case cluster.StepReboot:
 		return render(header, "common", "reboot")
 	case cluster.StepStageEtcd, cluster.StepEtcd:
 		return etcdScript(header, step)
-	case cluster.StepPrepare, cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart, cluster.StepRelease:
+	case cluster.StepRestorePrepare, cluster.StepRestoreKubelet, cluster.StepRestoreStop, cluster.StepRestoreData, cluster.StepRestoreStart, cluster.StepRestoreRelease:
 		return restoreScript(header, step)
 	case cluster.StepHook:
 		return hookScript(step)
-	case cluster.StepMend:
+	case cluster.StepRecover:
 		return render(header, "common", "mend") + "\nmend\n"
 	case cluster.StepRepair:
 		return repairScript(header, step.Repair)

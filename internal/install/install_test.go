@@ -40,7 +40,7 @@ func TestQuotedTextStaysText(t *testing.T) {
 
 func TestEveryScriptIsPOSIXShellWhateverItsValues(t *testing.T) {
 	var steps []cluster.Step
-	for _, kind := range []cluster.StepKind{cluster.StepStage, cluster.StepJudge, cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepKubelet, cluster.StepMend, cluster.StepKey, cluster.StepSource} {
+	for _, kind := range []cluster.StepKind{cluster.StepStage, cluster.StepValidateFlags, cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepKubelet, cluster.StepRecover, cluster.StepRepositoryKey, cluster.StepMoveSource} {
 		for _, method := range []cluster.Method{cluster.Apt, cluster.DNF, cluster.Yum, cluster.Zypper, cluster.Binaries} {
 			steps = append(steps, cluster.Step{
 				Kind: kind, ImageRepository: nasty, BinarySource: nasty, KubeadmFlags: []string{nasty},
@@ -53,8 +53,8 @@ func TestEveryScriptIsPOSIXShellWhateverItsValues(t *testing.T) {
 		steps = append(steps, cluster.Step{Kind: cluster.StepRepair, Repair: &cluster.Repair{Kind: kind, Path: nasty, After: "s3cret"}})
 	}
 	for _, kind := range []cluster.StepKind{
-		cluster.StepRestart, cluster.StepReboot, cluster.StepStageEtcd, cluster.StepEtcd, cluster.StepHook,
-		cluster.StepPrepare, cluster.StepDowngrade, cluster.StepStop, cluster.StepRestore, cluster.StepStart,
+		cluster.StepRestartKubelet, cluster.StepReboot, cluster.StepStageEtcd, cluster.StepEtcd, cluster.StepHook,
+		cluster.StepRestorePrepare, cluster.StepRestoreKubelet, cluster.StepRestoreStop, cluster.StepRestoreData, cluster.StepRestoreStart,
 	} {
 		steps = append(steps, cluster.Step{
 			Kind: kind, Install: cluster.Install{Method: cluster.Apt}, Environment: []string{"A=" + nasty},

@@ -230,7 +230,7 @@ func TestAProvenKubeletStaysWhenItsPackagesFail(t *testing.T) {
 }
 
 func TestTheOldKubeletGetsItsOwnConfigurationIfItNeedsIt(t *testing.T) {
-	for _, kind := range []cluster.StepKind{cluster.StepKubelet, cluster.StepRestart} {
+	for _, kind := range []cluster.StepKind{cluster.StepKubelet, cluster.StepRestartKubelet} {
 		n := newFakeNode(t, cluster.Apt, kind == cluster.StepKubelet)
 		n.write(cluster.KubeletConfigFile, "--exit=v1\n")
 		n.fails(n.script(kind), "unrecognized feature gate")
@@ -258,7 +258,7 @@ func TestTheOldKubeletGetsItsOwnFlagsIfItNeedsThem(t *testing.T) {
 }
 
 func TestAnOldKubeletThatDoesNotStartEitherIsNotCalledBack(t *testing.T) {
-	for _, kind := range []cluster.StepKind{cluster.StepKubelet, cluster.StepRestart} {
+	for _, kind := range []cluster.StepKind{cluster.StepKubelet, cluster.StepRestartKubelet} {
 		n := newFakeNode(t, cluster.Apt, false)
 		n.write("/broken-runtime", "")
 		n.fails(n.script(kind), "this node has no working kubelet")

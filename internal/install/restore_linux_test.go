@@ -26,7 +26,7 @@ func TestRestoringDataTwiceKeepsTheRealDataWhereItWasPut(t *testing.T) {
 	n.write(RestoreDir+"/etcd/member/db", "the snapshot")
 	n.write(RestoreDir+"/files/.keep.log", "")
 	for range 3 {
-		n.restoreStep(cluster.StepRestore, cluster.Restore{}, &cluster.EtcdService{Name: "cp1", DataDir: "/var/lib/etcd"})
+		n.restoreStep(cluster.StepRestoreData, cluster.Restore{}, &cluster.EtcdService{Name: "cp1", DataDir: "/var/lib/etcd"})
 		if kept, live := n.read("/var/lib/etcd.before-rollback-1/member/db"), n.read("/var/lib/etcd/member/db"); kept != "the present" || live != "the snapshot" {
 			t.Fatalf("%s is set aside, and %s is in place", kept, live)
 		}
@@ -38,7 +38,7 @@ func TestAReleaseLiftsTheHoldAndForgetsThatTheControlPlaneWasStopped(t *testing.
 	n.write(kubeletHold, "held")
 	n.write(oldHopDir+"/jobs/restore-stop.rollback-1/exit", "0")
 	n.write(oldHopDir+"/jobs/restore-kubelet/exit", "0")
-	n.restoreStep(cluster.StepRelease, cluster.Restore{}, &cluster.EtcdService{Unit: "etcd"})
+	n.restoreStep(cluster.StepRestoreRelease, cluster.Restore{}, &cluster.EtcdService{Unit: "etcd"})
 	if n.read(kubeletHold) != "absent" || n.read(oldHopDir+"/jobs/restore-stop.rollback-1/exit") != "absent" ||
 		n.read(oldHopDir+"/jobs/restore-kubelet/exit") != "0" || !strings.HasSuffix(n.read("/calls"), "start --no-block etcd kubelet") {
 		t.Error(n.must("find $NODE -type f; cat $NODE/calls"))

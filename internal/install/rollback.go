@@ -33,9 +33,9 @@ func restoreScript(header variables, step cluster.Step) string {
 		header.set(variable[0], variable[1])
 	}
 	switch step.Kind {
-	case cluster.StepDowngrade:
+	case cluster.StepRestoreKubelet:
 		return withMethod(header, step, "staged", "components", "steady", "restore", string(step.Kind))
-	case cluster.StepPrepare:
+	case cluster.StepRestorePrepare:
 		return render(header, "common", "components", "runtime", "restore", string(step.Kind))
 	}
 	return render(header, "common", "components", "restore", string(step.Kind))

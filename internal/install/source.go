@@ -32,9 +32,9 @@ func withMethod(header variables, step cluster.Step, parts ...string) string {
 
 func sourceScript(header variables, step cluster.Step) string {
 	switch source := step.Source; {
-	case step.Kind == cluster.StepKey && (source.Key == "" || source.Fingerprint == ""), step.Kind == cluster.StepSource && source.MoveTo == "":
+	case step.Kind == cluster.StepRepositoryKey && (source.Key == "" || source.Fingerprint == ""), step.Kind == cluster.StepMoveSource && source.MoveTo == "":
 		return render(header, "common") + "\nfail 'the step names no key or repository'\n"
-	case step.Kind == cluster.StepKey:
+	case step.Kind == cluster.StepRepositoryKey:
 		return withMethod(header, step) + "\ntrust_key\necho \"trusting the repository key $fingerprint\"\n"
 	}
 	return withMethod(header, step) + "\nmove_source\necho \"$source_file names $move_to\"\n"

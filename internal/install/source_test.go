@@ -110,7 +110,7 @@ for method in apt apt binaries; do need_staged ""; done`
 
 // With no fingerprint, every key that rpm has would match the one to replace.
 func TestAKeyStepWithoutAKeyTouchesNothing(t *testing.T) {
-	script := Script(cluster.Step{Kind: cluster.StepKey, Install: cluster.Install{Method: cluster.DNF}})
+	script := Script(cluster.Step{Kind: cluster.StepRepositoryKey, Install: cluster.Install{Method: cluster.DNF}})
 	if strings.Contains(script, "trust_key") || exec.Command("sh", "-c", script).Run() == nil {
 		t.Error(script)
 	}

@@ -48,7 +48,7 @@ func (s *state) apply(record Record) {
 		return
 	}
 	if !run.Updated.IsZero() && record.Time.Sub(run.Updated) > LongPause {
-		run.Woken = record.Time
+		run.ResumedAt = record.Time
 	}
 	run.Updated = record.Time
 
@@ -77,7 +77,7 @@ func (s *state) apply(record Record) {
 	case record.Type == Skipped:
 		run.Skipped = append(slices.Clip(run.Skipped), record.Node)
 	case record.Type == Releasing:
-		maps.DeleteFunc(s.done, func(step stepOfNode, _ bool) bool { return step.step == cluster.StepStop })
+		maps.DeleteFunc(s.done, func(step stepOfNode, _ bool) bool { return step.step == cluster.StepRestoreStop })
 	case record.Type == HopDone && len(run.Left()) > 0:
 		var took time.Duration
 		if run.Confirmed {
@@ -103,7 +103,7 @@ func (s *state) beginRun(run cluster.Run) {
 		s.begun, s.confirmed = last.upgrade.begun, last.upgrade.confirmed
 		takenBack := map[string]bool{}
 		for step := range last.started {
-			takenBack[step.node] = takenBack[step.node] || step.step == cluster.StepDowngrade
+			takenBack[step.node] = takenBack[step.node] || step.step == cluster.StepRestoreKubelet
 		}
 		for step := range last.upgrade.done {
 			s.done[step] = !takenBack[step.node]
@@ -135,7 +135,7 @@ func (s *state) stepStarted(record Record) {
 	run := s.run
 	run.LastStep, run.Applied = record.Message, run.Applied || record.Step == cluster.StepAddon
 	s.started[stepOfNode{record.Node, record.Step, record.Name}] = true
-	s.hiding = s.hiding || record.Step == cluster.StepHide
+	s.hiding = s.hiding || record.Step == cluster.StepHideConfigMaps
 	if !slices.Contains(s.begun, record.Step) {
 		s.begun = append(slices.Clip(s.begun), record.Step)
 	}
@@ -150,7 +150,7 @@ func (s *state) stepDone(record Record) {
 		s.trusted = record.Time
 	}
 	s.done[step] = true
-	s.hiding = s.hiding && record.Step != cluster.StepUnhide
+	s.hiding = s.hiding && record.Step != cluster.StepRestoreConfigMaps
 }
 
 // ask answers a question about the latest run.

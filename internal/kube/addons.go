@@ -40,7 +40,7 @@ func (c *Client) Addons(ctx context.Context) (addons cluster.Addons, err error) 
 func (c *Client) noteLure(ctx context.Context, name string, addons *cluster.Addons) error {
 	original, hidden, err := c.lure(ctx, name)
 	if original != nil || hidden != nil {
-		addons.Lures = append(addons.Lures, name)
+		addons.LeftoverConfigMaps = append(addons.LeftoverConfigMaps, name)
 	}
 	if hidden != nil {
 		addons.Hidden = append(addons.Hidden, name)

@@ -73,7 +73,7 @@ func TestAHiddenConfigMapComesBackWholeWhicheverWriteFails(t *testing.T) {
 			err := client.Hide(t.Context(), "coredns", hide)
 			addons, _ := client.Addons(t.Context())
 			if err != nil || len(api.stored) != 1 || api.stored["kubehop-hidden-coredns"].Labels != nil ||
-				!slices.Equal(addons.Lures, []string{"coredns"}) || slices.Equal(addons.Hidden, addons.Lures) != hide {
+				!slices.Equal(addons.LeftoverConfigMaps, []string{"coredns"}) || slices.Equal(addons.Hidden, addons.LeftoverConfigMaps) != hide {
 				t.Errorf("write %d fails, hide %v: %+v, %v, %v", failAt, hide, addons, api.stored, err)
 			}
 		}
@@ -98,7 +98,7 @@ func TestDNSThatAnotherToolKeepsIsNotKubeadms(t *testing.T) {
 		got, err := client.Addons(t.Context())
 		kubeadms := c.own == ""
 		if err != nil || (got.CoreDNS != nil) != kubeadms || (got.Corefile != "") != kubeadms || !strings.Contains(got.OwnDNS, c.own) ||
-			slices.Contains(got.Lures, "coredns") == kubeadms || !slices.Contains(got.Lures, "kube-proxy") {
+			slices.Contains(got.LeftoverConfigMaps, "coredns") == kubeadms || !slices.Contains(got.LeftoverConfigMaps, "kube-proxy") {
 			t.Errorf("%v: %+v, %v", c, got, err)
 		}
 	}

@@ -77,8 +77,8 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 	})
 }
 
-// Steer sets or lifts a taint that makes new pods prefer other nodes.
-func (c *Client) Steer(ctx context.Context, name string, away bool) error {
+// Taint sets or lifts a taint that makes new pods prefer other nodes.
+func (c *Client) Taint(ctx context.Context, name string, away bool) error {
 	return c.patchNode(ctx, name, func(node *corev1.Node, patch *nodePatch) { patch.steer(node, away) })
 }
 

@@ -64,7 +64,7 @@ func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
 		Kubelet:     cluster.VersionOf(node.Status.NodeInfo.KubeletVersion),
 		Cordoned:    node.Spec.Unschedulable,
 		OurCordon:   ourCordon(node),
-		Steered:     slices.ContainsFunc(node.Spec.Taints, steers),
+		Tainted:     slices.ContainsFunc(node.Spec.Taints, steers),
 		Labels:      node.Labels,
 		Annotations: node.Annotations,
 		Runtime:     cluster.Printable(node.Status.NodeInfo.ContainerRuntimeVersion),

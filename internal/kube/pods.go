@@ -21,8 +21,8 @@ func (c *Client) Evictable(ctx context.Context, node string) ([]cluster.Pod, err
 	return c.podsOn(ctx, node, func(pod *corev1.Pod) bool { return !cluster.StaysOnNode(pod) })
 }
 
-// Residents lists the pods that a drain leaves: DaemonSets' and static pods.
-func (c *Client) Residents(ctx context.Context, node string) ([]cluster.Pod, error) {
+// NonEvictable lists the pods that a drain leaves: DaemonSets' and static pods.
+func (c *Client) NonEvictable(ctx context.Context, node string) ([]cluster.Pod, error) {
 	return c.podsOn(ctx, node, func(pod *corev1.Pod) bool { return cluster.StaysOnNode(pod) && !finished(pod) })
 }
 
@@ -42,7 +42,7 @@ func (c *Client) podsOn(ctx context.Context, node string, wanted func(*corev1.Po
 
 func readPod(pod *corev1.Pod) cluster.Pod {
 	return cluster.Pod{
-		Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID), Owner: cluster.WorkloadOf(pod), Lineage: cluster.LineageOf(pod),
+		Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID), Owner: cluster.WorkloadOf(pod), WorkloadName: cluster.WorkloadNameOf(pod),
 		Ready: cluster.PodReady(pod), Terminating: pod.DeletionTimestamp != nil, Finished: finished(pod),
 		Replica:   cluster.IsReplica(pod) && !finished(pod),
 		EmptyDir:  slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),

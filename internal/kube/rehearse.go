@@ -24,7 +24,7 @@ import (
 const objectsAtOnce = 8
 
 // rehearsals dry-runs each add-on that the route applies. One that cannot be tried does not hide the others' results.
-func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.Rehearsal, faults error) {
+func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.DryRun, faults error) {
 	resources := c.resources()
 	var defined []schema.GroupKind
 	for _, manifests := range addons {
@@ -32,7 +32,7 @@ func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []c
 		if first < 0 {
 			continue
 		}
-		var rehearsal cluster.Rehearsal
+		var rehearsal cluster.DryRun
 		objects, err := c.render(manifests, true)
 		if err == nil {
 			defined = append(defined, addon.Defined(objects)...)
@@ -48,7 +48,7 @@ func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []c
 }
 
 // addonContents follows rehearsals, which has read the add-ons and reports those that it could not.
-func (c *Client) addonContents(rehearsals []cluster.Rehearsal) (contents []cluster.AddonContent) {
+func (c *Client) addonContents(rehearsals []cluster.DryRun) (contents []cluster.AddonContent) {
 	for _, rehearsal := range rehearsals {
 		if objects, err := c.render(rehearsal.Addon, false); err == nil {
 			contents = append(contents, contentOf(rehearsal.Addon, objects))
@@ -75,7 +75,7 @@ func contentOf(source cluster.AddonSource, objects []*unstructured.Unstructured)
 }
 
 // rehearse dry-runs objects. Those of the defined kinds are not judged by the schema that is about to be replaced.
-func (r *resources) rehearse(ctx context.Context, objects []*unstructured.Unstructured, defined []schema.GroupKind) (cluster.Rehearsal, error) {
+func (r *resources) rehearse(ctx context.Context, objects []*unstructured.Unstructured, defined []schema.GroupKind) (cluster.DryRun, error) {
 	conflicts, rejections := make([][]cluster.Conflict, len(objects)), make([]string, len(objects))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(objectsAtOnce)
@@ -101,7 +101,7 @@ func (r *resources) rehearse(ctx context.Context, objects []*unstructured.Unstru
 		})
 	}
 	err := group.Wait()
-	return cluster.Rehearsal{
+	return cluster.DryRun{
 		Conflicts:  slices.Concat(conflicts...),
 		Rejections: slices.DeleteFunc(rejections, func(text string) bool { return text == "" }),
 	}, err

@@ -125,7 +125,7 @@ func TestANodesPodsAreListedWholeAndByWorkload(t *testing.T) {
 		!pods[0].Replica || !pods[1].Unmanaged || pods[1].Replica {
 		t.Errorf("evictable: %+v, %v", pods, err)
 	}
-	if pods, err = client.Residents(t.Context(), "w1"); err != nil || len(pods) != 2 || pods[0].Owner.Kind != "DaemonSet" {
+	if pods, err = client.NonEvictable(t.Context(), "w1"); err != nil || len(pods) != 2 || pods[0].Owner.Kind != "DaemonSet" {
 		t.Errorf("residents: %+v, %v", pods, err)
 	}
 }

@@ -153,7 +153,7 @@ func TestSteeringKeepsOtherTaintsAndEndsWithAnyUncordon(t *testing.T) {
 			}
 			fmt.Fprintf(w, `{"metadata":{"resourceVersion":"7"},"spec":{"unschedulable":true,"taints":[%s]}}`, taints)
 		})
-		err := errors.Join(client.Steer(t.Context(), "w1", true), client.Uncordon(t.Context(), "w1"))
+		err := errors.Join(client.Taint(t.Context(), "w1", true), client.Uncordon(t.Context(), "w1"))
 		close(patches)
 		if got := <-patches + <-patches; err != nil || got != `{"metadata":{"resourceVersion":"7"},"spec":{"taints":[`+want+`]}}` {
 			t.Errorf("%s: patched with %s: %v", taints, got, err)

@@ -88,8 +88,8 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 	}
 	if len(addons) > 0 {
 		parts[cluster.PartAddons] = func() (err error) {
-			s.Rehearsals, err = c.rehearsals(ctx, route, addons)
-			s.AddonContents = c.addonContents(s.Rehearsals)
+			s.DryRuns, err = c.rehearsals(ctx, route, addons)
+			s.AddonContents = c.addonContents(s.DryRuns)
 			return err
 		}
 	}

@@ -58,7 +58,7 @@ func readHost(name string, found records) *cluster.Host {
 	for component, text := range found.under("manifest/") {
 		host.Manifests[cluster.Component(component)] = text
 	}
-	host.APIServer, host.Torn = versionIn(host.Manifests[cluster.APIServer]), versionIn(found.text("torn"))
+	host.APIServer, host.InterruptedAt = versionIn(host.Manifests[cluster.APIServer]), versionIn(found.text("torn"))
 	if lock := new(cluster.Lock); json.Unmarshal([]byte(found.text("lock")), lock) == nil {
 		host.Lock = lock
 	}

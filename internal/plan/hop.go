@@ -31,45 +31,45 @@ func Hop(in Input) cluster.HopPlan {
 
 	phases := []cluster.Phase{
 		oneByOne("hooks before the hop", p.hopHooks(cluster.BeforeHop)),
-		allAtOnce("stage", each(nodes, p.stage)),
-		allAtOnce("stage etcd", each(p.etcdHosts, p.stageEtcd)),
+		titled("download", allAtOnce("stage", each(nodes, p.stage))),
+		titled("download etcd", allAtOnce("stage etcd", each(p.etcdHosts, p.stageEtcd))),
 		oneByOne("backup", p.backup()),
 		oneByOne("repairs", p.repairs()),
-		allAtOnce("judge", each(nodes, p.judge)),
+		titled("validate flags", allAtOnce("judge", each(nodes, p.validateFlags))),
 		oneByOne("external etcd", p.externalEtcd()),
 		oneByOne("add-ons before the control plane", p.addons(cluster.BeforeControlPlane)),
 		// kubeadm's health check starts a pod, which may fail under a kubelet that is ahead of the API server.
-		oneByOne("kubelets ahead", each(p.ahead(), p.cordon)),
+		titled("cordon newer kubelets", oneByOne("kubelets ahead", each(p.ahead(), p.cordon))),
 		oneByOne("control planes", each(p.controlPlanes, p.kubeadm, p.controlPlaneHealth)),
 		oneByOne("add-ons after the control plane", p.addons(cluster.AfterControlPlane)),
 		// One old kubelet proves that it still starts with what the new kubeadm writes, before the others get that too.
 		oneByOne("canary that keeps its kubelet", each(w.restarted, p.kubeadm, p.restart)),
-		allAtOnce("workers that keep their kubelet", each(w.undrained, p.kubeadm, p.kubelet)),
+		allAtOnce("workers that keep their kubelet", each(w.undrained, p.kubeadm, p.drainedWork)),
 		// A kubelet may not be newer than any API server, so none moves before here.
-		oneByOne("control-plane kubelets", each(p.controlPlanes, p.kubelet)),
-		allAtOnce("steer", each(w.steered, p.steer)),
-		allAtOnce("canary", each(w.canary, p.kubeadm, p.kubelet)),
-		oneByOne("storage and etcd workers", each(w.alone, p.kubeadm, p.kubelet)),
-		p.withinLimits(window("workers", in.Options.MaxUnavailable.Of(len(in.Facts.Workers())), each(w.together, p.kubeadm, p.kubelet))),
+		oneByOne("control-plane kubelets", each(p.controlPlanes, p.drainedWork)),
+		titled("taint pending workers", allAtOnce("steer", each(w.tainted, p.taint))),
+		allAtOnce("canary", each(w.canary, p.kubeadm, p.drainedWork)),
+		oneByOne("storage and etcd workers", each(w.alone, p.kubeadm, p.drainedWork)),
+		p.withinLimits(window("workers", in.Options.MaxUnavailable.Of(len(in.Facts.Workers())), each(w.together, p.kubeadm, p.drainedWork))),
 		oneByOne("add-ons", p.addons(cluster.AfterWorkers)),
 		oneByOne("verify", p.verify()),
 		oneByOne("hooks after the hop", p.hopHooks(cluster.AfterHop)),
 		oneByOne("record", p.record()),
-		allAtOnce("tidy", each(p.touched(), p.tidy)),
+		titled("clean up", allAtOnce("tidy", each(p.touched(), p.tidy))),
 	}
-	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(phases), Ahead: p.stageNextHop(), Deferred: p.deferred(), LeftOut: p.leftOut()}
+	leftOut, deferred := p.behind()
+	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(phases), Ahead: p.stageNextHop(), Deferred: len(deferred), LeftOut: leftOut}
 }
 
-// kubelet replaces a node's kubelet while the node is drained.
-func (p planner) kubelet(node *cluster.Node) []cluster.Step {
-	if !p.movesKubelet(node) {
+// drainedWork does all that a node needs while it is empty.
+func (p planner) drainedWork(node *cluster.Node) []cluster.Step {
+	if !p.workOn(node).Drains() {
 		return slices.Concat(p.nodeHealth(node), p.uncordon(node))
 	}
 	return slices.Concat(
 		p.hooks(cluster.BeforeDrain, node),
 		p.drain(node),
-		p.moveSource(node),
-		p.install(node),
+		p.replaceKubelet(node),
 		p.hooks(cluster.Drained, node),
 		p.reboot(node),
 		p.nodeHealth(node),

@@ -9,12 +9,6 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// RewritesAddons reports whether kubeadm has yet to run on a control plane in the hop, which overwrites its add-ons.
-func RewritesAddons(in Input) bool {
-	p := newPlanner(in)
-	return slices.ContainsFunc(p.controlPlanes, p.needsKubeadm)
-}
-
 func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
 	return slices.Concat(p.stagedKubeadm(node), p.restoreAddonEdits(node))
 }
@@ -26,7 +20,7 @@ func (p planner) restoreAddonEdits(node *cluster.Node) []cluster.Step {
 	if !saved || !node.ControlPlane() {
 		return nil
 	}
-	step := p.step(cluster.StepRestoreEdits, node, "put back the edits to CoreDNS and kube-proxy", 2)
+	step := p.step(cluster.StepRestoreAddonEdits, node, "put back the edits to CoreDNS and kube-proxy", 2)
 	step.Last = node == p.controlPlanes[len(p.controlPlanes)-1]
 	return []cluster.Step{step}
 }
@@ -46,19 +40,19 @@ func (p planner) stagedKubeadm(node *cluster.Node) []cluster.Step {
 	step := p.fetching(kind, node, title, seconds)
 	step.Last = node.ControlPlane() && node == p.controlPlanes[len(p.controlPlanes)-1]
 	step.KubeadmFlags, step.CoreDNS = p.kubeadmFlags(node), p.coreDNS()
-	if !node.ControlPlane() || len(p.Facts.Hidden) == 0 && (len(p.Facts.Lures) == 0 || p.version.Minor() >= route.FirstMinorWithPhases) {
+	if !node.ControlPlane() || len(p.Facts.Hidden) == 0 && (len(p.Facts.LeftoverConfigMaps) == 0 || p.version.Minor() >= route.FirstMinorWithPhases) {
 		return []cluster.Step{step}
 	}
 	// This kubeadm cannot be told to skip an add-on, but leaves out one whose ConfigMap is missing.
-	names := cluster.List(p.Facts.Lures)
-	hide, unhide := p.step(cluster.StepHide, node, "hide from kubeadm the ConfigMap "+names, 1), p.step(cluster.StepUnhide, node, "put back the ConfigMap "+names, 1)
-	hide.ConfigMaps, unhide.ConfigMaps, hide.Lead, hide.Last = p.Facts.Lures, p.Facts.Lures, node == p.lead, step.Last
+	names := cluster.List(p.Facts.LeftoverConfigMaps)
+	hide, unhide := p.step(cluster.StepHideConfigMaps, node, "hide from kubeadm the ConfigMap "+names, 1), p.step(cluster.StepRestoreConfigMaps, node, "put back the ConfigMap "+names, 1)
+	hide.ConfigMaps, unhide.ConfigMaps, hide.Lead, hide.Last = p.Facts.LeftoverConfigMaps, p.Facts.LeftoverConfigMaps, node == p.lead, step.Last
 	return []cluster.Step{hide, step, unhide}
 }
 
 // runsKubeadm keeps a kubeadm that has been started in the plan, so that its step judges how it ended.
 func (p planner) runsKubeadm(node *cluster.Node) bool {
-	return p.needsKubeadm(node) || slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool { return job.Version == p.version && job.Kind.RunsKubeadm() })
+	return p.workOn(node).Kubeadm || slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool { return job.Version == p.version && job.Kind.RunsKubeadm() })
 }
 
 // kubeadmFlags uses flags only: what `--config` means changes from minor to minor.

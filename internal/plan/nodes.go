@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/internal/work"
 )
 
 // planner knows which nodes a hop still concerns, and in which order.
@@ -17,9 +18,8 @@ type planner struct {
 	// etcdHosts run the members of an external etcd that move. One that is no node stands in as one.
 	etcdHosts []*cluster.Node
 	// lead runs `kubeadm upgrade apply`. It is nil once the control plane is finished.
-	lead *cluster.Node
-	// chosen holds the workers that --nodes names.
-	chosen  map[string]bool
+	lead    *cluster.Node
+	work    work.Route
 	movable map[string][]*corev1.Pod
 	// config is kubeadm's configuration as it will be after the repairs.
 	config cluster.KubeadmConfig
@@ -27,7 +27,12 @@ type planner struct {
 }
 
 func newPlanner(in Input) planner {
-	p := planner{Input: in, version: in.Hop.Kubernetes, config: in.Facts.Config, chosen: in.Facts.Matching(in.Options.Nodes...)}
+	p := planner{Input: in, version: in.Hop.Kubernetes, config: in.Facts.Config}
+	hops := in.Route
+	if len(hops) == 0 {
+		hops = []cluster.Hop{in.Hop}
+	}
+	p.work = work.Of(in.Facts, hops, in.Options, in.Onward)
 	p.dns, _ = route.CoreDNS(in.Facts, p.version) // a CoreDNS that cannot be migrated has had the route refused
 	for _, repair := range in.Repairs {
 		if repair.Kind == cluster.EditConfigMap && repair.Path == cluster.KubeadmConfigKey {
@@ -40,7 +45,7 @@ func newPlanner(in Input) planner {
 	for _, node := range in.Facts.Nodes {
 		switch {
 		case node.Host == nil || !in.Hop.TouchesNodes():
-		case !node.MidHop(p.version) && !p.needsKubeadm(node) && !p.movesKubelet(node):
+		case !node.MidHop(p.version) && !p.workOn(node).Any():
 		case node.ControlPlane():
 			p.controlPlanes = append(p.controlPlanes, node)
 		default:
@@ -57,7 +62,7 @@ func (p *planner) chooseLead() {
 		switch {
 		case node.Host.Job(p.version, cluster.StepUpgradeApply) != cluster.JobAbsent:
 			return 3
-		case !p.needsKubeadm(node) || node.Host.Job(p.version, cluster.StepUpgradeNode) != cluster.JobAbsent:
+		case !p.workOn(node).Kubeadm || node.Host.Job(p.version, cluster.StepUpgradeNode) != cluster.JobAbsent:
 			return 0
 		case node.Pods[cluster.APIServer].Version() == p.version:
 			return 2
@@ -72,19 +77,6 @@ func (p *planner) chooseLead() {
 		others := slices.DeleteFunc(p.controlPlanes, func(node *cluster.Node) bool { return node == best })
 		p.controlPlanes = slices.Insert(others, 0, best)
 	}
-}
-
-// needsKubeadm is false for a node that has a receipt, or that somebody else has brought all the way to the version.
-func (p planner) needsKubeadm(node *cluster.Node) bool {
-	switch {
-	case !Choice{p}.Touches(node):
-		return false
-	case p.Facts.Config.Version != p.version:
-		return true
-	case node.ControlPlane() && (!node.ControlPlaneAt(p.version) || p.Facts.KubeProxy.Lags(p.version)):
-		return true
-	}
-	return node.Host.Managed != p.version && (node.Kubelet.Less(p.version) || node.MidHop(p.version))
 }
 
 // ahead returns the workers whose kubelets are a minor ahead of an API server, if others can take their pods.

@@ -40,7 +40,7 @@ func (p planner) hookNodes() []*cluster.Node {
 	case p.Hop.TouchesNodes():
 		return slices.Concat(p.controlPlanes, p.workers)
 	}
-	return slices.DeleteFunc(slices.Clone(p.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil || p.isLeftOut(node) })
+	return slices.DeleteFunc(slices.Clone(p.Facts.Nodes), func(node *cluster.Node) bool { return node.Host == nil || p.workOn(node).LeftOut })
 }
 
 func (p planner) hook(hook cluster.Hook, node *cluster.Node) cluster.Step {
@@ -95,7 +95,7 @@ func (p planner) record() []cluster.Task {
 	if !p.Options.Applies(p.Hop) || version == "" {
 		return nil
 	}
-	step := p.step(cluster.StepRecord, nil, "record the distribution's version "+version, 1)
+	step := p.step(cluster.StepRecordDistribution, nil, "record the distribution's version "+version, 1)
 	step.Distribution = version
 	return once(step)
 }

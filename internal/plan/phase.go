@@ -40,3 +40,9 @@ func each(nodes []*cluster.Node, parts ...func(*cluster.Node) []cluster.Step) (t
 	}
 	return tasks
 }
+
+// titled gives a phase a plain title. Its name stays, as scripts see it.
+func titled(title string, phase cluster.Phase) cluster.Phase {
+	phase.Title = title
+	return phase
+}

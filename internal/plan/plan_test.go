@@ -102,7 +102,7 @@ func TestASourceMovesAtTheFirstHopThatMovesItsKubelet(t *testing.T) {
 	in.Route, in.Options.Kubelets = []cluster.Hop{in.Hop, last}, cluster.FewestDrains
 	in.Hop = last
 	in.Facts.Nodes[2].Host.Survey = &cluster.HostSurvey{Source: cluster.Source{MoveTo: "https://mirror.example.com"}}
-	if !slices.ContainsFunc(slices.Collect(Hop(in).Steps()), func(step cluster.Step) bool { return step.Kind == cluster.StepSource }) {
+	if !slices.ContainsFunc(slices.Collect(Hop(in).Steps()), func(step cluster.Step) bool { return step.Kind == cluster.StepMoveSource }) {
 		t.Error("the plan does not show the move")
 	}
 }

@@ -13,7 +13,7 @@ func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step
 	at := func(version cluster.Version) planner {
 		return planner{Input: Input{Options: options}, version: version}
 	}
-	broken := host.Torn
+	broken := host.InterruptedAt
 	for _, job := range host.Jobs {
 		switch {
 		case job.Kind.RunsKubeadm() && job.State == cluster.JobInterrupted:
@@ -23,7 +23,7 @@ func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step
 		}
 	}
 	if !broken.IsZero() {
-		steps = slices.Insert(steps, 0, Mend(at(broken).step(cluster.StepMend, node, "", 0)))
+		steps = slices.Insert(steps, 0, RecoverKubeadm(at(broken).step(cluster.StepRecover, node, "", 0)))
 	}
 	return steps
 }
@@ -38,10 +38,10 @@ func lacksKubelet(host *cluster.Host, install cluster.Job) bool {
 	return install.State != cluster.JobSucceeded || host.ControlPlane() && !host.RollingBack()
 }
 
-// Mend returns the step that puts back what an interrupted kubeadm left broken on the same node.
-func Mend(step cluster.Step) cluster.Step {
+// RecoverKubeadm returns the step that puts back what an interrupted kubeadm left broken on the same node.
+func RecoverKubeadm(step cluster.Step) cluster.Step {
 	return cluster.Step{
-		Kind: cluster.StepMend, Node: step.Node, Host: step.Host, Version: step.Version, ControlPlane: step.ControlPlane,
+		Kind: cluster.StepRecover, Node: step.Node, Host: step.Host, Version: step.Version, ControlPlane: step.ControlPlane,
 		Title: "restore what the interrupted kubeadm left broken", Estimate: 5 * time.Second,
 	}
 }

@@ -36,12 +36,12 @@ func Rollback(in Return) cluster.HopPlan {
 		},
 		outage(
 			allAtOnce("kubelets that cannot be drained", each(stopped, r.downgrade)),
-			allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepStop, "stop the control plane and etcd", 15))),
-			allAtOnce("restore", each(r.quorum, r.restoring(cluster.StepRestore, "put back data and files", 5))),
-			allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepStart, "start the control plane and etcd", 2))),
+			allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepRestoreStop, "stop the control plane and etcd", 15))),
+			allAtOnce("restore", each(r.quorum, r.restoring(cluster.StepRestoreData, "put back data and files", 5))),
+			allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepRestoreStart, "start the control plane and etcd", 2))),
 			// No worker is waited for while the control plane is down, and none stays stopped for longer than it must.
 			allAtOnce("workers", each(r.others,
-				r.restoring(cluster.StepRestore, "put back the files", 5), r.restoring(cluster.StepStart, "restart the kubelet", 2))),
+				r.restoring(cluster.StepRestoreData, "put back the files", 5), r.restoring(cluster.StepRestoreStart, "restart the kubelet", 2))),
 		),
 		[]cluster.Phase{allAtOnce("control planes", each(r.controlPlanes, r.controlPlaneHealth))},
 		r.ending(),
@@ -65,7 +65,7 @@ func (r returner) ending() []cluster.Phase {
 	return []cluster.Phase{
 		allAtOnce("nodes", each(r.kubelets, r.kubeletHealth, r.uncordon)),
 		oneByOne("verify", r.verifyReturn()),
-		allAtOnce("tidy", each(r.nodes, r.tidy)),
+		titled("clean up", allAtOnce("tidy", each(r.nodes, r.tidy))),
 	}
 }
 
@@ -81,7 +81,7 @@ func Undo(in Return) cluster.HopPlan {
 		Release(r.Facts.Hosts, true, false), // a worker that was away when an earlier rollback ended
 		oneByOne("repairs", slices.Concat(r.unhide(), r.repairs())),
 		allAtOnce("control planes", each(where(func(node *cluster.Node) bool { return node.ControlPlane() && WroteFiles(node.Host) }), r.controlPlaneHealth)),
-		allAtOnce("nodes", each(where(func(node *cluster.Node) bool { return node.OurCordon || node.Steered }), r.uncordon)),
+		allAtOnce("nodes", each(where(func(node *cluster.Node) bool { return node.OurCordon || node.Tainted }), r.uncordon)),
 		allAtOnce("tidy", each(where(func(node *cluster.Node) bool { return len(node.Host.Jobs) > 0 }), r.tidy)),
 	})}
 }
@@ -97,14 +97,14 @@ func Release(hosts []*cluster.Host, etcdTouched, abandon bool) cluster.Phase {
 	var tasks []cluster.Task
 	for _, host := range hosts {
 		node := &cluster.Node{Name: cmp.Or(host.NodeName, host.Name), Host: host}
-		i := slices.IndexFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepStop })
+		i := slices.IndexFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepRestoreStop })
 		if i < 0 && (abandon || len(host.KubeletArgs) == 0) {
-			i = slices.IndexFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepDowngrade })
+			i = slices.IndexFunc(host.Jobs, func(job cluster.Job) bool { return job.Kind == cluster.StepRestoreKubelet })
 		}
-		if i < 0 || etcdTouched && (holdsQuorum(node) || host.HasJob(cluster.StepStop)) {
+		if i < 0 || etcdTouched && (holdsQuorum(node) || host.HasJob(cluster.StepRestoreStop)) {
 			continue
 		}
-		step := planner{version: host.Jobs[i].Version}.step(cluster.StepRelease, node, "start what the rollback has stopped", 5)
+		step := planner{version: host.Jobs[i].Version}.step(cluster.StepRestoreRelease, node, "start what the rollback has stopped", 5)
 		step.Etcd, step.Restore = host.Etcd, &cluster.Restore{Abandon: abandon, NoKubelet: host.NodeName == ""}
 		if abandon {
 			step.Title = "lift the rollback's holds, and give back the upgrade's files"
@@ -149,10 +149,10 @@ func (r returner) saved(node *cluster.Node) *cluster.SavedNode { return r.back.S
 // goesBack is true for a kubelet that the hop has replaced or begun to, until the old one is installed again.
 func (r returner) goesBack(node *cluster.Node) bool {
 	old := r.saved(node).Kubelet
-	if old.IsZero() || node.Host.Job(old, cluster.StepDowngrade) == cluster.JobSucceeded {
+	if old.IsZero() || node.Host.Job(old, cluster.StepRestoreKubelet) == cluster.JobSucceeded {
 		return false
 	}
-	return node.Host.Kubelet.Version != old || node.Host.HasJob(cluster.StepKubelet, cluster.StepDowngrade)
+	return node.Host.Kubelet.Version != old || node.Host.HasJob(cluster.StepKubelet, cluster.StepRestoreKubelet)
 }
 
 // newerKubelets returns the workers before the control planes, whose restarts take the API away.
@@ -186,7 +186,7 @@ func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title s
 		Archive: filepath.Join(r.back.Saved.Dir, saved.Archive.Name), Label: r.back.Label, Managed: saved.Managed, NoKubelet: saved.Kubelet.IsZero(),
 	}
 	// Members that two rollbacks have restored would form two clusters, so no other rollback's receipt counts.
-	if kind != cluster.StepDowngrade {
+	if kind != cluster.StepRestoreKubelet {
 		step.Name = r.back.Label
 	}
 	if r.back.Snapshot != "" {
@@ -226,12 +226,12 @@ func (r returner) prepare(node *cluster.Node) (steps []cluster.Step) {
 		}
 		steps = append(steps, stage)
 	}
-	if slices.Contains(node.Host.Jobs, cluster.Job{Version: r.version, Kind: cluster.StepPrepare, Name: r.back.Label, State: cluster.JobSucceeded}) {
+	if slices.Contains(node.Host.Jobs, cluster.Job{Version: r.version, Kind: cluster.StepRestorePrepare, Name: r.back.Label, State: cluster.JobSucceeded}) {
 		return steps
 	}
 	return append(steps,
 		r.restoreStep(cluster.StepDeliver, node, "deliver the backup", 10),
-		r.restoreStep(cluster.StepPrepare, node, "unpack the backup and fetch the old images", 10))
+		r.restoreStep(cluster.StepRestorePrepare, node, "unpack the backup and fetch the old images", 10))
 }
 
 func (r returner) backUpPresent() []cluster.Task {
@@ -254,7 +254,7 @@ func (r returner) downgrade(node *cluster.Node) []cluster.Step {
 	if !r.goesBack(node) {
 		return nil
 	}
-	step := r.oldPrograms(r.restoreStep(cluster.StepDowngrade, node, "install and restart the old kubelet", 10), node)
+	step := r.oldPrograms(r.restoreStep(cluster.StepRestoreKubelet, node, "install and restart the old kubelet", 10), node)
 	if step.Restore.Hold = !r.drains(node); step.Restore.Hold {
 		step.Title = "stop the kubelet and install the old one"
 	}
@@ -271,7 +271,7 @@ func (r returner) unhide() []cluster.Task {
 	if len(r.Facts.Hidden) == 0 {
 		return nil
 	}
-	step := r.step(cluster.StepUnhide, nil, "put back the ConfigMap "+cluster.List(r.Facts.Hidden), 1)
+	step := r.step(cluster.StepRestoreConfigMaps, nil, "put back the ConfigMap "+cluster.List(r.Facts.Hidden), 1)
 	step.ConfigMaps = r.Facts.Hidden
 	return once(step)
 }

@@ -38,11 +38,11 @@ func (p planner) repairs() (tasks []cluster.Task) {
 	return tasks
 }
 
-func (p planner) judge(node *cluster.Node) []cluster.Step {
+func (p planner) validateFlags(node *cluster.Node) []cluster.Step {
 	if p.Options.Accepts(cluster.FindingRejected, node.Name) {
 		return nil
 	}
-	step := p.fetching(cluster.StepJudge, node, "let the new programs judge the present flags", 5)
+	step := p.fetching(cluster.StepValidateFlags, node, "validate flags with the new programs", 5)
 	step.Lead = node == p.lead
 	return []cluster.Step{step}
 }
@@ -55,8 +55,8 @@ func (p planner) controlPlaneHealth(node *cluster.Node) []cluster.Step {
 	return []cluster.Step{p.step(cluster.StepControlPlaneHealth, node, "wait for a healthy control plane", 20)}
 }
 
-func (p planner) steer(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.step(cluster.StepSteer, node, "steer evicted pods to the nodes that are done", 0)}
+func (p planner) taint(node *cluster.Node) []cluster.Step {
+	return []cluster.Step{p.step(cluster.StepTaint, node, "taint it, so that evicted pods prefer upgraded nodes", 0)}
 }
 
 // drain takes as long as the slowest pod may take to stop.
@@ -69,16 +69,23 @@ func (p planner) drain(node *cluster.Node) []cluster.Step {
 	return []cluster.Step{p.step(cluster.StepDrain, node, "cordon and drain", int(5+min(grace, longestGuess)))}
 }
 
+func (p planner) replaceKubelet(node *cluster.Node) []cluster.Step {
+	if !p.workOn(node).Kubelet {
+		return nil
+	}
+	return slices.Concat(p.moveSource(node), p.install(node))
+}
+
 func (p planner) install(node *cluster.Node) []cluster.Step {
 	return []cluster.Step{p.fetching(cluster.StepKubelet, node, "install and restart the kubelet", 25)}
 }
 
 func (p planner) restart(node *cluster.Node) []cluster.Step {
-	return slices.Concat([]cluster.Step{p.step(cluster.StepRestart, node, "restart the old kubelet", 8)}, p.kubelet(node))
+	return slices.Concat([]cluster.Step{p.step(cluster.StepRestartKubelet, node, "restart the old kubelet", 8)}, p.drainedWork(node))
 }
 
 func (p planner) reboot(node *cluster.Node) []cluster.Step {
-	if !p.Options.Reboot {
+	if !p.workOn(node).Reboot {
 		return nil
 	}
 	return []cluster.Step{p.step(cluster.StepReboot, node, "reboot", 180)}
@@ -86,7 +93,7 @@ func (p planner) reboot(node *cluster.Node) []cluster.Step {
 
 func (p planner) nodeHealth(node *cluster.Node) []cluster.Step {
 	step := p.step(cluster.StepNodeHealth, node, "wait for a healthy node", 15)
-	if step.KeepsKubelet = !p.movesKubelet(node); step.KeepsKubelet {
+	if step.KeepsKubelet = !p.workOn(node).Kubelet; step.KeepsKubelet {
 		step.Estimate = 4 * time.Second
 	}
 	return []cluster.Step{step}
@@ -105,7 +112,7 @@ func (p planner) verify() []cluster.Task {
 		return nil
 	}
 	step := p.step(cluster.StepVerify, nil, "verify every component", 5)
-	step.CoreDNS, step.Behind = p.coreDNS(), p.behind(func(*cluster.Node) bool { return true })
+	step.CoreDNS, step.Behind = p.coreDNS(), slices.Concat(p.behind())
 	return once(step)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+	"github.com/kubehop/kubehop/internal/work"
 )
 
 // fetching returns a step whose script may have to download the release.
@@ -50,7 +51,7 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 	case step.Bundle != "":
 		first.Kind, first.Title, step.Title = cluster.StepDeliver, "deliver programs and images from the bundle", "import the images"
 	case step.Source.Key != "" && p.firstWithPackages(node, cluster.Hop.TouchesNodes):
-		first.Kind, first.Title, first.Estimate = cluster.StepKey, "trust the repository's key "+step.Source.Fingerprint, time.Second
+		first.Kind, first.Title, first.Estimate = cluster.StepRepositoryKey, "trust the repository's key "+step.Source.Fingerprint, time.Second
 	default:
 		return []cluster.Step{step}
 	}
@@ -59,8 +60,8 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 
 // moveSource replaces a repository that has closed. Like any change to the node's own source, it comes with the kubelet.
 func (p planner) moveSource(node *cluster.Node) []cluster.Step {
-	step := p.fetching(cluster.StepSource, node, "", 1)
-	if step.Source.MoveTo == "" || !p.firstWithPackages(node, func(hop cluster.Hop) bool { return hop.TouchesNodes() && p.at(hop).movesKubelet(node) }) {
+	step := p.fetching(cluster.StepMoveSource, node, "", 1)
+	if step.Source.MoveTo == "" || !p.firstWithPackages(node, func(hop cluster.Hop) bool { return hop.TouchesNodes() && p.work.At(hop, node).Kubelet }) {
 		return nil
 	}
 	step.Title = "move the package source to " + step.Source.MoveTo
@@ -82,7 +83,7 @@ const stagedAheadAtOnce = 3
 
 // stageNextHop returns the next hop's downloads. A node that needs a key first, or files from the bastion, waits for that hop.
 func (p planner) stageNextHop() cluster.Phase {
-	next, more := p.after(p.Hop)
+	next, more := work.After(p.Route, p.Hop)
 	if !more || !p.Hop.TouchesNodes() || p.Options.Bundle != "" {
 		return cluster.Phase{}
 	}

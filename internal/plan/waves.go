@@ -14,8 +14,8 @@ type waves struct {
 	// These are drained: one canary, then those that hold replicated data, each alone, then the rest together.
 	// After a crash, all that stand drained are the canary: one's workloads may not settle without the others.
 	canary, alone, together []*cluster.Node
-	// steered keep evicted pods away until their own turn has come.
-	steered []*cluster.Node
+	// tainted keep evicted pods away until their own turn has come.
+	tainted []*cluster.Node
 }
 
 // waves takes the emptiest nodes first, zone by zone: they are back soonest, and the pods of the rest then move only once.
@@ -28,9 +28,9 @@ func (p planner) waves() (w waves) {
 	proven := map[cluster.Version]bool{}
 	for _, node := range workers {
 		switch lags := node.Kubelet.Minor() < p.version.Minor(); {
-		case !p.movesKubelet(node) && lags && !proven[node.Kubelet] && p.canProve(node):
+		case !p.workOn(node).Drains() && lags && !proven[node.Kubelet] && p.canProve(node):
 			proven[node.Kubelet], w.restarted = true, append(w.restarted, node)
-		case !p.movesKubelet(node):
+		case !p.workOn(node).Drains():
 			w.undrained = append(w.undrained, node)
 		case w.canary == nil, node.OurCordon && p.kubeadmBegun(node):
 			w.canary = append(w.canary, node)
@@ -40,13 +40,13 @@ func (p planner) waves() (w waves) {
 			w.together = append(w.together, node)
 		}
 	}
-	w.steered = slices.DeleteFunc(slices.Concat(w.alone, w.together), p.installBegun)
+	w.tainted = slices.DeleteFunc(slices.Concat(w.alone, w.together), p.installBegun)
 	return w
 }
 
 // canProve reports whether restarting the node's old kubelet would tell the others anything.
 func (p planner) canProve(node *cluster.Node) bool {
-	begun := node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent || p.wentFirst(node)
+	begun := node.Host.Job(p.version, cluster.StepRestartKubelet) != cluster.JobAbsent || p.wentFirst(node)
 	return !holdsQuorum(node) && p.runsKubeadm(node) && (begun || node.Host.Managed != p.version || len(p.Facts.Workers()) == 1)
 }
 
@@ -63,7 +63,7 @@ func (p planner) rank(node *cluster.Node) int {
 	switch {
 	case node.OurCordon:
 		return 0
-	case p.installBegun(node), node.Host.Job(p.version, cluster.StepRestart) != cluster.JobAbsent:
+	case p.installBegun(node), node.Host.Job(p.version, cluster.StepRestartKubelet) != cluster.JobAbsent:
 		return 1
 	case p.kubeadmBegun(node):
 		return 2

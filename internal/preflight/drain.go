@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/plan"
 )
 
 func drainChecks() group { return group{title: "Drains", checks: checksOfDrains(drainsOf)} }
@@ -43,10 +42,10 @@ func Drains(facts *cluster.Facts, options cluster.Options, nodes []string) []clu
 type drains map[string]cluster.Version
 
 func drainsOf(in Input) drains {
-	due, choice := drains{}, plan.ChoiceOf(in.Facts, in.Route, in.Options)
+	due := drains{}
 	for _, node := range in.Facts.Nodes {
 		for _, hop := range in.Route {
-			if hop.TouchesNodes() && (node.Kubelet.Less(hop.Kubernetes) && choice.MayDrain(node, hop) || node.OurCordon) {
+			if hop.TouchesNodes() && (node.Kubelet.Less(hop.Kubernetes) && in.work.At(hop, node).Drains() || node.OurCordon) {
 				due[node.Name] = hop.Kubernetes
 				break
 			}

@@ -131,7 +131,7 @@ func budgetNeverMet(drained forecast) check {
 
 func (b budget) workloadsNotIn(named []string) (others []string) {
 	for _, pod := range b.pods {
-		if workload := cluster.LineageOf(pod); !slices.Contains(named, workload) {
+		if workload := cluster.WorkloadNameOf(pod); !slices.Contains(named, workload) {
 			others = append(others, workload)
 		}
 	}

@@ -47,7 +47,7 @@ func losses(in Input, due drains, consented bool, message, fix string, loses fun
 			continue
 		}
 		finding.Message, finding.Fix = message, fix
-		if lineage := cluster.LineageOf(pod); lineage != podName(pod) {
+		if lineage := cluster.WorkloadNameOf(pod); lineage != podName(pod) {
 			finding.Objects, finding.Detail = []string{lineage}, "pod "+podName(pod)
 		}
 		if consented {

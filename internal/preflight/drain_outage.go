@@ -49,7 +49,7 @@ func workloadOutage(drained forecast) check {
 				if !due.evicts(pods[0]) || !onOneNode(pods) || cluster.StorageOperatorOf(pods[0]) != "" || replicated(pods) {
 					continue
 				}
-				finding := due.about(pods[0], w.Lineage())
+				finding := due.about(pods[0], w.WorkloadName())
 				finding.Message = "These workloads run on one node only, and are away until their evicted pods have started again"
 				switch {
 				case len(in.Facts.Nodes) == 1:

@@ -63,7 +63,7 @@ func replicasStuck(drained forecast) check {
 					if reason == "" {
 						continue
 					}
-					name := workload.Lineage()
+					name := workload.WorkloadName()
 					finding := due.about(here[0], name)
 					finding.Message = "These workloads cannot be kept up while a node is drained"
 					finding.Detail = workload.String() + ": " + reason
@@ -128,7 +128,7 @@ func consentUnused() check {
 		run: func(in Input) (found []cluster.Finding) {
 			known := map[string]bool{}
 			for pod := range livePods(in.Facts.Survey) {
-				known[cluster.LineageOf(pod)] = true
+				known[cluster.WorkloadNameOf(pod)] = true
 			}
 			check := func(name, flag string) {
 				if !known[name] {

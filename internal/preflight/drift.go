@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+	"github.com/kubehop/kubehop/internal/work"
 )
 
 // controlPlanes is every manifest of the control plane, beside what kubeadm would make of it.
@@ -29,6 +30,7 @@ type planeManifest struct {
 }
 
 func (in Input) withPlanes() Input {
+	in.work = work.Of(in.Facts, in.Route, in.Options, false)
 	in.planes = sync.OnceValues(func() (controlPlanes, []cluster.Finding) { return compareManifests(in.onNodes()) })
 	return in
 }

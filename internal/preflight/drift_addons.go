@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
-	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -48,7 +47,7 @@ type addonObject struct {
 
 func findAddonDrift(in Input) []hazard {
 	hops := slices.DeleteFunc(slices.Clone(in.Route), func(hop cluster.Hop) bool {
-		return !plan.RewritesAddons(plan.Input{Facts: in.Facts, Hop: hop, Route: in.Route, Options: in.Options})
+		return !slices.ContainsFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return in.work.At(hop, node).Kubeadm })
 	})
 	if len(hops) == 0 {
 		return nil

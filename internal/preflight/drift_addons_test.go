@@ -177,7 +177,7 @@ func TestSavedEditsArePutBackAfterEachKubeadmAlsoOnResume(t *testing.T) {
 		for _, phase := range plan.Hop(plan.Input{Facts: in.Facts, Hop: in.Route[0], Route: in.Route, Repairs: repairs}).Phases {
 			for _, task := range phase.Tasks {
 				for _, step := range task.Steps {
-					if step.Kind == cluster.StepRestoreEdits || step.Kind.RunsKubeadm() && step.ControlPlane {
+					if step.Kind == cluster.StepRestoreAddonEdits || step.Kind.RunsKubeadm() && step.ControlPlane {
 						steps = append(steps, fmt.Sprint(step.Kind, " ", step.Last))
 					}
 				}
@@ -260,7 +260,7 @@ func TestVolumesThatAreHandedOverNeedTheirCSIDriver(t *testing.T) {
 
 func TestAHiddenConfigMapThatWouldBeRecreatedBlocks(t *testing.T) {
 	in := onPath("1.30.3 1.31.4")
-	in.Facts.Lures, in.Facts.OwnDNS = []string{"coredns"}, "Flux keeps it"
+	in.Facts.LeftoverConfigMaps, in.Facts.OwnDNS = []string{"coredns"}, "Flux keeps it"
 	fires(t, in, "configmap-hidden", cluster.Warning)
 	in.Facts.Reconciled = map[string]string{"coredns": "Flux"}
 	blocks(t, in, "configmap-hidden", "Flux would create", "Suspend")

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/plan"
 )
 
 func hostChecks() []group {
@@ -64,11 +63,10 @@ func (in Input) kubeletReaching(node *cluster.Node, minor int) (cluster.Version,
 
 // surveyedNodes returns the run's nodes whose hosts were surveyed, and a finding for others that were reached.
 func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []cluster.Finding) {
-	choice := plan.ChoiceOf(in.Facts, in.Route, in.Options)
 	for _, node := range in.Facts.Nodes {
 		switch {
 		case lacksHost(node): // a finding of its own
-		case !choice.Touches(node):
+		case len(in.Route) > 0 && in.work.At(in.Route[0], node).Untouched:
 		case node.Host.SurveyErr != nil:
 			unchecked = append(unchecked, notChecked(node.Name+" could not be surveyed: "+node.Host.SurveyErr.Error(), node.Name))
 		case node.Host.Survey == nil:

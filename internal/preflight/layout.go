@@ -24,7 +24,7 @@ func configMapHidden() check {
 			if i < 0 || in.Route[i].Kubernetes.Minor() >= route.FirstMinorWithPhases {
 				return nil
 			}
-			for _, name := range in.Facts.Lures {
+			for _, name := range in.Facts.LeftoverConfigMaps {
 				finding := cluster.Finding{
 					Hop: in.Route[i].Kubernetes, Objects: []string{"kube-system/" + name}, Severity: cluster.Info,
 					Message: "The ConfigMap is hidden while kubeadm runs, so that it does not install " + name, Fix: "Nothing.",

@@ -13,14 +13,14 @@ func manifestChecks() group {
 }
 
 // onRehearsals runs a check on the dry run of each add-on. With no add-ons, nothing is missing from any survey.
-func onRehearsals(run func(Input, cluster.Rehearsal) []cluster.Finding) func(Input) []cluster.Finding {
+func onRehearsals(run func(Input, cluster.DryRun) []cluster.Finding) func(Input) []cluster.Finding {
 	return func(in Input) []cluster.Finding {
 		if len(in.Options.Addons) == 0 {
 			return nil
 		}
 		found := unreadParts(in, cluster.PartAddons)
 		if in.Facts.Survey != nil {
-			for _, rehearsal := range in.Facts.Survey.Rehearsals {
+			for _, rehearsal := range in.Facts.Survey.DryRuns {
 				found = append(found, run(in, rehearsal)...)
 			}
 		}
@@ -35,7 +35,7 @@ func addonConflict() check {
 		about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
 			"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
 		repair: repair,
-		run: onRehearsals(func(in Input, rehearsal cluster.Rehearsal) (found []cluster.Finding) {
+		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []cluster.Finding) {
 			for _, conflict := range rehearsal.Conflicts {
 				show := []string{"kubectl", "get", strings.ToLower(conflict.Kind), conflict.Name, "--show-managed-fields", "-o", "yaml"}
 				if conflict.Namespace != "" {
@@ -70,7 +70,7 @@ func addonRejected() check {
 		id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
 		about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
 			"A kind or a namespace that does not exist yet is no objection.",
-		run: onRehearsals(func(in Input, rehearsal cluster.Rehearsal) (found []cluster.Finding) {
+		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []cluster.Finding) {
 			for _, rejection := range rehearsal.Rejections {
 				finding := cluster.Finding{
 					Objects: []string{rehearsal.Addon.Name}, Message: "The API server rejects objects of these add-ons",

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/work"
 )
 
 // Input is what the checks read. Facts carries its Survey, and each host that was reached its own.
@@ -16,6 +17,8 @@ type Input struct {
 	Route   []cluster.Hop
 	Options cluster.Options
 
+	// work is what each node needs at each hop.
+	work work.Route
 	// planes compares the control plane's manifests once for all the checks that need that.
 	planes func() (controlPlanes, []cluster.Finding)
 }

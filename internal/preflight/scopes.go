@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/plan"
 )
 
 func scopeMissed() check {
@@ -90,9 +89,9 @@ func describeScope(scope cluster.Scope, route []cluster.Hop) string {
 }
 
 func leavesWorkersOut(in Input) bool {
-	choice, last := plan.ChoiceOf(in.Facts, in.Route, in.Options), in.Route[len(in.Route)-1]
+	last := in.Route[len(in.Route)-1]
 	return last.TouchesNodes() && slices.ContainsFunc(in.Facts.Nodes, func(node *cluster.Node) bool {
-		return node.Host != nil && node.Kubelet.Less(last.Kubernetes) && !choice.MayDrain(node, last)
+		return node.Host != nil && node.Kubelet.Less(last.Kubernetes) && !in.work.At(last, node).Drains()
 	})
 }
 

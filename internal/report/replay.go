@@ -100,7 +100,7 @@ func (r *replayer) apply(record journal.Record) {
 }
 
 func movesKubelet(kind cluster.StepKind) bool {
-	return kind == cluster.StepKubelet || kind == cluster.StepDowngrade
+	return kind == cluster.StepKubelet || kind == cluster.StepRestoreKubelet
 }
 
 // planned learns the nodes' roles, and what the hop leaves undone on purpose.

@@ -100,11 +100,11 @@ func layer(bar span) int {
 // activity groups the kinds of step into the few that colours can tell apart.
 func activity(kind cluster.StepKind) string {
 	switch kind {
-	case cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepEtcd, cluster.StepStop, cluster.StepRestore, cluster.StepStart:
+	case cluster.StepUpgradeApply, cluster.StepUpgradeNode, cluster.StepEtcd, cluster.StepRestoreStop, cluster.StepRestoreData, cluster.StepRestoreStart:
 		return "upgrade"
 	case cluster.StepCordon, cluster.StepDrain:
 		return "drain"
-	case cluster.StepKubelet, cluster.StepDowngrade, cluster.StepRestart, cluster.StepReboot:
+	case cluster.StepKubelet, cluster.StepRestoreKubelet, cluster.StepRestartKubelet, cluster.StepReboot:
 		return "kubelet"
 	case cluster.StepControlPlaneHealth, cluster.StepNodeHealth, cluster.StepKubeletHealth, cluster.StepUncordon, cluster.StepSettle, cluster.StepVerify:
 		return "health"

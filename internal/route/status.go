@@ -87,8 +87,8 @@ func readings(facts *cluster.Facts) (all []Reading) {
 	for _, record := range facts.Distributions {
 		add(record.Name+" distribution", "", record.Version, record.Source)
 	}
-	add("wished Kubernetes", "", facts.Wish.Kubernetes, "the inventory")
-	add("wished distribution", "", facts.Wish.Distribution, "the inventory")
+	add("wished Kubernetes", "", facts.InventoryVersions.Kubernetes, "the inventory")
+	add("wished distribution", "", facts.InventoryVersions.Distribution, "the inventory")
 	return all
 }
 
@@ -181,7 +181,7 @@ func recordDisagreements(facts *cluster.Facts) (found []string) {
 		return nil
 	}
 	kfd, runsKFD := builtInKFD(), slices.ContainsFunc(facts.Distributions, isKFD)
-	wished, _ := parseSelector("", facts.Wish.Distribution) // a branch name is compared as text
+	wished, _ := parseSelector("", facts.InventoryVersions.Distribution) // a branch name is compared as text
 	for i, record := range facts.Distributions {
 		recorded := cluster.VersionOf(record.Version)
 		differs := func(text string) bool {
@@ -200,7 +200,7 @@ func recordDisagreements(facts *cluster.Facts) (found []string) {
 	if runsKFD && wished.exact() && !wished.version.IsZero() && len(kfd.find(selector{}, wished)) == 0 && len(kfd.find(wished, selector{})) > 0 {
 		found = append(found, fmt.Sprintf("the inventory's distribution version %s looks like a Kubernetes version: KFD has no such release", wished.text))
 	}
-	wish, err := parseSelector("", facts.Wish.Kubernetes)
+	wish, err := parseSelector("", facts.InventoryVersions.Kubernetes)
 	switch {
 	case err != nil:
 		found = append(found, fmt.Sprintf("the inventory's Kubernetes version %q is not a version", wish.text))

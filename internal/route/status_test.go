@@ -10,7 +10,7 @@ import (
 
 func TestBothAxesAreShownWithTheirSources(t *testing.T) {
 	facts := clusterAt("1.29.3")
-	facts.Distributions, facts.Wish.Distribution = furyctlRecord("v1.29.1"), "1.29.1"
+	facts.Distributions, facts.InventoryVersions.Distribution = furyctlRecord("v1.29.1"), "1.29.1"
 	readings, disagreements := Versions(facts)
 	for _, want := range []Reading{
 		{"kube-apiserver", "cp2", "v1.29.3", "the running pod's image"},
@@ -40,10 +40,14 @@ func TestDisagreements(t *testing.T) {
 		"next restart: v1.30.1 on w2":                        func(f *cluster.Facts) { f.Hosts[3].Kubelet.Version = ver("1.30.1") },
 		"nor the control plane: v1.30.1 on w2":               func(f *cluster.Facts) { f.Hosts[3].Kubeadm.Version = ver("1.30.1") },
 		"ships Kubernetes v1.28.7, but the cluster runs":     func(f *cluster.Facts) { f.Distributions = furyctlRecord("v1.28.1") },
-		"names Kubernetes v1.30.1, but the cluster runs":     func(f *cluster.Facts) { f.Wish.Kubernetes = "v1.30.1" },
-		"looks like a distribution's version":                func(f *cluster.Facts) { f.Wish.Kubernetes = "2.4.0" },
-		"1.29.4 looks like a KFD version":                    func(f *cluster.Facts) { f.Distributions, f.Wish.Kubernetes = furyctlRecord("v1.29.1"), "1.29.4" },
-		"1.29.10 looks like a Kubernetes version":            func(f *cluster.Facts) { f.Distributions, f.Wish.Distribution = furyctlRecord("v1.29.1"), "1.29.10" },
+		"names Kubernetes v1.30.1, but the cluster runs":     func(f *cluster.Facts) { f.InventoryVersions.Kubernetes = "v1.30.1" },
+		"looks like a distribution's version":                func(f *cluster.Facts) { f.InventoryVersions.Kubernetes = "2.4.0" },
+		"1.29.4 looks like a KFD version": func(f *cluster.Facts) {
+			f.Distributions, f.InventoryVersions.Kubernetes = furyctlRecord("v1.29.1"), "1.29.4"
+		},
+		"1.29.10 looks like a Kubernetes version": func(f *cluster.Facts) {
+			f.Distributions, f.InventoryVersions.Distribution = furyctlRecord("v1.29.1"), "1.29.10"
+		},
 	} {
 		facts := clusterAt("1.29.3")
 		change(facts)

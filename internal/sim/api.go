@@ -45,7 +45,7 @@ func (n *node) ready() bool { return n.kubeletUp && !n.off }
 
 func (n *node) object() *cluster.Node {
 	object := &cluster.Node{
-		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours, Steered: n.steered, Labels: n.labels,
+		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours, Tainted: n.steered, Labels: n.labels,
 		Runtime: "containerd://2.1.5", Pods: map[cluster.Component]cluster.StaticPod{},
 	}
 	for name, part := range n.components {
@@ -66,10 +66,10 @@ func (c *Cluster) addons() cluster.Addons {
 		addons.KubeProxy.Pending = "its pods are being replaced"
 	}
 	if c.proxy.IsZero() {
-		addons.KubeProxy, addons.Lures = nil, []string{"kube-proxy"}
+		addons.KubeProxy, addons.LeftoverConfigMaps = nil, []string{"kube-proxy"}
 	}
 	if c.proxyHidden {
-		addons.Hidden = addons.Lures
+		addons.Hidden = addons.LeftoverConfigMaps
 	}
 	return addons
 }
@@ -110,15 +110,15 @@ func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, er
 			pods = append(pods, cluster.Pod{
 				Namespace: p.owner.Namespace, Name: p.name, UID: p.uid, Ready: p.serving(), Terminating: p.terminating,
 				Replica: p.owner.id().Kind != "InstanceManager", // Longhorn's pods are never restarted
-				Owner:   p.owner.id(), Lineage: p.owner.id().Lineage(),
+				Owner:   p.owner.id(), WorkloadName: p.owner.id().WorkloadName(),
 			})
 		}
 	})
 	return pods, err
 }
 
-func (a api) Residents(ctx context.Context, name string) (pods []cluster.Pod, err error) {
-	err = a.onNode(ctx, Op{Name: "Residents", Node: name}, func(n *node) {
+func (a api) NonEvictable(ctx context.Context, name string) (pods []cluster.Pod, err error) {
+	err = a.onNode(ctx, Op{Name: "NonEvictable", Node: name}, func(n *node) {
 		proxy := cluster.Workload{Kind: "DaemonSet", Namespace: "kube-system", Name: "kube-proxy"}
 		pods = []cluster.Pod{{Namespace: proxy.Namespace, Name: "kube-proxy-" + n.name, Ready: n.ready(), Owner: proxy}}
 	})
@@ -165,8 +165,8 @@ func (a api) Delete(ctx context.Context, target cluster.Pod) error {
 	})
 }
 
-func (a api) Steer(ctx context.Context, name string, away bool) error {
-	return a.onNode(ctx, Op{Name: "Steer", Node: name}, func(n *node) { a.cluster.steer(n, away) })
+func (a api) Taint(ctx context.Context, name string, away bool) error {
+	return a.onNode(ctx, Op{Name: "Taint", Node: name}, func(n *node) { a.cluster.steer(n, away) })
 }
 
 func (a api) EndpointReady(ctx context.Context, host string) error {

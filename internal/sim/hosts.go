@@ -50,7 +50,7 @@ func (c *Cluster) inspect(n *node) *cluster.Host {
 			}
 			host.Manifests[name] = part.manifest
 		default:
-			host.Torn = part.movedOut
+			host.InterruptedAt = part.movedOut
 		}
 	}
 	for key, job := range n.jobs {

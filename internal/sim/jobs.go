@@ -91,23 +91,23 @@ func (c *Cluster) script(n *node, step cluster.Step) []act {
 			{6, "pulling registry.k8s.io/kube-proxy:" + version.ImageTag(), nil},
 			{8, "staged " + version.String(), nil},
 		}
-	case cluster.StepJudge:
+	case cluster.StepValidateFlags:
 		return []act{{2, fmt.Sprintf("kubelet %s accepts its flags", version), nil}}
 	case cluster.StepHook:
 		return []act{{1, "", does(func() { c.ranHook(step) })}}
-	case cluster.StepRestart:
+	case cluster.StepRestartKubelet:
 		return []act{{1, "", does(func() { c.restartKubelet(n) })}, {5, "", nil}}
 	case cluster.StepReboot:
 		return []act{{1, "", does(func() { c.reboot(n) })}}
 	case cluster.StepEtcd:
 		return []act{{2, fmt.Sprintf("etcd %s started", step.Etcd.Version), does(func() { c.moveEtcd(n, step.Etcd.Version) })}}
-	case cluster.StepMend:
+	case cluster.StepRecover:
 		return []act{{1, "", does(func() { c.mend(n) })}, {8, "", nil}}
 	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
 		return c.kubeadm(n, step)
 	case cluster.StepKubelet:
 		return c.kubeletScript(n, version)
-	case cluster.StepKey, cluster.StepSource, cluster.StepStageEtcd, cluster.StepRepair: // these change nothing that is simulated
+	case cluster.StepRepositoryKey, cluster.StepMoveSource, cluster.StepStageEtcd, cluster.StepRepair: // these change nothing that is simulated
 		return []act{{1, step.Title, nil}}
 	}
 	return []act{{0, "", func() string { return fmt.Sprintf("error: the simulator knows no command for the step %q", step.Kind) }}}

@@ -9,10 +9,10 @@ import (
 
 // The cluster's objects beyond nodes and pods. An add-on's are never read: only that it was applied is known.
 
-func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.Rehearsal) {
+func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.DryRun) {
 	for _, addon := range addons {
 		if i := slices.IndexFunc(route, addon.Holds); i >= 0 {
-			rehearsals = append(rehearsals, cluster.Rehearsal{Addon: addon, Hop: route[i].Kubernetes, Conflicts: c.conflicts[addon.Name]})
+			rehearsals = append(rehearsals, cluster.DryRun{Addon: addon, Hop: route[i].Kubernetes, Conflicts: c.conflicts[addon.Name]})
 		}
 	}
 	return rehearsals

@@ -66,17 +66,17 @@ func (c *Cluster) ShareEtcd(prefix string) {
 func (c *Cluster) restoreScript(n *node, step cluster.Step) []act {
 	var effect func()
 	switch step.Kind {
-	case cluster.StepPrepare:
+	case cluster.StepRestorePrepare:
 		effect = func() { n.prepared = step.Restore.Label }
-	case cluster.StepDowngrade:
+	case cluster.StepRestoreKubelet:
 		effect = func() { c.downgrade(n, step) }
-	case cluster.StepStop:
+	case cluster.StepRestoreStop:
 		effect = func() { c.stopControlPlane(n) }
-	case cluster.StepRestore:
+	case cluster.StepRestoreData:
 		effect = func() { c.restore(n, step) }
-	case cluster.StepStart:
+	case cluster.StepRestoreStart:
 		effect = func() { c.startRestored(n, step.Restore.Label) }
-	case cluster.StepRelease:
+	case cluster.StepRestoreRelease:
 		effect = func() { c.release(n) }
 	default:
 		return []act{{0, "", func() string { return "error: the simulator does not know the step " + string(step.Kind) }}}
@@ -104,7 +104,7 @@ func (c *Cluster) release(n *node) {
 	if n.controlPlane && slices.ContainsFunc(c.controlPlanes(), func(plane *node) bool { return plane.held && plane.restored != "" }) {
 		c.violate("a control plane was started on its old data beside a restored one: %s", n.name)
 	}
-	maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return key.kind == cluster.StepStop })
+	maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return key.kind == cluster.StepRestoreStop })
 	if n.held = false; !n.kubeletUp {
 		c.startKubelet(n)
 	}

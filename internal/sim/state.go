@@ -29,7 +29,7 @@ type NodeState struct {
 	// Components holds the versions of a control plane's static pods.
 	Components                   []cluster.Version
 	Ready                        bool
-	Cordoned, OurCordon, Steered bool
+	Cordoned, OurCordon, Tainted bool
 	// Files counts kubehop's temporary files.
 	Files int
 	Tally
@@ -43,7 +43,7 @@ func (c *Cluster) State() (state State) {
 		}
 		for _, n := range c.nodes {
 			described := NodeState{
-				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Etcd: n.etcd, Steered: n.steered, Ready: n.ready(),
+				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Etcd: n.etcd, Tainted: n.steered, Ready: n.ready(),
 				Cordoned: n.cordoned, OurCordon: n.ours, Files: len(n.jobs), Tally: n.Tally,
 			}
 			for _, name := range cluster.Components() {

@@ -1,0 +1,18 @@
+package cluster
+
+// NodeWork is what one node needs in one hop. Package work decides it; the plan and the checks only read it.
+type NodeWork struct {
+	// Kubeadm is set if `kubeadm upgrade` has yet to run there, and Kubelet if its kubelet is replaced.
+	Kubeadm, Kubelet bool
+	Reboot           bool
+	// LeftOut marks a worker that --control-plane-only or --nodes leaves for a later run.
+	LeftOut bool
+	// Untouched marks one that is left out and on which not even kubeadm runs.
+	Untouched bool
+}
+
+// Drains reports whether the node must be empty for its work. One drain serves for all of it.
+func (w NodeWork) Drains() bool { return w.Kubelet || w.Reboot }
+
+// Any reports whether there is anything to do.
+func (w NodeWork) Any() bool { return w.Kubeadm || w.Drains() }

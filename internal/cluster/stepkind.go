@@ -1,0 +1,172 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+)
+
+// StepKind names what a step does. The names are stable: journals, events and scripts carry them.
+type StepKind string
+
+// The kinds of step. Each has a row in stepKinds below.
+const (
+	StepHook               StepKind = "hook"
+	StepRepositoryKey      StepKind = "repository-key"
+	StepDeliver            StepKind = "deliver"
+	StepStage              StepKind = "stage"
+	StepStageEtcd          StepKind = "stage-etcd"
+	StepBackup             StepKind = "backup"
+	StepRepair             StepKind = "repair"
+	StepValidateFlags      StepKind = "judge"
+	StepEtcd               StepKind = "etcd"
+	StepAddon              StepKind = "addon"
+	StepCordon             StepKind = "cordon"
+	StepHideConfigMaps     StepKind = "hide-configmaps"
+	StepUpgradeApply       StepKind = "upgrade-apply"
+	StepUpgradeNode        StepKind = "upgrade-node"
+	StepRestoreConfigMaps  StepKind = "restore-configmaps"
+	StepRestoreAddonEdits  StepKind = "restore-addon-edits"
+	StepControlPlaneHealth StepKind = "control-plane-health"
+	StepRestartKubelet     StepKind = "restart-kubelet"
+	StepTaint              StepKind = "steer"
+	StepDrain              StepKind = "drain"
+	StepMoveSource         StepKind = "move-source"
+	StepKubelet            StepKind = "kubelet"
+	StepReboot             StepKind = "reboot"
+	StepNodeHealth         StepKind = "node-health"
+	StepUncordon           StepKind = "uncordon"
+	StepSettle             StepKind = "settle"
+	StepVerify             StepKind = "verify"
+	StepRecordDistribution StepKind = "record"
+	StepTidy               StepKind = "tidy"
+	StepRecover            StepKind = "mend"
+	StepRestorePrepare     StepKind = "restore-prepare"
+	StepRestoreKubelet     StepKind = "restore-kubelet"
+	StepKubeletHealth      StepKind = "kubelet-health"
+	StepRestoreStop        StepKind = "restore-stop"
+	StepRestoreData        StepKind = "restore-data"
+	StepRestoreStart       StepKind = "restore-start"
+	StepRestoreRelease     StepKind = "restore-release"
+)
+
+// Activity groups the kinds of step into the few that a timeline's colours can tell apart.
+type Activity string
+
+// The activities.
+const (
+	ActivityUpgrade Activity = "upgrade"
+	ActivityDrain   Activity = "drain"
+	ActivityKubelet Activity = "kubelet"
+	ActivityHealth  Activity = "health"
+	ActivityOther   Activity = "other"
+)
+
+// StepDescription is what the screens, the reports and the executor know about a kind of step.
+type StepDescription struct {
+	// Label names the kind for people, where a step's own title is not at hand.
+	Label    string
+	Activity Activity
+	// Disruption says what the cluster's users notice. The operator confirms exactly the steps that have one.
+	Disruption string
+	// RunsScript is set if root runs a script for it on the node, as a job that leaves a receipt there.
+	RunsScript bool
+	// ChangesCluster is set if, once the step has begun, the run can no longer say that nothing has changed.
+	ChangesCluster bool
+	// ChangesNode is set if a drained node must stay cordoned when its task fails after this step has begun.
+	ChangesNode bool
+	// InstallsKubelet is set if the node has the step's version of the kubelet afterwards.
+	InstallsKubelet bool
+	// RefusesHop is set if a failure means that the release cannot be had or used, and so leaves nothing to resume.
+	RefusesHop bool
+	// ShowsNodeLogs is set if the logs of the kubelet and the static pods may explain a failure.
+	ShowsNodeLogs bool
+}
+
+var stepKinds = map[StepKind]StepDescription{
+	StepHook: {
+		Label: "run a hook", Activity: ActivityOther, Disruption: "Your hook runs.", RunsScript: true, ChangesCluster: true,
+	},
+	StepRepositoryKey: {Label: "trust the repository's key", Activity: ActivityOther, RunsScript: true},
+	StepDeliver:       {Label: "deliver files", Activity: ActivityOther},
+	StepStage:         {Label: "download programs", Activity: ActivityOther, RunsScript: true, RefusesHop: true},
+	StepStageEtcd:     {Label: "download etcd", Activity: ActivityOther, RunsScript: true, RefusesHop: true},
+	StepBackup:        {Label: "back up", Activity: ActivityOther},
+	StepRepair: {
+		Label: "repair", Activity: ActivityOther, Disruption: "A setting is changed.", RunsScript: true, ChangesCluster: true,
+	},
+	StepValidateFlags: {Label: "validate flags", Activity: ActivityOther, RunsScript: true, RefusesHop: true},
+	StepEtcd: {
+		Label: "upgrade etcd", Activity: ActivityUpgrade, Disruption: "Its member of etcd restarts.", RunsScript: true, ChangesCluster: true,
+	},
+	StepAddon:  {Label: "apply an add-on", Activity: ActivityOther, Disruption: "Its objects are applied.", ChangesCluster: true},
+	StepCordon: {Label: "cordon", Activity: ActivityDrain, Disruption: "It takes no new pods."},
+	StepHideConfigMaps: {
+		Label: "hide ConfigMaps", Activity: ActivityOther, Disruption: "No pod that needs the ConfigMap can start until it is back.",
+	},
+	StepUpgradeApply: {
+		Label: "kubeadm upgrade apply", Activity: ActivityUpgrade, Disruption: "Its control plane restarts.",
+		RunsScript: true, ChangesCluster: true, ShowsNodeLogs: true,
+	},
+	StepUpgradeNode: {
+		Label: "kubeadm upgrade node", Activity: ActivityUpgrade, Disruption: "Its control plane restarts, if it has one.",
+		RunsScript: true, ChangesCluster: true, ShowsNodeLogs: true,
+	},
+	StepRestoreConfigMaps:  {Label: "put back ConfigMaps", Activity: ActivityOther},
+	StepRestoreAddonEdits:  {Label: "put back add-on edits", Activity: ActivityOther},
+	StepControlPlaneHealth: {Label: "wait for the control plane", Activity: ActivityHealth, ShowsNodeLogs: true},
+	StepRestartKubelet:     {Label: "restart the kubelet", Activity: ActivityKubelet, Disruption: "Its kubelet restarts.", RunsScript: true},
+	StepTaint:              {Label: "taint a pending worker", Activity: ActivityOther},
+	StepDrain:              {Label: "drain", Activity: ActivityDrain, Disruption: "It is cordoned, and its pods are evicted."},
+	StepMoveSource:         {Label: "move the package source", Activity: ActivityOther, RunsScript: true},
+	StepKubelet: {
+		Label: "install the kubelet", Activity: ActivityKubelet, Disruption: "Its kubelet restarts.",
+		RunsScript: true, ChangesCluster: true, ChangesNode: true, InstallsKubelet: true,
+	},
+	StepReboot:             {Label: "reboot", Activity: ActivityKubelet, Disruption: "It reboots.", RunsScript: true, ChangesNode: true},
+	StepNodeHealth:         {Label: "wait for the node", Activity: ActivityHealth, ShowsNodeLogs: true},
+	StepUncordon:           {Label: "uncordon", Activity: ActivityHealth},
+	StepSettle:             {Label: "wait for evicted workloads", Activity: ActivityHealth},
+	StepVerify:             {Label: "verify the cluster", Activity: ActivityHealth},
+	StepRecordDistribution: {Label: "record the distribution", Activity: ActivityOther},
+	StepTidy:               {Label: "remove temporary files", Activity: ActivityOther},
+	StepRecover:            {Label: "recover from an interruption", Activity: ActivityOther, RunsScript: true},
+	StepRestorePrepare:     {Label: "unpack the backup", Activity: ActivityOther, RunsScript: true},
+	StepRestoreKubelet: {
+		Label: "install the old kubelet", Activity: ActivityKubelet, Disruption: "Its kubelet restarts.",
+		RunsScript: true, ChangesCluster: true, ChangesNode: true, InstallsKubelet: true,
+	},
+	StepKubeletHealth: {Label: "wait for the old kubelet", Activity: ActivityHealth},
+	StepRestoreStop: {
+		Label: "stop the control plane", Activity: ActivityUpgrade, Disruption: "Its control plane and etcd stop.",
+		RunsScript: true, ChangesCluster: true,
+	},
+	StepRestoreData: {
+		Label: "restore data and files", Activity: ActivityUpgrade, Disruption: "Its data and files go back to the backup.",
+		RunsScript: true, ChangesCluster: true,
+	},
+	StepRestoreStart: {
+		Label: "start after the restore", Activity: ActivityUpgrade, Disruption: "Its kubelet replaces every pod made since the backup.",
+		RunsScript: true, ChangesCluster: true,
+	},
+	StepRestoreRelease: {Label: "lift the rollback's holds", Activity: ActivityOther, RunsScript: true},
+}
+
+// StepKinds returns every kind of step, sorted by name.
+func StepKinds() []StepKind { return slices.Sorted(maps.Keys(stepKinds)) }
+
+// Description returns what is known about the kind. A journal of a later release may name one that has only its name.
+func (k StepKind) Description() StepDescription {
+	if description, known := stepKinds[k]; known {
+		return description
+	}
+	return StepDescription{Label: string(k), Activity: ActivityOther}
+}
+
+// Disrupts reports whether the cluster's users may notice the step.
+func (k StepKind) Disrupts() bool { return stepKinds[k].Disruption != "" }
+
+// RunsKubeadm reports whether the step is `kubeadm upgrade`.
+func (k StepKind) RunsKubeadm() bool { return k == StepUpgradeApply || k == StepUpgradeNode }
+
+// Upgrades reports whether the step moves a node to the new version. Until one has begun, a hop can be given up.
+func (k StepKind) Upgrades() bool { return k.RunsKubeadm() || k == StepKubelet }
