@@ -29,6 +29,9 @@ const (
 	FindingNoDrain = "no-drain"
 	// FindingConflict is a field of an add-on that another manager owns. Repairing it is --force-conflicts.
 	FindingConflict = "addon-conflict"
+	// FindingNotChecked stands for checks that could not run. Its objects are their IDs.
+	FindingNotChecked = "not-checked"
+	FindingEtcdAlarm  = "etcd-alarm"
 )
 
 // Finding is something that will or may go wrong. The same thing on many nodes is one finding.

@@ -44,5 +44,5 @@ func TestTheServerNamesRemovalsThatOurTableLacks(t *testing.T) {
 	in.Facts.Survey.APICalls = []cluster.APICall{{GroupVersion: "resource.k8s.io/v1beta1", Resource: "deviceclasses", RemovedIn: 38}}
 	in.Facts.Survey.Faults = map[cluster.SurveyPart]string{cluster.PartAPICalls: "cp2: no answer"}
 	fires(t, in, "api-called", cluster.Blocker, "deviceclasses")
-	fires(t, in, idNotChecked, cluster.Blocker, "cp2: no answer")
+	fires(t, in, cluster.FindingNotChecked, cluster.Blocker, "cp2: no answer")
 }

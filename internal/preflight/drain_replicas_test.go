@@ -114,7 +114,7 @@ func TestDrainsChecksTheNodesThatItIsGiven(t *testing.T) {
 		t.Errorf("got %+v", Drains(in.Facts, cluster.Options{}, []string{"w1"}))
 	}
 	in.Facts.Survey = nil
-	if found := Drains(in.Facts, cluster.Options{}, []string{"w2"}); len(found) == 0 || found[0].ID != idNotChecked {
+	if found := Drains(in.Facts, cluster.Options{}, []string{"w2"}); len(found) == 0 || found[0].ID != cluster.FindingNotChecked {
 		t.Errorf("without a survey: %+v", found)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func noDrift(t *testing.T, in Input) {
 	t.Helper()
 	for _, f := range Run(in) {
-		if strings.Contains(f.ID, "drift") || strings.HasPrefix(f.ID, "removed-") || f.ID == "config-pending" || f.ID == "etcd-data-dir" || f.ID == idNotChecked {
+		if strings.Contains(f.ID, "drift") || strings.HasPrefix(f.ID, "removed-") || f.ID == "config-pending" || f.ID == "etcd-data-dir" || f.ID == cluster.FindingNotChecked {
 			t.Errorf("want no drift, got %+v", f)
 		}
 	}

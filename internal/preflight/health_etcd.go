@@ -87,7 +87,7 @@ func nodeOfMember(in Input, member cluster.EtcdMember) *cluster.Node {
 
 func etcdAlarm() check {
 	return check{
-		id: "etcd-alarm", severity: cluster.Blocker, title: "etcd has raised an alarm",
+		id: cluster.FindingEtcdAlarm, severity: cluster.Blocker, title: "etcd has raised an alarm",
 		about: "With NOSPACE etcd takes no writes. With CORRUPT a member's data differs from the others'.",
 		run: onEtcd(func(in Input) (found []cluster.Finding) {
 			// The alarms come with a member's status, as its version does.

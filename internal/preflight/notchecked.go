@@ -7,12 +7,10 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-const idNotChecked = "not-checked"
-
 // runChecks documents the findings that no check of its own raises.
 func runChecks() group {
 	return group{title: "The run itself", checks: []check{{
-		id: idNotChecked, severity: cluster.Blocker, title: "A check could not run",
+		id: cluster.FindingNotChecked, severity: cluster.Blocker, title: "A check could not run",
 		about: "Something that a check reads could not be had in three tries, so its silence means nothing. It is a blocker if that " +
 			"check can block, and otherwise a warning. The objects of this finding are the IDs of the checks concerned: accept one with " +
 			"`--ignore not-checked:ID`, or all on one node with `--ignore not-checked:NODE`.",
@@ -38,7 +36,7 @@ func runChecks() group {
 // notChecked is what a check returns in place of a verdict. Missing is a clause, such as "could not read the pods".
 func notChecked(missing string, nodes ...string) cluster.Finding {
 	return cluster.Finding{
-		ID: idNotChecked, Nodes: nodes,
+		ID: cluster.FindingNotChecked, Nodes: nodes,
 		Message: "Not checked: " + missing,
 		Fix:     "Mend the cause and check again. Or look for these hazards by hand, and pass --ignore not-checked:ID or not-checked:NODE.",
 	}

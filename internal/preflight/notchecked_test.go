@@ -12,12 +12,12 @@ import (
 // unchecked returns the finding which says that a check did not run. It must have the severity, and show the text.
 func unchecked(t *testing.T, in Input, id string, severity cluster.Severity, text string) cluster.Finding {
 	t.Helper()
-	for _, f := range findingsOf(in, idNotChecked) {
+	for _, f := range findingsOf(in, cluster.FindingNotChecked) {
 		if slices.Contains(f.Objects, id) && f.Severity == severity && strings.Contains(f.Message+f.Detail, text) {
 			return f
 		}
 	}
-	t.Fatalf("no %s says that %s did not run because of %q: %+v", severity, id, text, findingsOf(in, idNotChecked))
+	t.Fatalf("no %s says that %s did not run because of %q: %+v", severity, id, text, findingsOf(in, cluster.FindingNotChecked))
 	return cluster.Finding{}
 }
 

@@ -87,7 +87,7 @@ func (c check) findings(in Input) []cluster.Finding {
 	}
 	var found []cluster.Finding
 	for _, finding := range raw {
-		if finding.ID == idNotChecked {
+		if finding.ID == cluster.FindingNotChecked {
 			finding = c.didNotRun(finding, in.Options)
 		} else {
 			finding.ID = c.id

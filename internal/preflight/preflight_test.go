@@ -112,7 +112,7 @@ func TestNothingBlocksAnEmptyRoute(t *testing.T) {
 
 func TestACheckThatCouldNotRunSaysSo(t *testing.T) {
 	in := healthy("1.31.4", "1.32.3")
-	silent(t, in, idNotChecked)
+	silent(t, in, cluster.FindingNotChecked)
 	in.Facts.Survey.Faults = map[cluster.SurveyPart]string{cluster.PartPods: "forbidden"}
 	unchecked(t, in, cluster.FindingEmptyDir, cluster.Blocker, "could not read the pods: forbidden")
 	unchecked(t, in, "addons", cluster.Warning, "could not read the pods: forbidden")

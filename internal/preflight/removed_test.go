@@ -49,7 +49,7 @@ func TestGatesAreFoundWhereverTheyAreSet(t *testing.T) {
 	holds(t, in.Facts.Survey.KubeletConfig, "NodeSwap: true")
 	holds(t, fileOn(surveyOf(in, "w1"), "/etc/default/kubelet").Text, "KUBELET_EXTRA_ARGS=--v=2\n")
 	silent(t, in, "kubelet-drift")
-	silent(t, in, idNotChecked)
+	silent(t, in, cluster.FindingNotChecked)
 }
 
 func TestKubeadmIsLeftToRemoveItsOwnFlags(t *testing.T) {
