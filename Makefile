@@ -1,7 +1,8 @@
 .PHONY: build test check generate lab snapshot extras clean
 
+# Without kustomize's Go plugins, which kubehop never loads, the linker can drop unused code.
 build: ## the binary, as ./kubehop
-	go build ./cmd/kubehop
+	go build -tags kustomize_disable_go_plugin_support -ldflags='-s -w' ./cmd/kubehop
 
 test: ## needs no root and no network
 	go test ./...
