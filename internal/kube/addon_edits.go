@@ -89,5 +89,5 @@ func (c *Client) patch(ctx context.Context, resource schema.GroupVersionResource
 	}
 	objects := c.dynamic.Resource(resource).Namespace(metav1.NamespaceSystem)
 	_, err = objects.Patch(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
-	return passing(err)
+	return markTransient(err)
 }

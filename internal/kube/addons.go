@@ -15,11 +15,11 @@ import (
 // Addons finds kube-proxy, CoreDNS if it is kubeadm's, and the ConfigMaps that would make kubeadm install either.
 func (c *Client) Addons(ctx context.Context) (addons cluster.Addons, err error) {
 	if addons.CoreDNS, addons.OwnDNS, err = c.dns(ctx); err != nil {
-		return addons, passing(err)
+		return addons, markTransient(err)
 	}
 	proxy, err := ifPresent(c.clientset.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{}))
 	if err != nil {
-		return addons, passing(err)
+		return addons, markTransient(err)
 	}
 	if proxy != nil {
 		addons.KubeProxy = &cluster.Addon{Name: proxy.Name, Image: cluster.Printable(proxy.Spec.Template.Spec.Containers[0].Image),
@@ -29,16 +29,16 @@ func (c *Client) Addons(ctx context.Context) (addons cluster.Addons, err error) 
 	if addons.CoreDNS != nil {
 		addons.Corefile, err = c.configText(ctx, "coredns", "Corefile")
 	} else {
-		err = c.noteLure(ctx, "coredns", &addons)
+		err = c.noteLeftoverConfigMap(ctx, "coredns", &addons)
 	}
 	if err == nil && proxy == nil {
-		err = c.noteLure(ctx, "kube-proxy", &addons)
+		err = c.noteLeftoverConfigMap(ctx, "kube-proxy", &addons)
 	}
 	return addons, err
 }
 
-func (c *Client) noteLure(ctx context.Context, name string, addons *cluster.Addons) error {
-	original, hidden, err := c.lure(ctx, name)
+func (c *Client) noteLeftoverConfigMap(ctx context.Context, name string, addons *cluster.Addons) error {
+	original, hidden, err := c.originalAndHidden(ctx, name)
 	if original != nil || hidden != nil {
 		addons.LeftoverConfigMaps = append(addons.LeftoverConfigMaps, name)
 	}
@@ -80,7 +80,7 @@ func (c *Client) reconcilerOf(ctx context.Context, object metav1.ObjectMeta) (st
 func (c *Client) ifRunning(ctx context.Context, tool, selector string) (string, error) {
 	pods, err := ifPresent(c.clientset.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1}))
 	if pods == nil || len(pods.Items) == 0 {
-		return "", passing(err)
+		return "", markTransient(err)
 	}
 	return tool, nil
 }
@@ -104,8 +104,8 @@ func (c *Client) dns(ctx context.Context) (_ *cluster.Addon, own string, _ error
 		return nil, own, err
 	}
 	dns := &labelled.Items[i]
-	if keeper := keeperOf(dns.ObjectMeta); keeper != "" {
-		return nil, "the Deployment coredns " + cluster.Printable(keeper), nil
+	if manager := managerOf(dns.ObjectMeta); manager != "" {
+		return nil, "the Deployment coredns " + cluster.Printable(manager), nil
 	}
 	service, err := ifPresent(c.clientset.CoreV1().Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{}))
 	if service == nil {
@@ -116,8 +116,8 @@ func (c *Client) dns(ctx context.Context) (_ *cluster.Addon, own string, _ error
 			dns.Status.UpdatedReplicas, dns.Status.AvailableReplicas)}, "", nil
 }
 
-// keeperOf names the mark of another tool on an object, if there is one.
-func keeperOf(object metav1.ObjectMeta) string {
+// managerOf says which other tool manages an object, going by its labels and annotations, or nothing if none does.
+func managerOf(object metav1.ObjectMeta) string {
 	for _, mark := range []struct{ key, tool string }{
 		{"kustomize.toolkit.fluxcd.io/name", "Flux"},
 		{"helm.toolkit.fluxcd.io/name", "Flux"},
@@ -136,6 +136,7 @@ func keeperOf(object metav1.ObjectMeta) string {
 	return ""
 }
 
+// rollout describes an unfinished rollout, or returns nothing. unseen means that the controller has not seen the latest spec.
 func rollout(unseen bool, wanted, updated, available int32) string {
 	if !unseen && updated >= wanted && available >= wanted {
 		return ""

@@ -20,15 +20,16 @@ const definitionWait = time.Minute
 
 // render reads an add-on and keeps the result for Pending, which is asked often. Kustomize has global state, so only
 // one is read at a time.
-func (c *Client) render(manifests cluster.AddonSource, afresh bool) (objects []*unstructured.Unstructured, err error) {
+func (c *Client) render(manifests cluster.AddonSource, reread bool) (objects []*unstructured.Unstructured, err error) {
 	c.rendering.Lock()
 	defer c.rendering.Unlock()
-	if objects = c.rendered[manifests.Path]; objects == nil || afresh {
+	objects = c.rendered[manifests.Path]
+	if objects == nil || reread {
 		objects, err = addon.Render(manifests.Path)
 		c.rendered[manifests.Path] = objects
 	}
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		problem.Outcome = cluster.Failed // it was sound when the run began, and the run can be resumed
+		problem.Outcome = cluster.Failed // it was valid when the run began, and the run can be resumed
 	}
 	return objects, err
 }
@@ -42,12 +43,12 @@ func (c *Client) Apply(ctx context.Context, manifests cluster.AddonSource, force
 	resources, defined := c.resources(), addon.Defined(objects)
 	if !force {
 		// Rejections are left to the writes: an object may be valid only once those before it exist.
-		rehearsal, err := resources.rehearse(ctx, objects, defined)
+		result, err := resources.dryRun(ctx, objects, defined)
 		if err != nil {
 			return err
 		}
-		if len(rehearsal.Conflicts) > 0 {
-			return conflictProblem(manifests, rehearsal.Conflicts, "nothing of it was written")
+		if len(result.Conflicts) > 0 {
+			return conflictProblem(manifests, result.Conflicts, "nothing of it was written")
 		}
 	}
 	for i, object := range objects {
@@ -64,10 +65,10 @@ func (c *Client) Apply(ctx context.Context, manifests cluster.AddonSource, force
 		case isRejection(err):
 			return &cluster.Problem{
 				Where: "add-on " + manifests.Name, What: rejection(object, err), State: state,
-				Fix: "mend " + cluster.Printable(manifests.Path) + ", then resume",
+				Fix: "fix " + cluster.Printable(manifests.Path) + ", then resume",
 			}
 		default:
-			return unanswered(object, err)
+			return transientFailure(object, err)
 		}
 	}
 	return nil

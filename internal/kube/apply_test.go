@@ -57,9 +57,10 @@ func TestAConflictIsNamedAndNothingIsWrittenUntilForced(t *testing.T) {
 	elsewhere := manifests
 	elsewhere.Kubernetes = "1.40"
 	route := []cluster.Hop{{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.33.4")}}}
-	rehearsals, err := client.rehearsals(t.Context(), route, []cluster.AddonSource{elsewhere, manifests})
-	if err != nil || len(rehearsals) != 1 || !strings.Contains(fmt.Sprint(rehearsals[0].Conflicts), want) {
-		t.Errorf("rehearsed %v: %v", rehearsals, err)
+	var survey cluster.Survey
+	err := client.surveyAddons(t.Context(), &survey, route, []cluster.AddonSource{elsewhere, manifests})
+	if err != nil || len(survey.DryRuns) != 1 || !strings.Contains(fmt.Sprint(survey.DryRuns[0].Conflicts), want) {
+		t.Errorf("dry runs %v: %v", survey.DryRuns, err)
 	}
 	if err := client.Apply(t.Context(), manifests, false); !strings.Contains(fmt.Sprint(err), want) || errors.Is(err, cluster.ErrLost) || writes.Load() > 0 {
 		t.Errorf("%d writes: %v", writes.Load(), err)
@@ -87,7 +88,8 @@ func TestARejectionIsNoLostConnectionAndQuotesNoSecret(t *testing.T) {
 			refuse(w, answer.code, answer.message+": s3cret", "")
 		})
 		err := client.Apply(t.Context(), manifests, false)
-		if text := fmt.Sprint(err); errors.Is(err, cluster.ErrLost) != answer.lost || !strings.Contains(text, "Secret key") || strings.Contains(text, "s3cret") {
+		if text := fmt.Sprint(err); errors.Is(err, cluster.ErrLost) != answer.lost ||
+			!strings.Contains(text, "Secret key") || strings.Contains(text, "s3cret") {
 			t.Errorf("%v: %v", answer, err)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package kube reaches the Kubernetes API through SSH: it is the real cluster.API.
+// Package kube reaches the Kubernetes API through SSH: it is the real cluster.API. Start with Client in client.go.
+// servers.go chooses the API server for each request, and each other file serves one group of methods.
 package kube
 
 import (
@@ -10,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
@@ -39,16 +39,16 @@ type Client struct {
 
 // New returns a client that works once Use has named the control planes.
 func New(tunnel cluster.Tunnel) (*Client, error) {
-	klog.SetLogger(logr.Discard()) // client-go would write over the wizard
+	klog.SetLogger(klog.Logger{}) // discards client-go's log, which would be written over the wizard
 	servers := &servers{tunnel: tunnel}
-	config, endless := restConfig(servers), restConfig(servers)
-	endless.Timeout = 0
+	config, noTimeout := restConfig(servers), restConfig(servers)
+	noTimeout.Timeout = 0
 	clientset, typedErr := kubernetes.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
-	watcher, watcherErr := typedcorev1.NewForConfig(endless)
+	watcher, watcherErr := typedcorev1.NewForConfig(noTimeout)
 	return &Client{
 		servers: servers, config: config, clientset: clientset, dynamic: untyped,
-		changes:  &changes{core: watcher, latest: map[string]time.Time{}, news: make(chan struct{})},
+		changes:  &changes{core: watcher, latest: map[string]time.Time{}, changed: make(chan struct{})},
 		rendered: map[string][]*unstructured.Unstructured{},
 	}, errors.Join(typedErr, untypedErr, watcherErr)
 }
@@ -98,7 +98,7 @@ func (c *Client) ServerVersion(ctx context.Context, host string) (cluster.Versio
 		if apierrors.IsInternalError(err) {
 			err = errors.New("it is not ready") // the body lists dozens of checks
 		}
-		return cluster.Version{}, passing(err)
+		return cluster.Version{}, markTransient(err)
 	}
 	return versionOf(ctx, raw)
 }
@@ -106,7 +106,7 @@ func (c *Client) ServerVersion(ctx context.Context, host string) (cluster.Versio
 func versionOf(ctx context.Context, server rest.Interface) (cluster.Version, error) {
 	body, err := server.Get().AbsPath("/version").DoRaw(ctx)
 	if err != nil {
-		return cluster.Version{}, passing(err)
+		return cluster.Version{}, markTransient(err)
 	}
 	var info struct{ GitVersion cluster.Version }
 	if err := json.Unmarshal(body, &info); err != nil {
@@ -115,9 +115,9 @@ func versionOf(ctx context.Context, server rest.Interface) (cluster.Version, err
 	return info.GitVersion, nil
 }
 
-// passing marks the faults of a restarting control plane as ErrLost. For its first seconds an API server even answers
-// Forbidden, as it has not yet read its roles.
-func passing(err error) error {
+// markTransient wraps the errors of a restarting control plane in cluster.ErrLost, so that the caller tries again. For
+// its first seconds an API server even answers Forbidden, as it has not yet read its roles.
+func markTransient(err error) error {
 	var status apierrors.APIStatus
 	switch {
 	case err == nil, errors.Is(err, cluster.ErrLost):

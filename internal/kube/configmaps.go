@@ -15,7 +15,7 @@ import (
 // configMap returns a ConfigMap in kube-system, or nil if there is none.
 func (c *Client) configMap(ctx context.Context, name string) (*corev1.ConfigMap, error) {
 	configMap, err := ifPresent(c.clientset.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{}))
-	return configMap, passing(err)
+	return configMap, markTransient(err)
 }
 
 // configText returns one key of a ConfigMap in kube-system, or nothing if there is none.
@@ -38,7 +38,7 @@ func (c *Client) saveConfigMap(ctx context.Context, configMap *corev1.ConfigMap)
 	if apierrors.IsAlreadyExists(err) {
 		return nil, cluster.Lost(err)
 	}
-	return saved, passing(err)
+	return saved, markTransient(err)
 }
 
 // removeConfigMap deletes a ConfigMap only as it was read.
@@ -47,7 +47,7 @@ func (c *Client) removeConfigMap(ctx context.Context, configMap *corev1.ConfigMa
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	return passing(err)
+	return markTransient(err)
 }
 
 // EditConfigMap carries out a repair, unless the text has changed since it was planned.
@@ -58,7 +58,7 @@ func (c *Client) EditConfigMap(ctx context.Context, repair cluster.Repair) error
 		configMap, err = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{key: ""}}, nil
 	}
 	if err != nil {
-		return passing(err)
+		return markTransient(err)
 	}
 	switch text, ok := configMap.Data[key]; {
 	case text == repair.After:

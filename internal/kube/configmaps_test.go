@@ -66,7 +66,8 @@ func leftBehind(name string) corev1.ConfigMap {
 
 func TestAHiddenConfigMapComesBackWholeWhicheverWriteFails(t *testing.T) {
 	for failAt := range 5 {
-		api := &configMapAPI{failAt: failAt, stored: map[string]corev1.ConfigMap{"coredns": leftBehind("coredns")}, others: map[string]string{"deployments": "{}"}}
+		api := &configMapAPI{failAt: failAt, stored: map[string]corev1.ConfigMap{"coredns": leftBehind("coredns")},
+			others: map[string]string{"deployments": "{}"}}
 		client, _ := controlPlanes(t, api.serve)
 		for _, hide := range []bool{true, false} {
 			_ = client.Hide(t.Context(), "coredns", hide)
@@ -90,10 +91,11 @@ func TestDNSThatAnotherToolKeepsIsNotKubeadms(t *testing.T) {
 		{`"addonmanager.kubernetes.io/mode":"Reconcile"`, "{}", "add-on manager"},
 		{`"app.kubernetes.io/managed-by":"Helm"`, "{}", "kept by Helm"},
 	} {
-		api := &configMapAPI{stored: map[string]corev1.ConfigMap{"coredns": leftBehind("coredns"), "kube-proxy": leftBehind("kube-proxy")}, others: map[string]string{
-			"kube-dns":    c.service,
-			"deployments": `{"items":[{"metadata":{"name":"coredns","labels":{` + c.labels + `}},"spec":{"template":{"spec":{"containers":[{}]}}}}]}`,
-		}}
+		api := &configMapAPI{stored: map[string]corev1.ConfigMap{"coredns": leftBehind("coredns"), "kube-proxy": leftBehind("kube-proxy")},
+			others: map[string]string{
+				"kube-dns":    c.service,
+				"deployments": `{"items":[{"metadata":{"name":"coredns","labels":{` + c.labels + `}},"spec":{"template":{"spec":{"containers":[{}]}}}}]}`,
+			}}
 		client, _ := controlPlanes(t, api.serve)
 		got, err := client.Addons(t.Context())
 		kubeadms := c.own == ""
@@ -121,7 +123,8 @@ func TestRecordsLeaveNothingBehindAndSpareANewerFormat(t *testing.T) {
 	must(client.RecordDistribution(ctx, cluster.DistributionRecord{Name: "KFD", Version: "v1.31.1"}))
 	must(client.RecordPartial(ctx, partial))
 	records, read, err := client.records(ctx)
-	if want := (cluster.DistributionRecord{Name: "KFD", Version: "v1.31.1", Source: recordsSource, Ours: true}); !slices.Equal(records, []cluster.DistributionRecord{want}) || !reflect.DeepEqual(read, partial) {
+	want := cluster.DistributionRecord{Name: "KFD", Version: "v1.31.1", Source: recordsSource, Ours: true}
+	if !slices.Equal(records, []cluster.DistributionRecord{want}) || !reflect.DeepEqual(read, partial) {
 		t.Error(records, read, err)
 	}
 	api.stored[recordsName].Data[formatKey] = "2"

@@ -13,22 +13,23 @@ import (
 )
 
 const (
-	// cordonMark is set in the same write as the cordon, so that any later run can tell ours from the operator's.
-	cordonMark = "kubehop.io/cordoned"
-	// steeringTaint only expresses a preference, so a pod that fits nowhere else still comes.
-	steeringTaint = "kubehop.io/upgrade-pending"
+	// cordonAnnotation is set in the same write as the cordon, so that any later run can tell ours from the operator's.
+	cordonAnnotation = "kubehop.io/cordoned"
+	// pendingTaint only expresses a preference, so a pod that fits nowhere else still comes.
+	pendingTaint = "kubehop.io/upgrade-pending"
 )
 
-// ourCordon disowns a marked cordon that somebody has lifted, and perhaps set again: kubectl leaves the mark where it is.
+// ourCordon reports whether kubehop cordoned the node. The annotation alone does not prove it: kubectl leaves that in
+// place when an operator uncordons the node and cordons it again.
 func ourCordon(node *corev1.Node) bool {
 	return node.Spec.Unschedulable && marked(node) && !slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager != userAgent && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:unschedulable"`)
 	})
 }
 
-func marked(node *corev1.Node) bool { return metav1.HasAnnotation(node.ObjectMeta, cordonMark) }
+func marked(node *corev1.Node) bool { return metav1.HasAnnotation(node.ObjectMeta, cordonAnnotation) }
 
-func steers(taint corev1.Taint) bool { return taint.Key == steeringTaint }
+func isPendingTaint(taint corev1.Taint) bool { return taint.Key == pendingTaint }
 
 // nodePatch is a JSON merge patch, in which null removes a field.
 type nodePatch struct {
@@ -44,17 +45,17 @@ type nodePatch struct {
 }
 
 func (p *nodePatch) cordon(mark, unschedulable string) {
-	p.Metadata.Annotations = map[string]json.RawMessage{cordonMark: json.RawMessage(mark)}
+	p.Metadata.Annotations = map[string]json.RawMessage{cordonAnnotation: json.RawMessage(mark)}
 	p.Spec.Unschedulable = json.RawMessage(unschedulable)
 }
 
-func (p *nodePatch) steer(node *corev1.Node, away bool) {
-	if slices.ContainsFunc(node.Spec.Taints, steers) == away {
+func (p *nodePatch) taint(node *corev1.Node, tainted bool) {
+	if slices.ContainsFunc(node.Spec.Taints, isPendingTaint) == tainted {
 		return
 	}
-	p.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), steers)
-	if away {
-		p.Spec.Taints = append(p.Spec.Taints, corev1.Taint{Key: steeringTaint, Effect: corev1.TaintEffectPreferNoSchedule})
+	p.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), isPendingTaint)
+	if tainted {
+		p.Spec.Taints = append(p.Spec.Taints, corev1.Taint{Key: pendingTaint, Effect: corev1.TaintEffectPreferNoSchedule})
 	}
 }
 
@@ -67,19 +68,19 @@ func (c *Client) Cordon(ctx context.Context, name string) error {
 	})
 }
 
-// Uncordon lifts our own cordon, and no other. It ends the node's steering too.
+// Uncordon lifts our own cordon, and no other. It also removes the taint that Taint sets.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	return c.patchNode(ctx, name, func(node *corev1.Node, patch *nodePatch) {
 		if ourCordon(node) || marked(node) && !node.Spec.Unschedulable {
 			patch.cordon("null", "null")
 		}
-		patch.steer(node, false)
+		patch.taint(node, false)
 	})
 }
 
 // Taint sets or lifts a taint that makes new pods prefer other nodes.
-func (c *Client) Taint(ctx context.Context, name string, away bool) error {
-	return c.patchNode(ctx, name, func(node *corev1.Node, patch *nodePatch) { patch.steer(node, away) })
+func (c *Client) Taint(ctx context.Context, name string, tainted bool) error {
+	return c.patchNode(ctx, name, func(node *corev1.Node, patch *nodePatch) { patch.taint(node, tainted) })
 }
 
 func (c *Client) patchNode(ctx context.Context, name string, fill func(*corev1.Node, *nodePatch)) error {
@@ -90,7 +91,8 @@ func (c *Client) patchNode(ctx context.Context, name string, fill func(*corev1.N
 		}
 		var patch nodePatch
 		patch.Metadata.ResourceVersion = node.ResourceVersion
-		if fill(node, &patch); patch.Spec.Unschedulable == nil && patch.Spec.Taints == nil {
+		fill(node, &patch)
+		if patch.Spec.Unschedulable == nil && patch.Spec.Taints == nil {
 			return nil
 		}
 		body, err := json.Marshal(patch)
@@ -98,6 +100,6 @@ func (c *Client) patchNode(ctx context.Context, name string, fill func(*corev1.N
 			return err
 		}
 		_, err = c.clientset.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{})
-		return passing(err)
+		return markTransient(err)
 	})
 }

@@ -15,13 +15,13 @@ import (
 
 const (
 	hiddenPrefix = "kubehop-hidden-"
-	// originalMark holds, on the copy, all of the original but its data. As real labels, annotations and owners they
+	// originalAnnotation holds, on the copy, all of the original but its data. As real labels, annotations and owners they
 	// would make Helm, Argo CD, an add-on manager or the garbage collector adopt or prune the copy.
-	originalMark = "kubehop.io/original"
+	originalAnnotation = "kubehop.io/original"
 )
 
-// lure returns a ConfigMap and its hidden copy. Either may be nil.
-func (c *Client) lure(ctx context.Context, name string) (original, hidden *corev1.ConfigMap, err error) {
+// originalAndHidden returns a ConfigMap in kube-system and the copy that Hide made of it. Either may be nil.
+func (c *Client) originalAndHidden(ctx context.Context, name string) (original, hidden *corev1.ConfigMap, err error) {
 	if original, err = c.configMap(ctx, name); err == nil {
 		hidden, err = c.configMap(ctx, hiddenPrefix+name)
 	}
@@ -30,7 +30,7 @@ func (c *Client) lure(ctx context.Context, name string) (original, hidden *corev
 
 // Hide sets a ConfigMap aside in the cluster, or puts it back. At every moment one of the two exists.
 func (c *Client) Hide(ctx context.Context, name string, hide bool) error {
-	original, hidden, err := c.lure(ctx, name)
+	original, hidden, err := c.originalAndHidden(ctx, name)
 	switch {
 	case err != nil:
 		return err
@@ -66,7 +66,7 @@ func (c *Client) setAside(ctx context.Context, original, earlier *corev1.ConfigM
 		return err
 	}
 	hidden := &corev1.ConfigMap{Data: original.Data, BinaryData: original.BinaryData, ObjectMeta: metav1.ObjectMeta{
-		Name: hiddenPrefix + original.Name, Annotations: map[string]string{originalMark: string(rest)},
+		Name: hiddenPrefix + original.Name, Annotations: map[string]string{originalAnnotation: string(rest)},
 	}}
 	if earlier != nil {
 		hidden.ResourceVersion = earlier.ResourceVersion
@@ -79,9 +79,9 @@ func (c *Client) setAside(ctx context.Context, original, earlier *corev1.ConfigM
 
 func (c *Client) putBack(ctx context.Context, name string, hidden *corev1.ConfigMap) error {
 	var original corev1.ConfigMap
-	if err := json.Unmarshal([]byte(hidden.Annotations[originalMark]), &original); err != nil {
+	if err := json.Unmarshal([]byte(hidden.Annotations[originalAnnotation]), &original); err != nil {
 		return &cluster.Problem{
-			Where: "ConfigMap kube-system/" + hidden.Name, What: fmt.Sprintf("its annotation %s cannot be read: %v", originalMark, err),
+			Where: "ConfigMap kube-system/" + hidden.Name, What: fmt.Sprintf("its annotation %s cannot be read: %v", originalAnnotation, err),
 			Fix: "copy its data to a ConfigMap named " + name + ", then resume",
 		}
 	}

@@ -51,7 +51,7 @@ func (c *Client) Rebuilding(ctx context.Context) (names []string, err error) {
 	}
 	hopBegan, err := c.hopBegan(ctx)
 	if err != nil {
-		return nil, passing(err)
+		return nil, markTransient(err)
 	}
 	beforeHop := func(stamp string) bool {
 		at, err := time.Parse(time.RFC3339, stamp)
@@ -59,10 +59,10 @@ func (c *Client) Rebuilding(ctx context.Context) (names []string, err error) {
 	}
 	for _, volume := range volumes.Items {
 		// A volume with more replicas than there are nodes is always degraded, but is stamped anew each time that it is attached.
-		neverWhole := slices.ContainsFunc(volume.Status.Conditions, func(c longhornCondition) bool {
+		alwaysDegraded := slices.ContainsFunc(volume.Status.Conditions, func(c longhornCondition) bool {
 			return strings.EqualFold(c.Type, "Scheduled") && c.Status == "False" && beforeHop(c.LastTransitionTime)
 		})
-		if status := volume.Status; status.State == "attached" && status.Robustness == "degraded" && !beforeHop(status.LastDegradedAt) && !neverWhole {
+		if status := volume.Status; status.State == "attached" && status.Robustness == "degraded" && !beforeHop(status.LastDegradedAt) && !alwaysDegraded {
 			names = append(names, volume.Metadata.Namespace+"/"+volume.Metadata.Name)
 		}
 	}
@@ -76,5 +76,5 @@ func (c *Client) getJSON(ctx context.Context, path string, into any) error {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return passing(err)
+	return markTransient(err)
 }

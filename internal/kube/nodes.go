@@ -20,7 +20,7 @@ func (c *Client) nodes(ctx context.Context) ([]*cluster.Node, error) {
 	var nodes []*cluster.Node
 	err = eachItem(ctx, c.clientset.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) { nodes = append(nodes, readNode(node, pods)) })
 	slices.SortFunc(nodes, func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
-	return nodes, passing(err)
+	return nodes, markTransient(err)
 }
 
 // Node returns one node with its static pods.
@@ -37,7 +37,7 @@ func (c *Client) Node(ctx context.Context, name string) (*cluster.Node, error) {
 func (c *Client) Heartbeat(ctx context.Context, node string) (string, error) {
 	lease, err := c.clientset.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
-		return "", passing(err)
+		return "", markTransient(err)
 	}
 	return lease.ResourceVersion, nil
 }
@@ -47,13 +47,13 @@ func (c *Client) getNode(ctx context.Context, name string) (*corev1.Node, error)
 	if apierrors.IsNotFound(err) {
 		return nil, cluster.ErrGone
 	}
-	return node, passing(err)
+	return node, markTransient(err)
 }
 
 func (c *Client) staticPods(ctx context.Context, fields string) ([]corev1.Pod, error) {
 	list, err := c.clientset.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "tier=control-plane", FieldSelector: fields})
 	if err != nil {
-		return nil, passing(err)
+		return nil, markTransient(err)
 	}
 	return list.Items, nil
 }
@@ -64,7 +64,7 @@ func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
 		Kubelet:     cluster.VersionOf(node.Status.NodeInfo.KubeletVersion),
 		Cordoned:    node.Spec.Unschedulable,
 		OurCordon:   ourCordon(node),
-		Tainted:     slices.ContainsFunc(node.Spec.Taints, steers),
+		Tainted:     slices.ContainsFunc(node.Spec.Taints, isPendingTaint),
 		Labels:      node.Labels,
 		Annotations: node.Annotations,
 		Runtime:     cluster.Printable(node.Status.NodeInfo.ContainerRuntimeVersion),
@@ -84,7 +84,7 @@ func readNode(node *corev1.Node, staticPods []corev1.Pod) *cluster.Node {
 		if pod.Spec.NodeName != node.Name || !mirror || !slices.Contains(cluster.Components(), component) {
 			continue
 		}
-		running := cluster.StaticPod{Image: cluster.Printable(pod.Spec.Containers[0].Image), Ready: ready(&pod), Instance: string(pod.UID)}
+		running := cluster.StaticPod{Image: cluster.Printable(pod.Spec.Containers[0].Image), Ready: cluster.PodReady(&pod), Instance: string(pod.UID)}
 		for _, status := range pod.Status.ContainerStatuses {
 			running.Instance += status.ContainerID
 		}

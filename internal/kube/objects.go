@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -42,11 +41,9 @@ func (c *Client) kubeadmConfig(ctx context.Context) (cluster.KubeadmConfig, erro
 
 // distributions reads furyctl's record. Only the version leaves this function: the Secret also holds credentials.
 func (c *Client) distributions(ctx context.Context) ([]cluster.DistributionRecord, error) {
-	secret, err := c.clientset.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, "furyctl-config", metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, passing(err)
+	secret, err := ifPresent(c.clientset.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, "furyctl-config", metav1.GetOptions{}))
+	if secret == nil {
+		return nil, markTransient(err)
 	}
 	var config struct {
 		Spec struct{ DistributionVersion string }

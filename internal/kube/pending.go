@@ -73,7 +73,7 @@ func (r *resources) waitsFor(ctx context.Context, object *unstructured.Unstructu
 		}
 		return "it does not exist", nil
 	case err != nil:
-		return "", passing(err)
+		return "", markTransient(err)
 	case isJob:
 		return jobWaitsFor(live)
 	}
@@ -101,7 +101,7 @@ func jobWaitsFor(live *unstructured.Unstructured) (string, error) {
 		case condition.Type == batchv1.JobFailed:
 			return "", &cluster.Problem{
 				Where: addon.Name(live), What: "it failed: " + cluster.Printable(cmp.Or(condition.Message, condition.Reason)),
-				Fix: "read `kubectl -n " + job.Namespace + " logs job/" + job.Name + "`, mend the cause, delete the Job so that it runs again, then resume",
+				Fix: "read `kubectl -n " + job.Namespace + " logs job/" + job.Name + "`, fix the cause, delete the Job so that it runs again, then resume",
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func (c *Client) podsOn(ctx context.Context, node string, wanted func(*corev1.Po
 		}
 	})
 	if err != nil {
-		return nil, passing(err)
+		return nil, markTransient(err)
 	}
 	return pods, nil
 }
@@ -53,8 +53,6 @@ func readPod(pod *corev1.Pod) cluster.Pod {
 func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
-
-func ready(pod *corev1.Pod) bool { return cluster.PodReady(pod) }
 
 // Evict asks the eviction API. It names the pod's UID, as a StatefulSet's pod may have been replaced under the same name.
 func (c *Client) Evict(ctx context.Context, pod cluster.Pod) error {
@@ -75,7 +73,7 @@ func (c *Client) Evict(ctx context.Context, pod cluster.Pod) error {
 		}
 		return &cluster.BudgetError{Reason: cluster.Printable(reason)}
 	}
-	return passing(err)
+	return markTransient(err)
 }
 
 // evictionOf writes the request in the version that the server names: policy/v1beta1 before Kubernetes 1.22.
@@ -101,5 +99,5 @@ func (c *Client) Delete(ctx context.Context, pod cluster.Pod) error {
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}
-	return passing(err)
+	return markTransient(err)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// The ConfigMap in which a run leaves word for later ones, from any bastion. Each record is JSON under its own key.
+// The ConfigMap in which a run keeps records for later ones, from any bastion. Each record is JSON under its own key.
 const (
 	recordsName   = "kubehop"
 	recordsSource = "ConfigMap kube-system/" + recordsName
@@ -59,7 +59,8 @@ func (c *Client) records(ctx context.Context) (distributions []cluster.Distribut
 			Name: cluster.Printable(stored.Name), Version: cluster.Printable(stored.Version), Source: recordsSource, Ours: true,
 		})
 	}
-	if partial, err = readRecord[cluster.PartialRun](configMap, partialKey); partial != nil {
+	partial, err = readRecord[cluster.PartialRun](configMap, partialKey)
+	if partial != nil {
 		partial.Operator = cluster.Printable(partial.Operator)
 	}
 	return distributions, partial, err
@@ -70,7 +71,7 @@ func readRecord[Record any](configMap *corev1.ConfigMap, key string) (record *Re
 		if err := json.Unmarshal([]byte(text), &record); err != nil {
 			return nil, &cluster.Problem{
 				Outcome: cluster.Refused, Where: recordsSource, What: fmt.Sprintf("its key %s cannot be read: %v", key, err),
-				Fix: "mend or remove the key with `kubectl -n kube-system edit configmap " + recordsName + "`",
+				Fix: "fix or remove the key with `kubectl -n kube-system edit configmap " + recordsName + "`",
 			}
 		}
 	}
@@ -101,7 +102,10 @@ func writeRecord[Record any](ctx context.Context, c *Client, key string, record 
 		configMap.Data[key] = string(text)
 	} else if _, held := configMap.Data[key]; !held {
 		return nil
-	} else if delete(configMap.Data, key); len(configMap.Data) == 1 {
+	} else {
+		delete(configMap.Data, key)
+	}
+	if len(configMap.Data) == 1 { // only the format version is left
 		return c.removeConfigMap(ctx, configMap)
 	}
 	_, err = c.saveConfigMap(ctx, configMap)

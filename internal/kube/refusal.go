@@ -29,12 +29,12 @@ func isFieldConflict(err error) bool {
 	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 }
 
-// isWebhookDown is a fault that passes when the add-on has just restarted its own webhook.
+// isWebhookDown reports a failed call to an admission webhook, as happens when an add-on has just restarted its own.
 func isWebhookDown(err error) bool {
 	return strings.Contains(statusOf(err).Message, "failed calling webhook")
 }
 
-// isRejection tells a verdict on an object from the faults of a restarting control plane, whose codes it shares:
+// isRejection tells the server's refusal of an object from the errors of a restarting control plane. They share codes:
 // admission refuses with 403, and a field that the schema lacks gets a 500.
 func isRejection(err error) bool {
 	status := statusOf(err)
@@ -47,24 +47,24 @@ func isRejection(err error) bool {
 	case status.Code == http.StatusForbidden:
 		return !says(`User ".*" cannot |not yet ready to handle request`)
 	}
-	return !errors.Is(passing(err), cluster.ErrLost)
+	return !errors.Is(markTransient(err), cluster.ErrLost)
 }
 
-// rejection names the object and the server's objection.
+// rejection names the object and the server's reason for refusing it.
 func rejection(object *unstructured.Unstructured, err error) string {
-	return addon.Name(object) + ": " + objection(object, err)
+	return addon.Name(object) + ": " + serverMessage(object, err)
 }
 
-// unanswered is a fault that may pass.
-func unanswered(object *unstructured.Unstructured, err error) error {
+// transientFailure names the object in an error that is no rejection, and marks it as worth another try.
+func transientFailure(object *unstructured.Unstructured, err error) error {
 	if statusOf(err).Code == 0 {
-		return passing(err)
+		return markTransient(err)
 	}
 	return cluster.Lost(errors.New(rejection(object, err)))
 }
 
-// objection leaves out the server's words about a Secret, as they may quote its values.
-func objection(object *unstructured.Unstructured, err error) string {
+// serverMessage returns the error on one line. For a Secret it gives only the reason and fields, as the text may quote values.
+func serverMessage(object *unstructured.Unstructured, err error) string {
 	status := statusOf(err)
 	if object.GetKind() != "Secret" || status.Code == 0 || apierrors.IsNotFound(err) {
 		return ansi.Truncate(strings.Join(strings.Fields(cluster.Printable(err.Error())), " "), 500, "...")

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (c *Client) Replicas(ctx context.Context, workload cluster.Workload) (repli
 	wanted, selector, err := c.builtInController(ctx, workload)
 	builtIn := err == nil
 	if !builtIn && !errors.Is(err, errOtherKind) && !apierrors.IsNotFound(err) {
-		return replicas, passing(err)
+		return replicas, markTransient(err)
 	}
 	var pods []corev1.Pod
 	list := c.clientset.CoreV1().Pods(workload.Namespace).List
@@ -35,15 +36,16 @@ func (c *Client) Replicas(ctx context.Context, workload cluster.Workload) (repli
 			pods = append(pods, *pod)
 		}
 	}); err != nil {
-		return replicas, passing(err)
+		return replicas, markTransient(err)
 	}
-	if replicas.Wanted = int(wanted); !builtIn {
+	replicas.Wanted = int(wanted)
+	if !builtIn {
 		if replicas.Wanted, replicas.Guessed, err = c.wantedByOperator(ctx, pods); err != nil {
 			return replicas, err
 		}
 	}
 	replicas.Pods, err = c.describeReplicas(ctx, workload.Namespace, pods)
-	return replicas, passing(err)
+	return replicas, markTransient(err)
 }
 
 // belongsTo also takes a Deployment's ReplicaSet for a workload, as journals of format 1 name those.
@@ -60,41 +62,27 @@ func (c *Client) builtInController(ctx context.Context, w cluster.Workload) (wan
 	switch w.Kind {
 	case "Deployment":
 		object, err := apps.Deployments(w.Namespace).Get(ctx, w.Name, get)
-		if err != nil {
-			return 0, "", err
-		}
-		return scaleOf(object.Spec.Replicas, object.Spec.Selector)
+		return scaleOf(object.Spec.Replicas, object.Spec.Selector, err)
 	case "ReplicaSet":
 		object, err := apps.ReplicaSets(w.Namespace).Get(ctx, w.Name, get)
-		if err != nil {
-			return 0, "", err
-		}
-		return scaleOf(object.Spec.Replicas, object.Spec.Selector)
+		return scaleOf(object.Spec.Replicas, object.Spec.Selector, err)
 	case "StatefulSet":
 		object, err := apps.StatefulSets(w.Namespace).Get(ctx, w.Name, get)
-		if err != nil {
-			return 0, "", err
-		}
-		return scaleOf(object.Spec.Replicas, object.Spec.Selector)
+		return scaleOf(object.Spec.Replicas, object.Spec.Selector, err)
 	case "ReplicationController":
 		object, err := c.clientset.CoreV1().ReplicationControllers(w.Namespace).Get(ctx, w.Name, get)
-		if err != nil {
-			return 0, "", err
-		}
-		return scaleOf(object.Spec.Replicas, &metav1.LabelSelector{MatchLabels: object.Spec.Selector})
+		return scaleOf(object.Spec.Replicas, &metav1.LabelSelector{MatchLabels: object.Spec.Selector}, err)
 	case "Job":
 		object, err := c.clientset.BatchV1().Jobs(w.Namespace).Get(ctx, w.Name, get)
-		if err != nil {
-			return 0, "", err
-		}
-		return scaleOf(new(wantedByJob(object)), object.Spec.Selector)
+		return scaleOf(new(wantedByJob(object)), object.Spec.Selector, err)
 	}
 	return 0, "", errOtherKind
 }
 
-func scaleOf(replicas *int32, written *metav1.LabelSelector) (int32, string, error) {
+// scaleOf passes on the error of reading a controller. client-go returns an empty object with an error, never nil.
+func scaleOf(replicas *int32, written *metav1.LabelSelector, readErr error) (int32, string, error) {
 	selector, err := metav1.LabelSelectorAsSelector(written)
-	if err != nil {
+	if err := cmp.Or(readErr, err); err != nil {
 		return 0, "", err
 	}
 	return ptr.Deref(replicas, 1), selector.String(), nil
@@ -136,7 +124,7 @@ func (c *Client) wantedByOperator(ctx context.Context, pods []corev1.Pod) (wante
 	case errors.Is(err, errUnserved), apierrors.IsNotFound(err), err != nil && strings.Contains(err.Error(), "the spec replicas field"):
 		return len(slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })), true, nil
 	case err != nil:
-		return 0, false, passing(err)
+		return 0, false, markTransient(err)
 	}
 	replicas, _, err := unstructured.NestedInt64(scale.Object, "spec", "replicas") // a zero is left out
 	return int(replicas), false, err
@@ -145,7 +133,8 @@ func (c *Client) wantedByOperator(ctx context.Context, pods []corev1.Pod) (wante
 func (c *Client) describeReplicas(ctx context.Context, namespace string, pods []corev1.Pod) (replicas []cluster.Replica, err error) {
 	var budgets []policyv1.PodDisruptionBudget
 	if len(pods) > 1 {
-		if budgets, err = c.budgetsIn(ctx, namespace); apierrors.IsNotFound(err) {
+		budgets, err = c.budgetsIn(ctx, namespace)
+		if apierrors.IsNotFound(err) {
 			budgets, err = c.betaBudgetsIn(ctx, namespace)
 		}
 		if err != nil {

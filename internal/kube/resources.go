@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"path"
 	"strings"
@@ -17,8 +16,8 @@ import (
 
 var errUnserved = errors.New("the API server does not serve this kind in this apiVersion")
 
-// resources finds where objects live, for the length of one call. It asks only about the groups that it needs, so a
-// broken aggregated API is in nobody's way.
+// resources maps kinds to API resources, and caches them for one call. It asks only about the groups that it needs, so a
+// broken aggregated API does not affect it.
 type resources struct {
 	client *Client
 
@@ -56,14 +55,11 @@ func (r *resources) discover(ctx context.Context, kind schema.GroupVersionKind) 
 	if kind.Group == "" {
 		root = "/api"
 	}
-	body, err := r.client.clientset.Discovery().RESTClient().Get().AbsPath(path.Join(root, kind.Group, kind.Version)).DoRaw(ctx)
+	var list metav1.APIResourceList
+	err := r.client.getJSON(ctx, path.Join(root, kind.Group, kind.Version), &list)
 	if apierrors.IsNotFound(err) {
 		return metav1.APIResource{}, errUnserved
 	} else if err != nil {
-		return metav1.APIResource{}, passing(err)
-	}
-	var list metav1.APIResourceList
-	if err := json.Unmarshal(body, &list); err != nil {
 		return metav1.APIResource{}, err
 	}
 	for _, resource := range list.APIResources {

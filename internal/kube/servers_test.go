@@ -118,8 +118,9 @@ func TestOnlyOurOwnCordonIsMarkedAndLifted(t *testing.T) {
 	for node, want := range map[string]string{
 		`{"metadata":{"name":"w1"}}`:                               `{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`,
 		`{"metadata":{"name":"w1"},"spec":{"unschedulable":true}}`: "",
-		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`:                                                                                      `{"kubehop.io/cordoned":null}},"spec":{"unschedulable":null}}`,
-		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"},"managedFields":[{"manager":"kubectl","fieldsV1":{"f:spec":{"f:unschedulable":{}}}}]},"spec":{"unschedulable":true}}`: "",
+		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`: `{"kubehop.io/cordoned":null}},"spec":{"unschedulable":null}}`,
+		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"},` +
+			`"managedFields":[{"manager":"kubectl","fieldsV1":{"f:spec":{"f:unschedulable":{}}}}]},"spec":{"unschedulable":true}}`: "",
 	} {
 		patches := make(chan string, 2)
 		client, _ := controlPlanes(t, func(w http.ResponseWriter, r *http.Request) {
@@ -138,12 +139,12 @@ func TestOnlyOurOwnCordonIsMarkedAndLifted(t *testing.T) {
 }
 
 func TestAMarkThatIsLeftOnASchedulableNodeIsNoCordon(t *testing.T) {
-	if readNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{cordonMark: "true"}}}, nil).OurCordon {
+	if readNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{cordonAnnotation: "true"}}}, nil).OurCordon {
 		t.Error("the node would count as half upgraded for ever")
 	}
 }
 
-func TestSteeringKeepsOtherTaintsAndEndsWithAnyUncordon(t *testing.T) {
+func TestTheTaintKeepsOtherTaintsAndEndsWithAnyUncordon(t *testing.T) {
 	const theirs, ours = `{"key":"gpu","effect":"NoSchedule"}`, `{"key":"kubehop.io/upgrade-pending","effect":"PreferNoSchedule"}`
 	for taints, want := range map[string]string{theirs: theirs + "," + ours, ours + "," + theirs: theirs, ours: ""} {
 		patches := make(chan string, 2)

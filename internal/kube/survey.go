@@ -41,7 +41,8 @@ func (c *Client) Survey(ctx context.Context, route []cluster.Hop, options cluste
 }
 
 // surveyParts returns a reader for each part. Each writes only its own fields.
-func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, route []cluster.Hop, addons []cluster.AddonSource) map[cluster.SurveyPart]func() error {
+func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int,
+	route []cluster.Hop, addons []cluster.AddonSource) map[cluster.SurveyPart]func() error {
 	core := c.clientset.CoreV1()
 	parts := map[cluster.SurveyPart]func() error{
 		cluster.PartNodes: func() error {
@@ -87,11 +88,7 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 		parts[cluster.PartAPICalls] = func() (err error) { s.APICalls, err = c.deprecatedCalls(ctx); return err }
 	}
 	if len(addons) > 0 {
-		parts[cluster.PartAddons] = func() (err error) {
-			s.DryRuns, err = c.rehearsals(ctx, route, addons)
-			s.AddonContents = c.addonContents(s.DryRuns)
-			return err
-		}
+		parts[cluster.PartAddons] = func() error { return c.surveyAddons(ctx, s, route, addons) }
 	}
 	if removed := removedOn(route); len(removed) > 0 {
 		parts[cluster.PartAPIWrites] = func() (err error) { s.APIWrites, err = c.oldWrites(ctx, removed, minor); return err }
@@ -101,7 +98,8 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int, 
 }
 
 // eachItem lists in pages, of 500 items unless the options set a limit.
-func eachItem[List runtime.Object, Item any](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(*Item)) error {
+func eachItem[List runtime.Object, Item any](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error),
+	options metav1.ListOptions, visit func(*Item)) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, options)
 	})

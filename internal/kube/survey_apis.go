@@ -86,8 +86,8 @@ func (c *Client) callsSeenBy(ctx context.Context, host string) (calls []cluster.
 	return calls, lines.Err()
 }
 
-// quietVersion returns an API version through which a server lists the kind without counting a deprecated call.
-func quietVersion(api cluster.RemovedAPI, minor int) (string, bool) {
+// undeprecatedVersion returns an API version through which a server lists the kind without counting a deprecated call.
+func undeprecatedVersion(api cluster.RemovedAPI, minor int) (string, bool) {
 	if api.Kind == "Event" || strings.HasSuffix(api.Kind, "Review") {
 		return "", false // too many to list, or never stored
 	}
@@ -116,7 +116,7 @@ func (c *Client) oldWrites(ctx context.Context, removed []cluster.RemovedAPI, mi
 		}
 	}
 	return readAll(kinds, func(api cluster.RemovedAPI) (uses []cluster.APIUse, err error) {
-		through, listable := quietVersion(api, minor)
+		through, listable := undeprecatedVersion(api, minor)
 		if !listable {
 			return nil, nil
 		}
@@ -124,7 +124,8 @@ func (c *Client) oldWrites(ctx context.Context, removed []cluster.RemovedAPI, mi
 		err = eachItem(ctx, client.Resource(resource).List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 			for _, write := range latestWrites(object) {
 				if holds(removed, write.APIVersion, api.Kind) {
-					uses = append(uses, cluster.APIUse{GroupVersion: write.APIVersion, Kind: api.Kind, Namespace: object.Namespace, Name: object.Name, By: write.Manager})
+					uses = append(uses, cluster.APIUse{GroupVersion: write.APIVersion, Kind: api.Kind,
+						Namespace: object.Namespace, Name: object.Name, By: write.Manager})
 				}
 			}
 		})

@@ -70,7 +70,8 @@ func (c *Client) surveyWebhooks(ctx context.Context) ([]cluster.Webhook, error) 
 		if err != nil {
 			return nil, err
 		}
-		if hooks[i].ServiceMissing = service == nil; service != nil {
+		hooks[i].ServiceMissing = service == nil
+		if service != nil {
 			hooks[i].Selector = service.Spec.Selector
 		}
 	}

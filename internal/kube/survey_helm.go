@@ -64,7 +64,8 @@ func releaseObjects(stored []byte, removed []cluster.RemovedAPI) (uses []cluster
 		if yaml.Unmarshal([]byte(document), &object) != nil {
 			ok = false
 		} else if holds(removed, object.APIVersion, object.Kind) {
-			uses = append(uses, cluster.APIUse{GroupVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Metadata.Namespace, Name: object.Metadata.Name})
+			uses = append(uses, cluster.APIUse{GroupVersion: object.APIVersion, Kind: object.Kind,
+				Namespace: object.Metadata.Namespace, Name: object.Metadata.Name})
 		}
 	}
 	return uses, ok

@@ -107,7 +107,8 @@ func TestSurveyOnlyReadsAndNeverCallsADeprecatedAPI(t *testing.T) {
 
 func TestSurveyReadsEveryPageAndKeepsNoPassword(t *testing.T) {
 	survey, _ := surveyOf(t, 31, 31, map[string]string{
-		"/api/v1/pods": `{"metadata":{"continue":"2"},"items":[{"metadata":{"name":"a","annotations":{"kubectl.kubernetes.io/last-applied-configuration":"hunter2"}},
+		"/api/v1/pods": `{"metadata":{"continue":"2"},
+			"items":[{"metadata":{"name":"a","annotations":{"kubectl.kubernetes.io/last-applied-configuration":"hunter2"}},
 			"spec":{"containers":[{"image":"web:1","args":["hunter2"],"env":[{"name":"P","value":"hunter2"}]}]}}]}`,
 		"/api/v1/pods2": `{"items":[{"metadata":{"name":"b"}}]}`,
 	})
@@ -121,7 +122,8 @@ func TestSurveyRecordsAPartThatFailsAndKeepsTheRest(t *testing.T) {
 	survey, _ := surveyOf(t, 31, 32, map[string]string{
 		"/api/v1/pods": "fail", "/metrics": "fail", "/api/v1/nodes": `{"items":[{"metadata":{"name":"cp1"}}]}`,
 	})
-	if len(survey.Faults) != 2 || survey.Faults[cluster.PartPods] == "" || !strings.HasPrefix(survey.Faults[cluster.PartAPICalls], "cp1: ") || len(survey.Nodes) != 1 {
+	if len(survey.Faults) != 2 || survey.Faults[cluster.PartPods] == "" ||
+		!strings.HasPrefix(survey.Faults[cluster.PartAPICalls], "cp1: ") || len(survey.Nodes) != 1 {
 		t.Errorf("got %+v", survey)
 	}
 }
@@ -146,9 +148,11 @@ func TestSurveyKeepsOnlyWebhooksThatCanStopADrain(t *testing.T) {
 			"rules":[{"apiGroups":[""],"operations":["CREATE"],"resources":[%[3]q]}]}]}`, name, policy, resource)
 	}
 	survey, _ := surveyOf(t, 31, 32, map[string]string{
-		"/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations":   `{"items":[` + config("live", "Fail", "pods") + "," + config("open", "Ignore", "pods") + `]}`,
-		"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations": `{"items":[` + config("gone", "Fail", "*") + "," + config("other", "Fail", "secrets") + `]}`,
-		"/api/v1/namespaces/ns/services/live":                                   `{"spec":{"selector":{"app":"hook"}}}`,
+		"/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations": `{"items":[` + config("live", "Fail", "pods") + "," +
+			config("open", "Ignore", "pods") + `]}`,
+		"/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations": `{"items":[` + config("gone", "Fail", "*") + "," +
+			config("other", "Fail", "secrets") + `]}`,
+		"/api/v1/namespaces/ns/services/live": `{"spec":{"selector":{"app":"hook"}}}`,
 	})
 	want := []cluster.Webhook{
 		{Configuration: "mutatingwebhookconfiguration/live", Namespace: "ns", Service: "live", Selector: map[string]string{"app": "hook"}},
@@ -180,10 +184,11 @@ apiserver_requested_deprecated_apis{group="batch",removed_release="1.25",resourc
 			{"metadata":{"name":"applied","annotations":{"kubectl.kubernetes.io/last-applied-configuration":"{\"apiVersion\":\"batch/v1beta1\"}"},
 				"managedFields":[{"manager":"kubectl-client-side-apply","apiVersion":"batch/v1beta1"}]}},
 			{"metadata":{"name":"written","managedFields":[{"manager":"operator","apiVersion":"batch/v1beta1"}]}},
-			{"metadata":{"name":"mended","managedFields":[{"manager":"operator","apiVersion":"batch/v1beta1","time":"2021-01-01T00:00:00Z"},
+			{"metadata":{"name":"migrated","managedFields":[{"manager":"operator","apiVersion":"batch/v1beta1","time":"2021-01-01T00:00:00Z"},
 				{"manager":"operator","apiVersion":"batch/v1","time":"2022-01-01T00:00:00Z"}]}}]}`,
 		"/api/v1/secrets": `{"items":[` +
-			helmSecret("web", "---\napiVersion: v1\nkind: Secret\ndata: {p: hunter2}\n---\n# Source: pdb.yaml\napiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata:\n  name: web\n") + "," +
+			helmSecret("web", "---\napiVersion: v1\nkind: Secret\ndata: {p: hunter2}\n"+
+				"---\n# Source: pdb.yaml\napiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata:\n  name: web\n") + "," +
 			helmSecret("torn", "apiVersion: batch/v1beta1\nhunter2: [") + `]}`,
 	})
 	if want := []cluster.APICall{{GroupVersion: "batch/v1beta1", Resource: "cronjobs", RemovedIn: 25}}; !slices.Equal(survey.APICalls, want) {
@@ -195,7 +200,8 @@ apiserver_requested_deprecated_apis{group="batch",removed_release="1.25",resourc
 	}; !slices.Equal(survey.APIWrites, want) {
 		t.Errorf("writes: %+v", survey.APIWrites)
 	}
-	if want := []cluster.APIUse{{GroupVersion: "policy/v1beta1", Kind: "PodDisruptionBudget", Name: "web", By: "shop/web"}}; !slices.Equal(survey.HelmObjects, want) {
+	wantHelm := []cluster.APIUse{{GroupVersion: "policy/v1beta1", Kind: "PodDisruptionBudget", Name: "web", By: "shop/web"}}
+	if !slices.Equal(survey.HelmObjects, wantHelm) {
 		t.Errorf("Helm: %+v", survey.HelmObjects)
 	}
 	if len(survey.Faults) != 1 || survey.Faults[cluster.PartHelm] != "not in Helm's format: shop/torn" {

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// burst is the shortest wait, so that many changes in a row cost the caller one look.
-	burst = 200 * time.Millisecond
-	// blindWait is the longest wait while there is no watch, and the shortest time between two attempts at one.
-	blindWait = time.Second
+	// shortestWait is the shortest wait, so that many changes in a row wake the caller only once.
+	shortestWait = 200 * time.Millisecond
+	// pollInterval is the longest wait while there is no watch, and the shortest time between two attempts at one.
+	pollInterval = time.Second
 	// idleLimit is how long the watches outlive their last user.
 	idleLimit = 30 * time.Second
 
@@ -33,7 +33,7 @@ type changes struct {
 	tried   time.Time
 	began   time.Time            // zero unless they run; anything may have changed before it
 	latest  map[string]time.Time // by node
-	news    chan struct{}        // closed and replaced whenever began or latest changes
+	changed chan struct{}        // closed and replaced whenever began or latest changes
 }
 
 // AwaitChange returns once a node or its pods have changed after since, or any if node is empty, and after limit at
@@ -43,9 +43,9 @@ func (c *Client) AwaitChange(ctx context.Context, node string, since time.Time, 
 	c.changes.enter(ctx)
 	defer c.changes.leave()
 	for {
-		wait, news := c.changes.outlook(node, since, limit)
+		wait, changed := c.changes.waitTime(node, since, limit)
 		select {
-		case <-news:
+		case <-changed:
 		case <-time.After(time.Until(start.Add(wait))):
 			return nil
 		case <-ctx.Done():
@@ -54,17 +54,17 @@ func (c *Client) AwaitChange(ctx context.Context, node string, since time.Time, 
 	}
 }
 
-// outlook returns how long a wait should last in all, and a channel that is closed when that may be different.
-func (w *changes) outlook(node string, since time.Time, limit time.Duration) (time.Duration, <-chan struct{}) {
+// waitTime returns how long a wait should last in all, and a channel that is closed when that may be different.
+func (w *changes) waitTime(node string, since time.Time, limit time.Duration) (time.Duration, <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case w.began.After(since), w.latest[node].After(since):
-		return min(limit, burst), nil
+		return min(limit, shortestWait), nil
 	case w.began.IsZero():
-		return min(limit, blindWait), w.news
+		return min(limit, pollInterval), w.changed
 	}
-	return limit, w.news
+	return limit, w.changed
 }
 
 // enter starts the watches if need be. Nothing restarts them while nobody waits.
@@ -72,7 +72,7 @@ func (w *changes) enter(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.waiters++
-	if w.stop == nil && time.Since(w.tried) >= blindWait {
+	if w.stop == nil && time.Since(w.tried) >= pollInterval {
 		ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 		w.stop, w.tried = stop, time.Now()
 		go func() {
@@ -103,11 +103,11 @@ func (w *changes) announce(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change()
-	close(w.news)
-	w.news = make(chan struct{})
+	close(w.changed)
+	w.changed = make(chan struct{})
 }
 
-// follow returns when either watch ends or cannot begin. The reason is of no use: callers poll meanwhile, and meet it there.
+// follow returns when either watch ends or cannot begin. The error is dropped: callers poll meanwhile, and get it themselves.
 func (w *changes) follow(ctx context.Context) {
 	nodes, err := watchFromNow(ctx, w.core.Nodes().List, w.core.Nodes().Watch)
 	if err != nil {

@@ -56,7 +56,7 @@ func TestAWaitEndsWithAChangeOnItsOwnNode(t *testing.T) {
 	if err := errors.Join(await("w2", since, time.Minute), await("", since, time.Minute)); err != nil {
 		t.Error("a change was missed:", err)
 	}
-	if await("w3", since, 2*burst) == nil || watches.Load() != 2 {
+	if await("w3", since, 2*shortestWait) == nil || watches.Load() != 2 {
 		t.Errorf("another node's change ended the wait, or the %d watches are not shared", watches.Load())
 	}
 	pods <- ""

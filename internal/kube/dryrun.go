@@ -23,8 +23,8 @@ import (
 // objectsAtOnce bounds the requests for one add-on that write nothing.
 const objectsAtOnce = 8
 
-// rehearsals dry-runs each add-on that the route applies. One that cannot be tried does not hide the others' results.
-func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.DryRun, faults error) {
+// surveyAddons dry-runs each add-on that the route applies. One that cannot be tried does not hide the others' results.
+func (c *Client) surveyAddons(ctx context.Context, s *cluster.Survey, route []cluster.Hop, addons []cluster.AddonSource) (faults error) {
 	resources := c.resources()
 	var defined []schema.GroupKind
 	for _, manifests := range addons {
@@ -32,29 +32,20 @@ func (c *Client) rehearsals(ctx context.Context, route []cluster.Hop, addons []c
 		if first < 0 {
 			continue
 		}
-		var rehearsal cluster.DryRun
+		var result cluster.DryRun
 		objects, err := c.render(manifests, true)
 		if err == nil {
+			s.AddonContents = append(s.AddonContents, contentOf(manifests, objects))
 			defined = append(defined, addon.Defined(objects)...)
-			rehearsal, err = resources.rehearse(ctx, objects, defined)
+			result, err = resources.dryRun(ctx, objects, defined)
 		}
 		if err != nil {
 			faults = errors.Join(faults, fmt.Errorf("add-on %s: %w", manifests.Name, err))
 		}
-		rehearsal.Addon, rehearsal.Hop = manifests, route[first].Kubernetes
-		rehearsals = append(rehearsals, rehearsal)
+		result.Addon, result.Hop = manifests, route[first].Kubernetes
+		s.DryRuns = append(s.DryRuns, result)
 	}
-	return rehearsals, faults
-}
-
-// addonContents follows rehearsals, which has read the add-ons and reports those that it could not.
-func (c *Client) addonContents(rehearsals []cluster.DryRun) (contents []cluster.AddonContent) {
-	for _, rehearsal := range rehearsals {
-		if objects, err := c.render(rehearsal.Addon, false); err == nil {
-			contents = append(contents, contentOf(rehearsal.Addon, objects))
-		}
-	}
-	return contents
+	return faults
 }
 
 func contentOf(source cluster.AddonSource, objects []*unstructured.Unstructured) cluster.AddonContent {
@@ -74,26 +65,27 @@ func contentOf(source cluster.AddonSource, objects []*unstructured.Unstructured)
 	return content
 }
 
-// rehearse dry-runs objects. Those of the defined kinds are not judged by the schema that is about to be replaced.
-func (r *resources) rehearse(ctx context.Context, objects []*unstructured.Unstructured, defined []schema.GroupKind) (cluster.DryRun, error) {
+// dryRun applies objects with dryRun=All. Rejections of the defined kinds are ignored, as their CustomResourceDefinitions
+// are about to be replaced.
+func (r *resources) dryRun(ctx context.Context, objects []*unstructured.Unstructured, defined []schema.GroupKind) (cluster.DryRun, error) {
 	conflicts, rejections := make([][]cluster.Conflict, len(objects)), make([]string, len(objects))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(objectsAtOnce)
 	for i, object := range objects {
 		group.Go(func() error {
-			dryRun := metav1.ApplyOptions{DryRun: []string{metav1.DryRunAll}}
-			err := r.apply(ctx, object, dryRun)
+			options := metav1.ApplyOptions{DryRun: []string{metav1.DryRunAll}}
+			err := r.apply(ctx, object, options)
 			if isFieldConflict(err) {
 				if conflicts[i], err = r.conflicts(ctx, object, err); err != nil {
 					return err
 				}
-				dryRun.Force = true // the server stops at a conflict, and validates only what gets past it
-				err = r.apply(ctx, object, dryRun)
+				options.Force = true // the server stops at a conflict, and validates only what gets past it
+				err = r.apply(ctx, object, options)
 			}
 			switch {
-			case err == nil, premature(err):
+			case err == nil, failsOnlyInDryRun(err):
 			case !isRejection(err) && !isWebhookDown(err):
-				return unanswered(object, err)
+				return transientFailure(object, err)
 			case !slices.Contains(defined, object.GroupVersionKind().GroupKind()):
 				rejections[i] = rejection(object, err)
 			}
@@ -115,7 +107,7 @@ func (r *resources) conflicts(ctx context.Context, object *unstructured.Unstruct
 	}
 	live, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
 	if err != nil {
-		return nil, passing(err)
+		return nil, markTransient(err)
 	}
 	for _, cause := range statusOf(refusal).Details.Causes {
 		// The message is: conflict with "MANAGER" using VERSION
@@ -137,9 +129,9 @@ func (r *resources) conflicts(ctx context.Context, object *unstructured.Unstruct
 	return conflicts, nil
 }
 
-// premature reports whether a dry run failed for want of something that the real run may have made by then, or only
+// failsOnlyInDryRun reports whether a dry run failed for want of something that the real run may have made by then, or only
 // because it was a dry run.
-func premature(err error) bool {
+func failsOnlyInDryRun(err error) bool {
 	message := statusOf(err).Message
 	return errors.Is(err, errUnserved) || apierrors.IsNotFound(err) || strings.Contains(message, "does not support dry run") ||
 		apierrors.IsForbidden(err) && (strings.HasSuffix(message, "not found") || strings.Contains(message, "no PriorityClass with name"))
