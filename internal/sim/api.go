@@ -45,11 +45,11 @@ func (n *node) ready() bool { return n.kubeletUp && !n.off }
 
 func (n *node) object() *cluster.Node {
 	object := &cluster.Node{
-		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours, Tainted: n.steered, Labels: n.labels,
+		Name: n.name, Kubelet: n.kubelet, Ready: n.ready(), Cordoned: n.cordoned, OurCordon: n.ours, Tainted: n.tainted, Labels: n.labels,
 		Runtime: "containerd://2.1.5", Pods: map[cluster.Component]cluster.StaticPod{},
 	}
 	for name, part := range n.components {
-		if part.movedOut.IsZero() && n.isStatic(name) {
+		if part.interruptedAt.IsZero() && n.isStatic(name) {
 			object.Pods[name] = cluster.StaticPod{Image: image(name, part.version), Ready: n.runs(name), Instance: fmt.Sprint(part.restarts)}
 		}
 	}
@@ -97,7 +97,7 @@ func (a api) Node(ctx context.Context, name string) (object *cluster.Node, err e
 
 func (a api) Heartbeat(ctx context.Context, name string) (beat string, err error) {
 	err = a.onNode(ctx, Op{Name: "Heartbeat", Node: name}, func(n *node) {
-		if n.kubeletUp && !n.off && !n.silent {
+		if n.ready() && !n.silent {
 			beat = a.cluster.now.String()
 		}
 	})
@@ -138,7 +138,7 @@ func (a api) Cordon(ctx context.Context, name string) error {
 
 func (a api) Uncordon(ctx context.Context, name string) error {
 	return a.onNode(ctx, Op{Name: "Uncordon", Node: name}, func(n *node) {
-		a.cluster.steer(n, false)
+		a.cluster.taint(n, false)
 		if n.ours {
 			n.cordoned, n.ours = false, false
 			a.cluster.cordoned--
@@ -165,22 +165,22 @@ func (a api) Delete(ctx context.Context, target cluster.Pod) error {
 	})
 }
 
-func (a api) Taint(ctx context.Context, name string, away bool) error {
-	return a.onNode(ctx, Op{Name: "Taint", Node: name}, func(n *node) { a.cluster.steer(n, away) })
+func (a api) Taint(ctx context.Context, name string, tainted bool) error {
+	return a.onNode(ctx, Op{Name: "Taint", Node: name}, func(n *node) { a.cluster.taint(n, tainted) })
 }
 
 func (a api) EndpointReady(ctx context.Context, host string) error {
 	return a.onAPI(ctx, Op{Name: "EndpointReady", Node: host}, func() error { return nil })
 }
 
-// AwaitChange cannot watch.
+// AwaitChange only sleeps, as the real client does when it cannot watch.
 func (a api) AwaitChange(ctx context.Context, _ string, _ time.Time, _ time.Duration) error {
 	return a.cluster.spec.Clock.Sleep(ctx, time.Second)
 }
 
 func (a api) Replicas(ctx context.Context, owner cluster.Workload) (replicas cluster.Replicas, err error) {
 	err = a.onAPI(ctx, Op{Name: "Replicas"}, func() error {
-		replicas.Guessed = true // a controller that has gone says nothing
+		replicas.Guessed = true // for a controller that has been deleted
 		if w := a.cluster.byOwner[owner]; w != nil {
 			replicas = a.cluster.replicasOf(w)
 		}
@@ -203,4 +203,8 @@ func (a api) Rebuilding(ctx context.Context) (volumes []string, err error) {
 
 func (api) EditConfigMap(context.Context, cluster.Repair) error {
 	return errors.New("the simulated cluster has no ConfigMap that can be edited")
+}
+
+func (api) RestoreAddonEdits(context.Context, bool) error {
+	return errors.New("the simulated cluster has no add-on that can be edited")
 }

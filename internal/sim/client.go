@@ -17,7 +17,7 @@ type Client struct {
 
 // Op is an operation, at the moment before it takes effect or just after.
 type Op struct {
-	Name  string // the seam's method
+	Name  string // the method of cluster.Hosts, API or Etcd
 	Node  string // the host or node, if it has one
 	Step  cluster.StepKind
 	After bool
@@ -35,13 +35,13 @@ func (c *Cluster) Connect(fault Fault) *Client {
 	return &Client{c, fault}
 }
 
-// Hosts returns the seam of that name.
+// Hosts returns the simulated machines.
 func (c *Client) Hosts() cluster.Hosts { return hosts{c} }
 
-// API returns the seam of that name.
+// API returns the simulated Kubernetes API.
 func (c *Client) API() cluster.API { return api{c} }
 
-// Etcd returns the seam of that name.
+// Etcd returns the simulated etcd.
 func (c *Client) Etcd() cluster.Etcd { return etcd{c} }
 
 func (c *Client) do(ctx context.Context, op Op, effect func() error) (err error) {

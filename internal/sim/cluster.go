@@ -1,4 +1,5 @@
-// Package sim is a simulated kubeadm cluster behind the seams of package cluster.
+// Package sim is a simulated kubeadm cluster behind cluster.Hosts, cluster.API and cluster.Etcd, for tests and
+// `kubehop demo`. Start with New in cluster.go, and the table of scripts in jobs.go.
 //
 // It enforces kubeadm's version policy, version skew, quorum and disruption budgets, and can fail at any operation.
 // It interprets no shell and is no fake clientset: scripts and API calls are proven in the lab.
@@ -28,7 +29,7 @@ type Spec struct {
 	EncryptsSecrets bool
 }
 
-// Cluster is the simulated cluster. Its state moves on only when somebody looks at it.
+// Cluster is the simulated cluster. It has no goroutine: each call first applies the changes that have come due.
 type Cluster struct {
 	spec Spec
 
@@ -50,8 +51,7 @@ type Cluster struct {
 	unplaced     []*pod
 	podsMade     int
 	nextNode     int
-	// welcoming holds the workers that bear no taint.
-	welcoming []*node
+	untainted    []*node // workers
 
 	secrets     []secret
 	foreignKeys []string
@@ -79,7 +79,7 @@ type node struct {
 	// badKubelet does not start here. oldKubelet is put back if the one that is on trial does not, or the node boots.
 	badKubelet, oldKubelet  cluster.Version
 	onTrial                 bool
-	cordoned, ours, steered bool
+	cordoned, ours, tainted bool
 	labels                  map[string]string
 	// etcd is the version of its member of an external etcd.
 	etcd cluster.Version
@@ -104,10 +104,10 @@ type node struct {
 type Tally struct{ Drains, KubeletRestarts, KubeadmRuns, Reboots, Restores int }
 
 type component struct {
-	version  cluster.Version // of the kubeadm that wrote it
-	ready    bool
-	movedOut cluster.Version // set while kubeadm has its manifest out of place
-	restarts int
+	version       cluster.Version // of the kubeadm that wrote it
+	ready         bool
+	interruptedAt cluster.Version // set while kubeadm has its manifest out of place
+	restarts      int
 	// manifest is kept, as it is slow to make.
 	manifest   string
 	manifestOf cluster.Version
@@ -115,8 +115,10 @@ type component struct {
 
 // New returns a healthy cluster with a replicated workload for every few workers.
 func New(spec Spec) *Cluster {
-	c := &Cluster{spec: spec, now: spec.Clock.Now(), byName: map[string]*node{}, pods: map[string]*pod{}, byOwner: map[cluster.Workload]*workload{}, config: spec.Version, proxy: spec.Version}
-	c.coreDNS, c.conflicts = defaults(spec.Version).CoreDNS, map[string][]cluster.Conflict{}
+	c := &Cluster{
+		spec: spec, now: spec.Clock.Now(), config: spec.Version, proxy: spec.Version, coreDNS: defaults(spec.Version).CoreDNS,
+		byName: map[string]*node{}, pods: map[string]*pod{}, byOwner: map[cluster.Workload]*workload{}, conflicts: map[string][]cluster.Conflict{},
+	}
 	for i := range spec.ControlPlanes + spec.Workers {
 		n := &node{
 			name: fmt.Sprintf("cp%d", i+1), controlPlane: i < spec.ControlPlanes, address: fmt.Sprintf("sim-%d.invalid", i+1),
@@ -131,9 +133,10 @@ func New(spec Spec) *Cluster {
 		} else {
 			n.name = fmt.Sprintf("worker%0*d", len(fmt.Sprint(spec.Workers)), i+1-spec.ControlPlanes)
 		}
-		c.nodes, c.byName[n.name] = append(c.nodes, n), n
+		c.nodes = append(c.nodes, n)
+		c.byName[n.name] = n
 	}
-	c.welcoming = slices.Clone(c.nodes[spec.ControlPlanes:])
+	c.untainted = slices.Clone(c.nodes[spec.ControlPlanes:])
 	c.deployWorkloads()
 	return c
 }
@@ -223,8 +226,8 @@ func (c *Cluster) violate(format string, names ...string) {
 	c.violations = append(c.violations, fmt.Sprintf(format, cluster.List(names)))
 }
 
-// disturb notes a control plane that is taken down while another is down.
-func (c *Cluster) disturb(n *node) {
+// checkOthersUp records a violation if a control plane is taken down while another is down.
+func (c *Cluster) checkOthersUp(n *node) {
 	for _, other := range c.controlPlanes() {
 		if other != n && (!other.runs(cluster.APIServer) || !other.runs(cluster.EtcdPod)) {
 			c.violate("two control planes down at once: %s", n.name, other.name)

@@ -21,11 +21,8 @@ func (c *Cluster) encryptionConfig() string {
 	return "resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: demo, secret: c2ltdWxhdGVkIGtleSAwMQ==}]}}]}]\n"
 }
 
-// manifest returns a node's static pod as kubeadm would write it from the cluster's settings.
+// manifest returns a node's static pod as kubeadm would write it from the cluster's settings, so that the checks find no drift.
 func (c *Cluster) manifest(n *node, name cluster.Component, version cluster.Version) string {
-	if !c.spec.EncryptsSecrets {
-		return n.manifest(name, version)
-	}
 	config, _ := kubeadmconfig.Parse("apiVersion: kubeadm.k8s.io/v1beta4\nclusterName: demo\n" + c.encryptionSettings()) // the text is valid
 	return config.Stock(name, kubeadmconfig.Machine{Name: n.name, Address: n.address, Port: "6443"}, image(name, version))
 }

@@ -25,9 +25,9 @@ func (e etcd) Status(ctx context.Context) (status cluster.EtcdStatus) {
 		for i, n := range c.controlPlanes() {
 			member := cluster.EtcdMember{
 				Name: n.name, Host: n.name, Endpoint: "https://" + n.address + ":2379", Leader: i == leader, DBSize: 48 << 20,
-				Version: cluster.VersionOf(defaults(n.components[cluster.EtcdPod].version).Etcd).Core(),
+				Version: cluster.VersionOf(defaults(n.components[cluster.EtcdPod].version).Etcd).Core(), PeerURL: n.peerURL(),
 			}
-			if member.PeerURL = n.peerURL(); !n.isStatic(cluster.EtcdPod) {
+			if !n.isStatic(cluster.EtcdPod) {
 				member.Version = n.etcd
 			}
 			if !n.answers() || !n.runs(cluster.EtcdPod) {
@@ -64,13 +64,19 @@ func (c *Cluster) moveEtcd(n *node, version cluster.Version) {
 
 const snapshotText = "a simulated etcd at revision %d\n"
 
-func (e etcd) Snapshot(ctx context.Context, to io.Writer) error {
-	var data []byte
-	if err := e.onAPI(ctx, Op{Name: "Snapshot"}, func() error { data = fmt.Appendf(nil, snapshotText, e.cluster.revision()); return nil }); err != nil {
-		return err
-	}
+// snapshotAt returns a snapshot that ends in its checksum, as a real one does.
+func snapshotAt(revision int64) []byte {
+	data := fmt.Appendf(nil, snapshotText, revision)
 	sum := sha256.Sum256(data)
-	_, err := to.Write(append(data, sum[:]...))
+	return append(data, sum[:]...)
+}
+
+func (e etcd) Snapshot(ctx context.Context, to io.Writer) error {
+	var revision int64
+	err := e.onAPI(ctx, Op{Name: "Snapshot"}, func() error { revision = e.cluster.revision(); return nil })
+	if err == nil {
+		_, err = to.Write(snapshotAt(revision))
+	}
 	return err
 }
 

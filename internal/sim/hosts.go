@@ -38,19 +38,21 @@ func (c *Cluster) inspect(n *node) *cluster.Host {
 	host := &cluster.Host{
 		Name: n.name, NodeName: n.name, CA: "simulated", Managed: n.managed, Rebooting: n.rebooting, Manifests: map[cluster.Component]string{},
 		Kubeadm: cluster.Binary{Path: "/usr/bin/kubeadm", Version: n.installed}, Kubelet: cluster.Binary{Path: "/usr/bin/kubelet", Version: n.installed},
-		Install: cluster.Install{Method: cluster.Apt, Arch: "amd64", Packages: packages, Holds: packages, SourceFile: "/etc/apt/sources.list.d/kubernetes.list"},
+		Install: cluster.Install{Method: cluster.Apt, Arch: "amd64", Packages: packages, Holds: packages,
+			SourceFile: "/etc/apt/sources.list.d/kubernetes.list"},
 	}
 	for name, part := range n.components {
 		switch {
 		case !n.isStatic(name):
-			host.Etcd = &cluster.EtcdService{Unit: "etcd", Name: n.name, DataDir: "/var/lib/etcd", PeerURL: n.peerURL(), Path: "/usr/local/bin/etcd", Version: n.etcd}
-		case part.movedOut.IsZero():
+			host.Etcd = &cluster.EtcdService{Unit: "etcd", Name: n.name, DataDir: "/var/lib/etcd", PeerURL: n.peerURL(),
+				Path: "/usr/local/bin/etcd", Version: n.etcd}
+		case part.interruptedAt.IsZero():
 			if part.manifestOf != part.version {
 				part.manifest, part.manifestOf = c.manifest(n, name, part.version), part.version
 			}
 			host.Manifests[name] = part.manifest
 		default:
-			host.InterruptedAt = part.movedOut
+			host.InterruptedAt = part.interruptedAt
 		}
 	}
 	for key, job := range n.jobs {
@@ -59,7 +61,7 @@ func (c *Cluster) inspect(n *node) *cluster.Host {
 	slices.SortFunc(host.Jobs, func(a, b cluster.Job) int {
 		return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	if server := n.components[cluster.APIServer]; server != nil && server.movedOut.IsZero() {
+	if server := n.components[cluster.APIServer]; server != nil && server.interruptedAt.IsZero() {
 		host.APIServer = server.version
 	}
 	if n.kubeletUp {
@@ -101,18 +103,18 @@ func (h hosts) State(ctx context.Context, step cluster.Step) (state cluster.JobS
 }
 
 func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (progress cluster.Progress, err error) {
-	var silence time.Duration
+	var untilNextLine time.Duration
 	err = h.onHost(ctx, Op{Name: "Follow", Node: step.Host, Step: step.Kind}, func(n *node) error {
 		job := n.job(step)
 		progress = cluster.Progress{Lines: slices.Clone(job.output[min(int(offset), len(job.output)):]), Offset: int64(len(job.output)), State: job.state}
 		if job.state == cluster.JobFailed {
 			progress.Exit = 1
 		}
-		silence = job.next.Sub(h.cluster.now)
+		untilNextLine = job.next.Sub(h.cluster.now)
 		return nil
 	})
 	if err == nil && progress.State == cluster.JobRunning && len(progress.Lines) == 0 {
-		err = h.cluster.spec.Clock.Sleep(ctx, min(max(silence, time.Second), 5*time.Second))
+		err = h.cluster.spec.Clock.Sleep(ctx, min(max(untilNextLine, time.Second), 5*time.Second))
 	}
 	return progress, err
 }
@@ -136,7 +138,8 @@ func (h hosts) RunHere(ctx context.Context, step cluster.Step, output func(strin
 
 func (h hosts) Logs(ctx context.Context, host string) (lines []string, err error) {
 	err = h.onHost(ctx, Op{Name: "Logs", Node: host}, func(n *node) error {
-		lines = []string{fmt.Sprintf(`kubelet: "Kubelet version" kubeletVersion=%q`, n.kubelet), fmt.Sprintf(`kubelet: "Node was previously registered" node=%q`, n.name)}
+		lines = []string{fmt.Sprintf(`kubelet: "Kubelet version" kubeletVersion=%q`, n.kubelet),
+			fmt.Sprintf(`kubelet: "Node was previously registered" node=%q`, n.name)}
 		return nil
 	})
 	return lines, err

@@ -2,22 +2,9 @@ package sim
 
 import (
 	"context"
-	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
-
-// stockConfig is kubeadm's defaults, from which the simulated cluster's kubeadm-config does not depart.
-var stockConfig = sync.OnceValue(func() kubeadmconfig.Config {
-	config, _ := kubeadmconfig.Parse("apiVersion: kubeadm.k8s.io/v1beta4\nclusterName: demo\n") // the text is valid
-	return config
-})
-
-// manifest returns a static pod as kubeadm would write it, so that the checks find no drift.
-func (n *node) manifest(name cluster.Component, version cluster.Version) string {
-	return stockConfig().Stock(name, kubeadmconfig.Machine{Name: n.name, Address: n.address, Port: "6443"}, image(name, version))
-}
 
 // Survey describes a healthy machine that can get whatever the cluster's source offers.
 func (h hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.Facts, _ []cluster.Hop, _ cluster.Options) (*cluster.HostSurvey, error) {

@@ -23,8 +23,8 @@ type job struct {
 	next    time.Time // of its next line
 }
 
-// act is one moment of a command: a wait, a line of output, and what then happens. A non-empty result fails the command.
-type act struct {
+// action is one part of a simulated script: a wait, a line of output, and an effect. An effect that returns text fails the job.
+type action struct {
 	seconds float64
 	line    string
 	effect  func() (failure string)
@@ -48,69 +48,92 @@ func (c *Cluster) start(n *node, step cluster.Step, attempt string) {
 	if lines, ok := n.failures[step.Kind]; ok {
 		delete(n.failures, step.Kind)
 		started.output = lines[:len(lines)-1]
-		c.play(n, started, []act{{3, "", func() string { return lines[len(lines)-1] }}})
+		c.play(n, started, []action{{3, "", func() string { return lines[len(lines)-1] }}})
 		return
 	}
-	c.play(n, started, c.script(n, step))
+	if script, known := scripts[step.Kind]; known {
+		c.play(n, started, script(c, n, step))
+	} else {
+		started.state = cluster.JobFailed
+		started.output = []string{fmt.Sprintf("error: the simulator knows no command for the step %q", step.Kind)}
+	}
 }
 
-func (c *Cluster) play(n *node, j *job, acts []act) {
-	if len(acts) == 0 {
+func (c *Cluster) play(n *node, j *job, actions []action) {
+	if len(actions) == 0 {
 		j.state = cluster.JobSucceeded
 		return
 	}
-	j.next = c.now.Add(c.scaled(acts[0].seconds))
-	c.onNode(n, acts[0].seconds, func() {
-		if acts[0].line != "" {
-			j.output = append(j.output, acts[0].line)
+	j.next = c.now.Add(c.scaled(actions[0].seconds))
+	c.onNode(n, actions[0].seconds, func() {
+		if actions[0].line != "" {
+			j.output = append(j.output, actions[0].line)
 		}
-		if acts[0].effect != nil {
-			if failure := acts[0].effect(); failure != "" {
+		if actions[0].effect != nil {
+			if failure := actions[0].effect(); failure != "" {
 				j.output, j.state = append(j.output, failure), cluster.JobFailed
 				return
 			}
 		}
-		c.play(n, j, acts[1:])
+		c.play(n, j, actions[1:])
 	})
 }
 
-func (c *Cluster) script(n *node, step cluster.Step) []act {
-	if step.Restore != nil {
-		return c.restoreScript(n, step)
-	}
+// scripts holds what the simulator plays in place of each step kind's real script.
+var scripts = map[cluster.StepKind]script{
+	cluster.StepStage:         (*Cluster).stageScript,
+	cluster.StepUpgradeApply:  (*Cluster).kubeadm,
+	cluster.StepUpgradeNode:   (*Cluster).kubeadm,
+	cluster.StepKubelet:       (*Cluster).kubeletScript,
+	cluster.StepRepositoryKey: printTitle,
+	cluster.StepMoveSource:    printTitle,
+	cluster.StepStageEtcd:     printTitle,
+	cluster.StepRepair:        printTitle,
+	cluster.StepValidateFlags: func(_ *Cluster, _ *node, step cluster.Step) []action {
+		return []action{{2, fmt.Sprintf("kubelet %s accepts its flags", step.Version), nil}}
+	},
+	cluster.StepHook: func(c *Cluster, _ *node, step cluster.Step) []action {
+		return []action{{1, "", does(func() { c.ranHook(step) })}}
+	},
+	cluster.StepRestartKubelet: func(c *Cluster, n *node, _ cluster.Step) []action {
+		return []action{{1, "", does(func() { c.restartKubelet(n) })}, {5, "", nil}}
+	},
+	cluster.StepReboot: func(c *Cluster, n *node, _ cluster.Step) []action {
+		return []action{{1, "", does(func() { c.reboot(n) })}}
+	},
+	cluster.StepEtcd: func(c *Cluster, n *node, step cluster.Step) []action {
+		return []action{{2, fmt.Sprintf("etcd %s started", step.Etcd.Version), does(func() { c.moveEtcd(n, step.Etcd.Version) })}}
+	},
+	cluster.StepRecover: func(c *Cluster, n *node, _ cluster.Step) []action {
+		return []action{{1, "", does(func() { c.restoreManifests(n) })}, {8, "", nil}}
+	},
+	cluster.StepRestorePrepare: rollbackScript(func(_ *Cluster, n *node, step cluster.Step) { n.prepared = step.Restore.Label }),
+	cluster.StepRestoreKubelet: rollbackScript((*Cluster).downgrade),
+	cluster.StepRestoreStop:    rollbackScript((*Cluster).stopControlPlane),
+	cluster.StepRestoreData:    rollbackScript((*Cluster).restore),
+	cluster.StepRestoreStart:   rollbackScript((*Cluster).startRestored),
+	cluster.StepRestoreRelease: rollbackScript((*Cluster).release),
+}
+
+type script func(*Cluster, *node, cluster.Step) []action
+
+// printTitle is the script of a step that changes nothing that is simulated.
+func printTitle(_ *Cluster, _ *node, step cluster.Step) []action {
+	return []action{{1, step.Title, nil}}
+}
+
+func (c *Cluster) stageScript(_ *node, step cluster.Step) []action {
 	version := step.Version
-	switch step.Kind {
-	case cluster.StepStage:
-		return []act{
-			{6, fmt.Sprintf("Get:1 https://pkgs.k8s.io/core:/stable:/v%s/deb kubeadm %s", version.Series(), version), func() string {
-				if !slices.Contains(c.spec.Offers, version) && version != c.spec.Version {
-					return fmt.Sprintf("error: the package source has no kubeadm %s", version)
-				}
-				return ""
-			}},
-			{6, "pulling registry.k8s.io/kube-proxy:" + version.ImageTag(), nil},
-			{8, "staged " + version.String(), nil},
-		}
-	case cluster.StepValidateFlags:
-		return []act{{2, fmt.Sprintf("kubelet %s accepts its flags", version), nil}}
-	case cluster.StepHook:
-		return []act{{1, "", does(func() { c.ranHook(step) })}}
-	case cluster.StepRestartKubelet:
-		return []act{{1, "", does(func() { c.restartKubelet(n) })}, {5, "", nil}}
-	case cluster.StepReboot:
-		return []act{{1, "", does(func() { c.reboot(n) })}}
-	case cluster.StepEtcd:
-		return []act{{2, fmt.Sprintf("etcd %s started", step.Etcd.Version), does(func() { c.moveEtcd(n, step.Etcd.Version) })}}
-	case cluster.StepRecover:
-		return []act{{1, "", does(func() { c.mend(n) })}, {8, "", nil}}
-	case cluster.StepUpgradeApply, cluster.StepUpgradeNode:
-		return c.kubeadm(n, step)
-	case cluster.StepKubelet:
-		return c.kubeletScript(n, version)
-	case cluster.StepRepositoryKey, cluster.StepMoveSource, cluster.StepStageEtcd, cluster.StepRepair: // these change nothing that is simulated
-		return []act{{1, step.Title, nil}}
+	return []action{
+		{6, fmt.Sprintf("Get:1 https://pkgs.k8s.io/core:/stable:/v%s/deb kubeadm %s", version.Series(), version), func() string {
+			if !slices.Contains(c.spec.Offers, version) && version != c.spec.Version {
+				return fmt.Sprintf("error: the package source has no kubeadm %s", version)
+			}
+			return ""
+		}},
+		{6, "pulling registry.k8s.io/kube-proxy:" + version.ImageTag(), nil},
+		{8, "staged " + version.String(), nil},
 	}
-	return []act{{0, "", func() string { return fmt.Sprintf("error: the simulator knows no command for the step %q", step.Kind) }}}
 }
 
 func (c *Cluster) ranHook(step cluster.Step) {
@@ -126,17 +149,19 @@ func (c *Cluster) reboot(n *node) {
 	}
 	n.rebooting = true
 	c.onNode(n, 3, func() {
-		if n.Reboots++; n.controlPlane {
-			c.disturb(n)
+		n.Reboots++
+		if n.controlPlane {
+			c.checkOthersUp(n)
 		}
 		c.cutPower(n, 60)
 	})
 }
 
-func (c *Cluster) mend(n *node) {
+// restoreManifests puts back the static pods that an interrupted kubeadm had moved out.
+func (c *Cluster) restoreManifests(n *node) {
 	for _, part := range n.components {
-		if !part.movedOut.IsZero() {
-			part.movedOut = cluster.Version{}
+		if !part.interruptedAt.IsZero() {
+			part.interruptedAt = cluster.Version{}
 			c.restart(n, part, 8)
 		}
 	}
@@ -146,7 +171,7 @@ func (c *Cluster) restart(n *node, part *component, seconds float64) {
 	part.ready = false
 	part.restarts++
 	restarts := part.restarts
-	c.onNode(n, seconds, func() { part.ready = part.ready || part.restarts == restarts && part.movedOut.IsZero() })
+	c.onNode(n, seconds, func() { part.ready = part.ready || part.restarts == restarts && part.interruptedAt.IsZero() })
 }
 
 func (c *Cluster) beginInstall(n *node) {
@@ -159,7 +184,7 @@ func (c *Cluster) beginInstall(n *node) {
 func (c *Cluster) restartKubelet(n *node) {
 	n.KubeletRestarts++
 	if n.controlPlane {
-		c.disturb(n)
+		c.checkOthersUp(n)
 	}
 	c.startKubelet(n)
 }

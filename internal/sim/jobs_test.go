@@ -18,3 +18,11 @@ func TestAStepOfAnUnknownKindFails(t *testing.T) {
 		t.Errorf("got %+v, %v", progress, err)
 	}
 }
+
+func TestEveryKindOfStepThatRunsAScriptIsPlayed(t *testing.T) {
+	for _, kind := range cluster.StepKinds() {
+		if played, runs := scripts[kind] != nil, kind.Description().RunsScript; played != runs {
+			t.Errorf("%s: RunsScript is %t, but having a row in scripts is %t", kind, runs, played)
+		}
+	}
+}

@@ -10,11 +10,11 @@ import (
 )
 
 // kubeadm plays `kubeadm upgrade apply` or `node`, with their rules and their order.
-func (c *Cluster) kubeadm(n *node, step cluster.Step) []act {
+func (c *Cluster) kubeadm(n *node, step cluster.Step) []action {
 	version, apply := step.Version, step.Kind == cluster.StepUpgradeApply
 	n.KubeadmRuns++
-	acts := []act{
-		{1, "[upgrade] Reading configuration from the cluster...", does(func() { c.mend(n) })},
+	actions := []action{
+		{1, "[upgrade] Reading configuration from the cluster...", does(func() { c.restoreManifests(n) })},
 		{1, "[upgrade/preflight] Running pre-flight checks", func() string { return c.kubeadmRefusal(n, version, apply) }},
 	}
 	for _, name := range cluster.Components() {
@@ -22,26 +22,27 @@ func (c *Cluster) kubeadm(n *node, step cluster.Step) []act {
 		if part != nil && !n.isStatic(name) {
 			part.version = version
 		}
-		if part == nil || part.version == version && part.movedOut.IsZero() {
+		if part == nil || part.version == version && part.interruptedAt.IsZero() {
 			continue
 		}
 		seconds := map[cluster.Component]float64{cluster.EtcdPod: 25, cluster.APIServer: 20}[name] + 8
-		acts = append(acts,
-			act{2, fmt.Sprintf("[upgrade/staticpods] Preparing for %q upgrade", name), does(func() {
-				c.disturb(n)
-				part.ready, part.movedOut = false, version
+		actions = append(actions,
+			action{2, fmt.Sprintf("[upgrade/staticpods] Preparing for %q upgrade", name), does(func() {
+				c.checkOthersUp(n)
+				part.ready, part.interruptedAt = false, version
 			})},
-			act{1, fmt.Sprintf("[upgrade/staticpods] Moving new manifest to %q", name.Path()), does(func() {
-				part.version, part.movedOut = version, cluster.Version{}
+			action{1, fmt.Sprintf("[upgrade/staticpods] Moving new manifest to %q", name.Path()), does(func() {
+				part.version, part.interruptedAt = version, cluster.Version{}
 				c.restart(n, part, seconds)
 			})},
-			act{seconds, fmt.Sprintf("[upgrade/staticpods] Component %q upgraded successfully!", name), nil},
+			action{seconds, fmt.Sprintf("[upgrade/staticpods] Component %q upgraded successfully!", name), nil},
 		)
 	}
 	if apply {
-		acts = append(acts, act{1, `[upload-config] Storing the configuration used in ConfigMap "kubeadm-config"`, does(func() { c.config = version })})
+		actions = append(actions, action{1, `[upload-config] Storing the configuration used in ConfigMap "kubeadm-config"`,
+			does(func() { c.config = version })})
 	}
-	return append(acts, act{2, "[upgrade/kubelet-config] The kubelet configuration for this node was successfully upgraded!", does(func() {
+	return append(actions, action{2, "[upgrade/kubelet-config] The kubelet configuration for this node was successfully upgraded!", does(func() {
 		if !n.managed.IsZero() && max(n.managed.Minor(), n.kubelet.Minor()) < version.Minor()-1 {
 			c.violate("a node missed a minor's kubeadm: %s", n.name)
 		}
@@ -51,7 +52,8 @@ func (c *Cluster) kubeadm(n *node, step cluster.Step) []act {
 			return
 		}
 		c.coreDNS = defaults(version).CoreDNS
-		skipped := c.proxyHidden && version.Minor() < 32 || slices.ContainsFunc(step.KubeadmFlags, func(flag string) bool { return strings.Contains(flag, "addon/kube-proxy") })
+		skipped := c.proxyHidden && version.Minor() < 32 ||
+			slices.ContainsFunc(step.KubeadmFlags, func(flag string) bool { return strings.Contains(flag, "addon/kube-proxy") })
 		if c.proxy != version && !skipped {
 			c.proxy, c.rolloutEnds = version, c.now.Add(c.scaled(20))
 		}

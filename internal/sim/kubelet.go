@@ -6,11 +6,12 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// BreakKubelet makes a version of the kubelet exit on a node, now and whenever it is started. The zero version mends that.
+// BreakKubelet makes a version of the kubelet exit on a node, now and whenever it is started. The zero version undoes that.
 func (c *Cluster) BreakKubelet(name string, version cluster.Version) {
 	c.at(func() {
 		n := c.byName[name]
-		if n.badKubelet = version; n.kubelet == version {
+		n.badKubelet = version
+		if n.kubelet == version {
 			n.stopPods()
 		}
 	})
@@ -25,9 +26,10 @@ func (n *node) stopPods() {
 	}
 }
 
-// kubeletScript plays the trial of the new program, and then either the install of its packages or the way back.
-func (c *Cluster) kubeletScript(n *node, version cluster.Version) []act {
-	trial := act{1, fmt.Sprintf("trying kubelet %s", version), does(func() {
+// kubeletScript starts the new kubelet. If that runs, its packages are installed; if not, the old one is put back.
+func (c *Cluster) kubeletScript(n *node, step cluster.Step) []action {
+	version := step.Version
+	trial := action{1, fmt.Sprintf("trying kubelet %s", version), does(func() {
 		if n.kubelet != version {
 			c.beginInstall(n)
 			n.oldKubelet = n.kubelet
@@ -37,7 +39,7 @@ func (c *Cluster) kubeletScript(n *node, version cluster.Version) []act {
 		c.restartKubelet(n)
 	})}
 	if n.badKubelet == version {
-		return []act{
+		return []action{
 			trial,
 			{6, `E0101 00:00:00.000000 run.go:72] "command failed" err="failed to validate kubelet configuration"`, nil},
 			{1, "putting the old kubelet back", does(func() { n.putBack(); c.startKubelet(n) })},
@@ -46,7 +48,7 @@ func (c *Cluster) kubeletScript(n *node, version cluster.Version) []act {
 			}},
 		}
 	}
-	return []act{
+	return []action{
 		trial,
 		{3, fmt.Sprintf("kubelet %s runs", version), nil},
 		{1, fmt.Sprintf("Setting up kubelet (%s) ...", version), nil},
@@ -54,7 +56,7 @@ func (c *Cluster) kubeletScript(n *node, version cluster.Version) []act {
 	}
 }
 
-// putBack is also what the guard does at a boot.
+// putBack reinstalls the old kubelet if the new one has not yet proved that it runs. A real node does so at boot too.
 func (n *node) putBack() {
 	if n.onTrial && !n.oldKubelet.IsZero() {
 		n.installed = n.oldKubelet

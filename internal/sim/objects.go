@@ -9,13 +9,13 @@ import (
 
 // The cluster's objects beyond nodes and pods. An add-on's are never read: only that it was applied is known.
 
-func (c *Cluster) rehearse(route []cluster.Hop, addons []cluster.AddonSource) (rehearsals []cluster.DryRun) {
+func (c *Cluster) dryRuns(route []cluster.Hop, addons []cluster.AddonSource) (results []cluster.DryRun) {
 	for _, addon := range addons {
 		if i := slices.IndexFunc(route, addon.Holds); i >= 0 {
-			rehearsals = append(rehearsals, cluster.DryRun{Addon: addon, Hop: route[i].Kubernetes, Conflicts: c.conflicts[addon.Name]})
+			results = append(results, cluster.DryRun{Addon: addon, Hop: route[i].Kubernetes, Conflicts: c.conflicts[addon.Name]})
 		}
 	}
-	return rehearsals
+	return results
 }
 
 func (a api) Apply(ctx context.Context, addon cluster.AddonSource, force bool) error {

@@ -2,8 +2,6 @@ package sim
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -12,26 +10,21 @@ import (
 )
 
 func (etcd) Raise(from, to string, revision int64) error {
-	data := fmt.Appendf(nil, snapshotText, revision)
-	sum := sha256.Sum256(data)
 	if _, err := os.Stat(from); err != nil {
 		return err
 	}
-	return os.WriteFile(to, append(data, sum[:]...), 0o600)
+	return os.WriteFile(to, snapshotAt(revision), 0o600)
 }
 
 // Changes lists the Secrets that were created since a snapshot.
 func (e etcd) Changes(ctx context.Context, snapshot string) (changes cluster.Changes, err error) {
-	file, err := os.ReadFile(snapshot)
+	taken, err := e.Revision(snapshot)
 	if err != nil {
 		return changes, err
 	}
-	var taken int
-	if _, err := fmt.Sscanf(string(file), snapshotText, &taken); err != nil {
-		return changes, err
-	}
 	err = e.do(ctx, Op{Name: "Changes"}, func() error {
-		if changes.Foreign = e.cluster.foreignKeys; !e.cluster.hasQuorum() {
+		changes.Foreign = e.cluster.foreignKeys
+		if !e.cluster.hasQuorum() {
 			return cluster.Lost(errRefused)
 		}
 		for _, secret := range e.cluster.secrets {
@@ -46,11 +39,11 @@ func (e etcd) Changes(ctx context.Context, snapshot string) (changes cluster.Cha
 
 type secret struct {
 	name     string
-	revision int
+	revision int64
 }
 
 // revision grows with every object that is created.
-func (c *Cluster) revision() int { return c.podsMade + len(c.secrets) }
+func (c *Cluster) revision() int64 { return int64(c.podsMade + len(c.secrets)) }
 
 // CreateSecret adds a Secret, as NAMESPACE/NAME.
 func (c *Cluster) CreateSecret(name string) {
@@ -62,56 +55,41 @@ func (c *Cluster) ShareEtcd(prefix string) {
 	c.at(func() { c.foreignKeys = append(c.foreignKeys, prefix) })
 }
 
-// restoreScript plays the steps of a rollback.
-func (c *Cluster) restoreScript(n *node, step cluster.Step) []act {
-	var effect func()
-	switch step.Kind {
-	case cluster.StepRestorePrepare:
-		effect = func() { n.prepared = step.Restore.Label }
-	case cluster.StepRestoreKubelet:
-		effect = func() { c.downgrade(n, step) }
-	case cluster.StepRestoreStop:
-		effect = func() { c.stopControlPlane(n) }
-	case cluster.StepRestoreData:
-		effect = func() { c.restore(n, step) }
-	case cluster.StepRestoreStart:
-		effect = func() { c.startRestored(n, step.Restore.Label) }
-	case cluster.StepRestoreRelease:
-		effect = func() { c.release(n) }
-	default:
-		return []act{{0, "", func() string { return "error: the simulator does not know the step " + string(step.Kind) }}}
+// rollbackScript makes the script of a rollback's step from its one effect.
+func rollbackScript(effect func(*Cluster, *node, cluster.Step)) script {
+	return func(c *Cluster, n *node, step cluster.Step) []action {
+		return []action{{3, step.Title, does(func() { effect(c, n, step) })}, {1, "", nil}}
 	}
-	return []act{{3, step.Title, does(effect)}, {1, "", nil}}
 }
 
 func (c *Cluster) downgrade(n *node, step cluster.Step) {
-	if n.held = step.Restore.Hold; !n.held {
+	n.held = step.Restore.Hold
+	if !n.held {
 		c.beginInstall(n)
 	}
 	n.installed = step.Version
 	c.startKubelet(n)
 }
 
-func (c *Cluster) stopControlPlane(n *node) {
-	n.held, n.kubeletUp, n.restored = true, false, ""
-	for _, part := range n.components {
-		part.ready = false
-		part.restarts++
-	}
+func (*Cluster) stopControlPlane(n *node, _ cluster.Step) {
+	n.held, n.restored = true, ""
+	n.stopPods()
 }
 
-func (c *Cluster) release(n *node) {
+func (c *Cluster) release(n *node, _ cluster.Step) {
 	if n.controlPlane && slices.ContainsFunc(c.controlPlanes(), func(plane *node) bool { return plane.held && plane.restored != "" }) {
 		c.violate("a control plane was started on its old data beside a restored one: %s", n.name)
 	}
 	maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return key.kind == cluster.StepRestoreStop })
-	if n.held = false; !n.kubeletUp {
+	n.held = false
+	if !n.kubeletUp {
 		c.startKubelet(n)
 	}
 }
 
 func (c *Cluster) restore(n *node, step cluster.Step) {
-	if n.managed = step.Restore.Managed; step.Restore.Snapshot == "" {
+	n.managed = step.Restore.Managed
+	if step.Restore.Snapshot == "" {
 		return
 	}
 	for _, other := range c.controlPlanes() {
@@ -121,7 +99,7 @@ func (c *Cluster) restore(n *node, step cluster.Step) {
 	}
 	n.Restores++
 	for _, part := range n.components {
-		part.version, part.movedOut = step.Version, cluster.Version{}
+		part.version, part.interruptedAt = step.Version, cluster.Version{}
 	}
 	n.etcd, n.restored = step.Etcd.Version, n.prepared
 	c.config, c.coreDNS, c.proxyHidden = step.Version, defaults(step.Version).CoreDNS, false
@@ -130,9 +108,9 @@ func (c *Cluster) restore(n *node, step cluster.Step) {
 	}
 }
 
-func (c *Cluster) startRestored(n *node, label string) {
+func (c *Cluster) startRestored(n *node, step cluster.Step) {
 	for _, other := range c.nodes {
-		unrestored := other.controlPlane && other.restored != label
+		unrestored := other.controlPlane && other.restored != step.Restore.Label
 		if unrestored && (other == n || !other.held) || other.installed.Minor() > c.config.Minor() && other.kubeletUp {
 			c.violate("a restored control plane started too early for %s", other.name)
 		}

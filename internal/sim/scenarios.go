@@ -7,7 +7,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Scenario is a story that `kubehop demo` can tell.
+// Scenario is a cluster and a fault that `kubehop demo` can show.
 type Scenario struct {
 	Name, About string
 	Version     string
@@ -22,17 +22,17 @@ type Scenario struct {
 	Prepare func(*Cluster) Fault
 }
 
-// Scenarios returns the demo's stories, the default first.
+// Scenarios returns the demo's scenarios, the default first.
 func Scenarios() []Scenario {
-	story := func(name, about string, prepare func(*Cluster) Fault) Scenario {
+	scenario := func(name, about string, prepare func(*Cluster) Fault) Scenario {
 		return Scenario{
 			Name: name, About: about, Prepare: prepare, Version: "1.31.4", Target: cluster.Target{Kubernetes: "1.33"},
 			Offers: []string{"1.31.4", "1.31.14", "1.32.3", "1.32.13", "1.33.4", "1.33.13"},
 		}
 	}
-	externalEtcd := story("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster) Fault { return nil })
+	externalEtcd := scenario("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster) Fault { return nil })
 	externalEtcd.ExternalEtcd = "3.4.13"
-	conflict := story("addon-conflict", "another manager owns a field of an add-on; --force-conflicts takes it", func(c *Cluster) Fault {
+	conflict := scenario("addon-conflict", "another manager owns a field of an add-on; --force-conflicts takes it", func(c *Cluster) Fault {
 		c.Contest("ingress", cluster.Conflict{Kind: "ClusterRole", Name: "ingress-nginx", Fields: []string{".rules"}, Manager: "Go-http-client"})
 		return nil
 	})
@@ -40,17 +40,17 @@ func Scenarios() []Scenario {
 		{Name: "ingress", Path: "/simulated/ingress", At: cluster.AfterControlPlane, Timeout: 5 * time.Minute},
 	}}
 	return []Scenario{
-		story("healthy", "two hops with nothing in the way", func(*Cluster) Fault { return nil }),
-		story("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster) Fault {
+		scenario("healthy", "two hops with nothing in the way", func(*Cluster) Fault { return nil }),
+		scenario("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster) Fault {
 			c.Deploy("ledger", c.spec.Workers+1, c.spec.Workers, 150)
 			return nil
 		}),
-		story("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster) Fault {
+		scenario("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster) Fault {
 			c.FailNext(c.lastNode(), cluster.StepKubelet,
 				"Unpacking kubelet ...", "dpkg: error processing archive kubelet.deb (--unpack):", " failed to write: No space left on device")
 			return nil
 		}),
-		story("lost-connection", "SSH to a control plane drops in the middle of kubeadm", func(c *Cluster) Fault {
+		scenario("lost-connection", "SSH to a control plane drops in the middle of kubeadm", func(c *Cluster) Fault {
 			var once sync.Once
 			return func(op Op) error {
 				if op.Name == "Start" && op.Step == cluster.StepUpgradeApply && op.After {
@@ -59,19 +59,19 @@ func Scenarios() []Scenario {
 				return nil
 			}
 		}),
-		story("blocker", "a disruption budget can never be met", func(c *Cluster) Fault {
+		scenario("blocker", "a disruption budget can never be met", func(c *Cluster) Fault {
 			c.Deploy("billing-db", 1, 1, 10)
 			return nil
 		}),
-		story("no-budget", "two replicas share a node and have no budget, so they leave one at a time", func(c *Cluster) Fault {
+		scenario("no-budget", "two replicas share a node and have no budget, so they leave one at a time", func(c *Cluster) Fault {
 			c.AddWorkload(Workload{Name: "gateway", Replicas: 2, StartSeconds: 30, On: []string{c.lastNode(), c.lastNode()}})
 			return nil
 		}),
-		story("pinned-replicas", "two replicas can run on one node only; their outage needs consent", func(c *Cluster) Fault {
+		scenario("pinned-replicas", "two replicas can run on one node only; their outage needs consent", func(c *Cluster) Fault {
 			c.AddWorkload(Workload{Name: "scanner", Replicas: 2, StartSeconds: 10, Pinned: c.lastNode()})
 			return nil
 		}),
-		story("encrypted-secrets", "the cluster encrypts its Secrets, so its backups need a public key", func(c *Cluster) Fault {
+		scenario("encrypted-secrets", "the cluster encrypts its Secrets, so its backups need a public key", func(c *Cluster) Fault {
 			c.spec.EncryptsSecrets = true
 			return nil
 		}),

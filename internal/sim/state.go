@@ -6,7 +6,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// State is the truth about the cluster, for tests to judge by.
+// State is the cluster's real state, for tests to check.
 type State struct {
 	Config, KubeProxy cluster.Version
 	Nodes             []NodeState
@@ -21,7 +21,7 @@ type State struct {
 	Distributions           []cluster.DistributionRecord
 }
 
-// NodeState is the truth about one node.
+// NodeState is one node's real state.
 type NodeState struct {
 	Name               string
 	Kubelet, Installed cluster.Version
@@ -35,7 +35,7 @@ type NodeState struct {
 	Tally
 }
 
-// State returns the truth about the cluster.
+// State returns the cluster's real state.
 func (c *Cluster) State() (state State) {
 	c.at(func() {
 		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations), Log: slices.Clone(c.log),
@@ -43,7 +43,7 @@ func (c *Cluster) State() (state State) {
 		}
 		for _, n := range c.nodes {
 			described := NodeState{
-				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Etcd: n.etcd, Tainted: n.steered, Ready: n.ready(),
+				Name: n.name, Kubelet: n.kubelet, Installed: n.installed, Managed: n.managed, Etcd: n.etcd, Tainted: n.tainted, Ready: n.ready(),
 				Cordoned: n.cordoned, OurCordon: n.ours, Files: len(n.jobs), Tally: n.Tally,
 			}
 			for _, name := range cluster.Components() {

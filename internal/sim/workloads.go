@@ -81,7 +81,8 @@ func (c *Cluster) deployWorkloads() {
 func (c *Cluster) deploy(spec Workload) {
 	spec.Kind, spec.Namespace = cmp.Or(spec.Kind, "Deployment"), cmp.Or(spec.Namespace, "shop")
 	w := &workload{Workload: spec, fewestReady: spec.Replicas}
-	c.workloads, c.byOwner[w.id()] = append(c.workloads, w), w
+	c.workloads = append(c.workloads, w)
+	c.byOwner[w.id()] = w
 	for replica := range spec.Replicas {
 		p := c.newPod(w, replica)
 		if replica < len(spec.On) {
@@ -100,7 +101,8 @@ func (c *Cluster) newPod(w *workload, replica int) *pod {
 	if w.Kind == "StatefulSet" {
 		p.name = fmt.Sprintf("%s-%d", w.Name, replica)
 	}
-	w.pods, c.pods[p.uid] = append(w.pods, p), p
+	w.pods = append(w.pods, p)
+	c.pods[p.uid] = p
 	return p
 }
 
@@ -122,9 +124,9 @@ func (p *pod) templateHash() string {
 
 func (p *pod) broken() bool { return p.replica >= p.owner.Replicas-p.owner.Broken }
 
-// schedule takes the workers in turn, and those that are steered away from only if there is no other.
+// schedule takes the workers in turn, and those that are tainted only if there is no other.
 func (c *Cluster) schedule(p *pod) {
-	for _, nodes := range [][]*node{c.welcoming, c.nodes[c.spec.ControlPlanes:]} {
+	for _, nodes := range [][]*node{c.untainted, c.nodes[c.spec.ControlPlanes:]} {
 		for range nodes {
 			c.nextNode++
 			if n := nodes[c.nextNode%len(nodes)]; c.fits(p, n) {
@@ -172,17 +174,17 @@ func (c *Cluster) schedulePending() {
 	}
 }
 
-func (c *Cluster) steer(n *node, away bool) {
+func (c *Cluster) taint(n *node, tainted bool) {
 	switch {
-	case n.steered == away:
-	case away:
-		i, last := slices.Index(c.welcoming, n), len(c.welcoming)-1
-		c.welcoming[i] = c.welcoming[last]
-		c.welcoming = c.welcoming[:last]
+	case n.tainted == tainted:
+	case tainted:
+		i, last := slices.Index(c.untainted, n), len(c.untainted)-1
+		c.untainted[i] = c.untainted[last]
+		c.untainted = c.untainted[:last]
 	default:
-		c.welcoming = append(c.welcoming, n)
+		c.untainted = append(c.untainted, n)
 	}
-	n.steered = away
+	n.tainted = tainted
 }
 
 func (p *pod) serving() bool { return p.ready && p.node != nil && !p.node.off }
@@ -225,7 +227,7 @@ func (c *Cluster) terminate(p *pod) {
 	c.evictions++
 	w.rebuilt = c.now.Add(c.scaled(w.RebuildSeconds))
 	if served {
-		c.judgeEviction(w, p.node)
+		c.checkEviction(w, p.node)
 	}
 	// A StatefulSet's pod has the name of the one that it replaces, so it must wait until that has gone. Operators do the same.
 	waits := w.Kind == "StatefulSet" || w.Unscaled
@@ -243,7 +245,7 @@ func (c *Cluster) terminate(p *pod) {
 	})
 }
 
-func (c *Cluster) judgeEviction(w *workload, from *node) {
+func (c *Cluster) checkEviction(w *workload, from *node) {
 	w.fewestReady = min(w.fewestReady, w.available())
 	switch {
 	case w.Replicas < 2:
