@@ -56,7 +56,7 @@ func (a *ansibleInventory) readSource(file *source) error {
 
 func (a *ansibleInventory) addChild(at place, parent, child *ansibleGroup) error {
 	child.parents = append(child.parents, parent)
-	return a.spend(at, 1)
+	return a.countMemberships(at, 1)
 }
 
 // dropMisplacedGroups undoes writing [etcd] for [etcd:children], from which Ansible invents a host with a group's name.
@@ -83,7 +83,7 @@ func (a *ansibleInventory) dropMisplacedGroups() {
 	})
 }
 
-// linkGroups hangs every group below "all".
+// linkGroups makes every group a descendant of "all", and works out its depth.
 func (a *ansibleInventory) linkGroups() error {
 	all := a.groups["all"]
 	if a.isKubespray() {
@@ -99,7 +99,8 @@ func (a *ansibleInventory) linkGroups() error {
 	for _, host := range a.hosts {
 		if !slices.ContainsFunc(host.direct, func(g *ansibleGroup) bool { return g != all }) {
 			ungrouped := a.group(host.place, "ungrouped")
-			ungrouped.defined, host.direct = true, append(host.direct, ungrouped)
+			ungrouped.defined = true
+			host.direct = append(host.direct, ungrouped)
 		}
 	}
 	groups := slices.SortedFunc(maps.Values(a.groups), func(x, y *ansibleGroup) int {
@@ -114,7 +115,7 @@ func (a *ansibleInventory) linkGroups() error {
 		}
 	}
 	for _, group := range groups {
-		if err := group.measure(1); err != nil {
+		if err := group.setDepth(1); err != nil {
 			return err
 		}
 	}
@@ -138,7 +139,8 @@ func (a *ansibleInventory) draftOf(host *ansibleHost, config ansibleConfig) *dra
 	}
 	connection := get("ansible_connection")
 	kind, err := connection.read("connection")
-	switch kind = strings.ToLower(kind[strings.LastIndex(kind, ".")+1:]); kind {
+	kind = strings.ToLower(kind[strings.LastIndex(kind, ".")+1:])
+	switch kind {
 	case "", "ssh", "smart", "paramiko", "paramiko_ssh", "libssh":
 		d.unusable = err
 	case "local":

@@ -23,7 +23,7 @@ type ansibleGroup struct {
 	parents  []*ansibleGroup
 	vars     layers
 	fileVars layers // from group_vars
-	depth    int    // 0 until measured, and -1 meanwhile
+	depth    int    // 0 until setDepth has run, and -1 meanwhile
 	priority int
 	meaning  groupMeaning
 }
@@ -57,8 +57,10 @@ func (a *ansibleInventory) group(at place, name string) *ansibleGroup {
 	return a.groups[key]
 }
 
-func (a *ansibleInventory) spend(at place, memberships int) error {
-	if a.memberships += memberships; a.memberships > maxMemberships {
+// countMemberships enforces maxMemberships.
+func (a *ansibleInventory) countMemberships(at place, memberships int) error {
+	a.memberships += memberships
+	if a.memberships > maxMemberships {
 		return tooManyMemberships(at)
 	}
 	return nil
@@ -74,7 +76,7 @@ func (a *ansibleInventory) addHosts(at place, group *ansibleGroup, pattern strin
 	if err != nil {
 		return at.fault("write a range as node[1:3], node[01:10:2] or node-[a:c]", "in %.60q, %v", pattern, err)
 	}
-	if err := a.spend(at, len(names)); err != nil {
+	if err := a.countMemberships(at, len(names)); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -84,7 +86,8 @@ func (a *ansibleInventory) addHosts(at place, group *ansibleGroup, pattern strin
 				return tooManyHosts(at)
 			}
 			host = &ansibleHost{place: at, name: name}
-			a.hostsByName[strings.ToLower(name)], a.hosts = host, append(a.hosts, host)
+			a.hostsByName[strings.ToLower(name)] = host
+			a.hosts = append(a.hosts, host)
 			if hasPort {
 				host.ownVars = layers{{shape: mapping, fields: []field{{at, "ansible_port", &value{place: at, shape: scalar, text: port}}}}}
 			}
@@ -113,8 +116,8 @@ func (a *ansibleInventory) checkRedefinition(host *ansibleHost) error {
 	return nil
 }
 
-// measure sets a group's distance from "all", which decides whose variables win.
-func (g *ansibleGroup) measure(level int) error {
+// setDepth sets a group's distance from "all", which decides whose variables win.
+func (g *ansibleGroup) setDepth(level int) error {
 	switch {
 	case g.depth > 0:
 		return nil
@@ -125,7 +128,7 @@ func (g *ansibleGroup) measure(level int) error {
 	depth := 1
 	for _, parent := range g.parents {
 		if level <= maxGroupDepth {
-			if err := parent.measure(level + 1); err != nil {
+			if err := parent.setDepth(level + 1); err != nil {
 				return err
 			}
 		}
@@ -146,10 +149,12 @@ func (a *ansibleInventory) findGroups(host *ansibleHost) error {
 	seen := map[*ansibleGroup]bool{}
 	for queue := slices.Clone(host.direct); len(queue) > 0; queue = queue[1:] {
 		if group := queue[0]; !seen[group] {
-			if err := a.spend(host.place, len(group.parents)+len(group.vars)); err != nil {
+			if err := a.countMemberships(host.place, len(group.parents)+len(group.vars)); err != nil {
 				return err
 			}
-			seen[group], host.groups, queue = true, append(host.groups, group), append(queue, group.parents...)
+			seen[group] = true
+			host.groups = append(host.groups, group)
+			queue = append(queue, group.parents...)
 		}
 	}
 	slices.SortFunc(host.groups, func(x, y *ansibleGroup) int {

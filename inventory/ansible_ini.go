@@ -28,7 +28,8 @@ func (a *ansibleInventory) readINI(file, text string) error {
 		switch section := iniSection.FindStringSubmatch(line); {
 		case section != nil: // [1:3].example.com and [2001:db8::1] are hosts, and do not match
 			group, kind = a.group(at, section[1]), strings.ToLower(section[2])
-			if err = group.openSection(at, kind); kind == "vars" {
+			err = group.openSection(at, kind)
+			if kind == "vars" {
 				sections = append(sections, group.vars[len(group.vars)-1])
 			}
 		case kind == "vars":

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -16,8 +17,8 @@ func expandRanges(pattern string) ([]string, error) {
 	for pattern != "" {
 		before, rest, hasRange := strings.Cut(pattern, "[")
 		steps := []string{""}
-		if pattern = ""; hasRange {
-			bounds, after, closed := strings.Cut(rest, "]")
+		bounds, after, closed := strings.Cut(rest, "]")
+		if hasRange {
 			if !closed {
 				return nil, errors.New("a [ is not closed")
 			}
@@ -25,8 +26,8 @@ func expandRanges(pattern string) ([]string, error) {
 			if steps, err = rangeSteps(bounds, maxHosts/len(names)); err != nil {
 				return nil, err
 			}
-			pattern = after
 		}
+		pattern = after
 		longer := make([]string, 0, len(names)*len(steps))
 		for _, name := range names {
 			for _, step := range steps {
@@ -47,10 +48,7 @@ func rangeSteps(bounds string, room int) ([]string, error) {
 	if len(parts) != 3 {
 		return nil, errors.New("a range needs a begin and an end")
 	}
-	begin, end := parts[0], parts[1]
-	if begin == "" {
-		begin = "0"
-	}
+	begin, end := cmp.Or(parts[0], "0"), parts[1]
 	first, errFirst := strconv.ParseUint(begin, 10, 62)
 	last, errLast := strconv.ParseUint(end, 10, 62)
 	stride, errStride := strconv.ParseUint(parts[2], 10, 62)
@@ -65,7 +63,8 @@ func rangeSteps(bounds string, room int) ([]string, error) {
 	case errFirst != nil || errLast != nil:
 		return nil, errors.New("a range runs between two numbers or two letters")
 	case len(begin) > 1 && begin[0] == '0':
-		if width = len(begin); len(end) != width {
+		width = len(begin)
+		if len(end) != width {
 			return nil, errors.New("with a leading zero, both ends of a range must be equally long")
 		}
 	}

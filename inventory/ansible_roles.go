@@ -8,18 +8,18 @@ import (
 // groupMeaning is what a group's name says about its hosts.
 type groupMeaning struct {
 	role      Role
-	vague     bool // "nodes" may include the control plane, and a "controller" may be the machine that runs Ansible
+	ambiguous bool // "nodes" may include the control plane, and a "controller" may be the machine that runs Ansible
 	member    bool
-	bystander bool
+	nonNode   bool
 }
 
 func meaningOf(name string) groupMeaning {
 	name = plainName(name)
 	role, _ := roleNamed(name)
-	bystander := role == "" && bystanderName.MatchString(name)
+	nonNode := role == "" && nonNodeName.MatchString(name)
 	return groupMeaning{
-		role: role, vague: role == Worker && !workerName.MatchString(name) || role == ControlPlane && strings.HasPrefix(name, "controller"),
-		member: !bystander && (role == Worker || clusterName.MatchString(name)), bystander: bystander,
+		role: role, ambiguous: role == Worker && !workerName.MatchString(name) || role == ControlPlane && strings.HasPrefix(name, "controller"),
+		member: !nonNode && (role == Worker || clusterName.MatchString(name)), nonNode: nonNode,
 	}
 }
 
@@ -27,15 +27,15 @@ func (h *ansibleHost) inGroup(test func(groupMeaning) bool) bool {
 	return slices.ContainsFunc(h.groups, func(g *ansibleGroup) bool { return test(g.meaning) })
 }
 
-func (h *ansibleHost) isBystander() bool {
-	return bystanderName.MatchString(plainName(h.name)) || h.inGroup(func(m groupMeaning) bool { return m.bystander })
+func (h *ansibleHost) isNonNode() bool {
+	return nonNodeName.MatchString(plainName(h.name)) || h.inGroup(func(m groupMeaning) bool { return m.nonNode })
 }
 
 // assignRoles gives drafts[i] the roles of a.hosts[i]: first by names that are clear, then by those that are not.
 func (a *ansibleInventory) assignRoles(drafts []*draft) {
 	for i, host := range a.hosts {
 		for _, group := range host.groups {
-			if group.meaning.role != "" && !group.meaning.vague {
+			if group.meaning.role != "" && !group.meaning.ambiguous {
 				drafts[i].addRole(group.meaning.role)
 			}
 		}
@@ -45,7 +45,7 @@ func (a *ansibleInventory) assignRoles(drafts []*draft) {
 	}
 	namedControlPlanes, namedWorkers := hasRole(drafts, ControlPlane), hasRole(drafts, Worker)
 	for i, host := range a.hosts {
-		if host.inGroup(vaguely(ControlPlane)) && (!namedControlPlanes || !drafts[i].local) {
+		if host.inGroup(ambiguousFor(ControlPlane)) && (!namedControlPlanes || !drafts[i].local) {
 			drafts[i].addRole(ControlPlane)
 		}
 	}
@@ -53,16 +53,16 @@ func (a *ansibleInventory) assignRoles(drafts []*draft) {
 		return // so the "nodes" include the control plane
 	}
 	for i, host := range a.hosts {
-		listed := slices.ContainsFunc(host.direct, func(g *ansibleGroup) bool { return vaguely(Worker)(g.meaning) })
-		inherited := host.inGroup(vaguely(Worker)) && !host.isBystander()
+		listed := slices.ContainsFunc(host.direct, func(g *ansibleGroup) bool { return ambiguousFor(Worker)(g.meaning) })
+		inherited := host.inGroup(ambiguousFor(Worker)) && !host.isNonNode()
 		if listed && !namedWorkers || len(drafts[i].roles) == 0 && (listed || inherited) {
 			drafts[i].addRole(Worker)
 		}
 	}
 }
 
-func vaguely(role Role) func(groupMeaning) bool {
-	return func(m groupMeaning) bool { return m.vague && m.role == role }
+func ambiguousFor(role Role) func(groupMeaning) bool {
+	return func(m groupMeaning) bool { return m.ambiguous && m.role == role }
 }
 
 func (a *ansibleInventory) rolesFromVariable(host *ansibleHost) []Role {
@@ -83,13 +83,13 @@ func (a *ansibleInventory) rolesFromVariable(host *ansibleHost) []Role {
 }
 
 // keepClusterHosts drops the machines that merely share the inventory, so that they are never logged in to.
-// Where the names reveal no control plane they reveal too little, and only clear bystanders are dropped.
+// Where the names reveal no control plane they reveal too little, and only hosts that are clearly no nodes are dropped.
 func (a *ansibleInventory) keepClusterHosts(drafts []*draft) {
 	understood := hasRole(drafts, ControlPlane)
 	var others []*draft
 	for i, host := range a.hosts {
 		member := host.inGroup(func(m groupMeaning) bool { return m.member })
-		if len(drafts[i].roles) > 0 || len(drafts) == 1 || !host.isBystander() && (member || !understood && !drafts[i].local) {
+		if len(drafts[i].roles) > 0 || len(drafts) == 1 || !host.isNonNode() && (member || !understood && !drafts[i].local) {
 			a.drafts = append(a.drafts, drafts[i])
 		} else if !strings.EqualFold(host.name, "bastion") {
 			others = append(others, drafts[i])

@@ -52,11 +52,13 @@ func (e *expansion) expand(host *ansibleHost, v *value) *value {
 	var text strings.Builder
 	for rest := v.text; rest != ""; {
 		before, template, opened := strings.Cut(rest, "{{")
-		if text.WriteString(before); !opened {
+		text.WriteString(before)
+		if !opened {
 			break
 		}
 		reference, after, closed := strings.Cut(template, "}}")
-		if e.left--; !closed || e.left < 0 {
+		e.left--
+		if !closed || e.left < 0 {
 			return unknown()
 		}
 		part := e.follow(host, v, strings.TrimSpace(reference))
@@ -86,7 +88,7 @@ func (e *expansion) follow(host *ansibleHost, from *value, reference string) *va
 		short, _, _ := strings.Cut(host.name, ".")
 		return from.withText(short)
 	case "inventory_dir":
-		return from.withText(anchoredPath(filepath.Dir(host.file)))
+		return from.withText(absolutePath(filepath.Dir(host.file)))
 	}
 	return e.expand(host, host.vars.lookup(reference))
 }

@@ -102,9 +102,10 @@ func TestConnections(t *testing.T) {
 
 func TestAnsibleConfigFillsGaps(t *testing.T) {
 	inv := files{
-		"prod/hosts":       "[masters]\ncp1\ncp2 ansible_user=own ansible_private_key_file=own.pem",
-		"prod/own.pem":     "",
-		"prod/ansible.cfg": "[defaults]\n#remote_user = no\nremote_user = ops ; shared\nremote_port: 2222\nprivate_key_file=key\n[ssh_connection]\nssh_args = -J gate",
+		"prod/hosts":   "[masters]\ncp1\ncp2 ansible_user=own ansible_private_key_file=own.pem",
+		"prod/own.pem": "",
+		"prod/ansible.cfg": "[defaults]\n#remote_user = no\nremote_user = ops ; shared\nremote_port: 2222\n" +
+			"private_key_file=key\n[ssh_connection]\nssh_args = -J gate",
 	}.load(t, "prod/hosts")
 	wantHosts(t, inv, "cp1 ops@cp1:2222 [control-plane]", "cp2 own@cp2:2222 [control-plane]")
 	wantEqual(t, "keys", []string{inv.Hosts[0].KeyFile, inv.Hosts[1].KeyFile}, []string{"prod/key", "prod/own.pem"})

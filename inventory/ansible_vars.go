@@ -12,8 +12,11 @@ import (
 // varsDirectory is a group_vars or host_vars directory: its entries by the lower-case name that they apply to.
 type varsDirectory map[string][]string
 
+// varsExtensions are in Ansible's order of preference.
+var varsExtensions = []string{".yml", ".yaml", ".json"}
+
 func isVarsExtension(extension string) bool {
-	return slices.Contains([]string{".yml", ".yaml", ".json"}, strings.ToLower(extension))
+	return slices.Contains(varsExtensions, strings.ToLower(extension))
 }
 
 func listVars(dir string) (varsDirectory, error) {
@@ -38,7 +41,7 @@ func (r *reader) readVars(dir varsDirectory, name string) (layers, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	rank := func(path string) int { return slices.Index([]string{".yml", ".yaml", ".json"}, filepath.Ext(path)) }
+	rank := func(path string) int { return slices.Index(varsExtensions, filepath.Ext(path)) }
 	slices.SortStableFunc(paths, func(x, y string) int { return rank(x) - rank(y) })
 	for _, path := range paths[1:] {
 		r.warn(place{file: path}, "not read, as in Ansible, because %s comes first", paths[0])
@@ -53,7 +56,8 @@ func (r *reader) readVarsPath(path string, depth int) (layers, error) {
 		return nil, fileFault(path, err)
 	}
 	// Symbolic links can make a directory endless.
-	if r.bytesLeft -= entryCost; depth > maxDepth || r.bytesLeft < 0 {
+	r.bytesLeft -= entryCost
+	if depth > maxDepth || r.bytesLeft < 0 {
 		return nil, place{file: path}.fault("look for a loop of symbolic links", "too many files of variables, or more than %d levels of them", maxDepth)
 	}
 	if info.Mode().IsRegular() {

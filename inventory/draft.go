@@ -17,7 +17,7 @@ type draft struct {
 	sshArgs      []*value // each is a list of words, or a line to split
 	local        bool
 	defaultUser  string
-	// unusable is a fault that no flag can mend.
+	// unusable is an error that no flag can work around.
 	unusable error
 }
 
@@ -69,7 +69,8 @@ func (d *draft) route() (jumps []Login, args []string, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if args = append(args, words...); len(args) > maxSSHArgs {
+		args = append(args, words...)
+		if len(args) > maxSSHArgs {
 			return nil, nil, v.fault("move them into a file, and name it with -F", "more than the limit of %d ssh arguments", maxSSHArgs)
 		}
 	}
@@ -108,7 +109,7 @@ func (d loginDraft) login(owner place) (login Login, unknown unknowns) {
 	if !d.address.given() {
 		unknown.address = owner.fault("add its address; after each colon YAML needs a space", "a host has no address")
 	} else if address := text(d.address, "address", &unknown.address); unknown.address == nil {
-		if login, err = splitLogin(address); err != nil {
+		if login, err = checkedLogin(address); err != nil {
 			login, unknown.address = Login{}, d.address.fault("write the machine's real address", "%v", err)
 		}
 	}

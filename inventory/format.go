@@ -8,8 +8,14 @@ type format struct {
 	read    func(r *reader, document *value) error
 }
 
-// formats is filled by the init function of each format's file, and never changes afterwards.
-var formats []format
+// formats are tried in this order.
+var formats = []format{
+	{func(document *value) bool { return declares(document, "kfd.sighup.io", "OnPremises") }, readFuryctl},
+	{looksLikeOwn, readOwn},
+	{func(document *value) bool { return declares(document, "kubekey.kubesphere.io", "Cluster") }, readKubeKey},
+	{func(document *value) bool { return declares(document, "kubekey.kubesphere.io", "Inventory") }, readKubeKeyV4},
+	{func(document *value) bool { return declares(document, "kubeone.", "KubeOneCluster") }, readKubeOne},
+}
 
 // declares reports whether a document is of the kind, and its apiVersion starts with the group.
 func declares(document *value, group, kind string) bool {

@@ -7,13 +7,6 @@ import (
 	"strings"
 )
 
-func init() {
-	formats = append(formats, format{
-		matches: func(document *value) bool { return declares(document, "kfd.sighup.io", "OnPremises") },
-		read:    readFuryctl,
-	})
-}
-
 func readFuryctl(r *reader, document *value) error {
 	spec, err := specOf(document)
 	if err != nil {
@@ -120,7 +113,7 @@ func (r *reader) followFuryctl(v *value, scheme, target string) *value {
 		}
 		return v.unknown("export it, or write the value itself", "the environment variable %.60q is not set", target)
 	case "path":
-		return v.withText(anchoredPath(filepath.Join(filepath.Dir(v.file), target)))
+		return v.withText(absolutePath(filepath.Join(filepath.Dir(v.file), target)))
 	case "file":
 		path := expandHome(besideFile(v.withText(target)).text)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

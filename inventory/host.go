@@ -1,4 +1,5 @@
-// Package inventory reads the host lists that operators already have into one list of hosts.
+// Package inventory reads the host lists that operators already have into one list of hosts. Start with Load in
+// load.go. Each format (format.go) fills in drafts, and draft.go turns those into hosts by the same rules.
 package inventory
 
 // Inventory is what was understood from a file or directory.
@@ -6,7 +7,7 @@ type Inventory struct {
 	Format   string
 	Hosts    []Host
 	Warnings []string
-	// Kubernetes and Distribution are the versions that the file wishes for, as written; only the cluster knows what runs.
+	// Kubernetes and Distribution are the versions that the file asks for, as written; only the cluster knows what runs.
 	Kubernetes   string
 	Distribution string
 }
@@ -33,7 +34,7 @@ type Host struct {
 	Jumps []Login
 	// SSHArgs are further arguments that the inventory would give ssh, such as -F, -J and -o.
 	SSHArgs []string
-	// Unknown is a needed value that could not be read, such as a template. The host cannot be reached until it is mended.
+	// Unknown is a needed value that could not be read, such as a template. The host cannot be reached until it is corrected.
 	Unknown error
 	// NameImplied and UserImplied say that the file gives none: Name is then the address, and User the format's default.
 	NameImplied, UserImplied bool

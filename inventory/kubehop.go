@@ -55,16 +55,11 @@ type ownLogin struct {
 	Password    string `yaml:"password,omitempty"`
 }
 
-func init() {
-	formats = append(formats, format{
-		matches: func(document *value) bool {
-			// A forgotten header is worth a better message than "not an inventory".
-			return strings.HasPrefix(document.get("apiVersion").lowerWord(), "kubehop") && document.get("hosts") != nil ||
-				declares(document, "kubehop", ownKind) ||
-				document.get("apiVersion") == nil && document.get("kind") == nil && document.get("hosts").is(list)
-		},
-		read: readOwn,
-	})
+// looksLikeOwn also accepts a file whose header was forgotten, so that readOwn can say what is missing.
+func looksLikeOwn(document *value) bool {
+	return strings.HasPrefix(document.get("apiVersion").lowerWord(), "kubehop") && document.get("hosts") != nil ||
+		declares(document, "kubehop", ownKind) ||
+		document.get("apiVersion") == nil && document.get("kind") == nil && document.get("hosts").is(list)
 }
 
 func readOwn(r *reader, document *value) error {
@@ -158,7 +153,7 @@ func ownLoginDraft(host, defaults *value) loginDraft {
 		keyFile: besideFile(get("keyFile")), certFile: besideFile(get("certFile")), agentSocket: besideFile(get("agentSocket")),
 	}
 	// A user or port within the address is the host's own, and so beats the defaults.
-	short, _ := splitLogin(login.address.word())
+	short, _ := checkedLogin(login.address.word())
 	if short.User != "" {
 		login.user = host.get("user")
 	}
@@ -186,8 +181,8 @@ func checkFields[T any](v *value, what string) error {
 	for _, f := range fields {
 		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, f.name) }) {
 			// Without a space after its colon, a password is part of the field's name.
-			name, _, glued := strings.Cut(f.name, ":")
-			if !glued && f.value.absent() {
+			name, _, noSpace := strings.Cut(f.name, ":")
+			if !noSpace && f.value.absent() {
 				return f.fault("remove it, or put quotes around a value with a comma", "%s has an unknown field with no value", what)
 			}
 			return f.fault("use one of "+strings.Join(known, ", ")+", each followed by a colon and a space", "%s has the unknown field %.60q", what, name)

@@ -135,7 +135,8 @@ func (root *schema) compare(t *testing.T, path string, s *schema, goType reflect
 	if s.Ref != "" {
 		s = root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")]
 	}
-	names := map[reflect.Kind]string{reflect.String: "string", reflect.Int: "integer", reflect.Bool: "boolean", reflect.Slice: "array", reflect.Struct: "object"}
+	names := map[reflect.Kind]string{reflect.String: "string", reflect.Int: "integer", reflect.Bool: "boolean",
+		reflect.Slice: "array", reflect.Struct: "object"}
 	if !strings.Contains(string(s.Type), names[goType.Kind()]) {
 		t.Fatalf("%s: the schema says %s for a %s", path, s.Type, goType)
 	}

@@ -7,13 +7,6 @@ import (
 	"strings"
 )
 
-func init() {
-	formats = append(formats, format{
-		matches: func(document *value) bool { return declares(document, "kubekey.kubesphere.io", "Cluster") },
-		read:    readKubeKey,
-	})
-}
-
 func readKubeKey(r *reader, document *value) error {
 	r.Format = "kubekey-" + schemaVersion(document)
 	spec, err := specOf(document)
@@ -38,7 +31,8 @@ func readKubeKey(r *reader, document *value) error {
 		if first := byName[strings.ToLower(d.name)]; first != nil {
 			return d.fault("give each host its own name", "the name %.60q is already used at line %d", d.name, first.line)
 		}
-		byName[strings.ToLower(d.name)], drafts = d, append(drafts, d)
+		byName[strings.ToLower(d.name)] = d
+		drafts = append(drafts, d)
 	}
 	if err := assignKubeKeyRoles(spec.get("roleGroups"), byName); err != nil {
 		return err
@@ -59,7 +53,7 @@ func checkKubeKeyIsKubeadm(kubernetes *value) error {
 
 func (r *reader) kubeKeyDraft(host *value) (*draft, error) {
 	for _, f := range host.fields {
-		if name, _, glued := strings.Cut(f.name, ":"); glued && f.value.absent() {
+		if name, _, noSpace := strings.Cut(f.name, ":"); noSpace && f.value.absent() {
 			return nil, f.fault("add one, as in {address: 192.0.2.10}", "there is no space after %.60q", name+":")
 		}
 	}
@@ -101,7 +95,8 @@ func assignKubeKeyRoles(roleGroups *value, hosts map[string]*draft) error {
 			if err != nil {
 				return err
 			}
-			if mentions += len(members); mentions > maxMemberships {
+			mentions += len(members)
+			if mentions > maxMemberships {
 				return tooManyMemberships(pattern.place)
 			}
 			for _, d := range members {

@@ -6,13 +6,6 @@ import (
 	"strings"
 )
 
-func init() {
-	formats = append(formats, format{
-		matches: func(document *value) bool { return declares(document, "kubekey.kubesphere.io", "Inventory") },
-		read:    readKubeKeyV4,
-	})
-}
-
 type kubeKeyV4Host struct {
 	draft
 	own  *value
@@ -59,7 +52,8 @@ func readKubeKeyV4(r *reader, document *value) error {
 
 func (k *kubeKeyV4) add(entry field) {
 	host := &kubeKeyV4Host{draft: draft{place: entry.place, name: entry.name, defaultUser: "root"}, own: entry.value, vars: layers{k.specVars}}
-	k.byName[strings.ToLower(entry.name)], k.hosts = host, append(k.hosts, host)
+	k.byName[strings.ToLower(entry.name)] = host
+	k.hosts = append(k.hosts, host)
 }
 
 func (k *kubeKeyV4) readGroups() error {
@@ -118,7 +112,8 @@ func (h *kubeKeyV4Host) connect(r *reader) {
 	h.address = firstGiven(get("host"), &value{place: h.place, shape: scalar, text: h.name})
 	h.port, h.user = unlessZero(get("port")), get("user")
 	h.password, h.sudoPassword = get("password"), get("password")
-	if h.keyText = get("private_key_content"); !h.keyText.given() {
+	h.keyText = get("private_key_content")
+	if !h.keyText.given() {
 		// KubeKey ignores private_key_path, but whoever wrote it meant that key.
 		h.keyFile = findKey(firstGiven(get("private_key"), get("private_key_path")), h.file)
 	}
@@ -130,7 +125,8 @@ func (h *kubeKeyV4Host) connect(r *reader) {
 		// The file was written on that machine, and kubehop may be running on another.
 		h.address = firstGiven(get("host"), h.own.get("internal_ipv4"))
 		h.local = h.address == nil || isThisMachine(h.address.word())
-		if h.defaultUser = ""; !h.local {
+		h.defaultUser = ""
+		if !h.local {
 			r.warn(kind.place, "%s is marked local, but %q is not this machine; it will be reached by SSH", h.name, h.address.word())
 		}
 	default:

@@ -6,13 +6,6 @@ import (
 	"strings"
 )
 
-func init() {
-	formats = append(formats, format{
-		matches: func(document *value) bool { return declares(document, "kubeone.", "KubeOneCluster") },
-		read:    readKubeOne,
-	})
-}
-
 func readKubeOne(r *reader, document *value) error {
 	r.Format, r.Kubernetes = "kubeone-"+schemaVersion(document), document.get("versions", "kubernetes").word()
 	// v1alpha1 has its control planes at the top.

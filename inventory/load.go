@@ -118,7 +118,8 @@ func pickDocument(path, text string, documents []*value) (*source, error) {
 			return nil, dynamicInventory(plugin.place, "the settings of an inventory plugin")
 		}
 		if kind := document.get("kind"); kind.word() != "" {
-			return nil, kind.fault(supportedFormats, "kind %.60q with apiVersion %.60q is not a known inventory", kind.word(), document.get("apiVersion").word())
+			return nil, kind.fault(supportedFormats, "kind %.60q with apiVersion %.60q is not a known inventory",
+				kind.word(), document.get("apiVersion").word())
 		}
 	}
 	return nil, place{file: path}.fault(supportedFormats, "not an inventory: no known kind, and no Ansible group with hosts or children")

@@ -210,7 +210,8 @@ func BenchmarkLoad5000Hosts(b *testing.B) {
 		{"kubehop", "apiVersion: kubehop/v1\nkind: Inventory\nhosts:\n" + lines("- {name: %s, address: %s, user: ops, roles: [worker]}")},
 		{"ansible-ini", "[kube_node]\n" + lines("%s ansible_host=%s ip=%[2]s ansible_user=ops") + "[kube_control_plane]\nnode[0:2]\n"},
 		{"ansible-yaml", "masters: {hosts: node0}\nworkers:\n  hosts:\n" + lines("    %s:\n      ansible_host: %s\n      ansible_user: ops")},
-		{"kubekey", kubeKeyHeader + "  hosts:\n" + lines("  - {name: %s, address: %s, password: x}") + "  roleGroups: {master: [node0], worker: ['node[1:4999]']}\n"},
+		{"kubekey", kubeKeyHeader + "  hosts:\n" + lines("  - {name: %s, address: %s, password: x}") +
+			"  roleGroups: {master: [node0], worker: ['node[1:4999]']}\n"},
 	} {
 		b.Run(sample.name, func(b *testing.B) {
 			files{"hosts": sample.text}.create(b)

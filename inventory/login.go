@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -21,31 +22,39 @@ const shellCharacters = "\"'`$&|;<>(){}*?!#"
 
 // ParseLogin reads [USER@]HOST[:PORT]. An IPv6 address needs brackets only when a port follows.
 func ParseLogin(text string) (Login, error) {
-	login, err := splitLogin(strings.TrimPrefix(strings.TrimSpace(text), "ssh://"))
+	login, err := checkedLogin(strings.TrimPrefix(strings.TrimSpace(text), "ssh://"))
 	if err != nil {
 		return Login{}, fmt.Errorf("%w; write [USER@]HOST[:PORT], such as ops@192.0.2.10 or [2001:db8::1]:2222", err)
 	}
 	return login, nil
 }
 
-func splitLogin(text string) (login Login, err error) {
+// SplitLogin takes [USER@]HOST[:PORT] apart and checks only the port. The host may be any alias in an SSH configuration.
+func SplitLogin(text string) (login Login, err error) {
 	if i := strings.LastIndex(text, "@"); i >= 0 {
 		login.User, text = text[:i], text[i+1:]
-		if strings.Contains(login.User, ":") {
-			return Login{}, errors.New("a password cannot be part of an address")
-		}
-		if err := checkUser(login.User); err != nil {
-			return Login{}, err
-		}
 	}
 	address, port, hasPort := cutPort(text)
-	if hasPort {
-		if login.Port, err = parsePort(port); err != nil {
-			return Login{}, err
-		}
-	}
 	login.Address = address
-	return login, checkAddress(address)
+	if hasPort {
+		login.Port, err = parsePort(port)
+	}
+	return login, err
+}
+
+// checkedLogin is SplitLogin for an inventory, where a placeholder for the user or the address is a mistake.
+func checkedLogin(text string) (Login, error) {
+	login, err := SplitLogin(text)
+	if strings.Contains(login.User, ":") {
+		return Login{}, errors.New("a password cannot be part of an address")
+	}
+	if strings.Contains(text, "@") {
+		err = cmp.Or(checkUser(login.User), err)
+	}
+	if err != nil {
+		return Login{}, err
+	}
+	return login, checkAddress(login.Address)
 }
 
 // cutPort splits HOST:PORT and [IPV6]:PORT. Colons of an IPv6 address or within a range's brackets start no port.

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Found is an inventory that lies nearby.
+// Found is an inventory that Nearby has found.
 type Found struct {
 	Path   string
 	Format string
@@ -29,13 +29,15 @@ func search(level []string, levels int) []Found {
 	for ; levels >= 0; levels-- {
 		var next []string
 		for _, dir := range level {
-			if directoriesLeft--; directoriesLeft < 0 {
+			directoriesLeft--
+			if directoriesLeft < 0 {
 				return found
 			}
 			files, directories, _ := listDirectory(dir) // what cannot be listed holds nothing to offer
 			next = append(next, directories...)
 			for _, path := range files {
-				if filesLeft--; filesLeft < 0 || bytesLeft <= 0 {
+				filesLeft--
+				if filesLeft < 0 || bytesLeft <= 0 {
 					return found
 				}
 				if info, err := os.Stat(path); err != nil || info.Size() > maxSize || scriptFile.MatchString(path) {
@@ -53,7 +55,7 @@ func search(level []string, levels int) []Found {
 	return found
 }
 
-// probe returns the file's inventory if it is convincingly one of a cluster.
+// probe returns the file's inventory if it is in kubehop's format or gives some host a Kubernetes role.
 func (r *reader) probe(path string) *Inventory {
 	text, err := r.readFile(path)
 	if err != nil || !strings.Contains(strings.ToLower(text), "hosts") && !ansibleINISign.MatchString(text) {

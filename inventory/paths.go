@@ -39,8 +39,8 @@ func findKey(key *value, inventory string) *value {
 	return key
 }
 
-// anchoredPath keeps a path true wherever the file is saved.
-func anchoredPath(path string) string {
+// absolutePath keeps a path valid wherever the file is saved.
+func absolutePath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil && path != "" && path[0] != '~' {
 		return absolute
 	}

@@ -27,8 +27,10 @@ func (r *reader) readFile(path string) (string, error) {
 	if err != nil {
 		return "", fileFault(path, err)
 	}
-	if r.bytesLeft -= len(text); r.bytesLeft < 0 {
-		return "", place{file: path}.fault("give the inventory a directory of its own", "the inventory's files are together larger than the limit of %d bytes", maxTotalBytes)
+	r.bytesLeft -= len(text)
+	if r.bytesLeft < 0 {
+		return "", place{file: path}.fault("give the inventory a directory of its own",
+			"the inventory's files are together larger than the limit of %d bytes", maxTotalBytes)
 	}
 	return text, nil
 }

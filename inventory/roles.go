@@ -20,9 +20,10 @@ var (
 	nodesName = regexp.MustCompile(`^` + kube + `nodes?$`)
 	// clusterName puts a host in the cluster without saying as what.
 	clusterName = regexp.MustCompile(`^cluster$|(?:^|_)(?:k8s|kube|kubernetes|kubeadm|workers?|masters?|control_?planes?)\d*(?:_|$)`)
-	// bystanderName marks machines that stand beside a cluster.
-	bystanderName = regexp.MustCompile(`^local(?:host)?$|(?:^|_)(?:bastions?|jump(?:_?hosts?|box)?|lbs?|haproxy|keepalived|` +
-		`load_?balancers?|nfs|vault|gfs|slurm|jenkins|registry|harbor|ansible|del|web|webservers?|monitoring_servers?|db|databases?|mysql|postgres|redis)\d*(?:_|$)`)
+	// nonNodeName matches machines that often share an inventory with a cluster, and are no part of it.
+	nonNodeName = regexp.MustCompile(`^local(?:host)?$|(?:^|_)(?:bastions?|jump(?:_?hosts?|box)?|lbs?|haproxy|keepalived|` +
+		`load_?balancers?|nfs|vault|gfs|slurm|jenkins|registry|harbor|ansible|del|web|` +
+		`webservers?|monitoring_servers?|db|databases?|mysql|postgres|redis)\d*(?:_|$)`)
 )
 
 func plainName(name string) string {
@@ -31,7 +32,8 @@ func plainName(name string) string {
 
 // roleNamed returns the role that a group's name or a variable's value stands for.
 func roleNamed(name string) (Role, bool) {
-	switch name = plainName(name); {
+	name = plainName(name)
+	switch {
 	case controlPlaneName.MatchString(name):
 		return ControlPlane, true
 	case workerName.MatchString(name), nodesName.MatchString(name):

@@ -50,6 +50,6 @@ func accessOf(host Host) ownAccess {
 func publicPartOf(login Login) ownLogin {
 	return ownLogin{
 		User: login.User, Port: login.Port,
-		KeyFile: anchoredPath(login.KeyFile), CertFile: anchoredPath(login.CertFile), AgentSocket: anchoredPath(login.AgentSocket),
+		KeyFile: absolutePath(login.KeyFile), CertFile: absolutePath(login.CertFile), AgentSocket: absolutePath(login.AgentSocket),
 	}
 }

@@ -43,7 +43,8 @@ func parseYAML(file, text string) ([]*value, error) {
 }
 
 func tooManyValues(at place) error {
-	return at.fault("use fewer nested aliases, or remove what is not about hosts", "more than the limit of %d YAML values once aliases are expanded", maxYAMLValues)
+	return at.fault("use fewer nested aliases, or remove what is not about hosts",
+		"more than the limit of %d YAML values once aliases are expanded", maxYAMLValues)
 }
 
 func yamlSyntaxError(file, text string, err error) error {
@@ -87,7 +88,8 @@ type anchored struct {
 func (t *yamlTree) convert(node *yaml.Node) (*value, error) {
 	at := place{t.file, node.Line}
 	target, known := t.anchors[node.Alias]
-	if t.size += 1 + target.size; t.size > maxYAMLValues {
+	t.size += 1 + target.size
+	if t.size > maxYAMLValues {
 		return nil, tooManyValues(at)
 	}
 	if node.Kind == yaml.AliasNode {

@@ -2,8 +2,6 @@ package remote
 
 import (
 	"fmt"
-	"net"
-	"strconv"
 	"strings"
 
 	"github.com/kubehop/kubehop/inventory"
@@ -38,7 +36,8 @@ func parseSSHArgs(words []string) (sshArgs, error) {
 		}
 		letter, value := letters[0], letters[1:]
 		if value == "" {
-			if i++; i == len(words) {
+			i++
+			if i == len(words) {
 				return args, badInput(fmt.Sprintf("the SSH argument -%c has no value", letter), "complete it in the inventory")
 			}
 			value = words[i]
@@ -66,21 +65,12 @@ func parseJumps(text string) ([]inventory.Login, error) {
 	}
 	var jumps []inventory.Login
 	for part := range strings.SplitSeq(text, ",") {
-		var jump inventory.Login
-		address := strings.TrimPrefix(strings.TrimSpace(part), "ssh://")
-		if at := strings.LastIndex(address, "@"); at >= 0 {
-			jump.User, address = address[:at], address[at+1:]
-		}
+		jump, err := inventory.SplitLogin(strings.TrimPrefix(strings.TrimSpace(part), "ssh://"))
 		if strings.Contains(jump.User, ":") {
 			return nil, badInput("a password cannot be part of a jump host", "write it as [USER@]HOST[:PORT]; the password is asked for")
 		}
-		jump.Address = strings.Trim(address, "[]")
-		valid := true
-		if name, port, err := net.SplitHostPort(address); err == nil {
-			number, err := strconv.ParseUint(port, 10, 16)
-			jump.Address, jump.Port, valid = name, int(number), err == nil && number > 0
-		}
-		if !valid || !plainWord(jump.Address) {
+		jump.Address = strings.Trim(jump.Address, "[]")
+		if err != nil || !plainWord(jump.Address) {
 			return nil, badInput(fmt.Sprintf("cannot read the jump host %q", part), "write it as [USER@]HOST[:PORT], with commas between several")
 		}
 		jumps = append(jumps, jump)

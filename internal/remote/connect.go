@@ -36,7 +36,7 @@ func (p *Pool) Connect(ctx context.Context, report func(host string, err error))
 	// Keys behind a jump host can be seen only once that is trusted, so there may be a round for each level.
 	for pending := p.order; len(pending) > 0; {
 		unknown := map[*host]*unknownKey{}
-		proveAll(ctx, pending, func(h *host, err error) {
+		checkRootOnAll(ctx, pending, func(h *host, err error) {
 			if key, ok := errors.AsType[*unknownKey](err); ok {
 				unknown[h] = key
 			} else if ctx.Err() == nil {
@@ -71,8 +71,8 @@ func (p *Pool) Connect(ctx context.Context, report func(host string, err error))
 	return merge(inOrder)
 }
 
-// proveAll calls done for each host, always on the caller's goroutine.
-func proveAll(ctx context.Context, hosts []*host, done func(*host, error)) {
+// checkRootOnAll calls done for each host, always on the caller's goroutine.
+func checkRootOnAll(ctx context.Context, hosts []*host, done func(*host, error)) {
 	type result struct {
 		host *host
 		err  error
@@ -85,7 +85,7 @@ func proveAll(ctx context.Context, hosts []*host, done func(*host, error)) {
 			leave := sync.OnceFunc(func() { <-turns })
 			defer time.AfterFunc(loginTurn, leave).Stop()
 			defer leave()
-			results <- result{h, h.prove(ctx)}
+			results <- result{h, h.checkRoot(ctx)}
 		}()
 	}
 	for range hosts {
@@ -94,7 +94,7 @@ func proveAll(ctx context.Context, hosts []*host, done func(*host, error)) {
 	}
 }
 
-func (h *host) prove(ctx context.Context) error {
+func (h *host) checkRoot(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (h *host) prove(ctx context.Context) error {
 	return nil
 }
 
-// forgetFailures lets an operator who has mended something try again at once. Refused passwords stay refused.
+// forgetFailures lets an operator who has fixed something try again at once. Refused passwords stay refused.
 func (p *Pool) forgetFailures() {
 	p.operator.declined.Clear()
 	p.keys.failed.Clear()

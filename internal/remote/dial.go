@@ -103,7 +103,7 @@ func bridge(stream io.ReadWriteCloser, addr string) net.Conn {
 	}()
 	go func() {
 		if _, err := io.Copy(stream, far); err != nil {
-			_, _ = io.Copy(io.Discard, far) // the peer's last words may still be on their way
+			_, _ = io.Copy(io.Discard, far) // the peer's last bytes may not have been read yet
 		}
 		closeStream()
 	}()

@@ -16,16 +16,16 @@ const triesWhenDropped = 7
 // logIn makes one connection. A busy sshd drops connections at random before it says a word (MaxStartups), and
 // those are tried again.
 func (s *server) logIn(ctx context.Context) (*link, error) {
-	ctx, dog := watch(ctx, s.pool.timing.login)
-	defer dog.stop()
+	ctx, timeout := watch(ctx, s.pool.timing.login)
+	defer timeout.stop()
 	for try := 1; ; try++ {
-		l, droppedEarly, err := s.handshake(ctx, dog)
+		l, droppedEarly, err := s.handshake(ctx, timeout)
 		if err == nil {
 			s.pool.adopt(l)
 			return l, nil
 		}
 		if errors.Is(err, errSilent) {
-			return nil, lost(fmt.Sprintf("no answer within %v", dog.limit), checkAddress, s.address())
+			return nil, lost(fmt.Sprintf("no answer within %v", timeout.limit), checkAddress, s.address())
 		}
 		if !droppedEarly || try == triesWhenDropped || sleep(ctx, backoff(s.pool.timing.backoff/2, try)) != nil {
 			return nil, err
@@ -33,18 +33,18 @@ func (s *server) logIn(ctx context.Context) (*link, error) {
 	}
 }
 
-func (s *server) handshake(ctx context.Context, dog *watchdog) (l *link, droppedEarly bool, err error) {
+func (s *server) handshake(ctx context.Context, timeout *pausableTimeout) (l *link, droppedEarly bool, err error) {
 	check, err := s.pool.known.checkFor(s.target)
 	if err != nil {
 		return nil, false, err
 	}
-	stream, err := s.openTransport(ctx, dog)
+	stream, err := s.openTransport(ctx, timeout)
 	if err != nil {
 		return nil, false, err
 	}
 	w := &wire{Conn: stream}
 	keep := context.AfterFunc(ctx, func() { w.Close() })
-	login := &login{server: s, ctx: ctx, dog: dog, wire: w}
+	login := &login{server: s, ctx: ctx, timeout: timeout, wire: w}
 	defer login.close()
 	conn, channels, requests, err := ssh.NewClientConn(w, s.address(), &ssh.ClientConfig{
 		User:              s.User,

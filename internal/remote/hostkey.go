@@ -120,7 +120,8 @@ func (c *keyCheck) callback(_ string, _ net.Addr, key ssh.PublicKey) error {
 		for _, want := range mismatch.Want {
 			if slices.ContainsFunc(records, func(r knownhosts.PublicKey) bool { return !r.Cert && sameKey(r, want.Key) }) {
 				return c.changed(key, fmt.Sprintf("%s:%d has %s %s", want.Filename, want.Line, want.Key.Type(), ssh.FingerprintSHA256(want.Key)),
-					fmt.Sprintf("remove the old one with: ssh-keygen -f %s -R %s", shellescape.Quote(want.Filename), shellescape.Quote(xknownhosts.Normalize(name))))
+					fmt.Sprintf("remove the old one with: ssh-keygen -f %s -R %s",
+						shellescape.Quote(want.Filename), shellescape.Quote(xknownhosts.Normalize(name))))
 			}
 		}
 	}

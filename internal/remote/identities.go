@@ -38,10 +38,10 @@ type identity struct {
 
 // identities lists the keys in the order to offer them: the one that was named, those of the SSH configuration,
 // the agent's others, and last the configuration's that would need a passphrase.
-func (k *keyring) identities(ctx context.Context, t *target, dog *watchdog) *identities {
+func (k *keyring) identities(ctx context.Context, t *target, timeout *pausableTimeout) *identities {
 	ids := &identities{close: func() {}}
 	ids.unlock = func(name string, pem []byte) (ssh.Signer, error) {
-		defer dog.pause()()
+		defer timeout.pause()()
 		signer, err := k.unlock(ctx, name, pem)
 		if problem, ok := errors.AsType[*cluster.Problem](err); ok && ids.locked == nil {
 			ids.locked = problem
@@ -128,7 +128,8 @@ func (ids *identities) add(id identity) {
 func (ids *identities) askAgent(ctx context.Context, t *target) {
 	socket := t.AgentSocket
 	if socket == "" && len(t.settings["identityagent"]) > 0 {
-		if socket = t.settings.get("identityagent"); socket == "" {
+		socket = t.settings.get("identityagent")
+		if socket == "" {
 			return
 		}
 	}

@@ -61,7 +61,7 @@ func (k *keyring) tryPassphrases(ctx context.Context, name string, pem []byte) (
 	if supplied != "" {
 		what = "the passphrase from " + src.origin() + " does not open the key " + name
 	}
-	for range mostMisses {
+	for range maxMisses {
 		text, err := k.secrets.operator.ask(ctx, name, cluster.TextQuestion{Prompt: cluster.Printable(prompt)})
 		if err != nil || text == "" {
 			break

@@ -42,10 +42,10 @@ type link struct {
 	life   context.Context // its cause says why the link died
 	end    context.CancelCauseFunc
 
-	users    atomic.Int32 // sessions and tunnels that somebody still wants
-	sessions int          // those that sshd still counts; guarded by the server's lock, like the rest
-	limit    int          // sshd's MaxSessions, once it has been met
-	restTill time.Time
+	users     atomic.Int32 // sessions and tunnels that somebody still wants
+	sessions  int          // those that sshd still counts; guarded by the server's lock, like the rest
+	limit     int          // sshd's MaxSessions, once it has been met
+	fullUntil time.Time
 }
 
 func newLink(client *ssh.Client, w *wire, keepalive time.Duration) *link {
@@ -68,7 +68,10 @@ func (l *link) keepAlive(interval time.Duration) {
 	for missed := 0; sleep(l.life, interval) == nil; {
 		if l.wire.heard.Swap(false) {
 			missed = 0
-		} else if missed++; missed == missedKeepalives {
+		} else {
+			missed++
+		}
+		if missed == missedKeepalives {
 			l.close(errSilent)
 			return
 		}

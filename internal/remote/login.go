@@ -20,17 +20,17 @@ const (
 
 	// sshd allows six failures by default. A password at hand must get its turn before an agent's keys use them up.
 	keysBeforePassword = 4
-	mostCodes          = 3
+	maxCodes           = 3
 )
 
 var errKeysRefused = errors.New("no key was accepted")
 
 // login is the authentication of one connection.
 type login struct {
-	server *server
-	ctx    context.Context
-	dog    *watchdog
-	wire   *wire
+	server  *server
+	ctx     context.Context
+	timeout *pausableTimeout
+	wire    *wire
 
 	identities *identities
 	offered    []string
@@ -92,23 +92,23 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		l.settle(doubted)
 	case l.pending != nil:
 		l.settle(rejected)
-		l.outOfPasswords = !s.pool.operator.present() && !l.passwordAtHand()
+		l.outOfPasswords = !s.pool.operator.present() && !l.hasPassword()
 	}
 	l.coded = false
 
 	may := func(method string) bool { return slices.Contains(state.AllowedMethods, method) && s.allows(method) }
-	questions := may(byQuestions) && (l.exchanges == 0 || l.questioned) && l.codes < mostCodes
-	passwordFirst := (questions || may(byPassword)) && len(l.offered) >= keysBeforePassword && !l.passwordHadTurn && l.passwordAtHand()
+	questions := may(byQuestions) && (l.exchanges == 0 || l.questioned) && l.codes < maxCodes
+	passwordFirst := (questions || may(byPassword)) && len(l.offered) >= keysBeforePassword && !l.passwordHadTurn && l.hasPassword()
 	if may(byKey) && !passwordFirst {
 		if l.identities == nil {
-			l.identities = s.pool.keys.identities(l.ctx, s.target, l.dog)
+			l.identities = s.pool.keys.identities(l.ctx, s.target, l.timeout)
 		}
 		if name, signer := l.identities.next(); signer != nil {
 			l.offered = append(l.offered, name)
 			return ssh.PublicKeys(signer), nil
 		}
 	}
-	if l.identities != nil && l.identities.locked != nil && !s.pool.operator.present() && !l.passwordAtHand() {
+	if l.identities != nil && l.identities.locked != nil && !s.pool.operator.present() && !l.hasPassword() {
 		return nil, l.identities.locked
 	}
 	l.passwordHadTurn = true
@@ -128,14 +128,14 @@ func (l *login) need() need {
 	return need{account: account{s.pool.secrets.login, s.User}, name: s.name, machine: s.machine(), stored: s.Password}
 }
 
-func (l *login) passwordAtHand() bool {
+func (l *login) hasPassword() bool {
 	secrets := l.server.pool.secrets
 	candidates, err := secrets.candidates(l.need())
 	return err != nil || secrets.firstViable(candidates, l.need()) != nil
 }
 
 func (l *login) password() (string, error) {
-	defer l.dog.pause()()
+	defer l.timeout.pause()()
 	l.settle(rejected) // asked twice in one exchange
 	var err error
 	if l.pending, err = l.server.pool.secrets.offer(l.ctx, l.need()); err == nil {
@@ -176,7 +176,7 @@ func (l *login) answer(name, instruction string, questions []string, echo []bool
 
 // oneTimeAnswer passes a question on to the operator. The answer is never kept.
 func (l *login) oneTimeAnswer(preface, question string, echo bool) (string, error) {
-	defer l.dog.pause()()
+	defer l.timeout.pause()()
 	s := l.server
 	if !l.coded {
 		l.coded, l.codes = true, l.codes+1

@@ -140,7 +140,7 @@ func TestOpenSSHAbandonedCommandsDoNotUseUpTheHost(t *testing.T) {
 	s := newSite(t)
 	p := s.connect(Options{}, s.sshd("MaxSessions 1").host("cp1", ""))
 	p.timing.queue = 0
-	for range mostLinks + 2 {
+	for range maxLinks + 2 {
 		ctx, cancel := context.WithCancel(t.Context())
 		result := background(ctx, t, p, "cp1", untilTheEnd(t))
 		cancel()

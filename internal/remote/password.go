@@ -15,8 +15,8 @@ const (
 	// Accounts are often shared by all hosts and locked after three failures. So a password that no host has
 	// accepted goes to one host at a time, and is dropped when two refuse it: one alone may just be the odd one out.
 	storedTries = 2
-	mostMisses  = 3
-	// A host that keeps its verdict longer than this no longer holds up the others.
+	maxMisses   = 3
+	// A host that takes longer than this to answer no longer holds up the others.
 	verdictWait = 8 * time.Second
 )
 
@@ -30,7 +30,7 @@ type passwordID struct {
 	text string
 }
 
-// password is a secret and what the hosts have made of it.
+// password is a secret and which hosts have accepted or refused it.
 type password struct {
 	passwordID
 	origin    string
@@ -57,7 +57,7 @@ const (
 	doubted // rejected together with a one-time code, so either may be wrong
 )
 
-// offer is a password on its way to a host. It must be settled.
+// offer is a password that is being tried on a host. The caller must report the result with settle.
 type offer struct {
 	text   string
 	settle func(verdict)
@@ -182,7 +182,7 @@ func (s *secrets) prompt(ctx context.Context, n need) error {
 	s.mu.Lock()
 	misses := s.misses[n.account]
 	s.mu.Unlock()
-	if misses >= mostMisses {
+	if misses >= maxMisses {
 		return errNoAnswer
 	}
 	prompt := fmt.Sprintf("%s for %s on %s", n.source.name, n.user, n.name)

@@ -1,4 +1,6 @@
 // Package remote runs scripts as root on an inventory's hosts, and opens TCP connections from them, over SSH.
+// Start with Pool in pool.go. A host (host.go) is reached through a server (server.go), which holds its SSH connections
+// (link.go). sudo.go gets a root shell, and script.go has the text that is sent to it.
 package remote
 
 import (
@@ -99,7 +101,7 @@ func (p *Pool) Run(ctx context.Context, host, script string, stdout io.Writer) e
 // Send is Run for a script that reads size bytes of input, and whose output is not wanted. If the connection or the
 // input fails, the script may see an early end, so it must check what it got. input is not read after Send returns.
 func (p *Pool) Send(ctx context.Context, host, script string, size int64, input io.Reader) error {
-	return p.use(ctx, host, func(ctx context.Context) error { return p.hosts[host].feed(ctx, script, size, input) })
+	return p.use(ctx, host, func(ctx context.Context) error { return p.hosts[host].runWithInput(ctx, script, size, input) })
 }
 
 // Dial opens a TCP connection to addr as seen from host. The connection outlives ctx.

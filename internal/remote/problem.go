@@ -22,7 +22,7 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit status %d: %s", e.Status, e.Stderr)
 }
 
-// refused is a problem that will not pass by itself. Whatever differs from host to host belongs in details, so
+// refused is a problem that trying again will not solve. Whatever differs from host to host belongs in details, so
 // that one cause on many hosts is reported once.
 func refused(what, fix string, details ...string) *cluster.Problem {
 	problem := &cluster.Problem{What: cluster.Printable(what), Fix: cluster.Printable(fix)}
@@ -36,7 +36,7 @@ func refused(what, fix string, details ...string) *cluster.Problem {
 	return problem
 }
 
-// lost is a problem that may pass.
+// lost is a transient problem: it wraps cluster.ErrLost, so the caller may try again.
 func lost(what, fix string, details ...string) *cluster.Problem {
 	problem := refused(what, fix, details...)
 	problem.Err = cluster.ErrLost
@@ -67,7 +67,7 @@ func place(err error, host string, outcome cluster.Outcome) *cluster.Problem {
 
 // merge joins problems, with one entry for all hosts that share a cause.
 func merge(problems []*cluster.Problem) error {
-	const mostShown = 20
+	const maxShown = 20
 	type cause struct{ what, fix string }
 	var causes []cause
 	groups := map[cause][]*cluster.Problem{}
@@ -79,10 +79,10 @@ func merge(problems []*cluster.Problem) error {
 		groups[key] = append(groups[key], problem)
 	}
 	shorten := func(list []string) []string {
-		if len(list) <= mostShown {
+		if len(list) <= maxShown {
 			return list
 		}
-		return append(list[:mostShown], fmt.Sprintf("and %d more", len(list)-mostShown))
+		return append(list[:maxShown], fmt.Sprintf("and %d more", len(list)-maxShown))
 	}
 	var merged []error
 	for _, key := range causes {

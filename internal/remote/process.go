@@ -74,7 +74,7 @@ func startLocal(shell, command string, terminal bool) (*process, error) {
 	}
 	p.hangUp = func() { _ = cmd.Process.Signal(syscall.SIGHUP) } // it may be gone already
 	go func() {
-		_ = cmd.Wait() // the status says it all
+		_ = cmd.Wait() // the exit code is read below
 		p.status = cmd.ProcessState.ExitCode()
 		close(p.exited)
 	}()

@@ -40,7 +40,7 @@ exec 2>/dev/null; printf %s "$3"
 cat <&3 &
 exec >/dev/null; cat >&3; kill $!`
 
-// relayTools are in order of preference. socat cannot say when it is connected, so it knocks first. nc is not among
+// relayTools are in order of preference. socat cannot say when it is connected, so it makes a test connection first. nc is not among
 // them, as it does not pass on that the peer has hung up.
 func relayTools() []relayTool {
 	return []relayTool{
@@ -58,7 +58,8 @@ func (s *server) relay(ctx context.Context, addr string, tools []relayTool) (net
 		return nil, err
 	}
 	name, port, _ := net.SplitHostPort(addr)
-	script := fmt.Sprintf("exec 2>&1; addr=%s host=%s port=%s signal=$(%s)\n", shellescape.Quote(addr), shellescape.Quote(name), shellescape.Quote(port), sh.marker.print(connected))
+	script := fmt.Sprintf("exec 2>&1; addr=%s host=%s port=%s signal=$(%s)\n",
+		shellescape.Quote(addr), shellescape.Quote(name), shellescape.Quote(port), sh.marker.print(connected))
 	var programs []string
 	for _, tool := range tools {
 		script += fmt.Sprintf("if command -v %s >/dev/null; then %s; fi\n", tool.program, tool.script)
@@ -79,10 +80,10 @@ func (s *server) relay(ctx context.Context, addr string, tools []relayTool) (net
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	case !sh.exitedByItself():
-		return nil, sh.interrupted(sh.lastWords(1))
+		return nil, sh.interrupted(sh.lastOutput(1))
 	case sh.status == noTool:
 		return nil, refused("sshd forbids forwarding, and the host has no program to relay with",
 			"install one of "+strings.Join(programs, ", ")+", or set AllowTcpForwarding local in sshd_config")
 	}
-	return nil, unreachableFrom(s.name, addr, sh.lastWords(1))
+	return nil, unreachableFrom(s.name, addr, sh.lastOutput(1))
 }

@@ -17,9 +17,9 @@ func (h *host) run(ctx context.Context, script string, stdout io.Writer) error {
 	})
 }
 
-func (h *host) feed(ctx context.Context, script string, size int64, input io.Reader) error {
+func (h *host) runWithInput(ctx context.Context, script string, size int64, input io.Reader) error {
 	return h.withShell(ctx, script, func(sh *shell) error {
-		sh.send(sh.marker.wrapFed(script, size))
+		sh.send(sh.marker.wrapWithInput(script, size))
 		if _, err := sh.output.copyUntil(io.Discard, sh.marker.signal(reading)); err != nil {
 			return sh.interrupted()
 		}

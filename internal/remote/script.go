@@ -68,10 +68,10 @@ func (m marker) wrap(script string) string {
 	return m.input(m.withTrailer(script, `(eval "$kubehop_script") </dev/null`))
 }
 
-// wrapFed is wrap for a script that reads size bytes. They may be sent only after the signal, as sh reads ahead. A
+// wrapWithInput is wrap for a script that reads size bytes. They may be sent only after the signal, as sh reads ahead. A
 // terminal has no end of input, so they are counted. What the script leaves unread is read for it: sh must not run it, and
 // sudo 1.9.13 spins for ever on a terminal that is closed with input waiting.
-func (m marker) wrapFed(script string, size int64) string {
+func (m marker) wrapWithInput(script string, size int64) string {
 	run := fmt.Sprintf(`head -c %d | ( (eval "$kubehop_script"); status=$?; cat >/dev/null; exit $status)`, size)
 	return m.input(fmt.Sprintf("%s\n%s\nexit", m.print(reading), m.withTrailer(script, run)))
 }

@@ -29,7 +29,7 @@ type server struct {
 	failure   error
 	failures  int
 	notBefore time.Time
-	grace     int    // refusals of a key that still count as passing
+	grace     int    // refusals of a key that still count as transient
 	password  string // the one that logged in, for sudo to try
 }
 
@@ -80,7 +80,8 @@ func (s *server) connected(ctx context.Context) ([]*link, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		// A caller that only ran out of time will be back, and a slow login should be there for it.
-		if a.waiters--; a.waiters == 0 && s.attempt == a && errors.Is(ctx.Err(), context.Canceled) {
+		a.waiters--
+		if a.waiters == 0 && s.attempt == a && errors.Is(ctx.Err(), context.Canceled) {
 			a.cancel()
 			s.attempt = nil
 		}
@@ -129,8 +130,10 @@ func (s *server) attemptLocked() *attempt {
 		if s.attempt == a {
 			s.attempt = nil
 		}
-		if a.err = err; err == nil {
-			s.links, s.failure, s.failures, s.grace = append(s.links, l), nil, 0, refusalsAfterReboot
+		a.err = err
+		if err == nil {
+			s.links = append(s.links, l)
+			s.failure, s.failures, s.grace = nil, 0, refusalsAfterReboot
 		} else if _, unknown := errors.AsType[*unknownKey](err); !unknown && ctx.Err() == nil {
 			a.err = s.failedLocked(err)
 		}

@@ -10,17 +10,17 @@ import (
 )
 
 const (
-	mostLinks   = 8
-	queuePoll   = 10 * time.Millisecond
-	restOnFull  = 100 * time.Millisecond
-	mostVacuous = 30 // refusals on an idle connection before sshd is taken to allow no session at all
+	maxLinks        = 8
+	queuePoll       = 10 * time.Millisecond
+	pauseWhenFull   = 100 * time.Millisecond
+	maxIdleRefusals = 30 // refusals on an idle connection before sshd is taken to allow no session at all
 )
 
 // start runs command in a new session. Where sshd limits sessions it queues, and soon adds a connection, so that a
 // long command does not starve a short one.
 func (s *server) start(ctx context.Context, command string, terminal bool) (*process, error) {
 	queued := time.Now()
-	for vacuous, redialled := 0, false; ; {
+	for idleRefusals, redialled := 0, false; ; {
 		if _, err := s.connected(ctx); err != nil {
 			return nil, err
 		}
@@ -39,9 +39,9 @@ func (s *server) start(ctx context.Context, command string, terminal bool) (*pro
 			return p, err
 		case full:
 			if s.noteFull(l) {
-				vacuous++
+				idleRefusals++
 			}
-			if vacuous == mostVacuous {
+			if idleRefusals == maxIdleRefusals {
 				return nil, refused("sshd allows no session", "raise MaxSessions in sshd_config to 1 or more", s.pool.secrets.clean(err.Error()))
 			}
 		case errors.Is(err, errNoTerminal):
@@ -72,7 +72,7 @@ func (s *server) reserve(overdue bool) *link {
 	defer s.mu.Unlock()
 	var best *link
 	for _, l := range s.liveLocked() {
-		hasRoom := (l.limit == 0 || l.sessions < l.limit) && time.Now().After(l.restTill)
+		hasRoom := (l.limit == 0 || l.sessions < l.limit) && time.Now().After(l.fullUntil)
 		if hasRoom && (best == nil || l.sessions < best.sessions) {
 			best = l
 		}
@@ -87,11 +87,11 @@ func (s *server) reserve(overdue bool) *link {
 	}
 	// sshd counts an abandoned command until it ends, which may be never.
 	for _, l := range s.links {
-		if len(s.links) >= mostLinks && l.users.Load() == 0 {
+		if len(s.links) >= maxLinks && l.users.Load() == 0 {
 			l.close(errClosed)
 		}
 	}
-	if len(s.liveLocked()) < mostLinks {
+	if len(s.liveLocked()) < maxLinks {
 		s.attemptLocked()
 	}
 	return nil
@@ -102,7 +102,7 @@ func (s *server) reserve(overdue bool) *link {
 func (s *server) noteFull(l *link) (idle bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l.restTill = time.Now().Add(restOnFull)
+	l.fullUntil = time.Now().Add(pauseWhenFull)
 	if l.sessions > 0 {
 		l.limit = l.sessions
 	}

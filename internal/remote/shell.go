@@ -42,14 +42,14 @@ func (sh *shell) send(text string) {
 
 // await returns the first of the signals. If the shell ends instead, the error is io.EOF.
 func (sh *shell) await(ctx context.Context, signals ...string) (string, error) {
-	ctx, dog := watch(ctx, sh.pool.timing.start)
-	defer dog.stop()
+	ctx, timeout := watch(ctx, sh.pool.timing.start)
+	defer timeout.stop()
 	keep := context.AfterFunc(ctx, func() { sh.Close() })
 	signal, err := sh.output.copyUntil(&sh.noise, signals...)
 	switch {
 	case !keep() && errors.Is(context.Cause(ctx), errSilent):
-		return "", lost(fmt.Sprintf("no shell was ready within %v", dog.limit),
-			"check the host's load, and that neither sudo nor a start-up file waits for input or for DNS", sh.lastWords(5))
+		return "", lost(fmt.Sprintf("no shell was ready within %v", timeout.limit),
+			"check the host's load, and that neither sudo nor a start-up file waits for input or for DNS", sh.lastOutput(5))
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil:
@@ -64,7 +64,7 @@ func (sh *shell) said(phrases ...string) bool {
 	return containsAny(sh.stderr.String()+sh.noise.String(), phrases...)
 }
 
-func (sh *shell) lastWords(lines int) string {
+func (sh *shell) lastOutput(lines int) string {
 	return lastLines(sh.pool.secrets.clean(sh.stderr.String()+"\n"+sh.noise.String()), lines)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -39,8 +40,10 @@ func (h *host) rootShell(ctx context.Context) (*shell, error) {
 		if errors.Is(err, io.EOF) {
 			if sh.exitedByItself() {
 				err = h.diagnose(sh, e)
-			} else if err = sh.interrupted(sh.lastWords(5)); !redialled && s != nil && sh.link.worthRedialling(began) {
+			} else if !redialled && s != nil && sh.link.worthRedialling(began) {
 				redialled, err = true, errTryAgain
+			} else {
+				err = sh.interrupted(sh.lastOutput(5))
 			}
 		}
 		if sh != nil {
@@ -101,7 +104,7 @@ func (h *host) sudoPassword(ctx context.Context, s *server) (*offer, error) {
 
 // diagnose explains a shell that ended before it was ready.
 func (h *host) diagnose(sh *shell, e elevation) error {
-	details := sh.lastWords(5)
+	details := sh.lastOutput(5)
 	switch {
 	case !e.terminal && sh.said("must have a tty"):
 		h.sudoWantsTerminal.Store(true)
@@ -126,10 +129,5 @@ func (h *host) diagnose(sh *shell, e elevation) error {
 
 func containsAny(text string, phrases ...string) bool {
 	text = strings.ToLower(text)
-	for _, phrase := range phrases {
-		if strings.Contains(text, phrase) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

@@ -24,9 +24,9 @@ type transport struct {
 	proxy *process
 }
 
-func (s *server) openTransport(ctx context.Context, dog *watchdog) (transport, error) {
+func (s *server) openTransport(ctx context.Context, timeout *pausableTimeout) (transport, error) {
 	if s.via != nil {
-		return s.throughJump(ctx, dog)
+		return s.throughJump(ctx, timeout)
 	}
 	if command := s.settings.get("proxycommand"); command != "" {
 		return s.throughCommand(command)
@@ -51,8 +51,8 @@ func (s *server) openTransport(ctx context.Context, dog *watchdog) (transport, e
 	return transport{}, lost("the host is unreachable", checkAddress, err.Error())
 }
 
-func (s *server) throughJump(ctx context.Context, dog *watchdog) (transport, error) {
-	resume := dog.pause() // the jump host's login has a deadline of its own
+func (s *server) throughJump(ctx context.Context, timeout *pausableTimeout) (transport, error) {
+	resume := timeout.pause() // the jump host's login has a deadline of its own
 	_, err := s.via.connected(ctx)
 	resume()
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok {

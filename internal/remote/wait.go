@@ -11,24 +11,24 @@ import (
 
 var errSilent = errors.New("no answer")
 
-// watchdog ends a context with errSilent when a host takes too long. Time spent on the operator does not count.
-type watchdog struct {
+// pausableTimeout ends a context with errSilent when a host takes too long. Time spent on the operator does not count.
+type pausableTimeout struct {
 	timer  *time.Timer
 	limit  time.Duration
 	cancel context.CancelCauseFunc
 }
 
-func watch(ctx context.Context, limit time.Duration) (context.Context, *watchdog) {
+func watch(ctx context.Context, limit time.Duration) (context.Context, *pausableTimeout) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	return ctx, &watchdog{time.AfterFunc(limit, func() { cancel(errSilent) }), limit, cancel}
+	return ctx, &pausableTimeout{time.AfterFunc(limit, func() { cancel(errSilent) }), limit, cancel}
 }
 
-func (w *watchdog) pause() (resume func()) {
+func (w *pausableTimeout) pause() (resume func()) {
 	w.timer.Stop()
 	return func() { w.timer.Reset(w.limit) }
 }
 
-func (w *watchdog) stop() {
+func (w *pausableTimeout) stop() {
 	w.timer.Stop()
 	w.cancel(nil)
 }
