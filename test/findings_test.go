@@ -16,17 +16,17 @@ func (l lab) editKubeadmConfig(expression string) {
 		kubectl -n kube-system create configmap kubeadm-config --from-file=ClusterConfiguration=/tmp/config --dry-run=client -o yaml | kubectl replace -f -`)
 }
 
-// hazard is planted by a script on a node, and must be found under its ID with a name.
-type hazard struct{ id, name, node, script string }
+// fault is set up by a script on a node, and must be found under its ID with a name.
+type fault struct{ id, name, node, script string }
 
-func (l lab) expectFound(target string, hazards []hazard) {
+func (l lab) expectFound(target string, faults []fault) {
 	l.Helper()
-	for _, planted := range hazards {
+	for _, planted := range faults {
 		l.sh(planted.node, planted.script)
 	}
 	l.eventually("kubectl wait --for=condition=Available deployments --all")
 	found := l.plan(3, "--to", target)
-	for _, planted := range hazards {
+	for _, planted := range faults {
 		if !found.names(planted.id, planted.name) {
 			l.Errorf("no finding %s names %s", planted.id, planted.name)
 		}
@@ -52,7 +52,7 @@ func TestPlanNamesPlantedHazards(t *testing.T) {
 		return "kubectl run " + name + " --image " + image + ` --overrides '{"spec":{"nodeSelector":{"no":"where"}}}'`
 	}
 	l.editKubeadmConfig(`s/^    dataDir:/    imageTag: 3.3.0-0\n&/`)
-	l.expectFound("1.34.3", []hazard{
+	l.expectFound("1.34.3", []fault{
 		{"cluster-api", "w5", "cp1", "kubectl annotate node w5 cluster.x-k8s.io/machine=m"},
 		{"furyctl-unfinished", "furyctl", "cp1", "kubectl -n kube-system create configmap furyctl-upgrade-state --from-literal state=failed"},
 		{"node-not-in-inventory", "ghost", "cp1", `echo '{"apiVersion":"v1","kind":"Node","metadata":{"name":"ghost"}}' | kubectl create -f -`},
@@ -63,7 +63,8 @@ func TestPlanNamesPlantedHazards(t *testing.T) {
 		{"package-source-missing", "w3", "w3", "mv /etc/apt/sources.list.d/kubernetes.list /root/"},
 		{"legacy-repository", "w4", "w4", "echo 'deb https://apt.kubernetes.io/ kubernetes-xenial main' >/etc/apt/sources.list.d/old.list"},
 		{"image-unavailable", "etcd:3.3.0-0", "cp1", "true"},
-		{"drain-budget", "solo", "cp1", deploy("solo") + "kubectl rollout status deployment solo; kubectl create pdb solo --selector app=solo --min-available 1"},
+		{"drain-budget", "solo", "cp1", deploy("solo") +
+			"kubectl rollout status deployment solo; kubectl create pdb solo --selector app=solo --min-available 1"},
 		{"drain-unmanaged", "bare", "cp1", "kubectl run bare --image " + busybox + " -- busybox sleep 86400"},
 		{"drain-emptydir", "cache", "cp1", deploy("cache") + patch("cache", `{"volumes":[{"name":"v","emptyDir":{}}]}`)},
 		{"drain-no-room", "pinned", "cp1", deploy("pinned") + patch("pinned", `{"nodeSelector":{"kubernetes.io/hostname":"w4"}}`)},
@@ -73,7 +74,8 @@ func TestPlanNamesPlantedHazards(t *testing.T) {
 		{"kubelet-drift", "w3", "w3", "echo 'maxPods: 200' >>/var/lib/kubelet/config.yaml"},
 		{"stray-manifest", "cp1", "cp1", "cp " + manifests + "/kube-scheduler.yaml " + manifests + "/kube-scheduler.yaml.bak"},
 		{"cri-socket", "w5", "cp1", "kubectl annotate --overwrite node w5 kubeadm.alpha.kubernetes.io/cri-socket=unix:///var/run/dockershim.sock"},
-		{"certificate-expiry", "cp1", "cp1", "kubeadm kubeconfig user --client-name x --validity-period 24h >/tmp/short; cp /tmp/short /etc/kubernetes/super-admin.conf"},
+		{"certificate-expiry", "cp1", "cp1",
+			"kubeadm kubeconfig user --client-name x --validity-period 24h >/tmp/short; cp /tmp/short /etc/kubernetes/super-admin.conf"},
 		{"addon-out-of-range", "alico", "cp1", parked("network", "example.invalid/calico/node:v3.22.0")},
 		{"manifest-drift", "cp1", "cp1", "sed -i s/bind-address=127.0.0.1/bind-address=0.0.0.0/ " + manifests + "/kube-controller-manager.yaml"},
 	})
@@ -98,7 +100,8 @@ func TestOldClusterWithANodeOfPlainBinaries(t *testing.T) {
 	offer(t, "1.25.3")
 	l := up(t, "1.24.3", 1, 1)
 	l.plan(0, "--to", "1.25.3")
-	l.sh("cp1", "kubectl create cronjob old --image "+busybox+" --schedule '0 0 1 1 *' --dry-run=client -o yaml | sed 's,batch/v1$,batch/v1beta1,' | kubectl apply -f -")
+	l.sh("cp1", "kubectl create cronjob old --image "+busybox+" --schedule '0 0 1 1 *' --dry-run=client -o yaml | "+
+		"sed 's,batch/v1$,batch/v1beta1,' | kubectl apply -f -")
 	if found := l.plan(3, "--to", "1.25.3"); !found.names("api-written", "old") || !found.names("api-called", "cronjobs") {
 		t.Error("the CronJob of batch/v1beta1 is not named")
 	}
@@ -113,14 +116,16 @@ func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) 
 	l := up(t, "1.33.4", 1, 1)
 	l.kubectl("-n", "kube-system", "set", "image", "deployment/coredns", "coredns="+coreDNS)
 	l.editKubeadmConfig(`s/^apiServer:.*/apiServer:\n  extraArgs:\n  - {name: feature-gates, value: PodDisruptionConditions=true}/`)
-	l.sh("w1", "echo KUBELET_EXTRA_ARGS=--register-schedulable=true >/etc/default/kubelet; echo 'maxPods: 200' >>/var/lib/kubelet/config.yaml; systemctl restart kubelet")
+	l.sh("w1", "echo KUBELET_EXTRA_ARGS=--register-schedulable=true >/etc/default/kubelet; "+
+		"echo 'maxPods: 200' >>/var/lib/kubelet/config.yaml; systemctl restart kubelet")
 	l.sh("cp1", `mkdir /etc/kubernetes/enc
 		cat >/etc/kubernetes/enc/enc.yaml <<-END
 			apiVersion: apiserver.config.k8s.io/v1
 			kind: EncryptionConfiguration
 			resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: k, secret: "$(head -c 32 /dev/urandom | base64)"}]}}, {identity: {}}]}]
 		END
-		sed -e 's|^    - kube-apiserver$|&\n    - --encryption-provider-config=/etc/kubernetes/enc/enc.yaml\n    - --oidc-issuer-url=https://127.0.0.1:5556\n    - --oidc-client-id=kubernetes\n    - --feature-gates=PodDisruptionConditions=true|' \
+		sed -e 's|^    - kube-apiserver$|&\n    - --encryption-provider-config=/etc/kubernetes/enc/enc.yaml\n    - --oidc-issuer-url=https://127.0.0.1:5556`+
+		`\n    - --oidc-client-id=kubernetes\n    - --feature-gates=PodDisruptionConditions=true|' \
 			-e 's|^    volumeMounts:|&\n    - {name: enc, mountPath: /etc/kubernetes/enc, readOnly: true}|' \
 			-e 's|^  volumes:|&\n  - {name: enc, hostPath: {path: /etc/kubernetes/enc, type: Directory}}|' `+manifests+`/kube-apiserver.yaml >/tmp/edited
 		mv /tmp/edited `+manifests+`/kube-apiserver.yaml`)
@@ -136,7 +141,8 @@ func TestHandEditedClusterWithUnknownCoreDNSIsRepairedAndUpgraded(t *testing.T) 
 	})
 	upgrade = append(upgrade, "--backup-recipient", identity+".pub")
 	// With the tables overruled, the target's own programs must still refuse.
-	l.refused(3, []string{"the target rejects a flag", "nothing has changed"}, append(upgrade, "--yes", "--ignore", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...)
+	l.refused(3, []string{"the target rejects a flag", "nothing has changed"},
+		append(upgrade, "--yes", "--ignore", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...)
 
 	l.start(append(upgrade, "--fix", "manifest-drift,kubelet-drift,removed-gate,removed-flag")...).finish(0)
 	l.expectAt("1.34.3")

@@ -24,8 +24,9 @@ func (l lab) kubehop(code int, args ...string) (stdout, stderr string) {
 	command := l.command(args...)
 	command.Stdout, command.Stderr = &out, &diagnostics
 	began := time.Now()
-	_ = command.Run() // judged by its exit code
-	l.Logf("kubehop %s: exit %d after %s\n%s", strings.Join(args, " "), command.ProcessState.ExitCode(), time.Since(began).Round(100*time.Millisecond), &diagnostics)
+	_ = command.Run() // the exit code is checked instead
+	l.Logf("kubehop %s: exit %d after %s\n%s", strings.Join(args, " "), command.ProcessState.ExitCode(),
+		time.Since(began).Round(100*time.Millisecond), &diagnostics)
 	if command.ProcessState.ExitCode() != code {
 		l.Fatalf("want exit code %d\n%s", code, &out)
 	}
@@ -146,7 +147,7 @@ func (p *process) await(node, step, words string) {
 func (p *process) finish(codes ...int) string {
 	p.Helper()
 	p.until(time.Hour, nothing)
-	_ = p.command.Wait() // judged by its exit code
+	_ = p.command.Wait() // the exit code is checked instead
 	p.Log(p.stderr.String())
 	if got := p.command.ProcessState.ExitCode(); !slices.Contains(codes, got) {
 		for _, last := range p.seen[max(0, len(p.seen)-30):] {

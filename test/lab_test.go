@@ -108,7 +108,7 @@ func up(t testing.TB, version string, controlPlanes, workers int, layout ...stri
 	return l
 }
 
-// then runs the next part of a long story on the same cluster, which is of no use once a part has failed.
+// then runs the next part of a long scenario on the same cluster, which is of no use once a part has failed.
 func (l lab) then(name string, part func(lab)) {
 	inner := l
 	if test, ok := l.TB.(*testing.T); !ok || !test.Run(name, func(t *testing.T) { inner.TB = t; part(inner) }) {

@@ -91,7 +91,8 @@ func TestKubesprayLayoutWithAddonsHooksAndReboots(t *testing.T) {
 	l.must(l.try(strings.ReplaceAll(rbac, "RESOURCE", "pods"), "kubectl", "create", "--field-manager=Go-http-client", "-f", "-"))
 	l.write("metrics/rbac.yaml", strings.ReplaceAll(rbac, "RESOURCE", "nodes"))
 	l.write("metrics/server.yaml", `{apiVersion: apps/v1, kind: Deployment, metadata: {name: metrics}, spec: {selector: {matchLabels: {app: metrics}},
-  template: {metadata: {labels: {app: metrics}}, spec: {containers: [{name: main, image: "`+busybox+`", command: [sh, -c, "trap exit TERM; busybox sleep 9999 & wait"]}]}}}}`)
+  template: {metadata: {labels: {app: metrics}}, spec: {containers: [{name: main, image: "`+busybox+`", `+
+		`command: [sh, -c, "trap exit TERM; busybox sleep 9999 & wait"]}]}}}}`)
 	l.write("metrics/kustomization.yaml", "namespace: default\nresources: [rbac.yaml, server.yaml]\n")
 	upgrade := []string{"upgrade", "-i", inventory, "--to", "1.32.3", "--reboot", "--config", l.write("kubehop.yaml", addonsAndHooks)}
 	dns, booted := l.dns(), l.sh("w1", "stat -c %Y /run/systemd/system")

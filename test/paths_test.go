@@ -106,5 +106,6 @@ func TestBadInputThenAWorkerAheadOfTheControlPlane(t *testing.T) {
 	run := l.start("upgrade", "-i", inventory, "--to", "1.33.4")
 	run.finish(0)
 	l.expectAt("1.33.4")
-	l.sh("cp1", `kubectl run probe --image `+busybox+` --overrides '{"spec":{"nodeName":"w2"}}' -- busybox sleep 600; kubectl wait --for=condition=Ready pod/probe --timeout=2m`)
+	l.sh("cp1", `kubectl run probe --image `+busybox+` --overrides '{"spec":{"nodeName":"w2"}}' -- busybox sleep 600; `+
+		`kubectl wait --for=condition=Ready pod/probe --timeout=2m`)
 }

@@ -43,7 +43,8 @@ func TestDnfZypperAndAnExpiredKey(t *testing.T) {
 	l.methods["w1"], l.methods["w2"] = dnf, zypper
 	l.must(l.try(l.keyFile("expired.key"), "sh", "cp1", "gpg", "--dearmor", "--yes", "-o", "/etc/apt/keyrings/kubernetes-apt-keyring.gpg"))
 	l.mentions(l.sh("cp1", `cd /etc/apt/sources.list.d; rm kubernetes.list
-		printf '%s\n' 'Types: deb' 'URIs: https://pkgs.k8s.io/core:/stable:/v1.33/deb/' 'Suites: /' 'Signed-By: /etc/apt/keyrings/kubernetes-apt-keyring.gpg' >kubernetes.sources
+		printf '%s\n' 'Types: deb' 'URIs: https://pkgs.k8s.io/core:/stable:/v1.33/deb/' 'Suites: /' `+
+		`'Signed-By: /etc/apt/keyrings/kubernetes-apt-keyring.gpg' >kubernetes.sources
 		apt-get update 2>&1 || true`), "EXPKEYSIG")
 
 	l.unchangedBy(func() {

@@ -1,4 +1,4 @@
-// Package addon turns an operator's manifests into objects. They may be Secrets, so no error quotes them.
+// Package addon turns an operator's manifests into objects: start with Render. They may be Secrets, so no error quotes them.
 package addon
 
 import (
@@ -132,7 +132,8 @@ func withoutRepeats(path string, objects []*unstructured.Unstructured) (kept []*
 	for _, object := range objects {
 		key := object.GroupVersionKind().Group + " " + Name(object)
 		if first := seen[key]; first == nil {
-			seen[key], kept = object, append(kept, object)
+			seen[key] = object
+			kept = append(kept, object)
 		} else if !reflect.DeepEqual(first, object) {
 			return nil, bad(path, "it holds two different versions of "+Name(object), "keep one of them")
 		}

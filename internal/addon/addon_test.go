@@ -33,8 +33,9 @@ func object(kind, name string) string {
 
 func TestADirectoryIsFlattenedAndOrdered(t *testing.T) {
 	got, err := render(t, files{
-		"a.yaml":    "# licence\n---\n" + object("ValidatingWebhookConfiguration", "hook") + "--- # next\n" + object("Service", "web") + "---\n",
-		"b.json":    `{"apiVersion":"v1","kind":"SecretList","items":[{"metadata":{"name":"key","resourceVersion":"7"}}]} {"apiVersion":"v1","kind":"Pod","metadata":{"name":"p"}}`,
+		"a.yaml": "# licence\n---\n" + object("ValidatingWebhookConfiguration", "hook") + "--- # next\n" + object("Service", "web") + "---\n",
+		"b.json": `{"apiVersion":"v1","kind":"SecretList","items":[{"metadata":{"name":"key","resourceVersion":"7"}}]} ` +
+			`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p"}}`,
 		"c.yml":     "\ufeff" + strings.ReplaceAll(object("Namespace", "app")+"---\n"+object("Service", "web"), "\n", "\r\n"),
 		"README.md": "not a manifest",
 	})

@@ -39,7 +39,7 @@ func decode(text string, where func(line int) string) (objects []*unstructured.U
 }
 
 // checkKeys refuses a repeated key, of which kubectl's parser would keep only the last. Other mistakes are for that
-// parser to judge. The text begins after so many lines of its file.
+// parser to report. linesBefore is the number of lines in the file before the text.
 func checkKeys(text string, linesBefore int, where func(line int) string) error {
 	_, err := textfile.YAMLDocuments(text)
 	repeated, ok := errors.AsType[*textfile.RepeatedKeyError](err)
@@ -63,7 +63,7 @@ func decodeDocument(document []byte, where func(line int) string) (objects []*un
 			return objects, nil
 		} else if err != nil {
 			line, complaint := textfile.YAMLFault(err)
-			return nil, bad(where(line), complaint, "mend the manifest; a template must be rendered first")
+			return nil, bad(where(line), complaint, "correct the manifest; a template must be rendered first")
 		}
 		var fields map[string]any
 		if len(raw) > 0 && utiljson.Unmarshal(raw, &fields) != nil {

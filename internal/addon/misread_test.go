@@ -32,7 +32,7 @@ func TestARepeatedKeyInAManifestIsRefusedWithBothLines(t *testing.T) {
 	}
 }
 
-func TestAFileThatKustomizeOnlyEmbedsIsNotJudged(t *testing.T) {
+func TestAFileThatKustomizeOnlyEmbedsIsNotChecked(t *testing.T) {
 	_, err := render(t, files{"app.yaml": "a: 1\na: 2\n", "kustomization.yaml": "configMapGenerator: [{name: app, files: [app.yaml]}]"})
 	if err != nil {
 		t.Error(err)

@@ -12,7 +12,7 @@ import (
 // ErrNeedsEncryption marks a backup that was not taken because it would have undone the cluster's encryption at rest.
 var ErrNeedsEncryption = errors.New("the backup needs encryption")
 
-// refuseEncryptionAtRest judges by the archive itself, as encryption may have been turned on since the checks ran.
+// refuseEncryptionAtRest reads the archive itself, as encryption may have been turned on since the checks ran.
 func refuseEncryptionAtRest(node string, archive io.ReaderAt) error {
 	manifest, err := textIn(archive, cluster.APIServer.Path())
 	configPath, configured := cluster.EncryptionConfigPath(manifest)

@@ -1,4 +1,5 @@
-// Package backup copies what a hop could lose to the bastion, and verifies it there.
+// Package backup copies what a hop could lose to the bastion, and verifies it there. Start with Take in
+// backup.go; manifest.go opens backups, decrypt.go decrypts them, and prune.go decides which ones stay.
 package backup
 
 import (
@@ -34,7 +35,7 @@ type Request struct {
 	MidHop bool
 	// BeforeRollback says that a rollback of the hop is about to replace this state. It implies MidHop.
 	BeforeRollback bool
-	// Options name the recipients, and for want of any may consent to a backup in clear.
+	// Options name the recipients, or may consent to an unencrypted backup.
 	Options cluster.Options
 	Time    time.Time
 	// Volatile skips syncing, for simulated clusters.
@@ -104,7 +105,8 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 		contents.Version = encryptedVersion
 	}
 	for _, m := range w.Facts.Etcd.Members {
-		contents.Members = append(contents.Members, cluster.SavedMember{Name: m.Name, Host: m.Host, Endpoint: m.Endpoint, PeerURL: m.PeerURL, Version: m.Version})
+		contents.Members = append(contents.Members, cluster.SavedMember{Name: m.Name, Host: m.Host,
+			Endpoint: m.Endpoint, PeerURL: m.PeerURL, Version: m.Version})
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
@@ -129,9 +131,10 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 	}
 	for path, text := range w.Facts.ConfigMaps() {
 		saved, err := w.store(filepath.Dir(path)+".yaml", strings.NewReader(text))
-		if contents.ConfigMaps[path] = saved; err != nil {
+		if err != nil {
 			return contents, err
 		}
+		contents.ConfigMaps[path] = saved
 	}
 	if _, err := w.create(byHandName, func(to io.Writer) error { return writeByHand(to, contents) }); err != nil {
 		return contents, err

@@ -114,7 +114,7 @@ func lockDir(dir string, how int) (*os.File, error) {
 
 // RemoveLeftovers deletes the decrypted copies that killed processes have left in the temporary directory.
 func RemoveLeftovers() {
-	entries, _ := os.ReadDir(os.TempDir()) // cleaning up must not stand in a rollback's way
+	entries, _ := os.ReadDir(os.TempDir()) // a failed cleanup must not stop a rollback
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), privatePrefix()) {
 			continue

@@ -40,7 +40,8 @@ func LoadKeys(ctx context.Context, paths []string, ask cluster.Asker) (*Keys, er
 	for _, path := range paths {
 		identities, err := keys.read(ctx, path, ask)
 		if err == nil {
-			keys.paths, keys.identities = append(keys.paths, path), append(keys.identities, identities...)
+			keys.paths = append(keys.paths, path)
+			keys.identities = append(keys.identities, identities...)
 		} else if named {
 			return nil, &cluster.Problem{
 				Outcome: cluster.BadInput, Where: "--backup-identity", What: cluster.Printable(err.Error()),

@@ -125,7 +125,8 @@ func addonImages(facts *cluster.Facts) map[string][]string {
 		}
 		for _, pod := range facts.Survey.Pods {
 			node := pod.Spec.NodeName
-			if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == addon.Image }) && !slices.Contains(images[node], addon.Image) {
+			if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == addon.Image }) &&
+				!slices.Contains(images[node], addon.Image) {
 				images[node] = append(images[node], addon.Image)
 			}
 		}

@@ -20,7 +20,7 @@ type Retention struct {
 	Since time.Time
 }
 
-// ClusterState is what a prune knows of the cluster whose backups it judges.
+// ClusterState is what a prune knows of the cluster whose backups it may remove.
 type ClusterState struct {
 	// ID is the cluster's name in the state directory.
 	ID string
@@ -70,7 +70,8 @@ func (c ClusterState) runningVersions(own []*cluster.Saved) (versions []cluster.
 	case len(c.Hosts) == 0 && len(own) > 0:
 		// A backup from before a hop does not prove that the hop began, and one from before a rollback not that it ended.
 		newest := own[len(own)-1]
-		if versions = append(versions, newest.Hop); !newest.MidHop || newest.BeforeRollback {
+		versions = append(versions, newest.Hop)
+		if !newest.MidHop || newest.BeforeRollback {
 			versions = append(versions, newest.From.Kubernetes)
 		}
 	}
@@ -119,7 +120,8 @@ func (r Retention) Reasons(state ClusterState, all []*cluster.Saved) []string {
 	}
 	reasons := make([]string, len(all))
 	for i, saved := range all {
-		if reasons[i] = cmp.Or(kept.reasons[saved], r.KeepsByAge(saved.Taken, r.Keep), busy); !state.Owns(saved) {
+		reasons[i] = cmp.Or(kept.reasons[saved], r.KeepsByAge(saved.Taken, r.Keep), busy)
+		if !state.Owns(saved) {
 			reasons[i] = "another cluster's"
 		}
 	}
@@ -155,8 +157,8 @@ func (k keptBackups) addNewest(count int, reason string, ofKind func(*cluster.Sa
 	}
 }
 
-// needs goes by names, as the state directory may have been moved. A rollback would also choose a backup that an
-// earlier run took before the same hop.
+// needs reports whether a run may use a backup. It compares names, as the state directory may have been moved.
+// A rollback would also choose a backup that an earlier run took before the same hop.
 func needs(run *cluster.Run, saved *cluster.Saved) bool {
 	same := func(other cluster.Backup) bool { return filepath.Base(other.Dir) == filepath.Base(saved.Dir) }
 	switch {

@@ -22,9 +22,9 @@ func TestWhatAPruneSpares(t *testing.T) {
 	all, _ := List(request.Dir)
 	moved := func(i int) cluster.Backup { return cluster.Backup{Dir: "/elsewhere/" + filepath.Base(all[i].Dir)} }
 	to := []cluster.Hop{{Release: cluster.Release{Kubernetes: all[1].Hop}}}
-	check := func(story, want, id string, retention Retention, unfinished *cluster.Run) {
+	check := func(name, want, id string, retention Retention, unfinished *cluster.Run) {
 		if got := marks(retention.Reasons(ClusterState{ID: id, LastRun: unfinished}, all)); got != want {
-			t.Errorf("%s: %s, want %s", story, got, want)
+			t.Errorf("%s: %s, want %s", name, got, want)
 		}
 	}
 	check("a newer mid-hop backup does not push out the way back", "--KK", "c1", Retention{Keep: 1}, nil)
@@ -55,7 +55,7 @@ func TestAPruneKeepsWhatARollbackWouldUse(t *testing.T) {
 	route := []cluster.Hop{{From: release("1.33.4"), Release: release("1.34.3")}}
 	back := []cluster.Hop{{From: release("1.33.4"), Release: release("1.32.3")}}
 	done, older := []time.Duration{time.Hour}, []*cluster.Host{{APIServer: cluster.VersionOf("1.32.3")}}
-	for story, c := range map[string]struct {
+	for name, c := range map[string]struct {
 		state         ClusterState
 		keep          int
 		running, want string
@@ -70,7 +70,7 @@ func TestAPruneKeepsWhatARollbackWouldUse(t *testing.T) {
 		c.state.ID = "c1"
 		got := marks(Retention{Keep: c.keep}.Reasons(c.state, all))
 		if used := slices.Index(all, ForRollback(all, "c1", cluster.VersionOf(c.running))); got != c.want || got[used] != 'K' {
-			t.Errorf("%s: %s, want %s; a rollback uses number %d", story, got, c.want, used)
+			t.Errorf("%s: %s, want %s; a rollback uses number %d", name, got, c.want, used)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func ReadRecipients(given string) ([]string, error) {
 	if keyErr == nil {
 		return []string{given}, nil
 	}
-	if rest, inHome := strings.CutPrefix(given, "~/"); inHome { // no shell stands behind the wizard
+	if rest, inHome := strings.CutPrefix(given, "~/"); inHome { // no shell expands what is typed in the wizard
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return nil, err

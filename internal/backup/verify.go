@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -19,7 +18,8 @@ import (
 // Verify reads every file of a backup, and compares it with the manifest. It needs no key.
 func Verify(saved *cluster.Saved) error {
 	for _, file := range saved.Files() {
-		if err := verifyFile(filepath.Join(saved.Dir, file.Name), file); err != nil {
+		verify := func(contents *io.SectionReader) error { return verifyFile(contents, file) }
+		if err := readFile(filepath.Join(saved.Dir, file.Name), nil, verify); err != nil {
 			return damaged(saved, err)
 		}
 	}
@@ -37,12 +37,7 @@ func damaged(saved *cluster.Saved, err error) error {
 	return problem
 }
 
-func verifyFile(path string, want cluster.SavedFile) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func verifyFile(file io.Reader, want cluster.SavedFile) error {
 	hash := sha256.New()
 	switch size, err := io.Copy(hash, file); {
 	case err != nil:

@@ -89,12 +89,14 @@ func TestAnUncompressedLayerStaysAsItIs(t *testing.T) {
 func TestTheTablesServeWhereKubeadmCannotRun(t *testing.T) {
 	source := bundletest.New(t)
 	source.Publish("/release/v1.32.3/bin/linux/"+runtime.GOARCH+"/kubeadm", "not a program")
-	want := []string{"kube-apiserver:v1.32.3", "kube-controller-manager:v1.32.3", "kube-scheduler:v1.32.3", "kube-proxy:v1.32.3", "pause:3.10", "etcd:3.5.16-0", "coredns:v1.11.3"}
+	want := []string{"kube-apiserver:v1.32.3", "kube-controller-manager:v1.32.3", "kube-scheduler:v1.32.3", "kube-proxy:v1.32.3",
+		"pause:3.10", "etcd:3.5.16-0", "coredns:v1.11.3"}
 	source.PushIndex(t, want...)
 	request, said := oneHop(source), ""
 	request.Progress = func(line string) { said += line }
 	release := collected(t, request).Releases[0]
-	if len(release.Images) != len(want) || slices.ContainsFunc(want, func(image string) bool { return !release.Holds(image) }) || !strings.Contains(said, "the embedded tables") {
+	if len(release.Images) != len(want) || slices.ContainsFunc(want, func(image string) bool { return !release.Holds(image) }) ||
+		!strings.Contains(said, "the embedded tables") {
 		t.Errorf("%+v after %q", release.Images, said)
 	}
 }

@@ -41,7 +41,7 @@ func (w *writer) addProgram(ctx context.Context, version cluster.Version, arch, 
 		})
 	}
 	if err != nil {
-		return blob, uncollected(what, err, checkBinaries)
+		return blob, downloadFailed(what, err, checkBinaries)
 	}
 	return blob, nil
 }
@@ -73,7 +73,7 @@ func (w *writer) addEtcd(ctx context.Context, version cluster.Version, arch stri
 		archive.Blob, err = w.add(sum, func() (io.ReadCloser, error) { return get(ctx, release+archive.FileName()) })
 	}
 	if err != nil {
-		return archive, uncollected(what, err, "check --etcd, --arch, the network, and mirrors.etcd in --config")
+		return archive, downloadFailed(what, err, "check --etcd, --arch, the network, and mirrors.etcd in --config")
 	}
 	return archive, nil
 }
@@ -93,7 +93,8 @@ func checksum(ctx context.Context, url, file string) (string, error) {
 	}
 	for line := range strings.Lines(string(text)) {
 		sum, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if sum = strings.ToLower(sum); digestPattern.MatchString(sum) && (name == "" || filepath.Base(strings.TrimLeft(name, " *")) == file) {
+		sum = strings.ToLower(sum)
+		if digestPattern.MatchString(sum) && (name == "" || filepath.Base(strings.TrimLeft(name, " *")) == file) {
 			return sum, nil
 		}
 	}

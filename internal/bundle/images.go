@@ -22,15 +22,17 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// listImages names a release's images where they can be had today.
+// listImages names a release's images. Those in the frozen old registry are named in its successor.
 func (w *writer) listImages(ctx context.Context, version cluster.Version) ([]string, error) {
 	images, err := w.askKubeadm(ctx, version)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		if images = imagesByTable(version, w.Mirrors); images == nil {
-			return nil, uncollected("the images of "+version.String(), fmt.Errorf("the embedded tables do not know them, and its kubeadm could not be asked: %w", err),
+		images = imagesByTable(version, w.Mirrors)
+		if images == nil {
+			return nil, downloadFailed("the images of "+version.String(),
+				fmt.Errorf("the embedded tables do not know them, and its kubeadm could not be asked: %w", err),
 				"make the bundle on Linux, in a directory that allows programs to run; "+checkBinaries)
 		}
 		w.Progress(fmt.Sprintf("note: kubeadm %s could not be asked (%v); the embedded tables name its images instead", version, err))
@@ -92,7 +94,7 @@ func (w *writer) addImage(ctx context.Context, reference, arch string) (Image, e
 	w.Progress("collecting " + what)
 	image, err := w.pull(ctx, reference, arch)
 	if err != nil {
-		return image, uncollected(what, err, "check --arch, the network, and mirrors.images in --config; for a private registry, run `docker login` first")
+		return image, downloadFailed(what, err, "check --arch, the network, and mirrors.images in --config; for a private registry, run `docker login` first")
 	}
 	return image, nil
 }

@@ -1,6 +1,7 @@
 // Package bundle writes and reads the file that carries a path's programs and images to nodes without internet.
 //
 // A bundle is a zip archive: manifest.json, and each distinct piece of content once, named after its SHA-256.
+// Start with Write in write.go and Open in open.go.
 package bundle
 
 import (

@@ -162,8 +162,8 @@ func (w *writer) finish(manifest *Manifest) error {
 	return errors.Join(encoder.Encode(manifest), w.archive.Close())
 }
 
-// uncollected explains a download that failed. A fault of this machine's disk is not the source's.
-func uncollected(what string, err error, fix string) error {
+// downloadFailed explains a download that failed. A fault of this machine's disk is not the source's.
+func downloadFailed(what string, err error, fix string) error {
 	if _, own := errors.AsType[*fs.PathError](err); own {
 		fix = "make room beside --file, or name another place"
 	}

@@ -1,4 +1,5 @@
-// Package config reads the file behind --config, which can stand beside any inventory.
+// Package config reads the file behind --config, which works with any inventory. Start with Load in config.go;
+// section.go has the helpers with which each part of the file is read.
 package config
 
 import (

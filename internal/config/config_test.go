@@ -56,7 +56,8 @@ groups:
 	want := cluster.Settings{
 		File: filepath.Join(dir, "kubehop.yaml"), Patches: "/etc/kubernetes/patches",
 		Mirrors: cluster.Mirrors{Packages: "https://example.com/k8s", PackagesKey: "0123456789ABCDEF0123456789ABCDEF01234567", Etcd: "http://example.com/etcd"},
-		Addons:  []cluster.AddonSource{{Name: "cni", Path: filepath.Join(dir, "cni.yaml"), At: cluster.AfterWorkers, Scope: cluster.Scope{Kubernetes: "1.30"}, Timeout: 10 * time.Minute}},
+		Addons: []cluster.AddonSource{{Name: "cni", Path: filepath.Join(dir, "cni.yaml"), At: cluster.AfterWorkers,
+			Scope: cluster.Scope{Kubernetes: "1.30"}, Timeout: 10 * time.Minute}},
 		Hooks: []cluster.Hook{
 			{Name: "patch", At: cluster.Drained, OnNode: true, Dir: dir, Timeout: time.Hour, Run: "! test -e /hold # keep\n"},
 			{Name: "again", At: cluster.Drained, Dir: dir, Scope: cluster.Scope{Distribution: "1.20"}, Timeout: time.Hour, Run: "true"},

@@ -79,7 +79,7 @@ func needsBash(text string, script *syntax.File) bool {
 
 // hasCommentedShebang looks at the lines from a key to its value, of which the parser keeps no comment in one place.
 func (s section) hasCommentedShebang(key string) bool {
-	for line := s.keyNode(key).Line; line < s.values[key].Value.Line; line++ {
+	for line := s.values[key].Key.Line; line < s.values[key].Value.Line; line++ {
 		if strings.Contains(string(s.lines[line-1]), "#!") {
 			return true
 		}

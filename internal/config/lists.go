@@ -35,7 +35,8 @@ func readList[Entry any](top section, key string, read func(section) Entry) (ent
 		if first, taken := lines[name]; taken {
 			s.reject("name", fmt.Sprintf("the entry on line %d is named %s too", first, name), "give each its own name")
 		}
-		if lines[name] = item.Line; s.err != nil {
+		lines[name] = item.Line
+		if s.err != nil {
 			break
 		}
 	}
@@ -59,7 +60,8 @@ func readAddon(s section) cluster.AddonSource {
 		Scope: readScope(s), Timeout: readTimeout(s),
 	}
 	if read.Path == "" || strings.Contains(read.Path, "://") {
-		s.reject("path", "add-on "+read.Name+" needs the path of a file or directory", "save its manifests on this machine, and name them relative to this file")
+		s.reject("path", "add-on "+read.Name+" needs the path of a file or directory",
+			"save its manifests on this machine, and name them relative to this file")
 	}
 	if !filepath.IsAbs(read.Path) {
 		read.Path = filepath.Join(s.dir, read.Path)
@@ -88,7 +90,8 @@ func readGroup(s section) cluster.Group {
 	for _, item := range items {
 		text := strings.TrimSpace(s.scalar("nodes", resolved(item)))
 		if !choosesNodes(text) {
-			s.fail(item.Line, fmt.Sprintf("%q is neither a node's name nor a label selector", text), "write one to an entry, as worker-1 or disk=ssd; quote a selector that has a comma")
+			s.fail(item.Line, fmt.Sprintf("%q is neither a node's name nor a label selector", text),
+				"write one to an entry, as worker-1 or disk=ssd; quote a selector that has a comma")
 		}
 		group.Nodes = append(group.Nodes, text)
 	}

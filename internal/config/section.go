@@ -64,15 +64,12 @@ func (r *reader) section(name string, node *yaml.Node) section {
 	return s
 }
 
-// keyNode returns nil for a key that is absent.
-func (s section) keyNode(key string) *yaml.Node { return s.values[key].Key }
-
 // reject reports a mistake at the key's line, or at the section's if the key is missing.
 func (s section) reject(key, what, fix string) {
-	s.fail(cmp.Or(s.keyNode(key), s.node).Line, what, fix)
+	s.fail(cmp.Or(s.values[key].Key, s.node).Line, what, fix)
 }
 
-// allow rejects all other keys. It names only a plain word outside the hooks, where it may be a piece of a command.
+// allow rejects all other keys. An unknown key is quoted only if it is a plain word outside a hook: it may be part of a secret.
 func (s section) allow(keys ...string) {
 	for _, field := range s.fields {
 		key := field.Key.Value

@@ -1,4 +1,4 @@
-// Package termtest lets tests use a program as a person does: by its screen and its keys.
+// Package termtest lets tests use a program as a person does: by its screen and its keys. Start with Start.
 package termtest
 
 import (
@@ -83,8 +83,10 @@ func (e *Terminal) Until(what string, holds func(screen string) bool) *Terminal 
 	e.t.Helper()
 	// A frame can arrive in pieces, so one look might see the top of a new screen above the keys of the old.
 	for deadline, gone, looks := time.Now().Add(e.Patience), false, 0; looks < 2; {
-		if looks++; !holds(e.Screen()) {
-			if looks = 0; gone || time.Now().After(deadline) {
+		looks++
+		if !holds(e.Screen()) {
+			looks = 0
+			if gone || time.Now().After(deadline) {
 				e.t.Fatalf("waited in vain for %s on:\n%s", what, e.Screen())
 			}
 		}

@@ -1,4 +1,5 @@
-// Package textfile reads text files as editors save them.
+// Package textfile reads text files as editors save them. Start with Read; YAMLDocuments parses YAML and JSON, and
+// refuses a repeated key.
 package textfile
 
 import (

@@ -32,14 +32,17 @@ func (l lab) expect(what, got, want string) {
 func (l lab) expectInstalled(name, version string) {
 	l.Helper()
 	minor := "/v" + version[:strings.LastIndex(version, ".")] + "/"
-	l.expect(name+"'s programs", l.sh(name, `{ kubeadm version; kubelet --version; ! command -v kubectl || kubectl version --client; } 2>/dev/null | grep -o 'v1\.[0-9.]*' | sort -u`), "v"+version)
+	l.expect(name+"'s programs", l.sh(name, `{ kubeadm version; kubelet --version; ! command -v kubectl || kubectl version --client; } 2>/dev/null | `+
+		`grep -o 'v1\.[0-9.]*' | sort -u`), "v"+version)
 	switch l.methods[name] {
 	case binariesOverPackages:
 	case binaries:
-		l.expect(name+"'s half-written programs and packages", l.sh(name, `find /usr/local/bin -name '*.new'; dpkg-query -W -f '${db:Status-Abbrev}\n' kubelet 2>/dev/null | grep ^[ih]i || true`), "")
+		l.expect(name+"'s half-written programs and packages", l.sh(name, `find /usr/local/bin -name '*.new'; `+
+			`dpkg-query -W -f '${db:Status-Abbrev}\n' kubelet 2>/dev/null | grep ^[ih]i || true`), "")
 	case apt:
 		l.expect(name+"'s holds", l.sh(name, "apt-mark showhold | xargs"), "kubeadm kubectl kubelet")
-		l.expect(name+"'s packages", l.sh(name, `dpkg-query -W -f '${Version}\n' kubeadm kubectl kubelet | sort -u; dpkg --audit; dpkg --verify kubeadm kubectl kubelet`), version+"-1.1")
+		l.expect(name+"'s packages", l.sh(name, `dpkg-query -W -f '${Version}\n' kubeadm kubectl kubelet | sort -u; `+
+			`dpkg --audit; dpkg --verify kubeadm kubectl kubelet`), version+"-1.1")
 		l.expect(name+"'s source", l.sh(name, `cat /etc/apt/sources.list.d/* | grep -v '^#' | grep -o '/v1\.[0-9]*/\|apt.kubernetes.io'`), minor)
 	case dnf, zypper:
 		l.expect(name+"'s packages", l.sh(name, `rpm -q --qf '%{VERSION}\n' kubeadm kubectl kubelet | sort -u; rpm -V kubeadm kubectl kubelet`), version)
@@ -76,11 +79,13 @@ func (l lab) expectAt(version string, cordoned ...string) {
 		l.expectInstalled(name, version)
 	}
 	l.expect("nodes", l.kubectl("get", "nodes", "-o", `jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+
-		`{.status.conditions[?(@.type=="Ready")].status} [{.spec.unschedulable}] [{.metadata.annotations.kubehop\.io/cordoned}]{"\n"}{end}`), strings.Join(nodes, "\n"))
+		`{.status.conditions[?(@.type=="Ready")].status} [{.spec.unschedulable}] [{.metadata.annotations.kubehop\.io/cordoned}]{"\n"}{end}`),
+		strings.Join(nodes, "\n"))
 	l.expect("our taints", l.sh("cp1", "kubectl get nodes -o jsonpath='{..taints}' | grep kubehop || true"), "")
 	slices.Sort(pods)
 	l.expect("static pods and kube-proxy", l.sh("cp1", `kubectl -n kube-system get pods -o jsonpath='{range .items[*]}{.spec.nodeName} `+
-		`{.spec.containers[0].image} {.status.containerStatuses[0].ready}{"\n"}{end}' | sed 's| [^ ]*/| |' | grep ' kube-' | LC_ALL=C sort`), strings.Join(pods, "\n"))
+		`{.spec.containers[0].image} {.status.containerStatuses[0].ready}{"\n"}{end}' | sed 's| [^ ]*/| |' | grep ' kube-' | LC_ALL=C sort`),
+		strings.Join(pods, "\n"))
 	l.mentions(l.kubectl("-n", "kube-system", "get", "configmap", "kubeadm-config", "-o", "yaml"), "kubernetesVersion: v"+version)
 	l.mentions(l.kubectl("get", "--raw", "/readyz/etcd"), "ok")
 }
@@ -94,7 +99,8 @@ func (l lab) fingerprint() string {
 		kubectl -n kube-system get configmaps -o jsonpath='{range .items[*]}{.data}{"\n"}{end}' | sha256sum`)
 	for _, name := range l.hosts() {
 		text += l.sh(name, `systemctl show -p MainPID kubelet
-			find /etc/kubernetes /etc/apt /var/lib/apt /var/lib/dpkg/status /var/lib/kubelet/config.yaml /var/lib/kubehop -type f -printf '%p %T@\n' 2>/dev/null | sort | sha256sum`)
+			find /etc/kubernetes /etc/apt /var/lib/apt /var/lib/dpkg/status /var/lib/kubelet/config.yaml /var/lib/kubehop `+
+			`-type f -printf '%p %T@\n' 2>/dev/null | sort | sha256sum`)
 	}
 	return text
 }
