@@ -9,6 +9,7 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -16,6 +17,9 @@ linters:
     - unparam
     - usetesting
   settings:
+    lll:
+      line-length: 160
+      tab-width: 4
     # Imports run one way: cmd, then tui and executor, then internal, then inventory.
     depguard:
       rules:
@@ -24,8 +28,8 @@ linters:
           deny:
             - pkg: github.com/kubehop/kubehop/tui
             - pkg: github.com/kubehop/kubehop/executor
-        behind-the-seams: # only cmd chooses between a real and a simulated cluster
-          files: ["**/executor/*.go", "**/tui/*.go", "!$test"]
+        behind-the-interfaces: # only cmd chooses between a real and a simulated cluster
+          files: ["**/executor/*.go", "**/internal/discover/*.go", "**/tui/*.go", "!$test"]
           deny:
             - pkg: github.com/kubehop/kubehop/tui
             - pkg: github.com/kubehop/kubehop/executor
@@ -35,7 +39,7 @@ linters:
             - pkg: github.com/kubehop/kubehop/internal/etcd
             - pkg: github.com/kubehop/kubehop/internal/sim
         pure: # facts in, values out
-          files: ["**/internal/cluster/*.go", "**/internal/plan/*.go", "**/internal/preflight/*.go", "**/internal/kubeadmconfig/*.go", "**/internal/retired/*.go", "**/internal/diagnose/*.go", "!$test"]
+          files: ["**/internal/cluster/*.go", "**/internal/work/*.go", "**/internal/plan/*.go", "**/internal/preflight/*.go", "**/internal/kubeadmconfig/*.go", "**/internal/retired/*.go", "**/internal/diagnose/*.go", "!$test"]
           deny:
             - pkg: os
             - pkg: net/http
@@ -47,6 +51,10 @@ linters:
             - pkg: github.com/kubehop/kubehop/internal/journal
             - pkg: github.com/kubehop/kubehop/internal/backup
             - pkg: github.com/kubehop/kubehop/internal/bundle
+        checks-before-plan: # the checks read each node's work, and the plan reads their repairs
+          files: ["**/internal/preflight/*.go", "!$test"]
+          deny:
+            - pkg: github.com/kubehop/kubehop/internal/plan
     errcheck:
       exclude-functions:
         - fmt.Fprint

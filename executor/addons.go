@@ -1,14 +1,15 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 func (r *run) applyAddon(ctx context.Context, step cluster.Step) error {
-	force := r.story().Options.Forces()
-	if err := r.patiently(ctx, step, healthLimit, func() error { return r.config.API.Apply(ctx, *step.Addon, force) }); err != nil {
+	force := r.current().Options.Forces()
+	if err := r.retry(ctx, step, healthLimit, func() error { return r.config.API.Apply(ctx, *step.Addon, force) }); err != nil {
 		return err
 	}
 	if r.accepts(cluster.FindingNotReady, step.Name) {
@@ -19,7 +20,7 @@ func (r *run) applyAddon(ctx context.Context, step cluster.Step) error {
 		if pending == "" || err != nil {
 			return "", err
 		}
-		return pending + howToIgnore(step.Name), r.brake.halted()
+		return "", cmp.Or[error](r.control.stopRequested(), &notReadyError{pending, step.Name})
 	})
 }
 
@@ -28,5 +29,9 @@ func (r *run) recordDistribution(ctx context.Context, step cluster.Step) error {
 	if r.catalog != nil {
 		record.Name = r.catalog.Name
 	}
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.RecordDistribution(ctx, record) })
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.API.RecordDistribution(ctx, record) })
+}
+
+func (r *run) restoreAddonEdits(ctx context.Context, step cluster.Step) error {
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.API.RestoreAddonEdits(ctx, step.Last) })
 }

@@ -20,7 +20,7 @@ func (r *run) stageAhead(ctx context.Context, phase cluster.Phase) (stop func())
 		group.SetLimit(max(1, phase.Parallel))
 		for _, task := range phase.Tasks {
 			group.Go(func() (err error) {
-				defer recoverPanic(&err)
+				defer cluster.RecoverPanic(&err)
 				return r.stageQuietly(ctx, task.Steps[0])
 			})
 		}
@@ -30,7 +30,7 @@ func (r *run) stageAhead(ctx context.Context, phase cluster.Phase) (stop func())
 }
 
 func (r *run) stageQuietly(ctx context.Context, step cluster.Step) error {
-	if state, err := r.config.Hosts.State(ctx, step); err != nil || state != cluster.JobAbsent || r.brake.halted() != nil {
+	if state, err := r.config.Hosts.State(ctx, step); err != nil || state != cluster.JobAbsent || r.control.stopRequested() != nil {
 		return err
 	}
 	began := r.config.Clock.Now()
@@ -47,7 +47,7 @@ func (r *run) stageQuietly(ctx context.Context, step cluster.Step) error {
 
 // stagedAhead returns the version of the next hop that touches nodes, if there is one.
 func (r *run) stagedAhead(present cluster.Version) cluster.Version {
-	for _, hop := range r.story().Left() {
+	for _, hop := range r.current().Left() {
 		if present.Less(hop.Kubernetes) {
 			return hop.Kubernetes
 		}

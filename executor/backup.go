@@ -15,23 +15,23 @@ import (
 // backedUp wants a backup for this hop that is still there, and was not taken before a long pause. A hop that has not
 // begun wants a recent one even so: retries can keep a run from ever pausing.
 func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
-	story := r.story()
-	return slices.ContainsFunc(backupsOfHop(story), func(taken cluster.Backup) bool {
+	current := r.current()
+	return slices.ContainsFunc(backupsOfHop(current), func(taken cluster.Backup) bool {
 		old := r.config.Clock.Now().Sub(taken.Taken) > journal.LongPause && !r.midHop(step.Version)
-		return !old && !taken.Taken.Before(story.ResumedAt) && backup.Exists(taken)
+		return !old && !taken.Taken.Before(current.ResumedAt) && backup.Exists(taken)
 	}), nil
 }
 
 func (r *run) backUp(ctx context.Context, step cluster.Step) error {
-	return r.takeBackup(ctx, step, backup.Request{From: r.story().Left()[0].From, Hop: step.Version, MidHop: r.midHop(step.Version)})
+	return r.takeBackup(ctx, step, backup.Request{From: r.current().Left()[0].From, Hop: step.Version, MidHop: r.midHop(step.Version)})
 }
 
 // takeBackup takes and journals a backup with the run's facts and options. The request only says which kind it is.
 func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.Request) error {
-	request.Hosts, request.Etcd, request.Facts, request.Options = r.config.Hosts, r.config.Etcd, r.facts, r.story().Options
+	request.Hosts, request.Etcd, request.Facts, request.Options = r.config.Hosts, r.config.Etcd, r.facts, r.current().Options
 	request.Dir, request.Volatile = r.backupDir(), r.config.Store.Volatile
 	var taken cluster.Backup
-	err := r.patiently(ctx, step, healthLimit, func() (err error) {
+	err := r.retry(ctx, step, healthLimit, func() (err error) {
 		request.Time = r.config.Clock.Now()
 		taken, err = backup.Take(ctx, request)
 		return err
@@ -67,13 +67,13 @@ func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.
 
 // midHop reports whether the hop has moved anything: a node, a member of etcd, or an add-on since its first backup.
 func (r *run) midHop(version cluster.Version) bool {
-	story := r.story()
-	return story.Left()[0].Finishing || r.begunHop() == version || story.Applied && len(backupsOfHop(story)) > 0 ||
+	current := r.current()
+	return current.Left()[0].Finishing || r.begunHop() == version || current.Applied && len(backupsOfHop(current)) > 0 ||
 		slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.Job(version, cluster.StepEtcd) != cluster.JobAbsent })
 }
 
 // backupsOfHop returns those of the run's present hop. A distribution's step has the Kubernetes of the hop before.
-func backupsOfHop(story *cluster.Run) []cluster.Backup {
-	hop := story.Left()[0]
-	return slices.DeleteFunc(slices.Clone(story.Backups), func(taken cluster.Backup) bool { return taken.Hop != hop.Kubernetes || taken.From != hop.From })
+func backupsOfHop(current *cluster.Run) []cluster.Backup {
+	hop := current.Left()[0]
+	return slices.DeleteFunc(slices.Clone(current.Backups), func(taken cluster.Backup) bool { return taken.Hop != hop.Kubernetes || taken.From != hop.From })
 }

@@ -8,16 +8,17 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/preflight"
 )
 
-// calmLimit is how long a cluster that we have just been changing gets to calm down before a blocker counts.
-const calmLimit = 90 * time.Second
+// settleLimit is how long a cluster that we have just been changing gets to settle before a blocker counts.
+const settleLimit = 90 * time.Second
 
 // checkAndPlan gathers facts, runs the checks on what is left of the route, and plans the next hop.
-func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPlan, []cluster.Finding, error) {
-	calmBy := r.config.Clock.Now().Add(calmLimit)
+func (r *upgrade) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPlan, []cluster.Finding, error) {
+	settleBy := r.config.Clock.Now().Add(settleLimit)
 	for {
 		if err := r.gatherForHop(ctx, hop); err != nil {
 			return cluster.HopPlan{}, nil, err
@@ -25,7 +26,7 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		if oldest, _ := r.facts.APIServers(); hop.Kubernetes.Less(oldest) {
 			return cluster.HopPlan{}, nil, errOvertaken
 		}
-		story := r.story()
+		current := r.current()
 		if err := r.requireHopToFit(hop); err != nil {
 			return cluster.HopPlan{}, nil, err
 		}
@@ -35,8 +36,8 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		if err := r.withinChoiceOfNodes(hop); err != nil {
 			return cluster.HopPlan{}, nil, err
 		}
-		checked := preflight.Input{Facts: r.facts, Route: story.Left(), Options: story.Options}
-		if err := r.survey(ctx, r.facts, checked.Route, checked.Options); err != nil {
+		checked := preflight.Input{Facts: r.facts, Route: current.Left(), Options: current.Options}
+		if err := r.found.Survey(ctx, r.facts, checked.Route, checked.Options); err != nil {
 			return cluster.HopPlan{}, nil, err
 		}
 		findings := r.check(checked)
@@ -44,8 +45,8 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 		switch {
 		case len(blockers) == 0:
 			return planHop(checked, findings, hop, r.onward), findings, nil
-		case r.stirred() && r.config.Clock.Now().Before(calmBy):
-			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to calm down: " + blockers[0].Message})
+		case r.recentlyChanged() && r.config.Clock.Now().Before(settleBy):
+			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to settle: " + blockers[0].Message})
 			if err := r.config.Clock.Sleep(ctx, 10*time.Second); err != nil {
 				return cluster.HopPlan{}, nil, err
 			}
@@ -59,41 +60,41 @@ func (r *run) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.HopPla
 
 // requireHopToFit refuses a hop that was worked out for another cluster, or for this one in a later state.
 func (r *run) requireHopToFit(hop cluster.Hop) error {
-	for _, host := range controlPlanes(r.facts.Hosts) {
+	for _, host := range discover.ControlPlanes(r.facts.Hosts) {
 		if !host.APIServer.IsZero() && host.APIServer.Less(hop.From.Kubernetes) {
 			return wentBack(host, hop.From.Kubernetes)
 		}
 	}
-	if !r.written {
+	if !r.inJournal {
 		return nil
 	}
-	return r.requireSameCluster(r.story(), r.facts.Config.Endpoint)
+	return r.requireSameCluster(r.current(), r.facts.Config.Endpoint)
 }
 
 // withinChoiceOfNodes ends a run at a hop that its route would not have held, had the workers been left out from the start.
 func (r *run) withinChoiceOfNodes(hop cluster.Hop) error {
-	_, err := trim(r.facts, []cluster.Hop{hop}, r.story().Options)
+	_, err := trim(r.facts, []cluster.Hop{hop}, r.current().Options)
 	switch {
 	case cluster.OutcomeOf(err) != cluster.Refused:
 		return err
 	case !r.begunHop().IsZero():
 		return nil
 	}
-	r.events.emit(cluster.Event{Type: cluster.Noted, Message: "this run ends here: " + mustWait(hop)})
+	r.events.note("this run ends here: " + mustWait(hop))
 	return errDeclined
 }
 
-// stirred reports whether a hop is under way or has just ended, so that pods may still be restarting.
-func (r *run) stirred() bool { return r.changed.Load() || !r.begunHop().IsZero() }
+// recentlyChanged reports whether a hop is under way or has just ended, so that pods may still be restarting.
+func (r *run) recentlyChanged() bool { return r.changed.Load() || !r.begunHop().IsZero() }
 
 // blockers returns the findings that stop the hop. A run starts only if its whole route is clear. A half-done hop that
 // has passed all its checks and has kept moving since goes on past most: it causes many itself, and its steps guard health.
 func (r *run) blockers(findings []cluster.Finding, hop cluster.Hop) []cluster.Finding {
-	story := r.story()
+	current := r.current()
 	blockers := cluster.BlockersUpTo(findings, hop.Kubernetes)
 	switch {
-	case !r.written:
-		return cluster.BlockersUpTo(findings, story.Route[len(story.Route)-1].Kubernetes)
+	case !r.inJournal:
+		return cluster.BlockersUpTo(findings, current.Route[len(current.Route)-1].Kubernetes)
 	case r.journal.ChecksHold(r.config.Clock.Now()) && r.begunHop() == hop.Kubernetes:
 		return slices.DeleteFunc(blockers, func(finding cluster.Finding) bool { return !stopsHalfDoneHop(finding) })
 	}
@@ -101,14 +102,9 @@ func (r *run) blockers(findings []cluster.Finding, hop cluster.Hop) []cluster.Fi
 }
 
 func stopsHalfDoneHop(finding cluster.Finding) bool {
-	always := []string{cluster.FindingEmptyDir, cluster.FindingUnmanaged, cluster.FindingReplicas, findingNotChecked, findingEtcdAlarm}
+	always := []string{cluster.FindingEmptyDir, cluster.FindingUnmanaged, cluster.FindingReplicas, cluster.FindingNotChecked, cluster.FindingEtcdAlarm}
 	return finding.Destructive || slices.Contains(always, finding.ID)
 }
-
-const (
-	findingNotChecked = "not-checked"
-	findingEtcdAlarm  = "etcd-alarm"
-)
 
 func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, blockers []cluster.Finding) error {
 	answer, err := r.ask(ctx, cluster.FindingsQuestion{Hop: hop, Findings: findings}, cluster.No)
@@ -122,7 +118,7 @@ func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, b
 }
 
 func (r *run) addOptions(added cluster.Options) error {
-	options := r.story().Options.With(added)
+	options := r.current().Options.With(added)
 	r.draft.Options = options
 	return r.note(journal.Record{Type: journal.OptionsSet, Options: &options})
 }
@@ -131,7 +127,7 @@ func blocked(blockers []cluster.Finding) *cluster.Problem {
 	const detailLines = 12
 	problem := &cluster.Problem{
 		Outcome: cluster.Refused, What: "the checks found a blocker",
-		Fix: "mend it as shown, or accept it with --ignore ID; `kubehop plan` has the details",
+		Fix: "correct it as shown, or accept it with --ignore ID; `kubehop plan` has the details",
 	}
 	if len(blockers) > 1 {
 		problem.What = fmt.Sprintf("the checks found %d blockers", len(blockers))

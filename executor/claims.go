@@ -67,7 +67,7 @@ func (c *claims) drop(node string) {
 // the nodes that it waits for have their own, and the failure of one ends this wait.
 func (r *run) awaitTurn(ctx context.Context, step cluster.Step) (on nodePods, err error) {
 	for shown := ""; ; {
-		if err := r.patiently(ctx, step, reconnectLimit, func() error {
+		if err := r.retry(ctx, step, reconnectLimit, func() error {
 			pods, err := r.config.API.Evictable(ctx, step.Node)
 			if err == nil {
 				on, err = r.withWorkloads(ctx, step, pods)
@@ -87,7 +87,7 @@ func (r *run) awaitTurn(ctx context.Context, step cluster.Step) (on nodePods, er
 			r.events.about(step, cluster.StepWaiting, pending)
 			shown = pending
 		}
-		if err := r.brake.halted(); err != nil || pending == "" {
+		if err := r.control.stopRequested(); err != nil || pending == "" {
 			return on, err
 		}
 		if err := r.config.Clock.Sleep(ctx, idleTick); err != nil {

@@ -18,14 +18,15 @@ var errNeedsConsent = errors.New("the operator must consent again")
 
 // confirmation is the operator's yes to a hop. The zero value covers nothing.
 type confirmation struct {
+	hop          cluster.Release
 	given        time.Time
 	consequences []string
 }
 
 // consequences names each step that disturbs the cluster, and each thing that is lost.
-func (r *run) consequences(plan cluster.HopPlan, findings []cluster.Finding) (all []string) {
+func consequences(plan cluster.HopPlan, findings []cluster.Finding) (all []string) {
 	for step := range plan.Steps() {
-		if r.behaviourOf(step.Kind).disturbs {
+		if step.Kind.Disrupts() {
 			all = append(all, describeStep(step))
 		}
 	}
@@ -37,19 +38,20 @@ func (r *run) consequences(plan cluster.HopPlan, findings []cluster.Finding) (al
 	return all
 }
 
-// covers reports whether a confirmation still holds. If one has been given and does not, it says why.
-func (r *run) covers(confirmed confirmation, plan cluster.HopPlan, findings []cluster.Finding) bool {
-	if confirmed.given.IsZero() {
+// isConfirmed reports whether the operator's yes to this hop still holds. If one has been given and does not, it says why.
+func (r *upgrade) isConfirmed(plan cluster.HopPlan, findings []cluster.Finding) bool {
+	confirmed := r.confirmed
+	if confirmed.hop != plan.Hop.Release {
 		return false
 	}
-	story := r.story()
+	current := r.current()
 	reason := "the run has waited for a long time"
-	if added := cluster.Without(r.consequences(plan, findings), confirmed.consequences); len(added) > 0 {
+	if added := cluster.Without(consequences(plan, findings), confirmed.consequences); len(added) > 0 {
 		reason = "the plan has grown by " + cluster.List(added)
-	} else if !story.ResumedAt.After(confirmed.given) && !r.isLongAgo(story.Updated) {
+	} else if !current.ResumedAt.After(confirmed.given) && !r.isLongAgo(current.Updated) {
 		return true
 	}
-	r.events.emit(cluster.Event{Type: cluster.Noted, Message: "the hop needs to be confirmed again, as " + reason})
+	r.events.note("the hop needs to be confirmed again, as " + reason)
 	return false
 }
 
@@ -78,7 +80,7 @@ func namesIn(finding cluster.Finding) (names []string) {
 // refuseNewLosses keeps the flags that a resumed run inherits from covering a loss that has turned up since. The wizard
 // shows such a loss in its confirmation; an unattended run needs the flag on its own command line.
 func (r *run) refuseNewLosses(findings []cluster.Finding) error {
-	if r.config.Ask != nil || !r.written {
+	if r.config.Ask != nil || !r.inJournal {
 		return nil
 	}
 	var known, added, flags []string
@@ -92,8 +94,9 @@ func (r *run) refuseNewLosses(findings []cluster.Finding) error {
 		if !isLoss(finding) || finding.Blocks() || given {
 			continue
 		}
-		names := cluster.Without(cluster.Without(namesIn(finding), known), r.story().Options.Ignore)
-		if added = append(added, names...); len(names) > 0 && !slices.Contains(flags, flag) {
+		names := cluster.Without(cluster.Without(namesIn(finding), known), r.current().Options.Ignore)
+		added = append(added, names...)
+		if len(names) > 0 && !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -44,7 +45,8 @@ type moments struct {
 }
 
 func (m *moments) next(op sim.Op) int {
-	acted := op.After && slices.Contains([]string{"Start", "Cordon", "Uncordon", "Evict", "Tidy", "Claim", "Release", "Snapshot", "Archive", "Taint", "Hide", "RunHere"}, op.Name)
+	changing := strings.Fields("Start Cordon Uncordon Evict Tidy Claim Release Snapshot Archive Taint Hide RunHere")
+	acted := op.After && slices.Contains(changing, op.Name)
 	if m.path == "" && op.Name == "State" { // no step begins before the journal exists
 		m.path = m.journalPath()
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 )
 
 func (r *run) cordoned(ctx context.Context, step cluster.Step) (bool, error) {
@@ -15,7 +16,7 @@ func (r *run) cordoned(ctx context.Context, step cluster.Step) (bool, error) {
 }
 
 func (r *run) cordon(ctx context.Context, step cluster.Step) error {
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.Cordon(ctx, step.Node) })
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.API.Cordon(ctx, step.Node) })
 }
 
 func (r *run) uncordoned(ctx context.Context, step cluster.Step) (bool, error) {
@@ -24,7 +25,7 @@ func (r *run) uncordoned(ctx context.Context, step cluster.Step) (bool, error) {
 }
 
 func (r *run) uncordon(ctx context.Context, step cluster.Step) error {
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.config.API.Uncordon(ctx, step.Node) })
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.API.Uncordon(ctx, step.Node) })
 }
 
 // drained is true once the kubelet has been replaced, or while the node stands cordoned and empty after its drain.
@@ -58,7 +59,7 @@ func (r *run) drain(ctx context.Context, step cluster.Step) error {
 		return err
 	}
 	var now []cluster.Pod
-	if err := r.patiently(ctx, step, reconnectLimit, func() (err error) {
+	if err := r.retry(ctx, step, reconnectLimit, func() (err error) {
 		now, err = r.config.API.Evictable(ctx, step.Node)
 		return err
 	}); err != nil {
@@ -89,7 +90,7 @@ func (r *run) prepareDrain(ctx context.Context, step cluster.Step) ([]cluster.Po
 			}
 		}
 	}
-	return on.pods, r.patiently(ctx, step, reconnectLimit, func() error { return r.recordBaseline(ctx, step, on) })
+	return on.pods, r.retry(ctx, step, reconnectLimit, func() error { return r.recordBaseline(ctx, step, on) })
 }
 
 func holds(pods []cluster.Pod, pod cluster.Pod) bool {
@@ -106,27 +107,29 @@ func (r *run) awaitClients(ctx context.Context, step cluster.Step) error {
 	if reconnected() {
 		return nil
 	}
-	if planes := controlPlanes(r.facts.Hosts); len(planes) > 1 && !slices.ContainsFunc(planes, func(host *cluster.Host) bool { return host.HoldsEndpoint }) {
+	planes := discover.ControlPlanes(r.facts.Hosts)
+	if len(planes) > 1 && !slices.ContainsFunc(planes, func(host *cluster.Host) bool { return host.HoldsEndpoint }) {
 		return nil
 	}
 	return r.wait(ctx, step, reconnectLimit, func() (string, error) {
 		if pods, err := r.config.API.Evictable(ctx, step.Node); len(pods) == 0 || reconnected() {
 			return "", err
 		}
-		return "the nodes' proxies to reconnect to the API", r.brake.halted()
+		return "the nodes' proxies to reconnect to the API", r.control.stopRequested()
 	})
 }
 
 // mayEvict refuses to lose data without consent. The checks ask for it beforehand, but such a pod may be new.
 func (r *run) mayEvict(pods []cluster.Pod) error {
-	options := r.story().Options
+	const fix = "move the pod yourself, or resume with "
+	options := r.current().Options
 	for _, pod := range pods {
 		switch {
 		case pod.Finished || pod.Terminating:
 		case pod.EmptyDir && !options.DeleteEmptyDirData && !options.Accepts(cluster.FindingEmptyDir, pod.WorkloadName):
-			return &cluster.Problem{What: fmt.Sprintf("pod %s would lose its emptyDir data", pod), Fix: "move the pod yourself, or resume with --delete-emptydir-data"}
+			return &cluster.Problem{What: fmt.Sprintf("pod %s would lose its emptyDir data", pod), Fix: fix + "--delete-emptydir-data"}
 		case pod.Unmanaged && !options.DeleteUnmanagedPods && !options.Accepts(cluster.FindingUnmanaged, pod.WorkloadName):
-			return &cluster.Problem{What: fmt.Sprintf("pod %s has no controller, and would be lost", pod), Fix: "move the pod yourself, or resume with --delete-unmanaged-pods"}
+			return &cluster.Problem{What: fmt.Sprintf("pod %s has no controller, and would be lost", pod), Fix: fix + "--delete-unmanaged-pods"}
 		}
 	}
 	return nil

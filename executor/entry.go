@@ -25,7 +25,7 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
 		return cluster.Summary{}, finishFirst(begun)
 	}
-	return s.newRun(s.draft(preview.Target, preview.Route(), preview.Options), false).takeHops(ctx)
+	return s.newUpgrade(s.draft(preview.Target, preview.Route(), preview.Options), false, false).takeHops(ctx)
 }
 
 // lockForUpgrade takes the lock, and before anything else puts back a ConfigMap that an earlier process left hidden.
@@ -47,37 +47,38 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
-	story := s.Unfinished()
-	if err := s.outdated(s.journal.Run()); err != nil && story == nil {
+	current := s.Unfinished()
+	if err := s.outdated(s.journal.Run()); err != nil && current == nil {
 		return cluster.Summary{}, err
 	}
-	if err := s.rollingBack(); err != nil && (story == nil || story.Rollback == nil) {
+	if err := s.rollingBack(); err != nil && (current == nil || current.Rollback == nil) {
 		return cluster.Summary{}, err
 	}
-	if story == nil {
+	if current == nil {
 		return s.nothingToDo(nil), nil
 	}
 	journaled := s.journaled() != nil
 	if !s.optionsUsed {
-		story.Options = story.Options.With(s.config.Options)
+		current.Options = current.Options.With(s.config.Options)
 	}
-	if file := story.Options.File; file != "" {
+	if file := current.Options.File; file != "" {
 		var err error
-		if story.Options.Settings, err = config.Load(file); err != nil { // the journal holds no hook's text
-			return cluster.Summary{Run: *story}, err
+		if current.Options.Settings, err = config.Load(file); err != nil { // the journal holds no hook's text
+			return cluster.Summary{Run: *current}, err
 		}
 	}
 	if journaled {
 		if s.catalog == nil {
-			_ = s.useCatalog(story.Catalog) // only the summary's next steps need it
+			_ = s.useCatalog(current.Catalog) // only the summary's next steps need it
 		}
-		if err := s.record(journal.Record{Type: journal.RunResumed, Operator: s.operator(), Options: &story.Options}); err != nil {
-			return cluster.Summary{Run: *story}, err
+		if err := s.record(journal.Record{Type: journal.RunResumed, Operator: s.operator(), Options: &current.Options}); err != nil {
+			return cluster.Summary{Run: *current}, err
 		}
 	}
-	resumed := s.newRun(*story, journaled)
-	resumed.onward, resumed.agreed = onward, s.journal.Terms()
-	return resumed.takeHops(ctx)
+	if current.Rollback != nil {
+		return s.newRollback(*current, journaled).takeHops(ctx)
+	}
+	return s.newUpgrade(*current, journaled, onward).takeHops(ctx)
 }
 
 // Reach brings the cluster to a target from wherever it is: it resumes a run with that target, and first finishes a
@@ -89,20 +90,20 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 	if err := s.rollingBack(); err != nil {
 		return cluster.Summary{}, err
 	}
-	story, begun := s.journaled(), s.begunHop()
+	current, begun := s.journaled(), s.begunHop()
 	var finished cluster.Summary
 	switch {
-	case story != nil && aimsAt(story, target):
-		if err := passesThrough(story, target.Via); err != nil {
+	case current != nil && aimsAt(current, target):
+		if err := passesThrough(current, target.Via); err != nil {
 			return cluster.Summary{}, err
 		}
 		return s.Resume(ctx)
 	case begun.IsZero():
-	case story != nil && !onlyFinishes(story) || below(target, begun):
+	case current != nil && !onlyFinishes(current) || below(target, begun):
 		return cluster.Summary{}, finishFirst(begun)
 	default:
 		var err error
-		if finished, err = s.resume(ctx, targetMinor(target) > begun.Minor()); err != nil {
+		if finished, err = s.resume(ctx, target.Minor() > begun.Minor()); err != nil {
 			return finished, err
 		}
 	}
@@ -115,8 +116,8 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 
 // Unfinished returns the run that can be resumed, or nil. Without a journal it is the hop that the hosts show.
 func (s *Session) Unfinished() *cluster.Run {
-	if story := s.journaled(); story != nil {
-		return story
+	if current := s.journaled(); current != nil {
+		return current
 	}
 	begun := s.begunHop()
 	if begun.IsZero() {
@@ -126,7 +127,7 @@ func (s *Session) Unfinished() *cluster.Run {
 		Release: cluster.Release{Kubernetes: begun}, From: cluster.Release{Kubernetes: begun}, Finishing: true,
 		Reason: "an earlier upgrade to this version was not finished",
 	}
-	for _, host := range s.knownHosts() {
+	for _, host := range s.found.Known() {
 		for _, version := range []cluster.Version{host.Kubelet.Version, host.APIServer} {
 			if host.NodeName != "" && !version.IsZero() && version.Less(hop.From.Kubernetes) {
 				hop.From.Kubernetes = version
@@ -140,15 +141,15 @@ func (s *Session) Unfinished() *cluster.Run {
 func (s *Session) LastRun() *cluster.Run { return s.journal.Run() }
 
 func (s *Session) journaled() *cluster.Run {
-	if story := s.journal.Run(); story != nil && !story.Closed && s.outdated(story) == nil {
-		return story
+	if current := s.journal.Run(); current != nil && !current.Closed && s.outdated(current) == nil {
+		return current
 	}
 	return nil
 }
 
-// begunHop returns the version that the hosts are part of the way to, judged without the API.
+// begunHop returns the version that the hosts are part of the way to, found without the API.
 func (s *Session) begunHop() (begun cluster.Version) {
-	hosts := s.knownHosts()
+	hosts := s.found.Known()
 	for _, host := range hosts {
 		if begun.Less(host.InterruptedAt) {
 			begun = host.InterruptedAt
@@ -174,19 +175,19 @@ func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options clust
 }
 
 // aimsAt reports whether a target, however it was typed, is where the run is going.
-func aimsAt(story *cluster.Run, target cluster.Target) bool {
-	goal := story.Route[len(story.Route)-1]
+func aimsAt(current *cluster.Run, target cluster.Target) bool {
+	goal := current.Route[len(current.Route)-1]
 	same := func(typed, before, reached string) bool {
 		return typed == "" || typed == before || cluster.Names(typed, reached)
 	}
-	return same(target.Kubernetes, story.Target.Kubernetes, goal.Kubernetes.String()) &&
-		same(target.Distribution, story.Target.Distribution, goal.Distribution)
+	return same(target.Kubernetes, current.Target.Kubernetes, goal.Kubernetes.String()) &&
+		same(target.Distribution, current.Target.Distribution, goal.Distribution)
 }
 
 // passesThrough refuses a --via that the route of an unfinished run does not take.
-func passesThrough(story *cluster.Run, via []string) error {
+func passesThrough(current *cluster.Run, via []string) error {
 	for _, pin := range via {
-		if !slices.ContainsFunc(story.Route, func(hop cluster.Hop) bool {
+		if !slices.ContainsFunc(current.Route, func(hop cluster.Hop) bool {
 			return cluster.Names(pin, hop.Kubernetes.String()) || cluster.Names(pin, hop.From.Kubernetes.String()) ||
 				cluster.Names(pin, hop.Distribution)
 		}) {
@@ -200,13 +201,15 @@ func passesThrough(story *cluster.Run, via []string) error {
 }
 
 // onlyFinishes reports whether a run was begun for a hop that it found half done, and so stands in no later target's way.
-func onlyFinishes(story *cluster.Run) bool { return len(story.Route) == 1 && story.Route[0].Finishing }
+func onlyFinishes(current *cluster.Run) bool {
+	return len(current.Route) == 1 && current.Route[0].Finishing
+}
 
 func below(target cluster.Target, version cluster.Version) bool {
 	if exact := cluster.VersionOf(target.Kubernetes); !exact.IsZero() {
 		return exact.Less(version)
 	}
-	return targetMinor(target) != 0 && targetMinor(target) < version.Minor()
+	return target.Minor() != 0 && target.Minor() < version.Minor()
 }
 
 func finishFirst(begun cluster.Version) error {

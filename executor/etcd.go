@@ -8,13 +8,13 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// etcdCalm outlasts the interval at which a leader raises the cluster's version, which the next minor insists on.
-const etcdCalm = 6 * time.Second
+// etcdStableFor outlasts the interval at which a leader raises the cluster's version, which the next minor insists on.
+const etcdStableFor = 6 * time.Second
 
 func (r *run) memberPending(ctx context.Context, step cluster.Step) string {
 	status := r.config.Etcd.Status(ctx)
 	if status.Err != nil {
-		return "etcd to answer: " + lostReason(status.Err)
+		return "etcd to answer: " + cluster.Reason(status.Err)
 	}
 	for _, member := range status.Members {
 		switch {
@@ -41,7 +41,7 @@ func (r *run) moveMember(ctx context.Context, step cluster.Step) error {
 			if len(r.facts.Etcd.Members) == 1 {
 				return "", nil
 			}
-			return r.etcdPending(ctx, func(host string) bool { return host != step.Host }), r.brake.halted()
+			return r.etcdPending(ctx, func(host string) bool { return host != step.Host }), r.control.stopRequested()
 		})
 		if err != nil {
 			return err
@@ -50,6 +50,6 @@ func (r *run) moveMember(ctx context.Context, step cluster.Step) error {
 	}); err != nil {
 		return err
 	}
-	calm := calmTimer{clock: r.config.Clock, period: etcdCalm}
-	return r.wait(ctx, step, healthLimit, func() (string, error) { return calm.pending(r.memberPending(ctx, step), ""), nil })
+	stable := stableTimer{clock: r.config.Clock, period: etcdStableFor}
+	return r.wait(ctx, step, healthLimit, func() (string, error) { return stable.pending(r.memberPending(ctx, step), ""), nil })
 }

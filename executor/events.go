@@ -32,6 +32,9 @@ func (e *events) emit(event cluster.Event) {
 	e.deliver(event)
 }
 
+func (e *events) note(message string) { e.emit(cluster.Event{Type: cluster.Noted, Message: message}) }
+func (e *events) warn(message string) { e.emit(cluster.Event{Type: cluster.Warned, Message: message}) }
+
 func (e *events) about(step cluster.Step, eventType cluster.EventType, message string) {
 	e.emit(cluster.Event{Type: eventType, Node: step.Node, Step: step.Kind, Message: message})
 }
@@ -42,9 +45,9 @@ func (e *events) enterHop(version cluster.Version) {
 	e.hop = version
 }
 
-func (e *events) openLog(store journal.Store, story *cluster.Run) {
+func (e *events) openLog(store journal.Store, current *cluster.Run) {
 	e.closeLog()
-	log, err := store.Log(story.Cluster, story.ID)
+	log, err := store.Log(current.Cluster, current.ID)
 	if err != nil {
 		e.emit(cluster.Event{Type: cluster.Warned, Message: "the run has no log file: " + err.Error()})
 	}

@@ -49,7 +49,7 @@ type drainer struct {
 // evictPods returns once the pods have gone. The timeout starts again with each replica that has had its turn, as the time
 // that a node with many of them takes is no sign of trouble.
 func (r *run) evictPods(ctx context.Context, step cluster.Step, pods []cluster.Pod) error {
-	now, timeout := r.config.Clock.Now(), r.story().Options.DrainTimeout
+	now, timeout := r.config.Clock.Now(), r.current().Options.DrainTimeout
 	d := drainer{run: r, step: step, pods: pods, began: now, moved: now, asked: map[string]bool{}, evicted: map[string]bool{}}
 	for {
 		err := r.watch(ctx, step, step.Node, time.Second, timeout-d.since(d.moved), func() (string, error) { return d.pending(ctx) })
@@ -60,7 +60,8 @@ func (r *run) evictPods(ctx context.Context, step cluster.Step, pods []cluster.P
 		case d.since(d.moved) < timeout:
 			continue
 		}
-		if late.limit = timeout; d.blocked.fix() == "" || late.cause != nil {
+		late.limit = timeout
+		if d.blocked.fix() == "" || late.cause != nil {
 			return err
 		}
 		return &cluster.Problem{What: err.Error(), Err: &d.blocked, Fix: d.blocked.fix()}
@@ -75,10 +76,11 @@ func (d *drainer) pending(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// A pod that tolerates the cordon comes straight back. Like kubectl, we wait only for those that were there.
-	if pods = slices.DeleteFunc(pods, func(pod cluster.Pod) bool { return !holds(d.pods, pod) }); len(pods) == 0 {
+	pods = slices.DeleteFunc(pods, func(pod cluster.Pod) bool { return !holds(d.pods, pod) })
+	if len(pods) == 0 {
 		return "", nil
 	}
-	if err := d.brake.halted(); err != nil {
+	if err := d.control.stopRequested(); err != nil {
 		return "", err
 	}
 	on, err := d.withWorkloads(ctx, d.step, pods)
@@ -142,7 +144,7 @@ func (d *drainer) holdsBack(pod cluster.Pod, workload *replicas) string {
 	}
 	last := workload.Ready() == 1
 	if d.oneAtATime(pod, workload) {
-		options := d.story().Options
+		options := d.current().Options
 		// Consent to an outage is used only once waiting has proved to be of no use.
 		allowed := options.AllowsOutage(pod.WorkloadName) || d.facts.OutageUnavoidable(pod.Owner)
 		switch {
@@ -174,7 +176,7 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 	if pod.Terminating {
 		return nil
 	}
-	options, message := d.story().Options, pod.String()
+	options, message := d.current().Options, pod.String()
 	if !d.asked[pod.UID] {
 		if err := d.note(journal.Record{Type: journal.Evicting, Node: d.step.Node, Message: message}); err != nil {
 			return err

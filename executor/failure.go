@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -30,28 +28,27 @@ func (r *run) failed(ctx context.Context, step cluster.Step, err error) error {
 		return err
 	}
 	problem := r.explain(ctx, step, err)
-	_ = r.note(journal.Record{Type: journal.StepFailed, Node: step.Node, Step: step.Kind, Name: step.Name, Message: problem.What}) // the journal may be what failed
+	// The error is dropped, as the journal may be what failed.
+	_ = r.note(journal.Record{Type: journal.StepFailed, Node: step.Node, Step: step.Kind, Name: step.Name, Message: problem.What})
 	r.events.about(step, cluster.StepFailed, problem.What)
 	return &stepError{step, problem}
 }
 
-// explain says where, what failed and what to do, with the telling lines of the command's or the node's logs.
+// explain says where, what failed and what to do, with the relevant lines of the command's or the node's logs.
 func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluster.Problem {
-	where := fmt.Sprintf("%s (hop to %s)", describeStep(step), step.Version)
-	if r.story().Rollback != nil {
-		where = fmt.Sprintf("%s (rollback to %s)", describeStep(step), r.story().Route[0].Kubernetes)
-	}
+	where := fmt.Sprintf("%s (%s)", describeStep(step), r.procedure.goal(step))
 	job, isJob := errors.AsType[*jobError](err)
-	late, isLate := errors.AsType[*timeoutError](err)
+	_, isLate := errors.AsType[*timeoutError](err)
+	notReady, _ := errors.AsType[*notReadyError](err)
 	if known, ok := errors.AsType[*cluster.Problem](err); ok && (!isLate || known == err) { //nolint:errorlint // the outermost explanation wins
 		return &cluster.Problem{Where: where, What: cluster.Printable(known.What), Fix: known.Fix, Log: known.Log, Err: err}
 	}
-	problem := &cluster.Problem{Where: where, What: cluster.Printable(err.Error()), Fix: "mend the cause, then resume", Err: err}
+	problem := &cluster.Problem{Where: where, What: cluster.Printable(err.Error()), Fix: "correct the cause, then resume", Err: err}
 	evidence := []string{problem.What}
 	if isJob {
 		evidence, problem.Log = job.output, diagnose.RelevantLines(job.output)
 	}
-	if step.Kind.RunsKubeadm() && step.ControlPlane || step.Kind == cluster.StepControlPlaneHealth || step.Kind == cluster.StepNodeHealth {
+	if step.Kind.Description().ShowsNodeLogs && (step.ControlPlane || !isJob) {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
 		logs, _ := r.config.Hosts.Logs(ctx, step.Host) // the host may be what failed
@@ -66,16 +63,11 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 		problem.What, problem.Fix = known.Cause, known.Remedy+"; then resume"
 	case ok && !known.Passes:
 		problem.What, problem.Fix = problem.What+": "+known.Cause, known.Remedy+"; then resume"
-	case isLate && strings.Contains(late.pending, ignoreHint):
-		problem.Fix = "mend it and resume; to go on without it, resume with --ignore and the name in brackets"
+	case notReady != nil:
+		problem.Fix = "correct it and resume; to go on without it, resume with --ignore " + notReady.waiver()
 	}
 	return problem
 }
-
-const ignoreHint = " (" + cluster.FindingNotReady + ":"
-
-// howToIgnore ends the text of a wait that --ignore can give up.
-func howToIgnore(name string) string { return ignoreHint + name + ")" }
 
 // offerRetry shows a failure with the cluster's state, and returns nil if the hop is to be tried again.
 func (r *run) offerRetry(ctx context.Context, err error) error {
@@ -88,11 +80,11 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 		problem = r.explain(ctx, failure.step, failure.err)
 	}
 	problem.State = r.describeState(ctx)
-	if r.brake.halted() != nil {
+	if r.control.stopRequested() != nil {
 		return &stepError{failure.step, problem}
 	}
 	step := failure.step
-	canSkip := r.written && r.story().Rollback == nil && step.Node != "" && !step.Quorum && !step.ControlPlane
+	canSkip := r.inJournal && r.canGoOnWithout(step)
 	question := cluster.FailureQuestion{Step: step, Problem: problem, CanSkip: canSkip}
 	if blocked, ok := errors.AsType[*blockedError](problem); ok {
 		question.Blocked, question.Replicated = blocked.workloads, blocked.replicated
@@ -122,7 +114,7 @@ func (r *run) describeState(ctx context.Context) string {
 	if err != nil {
 		return "the API does not answer; running pods are not affected by that"
 	}
-	version := r.story().Left()[0].Kubernetes
+	version := r.current().Left()[0].Kubernetes
 	var planes, kubelets int
 	var cordoned, unready []string
 	for _, node := range objects.Nodes {
@@ -148,14 +140,4 @@ func (r *run) describeState(ctx context.Context) string {
 		state += "; still hidden from kubeadm, so resume soon: the ConfigMap " + cluster.List(objects.Hidden)
 	}
 	return state
-}
-
-// recoverPanic turns a bug into a failure, so that cordons and the lock are still looked after.
-func recoverPanic(err *error) {
-	if fault := recover(); fault != nil {
-		*err = &cluster.Problem{
-			What: fmt.Sprintf("kubehop has a bug: %v", fault), Log: strings.Split(cluster.Printable(string(debug.Stack())), "\n"),
-			Fix: "report it with these lines; the run can be resumed",
-		}
-	}
 }

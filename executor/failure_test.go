@@ -191,7 +191,8 @@ func TestADrainThatTimesOutHandsTheNodeBack(t *testing.T) {
 }
 
 func TestPodsThatLoseDataNeedConsent(t *testing.T) {
-	cache, bare := cluster.Pod{Namespace: "shop", Name: "cache-5d4-x7k", WorkloadName: "shop/cache", EmptyDir: true}, cluster.Pod{Namespace: "shop", Name: "bare", Unmanaged: true}
+	cache := cluster.Pod{Namespace: "shop", Name: "cache-5d4-x7k", WorkloadName: "shop/cache", EmptyDir: true}
+	bare := cluster.Pod{Namespace: "shop", Name: "bare", Unmanaged: true}
 	for _, test := range []struct {
 		pod     cluster.Pod
 		options cluster.Options

@@ -16,14 +16,14 @@ import (
 // A restarted kubelet leaves its pods' old status standing for some seconds, and may then restart them.
 // So health counts only once it has lasted.
 const (
-	controlPlaneCalm = 10 * time.Second
-	workerCalm       = 3 * time.Second
+	controlPlaneStableFor = 10 * time.Second
+	workerStableFor       = 3 * time.Second
 )
 
 // healthTest says what a node still lacks.
 type healthTest func(context.Context, cluster.Step, *cluster.Node) (pending string, err error)
 
-// stillHealthy spares a resumed run the calm period of a node that has passed it and is healthy now.
+// stillHealthy spares a resumed run the wait of a node that has passed it and is healthy now.
 func (r *run) stillHealthy(test healthTest) func(context.Context, cluster.Step) (bool, error) {
 	return func(ctx context.Context, step cluster.Step) (bool, error) {
 		if !r.journal.Finished(step) {
@@ -34,28 +34,31 @@ func (r *run) stillHealthy(test healthTest) func(context.Context, cluster.Step) 
 			return false, err
 		}
 		pending, err := test(ctx, step, node)
+		if _, notReady := errors.AsType[*notReadyError](err); notReady {
+			return false, nil
+		}
 		return pending == "", err
 	}
 }
 
 func (r *run) awaitControlPlane(ctx context.Context, step cluster.Step) error {
-	return r.awaitCalm(ctx, step, r.controlPlanePending)
+	return r.awaitStable(ctx, step, r.controlPlanePending)
 }
 
 func (r *run) awaitNode(ctx context.Context, step cluster.Step) error {
-	return r.awaitCalm(ctx, step, r.nodePending)
+	return r.awaitStable(ctx, step, r.nodePending)
 }
 
-func (r *run) awaitCalm(ctx context.Context, step cluster.Step, test healthTest) error {
-	calm := workerCalm
+func (r *run) awaitStable(ctx context.Context, step cluster.Step, test healthTest) error {
+	stable := workerStableFor
 	if step.ControlPlane {
-		calm = controlPlaneCalm
+		stable = controlPlaneStableFor
 	}
-	return r.awaitCalmFor(ctx, step, calm, test)
+	return r.awaitStableFor(ctx, step, stable, test)
 }
 
-func (r *run) awaitCalmFor(ctx context.Context, step cluster.Step, period time.Duration, test healthTest) error {
-	calm := calmTimer{clock: r.config.Clock, period: period}
+func (r *run) awaitStableFor(ctx context.Context, step cluster.Step, period time.Duration, test healthTest) error {
+	stable := stableTimer{clock: r.config.Clock, period: period}
 	return r.watch(ctx, step, step.Node, time.Second, healthLimit, func() (pending string, err error) {
 		if step.ControlPlane {
 			if _, err := r.config.API.ServerVersion(ctx, step.Host); err != nil {
@@ -67,22 +70,22 @@ func (r *run) awaitCalmFor(ctx context.Context, step cluster.Step, period time.D
 			pending, err = test(ctx, step, node)
 		}
 		if err != nil {
-			calm.since = time.Time{}
+			stable.since = time.Time{}
 			return "", err
 		}
-		return calm.pending(pending, fmt.Sprint(node.Pods)), nil
+		return stable.pending(pending, fmt.Sprint(node.Pods)), nil
 	})
 }
 
-// calmTimer holds a wait up until nothing has been pending, and the same instances have run, for a period.
-type calmTimer struct {
+// stableTimer holds a wait up until nothing has been pending, and the same instances have run, for a period.
+type stableTimer struct {
 	clock     cluster.Clock
 	period    time.Duration
 	since     time.Time
 	instances string
 }
 
-func (c *calmTimer) pending(pending, instances string) string {
+func (c *stableTimer) pending(pending, instances string) string {
 	now := c.clock.Now()
 	switch {
 	case pending != "":
@@ -104,7 +107,7 @@ func (r *run) controlPlanePending(ctx context.Context, step cluster.Step, node *
 	}
 	version, err := r.config.API.ServerVersion(ctx, step.Host)
 	if err != nil {
-		return "its API server to answer: " + lostReason(err), nil
+		return "its API server to answer: " + cluster.Reason(err), nil
 	}
 	if version.Core() != step.Version.Core() {
 		return fmt.Sprintf("its API server to be %s, not %s", step.Version, version), nil
@@ -173,7 +176,7 @@ func (r *run) residentsPending(ctx context.Context, step cluster.Step) (string, 
 	before, _ := r.journal.Baseline(step.Node)
 	for _, pod := range residents {
 		if name := residentName(pod); !pod.Ready && !slices.Contains(before.Unready, name) && !r.accepts(cluster.FindingNotReady, name) {
-			return fmt.Sprintf("pod %s to be ready", pod) + howToIgnore(name), nil
+			return "", &notReadyError{fmt.Sprintf("pod %s to be ready", pod), name}
 		}
 	}
 	return "", nil
@@ -187,7 +190,7 @@ func residentName(pod cluster.Pod) string {
 	return pod.String()
 }
 
-func (r *run) accepts(id, object string) bool { return r.story().Options.Accepts(id, object) }
+func (r *run) accepts(id, object string) bool { return r.current().Options.Accepts(id, object) }
 
 // awaitOthers holds a step back until every other API server and etcd member is well, so that two are never down.
 func (r *run) awaitOthers(ctx context.Context, step cluster.Step) error {
@@ -195,7 +198,7 @@ func (r *run) awaitOthers(ctx context.Context, step cluster.Step) error {
 		return nil
 	}
 	if err := r.wait(ctx, step, healthLimit, func() (string, error) {
-		return r.serversPending(ctx, func(host string) bool { return host != step.Host }), r.brake.halted()
+		return r.serversPending(ctx, func(host string) bool { return host != step.Host }), r.control.stopRequested()
 	}); err != nil {
 		return err
 	}
@@ -208,9 +211,9 @@ func (r *run) requireNoAlarm(ctx context.Context, step cluster.Step) error {
 	var alarms []string
 	err := r.wait(ctx, step, patience, func() (string, error) {
 		status := r.config.Etcd.Status(ctx)
-		alarms = slices.DeleteFunc(status.Alarms, func(alarm string) bool { return r.accepts(findingEtcdAlarm, alarm) })
+		alarms = slices.DeleteFunc(status.Alarms, func(alarm string) bool { return r.accepts(cluster.FindingEtcdAlarm, alarm) })
 		if len(alarms) == 0 && !status.HasQuorum() {
-			return "etcd to list its alarms", r.brake.halted()
+			return "etcd to list its alarms", r.control.stopRequested()
 		}
 		return "", nil
 	})
@@ -222,7 +225,7 @@ func (r *run) requireNoAlarm(ctx context.Context, step cluster.Step) error {
 	}
 	return &cluster.Problem{
 		What: "etcd has raised the alarm " + cluster.List(alarms),
-		Fix:  "repair etcd and disarm the alarm, as `kubehop plan` describes, then resume; to go on with it, add --ignore " + findingEtcdAlarm,
+		Fix:  "repair etcd and disarm the alarm, as `kubehop plan` describes, then resume; to go on with it, add --ignore " + cluster.FindingEtcdAlarm,
 	}
 }
 
@@ -244,7 +247,7 @@ func (r *run) serversPending(ctx context.Context, chosen func(host string) bool)
 	for i, host := range hosts {
 		asked.Go(func() {
 			if _, err := r.config.API.ServerVersion(ctx, host.Name); err != nil {
-				pending[i] = fmt.Sprintf("the API server on %s: %s", host.NodeName, lostReason(err))
+				pending[i] = fmt.Sprintf("the API server on %s: %s", host.NodeName, cluster.Reason(err))
 			}
 		})
 	}
@@ -257,7 +260,7 @@ func (r *run) serversPending(ctx context.Context, chosen func(host string) bool)
 func (r *run) etcdPending(ctx context.Context, chosen func(host string) bool) string {
 	status := r.config.Etcd.Status(ctx)
 	if status.Err != nil {
-		return "etcd to answer: " + lostReason(status.Err)
+		return "etcd to answer: " + cluster.Reason(status.Err)
 	}
 	for _, member := range status.Members {
 		if member.Fault != "" && (member.Host == "" || chosen(member.Host)) {

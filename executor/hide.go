@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 )
 
 // hidden is true once the kubeadm that must not see the ConfigMaps has run.
@@ -16,7 +17,8 @@ func (r *run) hidden(ctx context.Context, step cluster.Step) (bool, error) {
 }
 
 func kubeadmOf(hide cluster.Step) cluster.Step {
-	if hide.Kind = cluster.StepUpgradeNode; hide.Lead {
+	hide.Kind = cluster.StepUpgradeNode
+	if hide.Lead {
 		hide.Kind = cluster.StepUpgradeApply
 	}
 	return hide
@@ -31,11 +33,11 @@ func (r *run) hide(ctx context.Context, step cluster.Step) error {
 	if err := r.awaitOthers(ctx, step); err != nil {
 		return err
 	}
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.setHidden(ctx, step, true) })
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.setHidden(ctx, step, true) })
 }
 
 func (r *run) unhide(ctx context.Context, step cluster.Step) error {
-	return r.patiently(ctx, step, reconnectLimit, func() error { return r.setHidden(ctx, step, false) })
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.setHidden(ctx, step, false) })
 }
 
 func (r *run) setHidden(ctx context.Context, step cluster.Step, hidden bool) error {
@@ -57,13 +59,13 @@ var (
 
 // restoreHidden puts back whatever is hidden. It returns nil only if nothing is hidden any more.
 func (s *Session) restoreHidden(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, apiPatience)
+	ctx, cancel := context.WithTimeout(ctx, discover.APIPatience)
 	defer cancel()
 	addons, err := s.config.API.Addons(ctx)
 	if err != nil || len(addons.Hidden) == 0 {
 		return err
 	}
-	if slices.ContainsFunc(s.inspect(ctx, (*cluster.Host).MayBeControlPlane), s.mayRunKubeadm) {
+	if slices.ContainsFunc(s.found.Inspect(ctx, (*cluster.Host).MayBeControlPlane), s.mayRunKubeadm) {
 		return stillHidden(addons.Hidden, errKubeadmMayRun)
 	}
 	for _, name := range addons.Hidden {
@@ -72,7 +74,7 @@ func (s *Session) restoreHidden(ctx context.Context) error {
 		} else if err != nil {
 			return stillHidden(addons.Hidden, fmt.Errorf("%w: %w", errStaysHidden, err))
 		}
-		s.events.emit(cluster.Event{Type: cluster.Noted, Message: "the hidden ConfigMap " + name + " is back"})
+		s.events.note("the hidden ConfigMap " + name + " is back")
 	}
 	return nil
 }
@@ -101,10 +103,10 @@ func (s *Session) kubeadmUnfinished(host *cluster.Host) bool {
 
 // restoreHiddenSoon waits a little for an API that kubeadm has just restarted.
 func (r *run) restoreHiddenSoon(ctx context.Context) error {
-	if !r.written || !r.journal.Hiding() {
+	if !r.inJournal || !r.journal.Hiding() {
 		return nil
 	}
-	return r.patiently(ctx, cluster.Step{}, 30*time.Second, func() error { return r.restoreHidden(ctx) })
+	return r.retryCall(ctx, 30*time.Second, func() error { return r.restoreHidden(ctx) })
 }
 
 // restoreHiddenBeforeHop lets each attempt at a hop begin with nothing hidden.
@@ -113,19 +115,19 @@ func (r *run) restoreHiddenBeforeHop(ctx context.Context) error {
 		return nil
 	}
 	r.facts.Hidden = nil
-	return r.patiently(ctx, cluster.Step{}, reconnectLimit, func() error { return r.restoreHidden(ctx) })
+	return r.retryCall(ctx, reconnectLimit, func() error { return r.restoreHidden(ctx) })
 }
 
 // restoreHiddenAtExit returns what the operator must know if a ConfigMap is left hidden, or may be.
 func (r *run) restoreHiddenAtExit(ctx context.Context) error {
-	if !r.written || !r.journal.Hiding() || cluster.OutcomeOf(context.Cause(ctx)) == cluster.Locked {
+	if !r.inJournal || !r.journal.Hiding() || cluster.OutcomeOf(context.Cause(ctx)) == cluster.Locked {
 		return nil
 	}
 	var err error
 	switch {
 	case ctx.Err() == nil:
 		err = r.restoreHiddenSoon(ctx)
-	case slices.ContainsFunc(r.knownHosts(), r.kubeadmUnfinished): // its start may be on its way to the node just now
+	case slices.ContainsFunc(r.found.Known(), r.kubeadmUnfinished): // its start may be on its way to the node just now
 		err = errKubeadmMayRun
 	default:
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -135,5 +137,5 @@ func (r *run) restoreHiddenAtExit(ctx context.Context) error {
 	if _, explained := errors.AsType[*cluster.Problem](err); err == nil || explained && !errors.Is(err, cluster.ErrLost) {
 		return err
 	}
-	return stillHidden([]string{"coredns or kube-proxy"}, errors.New(lostReason(err)))
+	return stillHidden([]string{"coredns or kube-proxy"}, errors.New(cluster.Reason(err)))
 }

@@ -13,7 +13,8 @@ import (
 
 // hookDone lets a hook around a drain run only in the state that its moment promises, and again for a drain that was given up.
 func (r *run) hookDone(ctx context.Context, step cluster.Step) (ran bool, err error) {
-	if ran = r.journal.Finished(step); !ran && step.Hook.OnNode {
+	ran = r.journal.Finished(step)
+	if !ran && step.Hook.OnNode {
 		ran, err = r.jobSucceeded(ctx, step)
 	}
 	if err != nil || step.Hook.At != cluster.BeforeDrain && step.Hook.At != cluster.Drained {
@@ -48,7 +49,7 @@ func (r *run) runHook(ctx context.Context, step cluster.Step) error {
 	}
 	problem := &cluster.Problem{
 		What: fmt.Sprintf("the hook %s failed with exit status %d", step.Name, progress.Exit), Log: diagnose.RelevantLines(progress.Lines),
-		Fix: "mend the cause, or the hook in " + r.story().Options.File + ", then resume: it runs again",
+		Fix: "correct the cause, or the hook in " + r.current().Options.File + ", then resume: it runs again",
 	}
 	if progress.State != cluster.JobFailed {
 		problem.What = fmt.Sprintf("the hook %s was interrupted, as by a reboot", step.Name)
@@ -64,7 +65,8 @@ func (r *run) runHere(ctx context.Context, step cluster.Step) (progress cluster.
 	}); err != nil {
 		return progress, err
 	}
-	if progress.State = cluster.JobSucceeded; progress.Exit != 0 {
+	progress.State = cluster.JobSucceeded
+	if progress.Exit != 0 {
 		progress.State = cluster.JobFailed
 	}
 	return progress, r.noteEnd(step, progress, began)
@@ -88,7 +90,7 @@ func (r *run) afterGivenUpDrain(ctx context.Context, task cluster.Task) {
 // afterFailure runs the hooks for a failure. One that fails itself has been shown, and must not hide the first.
 func (r *run) afterFailure(ctx context.Context, hop cluster.Hop, err error) {
 	failure, failed := errors.AsType[*stepError](err)
-	if isStop(err) || !r.written || r.facts == nil || ctx.Err() != nil {
+	if isStop(err) || !r.inJournal || r.facts == nil || ctx.Err() != nil {
 		return
 	}
 	if !failed {
@@ -98,7 +100,7 @@ func (r *run) afterFailure(ctx context.Context, hop cluster.Hop, err error) {
 	if problem, ok := errors.AsType[*cluster.Problem](failure); ok {
 		reason = problem.What
 	}
-	for _, step := range plan.OnFailure(plan.Input{Facts: r.facts, Hop: hop, Options: r.story().Options}, failure.step, reason) {
+	for _, step := range plan.OnFailure(plan.Input{Facts: r.facts, Hop: hop, Options: r.current().Options}, failure.step, reason) {
 		if step.Hook.OnNode && errors.Is(err, cluster.ErrLost) {
 			continue // its host has been waited for already
 		}

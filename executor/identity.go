@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 )
 
 // A journal is used only for the cluster that it describes, and only while that cluster is where the journal left it.
@@ -20,8 +21,9 @@ func (s *Session) openJournal() error {
 	// A run that names one of these control planes decides. Failing that, the first place that is not clearly another's does.
 	var free string
 	for n := 1; free == "" || n <= len(places); n++ {
-		if s.place = s.id; n > 1 {
-			s.place = fmt.Sprintf("%s-%d", s.id, n)
+		s.place = s.found.ID
+		if n > 1 {
+			s.place = fmt.Sprintf("%s-%d", s.found.ID, n)
 		}
 		if s.journal, err = s.config.Store.Journal(s.place); err != nil || s.ranHere(s.journal.Run()) {
 			return err
@@ -36,7 +38,7 @@ func (s *Session) openJournal() error {
 }
 
 func (s *Session) controlPlaneMachines() (machines []cluster.Machine) {
-	for _, host := range controlPlanes(s.knownHosts()) {
+	for _, host := range discover.ControlPlanes(s.found.Known()) {
 		server, _ := cluster.ParseManifest(host.Manifests[cluster.APIServer]) // while kubeadm replaces it, the name must do
 		machines = append(machines, cluster.Machine{Node: host.NodeName, Address: server.Flag("advertise-address")})
 	}
@@ -45,40 +47,40 @@ func (s *Session) controlPlaneMachines() (machines []cluster.Machine) {
 
 // ranElsewhere reports whether a run's cluster has no control plane in common with this one.
 // While one of this cluster's cannot tell its name, that is not known.
-func (s *Session) ranElsewhere(story *cluster.Run) bool {
+func (s *Session) ranElsewhere(current *cluster.Run) bool {
 	nameless := func(host *cluster.Host) bool {
 		return host.MayBeControlPlane() && (host.Err != nil || host.NodeName == "")
 	}
-	return story != nil && len(story.ControlPlanes) > 0 && !slices.ContainsFunc(s.knownHosts(), nameless) && !s.ranHere(story)
+	return current != nil && len(current.ControlPlanes) > 0 && !slices.ContainsFunc(s.found.Known(), nameless) && !s.ranHere(current)
 }
 
-func (s *Session) ranHere(story *cluster.Run) bool {
-	return story != nil && slices.ContainsFunc(s.controlPlaneMachines(), func(machine cluster.Machine) bool {
-		return slices.ContainsFunc(story.ControlPlanes, machine.MayBe)
+func (s *Session) ranHere(current *cluster.Run) bool {
+	return current != nil && slices.ContainsFunc(s.controlPlaneMachines(), func(machine cluster.Machine) bool {
+		return slices.ContainsFunc(current.ControlPlanes, machine.MayBe)
 	})
 }
 
 // requireOwnJournal refuses to act beside the unfinished run of another cluster. If the API does not answer, the
 // endpoint is compared once it does.
 func (s *Session) requireOwnJournal(ctx context.Context) error {
-	story := s.journal.Run()
-	if story == nil || story.Closed {
+	current := s.journal.Run()
+	if current == nil || current.Closed {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, apiPatience)
+	ctx, cancel := context.WithTimeout(ctx, discover.APIPatience)
 	defer cancel()
-	endpoint := story.Endpoint
+	endpoint := current.Endpoint
 	if objects, err := s.config.API.Objects(ctx); err == nil {
 		endpoint = objects.Config.Endpoint
 	}
-	return s.requireSameCluster(story, endpoint)
+	return s.requireSameCluster(current, endpoint)
 }
 
-func (s *Session) requireSameCluster(story *cluster.Run, endpoint string) error {
-	what := fmt.Sprintf("its endpoint is %q, and this cluster's is %q", story.Endpoint, endpoint)
-	if s.ranElsewhere(story) {
+func (s *Session) requireSameCluster(current *cluster.Run, endpoint string) error {
+	what := fmt.Sprintf("its endpoint is %q, and this cluster's is %q", current.Endpoint, endpoint)
+	if s.ranElsewhere(current) {
 		what = "it has other control planes"
-	} else if story.Endpoint == endpoint || story.ClusterName == "" { // with no name, kubeadm-config could not be read
+	} else if current.Endpoint == endpoint || current.ClusterName == "" { // with no name, kubeadm-config could not be read
 		return nil
 	}
 	return &cluster.Problem{
@@ -90,15 +92,15 @@ func (s *Session) requireSameCluster(story *cluster.Run, endpoint string) error 
 
 // outdated refuses a journal that the cluster has left behind: an upgrade's if the control plane has gone back since,
 // and a rollback's if it has been finished from elsewhere and the cluster upgraded again.
-func (s *Session) outdated(story *cluster.Run) error {
-	if story == nil || story.Closed {
+func (s *Session) outdated(current *cluster.Run) error {
+	if current == nil || current.Closed {
 		return nil
 	}
-	if story.Rollback != nil {
-		return s.rollbackOutdated(story)
+	if current.Rollback != nil {
+		return s.rollbackOutdated(current)
 	}
-	hop := story.Left()[0]
-	for _, host := range controlPlanes(s.knownHosts()) {
+	hop := current.Left()[0]
+	for _, host := range discover.ControlPlanes(s.found.Known()) {
 		reached := hop.From.Kubernetes
 		if s.journal.Finished(cluster.Step{Kind: cluster.StepUpgradeApply, Node: host.NodeName}) {
 			reached = hop.Kubernetes
@@ -111,18 +113,16 @@ func (s *Session) outdated(story *cluster.Run) error {
 	return nil
 }
 
-func (s *Session) rollbackOutdated(story *cluster.Run) error {
-	hosts, target := s.knownHosts(), story.Route[0].Kubernetes
+func (s *Session) rollbackOutdated(current *cluster.Run) error {
+	hosts, target := s.found.Known(), current.Route[0].Kubernetes
 	takesPart := func(host *cluster.Host) bool {
 		return host.RollingBack() || host.MayBeControlPlane() && !target.Less(host.APIServer)
 	}
-	if !story.Restores || !slices.Contains(s.journal.Begun(), cluster.StepRestoreData) || slices.ContainsFunc(hosts, takesPart) {
+	if !current.Restores || !slices.Contains(s.journal.Begun(), cluster.StepRestoreData) || slices.ContainsFunc(hosts, takesPart) {
 		return nil
 	}
-	return &cluster.Problem{
-		Outcome: cluster.Refused, State: "nothing has changed", Fix: "start anew with `kubehop upgrade` or `kubehop rollback`",
-		What: fmt.Sprintf("this rollback to %s was finished from elsewhere, and the cluster has been upgraded since", target),
-	}
+	return refusal(fmt.Sprintf("this rollback to %s was finished from elsewhere, and the cluster has been upgraded since", target),
+		"start anew with `kubehop upgrade` or `kubehop rollback`")
 }
 
 func wentBack(host *cluster.Host, expected cluster.Version) error {

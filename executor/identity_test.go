@@ -68,7 +68,8 @@ func (a elsewhereAPI) Objects(ctx context.Context) (cluster.Objects, error) {
 
 // twin returns another cluster with the same keys and node names, seen from the same state directory.
 func (w *world) twin(controlPlanes int) *world {
-	spec := sim.Spec{ControlPlanes: controlPlanes, Workers: 2, Pace: 1, Clock: cluster.WallClock{}, Version: v("1.32.3"), Offers: []cluster.Version{v("1.33.4")}}
+	spec := sim.Spec{ControlPlanes: controlPlanes, Workers: 2, Pace: 1, Clock: cluster.WallClock{}, Version: v("1.32.3")}
+	spec.Offers = []cluster.Version{v("1.33.4")}
 	return &world{T: w.T, Cluster: sim.New(spec), stateDir: w.stateDir}
 }
 

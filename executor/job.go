@@ -75,7 +75,7 @@ func (r *run) runOnce(ctx context.Context, step cluster.Step) (cluster.Progress,
 		return cluster.Progress{}, err
 	}
 	token := rand.Text()
-	if err := r.patiently(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Start(ctx, step, token) }); err != nil {
+	if err := r.retry(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Start(ctx, step, token) }); err != nil {
 		return cluster.Progress{}, err
 	}
 	return r.follow(ctx, step)
@@ -90,7 +90,7 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, 
 		silenceLimit += step.Hook.Timeout
 	}
 	for progress.State == cluster.JobRunning {
-		if err := r.patiently(ctx, step, reconnectLimit, func() error {
+		if err := r.retry(ctx, step, reconnectLimit, func() error {
 			next, err := r.config.Hosts.Follow(ctx, step, progress.Offset)
 			if err == nil {
 				progress = next

@@ -130,7 +130,8 @@ func TestAnExternalEtcdMovesOnlyWhenAskedAndOneMinorAtATime(t *testing.T) {
 }
 
 func TestADrainThatIsGivenUpRunsTheHooksThatFollowANode(t *testing.T) {
-	options := cluster.Options{DrainTimeout: time.Minute, Settings: settings(t, `hooks: [{name: leave, at: before-drain, run: x}, {name: join, at: after-node, run: x}]`)}
+	hooks := settings(t, `hooks: [{name: leave, at: before-drain, run: x}, {name: join, at: after-node, run: x}]`)
+	options := cluster.Options{DrainTimeout: time.Minute, Settings: hooks}
 	inWorld(t, 1, 1, func(w *world) {
 		w.Deploy("ledger", 1, 1, 4)
 		w.unchecked = true

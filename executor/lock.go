@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 )
 
 const renewEvery = cluster.LockLifetime / 6
@@ -43,11 +44,11 @@ func (s *Session) lock(ctx context.Context) error {
 		return lockedBy(holder)
 	}
 	l := &lease{hosts: s.config.Hosts, record: record, unlock: unlock}
-	l.voters = slices.DeleteFunc(s.knownHosts(), func(host *cluster.Host) bool { return !host.MayBeControlPlane() })
+	l.voters = slices.DeleteFunc(s.found.Known(), func(host *cluster.Host) bool { return !host.MayBeControlPlane() })
 	l.alive, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.journal.Close()
 	stale := s.journal
-	if err = s.patiently(ctx, cluster.Step{}, apiPatience, func() error { return l.claim(ctx, true) }); err == nil {
+	if err = s.retryCall(ctx, discover.APIPatience, func() error { return l.claim(ctx, true) }); err == nil {
 		s.journal, err = s.config.Store.Journal(s.place)
 	}
 	if err != nil {
@@ -56,7 +57,7 @@ func (s *Session) lock(ctx context.Context) error {
 		return l.explain(err)
 	}
 	l.renewer.Go(l.renew)
-	s.inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
+	s.found.Inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
 	if err := s.requireOwnJournal(ctx); err != nil {
 		l.release()
 		return err
@@ -72,18 +73,18 @@ func (l *lease) explain(err error) error {
 	return &cluster.Problem{Outcome: cluster.Refused, What: "the cluster cannot be locked: " + err.Error(), Fix: "bring the control planes back, and try again"}
 }
 
-// claim writes the record on every voter. It succeeds with a majority, and fails for good if a rival stands in the way.
+// claim writes the record on every voter. It succeeds with a majority, and fails for good if another run stands in the way.
 func (l *lease) claim(ctx context.Context, takeOver bool) error {
 	ctx, cancel := context.WithTimeout(ctx, renewEvery)
 	defer cancel()
 	began := time.Now()
 	standing, errs := make([]cluster.Lock, len(l.voters)), make([]error, len(l.voters))
-	forEach(l.voters, func(i int, host *cluster.Host) {
+	discover.ForEach(l.voters, func(i int, host *cluster.Host) {
 		standing[i], errs[i] = l.hosts.Claim(ctx, host.Name, l.record, takeOver)
 	})
 
 	votes, reason := 0, cluster.ErrLost
-	var rivals []cluster.Lock
+	var otherRuns []cluster.Lock
 	for i, record := range standing {
 		switch {
 		case errs[i] != nil:
@@ -91,7 +92,7 @@ func (l *lease) claim(ctx context.Context, takeOver bool) error {
 		case record.Token == l.record.Token:
 			votes++
 		default:
-			rivals = append(rivals, record)
+			otherRuns = append(otherRuns, record)
 		}
 	}
 	switch {
@@ -100,10 +101,10 @@ func (l *lease) claim(ctx context.Context, takeOver bool) error {
 		defer l.mu.Unlock()
 		l.renewed = began
 		return nil
-	case len(rivals) > 0 && (takeOver || 2*len(rivals) >= len(l.voters)):
-		return lockedBy(rivals[0])
+	case len(otherRuns) > 0 && (takeOver || 2*len(otherRuns) >= len(l.voters)):
+		return lockedBy(otherRuns[0])
 	}
-	return cluster.Lost(fmt.Errorf("a majority of the control planes, for the lock: %s", lostReason(reason)))
+	return cluster.Lost(fmt.Errorf("a majority of the control planes, for the lock: %s", cluster.Reason(reason)))
 }
 
 func (l *lease) renew() {
@@ -124,7 +125,7 @@ func (l *lease) guard(ctx context.Context) (context.Context, func()) {
 
 // holdingLock lets an action begin only while the records cannot have expired, as they may after a long outage.
 func (r *run) holdingLock(ctx context.Context, step cluster.Step) error {
-	return r.patiently(ctx, step, reconnectLimit, func() error {
+	return r.retry(ctx, step, reconnectLimit, func() error {
 		r.lease.mu.Lock()
 		age := time.Now().Round(0).Sub(r.lease.renewed) // by the wall clock, which goes on while the bastion sleeps
 		r.lease.mu.Unlock()
@@ -145,7 +146,7 @@ func (l *lease) release() {
 	l.renewer.Wait()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.alive), 5*time.Second)
 	defer cancel()
-	forEach(l.voters, func(_ int, host *cluster.Host) {
+	discover.ForEach(l.voters, func(_ int, host *cluster.Host) {
 		_ = l.hosts.Release(ctx, host.Name, l.record) // a record that stays expires by itself
 	})
 	l.unlock()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 )
 
 // watchHealth reports each change in how many API servers and etcd members answer, until stop is called.
@@ -32,8 +33,8 @@ func (r *run) watchHealth(ctx context.Context) (stop func()) {
 
 func (r *run) health(ctx context.Context, last cluster.Health) cluster.Health {
 	var up atomic.Int32
-	hosts := controlPlanes(r.knownHosts())
-	forEach(hosts, func(_ int, host *cluster.Host) {
+	hosts := discover.ControlPlanes(r.found.Known())
+	discover.ForEach(hosts, func(_ int, host *cluster.Host) {
 		if _, err := r.config.API.ServerVersion(ctx, host.Name); err == nil {
 			up.Add(1)
 		}

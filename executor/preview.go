@@ -2,10 +2,8 @@ package executor
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/preflight"
@@ -15,7 +13,7 @@ import (
 
 // Destinations lists where the cluster can go from the facts last gathered, and where it cannot.
 func (s *Session) Destinations(ctx context.Context) ([]cluster.Destination, error) {
-	facts := s.lastFacts()
+	facts := s.found.LastFacts()
 	if facts == nil {
 		var err error
 		if facts, err = s.Status(ctx); err != nil {
@@ -42,7 +40,7 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 		if cluster.VersionOf(target.Kubernetes).IsZero() && target.Distribution == "" || ctx.Err() != nil {
 			return nil, err
 		}
-		s.events.emit(cluster.Event{Type: cluster.Noted, Message: "the path comes from kubehop's tables: " + lostReason(err)})
+		s.events.note("the path comes from kubehop's tables: " + cluster.Reason(err))
 	}
 	hops, err := route.ForCluster(facts, request)
 	if err != nil {
@@ -51,7 +49,7 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 	if hops, err = trim(facts, withEtcdHop(facts, hops, options), options); err != nil {
 		return nil, err
 	}
-	if err := s.survey(ctx, facts, hops, options); err != nil {
+	if err := s.found.Survey(ctx, facts, hops, options); err != nil {
 		return nil, err
 	}
 	return s.Replan(&cluster.Preview{Facts: facts, Target: target, BackupDir: s.backupDir()}, hops, options), nil
@@ -88,7 +86,7 @@ func withEtcdHop(facts *cluster.Facts, hops []cluster.Hop, options cluster.Optio
 func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]cluster.Hop, error) {
 	for _, text := range options.Nodes {
 		if len(facts.Matching(text)) == 0 {
-			return nil, &cluster.Problem{Outcome: cluster.BadInput, What: fmt.Sprintf("--nodes %s chooses no node", text), Fix: "`kubehop status` lists the nodes"}
+			return nil, &cluster.Problem{Outcome: cluster.BadInput, What: "--nodes " + text + " chooses no node", Fix: "`kubehop status` lists the nodes"}
 		}
 	}
 	reachable := work.Reachable(facts, hops, options)
@@ -101,7 +99,9 @@ func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]
 	}
 	reason := mustWait(cut[0])
 	if len(reachable) == 0 {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, What: reason, Fix: "run again without --control-plane-only and --nodes, or name the other workers"}
+		return nil, &cluster.Problem{
+			Outcome: cluster.Refused, What: reason, Fix: "run again without --control-plane-only and --nodes, or name the other workers",
+		}
 	}
 	last := &reachable[len(reachable)-1]
 	last.Notes = append(slices.Clip(last.Notes), "this run ends here: "+reason)
@@ -122,74 +122,9 @@ func (s *Session) request(ctx context.Context, facts *cluster.Facts, target clus
 func (s *Session) requestFromSource(
 	ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options,
 ) (route.Request, error) {
-	offers, err := s.offers(ctx, facts, target, options)
+	offers, err := s.found.Offers(ctx, facts, target, options)
 	return route.Request{
 		From: cluster.Release{Distribution: s.config.Distribution}, Target: target, Catalog: s.catalog, Settings: options.Settings,
 		Offers: offers,
 	}, err
-}
-
-// offers are those of the bundle, if there is one, or else of a control plane's own source. Where that has nothing to
-// list, the release markers serve, and failing those the tables.
-func (s *Session) offers(
-	ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options,
-) (*cluster.Offers, error) {
-	if options.Bundle != "" {
-		opened, err := bundle.Open(options.Bundle)
-		if err != nil {
-			return nil, err
-		}
-		defer opened.Close()
-		return new(opened.Offers()), nil
-	}
-	const minorsBeyondTables = 3
-	oldest, _ := facts.APIServers()
-	last := max(route.NewestKnownMinor(), oldest.Minor(), targetMinor(target)) + minorsBeyondTables
-	last = min(last, oldest.Minor()+40) // a mistyped target must not flood the source
-	if planes := controlPlanes(facts.Hosts); len(planes) > 0 {
-		offers, err := retried(ctx, s.config.Clock, func(ctx context.Context) (cluster.Offers, error) {
-			return probe(ctx, func(ctx context.Context) (cluster.Offers, error) {
-				return s.config.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, options)
-			})
-		}, nil)
-		switch {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case err != nil:
-			return nil, &cluster.Problem{
-				Outcome: cluster.Refused, Where: planes[0].Name, Err: err,
-				What: "the releases that it can get could not be listed: " + cluster.Printable(lostReason(err)),
-				Fix:  "mend the cause and try again, or name an exact release with --to",
-			}
-		case len(offers.Versions)+len(offers.Faults) > 0:
-			return withNamedPatches(offers, target), nil
-		}
-	}
-	if s.config.Markers == nil {
-		return nil, nil
-	}
-	offers, err := s.config.Markers(ctx, oldest.Minor())
-	if err != nil {
-		s.events.emit(cluster.Event{Type: cluster.Noted, Message: "the release markers could not be read: " + cluster.Printable(err.Error())})
-		return nil, nil
-	}
-	return offers, nil
-}
-
-// withNamedPatches takes the operator's word for older patches of a source that shows only its newest.
-// The checks and the staging then find out whether they exist.
-func withNamedPatches(offers cluster.Offers, target cluster.Target) *cluster.Offers {
-	for _, text := range append(slices.Clone(target.Via), target.Kubernetes) {
-		named := cluster.VersionOf(text)
-		if (offers.NewestOnly || named.Minor() < cluster.FirstPackagedMinor) && !named.IsZero() && !slices.Contains(offers.Versions, named) {
-			offers.Versions = append(offers.Versions, named)
-		}
-	}
-	slices.SortFunc(offers.Versions, cluster.Version.Compare)
-	return &offers
-}
-
-// targetMinor returns the minor that a target names, or 0.
-func targetMinor(target cluster.Target) int {
-	return max(cluster.VersionOf(target.Kubernetes).Minor(), cluster.VersionOf(target.Kubernetes+".0").Minor())
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// rebootCalm is how long a kubelet takes to replace what the API still says of its node and pods from before the boot.
-const rebootCalm = 15 * time.Second
+// rebootStableFor is how long a kubelet takes to replace what the API still says of its node and pods from before the boot.
+const rebootStableFor = 15 * time.Second
 
 // rebooted is also true for a node that is back in service, which must not lose its pods undrained.
 func (r *run) rebooted(ctx context.Context, step cluster.Step) (bool, error) {
@@ -41,5 +41,5 @@ func (r *run) reboot(ctx context.Context, step cluster.Step) error {
 	}); err != nil {
 		return err
 	}
-	return r.awaitCalmFor(ctx, step, rebootCalm, r.nodePending)
+	return r.awaitStableFor(ctx, step, rebootStableFor, r.nodePending)
 }

@@ -6,17 +6,18 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
-// recoverHosts lets an earlier run's commands end and mends what they left broken. It needs no API: that may be down
+// recoverHosts lets an earlier run's commands end and repairs what they left broken. It needs no API: that may be down
 // for just this reason.
 func (r *run) recoverHosts(ctx context.Context) error {
-	if !r.written && r.begunHop().IsZero() && !slices.ContainsFunc(r.knownHosts(), busy) {
+	if !r.inJournal && r.begunHop().IsZero() && !slices.ContainsFunc(r.found.Known(), busy) {
 		return nil
 	}
 	// A hidden ConfigMap must not wait for a worker that is down.
-	for _, host := range controlPlanes(r.knownHosts()) {
+	for _, host := range discover.ControlPlanes(r.found.Known()) {
 		if err := r.reattach(ctx, host); err != nil {
 			return err
 		}
@@ -27,7 +28,7 @@ func (r *run) recoverHosts(ctx context.Context) error {
 		return err
 	}
 	for _, host := range hosts {
-		for _, step := range plan.Recovery(host, r.story().Options) {
+		for _, step := range plan.Recovery(host, r.current().Options) {
 			if err := r.perform(ctx, step, r.runJob); err != nil {
 				return err
 			}
@@ -58,25 +59,26 @@ func busy(host *cluster.Host) bool {
 // awaitHosts inspects the hosts, and gives those that are rebooting time to come back.
 func (r *run) awaitHosts(ctx context.Context) (hosts []*cluster.Host, err error) {
 	away := func(host *cluster.Host) bool {
-		return errors.Is(host.Err, cluster.ErrLost) && !r.isSkipped(host) && (r.nodeOf(host) != "" || len(host.ListedRoles) > 0)
+		return errors.Is(host.Err, cluster.ErrLost) && !r.procedure.leavesOut(host) && (r.nodeOf(host) != "" || len(host.ListedRoles) > 0)
 	}
 	chosen := r.notSkipped
 	var missing *cluster.Host
 	err = r.wait(ctx, cluster.Step{}, reconnectLimit, func() (string, error) {
-		hosts, chosen = r.inspect(ctx, chosen), away
+		hosts = r.found.Inspect(ctx, chosen)
+		chosen = away // from the second round on, only the missing hosts are asked
 		i := slices.IndexFunc(hosts, away)
 		if i < 0 {
 			return "", nil
 		}
 		missing = hosts[i]
-		return missing.Name + " to answer", r.brake.halted()
+		return missing.Name + " to answer", r.control.stopRequested()
 	})
 	if _, late := errors.AsType[*timeoutError](err); late {
 		step := cluster.Step{Kind: cluster.StepRecover, Node: r.nodeOf(missing), Host: missing.Name, Title: "reconnect"}
 		step.Quorum = r.mayHoldQuorum(missing, step.Node)
-		return nil, &stepError{step, hostProblem(missing)}
+		return nil, &stepError{step, discover.HostProblem(missing)}
 	}
-	return slices.DeleteFunc(hosts, r.isSkipped), err
+	return slices.DeleteFunc(hosts, r.procedure.leavesOut), err
 }
 
 // mayHoldQuorum is false only for a host that the inventory, the journal and the latest facts all take for a worker.
@@ -86,7 +88,7 @@ func (r *run) mayHoldQuorum(host *cluster.Host, node string) bool {
 		r.facts != nil && slices.ContainsFunc(r.facts.ControlPlanes(), func(plane *cluster.Node) bool { return plane.Name == node })
 }
 
-// reattach follows a host's running commands to their end. Their steps then judge how they ended.
+// reattach follows a host's running commands to their end. Their steps then check how they ended.
 func (r *run) reattach(ctx context.Context, host *cluster.Host) error {
 	for _, job := range host.Jobs {
 		if job.State != cluster.JobRunning {

@@ -11,7 +11,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// replicas is a workload as a drain judges it.
+// replicas is a workload as a drain sees it.
 type replicas struct {
 	cluster.Replicas
 	// broken is how many were missing before this hop's drains. Nothing waits for those.
@@ -71,13 +71,13 @@ func (r *run) oneAtATime(pod cluster.Pod, workload *replicas) bool {
 	if workload == nil || workload.Wanted < 2 {
 		return false
 	}
-	return !workload.find(pod).Budgeted || slices.Contains(r.story().Options.DeletePastBudget, pod.WorkloadName)
+	return !workload.find(pod).Budgeted || slices.Contains(r.current().Options.DeletePastBudget, pod.WorkloadName)
 }
 
-// sightings is what this process has seen of each workload in each hop.
-type sightings struct {
+// replicaHistory is what this process has seen of each workload in each hop.
+type replicaHistory struct {
 	mu sync.Mutex
-	of map[workloadInHop]sighting
+	of map[workloadInHop]lastSeen
 }
 
 type workloadInHop struct {
@@ -85,7 +85,7 @@ type workloadInHop struct {
 	hop cluster.Version
 }
 
-type sighting struct {
+type lastSeen struct {
 	broken int
 	// guess is the most pods seen, where the controller does not say how many it wants.
 	guess int
@@ -106,7 +106,7 @@ func (r *run) replicasOf(ctx context.Context, step cluster.Step, workload cluste
 	if err != nil {
 		return nil, fmt.Errorf("reading the replicas of %s: %w", workload, err)
 	}
-	all := &r.sightings
+	all := &r.replicaHistory
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	w, key, now := &replicas{Replicas: live, routed: map[string]bool{}}, workloadInHop{workload, step.Version}, r.config.Clock.Now()
@@ -116,10 +116,10 @@ func (r *run) replicasOf(ctx context.Context, step cluster.Step, workload cluste
 		w.Wanted = max(w.Wanted, last.guess)
 	}
 	if !seen && w.Missing() > 0 {
-		last.broken = max(w.brokenBeforeHop(), r.brokenAtFirstSight(step, workload, w.Missing()))
+		last.broken = max(w.brokenBeforeHop(), r.brokenWhenFirstSeen(step, workload, w.Missing()))
 	}
 	// A replica that recovers is expected to stay, so the number only falls.
-	next := sighting{broken: min(last.broken, w.Missing()), readyAt: map[string]time.Time{}}
+	next := lastSeen{broken: min(last.broken, w.Missing()), readyAt: map[string]time.Time{}}
 	if w.Guessed {
 		next.guess = w.Wanted
 	}
@@ -132,15 +132,15 @@ func (r *run) replicasOf(ctx context.Context, step cluster.Step, workload cluste
 		}
 	}
 	if all.of == nil {
-		all.of = map[workloadInHop]sighting{}
+		all.of = map[workloadInHop]lastSeen{}
 	}
 	all.of[key] = next
 	return w, nil
 }
 
-// brokenAtFirstSight excuses the missing replicas only where no earlier run can have evicted them, or the journal or the
+// brokenWhenFirstSeen excuses the missing replicas only where no earlier run can have evicted them, or the journal or the
 // operator says so. A run without the journal therefore waits, as the run before it did.
-func (r *run) brokenAtFirstSight(step cluster.Step, workload cluster.Workload, missing int) int {
+func (r *run) brokenWhenFirstSeen(step cluster.Step, workload cluster.Workload, missing int) int {
 	begun := slices.ContainsFunc(r.facts.Nodes, func(node *cluster.Node) bool { return node.MidHop(step.Version) })
 	if !begun || r.accepts(cluster.FindingNotReady, workload.WorkloadName()) {
 		return missing

@@ -15,7 +15,18 @@ import (
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
-// RollBack carries out a preview that the operator has accepted. The order of its steps is in internal/plan/rollback.go.
+// rollback is the procedure that returns to a backup. The order of its steps is in internal/plan/rollback.go.
+type rollback struct {
+	*run
+	// agreed is what the operator has consented to.
+	agreed cluster.Terms
+}
+
+func (s *Session) newRollback(current cluster.Run, inJournal bool) *rollback {
+	return newRun(s, current, inJournal, func(r *run) *rollback { return &rollback{run: r, agreed: s.journal.Terms()} })
+}
+
+// RollBack carries out a preview that the operator has accepted.
 func (s *Session) RollBack(ctx context.Context, preview *cluster.Rollback) (cluster.Summary, error) {
 	if len(preview.Plan.Phases) == 0 {
 		s.events.emit(cluster.Event{Type: cluster.RunDone, Message: "nothing to do: there is nothing to undo"})
@@ -31,38 +42,39 @@ func (s *Session) RollBack(ctx context.Context, preview *cluster.Rollback) (clus
 		return cluster.Summary{}, err
 	}
 	if now.Restores != preview.Restores || now.Plan.Hop.From != preview.Plan.Hop.From {
-		return cluster.Summary{}, &cluster.Problem{Outcome: cluster.Refused, What: "the cluster has changed since the preview", Fix: "run `kubehop rollback` again"}
+		return cluster.Summary{}, refusal("the cluster has changed since the preview", "run `kubehop rollback` again")
 	}
-	story := s.draft(cluster.Target{}, []cluster.Hop{preview.Plan.Hop}, now.Options)
-	story.ClusterName, story.Rollback, story.Restores = preview.ClusterName, &preview.Backup, preview.Restores
+	current := s.draft(cluster.Target{}, []cluster.Hop{preview.Plan.Hop}, now.Options)
+	current.ClusterName, current.Rollback, current.Restores = preview.ClusterName, &preview.Backup, preview.Restores
 	if last := s.journal.Run(); last != nil {
-		story.Applied, story.Written = last.Applied, last.Written
+		current.Applied, current.Written = last.Applied, last.Written
 	}
-	for _, host := range s.knownHosts() {
-		if isLeftAlone(host, story.Options) {
-			story.Skipped = append(story.Skipped, host.Name)
+	for _, host := range s.found.Known() {
+		if isLeftAlone(host, current.Options) {
+			current.Skipped = append(current.Skipped, host.Name)
 		}
 	}
-	r := s.newRun(story, false)
+	r := s.newRollback(current, false)
 	if err := r.agree(preview); err != nil {
 		return cluster.Summary{}, err
 	}
 	return r.takeHops(ctx)
 }
 
-// attemptRollback is attempt for a run that goes back. It becomes the cluster's latest run only once everything is at
-// hand, so that a rollback which is refused leaves the upgrade as it was, to be resumed.
-func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
+// attempt journals the rollback only once everything is at hand, so that one which is refused leaves the upgrade as it
+// was, to be resumed.
+func (r *rollback) attempt(ctx context.Context, hop cluster.Hop) error {
 	if _, err := r.awaitIdleHosts(ctx); err != nil {
 		if problem, ok := errors.AsType[*cluster.Problem](err); ok && errors.Is(err, cluster.ErrLost) {
 			problem.Fix += "; " + withoutAHost
 		}
 		return err
 	}
-	back, err := r.returnOf(ctx, hop)
+	back, err := r.rollbackInput(ctx, hop)
 	if err != nil {
 		return err
 	}
+	defer os.Remove(back.Snapshot) // the next attempt makes it again
 	preview, err := r.planRollback(ctx, back)
 	if err != nil {
 		return err
@@ -74,7 +86,7 @@ func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &preview.Plan, Message: hop.Reason})
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s back to %s", hop.From, hop.Release)})
-	r.inOutage.Store(anyStopped(back.Facts.Hosts) && slices.ContainsFunc(preview.Plan.Phases, isOutage))
+	r.uninterruptible.Store(anyStopped(back.Facts.Hosts) && slices.ContainsFunc(preview.Plan.Phases, isOutage))
 
 	phases := preview.Plan.Phases
 	if len(phases) > 0 && has(phases[0], isKind(cluster.StepDeliver, cluster.StepStage)) {
@@ -86,7 +98,7 @@ func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	if err := r.commit(nil); err != nil {
 		return err
 	}
-	if err := errors.Join(r.note(journal.Record{Type: journal.Planned, Plan: &preview.Plan}), r.liftOldSteering(ctx)); err != nil {
+	if err := errors.Join(r.note(journal.Record{Type: journal.Planned, Plan: &preview.Plan}), r.liftOldTaints(ctx)); err != nil {
 		return err
 	}
 	for len(phases) > 0 && err == nil {
@@ -107,23 +119,64 @@ func (r *run) attemptRollback(ctx context.Context, hop cluster.Hop) error {
 	return err
 }
 
+func (r *rollback) actions() map[cluster.StepKind]action {
+	return map[cluster.StepKind]action{
+		cluster.StepRestorePrepare: {r.jobSucceeded, r.runJob},
+		cluster.StepRestoreKubelet: {r.restored, r.runJob},
+		cluster.StepKubeletHealth:  {never, r.awaitOldKubelet},
+		cluster.StepBackup:         {never, r.backUpPresent},
+		cluster.StepRestoreStop:    {r.restored, r.runJob},
+		cluster.StepRestoreData:    {r.restored, r.runJob},
+		cluster.StepRestoreStart:   {r.restored, r.runJob},
+		cluster.StepRestoreRelease: {never, r.runJob},
+	}
+}
+
+func (r *rollback) goal(cluster.Step) string {
+	return "rollback to " + r.current().Route[0].Kubernetes.String()
+}
+func (r *rollback) leavesOut(host *cluster.Host) bool { return isLeftAlone(host, r.current().Options) }
+
+// skipsWorkers is false even for a Node that has been deleted, as the snapshot brings it back.
+func (r *rollback) skipsWorkers() bool { return false }
+
+// end turns a failure before the rollback was journaled into a refusal.
+func (r *rollback) end(ctx context.Context, err error) (decided bool, result error) {
+	problem, explained := errors.AsType[*cluster.Problem](err)
+	if !explained || r.inJournal || isStop(err) {
+		return false, nil
+	}
+	if r.Unfinished() == nil && r.rollingBack() == nil { // otherwise the receipts are needed, and that run tidies
+		r.tidyHosts(ctx)
+	}
+	_ = asRefusal(problem) // err may hold more than this one problem
+	return true, err
+}
+
+func (r *rollback) advise(_ context.Context, summary *cluster.Summary) {
+	if summary.Restores && len(summary.Done) > 0 {
+		summary.Todo = append(summary.Todo, fmt.Sprintf("What was replaced is kept on the hosts, in /var/backups/kubehop-rollback-%[1]s "+
+			"and beside etcd's data as before-rollback-%[1]s. Remove it once all is well.", summary.ID))
+	}
+}
+
 func isOutage(phase cluster.Phase) bool { return phase.Outage }
 
-// returnOf gathers what the rollback's steps depend on.
-func (r *run) returnOf(ctx context.Context, hop cluster.Hop) (back plan.Return, err error) {
-	story := r.story()
-	back = plan.Return{Hop: hop, Options: story.Options, Label: "rollback-" + story.ID}
-	hosts, err := r.hostsToRollBack(story.Options)
+// rollbackInput gathers what the rollback's steps depend on.
+func (r *rollback) rollbackInput(ctx context.Context, hop cluster.Hop) (back plan.RollbackInput, err error) {
+	current := r.current()
+	back = plan.RollbackInput{Hop: hop, Options: current.Options, Label: "rollback-" + current.ID}
+	hosts, err := r.hostsToRollBack(current.Options)
 	if err != nil {
 		return back, err
 	}
-	if story.Rollback.Dir == "" && story.Restores {
+	if current.Rollback.Dir == "" && current.Restores {
 		return back, &cluster.Problem{
 			Outcome: cluster.Refused, What: "this rollback is being abandoned", Fix: "finish that with `kubehop rollback --abandon`", Err: errNeedsConsent,
 		}
 	}
-	if story.Rollback.Dir != "" {
-		stored, err := backup.Open(story.Rollback.Dir)
+	if current.Rollback.Dir != "" {
+		stored, err := backup.Open(current.Rollback.Dir)
 		if err != nil {
 			return back, err
 		}
@@ -133,28 +186,28 @@ func (r *run) returnOf(ctx context.Context, hop cluster.Hop) (back plan.Return, 
 				What: fmt.Sprintf("this rollback leads back from %s, and the cluster has gone on to %s", stored.Hop, running),
 			}
 		}
-		if back.Saved, err = r.decrypt(ctx, stored, story.Options); err != nil {
+		if back.Saved, err = r.decrypt(ctx, stored, current.Options); err != nil {
 			return back, err
 		}
 	}
 	if r.facts, err = r.factsForRollback(ctx, back.Saved, hosts); err != nil {
 		return back, err
 	}
-	if r.written && !r.facts.APIDown {
-		err = r.requireSameCluster(story, r.facts.Config.Endpoint)
+	if r.inJournal && !r.facts.APIDown {
+		err = r.requireSameCluster(current, r.facts.Config.Endpoint)
 	}
-	back.Facts, back.Snapshot, back.Stopping = r.facts, r.raisedSnapshot(), r.written && r.pastConsent(ctx, hosts)
+	back.Facts, back.Snapshot, back.Stopping = r.facts, r.raisedSnapshot(), r.inJournal && r.pastConsent(ctx, hosts)
 	return back, err
 }
 
-func (r *run) planRollback(ctx context.Context, back plan.Return) (*cluster.Rollback, error) {
-	story := r.story()
-	if !story.Restores {
-		return r.previewUndo(ctx, back, story.Written)
+func (r *rollback) planRollback(ctx context.Context, back plan.RollbackInput) (*cluster.Rollback, error) {
+	current := r.current()
+	if !current.Restores {
+		return r.previewUndo(ctx, back, current.Written)
 	}
 	var stopped []string
 	for _, node := range back.Saved.Nodes {
-		if r.written && r.journal.Finished(cluster.Step{Kind: cluster.StepRestoreStop, Node: node.Name, Name: back.Label}) {
+		if r.inJournal && r.journal.Finished(cluster.Step{Kind: cluster.StepRestoreStop, Node: node.Name, Name: back.Label}) {
 			stopped = append(stopped, node.Name)
 		}
 	}
@@ -166,15 +219,15 @@ func (r *run) planRollback(ctx context.Context, back plan.Return) (*cluster.Roll
 		return &cluster.Rollback{Plan: plan.EndOfRollback(back)}, nil
 	}
 	preview, err := r.previewRestore(ctx, back, stopped)
-	if problem, ok := errors.AsType[*cluster.Problem](err); ok && r.written {
+	if problem, ok := errors.AsType[*cluster.Problem](err); ok && r.inJournal {
 		problem.Outcome, problem.State = cluster.Failed, r.describeState(ctx)
 	}
 	return preview, err
 }
 
-func (r *run) prepareRollback(ctx context.Context, back plan.Return, phase cluster.Phase) error {
+func (r *rollback) prepareRollback(ctx context.Context, back plan.RollbackInput, phase cluster.Phase) error {
 	if has(phase, func(step cluster.Step) bool { return step.Restore != nil && step.Restore.Snapshot != "" }) {
-		if err := r.raise(back.Saved, r.story().Started); err != nil {
+		if err := r.raise(back.Saved, r.current().Started); err != nil {
 			return err
 		}
 	}
@@ -182,15 +235,15 @@ func (r *run) prepareRollback(ctx context.Context, back plan.Return, phase clust
 }
 
 // runBeforeOutage has no safe point either, if an earlier process has stopped something already.
-func (r *run) runBeforeOutage(ctx context.Context, hop cluster.Hop, phase cluster.Phase) error {
-	if r.inOutage.Load() {
+func (r *rollback) runBeforeOutage(ctx context.Context, hop cluster.Hop, phase cluster.Phase) error {
+	if r.uninterruptible.Load() {
 		return firstFailure(r.runWithoutStopping(ctx, hop, phase, nil))
 	}
 	return r.runPhase(ctx, hop, phase)
 }
 
 // raisedSnapshot lies beside the decrypted files of an encrypted backup, which must not rest in clear in the store.
-func (r *run) raisedSnapshot() string {
+func (r *rollback) raisedSnapshot() string {
 	if r.decrypted.plain != nil {
 		return filepath.Join(r.decrypted.plain.Dir, "restoring.db")
 	}
@@ -199,7 +252,7 @@ func (r *run) raisedSnapshot() string {
 
 // raise puts the revision beyond any that a client can have seen since the backup, also after an earlier rollback to it.
 // A resumed run works out the same one, as all members must be restored alike.
-func (r *run) raise(saved *cluster.Saved, started time.Time) error {
+func (r *rollback) raise(saved *cluster.Saved, started time.Time) error {
 	const margin, writesASecond = 1_000_000_000, 10_000
 	revision := saved.Revision + margin + writesASecond*max(0, started.Unix()-saved.Taken.Unix())
 	err := errors.Join(backup.Verify(saved), os.MkdirAll(filepath.Dir(r.raisedSnapshot()), 0o700))
@@ -210,31 +263,31 @@ func (r *run) raise(saved *cluster.Saved, started time.Time) error {
 }
 
 // backUpPresent saves what the restore is about to discard.
-func (r *run) backUpPresent(ctx context.Context, step cluster.Step) error {
+func (r *rollback) backUpPresent(ctx context.Context, step cluster.Step) error {
 	if r.agreed.LossesUnknown && !r.config.Etcd.Status(ctx).HasQuorum() {
 		r.events.about(step, cluster.Warned, "etcd does not answer, so no backup is taken; its data is set aside on each host")
 		return nil
 	}
-	hop := r.story().Route[0]
+	hop := r.current().Route[0]
 	return r.takeBackup(ctx, step, backup.Request{From: hop.Release, Hop: hop.From.Kubernetes, BeforeRollback: true})
 }
 
 // restored is true once a step that must not be repeated has left its receipt on the node, or its line in the journal.
-func (r *run) restored(ctx context.Context, step cluster.Step) (bool, error) {
+func (r *rollback) restored(ctx context.Context, step cluster.Step) (bool, error) {
 	stopIsUndone := func(host *cluster.Host) bool { return host.Name == step.Host && startedByHand(host) }
 	if step.Kind == cluster.StepRestoreStop && slices.ContainsFunc(r.facts.Hosts, stopIsUndone) {
 		return false, nil
 	}
-	if r.written && r.journal.Finished(step) {
+	if r.inJournal && r.journal.Finished(step) {
 		return true, nil
 	}
 	return r.jobSucceeded(ctx, step)
 }
 
 // awaitOldKubelet asks nothing of the node's pods, which a broken control plane may keep from being ready.
-func (r *run) awaitOldKubelet(ctx context.Context, step cluster.Step) error {
+func (r *rollback) awaitOldKubelet(ctx context.Context, step cluster.Step) error {
 	var first *string
-	err := r.awaitCalmFor(ctx, step, workerCalm, func(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+	err := r.awaitStableFor(ctx, step, workerStableFor, func(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
 		// A restored etcd says what was true at the backup, until the kubelet speaks.
 		beat, err := r.config.API.Heartbeat(ctx, step.Node)
 		if first == nil && err == nil {
@@ -258,8 +311,8 @@ func (r *run) awaitOldKubelet(ctx context.Context, step cluster.Step) error {
 
 // rollingBack refuses to upgrade a cluster that is part of the way back, as the journal or the hosts show.
 func (s *Session) rollingBack() error {
-	story := s.journaled()
-	if (story == nil || story.Rollback == nil) && !slices.ContainsFunc(s.knownHosts(), (*cluster.Host).RollingBack) {
+	current := s.journaled()
+	if (current == nil || current.Rollback == nil) && !slices.ContainsFunc(s.found.Known(), (*cluster.Host).RollingBack) {
 		return nil
 	}
 	fix := "finish it with `kubehop rollback`; an upgrade can follow"

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
@@ -20,17 +21,18 @@ func (s *Session) AbandonRollback(ctx context.Context) (cluster.Summary, error) 
 		s.events.emit(cluster.Event{Type: cluster.RunDone, Message: "nothing to do: there is no unfinished rollback"})
 		return cluster.Summary{Run: cluster.Run{Closed: true}}, nil
 	}
-	if err := s.refuseToAbandon(); err != nil {
-		return cluster.Summary{}, err
+	if s.etcdTouched() {
+		return cluster.Summary{}, tooLateToAbandon()
 	}
-	story := s.journaled()
-	journaled := story != nil && story.Rollback != nil
+	current := s.journaled()
+	journaled := current != nil && current.Rollback != nil
 	if !journaled {
-		if story = s.rollbackOnHosts(); !story.Route[0].Kubernetes.Less(story.Route[0].From.Kubernetes) {
+		current = s.rollbackOnHosts()
+		if !current.Route[0].Kubernetes.Less(current.Route[0].From.Kubernetes) {
 			return cluster.Summary{}, tooLateToAbandon() // the control plane is back already
 		}
 	}
-	r := s.newRun(*story, journaled)
+	r := s.newRollback(*current, journaled)
 	if err := r.addOptions(s.config.Options); err != nil {
 		return cluster.Summary{}, err
 	}
@@ -56,45 +58,38 @@ func (s *Session) AbandonRollback(ctx context.Context) (cluster.Summary, error) 
 	return summary, s.record(journal.Record{Type: journal.RunStarted, Run: upgrade})
 }
 
-func (s *Session) refuseToAbandon() error {
-	if !s.etcdTouched() {
-		return nil
-	}
-	return tooLateToAbandon()
-}
-
 func tooLateToAbandon() error {
-	return &cluster.Problem{
-		Outcome: cluster.Refused, What: "the rollback has begun to replace etcd's data, and can no longer be abandoned",
-		State: "nothing has changed", Fix: "finish it with `kubehop rollback`",
-	}
+	return refusal("the rollback has begun to replace etcd's data, and can no longer be abandoned", "finish it with `kubehop rollback`")
 }
 
 // rollbackOnHosts describes a rollback that only the hosts show, as another bastion has its journal.
 func (s *Session) rollbackOnHosts() *cluster.Run {
 	hop := cluster.Hop{Reason: "a rollback"}
 	_, hop.From.Kubernetes = s.latestHop()
-	for _, host := range s.knownHosts() {
+	for _, host := range s.found.Known() {
 		for _, job := range host.Jobs {
 			if job.Kind == cluster.StepRestorePrepare {
 				hop.Kubernetes = job.Version
 			}
 		}
 	}
-	story := s.draft(cluster.Target{}, []cluster.Hop{hop}, s.rollbackOptions(nil))
-	story.Rollback, story.Restores = &cluster.Backup{}, true
-	return &story
+	current := s.draft(cluster.Target{}, []cluster.Hop{hop}, s.rollbackOptions(nil))
+	current.Rollback, current.Restores = &cluster.Backup{}, true
+	return &current
 }
 
 // abandon returns the nodes whose kubelets had gone back, and those that it leaves cordoned.
-func (r *run) abandon(ctx context.Context) (takenBack, cordoned []string, err error) {
+func (r *rollback) abandon(ctx context.Context) (takenBack, cordoned []string, err error) {
 	hosts, err := r.awaitIdleHosts(ctx)
-	if err = errors.Join(err, requireHosts(hosts), r.refuseToAbandon()); err != nil {
+	if err = errors.Join(err, discover.RequireHosts(hosts)); err != nil {
 		return nil, nil, err
 	}
-	r.inOutage.Store(true) // nothing may stay held for a pause or a question
+	if r.etcdTouched() { // a host that was away may show it only now
+		return nil, nil, tooLateToAbandon()
+	}
+	r.uninterruptible.Store(true) // nothing may stay held for a pause or a question
 	err = r.release(ctx, true)
-	r.inOutage.Store(false)
+	r.uninterruptible.Store(false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,28 +105,28 @@ func (r *run) abandon(ctx context.Context) (takenBack, cordoned []string, err er
 		return nil, nil, err
 	}
 	// The rollback's files and receipts lie under the old version, and the upgrade's under the new.
-	hop, errs := r.story().Route[0], make([]error, len(hosts))
+	hop, errs := r.current().Route[0], make([]error, len(hosts))
 	keep := hop.From.Kubernetes
 	if keep == hop.Kubernetes {
 		keep = cluster.Version{}
 	}
-	forEach(hosts, func(i int, host *cluster.Host) {
+	discover.ForEach(hosts, func(i int, host *cluster.Host) {
 		if host.Err == nil {
-			errs[i] = r.patiently(ctx, cluster.Step{}, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, host.Name, keep) })
+			errs[i] = r.retryCall(ctx, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, host.Name, keep) })
 		}
 	})
 	if err := errors.Join(errs...); err != nil {
 		return nil, nil, err
 	}
-	r.inspect(ctx, r.notSkipped)
+	r.found.Inspect(ctx, r.notSkipped)
 	return takenBack, cordoned, r.note(journal.Record{Type: journal.Abandoned})
 }
 
 // uncordonDrained lifts the rollback's cordons, but not that of a node whose kubelet it has left in doubt.
-func (r *run) uncordonDrained(ctx context.Context, hosts []*cluster.Host) (cordoned []string, err error) {
-	if r.facts, err = r.gather(ctx, hosts, healthLimit); err != nil {
+func (r *rollback) uncordonDrained(ctx context.Context, hosts []*cluster.Host) (cordoned []string, err error) {
+	if r.facts, err = r.found.Gather(ctx, hosts, healthLimit); err != nil {
 		if ctx.Err() == nil { // the API may be what the rollback was for
-			r.events.emit(cluster.Event{Type: cluster.Warned, Message: "no cordon is lifted, as " + lostReason(err)})
+			r.events.warn("no cordon is lifted, as " + cluster.Reason(err))
 		}
 		return nil, context.Cause(ctx)
 	}
@@ -139,7 +134,7 @@ func (r *run) uncordonDrained(ctx context.Context, hosts []*cluster.Host) (cordo
 		inDoubt := slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool {
 			return (job.Kind == cluster.StepRestoreKubelet || job.Kind == cluster.StepKubelet) && job.State != cluster.JobSucceeded
 		})
-		drained := node.Host.HasJob(cluster.StepRestoreKubelet) || r.written && r.journal.Started(cluster.Step{Kind: cluster.StepDrain, Node: node.Name})
+		drained := node.Host.HasJob(cluster.StepRestoreKubelet) || r.inJournal && r.journal.Started(cluster.Step{Kind: cluster.StepDrain, Node: node.Name})
 		switch step := (cluster.Step{Kind: cluster.StepUncordon, Node: node.Name, Host: node.Host.Name, Title: "uncordon"}); {
 		case !node.OurCordon:
 		case !drained || inDoubt || !node.Ready:
@@ -155,8 +150,8 @@ func (r *run) uncordonDrained(ctx context.Context, hosts []*cluster.Host) (cordo
 
 // upgradeToContinue returns the run that takes up the upgrade where it was. If that had finished, it is a run that only
 // brings the nodes forward again, or nil if none needs that.
-func (r *run) upgradeToContinue(nodesLeft bool) *cluster.Run {
-	back, before := r.story(), r.journal.Upgrade()
+func (r *rollback) upgradeToContinue(nodesLeft bool) *cluster.Run {
+	back, before := r.current(), r.journal.Upgrade()
 	var next cluster.Run
 	switch hop := back.Route[0]; {
 	case before != nil && !before.Closed:

@@ -7,12 +7,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
 // agree records that the operator has consented to a rollback as it was shown.
-func (r *run) agree(shown *cluster.Rollback) error {
+func (r *rollback) agree(shown *cluster.Rollback) error {
 	terms := shown.Terms(r.config.Clock.Now())
 	r.agreed = terms
 	return r.note(journal.Record{Type: journal.Agreed, Operator: r.operator(), Unattended: r.config.Ask == nil, Terms: &terms})
@@ -20,7 +21,7 @@ func (r *run) agree(shown *cluster.Rollback) error {
 
 // pastConsent reports whether the control plane has been stopped, so that nothing can have been written since the last
 // list of losses. A part of it that was left running may have been in use.
-func (r *run) pastConsent(ctx context.Context, hosts []*cluster.Host) bool {
+func (r *rollback) pastConsent(ctx context.Context, hosts []*cluster.Host) bool {
 	running := func(host *cluster.Host) bool { return host.ControlPlane() && !host.HasJob(cluster.StepRestoreStop) }
 	switch {
 	case slices.ContainsFunc(hosts, startedByHand):
@@ -42,7 +43,7 @@ func startedByHand(host *cluster.Host) bool {
 }
 
 // confirmRollback asks again if the rollback has grown since it was confirmed, or if that was long ago.
-func (r *run) confirmRollback(ctx context.Context, preview *cluster.Rollback) error {
+func (r *rollback) confirmRollback(ctx context.Context, preview *cluster.Rollback) error {
 	now := r.config.Clock.Now()
 	added := preview.Terms(now).Beyond(r.agreed)
 	reason := added.Additions()
@@ -58,10 +59,10 @@ func (r *run) confirmRollback(ctx context.Context, preview *cluster.Rollback) er
 		if err := r.refuseUnattended(added, reason); err != nil {
 			return err
 		}
-		r.events.emit(cluster.Event{Type: cluster.Warned, Message: "going on, as --accept-data-loss was given: " + reason})
+		r.events.warn("going on, as --accept-data-loss was given: " + reason)
 		return r.agree(preview)
 	}
-	preview.ClusterName, preview.Backup = r.story().ClusterName, *r.story().Rollback
+	preview.ClusterName, preview.Backup = r.current().ClusterName, *r.current().Rollback
 	answer, err := r.ask(ctx, cluster.RollbackQuestion{Rollback: preview, Reason: reason}, cluster.No)
 	if err != nil {
 		return err
@@ -76,7 +77,7 @@ func (r *run) confirmRollback(ctx context.Context, preview *cluster.Rollback) er
 }
 
 // refuseUnattended lets --accept-data-loss cover new losses, but not kubelets that are stopped in place of a drain.
-func (r *run) refuseUnattended(added cluster.Terms, reason string) error {
+func (r *rollback) refuseUnattended(added cluster.Terms, reason string) error {
 	problem := &cluster.Problem{Outcome: cluster.Refused, What: "the rollback needs to be confirmed again: " + reason, Err: errNeedsConsent}
 	switch unaccepted := func(node string) bool { return !r.accepts(cluster.FindingNoDrain, node) }; {
 	case slices.ContainsFunc(added.Stopped, unaccepted):
@@ -86,21 +87,21 @@ func (r *run) refuseUnattended(added cluster.Terms, reason string) error {
 	default:
 		return nil
 	}
-	if r.written && !r.etcdTouched() {
+	if r.inJournal && !r.etcdTouched() {
 		problem.Fix += "; or end it with `kubehop rollback --abandon`"
 	}
 	return problem
 }
 
 // confirmOutage lists the losses once more, just before anything is stopped.
-func (r *run) confirmOutage(ctx context.Context, back plan.Return, preview *cluster.Rollback) error {
-	if !r.inOutage.Load() {
+func (r *rollback) confirmOutage(ctx context.Context, back plan.RollbackInput, preview *cluster.Rollback) error {
+	if !r.uninterruptible.Load() {
 		if err := r.safePoint(ctx); err != nil {
 			return err
 		}
 	}
 	if back.Facts.APIDown && !anyStopped(back.Facts.Hosts) {
-		limited, cancel := context.WithTimeout(ctx, apiPatience)
+		limited, cancel := context.WithTimeout(ctx, discover.APIPatience)
 		defer cancel()
 		if _, err := r.config.API.Objects(limited); err == nil {
 			return errReplan // the nodes can be drained after all

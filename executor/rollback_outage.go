@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
 )
@@ -21,13 +22,13 @@ type nodeFailure struct {
 
 // runOutage runs the phases in which kubelets or the control plane are held down. They have no safe point. A failure
 // before etcd's data is touched starts everything again; after that, a restored majority goes on without the rest.
-func (r *run) runOutage(ctx context.Context, back plan.Return, phases []cluster.Phase) error {
-	if !r.inOutage.Load() {
+func (r *rollback) runOutage(ctx context.Context, back plan.RollbackInput, phases []cluster.Phase) error {
+	if !r.uninterruptible.Load() {
 		if err := errors.Join(r.safePoint(ctx), r.fits("the restore", phases...)); err != nil {
 			return err
 		}
 	}
-	r.inOutage.Store(true)
+	r.uninterruptible.Store(true)
 	var failures []nodeFailure
 	hasMajority := false
 	for _, phase := range phases {
@@ -40,24 +41,24 @@ func (r *run) runOutage(ctx context.Context, back plan.Return, phases []cluster.
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	defer r.inOutage.Store(false)
+	defer r.uninterruptible.Store(false)
 	if len(failures) == 0 {
 		return r.requireEveryMember(ctx, back.Saved)
 	}
 	message := "what the rollback had stopped is started again; etcd's data is untouched"
 	if err := r.release(ctx, false); err != nil {
-		message = "not all that the rollback has stopped could be started again: " + lostReason(err)
+		message = "not all that the rollback has stopped could be started again: " + cluster.Reason(err)
 	} else if hasMajority {
 		message = "a majority of etcd is restored and started; what has failed stays stopped until a resume"
 	} else if r.etcdTouched() {
 		message = "the control plane stays stopped, as no majority of etcd is restored; resume soon"
 	}
-	r.events.emit(cluster.Event{Type: cluster.Warned, Message: message})
+	r.events.warn(message)
 	return firstFailure(failures)
 }
 
 // runWithoutStopping runs every task of a phase whose node has not failed yet, and adds those that fail now.
-func (r *run) runWithoutStopping(ctx context.Context, hop cluster.Hop, phase cluster.Phase, failures []nodeFailure) []nodeFailure {
+func (r *rollback) runWithoutStopping(ctx context.Context, hop cluster.Hop, phase cluster.Phase, failures []nodeFailure) []nodeFailure {
 	errs := make([]error, len(phase.Tasks))
 	var group errgroup.Group
 	group.SetLimit(max(1, phase.Parallel))
@@ -99,34 +100,34 @@ func restoredMajority(saved *cluster.Saved, phase cluster.Phase, failures []node
 
 // etcdTouched reports whether an unfinished rollback has begun to replace etcd's data.
 func (s *Session) etcdTouched() bool {
-	story := s.journaled()
-	return story != nil && story.Restores && slices.Contains(s.journal.Begun(), cluster.StepRestoreData) ||
-		slices.ContainsFunc(s.knownHosts(), func(host *cluster.Host) bool {
+	current := s.journaled()
+	return current != nil && current.Restores && slices.Contains(s.journal.Begun(), cluster.StepRestoreData) ||
+		slices.ContainsFunc(s.found.Known(), func(host *cluster.Host) bool {
 			return host.HasJob(cluster.StepRestoreStop) && host.HasJob(cluster.StepRestoreData)
 		})
 }
 
 // release starts again what the hosts show to be held down, as far as that is safe.
-func (r *run) release(ctx context.Context, abandon bool) error {
-	hosts := r.inspect(ctx, r.notSkipped)
+func (r *rollback) release(ctx context.Context, abandon bool) error {
+	hosts := r.found.Inspect(ctx, r.notSkipped)
 	touched := r.etcdTouched()
 	var unrecorded error
 	if !touched {
 		unrecorded = r.note(journal.Record{Type: journal.Releasing})
 	}
-	failures := r.runWithoutStopping(ctx, r.story().Route[0], plan.Release(hosts, touched, abandon), nil)
-	return errors.Join(unrecorded, firstFailure(failures), requireHosts(slices.DeleteFunc(hosts, r.isSkipped)))
+	failures := r.runWithoutStopping(ctx, r.current().Route[0], plan.Release(hosts, touched, abandon), nil)
+	return errors.Join(unrecorded, firstFailure(failures), discover.RequireHosts(slices.DeleteFunc(hosts, r.procedure.leavesOut)))
 }
 
 // requireEveryMember keeps a rollback unfinished while a member of etcd that it has stopped is still to be restored.
-func (r *run) requireEveryMember(ctx context.Context, saved *cluster.Saved) error {
+func (r *rollback) requireEveryMember(ctx context.Context, saved *cluster.Saved) error {
 	machines := r.facts.Machines()
 	for _, was := range saved.Nodes {
 		if was.Etcd == nil || slices.ContainsFunc(machines, func(node *cluster.Node) bool { return node.Name == was.Name }) {
 			continue
 		}
 		var status cluster.EtcdStatus
-		if err := r.patiently(ctx, cluster.Step{}, healthLimit, func() error { status = r.config.Etcd.Status(ctx); return status.Err }); err != nil {
+		if err := r.retryCall(ctx, healthLimit, func() error { status = r.config.Etcd.Status(ctx); return status.Err }); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(status.Members, func(member cluster.EtcdMember) bool { return member.Name == was.Etcd.Name }) {

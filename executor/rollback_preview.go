@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/preflight"
 )
@@ -19,7 +20,7 @@ import (
 // PreviewRollback works out the return to a backup, by default the one from before the latest hop.
 // It changes nothing, and needs neither the API nor etcd.
 func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*cluster.Rollback, error) {
-	s.inspect(ctx, worthAsking)
+	s.found.Inspect(ctx, discover.WorthAsking)
 	hosts, err := s.hostsToRollBack(s.rollbackOptions(nil))
 	if err != nil {
 		return nil, err
@@ -29,7 +30,7 @@ func (s *Session) PreviewRollback(ctx context.Context, backupDir string) (*clust
 	if err != nil {
 		return nil, err
 	}
-	back := plan.Return{Options: s.rollbackOptions(stored), Label: "rollback"}
+	back := plan.RollbackInput{Options: s.rollbackOptions(stored), Label: "rollback"}
 	back.Hop = cluster.Hop{Release: cluster.Release{Kubernetes: running}, From: cluster.Release{Kubernetes: latest}, Reason: "a rollback"}
 	if stored != nil {
 		back.Hop.Release, back.Hop.From.Kubernetes = stored.From, stored.Hop
@@ -63,7 +64,8 @@ func (s *Session) rollbackOptions(stored *cluster.Saved) cluster.Options {
 		options.Identities, options.BackupRecipients = last.Options.Identities, last.Options.Recipients()
 	}
 	options = options.With(s.config.Options)
-	if options.BackupRecipients = options.Recipients(); stored != nil {
+	options.BackupRecipients = options.Recipients()
+	if stored != nil {
 		options = options.With(cluster.Options{BackupRecipients: stored.Recipients})
 	}
 	options.Settings = cluster.Settings{Mirrors: options.Mirrors}
@@ -96,7 +98,7 @@ func (s *Session) decrypt(ctx context.Context, stored *cluster.Saved, options cl
 	return plain, err
 }
 
-func newRollback(back plan.Return) *cluster.Rollback {
+func newPreview(back plan.RollbackInput) *cluster.Rollback {
 	return &cluster.Rollback{
 		ClusterName: cmp.Or(back.Facts.Config.ClusterName, "kubernetes"), Options: back.Options, Notes: []string{},
 		Changes: cluster.Changes{Losses: []cluster.Loss{}, OtherLosses: []cluster.Loss{}},
@@ -105,12 +107,13 @@ func newRollback(back plan.Return) *cluster.Rollback {
 
 // previewRestore plans and checks a rollback that restores etcd. Once the control plane is being stopped there is no
 // other way on, and only the machines are checked.
-func (s *Session) previewRestore(ctx context.Context, back plan.Return, stopped []string) (preview *cluster.Rollback, err error) {
-	preview = newRollback(back)
+func (s *Session) previewRestore(ctx context.Context, back plan.RollbackInput, stopped []string) (preview *cluster.Rollback, err error) {
+	preview = newPreview(back)
 	if preview.Notes, err = preflight.Rollback(back.Saved, back.Facts, back.Options, stopped); err != nil {
 		return nil, err
 	}
-	if preview.Restores, preview.Plan = true, plan.Rollback(back); back.Stopping {
+	preview.Restores, preview.Plan = true, plan.Rollback(back)
+	if back.Stopping {
 		return preview, nil
 	}
 	if err := s.listLosses(ctx, back, preview); err != nil || anyStopped(back.Facts.Hosts) {
@@ -123,38 +126,34 @@ func (s *Session) previewRestore(ctx context.Context, back plan.Return, stopped 
 }
 
 // listLosses compares etcd with the snapshot. It refuses an etcd that holds more than this cluster.
-func (s *Session) listLosses(ctx context.Context, back plan.Return, preview *cluster.Rollback) error {
+func (s *Session) listLosses(ctx context.Context, back plan.RollbackInput, preview *cluster.Rollback) error {
 	var changes cluster.Changes
 	var fault error
-	_ = s.patiently(ctx, cluster.Step{}, apiPatience/2, func() error { // fault keeps the error without the wait around it
+	_ = s.retryCall(ctx, discover.APIPatience/2, func() error { // fault keeps the error without the wait around it
 		changes, fault = s.config.Etcd.Changes(ctx, filepath.Join(back.Saved.Dir, back.Saved.Snapshot.Name))
 		return fault
 	})
 	preview.Losses, preview.OtherLosses = append([]cluster.Loss{}, changes.Losses...), append([]cluster.Loss{}, changes.OtherLosses...)
-	if preview.Foreign, preview.LossesFault = changes.Foreign, ""; fault != nil {
-		preview.LossesFault = cluster.Printable(lostReason(fault))
+	preview.Foreign, preview.LossesFault = changes.Foreign, ""
+	if fault != nil {
+		preview.LossesFault = cluster.Printable(cluster.Reason(fault))
 	}
 	unaccepted := slices.DeleteFunc(slices.Clone(changes.Foreign), func(key string) bool { return back.Options.Accepts(cluster.FindingSharedEtcd, key) })
 	if len(unaccepted) == 0 || anyStopped(back.Facts.Hosts) {
 		return context.Cause(ctx)
 	}
-	return &cluster.Problem{
-		Outcome: cluster.Refused, State: "nothing has changed",
-		What: "etcd holds keys that are not this cluster's, and a restore would take them back too: " + cluster.List(unaccepted),
-		Fix:  "find out what uses them; if it may lose its changes since the backup, add --ignore " + cluster.FindingSharedEtcd,
-	}
+	return refusal("etcd holds keys that are not this cluster's, and a restore would take them back too: "+cluster.List(unaccepted),
+		"find out what uses them; if it may lose its changes since the backup, add --ignore "+cluster.FindingSharedEtcd)
 }
 
 // requireSameEndpoint tells a backup from that of another cluster with the same keys and addresses.
-func requireSameEndpoint(back plan.Return) error {
+func requireSameEndpoint(back plan.RollbackInput) error {
 	config, err := savedConfig(back.Saved)
 	if err != nil || config.Endpoint == back.Facts.Config.Endpoint {
 		return err
 	}
-	return &cluster.Problem{
-		Outcome: cluster.Refused, State: "nothing has changed", Fix: "name another with --backup; `kubehop backups` lists them",
-		What: fmt.Sprintf("the backup is of a cluster with the endpoint %q, and this one's is %q", config.Endpoint, back.Facts.Config.Endpoint),
-	}
+	endpoint := back.Facts.Config.Endpoint
+	return refusal(fmt.Sprintf("the backup is of a cluster with the endpoint %q, and this one's is %q", config.Endpoint, endpoint), anotherBackup)
 }
 
 func savedConfig(saved *cluster.Saved) (cluster.KubeadmConfig, error) {
@@ -166,7 +165,7 @@ func savedConfig(saved *cluster.Saved) (cluster.KubeadmConfig, error) {
 }
 
 // checkRollback refuses a rollback that would stop half-way: at a drain, or at its backup of the present state.
-func (s *Session) checkRollback(ctx context.Context, back plan.Return, preview *cluster.Rollback) error {
+func (s *Session) checkRollback(ctx context.Context, back plan.RollbackInput, preview *cluster.Rollback) error {
 	var findings []cluster.Finding
 	if preview.LossesFault == "" {
 		findings = preflight.UnencryptedBackup(back.Facts, back.Options)
@@ -191,11 +190,11 @@ func (s *Session) checkRollback(ctx context.Context, back plan.Return, preview *
 }
 
 func (s *Session) surveyForRollback(ctx context.Context, facts *cluster.Facts) error {
-	if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
+	if err := s.retryCall(ctx, discover.APIPatience, func() (err error) {
 		facts.Survey, err = s.config.API.Survey(ctx, nil, cluster.Options{})
 		return err
 	}); err != nil {
-		return s.apiProblem(ctx, err)
+		return s.found.APIProblem(ctx, err)
 	}
 	return nil
 }
@@ -212,8 +211,8 @@ func isLeftAlone(host *cluster.Host, options cluster.Options) bool {
 const withoutAHost = "to go back without a worker, or a control plane that the rollback has stopped, add --ignore " + cluster.FindingUnreachable + ":HOST"
 
 func (s *Session) hostsToRollBack(options cluster.Options) ([]*cluster.Host, error) {
-	hosts := slices.DeleteFunc(s.knownHosts(), func(host *cluster.Host) bool { return isLeftAlone(host, options) })
-	if err := requireHosts(hosts); err != nil {
+	hosts := slices.DeleteFunc(s.found.Known(), func(host *cluster.Host) bool { return isLeftAlone(host, options) })
+	if err := discover.RequireHosts(hosts); err != nil {
 		return nil, fmt.Errorf("%w\n  %s", err, withoutAHost)
 	}
 	return hosts, nil
@@ -221,26 +220,27 @@ func (s *Session) hostsToRollBack(options cluster.Options) ([]*cluster.Host, err
 
 // latestHop returns the newest API server on any host's disk, and the version of the hop that was begun last.
 func (s *Session) latestHop() (running, latest cluster.Version) {
-	for _, host := range s.knownHosts() {
+	for _, host := range s.found.Known() {
 		if running.Less(host.APIServer) {
 			running = host.APIServer
 		}
 	}
 	versions := []cluster.Version{running, s.begunHop()}
-	if story := s.journaled(); story != nil && story.Rollback != nil {
-		versions = append(versions, story.Route[0].From.Kubernetes)
-	} else if story != nil && story.Confirmed {
-		versions = append(versions, story.Left()[0].Kubernetes)
+	if current := s.journaled(); current != nil && current.Rollback != nil {
+		versions = append(versions, current.Route[0].From.Kubernetes)
+	} else if current != nil && current.Confirmed {
+		versions = append(versions, current.Left()[0].Kubernetes)
 	}
 	return running, slices.MaxFunc(versions, cluster.Version.Compare)
 }
+
+const anotherBackup = "name another with --backup; `kubehop backups` lists them"
 
 // backupFor returns a backup that is proven whole and this cluster's, or nil if there is no hop that needs one.
 func (s *Session) backupFor(dir string, running, latest cluster.Version) (*cluster.Saved, error) {
 	refuse := func(what, fix string) (*cluster.Saved, error) {
 		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: dir, What: what, State: "nothing has changed", Fix: fix}
 	}
-	const another = "name another with --backup; `kubehop backups` lists them"
 	if dir == "" {
 		if last := s.journal.Run(); last != nil && last.Rollback != nil && last.Closed && !last.Abandoned {
 			return nil, nil // the same command again must not go back another hop
@@ -249,11 +249,11 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 		if err != nil {
 			return nil, errors.Join(err, errors.New("  to use one that can be read, name it with --backup"))
 		}
-		chosen := backup.ForRollback(all, s.id, latest)
-		story := s.journaled()
+		chosen := backup.ForRollback(all, s.found.ID, latest)
+		current := s.journaled()
 		unbegun := running != latest && s.begunHop().IsZero()
 		switch {
-		case unbegun && (chosen == nil || story != nil && story.Rollback == nil && len(backupsOfHop(story)) == 0):
+		case unbegun && (chosen == nil || current != nil && current.Rollback == nil && len(backupsOfHop(current)) == 0):
 			return nil, nil // an earlier run's backup would undo what the operator has done since
 		case chosen != nil:
 			dir = chosen.Dir
@@ -266,12 +266,14 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 	switch {
 	case err != nil:
 		return nil, err
-	case saved.Cluster != s.id:
-		return refuse(fmt.Sprintf("this backup is another cluster's: its keys give %s, and these hosts' give %s", cluster.Printable(saved.Cluster), s.id), another)
+	case saved.Cluster != s.found.ID:
+		what := fmt.Sprintf("this backup is another cluster's: its keys give %s, and these hosts' give %s", saved.Cluster, s.found.ID)
+		return refuse(cluster.Printable(what), anotherBackup)
 	case saved.MidHop:
-		return refuse("this backup was taken in the middle of a hop, so it is no way back to the old version", another)
+		return refuse("this backup was taken in the middle of a hop, so it is no way back to the old version", anotherBackup)
 	case saved.Hop.Less(running), running.Less(saved.From.Kubernetes):
-		return refuse(fmt.Sprintf("this backup is from before the hop to %s, and the cluster is at %s", saved.Hop, running), "go back one hop at a time: "+another)
+		return refuse(fmt.Sprintf("this backup is from before the hop to %s, and the cluster is at %s", saved.Hop, running),
+			"go back one hop at a time: "+anotherBackup)
 	}
 	return saved, backup.Verify(saved)
 }
@@ -280,18 +282,18 @@ func (s *Session) backupFor(dir string, running, latest cluster.Version) (*clust
 // node can be drained then, an API whose etcd is well gets time to come back.
 func (s *Session) factsForRollback(ctx context.Context, saved *cluster.Saved, hosts []*cluster.Host) (*cluster.Facts, error) {
 	if saved == nil {
-		return s.gather(ctx, hosts, apiPatience)
+		return s.found.Gather(ctx, hosts, discover.APIPatience)
 	}
-	facts := cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), Hosts: hosts, APIDown: true}
+	facts := cluster.Facts{ID: s.found.ID, Time: s.config.Clock.Now(), Hosts: hosts, APIDown: true}
 	if !anyStopped(hosts) {
 		facts.Etcd = s.config.Etcd.Status(ctx) // a member knows the others even without a quorum
-		patience := apiPatience / 2
+		patience := discover.APIPatience / 2
 		if facts.Etcd.HasQuorum() {
 			patience = time.Minute
 		}
-		limited, cancel := context.WithTimeout(ctx, patience+apiPatience)
+		limited, cancel := context.WithTimeout(ctx, patience+discover.APIPatience)
 		defer cancel()
-		if live, err := s.gather(limited, hosts, patience); err == nil {
+		if live, err := s.found.Gather(limited, hosts, patience); err == nil {
 			return withUnlistedNodes(*live, saved), nil
 		} else if _, aboutHosts := errors.AsType[*cluster.Problem](err); aboutHosts && len(live.Nodes) > 0 {
 			return nil, err

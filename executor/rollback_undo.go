@@ -9,14 +9,15 @@ import (
 
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
 // previewUndo plans the return from a hop that has moved no component. The cluster has gone on running, so only a text
 // that is still exactly what one of the hop's repairs wrote is put back. Every other difference is named and left: it
 // may be a renewed certificate, or a new encryption key that Secrets depend on.
-func (s *Session) previewUndo(ctx context.Context, back plan.Return, written []cluster.Written) (*cluster.Rollback, error) {
-	preview := newRollback(back)
+func (s *Session) previewUndo(ctx context.Context, back plan.RollbackInput, written []cluster.Written) (*cluster.Rollback, error) {
+	preview := newPreview(back)
 	byNode, err := s.differencesSince(ctx, back)
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func undoOf(node string, file backup.Difference) cluster.Repair {
 }
 
 // differencesSince compares the backup with the hosts that the hop wrote to, by node, and with the ConfigMaps, under "".
-func (s *Session) differencesSince(ctx context.Context, back plan.Return) (map[string][]backup.Difference, error) {
+func (s *Session) differencesSince(ctx context.Context, back plan.RollbackInput) (map[string][]backup.Difference, error) {
 	saved, byNode := back.Saved, map[string][]backup.Difference{}
 	if saved == nil || s.journaled() == nil && s.begunHop().IsZero() {
 		return byNode, nil
@@ -84,7 +85,7 @@ func (s *Session) differencesSince(ctx context.Context, back plan.Return) (map[s
 		if saved.Node(node.Host) == nil || !plan.WroteFiles(node.Host) {
 			continue
 		}
-		if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
+		if err := s.retryCall(ctx, discover.APIPatience, func() (err error) {
 			var present bytes.Buffer
 			if err = s.config.Hosts.Archive(ctx, node.Host, &present); err == nil {
 				byNode[node.Name], err = backup.Differences(saved, saved.Node(node.Host), &present)

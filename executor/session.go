@@ -1,14 +1,19 @@
-// Package executor carries out upgrades: it gathers facts, has each hop planned and confirmed, and runs its steps.
-// It never prints. What happens goes out as events, and questions go to an Asker.
+// Package executor runs procedures on a cluster: an upgrade, a rollback, or the abandoning of one.
+//
+// A Session is the connection to one cluster, and a run is one process's part in a procedure. Start at run.go, which is
+// the loop that all procedures share, and then read upgrade.go or rollback.go. The order of the steps is in
+// internal/plan, and actions.go says how each kind of step is carried out.
+//
+// The package never prints. What happens goes out as events, and questions go to an Asker.
 package executor
 
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/preflight"
 	"github.com/kubehop/kubehop/internal/route"
@@ -53,23 +58,20 @@ type Config struct {
 type Session struct {
 	config  Config
 	catalog *route.Catalog
-	// id is derived from the cluster's keys. place names its directory in the store, as clusters may share their keys.
-	id, place string
-	journal   *journal.Journal
-	lease     *lease
-	check     func(preflight.Input) []cluster.Finding
+	found   *discover.Cluster
+	// place names the cluster's directory in the store. It is its ID, unless another cluster has the same keys.
+	place   string
+	journal *journal.Journal
+	lease   *lease
+	check   func(preflight.Input) []cluster.Finding
 	// optionsUsed is set once a run has taken up Config.Options. The wizard may have changed them since.
 	optionsUsed bool
-	// goingBack is set while the run is a rollback.
-	goingBack bool
+	// procedure is that of the latest run, or nil.
+	procedure procedure
 	// decrypted is the backup that a rollback has opened.
 	decrypted decryptedBackup
-	brake     brake
+	control   control
 	events    events
-
-	mu    sync.Mutex
-	hosts []*cluster.Host // as last inspected
-	facts *cluster.Facts  // as last gathered
 }
 
 // Open connects to the hosts and finds out which cluster they are. It needs no API, and changes nothing.
@@ -79,13 +81,40 @@ func Open(ctx context.Context, config Config) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.connect(ctx); err != nil {
+	s.found = &discover.Cluster{
+		Hosts: config.Hosts, API: config.API, Etcd: config.Etcd, Clock: config.Clock, Inventory: config.Inventory,
+		Markers: config.Markers, StateDisk: config.Store.Disk, Emit: s.events.emit, Retry: s.retryCall, Advise: s.adviseOnAPI,
+	}
+	if err := s.found.Connect(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.openJournal(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// Status returns fresh facts. With an error it still returns what could be had.
+func (s *Session) Status(ctx context.Context) (*cluster.Facts, error) { return s.found.Status(ctx) }
+
+// Gather returns fresh facts, with each host's prerequisites.
+func (s *Session) Gather(ctx context.Context) (*cluster.Facts, error) {
+	facts, err := s.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.found.SurveyHosts(ctx, facts, nil, s.config.Options)
+	return facts, nil
+}
+
+func (s *Session) adviseOnAPI(fix string) string {
+	switch {
+	case s.Unfinished() == nil:
+		return fix
+	case s.lease == nil:
+		return "an upgrade is unfinished; `kubehop resume` works while the API is down"
+	}
+	return fix + "; the manifests from before the hop are in /etc/kubernetes/tmp/kubeadm-backup-manifests-* there"
 }
 
 func (s *Session) useCatalog(name string) (err error) {
@@ -111,7 +140,7 @@ func (s *Session) Script(step cluster.Step) string { return s.config.Hosts.Scrip
 
 // Logs returns the latest lines of a node's kubelet and of its failing control-plane containers.
 func (s *Session) Logs(ctx context.Context, node string) ([]string, error) {
-	for _, host := range s.knownHosts() {
+	for _, host := range s.found.Known() {
 		if cmp.Or(host.NodeName, host.Name) == node {
 			return s.config.Hosts.Logs(ctx, host.Name)
 		}
@@ -121,14 +150,14 @@ func (s *Session) Logs(ctx context.Context, node string) ([]string, error) {
 
 // Inspected returns the cluster's name in the store, its hosts as they were last inspected, and the way to them. It needs no API.
 func (s *Session) Inspected() (id string, hosts []*cluster.Host, via cluster.Hosts) {
-	return s.place, s.knownHosts(), s.config.Hosts
+	return s.place, s.found.Known(), s.config.Hosts
 }
 
 // Pause holds the run at the next safe point, or lets it go on.
-func (s *Session) Pause(on bool) { s.brake.pause(on) }
+func (s *Session) Pause(on bool) { s.control.pause(on) }
 
 // Stop ends the run at the next safe point. To leave at once, cancel its context: commands on the nodes go on.
-func (s *Session) Stop() { s.brake.stop() }
+func (s *Session) Stop() { s.control.stop() }
 
 func (s *Session) backupDir() string { return s.config.Store.BackupDir(s.place) }
 

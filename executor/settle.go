@@ -45,7 +45,7 @@ func (r *run) recordBaseline(ctx context.Context, step cluster.Step, on nodePods
 func (r *run) settle(ctx context.Context, step cluster.Step) error {
 	before, journaled := r.journal.Baseline(step.Node)
 	if !journaled {
-		if err := r.patiently(ctx, step, reconnectLimit, func() (err error) {
+		if err := r.retry(ctx, step, reconnectLimit, func() (err error) {
 			before.Workloads, err = r.unsettled(ctx, step)
 			return err
 		}); err != nil {
@@ -53,8 +53,9 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 		}
 	}
 	waiting := before.Workloads
-	err := r.watch(ctx, step, "", idleTick, workloadLimit, func() (pending string, err error) {
+	err := r.watch(ctx, step, "", idleTick, workloadLimit, func() (string, error) {
 		var still []journal.Evicted
+		var notReady error
 		for _, evicted := range waiting {
 			workload, err := r.replicasOf(ctx, step, evicted.Workload)
 			if err != nil {
@@ -63,11 +64,12 @@ func (r *run) settle(ctx context.Context, step cluster.Step) error {
 			if more := workload.Missing() - evicted.Missing; more > 0 && !r.accepts(cluster.FindingNotReady, evicted.WorkloadName()) &&
 				!r.claims.passedOn(step.Node, evicted.Workload) {
 				still = append(still, evicted)
-				pending = cmp.Or(pending, fmt.Sprintf("%d more ready in %s", more, evicted.Workload)+howToIgnore(evicted.WorkloadName()))
+				notReady = cmp.Or[error](notReady, &notReadyError{fmt.Sprintf("%d more ready in %s", more, evicted.Workload), evicted.WorkloadName()})
 			}
 		}
-		if waiting = still; pending != "" {
-			return pending, r.brake.halted()
+		waiting = still
+		if notReady != nil {
+			return "", cmp.Or(r.control.stopRequested(), notReady)
 		}
 		return r.residentsPending(ctx, step)
 	})
@@ -99,14 +101,14 @@ func keepsLonghornData(workload cluster.Workload) bool { return workload.Kind ==
 
 // awaitRebuild waits for Longhorn, whose budgets guard only a volume's last healthy replica. Rook's hold until all is clean.
 func (r *run) awaitRebuild(ctx context.Context, step cluster.Step) error {
-	return r.watch(ctx, step, step.Node, idleTick, r.story().Options.DrainTimeout, func() (string, error) {
+	return r.watch(ctx, step, step.Node, idleTick, r.current().Options.DrainTimeout, func() (string, error) {
 		volumes, err := r.config.API.Rebuilding(ctx)
 		if err != nil {
 			return "", err
 		}
 		for _, volume := range volumes {
 			if !r.accepts(cluster.FindingNotReady, volume) {
-				return "Longhorn to rebuild a volume" + howToIgnore(volume), r.brake.halted()
+				return "", cmp.Or[error](r.control.stopRequested(), &notReadyError{"Longhorn to rebuild a volume", volume})
 			}
 		}
 		return "", nil

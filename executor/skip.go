@@ -1,13 +1,13 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/discover"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -16,18 +16,18 @@ var errLeftBehind = errors.New("a skipped worker blocks the hop")
 
 // gatherForHop sets the hop's facts. Skipped workers are left out of them, once it is clear that they can stay behind.
 func (r *run) gatherForHop(ctx context.Context, hop cluster.Hop) error {
-	facts, err := r.gather(ctx, r.inspect(ctx, r.notSkipped), reconnectLimit)
+	facts, err := r.found.Gather(ctx, r.found.Inspect(ctx, r.notSkipped), reconnectLimit)
 	if err != nil {
 		return err
 	}
-	skipped := r.story().Skipped
+	skipped := r.current().Skipped
 	facts = new(*facts)
-	facts.Hosts = slices.DeleteFunc(slices.Clone(facts.Hosts), r.isSkipped)
-	if err := requireHosts(facts.Hosts); err != nil {
+	facts.Hosts = slices.DeleteFunc(slices.Clone(facts.Hosts), r.procedure.leavesOut)
+	if err := discover.RequireHosts(facts.Hosts); err != nil {
 		return err
 	}
 	for _, node := range facts.Nodes {
-		if slices.Contains(skipped, node.Name) && !r.story().Confirmed {
+		if slices.Contains(skipped, node.Name) && !r.current().Confirmed {
 			if err := mayStayBehind(node, hop.Kubernetes); err != nil {
 				return err
 			}
@@ -45,17 +45,9 @@ func (r *run) nodeOf(host *cluster.Host) string {
 	return r.journal.NodeOf(host.Name)
 }
 
-func (r *run) isSkipped(host *cluster.Host) bool {
-	story := r.story()
-	if story.Rollback != nil {
-		return isLeftAlone(host, story.Options)
-	}
-	return len(story.Skipped) > 0 && slices.Contains(story.Skipped, cmp.Or(r.nodeOf(host), host.Name))
-}
-
 // notSkipped chooses the hosts to inspect: a skipped worker that is down would only cost time.
 func (r *run) notSkipped(host *cluster.Host) bool {
-	return worthAsking(host) && (host.Err == nil || !r.isSkipped(host))
+	return discover.WorthAsking(host) && (host.Err == nil || !r.procedure.leavesOut(host))
 }
 
 // mayStayBehind refuses a hop that would break version skew for a skipped worker, or leave it two kubeadms behind.
@@ -66,7 +58,7 @@ func mayStayBehind(node *cluster.Node, version cluster.Version) error {
 	}
 	problem := &cluster.Problem{
 		Outcome: cluster.Refused, Where: node.Name, Err: errLeftBehind,
-		Fix: "mend the worker, or delete its Node; `kubehop upgrade` then brings it up first and goes on",
+		Fix: "correct the worker, or delete its Node; `kubehop upgrade` then brings it up first and goes on",
 	}
 	switch {
 	case node.Kubelet.Minor() < route.OldestKubelet(version):

@@ -12,36 +12,37 @@ import (
 )
 
 func (r *run) summarize(ctx context.Context) cluster.Summary {
-	story := r.story()
-	summary := cluster.Summary{Run: *story, Before: story.Route[0].From, After: story.Route[0].From, Took: r.config.Clock.Now().Sub(r.started)}
-	summary.Closed = story.Closed || !r.written && r.begunHop().IsZero()
-	for _, hop := range story.Route[:len(story.Done)] {
+	current := r.current()
+	summary := cluster.Summary{Run: *current, Before: current.Route[0].From, After: current.Route[0].From, Took: r.config.Clock.Now().Sub(r.started)}
+	summary.Closed = current.Closed || !r.inJournal && r.begunHop().IsZero()
+	for _, hop := range current.Route[:len(current.Done)] {
 		summary.After = hop.Release
-		if r.story().LeavesDistribution(hop) {
+		if r.current().LeavesDistribution(hop) {
 			summary.Todo = append(summary.Todo, fmt.Sprintf(
 				"Apply the distribution's own changes for %s: none is configured here, so that version is not recorded in the cluster.", hop.Distribution))
 		}
 	}
-	if story.Restores && story.Closed && !story.Abandoned {
-		summary.Todo = append(summary.Todo, fmt.Sprintf(
-			"What was replaced is kept on the hosts, in /var/backups/kubehop-rollback-%[1]s and beside etcd's data as before-rollback-%[1]s. Remove it once all is well.", story.ID))
-	}
-	if len(story.Done) == 0 || ctx.Err() != nil || !story.Closed || story.Rollback != nil {
-		return summary
+	r.procedure.advise(ctx, &summary)
+	return summary
+}
+
+func (r *upgrade) advise(ctx context.Context, summary *cluster.Summary) {
+	current := r.current()
+	if len(current.Done) == 0 || ctx.Err() != nil || !current.Closed {
+		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	if facts, err := r.gather(ctx, r.knownHosts(), 0); err == nil {
-		summary.Todo = append(summary.Todo, leftovers(facts, story.Skipped)...)
+	if facts, err := r.found.Gather(ctx, r.found.Known(), 0); err == nil {
+		summary.Todo = append(summary.Todo, leftovers(facts, current.Skipped)...)
 		if r.renewedCertificates() {
 			summary.Todo = append(summary.Todo, "kubeadm has renewed admin.conf. Replace your copies of it, such as ~/.kube/config, before they expire.")
 		}
-		request := r.request(ctx, facts, cluster.Target{}, story.Options)
+		request := r.request(ctx, facts, cluster.Target{}, current.Options)
 		request.From = summary.After
 		summary.Next, _, _ = route.Next(request) // with no answer, the summary names none
 		summary.Next = slices.DeleteFunc(summary.Next, func(next cluster.Release) bool { return !onOffer(request.Offers, next, summary.After) })
 	}
-	return summary
 }
 
 // onOffer drops the releases that only the tables know. A vendor's build is in no listing, and is taken at its word.

@@ -55,7 +55,7 @@ func TestEverySurveyIsTriedAgain(t *testing.T) {
 		session, err := w.open(process{fault: failsFirst(2, "HostSurvey")})
 		w.must(err)
 		defer session.Close()
-		session.config.API = &patchyAPI{API: session.config.API, failures: 2}
+		session.found.API = &patchyAPI{API: session.found.API, failures: 2}
 		preview, err := session.Preview(w.Context(), cluster.Target{Kubernetes: "1.33"}, cluster.DefaultOptions())
 		w.must(err)
 		for _, finding := range preview.Findings {
@@ -71,7 +71,7 @@ func TestAPodListThatKeepsFailingBlocks(t *testing.T) {
 		session, err := w.open(process{})
 		w.must(err)
 		defer session.Close()
-		session.config.API = &patchyAPI{API: session.config.API, failures: everyCall}
+		session.found.API = &patchyAPI{API: session.found.API, failures: everyCall}
 		_, err = session.Reach(w.Context(), cluster.Target{Kubernetes: "1.33"})
 		w.ends(err, cluster.Refused, "not-checked", "request timed out")
 		w.isAt("1.32.3")

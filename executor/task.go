@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,14 +11,14 @@ import (
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
-// runTask runs one node's steps. If it ends early, a node that was drained but not changed is handed back.
+// runTask runs one node's steps. If it ends early, a node that was drained but not changed is uncordoned.
 func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (err error) {
-	if slices.Contains(r.story().Skipped, task.Node) {
+	if slices.Contains(r.current().Skipped, task.Node) {
 		return nil // it has left the cluster since the hop was planned
 	}
 	defer r.claims.release(task.Node)
 	defer func() {
-		i := slices.IndexFunc(task.Steps, isKind(cluster.StepKubelet, cluster.StepRestoreKubelet))
+		i := slices.IndexFunc(task.Steps, func(step cluster.Step) bool { return step.Kind.Description().ChangesNode })
 		if i >= 0 && err != nil && r.uncordonUnchanged(ctx, task.Steps[i]) {
 			r.afterGivenUpDrain(ctx, task)
 		}
@@ -25,27 +26,30 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 			_ = r.restoreHiddenSoon(ctx) // what stays hidden is named in the error
 		}
 	}()
-	defer recoverPanic(&err)
-	confirm, confirmed := r.story().Options.Confirm, false
-	if r.inOutage.Load() {
+	defer cluster.RecoverPanic(&err)
+	confirm, confirmed := r.current().Options.Confirm, false
+	if r.uninterruptible.Load() {
 		confirm = cluster.ConfirmHop
 	}
 	for i, step := range task.Steps {
-		behaviour := r.behaviourOf(step.Kind)
+		action, known := r.actions[step.Kind]
+		if !known {
+			return r.failed(ctx, step, fmt.Errorf("unknown step %q", step.Kind))
+		}
 		var done bool
-		err := r.patiently(ctx, step, reconnectLimit, func() (err error) { done, err = behaviour.done(ctx, step); return err })
+		err := r.retry(ctx, step, reconnectLimit, func() (err error) { done, err = action.done(ctx, step); return err })
 		switch {
 		case err != nil:
 			err = r.failed(ctx, step, err)
 		case done:
 			r.events.about(step, cluster.StepSkipped, step.Title)
-		case confirm == cluster.ConfirmStep && behaviour.disturbs:
+		case confirm == cluster.ConfirmStep && step.Kind.Disrupts():
 			err = r.confirmSteps(ctx, hop, task.Steps[i:i+1])
-		case confirm == cluster.ConfirmNode && behaviour.disturbs && !confirmed:
+		case confirm == cluster.ConfirmNode && step.Kind.Disrupts() && !confirmed:
 			err, confirmed = r.confirmSteps(ctx, hop, task.Steps[i:]), true
 		}
 		if err == nil && !done {
-			err = r.perform(ctx, step, behaviour.act)
+			err = r.perform(ctx, step, action.act)
 		}
 		if err != nil {
 			return r.unlessVanished(ctx, step, err)
@@ -74,14 +78,14 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 	if err := r.note(record); err != nil {
 		return r.failed(ctx, step, err)
 	}
-	if r.behaviourOf(step.Kind).lasts {
+	if step.Kind.Description().ChangesCluster {
 		r.changed.Store(true)
 	}
 	r.events.about(step, cluster.StepStarted, step.Title)
 	began := r.config.Clock.Now()
 	err := act(ctx, step)
 	if err == nil {
-		r.pace.learn(step, r.config.Clock.Now().Sub(began))
+		r.durations.learn(step, r.config.Clock.Now().Sub(began))
 		err = r.note(journal.Record{Type: journal.StepDone, Node: step.Node, Step: step.Kind, Name: step.Name})
 	}
 	if err != nil {
@@ -91,14 +95,14 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 	return nil
 }
 
-// uncordonUnchanged lifts our cordon if the install has not begun. A node in doubt stays cordoned.
-func (r *run) uncordonUnchanged(ctx context.Context, install cluster.Step) (lifted bool) {
-	_ = r.patiently(ctx, install, 30*time.Second, func() error { // what stays cordoned is named in the error
-		state, err := r.config.Hosts.State(ctx, install)
+// uncordonUnchanged lifts our cordon if the first step that changes the node has not begun. A node in doubt stays cordoned.
+func (r *run) uncordonUnchanged(ctx context.Context, first cluster.Step) (lifted bool) {
+	_ = r.retry(ctx, first, 30*time.Second, func() error { // what stays cordoned is named in the error
+		state, err := r.config.Hosts.State(ctx, first)
 		if err != nil || state != cluster.JobAbsent {
 			return err
 		}
-		err = r.config.API.Uncordon(ctx, install.Node)
+		err = r.config.API.Uncordon(ctx, first.Node)
 		lifted = err == nil
 		return err
 	})
@@ -114,9 +118,14 @@ func (r *run) unlessVanished(ctx context.Context, step cluster.Step, failure err
 	return r.note(journal.Record{Type: journal.Skipped, Node: step.Node, Message: "removed from the cluster"})
 }
 
-// vanished is never true in a rollback, whose snapshot brings the Node back.
+// canGoOnWithout reports whether a step is on a node that the procedure could leave out: a worker that runs no etcd.
+func (s *Session) canGoOnWithout(step cluster.Step) bool {
+	return step.Node != "" && !step.Quorum && !step.ControlPlane && s.procedure.skipsWorkers()
+}
+
+// vanished reports whether a step's node has been deleted from the cluster, and the run can go on without it.
 func (s *Session) vanished(ctx context.Context, step cluster.Step) bool {
-	if step.Node == "" || step.Quorum || step.ControlPlane || s.goingBack {
+	if !s.canGoOnWithout(step) {
 		return false
 	}
 	_, err := s.config.API.Node(ctx, step.Node)

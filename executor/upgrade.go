@@ -4,121 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
-	"sync/atomic"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
-// run is one process's part in an upgrade. The order of a hop's steps is in internal/plan/hop.go.
-type run struct {
-	*Session
-	// draft is the story until the first confirmation, when the journal takes it over.
-	draft   cluster.Run
-	written bool
-	// prepared is what a rollback has done before the journal takes it over.
-	prepared  []journal.Record
-	preparing sync.Mutex
-	started   time.Time
-	// agreed is what the operator has consented to, if the run is a rollback.
-	agreed cluster.Terms
-	// inOutage is set while a rollback holds kubelets or the control plane down.
-	inOutage atomic.Bool
-	// asked is set once this process has had a hop confirmed, and changed once it has begun a step that lasts.
-	asked   bool
-	changed atomic.Bool
-	facts   *cluster.Facts // of the present hop, without skipped workers
-	asking  sync.Mutex
+// upgrade is the procedure that takes a cluster along a route. The order of a hop's steps is in internal/plan/hop.go.
+type upgrade struct {
+	*run
 	// onward is set where this run only finishes a hop, and another goes on to a later minor at once.
 	onward bool
-	// steering is set while a node may bear our taint.
-	steering  atomic.Bool
-	pace      pace
-	sightings sightings
-	claims    claims
+	// confirmed is the operator's latest yes to a hop in this process.
+	confirmed confirmation
 }
 
-func (s *Session) newRun(story cluster.Run, written bool) *run {
-	s.optionsUsed, s.goingBack = true, story.Rollback != nil
-	return &run{Session: s, draft: story, written: written, started: s.config.Clock.Now()}
+func (s *Session) newUpgrade(current cluster.Run, inJournal, onward bool) *upgrade {
+	return newRun(s, current, inJournal, func(r *run) *upgrade { return &upgrade{run: r, onward: onward} })
 }
 
-func (r *run) story() *cluster.Run {
-	if r.written {
-		return r.journal.Run()
-	}
-	return &r.draft
-}
-
-var (
-	errDeclined = errors.New("the hop was declined")
-	// errOvertaken says that somebody else has taken the cluster beyond a hop of an old journal.
-	errOvertaken = errors.New("the cluster is beyond this hop")
-	// errReplan says that the facts behind a plan are too old to go on with.
-	errReplan = errors.New("the hop must be planned again")
-)
-
-// takeHops runs what is left of the route.
-func (r *run) takeHops(ctx context.Context) (cluster.Summary, error) {
-	return r.execute(ctx, func(ctx context.Context) (err error) {
-		for err == nil && len(r.story().Left()) > 0 {
-			err = r.hop(ctx, r.story().Left()[0])
-		}
-		return err
-	})
-}
-
-// execute does some work under the lock, with the run's log open, and sums it up.
-func (r *run) execute(ctx context.Context, work func(context.Context) error) (cluster.Summary, error) {
-	ctx, leave := r.lease.guard(ctx)
-	defer leave()
-	defer r.watchHealth(ctx)()
-	defer r.events.closeLog()
-	if r.written {
-		r.events.openLog(r.config.Store, r.story())
-	}
-
-	r.events.emit(cluster.Event{Type: cluster.RunStarted, Run: new(*r.story()), Message: describeRoute(r.story().Left())})
-	return r.conclude(ctx, work(ctx))
-}
-
-// hop brings the cluster to the next release. A retry is a resume: it starts again from what the cluster shows.
-func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
-	r.events.enterHop(hop.Kubernetes)
-	var confirmed confirmation
-	for {
-		err := r.attempt(ctx, hop, &confirmed)
-		if errors.Is(err, errReplan) {
-			continue
-		}
-		if err == nil || r.written && errors.Is(err, errOvertaken) {
-			break
-		}
-		r.afterFailure(ctx, hop, err)
-		if err := r.offerRetry(ctx, err); err != nil {
-			return err
-		}
-	}
-	if err := r.note(journal.Record{Type: journal.HopDone}); err != nil {
-		return err
-	}
-	message := "the cluster is at " + hop.Kubernetes.String()
-	if r.story().LeavesDistribution(hop) {
-		message += "; the distribution's own changes for " + hop.Distribution + " are yours to apply"
-	}
-	r.events.emit(cluster.Event{Type: cluster.HopDone, Message: message})
-	return nil
-}
-
-// factsLifetime is how long a confirmation may stand open before its hop is checked again.
-const factsLifetime = 5 * time.Minute
-
-func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *confirmation) error {
-	if r.story().Rollback != nil {
-		return r.attemptRollback(ctx, hop)
-	}
+func (r *upgrade) attempt(ctx context.Context, hop cluster.Hop) error {
 	if err := r.safePoint(ctx); err != nil {
 		return err
 	}
@@ -130,15 +37,15 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *confirmat
 		return err
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Message: hop.Reason})
-	if !r.covers(*confirmed, plan, findings) {
+	if !r.isConfirmed(plan, findings) {
 		if err := cmp.Or(r.hopFits(plan), r.refuseNewLosses(findings)); err != nil {
 			return err
 		}
 		if err := r.confirmHop(ctx, plan, findings); err != nil {
 			return err
 		}
-		*confirmed = confirmation{r.config.Clock.Now(), r.consequences(plan, findings)}
-		if r.config.Clock.Now().Sub(r.facts.Time) > factsLifetime && r.config.Ask != nil {
+		r.confirmed = confirmation{hop.Release, r.config.Clock.Now(), consequences(plan, findings)}
+		if r.confirmed.given.Sub(r.facts.Time) > factsLifetime && r.config.Ask != nil {
 			return errReplan
 		}
 	}
@@ -149,11 +56,44 @@ func (r *run) attempt(ctx context.Context, hop cluster.Hop, confirmed *confirmat
 	return r.runPlan(ctx, plan)
 }
 
-func (r *run) runPlan(ctx context.Context, plan cluster.HopPlan) (err error) {
-	if err := r.liftOldSteering(ctx); err != nil {
+func (r *upgrade) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
+	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.backupDir(), First: r.confirmed.given.IsZero()}
+	question.Skipped, question.Options = r.current().Skipped, r.current().Options
+	for _, done := range r.current().Route[:len(r.current().Done)] {
+		if r.current().LeavesDistribution(done) {
+			question.Unapplied = done.Distribution
+		}
+	}
+	answer, err := r.ask(ctx, question, cluster.Yes)
+	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, r.unsteer(ctx)) }()
+	if answer.Choice != cluster.Yes {
+		return errDeclined
+	}
+	if err := r.commit(findings); err != nil {
+		return err
+	}
+	for _, finding := range findings {
+		if finding.Severity != cluster.Info && !plan.Hop.Kubernetes.Less(finding.Hop) {
+			r.events.emit(cluster.Event{Type: cluster.Found, Message: describeFinding(finding)})
+		}
+		if finding.ID == cluster.FindingNotInRoute && len(r.current().Done) == 0 {
+			r.events.note("note: " + describeFinding(finding))
+		}
+	}
+	for _, note := range slices.Concat(plan.Hop.Notes, r.current().Options.Consents()) {
+		r.events.note(note)
+	}
+	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s to %s", plan.Hop.From, plan.Hop.Release)})
+	return nil
+}
+
+func (r *upgrade) runPlan(ctx context.Context, plan cluster.HopPlan) (err error) {
+	if err := r.liftOldTaints(ctx); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, r.liftTaints(ctx)) }()
 	ahead := plan.Ahead
 	for _, phase := range plan.Phases {
 		// While kubeadm waits for static pods, the nodes have nothing else to do.
@@ -168,21 +108,67 @@ func (r *run) runPlan(ctx context.Context, plan cluster.HopPlan) (err error) {
 	return nil
 }
 
-// note appends to the run's journal. Before the first confirmation there is none, and only a rollback has anything to keep.
-func (r *run) note(record journal.Record) error {
-	if r.written {
-		return r.record(record)
-	}
-	if r.goingBack {
-		r.preparing.Lock()
-		defer r.preparing.Unlock()
-		record.Time = r.config.Clock.Now()
-		r.prepared = append(r.prepared, record)
-	}
-	return nil
+func (r *upgrade) actions() map[cluster.StepKind]action {
+	return map[cluster.StepKind]action{cluster.StepBackup: {r.backedUp, r.backUp}}
 }
 
-func (s *Session) record(record journal.Record) error {
-	record.Time = s.config.Clock.Now()
-	return s.journal.Append(record)
+func (r *upgrade) goal(step cluster.Step) string { return "hop to " + step.Version.String() }
+func (r *upgrade) skipsWorkers() bool            { return true }
+
+func (r *upgrade) leavesOut(host *cluster.Host) bool {
+	skipped := r.current().Skipped
+	return len(skipped) > 0 && slices.Contains(skipped, cmp.Or(r.nodeOf(host), host.Name))
+}
+
+// end closes a run that cannot or need not be resumed.
+func (r *upgrade) end(ctx context.Context, err error) (decided bool, result error) {
+	_, windowEnded := errors.AsType[*windowError](err)
+	if r.inJournal && (err == nil || windowEnded || errors.Is(err, errDeclined)) {
+		r.recordNodesLeft(ctx)
+	}
+	problem, explained := errors.AsType[*cluster.Problem](err)
+	failure, _ := errors.AsType[*stepError](err)
+	_, commandFailed := errors.AsType[*jobError](err)
+	switch {
+	case errors.Is(err, errDeclined) && r.begunHop().IsZero():
+	case errors.Is(err, errLeftBehind):
+		problem.Outcome, result = cluster.Failed, problem
+	case explained && failure != nil && commandFailed && failure.step.Kind.Description().RefusesHop && r.untouched():
+		result = asRefusal(problem) // the operator may well choose another release
+	default:
+		return false, nil
+	}
+	if r.inJournal {
+		r.tidyHosts(ctx)
+	}
+	if r.stayOpen {
+		return true, result
+	}
+	return true, errors.Join(result, r.note(journal.Record{Type: journal.RunClosed}))
+}
+
+// recordNodesLeft tells the cluster that the nodes which lag were left on purpose, or that none is left any more.
+func (r *upgrade) recordNodesLeft(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	err := r.retryCall(ctx, 15*time.Second, func() error {
+		objects, err := r.config.API.Objects(ctx)
+		if err != nil {
+			return err
+		}
+		_, version := objects.APIServers()
+		left := len(slices.DeleteFunc(objects.Nodes, func(node *cluster.Node) bool { return !node.Kubelet.Less(version) }))
+		switch {
+		case left > 0:
+			return r.config.API.RecordPartial(ctx, &cluster.PartialRun{
+				Version: version, Target: r.current().Target, Left: left, Operator: r.operator(), Time: r.config.Clock.Now(),
+			})
+		case objects.Partial != nil:
+			return r.config.API.RecordPartial(ctx, nil)
+		}
+		return nil
+	})
+	if err != nil {
+		r.events.warn("the cluster's record of which nodes are left could not be brought up to date: " + err.Error())
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -12,44 +13,49 @@ import (
 func (r *run) verify(ctx context.Context, step cluster.Step) error {
 	ours := map[string]bool{}
 	for _, node := range r.facts.Nodes {
-		ours[node.Name] = node.Host != nil && !slices.Contains(r.story().Skipped, node.Name)
+		ours[node.Name] = node.Host != nil && !slices.Contains(r.current().Skipped, node.Name)
 	}
 	behind := map[string]bool{}
 	for _, name := range step.Behind {
 		behind[name] = true
 	}
-	calm := calmTimer{clock: r.config.Clock}
+	stable := stableTimer{clock: r.config.Clock}
 	if step.Exact {
-		calm.period = rebootCalm // a restored etcd shows the backup's pods as ready, until the kubelets have replaced them
+		stable.period = rebootStableFor // a restored etcd shows the backup's pods as ready, until the kubelets have replaced them
 	}
 	if err := r.watch(ctx, step, "", idleTick, workloadLimit, func() (string, error) {
 		objects, err := r.config.API.Objects(ctx)
 		if err != nil {
 			return "", err
 		}
-		return calm.pending(r.clusterPending(ctx, step, objects, ours, behind), ""), nil
+		pending, err := r.clusterPending(ctx, step, objects, ours, behind)
+		if err != nil {
+			stable.since = time.Time{}
+			return "", err
+		}
+		return stable.pending(pending, ""), nil
 	}); err != nil {
 		return err
 	}
 	return r.requireNoAlarm(ctx, step)
 }
 
-func (r *run) clusterPending(ctx context.Context, step cluster.Step, objects cluster.Objects, ours, behind map[string]bool) string {
+func (r *run) clusterPending(ctx context.Context, step cluster.Step, objects cluster.Objects, ours, behind map[string]bool) (string, error) {
 	if objects.Config.Version != step.Version {
-		return fmt.Sprintf("kubeadm-config to say %s, not %s", step.Version, objects.Config.Version)
+		return fmt.Sprintf("kubeadm-config to say %s, not %s", step.Version, objects.Config.Version), nil
 	}
 	absent := false
 	for _, node := range objects.Nodes {
 		if !ours[node.Name] || behind[node.Name] && !node.Ready && !r.wasReady(node.Name) {
 			absent = absent || !node.Ready
 		} else if pending := r.finishedPending(node, step.Version, behind[node.Name]); pending != "" {
-			return node.Name + ": " + pending
+			return node.Name + ": " + pending, nil
 		}
 	}
-	if pending := r.addonsPending(objects.Addons, step, absent); pending != "" {
-		return pending
+	if err := r.addonsReady(objects.Addons, step, absent); err != nil {
+		return "", err
 	}
-	return r.serversPending(ctx, func(string) bool { return true })
+	return r.serversPending(ctx, func(string) bool { return true }), nil
 }
 
 func (r *run) wasReady(name string) bool {
@@ -73,23 +79,23 @@ func (r *run) finishedPending(node *cluster.Node, version cluster.Version, behin
 	return ""
 }
 
-// addonsPending does not wait for kube-proxy's rollout while a node that was left out is down, as it would never end.
-func (r *run) addonsPending(addons cluster.Addons, step cluster.Step, absentNodes bool) string {
+// addonsReady does not wait for kube-proxy's rollout while a node that was left out is down, as it would never end.
+func (r *run) addonsReady(addons cluster.Addons, step cluster.Step, absentNodes bool) error {
 	for _, addon := range []*cluster.Addon{addons.CoreDNS, addons.KubeProxy} {
 		if addon == nil || r.accepts(cluster.FindingNotReady, "kube-system/"+addon.Name) {
 			continue
 		}
-		proxy, hint := addon == addons.KubeProxy, howToIgnore("kube-system/"+addon.Name)
+		proxy, name := addon == addons.KubeProxy, "kube-system/"+addon.Name
 		version := step.CoreDNS
 		if proxy {
 			version = step.Version
 		}
 		switch {
 		case addon.Lags(version):
-			return fmt.Sprintf("%s to be %s, not %s%s", addon.Name, version, cluster.TagOf(addon.Image), hint)
+			return &notReadyError{fmt.Sprintf("%s to be %s, not %s", addon.Name, version, cluster.TagOf(addon.Image)), name}
 		case addon.Pending != "" && (!proxy || !absentNodes):
-			return fmt.Sprintf("the rollout of %s: %s%s", addon.Name, addon.Pending, hint)
+			return &notReadyError{fmt.Sprintf("the rollout of %s: %s", addon.Name, addon.Pending), name}
 		}
 	}
-	return ""
+	return nil
 }

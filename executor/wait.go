@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -33,6 +31,12 @@ func (e *timeoutError) Error() string {
 
 func (e *timeoutError) Unwrap() error { return e.cause }
 
+// notReadyError is the answer of a look that waits for something which --ignore can give up.
+type notReadyError struct{ what, name string }
+
+func (e *notReadyError) waiver() string { return cluster.FindingNotReady + ":" + e.name }
+func (e *notReadyError) Error() string  { return fmt.Sprintf("%s (%s)", e.what, e.waiver()) }
+
 // look says what a wait is still waiting for, if anything.
 type look func() (pending string, err error)
 
@@ -54,13 +58,17 @@ func (s *Session) waitWith(ctx context.Context, step cluster.Step, limit time.Du
 	for {
 		looked := clock.Now()
 		pending, err := check()
+		lost := errors.Is(err, cluster.ErrLost)
+		notReady, _ := errors.AsType[*notReadyError](err)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case errors.Is(err, cluster.ErrLost) && s.vanished(ctx, step):
+		case lost && s.vanished(ctx, step):
 			return cluster.ErrGone
-		case errors.Is(err, cluster.ErrLost):
-			pending, interval = "an answer: "+lostReason(err), min(interval*3/2, 5*time.Second)
+		case lost:
+			pending, interval = "an answer: "+cluster.Reason(err), min(interval*3/2, 5*time.Second)
+		case notReady != nil:
+			pending, interval = notReady.Error(), time.Second
 		case err != nil || pending == "":
 			if shown != "" && err == nil {
 				s.events.about(step, cluster.StepWaiting, "")
@@ -76,7 +84,7 @@ func (s *Session) waitWith(ctx context.Context, step cluster.Step, limit time.Du
 			s.events.about(step, cluster.StepWaiting, pending)
 			shown = pending
 		}
-		if err != nil {
+		if lost {
 			err = clock.Sleep(ctx, interval)
 		} else {
 			err = rest(looked)
@@ -87,20 +95,14 @@ func (s *Session) waitWith(ctx context.Context, step cluster.Step, limit time.Du
 	}
 }
 
-// patiently repeats a call while its connection is lost. The call must be safe to repeat.
-func (s *Session) patiently(ctx context.Context, step cluster.Step, limit time.Duration, call func() error) error {
+// retry repeats a call while its connection is lost. The call must be safe to repeat.
+func (s *Session) retry(ctx context.Context, step cluster.Step, limit time.Duration, call func() error) error {
 	return s.wait(ctx, step, limit, func() (string, error) { return "", call() })
 }
 
-// lostReason drops the fix, and the URL of a request, which differs from one poll to the next.
-func lostReason(err error) string {
-	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		return strings.TrimPrefix(problem.Where+": "+problem.What, ": ")
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err.Error()
-	}
-	return err.Error()
+// retryCall is retry for a call that belongs to no step.
+func (s *Session) retryCall(ctx context.Context, limit time.Duration, call func() error) error {
+	return s.retry(ctx, cluster.Step{}, limit, call)
 }
 
 // waitAtMost is wait for something that the step can do without: the limit ends it with no error.

@@ -59,12 +59,12 @@ type taskEnd struct {
 // runPhase runs tasks in a rolling window. After a failure nothing new starts, and the tasks under way end safely.
 // At the end of the maintenance window they are finished.
 func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase) error {
-	defer r.brake.setFailed(false)
+	defer r.control.setFailed(false)
 	w := wave{phase: phase, waiting: slices.Clone(phase.Tasks), taken: map[string]int64{}}
 	ended := make(chan taskEnd)
 	var errs []error
 	for w.running > 0 || len(w.waiting) > 0 && len(errs) == 0 {
-		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.brake.paused() == nil) {
+		if i := w.next(); i >= 0 && len(errs) == 0 && (w.running == 0 || r.control.paused() == nil) {
 			if err := r.mayStart(ctx, &w, w.waiting[i]); err != nil {
 				errs = append(errs, err)
 				continue
@@ -74,9 +74,10 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 			continue
 		}
 		end := <-ended
-		if w.count(end.task, -1); end.err != nil {
+		w.count(end.task, -1)
+		if end.err != nil {
 			errs = append(errs, end.err)
-			r.brake.setFailed(true)
+			r.control.setFailed(true)
 		}
 	}
 	if i := slices.IndexFunc(errs, func(err error) bool { return !errors.Is(err, errStopped) }); i >= 0 {
@@ -87,7 +88,7 @@ func (r *run) runPhase(ctx context.Context, hop cluster.Hop, phase cluster.Phase
 
 func (r *run) mayStart(ctx context.Context, w *wave, task cluster.Task) error {
 	first := len(w.waiting) == len(w.phase.Tasks)
-	err := cmp.Or(context.Cause(ctx), r.brake.halted())
+	err := cmp.Or(context.Cause(ctx), r.control.stopRequested())
 	if err == nil && w.running == 0 {
 		err = r.safePoint(ctx)
 	}

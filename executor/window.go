@@ -22,33 +22,33 @@ func (e *windowError) Error() string {
 
 func (*windowError) Unwrap() error { return errStopped }
 
-// pace is how long this process has seen each kind of step take.
-type pace struct {
+// durations is how long this process has seen each kind of step take.
+type durations struct {
 	mu      sync.Mutex
-	longest map[paceKey]time.Duration
+	longest map[durationKey]time.Duration
 }
 
-type paceKey struct {
+type durationKey struct {
 	kind         cluster.StepKind
 	name         string
 	controlPlane bool
 }
 
-func (p *pace) learn(step cluster.Step, took time.Duration) {
+func (p *durations) learn(step cluster.Step, took time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.longest == nil {
-		p.longest = map[paceKey]time.Duration{}
+		p.longest = map[durationKey]time.Duration{}
 	}
-	key := paceKey{step.Kind, step.Name, step.ControlPlane}
+	key := durationKey{step.Kind, step.Name, step.ControlPlane}
 	p.longest[key] = max(p.longest[key], took)
 }
 
 // expect goes by the slowest such step so far. A drain depends on the node's own pods, which the plan knows better.
-func (p *pace) expect(step cluster.Step) time.Duration {
+func (p *durations) expect(step cluster.Step) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	seen, known := p.longest[paceKey{step.Kind, step.Name, step.ControlPlane}]
+	seen, known := p.longest[durationKey{step.Kind, step.Name, step.ControlPlane}]
 	if !known || step.Kind == cluster.StepDrain {
 		return max(seen, step.Estimate)
 	}
@@ -59,7 +59,7 @@ func (r *run) fits(work string, phases ...cluster.Phase) error {
 	if r.config.StopBy.IsZero() {
 		return nil
 	}
-	expected := cluster.HopPlan{Phases: phases}.EstimateBy(r.pace.expect)
+	expected := cluster.HopPlan{Phases: phases}.EstimateBy(r.durations.expect)
 	if r.config.Clock.Now().Add(expected).After(r.config.StopBy) {
 		return &windowError{work, expected, r.config.StopBy}
 	}
@@ -78,11 +78,12 @@ func (r *run) hopFits(plan cluster.HopPlan) error {
 // taskFits does not stop between two members of etcd or two API servers, nor before the add-ons that these need.
 func (r *run) taskFits(task cluster.Task, first bool) error {
 	if r.changed.Load() && slices.ContainsFunc(task.Steps, func(step cluster.Step) bool {
-		return !first && (step.Kind == cluster.StepEtcd || step.ControlPlane && step.Kind.RunsKubeadm()) || step.Addon != nil && step.Addon.At == cluster.AfterControlPlane
+		movesServer := step.Kind == cluster.StepEtcd || step.ControlPlane && step.Kind.RunsKubeadm()
+		return movesServer && !first || step.Addon != nil && step.Addon.At == cluster.AfterControlPlane
 	}) {
 		return nil
 	}
-	i := slices.IndexFunc(task.Steps, func(step cluster.Step) bool { return r.behaviourOf(step.Kind).disturbs })
+	i := slices.IndexFunc(task.Steps, func(step cluster.Step) bool { return step.Kind.Disrupts() })
 	if i < 0 {
 		return nil
 	}

@@ -31,7 +31,7 @@ type API interface {
 	NonEvictable(ctx context.Context, node string) ([]Pod, error)
 	// Cordon marks the cordon as ours, unless the node is cordoned already.
 	Cordon(ctx context.Context, node string) error
-	// Uncordon lifts our own cordon, and no other. It ends the node's steering too.
+	// Uncordon lifts our own cordon, and no other. It lifts our taint too.
 	Uncordon(ctx context.Context, node string) error
 	// Taint sets or lifts a taint that makes new pods prefer other nodes.
 	Taint(ctx context.Context, node string, away bool) error

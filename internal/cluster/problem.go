@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
+	"net/url"
 	"regexp"
+	"runtime/debug"
 	"strings"
 )
 
@@ -25,7 +28,7 @@ type Problem struct {
 	What    string
 	State   string
 	Fix     string
-	Log     []string // the telling lines of a log
+	Log     []string // the relevant lines of a log
 	Err     error
 }
 
@@ -71,3 +74,24 @@ func Lost(err error) error { return lostError{err} }
 type lostError struct{ error }
 
 func (e lostError) Unwrap() []error { return []error{e.error, ErrLost} }
+
+// Reason returns the text of an error without its fix, and without the URL of a request, which differs from one poll to the next.
+func Reason(err error) string {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return strings.TrimPrefix(problem.Where+": "+problem.What, ": ")
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err.Error()
+	}
+	return err.Error()
+}
+
+// RecoverPanic turns a bug into a failure, so that cordons and the lock are still looked after.
+func RecoverPanic(err *error) {
+	if fault := recover(); fault != nil {
+		*err = &Problem{
+			What: fmt.Sprintf("kubehop has a bug: %v", fault), Log: strings.Split(Printable(string(debug.Stack())), "\n"),
+			Fix: "report it with these lines; the run can be resumed",
+		}
+	}
+}

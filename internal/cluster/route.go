@@ -61,3 +61,8 @@ type Destination struct {
 	Refusal   string // why it is not
 	EndOfLife string
 }
+
+// Minor returns the minor of Kubernetes that the target names, or 0.
+func (t Target) Minor() int {
+	return max(VersionOf(t.Kubernetes).Minor(), VersionOf(t.Kubernetes+".0").Minor())
+}

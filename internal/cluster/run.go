@@ -35,7 +35,7 @@ func (p *Preview) Estimate() (total time.Duration) {
 	return total
 }
 
-// Run is the story of one upgrade, finished or not, as its journal tells it.
+// Run is one upgrade or rollback, finished or not, as its journal has it.
 type Run struct {
 	ID          string `json:"id"`
 	Cluster     string `json:"cluster"` // its directory in the state directory
@@ -113,7 +113,10 @@ func (r *Run) RefuseOtherBackup(dir string) error {
 	if r.Rollback == nil || dir == "" || dir == r.Rollback.Dir {
 		return nil
 	}
-	return &Problem{Outcome: Refused, What: "a rollback to another backup is unfinished: " + r.Rollback.Dir, Fix: "finish it without --backup, or end it with --abandon"}
+	return &Problem{
+		Outcome: Refused, What: "a rollback to another backup is unfinished: " + r.Rollback.Dir,
+		Fix: "finish it without --backup, or end it with --abandon",
+	}
 }
 
 // Backup is a verified backup on the bastion. It holds every Secret of the cluster.

@@ -1,6 +1,7 @@
 // Package journal keeps what kubehop stores on the bastion: for each cluster a journal, a lock, logs and backups.
 //
-// The journal records intent, before each action. The cluster decides what is true.
+// The journal records intent, before each action; the cluster decides what is true. Start at record.go for what is
+// written, and state.go for what the records add up to.
 package journal
 
 import (
@@ -31,7 +32,9 @@ type Journal struct {
 func load(path string) (whole []byte, records []Record, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, &cluster.Problem{Outcome: cluster.BadInput, What: "the journal cannot be read: " + err.Error(), Fix: "mend its permissions, or choose another --state-dir"}
+		return nil, nil, &cluster.Problem{
+			Outcome: cluster.BadInput, What: "the journal cannot be read: " + err.Error(), Fix: "correct its permissions, or choose another --state-dir",
+		}
 	}
 	records, whole, err = decode(path, data)
 	return whole, records, err
@@ -64,7 +67,7 @@ func (j *Journal) Append(record Record) error {
 		j.closeFile()
 		return &cluster.Problem{
 			What: "the journal cannot be written, so nothing more is done: " + err.Error(), Err: err,
-			Fix: fmt.Sprintf("free some space or mend the permissions in %s, then resume", filepath.Dir(j.path)),
+			Fix: fmt.Sprintf("free some space or correct the permissions in %s, then resume", filepath.Dir(j.path)),
 		}
 	}
 	j.text = append(j.text, line...)

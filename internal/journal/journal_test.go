@@ -25,7 +25,9 @@ func halfWay(t *testing.T) (Store, *Journal) {
 	journal, err := store.Journal("c1")
 	must(t, err)
 	t.Cleanup(journal.Close)
-	route := []cluster.Hop{{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.33.4")}}, {Release: cluster.Release{Kubernetes: cluster.VersionOf("1.34.3")}}}
+	route := []cluster.Hop{
+		{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.33.4")}}, {Release: cluster.Release{Kubernetes: cluster.VersionOf("1.34.3")}},
+	}
 	for i, record := range []Record{
 		{Type: RunStarted, Run: &cluster.Run{ID: "r1", Route: route}},
 		{Type: Confirmed},

@@ -65,7 +65,8 @@ func (s *state) apply(record Record) {
 	case record.Terms != nil:
 		s.terms = *record.Terms
 	case record.Type == Confirmed:
-		if s.confirmed = append(slices.Clip(s.confirmed), record.Findings...); !run.Confirmed {
+		s.confirmed = append(slices.Clip(s.confirmed), record.Findings...)
+		if !run.Confirmed {
 			run.Confirmed, s.hopStarted = true, record.Time
 		}
 	case record.Type == StepStarted:

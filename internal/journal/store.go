@@ -160,13 +160,13 @@ func (s Store) Lock(id string, ours cluster.Lock) (unlock func(), holder cluster
 func (s Store) unreadable(err error) error {
 	return &cluster.Problem{
 		Outcome: cluster.BadInput, Where: s.Dir, What: "the state directory cannot be read: " + err.Error(), Err: err,
-		Fix: "run as the user who owns it, mend its permissions, or choose another --state-dir",
+		Fix: "run as the user who owns it, correct its permissions, or choose another --state-dir",
 	}
 }
 
 func (s Store) unwritable(err error) error {
 	return &cluster.Problem{
 		Where: s.Dir, What: "the state directory cannot be written: " + err.Error(), Err: err,
-		Fix: "free some space or mend its permissions, or choose another --state-dir",
+		Fix: "free some space or correct its permissions, or choose another --state-dir",
 	}
 }

@@ -1,6 +1,7 @@
 // Package plan turns facts and a hop into steps. It does no I/O.
 //
-// This file is the order of an upgrade.
+// Start here: Hop is the order of an upgrade, and Rollback in rollback.go that of a rollback. What each node needs has
+// been decided by package work. steps.go makes the single steps, and waves.go and limits.go say which run together.
 package plan
 
 import (
@@ -39,7 +40,7 @@ func Hop(in Input) cluster.HopPlan {
 		oneByOne("external etcd", p.externalEtcd()),
 		oneByOne("add-ons before the control plane", p.addons(cluster.BeforeControlPlane)),
 		// kubeadm's health check starts a pod, which may fail under a kubelet that is ahead of the API server.
-		titled("cordon newer kubelets", oneByOne("kubelets ahead", each(p.ahead(), p.cordon))),
+		titled("cordon newer kubelets", oneByOne("kubelets ahead", each(p.newerKubelets(), p.cordon))),
 		oneByOne("control planes", each(p.controlPlanes, p.kubeadm, p.controlPlaneHealth)),
 		oneByOne("add-ons after the control plane", p.addons(cluster.AfterControlPlane)),
 		// One old kubelet proves that it still starts with what the new kubeadm writes, before the others get that too.

@@ -79,8 +79,8 @@ func (p *planner) chooseLead() {
 	}
 }
 
-// ahead returns the workers whose kubelets are a minor ahead of an API server, if others can take their pods.
-func (p planner) ahead() []*cluster.Node {
+// newerKubelets returns the workers whose kubelets are a minor ahead of an API server, if others can take their pods.
+func (p planner) newerKubelets() []*cluster.Node {
 	oldest, _ := p.Facts.APIServers()
 	ahead := slices.DeleteFunc(slices.Clone(p.workers), func(node *cluster.Node) bool {
 		return node.Kubelet.Minor() <= oldest.Minor() || node.Kubelet.Minor() > p.version.Minor() || oldest.Minor() != p.version.Minor()-1

@@ -69,7 +69,8 @@ func TestANodeOutsideTheInventoryIsLeftAlone(t *testing.T) {
 func TestAbsentAddonsStayAbsentAndPatchesArePassed(t *testing.T) {
 	in := input("1.32.3", "1.33.4")
 	in.Facts.KubeProxy, in.Facts.Nodes[2].Host.PatchesDir = nil, "/etc/kubernetes/patches"
-	expectUpgrades(t, in, "cp1 upgrade-apply --skip-phases=addon/kube-proxy --ignore-preflight-errors=ImagePull", "cp2 upgrade-node --skip-phases=addon/kube-proxy --ignore-preflight-errors=ImagePull",
+	expectUpgrades(t, in, "cp1 upgrade-apply --skip-phases=addon/kube-proxy --ignore-preflight-errors=ImagePull",
+		"cp2 upgrade-node --skip-phases=addon/kube-proxy --ignore-preflight-errors=ImagePull",
 		"cp1 kubelet", "cp2 kubelet", "w1 upgrade-node --patches=/etc/kubernetes/patches", "w1 kubelet")
 }
 
@@ -85,7 +86,8 @@ func TestAVendorBuildComesFromTheConfiguredSources(t *testing.T) {
 	in := input("1.25.7+vmware.2", "1.26.8+vmware.1")
 	in.Options.Mirrors = cluster.Mirrors{Binaries: "https://mirror.example.com/tkg", Images: "registry.example.com/tkg"}
 	stage := Hop(in).Phases[0].Tasks[0].Steps[0]
-	if stage.Install.Method != cluster.Binaries || stage.Install.Dir != "/usr/bin" || stage.BinarySource != in.Options.Mirrors.Binaries || stage.ImageRepository != in.Options.Mirrors.Images {
+	if stage.Install.Method != cluster.Binaries || stage.Install.Dir != "/usr/bin" ||
+		stage.BinarySource != in.Options.Mirrors.Binaries || stage.ImageRepository != in.Options.Mirrors.Images {
 		t.Errorf("%+v", stage)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Recovery returns the steps that finish or mend what an earlier run left on a host. They need no API.
+// Recovery returns the steps that finish or repair what an earlier run left on a host. They need no API.
 func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step) {
 	node := &cluster.Node{Name: host.NodeName, Host: host}
 	at := func(version cluster.Version) planner {

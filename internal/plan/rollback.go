@@ -8,8 +8,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Return is what a rollback's steps depend on.
-type Return struct {
+// RollbackInput is what a rollback's steps depend on.
+type RollbackInput struct {
 	Facts   *cluster.Facts
 	Hop     cluster.Hop // leads back
 	Options cluster.Options
@@ -24,9 +24,9 @@ type Return struct {
 }
 
 // Rollback is the order of a return to a backup.
-func Rollback(in Return) cluster.HopPlan {
-	r := newReturner(in)
-	drained, stopped := r.newerKubelets()
+func Rollback(in RollbackInput) cluster.HopPlan {
+	r := newRollbackPlanner(in)
+	drained, stopped := r.kubeletsToRestore()
 	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(slices.Concat(
 		[]cluster.Phase{
 			allAtOnce("prepare", each(r.nodes, r.prepare)),
@@ -56,12 +56,12 @@ func outage(phases ...cluster.Phase) []cluster.Phase {
 }
 
 // EndOfRollback is what is left once everything has been restored.
-func EndOfRollback(in Return) cluster.HopPlan {
-	r := newReturner(in)
+func EndOfRollback(in RollbackInput) cluster.HopPlan {
+	r := newRollbackPlanner(in)
 	return cluster.HopPlan{Hop: in.Hop, Phases: r.ending()}
 }
 
-func (r returner) ending() []cluster.Phase {
+func (r rollbackPlanner) ending() []cluster.Phase {
 	return []cluster.Phase{
 		allAtOnce("nodes", each(r.kubelets, r.kubeletHealth, r.uncordon)),
 		oneByOne("verify", r.verifyReturn()),
@@ -70,8 +70,8 @@ func (r returner) ending() []cluster.Phase {
 }
 
 // Undo is the order of a return from a hop that has changed nothing that needs a restore.
-func Undo(in Return) cluster.HopPlan {
-	r := newReturner(in)
+func Undo(in RollbackInput) cluster.HopPlan {
+	r := newRollbackPlanner(in)
 	where := func(test func(*cluster.Node) bool) []*cluster.Node {
 		return slices.DeleteFunc(r.Facts.Machines(), func(node *cluster.Node) bool { return !test(node) })
 	}
@@ -114,22 +114,23 @@ func Release(hosts []*cluster.Host, etcdTouched, abandon bool) cluster.Phase {
 	return allAtOnce("release", tasks)
 }
 
-// returner knows which machines a rollback concerns.
-type returner struct {
+// rollbackPlanner knows which machines a rollback concerns.
+type rollbackPlanner struct {
 	planner
-	back Return
+	back RollbackInput
 	// nodes are all in the backup. quorum are those of them that run a control plane or etcd, and others the rest.
 	nodes, quorum, others, kubelets []*cluster.Node
 }
 
-func newReturner(in Return) returner {
-	r := returner{back: in, planner: planner{Input: Input{Facts: in.Facts, Hop: in.Hop, Options: in.Options, Repairs: in.Repairs}, version: in.Hop.Kubernetes}}
+func newRollbackPlanner(in RollbackInput) rollbackPlanner {
+	r := rollbackPlanner{back: in, planner: planner{Input: Input{Facts: in.Facts, Hop: in.Hop, Options: in.Options, Repairs: in.Repairs}, version: in.Hop.Kubernetes}}
 	for _, node := range r.Facts.Machines() {
 		if in.Saved == nil || in.Saved.Node(node.Host) == nil {
 			continue
 		}
 		saved := r.saved(node)
-		if r.nodes = append(r.nodes, node); saved.HoldsQuorum() {
+		r.nodes = append(r.nodes, node)
+		if saved.HoldsQuorum() {
 			r.quorum = append(r.quorum, node)
 		} else {
 			r.others = append(r.others, node)
@@ -144,10 +145,12 @@ func newReturner(in Return) returner {
 	return r
 }
 
-func (r returner) saved(node *cluster.Node) *cluster.SavedNode { return r.back.Saved.Node(node.Host) }
+func (r rollbackPlanner) saved(node *cluster.Node) *cluster.SavedNode {
+	return r.back.Saved.Node(node.Host)
+}
 
 // goesBack is true for a kubelet that the hop has replaced or begun to, until the old one is installed again.
-func (r returner) goesBack(node *cluster.Node) bool {
+func (r rollbackPlanner) goesBack(node *cluster.Node) bool {
 	old := r.saved(node).Kubelet
 	if old.IsZero() || node.Host.Job(old, cluster.StepRestoreKubelet) == cluster.JobSucceeded {
 		return false
@@ -155,8 +158,8 @@ func (r returner) goesBack(node *cluster.Node) bool {
 	return node.Host.Kubelet.Version != old || node.Host.HasJob(cluster.StepKubelet, cluster.StepRestoreKubelet)
 }
 
-// newerKubelets returns the workers before the control planes, whose restarts take the API away.
-func (r returner) newerKubelets() (drained, stopped []*cluster.Node) {
+// kubeletsToRestore returns the workers before the control planes, whose restarts take the API away.
+func (r rollbackPlanner) kubeletsToRestore() (drained, stopped []*cluster.Node) {
 	for _, node := range slices.Concat(r.others, r.quorum) {
 		switch {
 		case r.drains(node) && (r.goesBack(node) || node.OurCordon):
@@ -169,18 +172,18 @@ func (r returner) newerKubelets() (drained, stopped []*cluster.Node) {
 	return drained, stopped
 }
 
-func (r returner) drains(node *cluster.Node) bool {
+func (r rollbackPlanner) drains(node *cluster.Node) bool {
 	return node.Ready && len(node.Host.KubeletArgs) > 0 && !r.Options.Accepts(cluster.FindingNoDrain, node.Name)
 }
 
 // step is never held back for the other control planes: they may be what is broken, and are all stopped soon.
-func (r returner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
+func (r rollbackPlanner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
 	step := r.planner.step(kind, node, title, seconds)
 	step.Quorum = false
 	return step
 }
 
-func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
+func (r rollbackPlanner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
 	step, saved := r.step(kind, node, title, seconds), r.saved(node)
 	step.Restore = &cluster.Restore{
 		Archive: filepath.Join(r.back.Saved.Dir, saved.Archive.Name), Label: r.back.Label, Managed: saved.Managed, NoKubelet: saved.Kubelet.IsZero(),
@@ -191,21 +194,22 @@ func (r returner) restoreStep(kind cluster.StepKind, node *cluster.Node, title s
 	}
 	if r.back.Snapshot != "" {
 		step.Restore.Images, step.Restore.AddonImages = saved.Images, saved.AddonImages
-		if step.Etcd = saved.Etcd; saved.Etcd != nil {
+		step.Etcd = saved.Etcd
+		if saved.Etcd != nil {
 			step.Restore.Snapshot, step.Restore.Peers = r.back.Snapshot, r.back.Saved.Peers()
 		}
 	}
 	return step
 }
 
-func (r returner) restoring(kind cluster.StepKind, title string, seconds int) func(*cluster.Node) []cluster.Step {
+func (r rollbackPlanner) restoring(kind cluster.StepKind, title string, seconds int) func(*cluster.Node) []cluster.Step {
 	return func(node *cluster.Node) []cluster.Step {
 		return []cluster.Step{r.restoreStep(kind, node, title, seconds)}
 	}
 }
 
 // oldPrograms points a step at the kubelet that the node had, from where it had it.
-func (r returner) oldPrograms(step cluster.Step, node *cluster.Node) cluster.Step {
+func (r rollbackPlanner) oldPrograms(step cluster.Step, node *cluster.Node) cluster.Step {
 	saved := r.saved(node)
 	step.Version, step.Install, step.Exact = saved.Kubelet, saved.Install, true
 	step.Install.SourceFile = cmp.Or(node.Host.Install.SourceFile, saved.Install.SourceFile)
@@ -216,7 +220,7 @@ func (r returner) oldPrograms(step cluster.Step, node *cluster.Node) cluster.Ste
 	return step
 }
 
-func (r returner) prepare(node *cluster.Node) (steps []cluster.Step) {
+func (r rollbackPlanner) prepare(node *cluster.Node) (steps []cluster.Step) {
 	if r.back.Snapshot != "" && r.goesBack(node) {
 		stage := r.oldPrograms(r.step(cluster.StepStage, node, "download the old programs", 20), node)
 		stage.SkipImages = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "coredns", "kube-proxy", "pause"}
@@ -234,14 +238,14 @@ func (r returner) prepare(node *cluster.Node) (steps []cluster.Step) {
 		r.restoreStep(cluster.StepRestorePrepare, node, "unpack the backup and fetch the old images", 10))
 }
 
-func (r returner) backUpPresent() []cluster.Task {
+func (r rollbackPlanner) backUpPresent() []cluster.Task {
 	if r.back.Stopping {
 		return nil
 	}
 	return once(r.step(cluster.StepBackup, nil, "back up the present state", 15))
 }
 
-func (r returner) drain(node *cluster.Node) []cluster.Step {
+func (r rollbackPlanner) drain(node *cluster.Node) []cluster.Step {
 	if !r.goesBack(node) {
 		return nil
 	}
@@ -250,24 +254,25 @@ func (r returner) drain(node *cluster.Node) []cluster.Step {
 	return []cluster.Step{step}
 }
 
-func (r returner) downgrade(node *cluster.Node) []cluster.Step {
+func (r rollbackPlanner) downgrade(node *cluster.Node) []cluster.Step {
 	if !r.goesBack(node) {
 		return nil
 	}
 	step := r.oldPrograms(r.restoreStep(cluster.StepRestoreKubelet, node, "install and restart the old kubelet", 10), node)
-	if step.Restore.Hold = !r.drains(node); step.Restore.Hold {
+	step.Restore.Hold = !r.drains(node)
+	if step.Restore.Hold {
 		step.Title = "stop the kubelet and install the old one"
 	}
 	return []cluster.Step{step}
 }
 
-func (r returner) kubeletHealth(node *cluster.Node) []cluster.Step {
+func (r rollbackPlanner) kubeletHealth(node *cluster.Node) []cluster.Step {
 	step := r.step(cluster.StepKubeletHealth, node, "wait for the old kubelet", 15)
 	step.Version = r.saved(node).Kubelet
 	return []cluster.Step{step}
 }
 
-func (r returner) unhide() []cluster.Task {
+func (r rollbackPlanner) unhide() []cluster.Task {
 	if len(r.Facts.Hidden) == 0 {
 		return nil
 	}
@@ -276,7 +281,7 @@ func (r returner) unhide() []cluster.Task {
 	return once(step)
 }
 
-func (r returner) verifyReturn() []cluster.Task {
+func (r rollbackPlanner) verifyReturn() []cluster.Task {
 	step := r.step(cluster.StepVerify, nil, "verify every component", 20)
 	step.Exact = true
 	for _, node := range r.Facts.Nodes {

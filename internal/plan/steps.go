@@ -93,7 +93,8 @@ func (p planner) reboot(node *cluster.Node) []cluster.Step {
 
 func (p planner) nodeHealth(node *cluster.Node) []cluster.Step {
 	step := p.step(cluster.StepNodeHealth, node, "wait for a healthy node", 15)
-	if step.KeepsKubelet = !p.workOn(node).Kubelet; step.KeepsKubelet {
+	step.KeepsKubelet = !p.workOn(node).Kubelet
+	if step.KeepsKubelet {
 		step.Estimate = 4 * time.Second
 	}
 	return []cluster.Step{step}

@@ -9,7 +9,7 @@ import (
 
 // waves is the workers of a hop, by how they are treated.
 type waves struct {
-	// These keep their kubelet. They are handed back first, to take the others' pods.
+	// These keep their kubelet. They are uncordoned first, to take the others' pods.
 	restarted, undrained []*cluster.Node
 	// These are drained: one canary, then those that hold replicated data, each alone, then the rest together.
 	// After a crash, all that stand drained are the canary: one's workloads may not settle without the others.

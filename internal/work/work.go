@@ -34,7 +34,8 @@ func Of(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options, onwar
 			leftOut := isLeftOut(node, options, chosen)
 			due := node.ControlPlane() || options.Kubelets != cluster.FewestDrains || mustMove(kubelet, hops[i:], options, onward)
 			work := atHop(facts, node, hop, options, leftOut, due)
-			if all[nodeAtHop{node.Name, hop.Release}] = work; due && hop.TouchesNodes() {
+			all[nodeAtHop{node.Name, hop.Release}] = work
+			if due && hop.TouchesNodes() {
 				kubelet = hop.Kubernetes
 			}
 		}

@@ -1,4 +1,4 @@
-package executor
+package discover
 
 import (
 	"cmp"
@@ -13,13 +13,10 @@ import (
 	"github.com/kubehop/kubehop/internal/diagnose"
 )
 
-// apiPatience is how long a command that changes nothing waits for an API that does not answer.
-const apiPatience = 20 * time.Second
-
 // Status returns fresh facts. With an error it still returns what could be had.
-func (s *Session) Status(ctx context.Context) (*cluster.Facts, error) {
-	hosts := s.inspect(ctx, worthAsking)
-	facts, err := s.gather(ctx, hosts, apiPatience)
+func (c *Cluster) Status(ctx context.Context) (*cluster.Facts, error) {
+	hosts := c.Inspect(ctx, WorthAsking)
+	facts, err := c.Gather(ctx, hosts, APIPatience)
 	if err == nil && slices.ContainsFunc(facts.Nodes, func(node *cluster.Node) bool { return node.Host == nil }) {
 		for i, host := range hosts { // one with no role in the inventory may be the missing node
 			if host.Err != nil && len(host.ListedRoles) == 0 {
@@ -27,39 +24,29 @@ func (s *Session) Status(ctx context.Context) (*cluster.Facts, error) {
 			}
 		}
 	}
-	return facts, errors.Join(requireHosts(hosts), err)
+	return facts, errors.Join(RequireHosts(hosts), err)
 }
 
-// Gather returns fresh facts, with each host's prerequisites.
-func (s *Session) Gather(ctx context.Context) (*cluster.Facts, error) {
-	facts, err := s.Status(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s.surveyHosts(ctx, facts, nil, s.config.Options)
-	return facts, nil
-}
-
-// gather asks the API and etcd, and matches each Node to its host by the kubelet's own identity.
-func (s *Session) gather(ctx context.Context, hosts []*cluster.Host, patience time.Duration) (*cluster.Facts, error) {
-	facts := &cluster.Facts{ID: s.id, Time: s.config.Clock.Now(), StateDisk: s.config.Store.Disk()}
-	facts.InventoryVersions.Kubernetes, facts.InventoryVersions.Distribution = s.config.Inventory.Kubernetes, s.config.Inventory.Distribution
+// Gather asks the API and etcd, and matches each Node to its host by the kubelet's own identity.
+func (c *Cluster) Gather(ctx context.Context, hosts []*cluster.Host, patience time.Duration) (*cluster.Facts, error) {
+	facts := &cluster.Facts{ID: c.ID, Time: c.Clock.Now(), StateDisk: c.StateDisk()}
+	facts.InventoryVersions.Kubernetes, facts.InventoryVersions.Distribution = c.Inventory.Kubernetes, c.Inventory.Distribution
 	for _, host := range hosts {
 		facts.Hosts = append(facts.Hosts, new(*host)) // a copy, which gets a survey of its own
 	}
-	if err := s.patiently(ctx, cluster.Step{}, patience, func() (err error) {
-		facts.Objects, err = s.config.API.Objects(ctx)
+	if err := c.Retry(ctx, patience, func() (err error) {
+		facts.Objects, err = c.API.Objects(ctx)
 		return err
 	}); err != nil {
-		return facts, s.apiProblem(ctx, err)
+		return facts, c.APIProblem(ctx, err)
 	}
-	facts.Etcd = s.config.Etcd.Status(ctx)
+	facts.Etcd = c.Etcd.Status(ctx)
 	if err := match(facts); err != nil {
 		return facts, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.facts = facts
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.facts = facts
 	return facts, nil
 }
 
@@ -83,7 +70,8 @@ func match(facts *cluster.Facts) error {
 	return nil
 }
 
-func (s *Session) apiProblem(ctx context.Context, err error) error {
+// APIProblem explains an API that does not answer, with the logs of a control plane.
+func (c *Cluster) APIProblem(ctx context.Context, err error) error {
 	if _, explained := errors.AsType[*cluster.Problem](err); explained && !errors.Is(err, cluster.ErrLost) || ctx.Err() != nil {
 		return err
 	}
@@ -92,55 +80,52 @@ func (s *Session) apiProblem(ctx context.Context, err error) error {
 		Fix: "check kube-apiserver and etcd on a control plane with `crictl ps -a` and `journalctl -u kubelet`",
 	}
 	var logs []string
-	if planes := controlPlanes(s.knownHosts()); len(planes) > 0 {
-		logs, _ = s.config.Hosts.Logs(ctx, planes[0].Name) // the host may be what is down
+	if planes := ControlPlanes(c.Known()); len(planes) > 0 {
+		logs, _ = c.Hosts.Logs(ctx, planes[0].Name) // the host may be what is down
 		problem.Where, problem.Log = planes[0].Name, diagnose.RelevantLines(logs)
 	}
 	switch known, ok := diagnose.Explain(append(logs, err.Error())); {
 	case ok && !known.Passes:
 		problem.Fix = known.Cause + ": " + known.Remedy
-	case s.Unfinished() == nil:
-	case s.lease == nil:
-		problem.Fix = "an upgrade is unfinished; `kubehop resume` works while the API is down"
 	default:
-		problem.Fix += "; the manifests from before the hop are in /etc/kubernetes/tmp/kubeadm-backup-manifests-* there"
+		problem.Fix = c.Advise(problem.Fix)
 	}
 	return problem
 }
 
-// survey adds to the facts what the checks need for a route.
-func (s *Session) survey(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) error {
+// Survey adds to the facts what the checks need for a route.
+func (c *Cluster) Survey(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) error {
 	var hosts sync.WaitGroup
 	defer hosts.Wait()
 	if facts.Etcd.Err != nil {
-		facts.Etcd, _ = retried(ctx, s.config.Clock, func(ctx context.Context) (cluster.EtcdStatus, error) {
-			status := s.config.Etcd.Status(ctx)
+		facts.Etcd, _ = retried(ctx, c.Clock, func(ctx context.Context) (cluster.EtcdStatus, error) {
+			status := c.Etcd.Status(ctx)
 			return status, status.Err // the status keeps its error
 		}, nil)
 	}
 	seen := *facts // the hosts' surveys must not race with the assignment below
-	hosts.Go(func() { s.surveyHosts(ctx, &seen, hops, options) })
-	if err := s.patiently(ctx, cluster.Step{}, apiPatience, func() (err error) {
-		facts.Survey, err = retried(ctx, s.config.Clock, func(ctx context.Context) (*cluster.Survey, error) {
-			return s.config.API.Survey(ctx, hops, options)
+	hosts.Go(func() { c.SurveyHosts(ctx, &seen, hops, options) })
+	if err := c.Retry(ctx, APIPatience, func() (err error) {
+		facts.Survey, err = retried(ctx, c.Clock, func(ctx context.Context) (*cluster.Survey, error) {
+			return c.API.Survey(ctx, hops, options)
 		}, func(survey *cluster.Survey) bool { return len(survey.Faults) == 0 })
 		return err
 	}); err != nil {
-		return s.apiProblem(ctx, err)
+		return c.APIProblem(ctx, err)
 	}
 	return nil
 }
 
-// surveyHosts gives each host its survey, or else the error, which the checks then report.
-func (s *Session) surveyHosts(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) {
-	forEach(facts.Hosts, func(_ int, host *cluster.Host) {
+// SurveyHosts gives each host its survey, or else the error, which the checks then report.
+func (c *Cluster) SurveyHosts(ctx context.Context, facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) {
+	ForEach(facts.Hosts, func(_ int, host *cluster.Host) {
 		if host.Err != nil || host.NodeName == "" {
 			return
 		}
 		host.PatchesDir = cmp.Or(options.Patches, host.PatchesDir)
-		host.Survey, host.SurveyErr = retried(ctx, s.config.Clock, func(ctx context.Context) (*cluster.HostSurvey, error) {
+		host.Survey, host.SurveyErr = retried(ctx, c.Clock, func(ctx context.Context) (*cluster.HostSurvey, error) {
 			return probe(ctx, func(ctx context.Context) (*cluster.HostSurvey, error) {
-				return s.config.Hosts.Survey(ctx, host, facts, hops, options)
+				return c.Hosts.Survey(ctx, host, facts, hops, options)
 			})
 		}, (*cluster.HostSurvey).SupplyKnown)
 	})
@@ -160,8 +145,9 @@ func retried[T any](ctx context.Context, clock cluster.Clock, ask func(context.C
 	}
 }
 
-func (s *Session) lastFacts() *cluster.Facts {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.facts
+// LastFacts returns the facts as they were last gathered, or nil.
+func (c *Cluster) LastFacts() *cluster.Facts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.facts
 }

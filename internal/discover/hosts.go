@@ -1,4 +1,4 @@
-package executor
+package discover
 
 import (
 	"context"
@@ -20,84 +20,86 @@ const (
 	probeLimit = 2 * time.Minute
 )
 
-// connect reaches the hosts. It goes on without those that fail, if a control plane is among the rest.
-func (s *Session) connect(ctx context.Context) error {
+// Connect reaches the hosts. It goes on without those that fail, if a control plane is among the rest.
+func (c *Cluster) Connect(ctx context.Context) error {
 	var mu sync.Mutex
 	failed := map[string]error{}
-	connectErr := s.config.Hosts.Connect(ctx, func(host string, err error) {
+	connectErr := c.Hosts.Connect(ctx, func(host string, err error) {
 		if err == nil {
-			s.events.emit(cluster.Event{Type: cluster.HostReached, Node: host})
+			c.Emit(cluster.Event{Type: cluster.HostReached, Node: host})
 			return
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		failed[host] = err
-		s.events.emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error()})
+		c.Emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error()})
 	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	for _, listed := range s.config.Inventory.Hosts {
+	for _, listed := range c.Inventory.Hosts {
 		host := &cluster.Host{Name: listed.Name, Err: failed[listed.Name]}
 		for _, role := range listed.Roles {
 			host.ListedRoles = append(host.ListedRoles, cluster.Role(role))
 		}
-		s.hosts = append(s.hosts, host)
+		c.hosts = append(c.hosts, host)
 	}
-	hosts := s.inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
-	if len(controlPlanes(hosts)) == 0 {
+	hosts := c.Inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
+	if len(ControlPlanes(hosts)) == 0 {
 		if connectErr != nil {
 			return connectErr
 		}
 		return noControlPlane(hosts)
 	}
 	var err error
-	s.id, err = identify(hosts)
+	c.ID, err = identify(hosts)
 	return err
 }
 
-// inspect asks the chosen hosts about themselves again, all at once.
-func (s *Session) inspect(ctx context.Context, chosen func(*cluster.Host) bool) []*cluster.Host {
-	hosts := s.knownHosts()
-	forEach(hosts, func(i int, old *cluster.Host) {
+// Inspect asks the chosen hosts about themselves again, all at once.
+func (c *Cluster) Inspect(ctx context.Context, chosen func(*cluster.Host) bool) []*cluster.Host {
+	hosts := c.Known()
+	ForEach(hosts, func(i int, old *cluster.Host) {
 		if !chosen(old) {
 			return
 		}
-		host, err := probe(ctx, func(ctx context.Context) (*cluster.Host, error) { return s.config.Hosts.Inspect(ctx, old.Name) })
+		host, err := probe(ctx, func(ctx context.Context) (*cluster.Host, error) { return c.Hosts.Inspect(ctx, old.Name) })
 		if err != nil {
 			host = &cluster.Host{Name: old.Name, NodeName: old.NodeName, Err: err}
 		}
 		host.ListedRoles, hosts[i] = old.ListedRoles, host
 	})
-	s.mu.Lock()
-	s.hosts = hosts
-	s.mu.Unlock()
-	s.config.API.Use(controlPlanes(hosts))
-	s.config.Etcd.Use(hosts)
+	c.mu.Lock()
+	c.hosts = hosts
+	c.mu.Unlock()
+	c.API.Use(ControlPlanes(hosts))
+	c.Etcd.Use(hosts)
 	return slices.Clone(hosts)
 }
 
 // probe bounds a question to a host. An answer that we cannot cope with fails that host alone.
 func probe[T any](ctx context.Context, ask func(context.Context) (T, error)) (answer T, err error) {
-	defer recoverPanic(&err)
+	defer cluster.RecoverPanic(&err)
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	return ask(ctx)
 }
 
-// worthAsking leaves out hosts that refused us: a wrong password is tried once.
-func worthAsking(host *cluster.Host) bool {
+// WorthAsking leaves out hosts that refused us: a wrong password is tried once.
+func WorthAsking(host *cluster.Host) bool {
 	var problem *cluster.Problem
 	return !errors.As(host.Err, &problem) || errors.Is(host.Err, cluster.ErrLost)
 }
 
-func (s *Session) knownHosts() []*cluster.Host {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.hosts)
+// Known returns the hosts as they were last inspected.
+func (c *Cluster) Known() []*cluster.Host {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.hosts)
 }
 
-func forEach(hosts []*cluster.Host, do func(int, *cluster.Host)) {
+// ForEach calls a function for many hosts at once.
+func ForEach(hosts []*cluster.Host, do func(int, *cluster.Host)) {
 	var group errgroup.Group
 	group.SetLimit(hostsAtOnce)
 	for i, host := range hosts {
@@ -106,13 +108,14 @@ func forEach(hosts []*cluster.Host, do func(int, *cluster.Host)) {
 	_ = group.Wait() // do returns no error
 }
 
-func controlPlanes(hosts []*cluster.Host) []*cluster.Host {
+// ControlPlanes returns the hosts that were seen to run a control plane.
+func ControlPlanes(hosts []*cluster.Host) []*cluster.Host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(host *cluster.Host) bool { return !host.ControlPlane() })
 }
 
 // identify derives the cluster's ID from its public keys, and refuses hosts from two clusters.
 func identify(hosts []*cluster.Host) (string, error) {
-	first := controlPlanes(hosts)[0]
+	first := ControlPlanes(hosts)[0]
 	var strangers []string
 	for _, host := range hosts {
 		otherKey := host.ControlPlane() && host.ServiceKey != first.ServiceKey
@@ -134,7 +137,7 @@ func noControlPlane(hosts []*cluster.Host) error {
 	var names []string
 	for _, host := range hosts {
 		if host.Err != nil {
-			return hostProblem(host)
+			return HostProblem(host)
 		}
 		names = append(names, host.Name)
 	}
@@ -150,8 +153,8 @@ func noControlPlane(hosts []*cluster.Host) error {
 	return problem
 }
 
-// hostProblem says why a host could not be inspected.
-func hostProblem(host *cluster.Host) *cluster.Problem {
+// HostProblem says why a host could not be inspected.
+func HostProblem(host *cluster.Host) *cluster.Problem {
 	if problem, ok := errors.AsType[*cluster.Problem](host.Err); ok {
 		copied := *problem
 		if problem.Outcome != cluster.BadInput {
@@ -165,9 +168,9 @@ func hostProblem(host *cluster.Host) *cluster.Problem {
 	}
 }
 
-// requireHosts refuses to go on without a host that is, or is said to be, part of the cluster.
+// RequireHosts refuses to go on without a host that is, or is said to be, part of the cluster.
 // Hosts that fail for the same reason are named together.
-func requireHosts(hosts []*cluster.Host) error {
+func RequireHosts(hosts []*cluster.Host) error {
 	type cause struct{ what, fix string }
 	var problems []*cluster.Problem
 	names := map[cause][]string{}
@@ -175,9 +178,10 @@ func requireHosts(hosts []*cluster.Host) error {
 		if host.Err == nil || host.NodeName == "" && len(host.ListedRoles) == 0 {
 			continue
 		}
-		problem := hostProblem(host)
+		problem := HostProblem(host)
 		key := cause{problem.What, problem.Fix}
-		if names[key] = append(names[key], problem.Where); len(names[key]) == 1 {
+		names[key] = append(names[key], problem.Where)
+		if len(names[key]) == 1 {
 			problems = append(problems, problem)
 		}
 	}
