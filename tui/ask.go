@@ -17,7 +17,7 @@ func (w *wizard) Ask(ctx context.Context, question cluster.Question) (cluster.An
 			w.remove(shown)
 			answers <- answer
 		})
-		w.present(shown)
+		w.showQuestion(shown)
 	})
 	// A stop settles any question but a login's, which may be needed to reach the safe point.
 	stopping := w.work.stopping
@@ -61,8 +61,8 @@ func (w *wizard) screenFor(question cluster.Question, answer reply) screen {
 	return w.newDialog(w.says("This question cannot be shown here. Use --yes."), bind("enter", "stop", answer.with(cluster.No)))
 }
 
-// present shows a question, but does not pull away a log that the operator is reading: it waits underneath.
-func (w *wizard) present(question screen) {
+// showQuestion shows a question, but does not pull away a log that the operator is reading: it waits underneath.
+func (w *wizard) showQuestion(question screen) {
 	question.common().asked = true
 	at := len(w.stack)
 	for at > 0 && w.stack[at-1].common().aside {

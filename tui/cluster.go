@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/preflight"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -93,7 +93,7 @@ func (s *clusterScreen) versionTable() (table, []string) {
 }
 
 func (s *clusterScreen) hostTable() table {
-	header, rows := preflight.HostTable(s.facts)
+	header, rows := present.HostTable(s.facts)
 	t := table{header: header}
 	for _, row := range rows {
 		cells := make([]cell, len(row))
@@ -152,7 +152,7 @@ func (s *clusterScreen) draw(width, height int) []string {
 	}
 	var partial []string
 	if s.facts.Partial != nil {
-		partial = s.marked(s.accent, "◐", s.facts.Partial.String()+" Continue to pick up the rest.", width)
+		partial = s.marked(s.accent, "◐", present.PartialRun(s.facts.Partial)+" Continue to pick up the rest.", width)
 	}
 	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, partial, doubts, []string{strings.Join(tabs, " ")})...)
 	view := s.views[s.current]
@@ -160,7 +160,7 @@ func (s *clusterScreen) draw(width, height int) []string {
 	if view.list.cursor < 0 {
 		return lines
 	}
-	return paragraphs(lines, indent("  ", s.facets(width-2, view.table.cutOff(view.list.cursor, width)...)))
+	return paragraphs(lines, indent("  ", s.drawEntries(width-2, view.table.cutOff(view.list.cursor, width)...)))
 }
 
 func (s *clusterScreen) bindings() []binding {
@@ -184,9 +184,9 @@ func (s *clusterScreen) bindings() []binding {
 
 // showRow shows a row whole, as a narrow terminal cuts its cells.
 func (w *wizard) showRow(t table, row int) {
-	var all []facet
+	var all present.Entries
 	for i, c := range t.rows[row] {
-		all = append(all, facet{t.header[i], c.text})
+		all = append(all, entry(t.header[i], c.text))
 	}
-	w.showAside(func(width int) []string { return w.facets(width, all...) })
+	w.showAside(func(width int) []string { return w.drawEntries(width, all...) })
 }

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 	name, hop := q.Facts.Config.ClusterName, q.Plan.Hop
-	position, about := w.run.position(), w.hopFacets(q)
+	position, about := w.run.position(), w.describeHopQuestion(q)
 	body := func(width int) []string {
-		title := w.bold(position+hop.From.String()+" → "+hop.String()) + w.dim(" · about "+cluster.Roughly(q.Plan.Estimate()))
-		return paragraphs(append([]string{title}, w.routeLines(w.run.Route, len(w.run.Done), false, width)...), w.facets(width, about...))
+		title := w.bold(position+hop.From.String()+" → "+hop.String()) + w.dim(" · about "+present.Roughly(q.Plan.Estimate()))
+		return paragraphs(append([]string{title}, w.routeLines(w.run.Route, len(w.run.Done), false, width)...), w.drawEntries(width, about...))
 	}
 	commands := bind("tab", "commands", func() { w.showPlans(q.Plan) })
 	if !q.First {
@@ -43,20 +44,12 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 	return d
 }
 
-func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
+func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
 	var warned []string
 	for _, f := range q.Findings {
 		if !f.Accepted && !f.Repairing && f.Severity == cluster.Warning {
 			warned = append(warned, f.ID)
 		}
-	}
-	backup := "None is taken."
-	if len(nodesWith(q.Plan, cluster.StepBackup)) > 0 {
-		secrets := "It holds every Secret of the cluster."
-		if len(q.Options.Recipients()) > 0 {
-			secrets = "It is encrypted: a rollback needs a recipient's private key."
-		}
-		backup = "etcd and the nodes' configuration, to " + q.BackupDir + "\n" + secrets
 	}
 	var first, skipped string
 	if q.Unapplied != "" {
@@ -65,59 +58,40 @@ func (w *wizard) hopFacets(q cluster.HopQuestion) []facet {
 	if len(q.Skipped) > 0 {
 		skipped = cluster.List(q.Skipped) + ", which will fall further behind."
 	}
-	return slices.Concat([]facet{
-		clusterFacet(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
-		{"Do first", first},
-		{"Skipped", skipped},
-		{"Disrupts", disruption(q.Plan, q.Facts)},
-		consentsFacet(q.Options),
-		{"Window", w.window(q.Plan.Estimate())},
-	}, extras(q.Plan), []facet{
-		{"Backup", backup},
-		{"Warnings", cluster.ListUpTo(slices.Compact(warned), 6)},
-		stepsFacet(q.Plan),
+	return slices.Concat(present.Entries{
+		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
+		entry("Do first", first),
+		entry("Skipped", skipped),
+		entry("Disrupts", present.Disruption(q.Plan, q.Facts)),
+		consentsEntry(q.Options),
+		entry("Window", w.window(q.Plan.Estimate())),
+	}, present.Extras(q.Plan), present.Entries{
+		present.HopBackup(q.Plan, q.Options, q.BackupDir),
+		entry("Warnings", cluster.ListUpTo(slices.Compact(warned), 6)),
+		present.Phases(q.Plan),
 	})
 }
 
-func consentsFacet(options cluster.Options) facet {
-	return facet{"Consents", strings.Join(options.Consents(), "\n")}
-}
-
-func stepsFacet(plan cluster.HopPlan) facet {
-	var phases []string
-	for _, phase := range plan.Phases {
-		phases = append(phases, phase.Name)
-	}
-	return facet{"Steps", strings.Join(phases, " › ")}
-}
-
-func clusterFacet(name, endpoint string) facet {
-	if endpoint != "" {
-		name += " at " + endpoint
-	}
-	return facet{"Cluster", name}
+func consentsEntry(options cluster.Options) present.Entry {
+	return entry("Consents", strings.Join(present.Consents(options), "\n"))
 }
 
 func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
-	var titles []string
-	for _, step := range q.Steps {
-		titles = append(titles, step.Title)
-	}
 	where, backup := cmp.Or(q.Node, "the cluster"), ""
 	if w.run.backedUp {
 		backup = "Taken before this hop."
 	}
 	plan := cluster.HopPlan{Phases: []cluster.Phase{{Tasks: []cluster.Task{{Steps: q.Steps}}}}}
-	place := facet{"Node", q.Node}
+	place := entry("Node", q.Node)
 	if q.Steps[0].Etcd != nil {
-		place.label = "Host" // which need not be a node
+		place.Label = "Host" // which need not be a node
 	}
-	about := []facet{clusterFacet(w.identity()), place, {"Steps", strings.Join(titles, "\n")},
-		{"Disrupts", stepsDisruption(q.Steps)}, consentsFacet(q.Options), {"Backup", backup}}
+	about := present.Entries{present.Cluster(w.identity()), place, entry("Steps", strings.Join(present.Titles(q.Steps), "\n")),
+		entry("Disrupts", present.StepsDisruption(q.Steps)), consentsEntry(q.Options), entry("Backup", backup)}
 	body := func(width int) []string {
-		return paragraphs(w.overview(width), w.facets(width, about...))
+		return paragraphs(w.overview(width), w.drawEntries(width, about...))
 	}
-	return w.newDecision(body, fmt.Sprintf("Run %s on %s, for about %s?", cluster.Count(len(q.Steps), "step"), where, cluster.Roughly(plan.Estimate())),
+	return w.newDecision(body, fmt.Sprintf("Run %s on %s, for about %s?", cluster.Count(len(q.Steps), "step"), where, present.Roughly(plan.Estimate())),
 		bind("y", "run", answer.with(cluster.Yes)), bind("n", "stop, to resume later", answer.with(cluster.No)),
 		bind("tab", "commands", func() { w.showCommands(q.Steps) }))
 }

@@ -99,7 +99,7 @@ func (t theme) explain(err error, width int) []string {
 			log = append(log, indent(t.dim("│ "), wrap(t.plain, line, width-2))...)
 		}
 		return paragraphs(t.marked(t.bad, "✗", e.What, width),
-			t.facets(width, facet{"Where", e.Where}, facet{"State", e.State}, facet{"Fix", e.Fix}), log)
+			t.drawEntries(width, entry("Where", e.Where), entry("State", e.State), entry("Fix", e.Fix)), log)
 	}
 	return t.marked(t.bad, "✗", err.Error(), width)
 }

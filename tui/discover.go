@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -24,11 +25,7 @@ func (w *wizard) discover() {
 func (w *wizard) offerToSave(found *inventory.Inventory) {
 	hosts := table{header: []string{"HOST", "ADDRESS", "ROLES"}}
 	for _, host := range found.Hosts {
-		var roles []string
-		for _, role := range host.Roles {
-			roles = append(roles, string(role))
-		}
-		hosts.add(cell{host.Name, w.plain}, cell{host.Address, w.plain}, cell{cluster.ListUpTo(roles, 3), w.dim})
+		hosts.add(cell{host.Name, w.plain}, cell{host.Address, w.plain}, cell{present.Roles(host), w.dim})
 	}
 	body := func(width int) []string {
 		blocks := [][]string{{w.good("✓ Found " + cluster.Count(len(found.Hosts), "host"))}}

@@ -29,9 +29,9 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	}
 	keys = append(keys, bind("q", "quit", w.abandon(answer)),
 		bind("tab", "commands", func() { w.showCommands([]cluster.Step{q.Step}) }))
-	advice := "Retry when the cause is mended, or quit and run kubehop resume later.\nThe last resort is kubehop rollback."
+	advice := "Retry when the cause is fixed, or quit and run kubehop resume later.\nThe last resort is kubehop rollback."
 	if w.goingBack() {
-		advice = "Retry when the cause is mended, or quit and run kubehop rollback again later."
+		advice = "Retry when the cause is fixed, or quit and run kubehop rollback again later."
 	}
 	return w.newDecision(body, advice, keys...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // findingsScreen lists the findings of the preview, or those that block a hop in mid-run.
@@ -192,20 +193,14 @@ func (s *findingsScreen) draw(width, height int) []string {
 
 // describeFinding names at most limit nodes and objects.
 func (t theme) describeFinding(f cluster.Finding, limit, width int) []string {
-	return append(wrap(t.plain, f.Message, width), t.facets(width, facet{"Fix", f.Fix}, facet{"Repair", f.Repair},
-		facet{"Nodes", cluster.ListUpTo(f.Nodes, limit)}, facet{"Objects", cluster.ListUpTo(f.Objects, limit)}, facet{"Detail", f.Detail})...)
+	about := present.FindingEntries(f, cluster.ListUpTo(f.Nodes, limit), cluster.ListUpTo(f.Objects, limit))
+	return append(wrap(t.plain, f.Message, width), t.drawEntries(width, about...)...)
 }
 
 // open shows a finding with its fix and every name in full.
 func (s *findingsScreen) open(f cluster.Finding) {
-	text := strings.Join(wrap(s.plain, f.Message, s.width-2), "\n")
-	for _, part := range []facet{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Detail", f.Detail},
-		{"Objects", strings.Join(f.Objects, "\n")}, {"Nodes", strings.Join(f.Nodes, "\n")}} {
-		if part.text != "" {
-			text += "\n\n" + heading + part.label + "\n" + part.text
-		}
-	}
-	s.showText(f.ID, text)
+	message := strings.Join(wrap(s.plain, f.Message, s.width-2), "\n")
+	s.showText(f.ID, message+"\n\n"+underHeadings(present.FindingEntries(f, strings.Join(f.Nodes, "\n"), strings.Join(f.Objects, "\n"))))
 }
 
 func (s *findingsScreen) bindings() []binding {
@@ -215,19 +210,19 @@ func (s *findingsScreen) bindings() []binding {
 			return append(s.exits(nil), again)
 		}
 		f := s.findings()[row]
-		mends := s.offerEncryption(f)
+		remedies := s.offerEncryption(f)
 		if f.Repair != "" && !f.Repairing {
-			mends = append(mends, bind("f", "repair", func() { s.offerRepair(f) }))
+			remedies = append(remedies, bind("f", "repair", func() { s.offerRepair(f) }))
 		}
 		if f.Blocks() {
-			mends = append(mends, bind("a", "accept", func() { s.offerToAccept(f) }))
+			remedies = append(remedies, bind("a", "accept", func() { s.offerToAccept(f) }))
 		}
 		if f.Fix != "" {
-			mends = append(mends, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
+			remedies = append(remedies, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
 		}
 		if s.blockers() > 0 {
-			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, mends, s.exits(&f))
+			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f))
 		}
-		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, mends)
+		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies)
 	})
 }

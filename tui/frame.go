@@ -116,7 +116,7 @@ func (w *wizard) statusLine(width int) string {
 	case w.work.interrupted():
 		text = w.warn(w.spinner() + " Stopping at the next safe point. Press ctrl+c again to leave now.")
 	case w.held():
-		text = w.accent(w.spinner() + " " + w.errand.label + "…")
+		text = w.accent(w.spinner() + " " + w.slowCall.label + "…")
 	case question != nil && question != w.top() && w.top().common().aside:
 		text = w.warn("! A decision is waiting. Press esc to see it.")
 	case question == nil && w.run != nil && w.run.paused:

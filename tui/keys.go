@@ -53,14 +53,14 @@ func (p *page) guarded() bool { return p.decision && p.calm < guardTicks }
 // held reports whether the top screen is waiting for a slow call, and so takes no keys of its own.
 func (w *wizard) held() bool {
 	top := w.top().common()
-	return w.errand != nil && !top.aside && (!top.asked || w.errand.owner == top)
+	return w.slowCall != nil && !top.aside && (!top.asked || w.slowCall.owner == top)
 }
 
 // available returns the keys that work now. Where two share a key, the first wins.
 func (w *wizard) available() []binding {
 	var all []binding
 	if w.held() {
-		all = append(all, bind("esc", "cancel", w.errand.cancel))
+		all = append(all, bind("esc", "cancel", w.slowCall.cancel))
 	} else {
 		all = w.top().bindings()
 	}
@@ -121,10 +121,10 @@ func (w *wizard) showHelp() {
 			}
 			rows.add(cell{strings.Join(b.keys, ", "), w.accent}, cell{help, w.plain})
 		}
-		return slices.Concat(rows.draw(w.theme, width), []string{""}, w.facets(width,
-			facet{"ctrl+c", "Quit. In a run: stop at the next safe point; twice: leave now. A stopped run can be resumed."},
-			facet{"Marks", "✓ done   ◐ working   ○ to come   ✗ failed or blocking   ! warning"},
-			facet{"Copying", "Select text with the mouse, as in any terminal."},
+		return slices.Concat(rows.draw(w.theme, width), []string{""}, w.drawEntries(width,
+			entry("ctrl+c", "Quit. In a run: stop at the next safe point; twice: leave now. A stopped run can be resumed."),
+			entry("Marks", "✓ done   ◐ working   ○ to come   ✗ failed or blocking   ! warning"),
+			entry("Copying", "Select text with the mouse, as in any terminal."),
 		))
 	})
 }

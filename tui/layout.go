@@ -1,14 +1,13 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // maxProse keeps sentences readable on a very wide terminal.
@@ -66,19 +65,18 @@ func (t theme) rule(label string, width int) string {
 	return label + t.dim(strings.Repeat("─", max(0, width-ansi.StringWidth(label))))
 }
 
-// facet is a labelled paragraph.
-type facet struct{ label, text string }
+func entry(label, text string) present.Entry { return present.Entry{Label: label, Text: text} }
 
-// facets lines up paragraphs behind their labels, and leaves out the empty ones.
-func (t theme) facets(width int, all ...facet) (lines []string) {
-	all = slices.DeleteFunc(slices.Clone(all), func(f facet) bool { return f.text == "" })
+// drawEntries lines up paragraphs behind their labels, and leaves out the empty ones.
+func (t theme) drawEntries(width int, all ...present.Entry) (lines []string) {
+	all = slices.DeleteFunc(slices.Clone(all), func(f present.Entry) bool { return f.Text == "" })
 	margin := 0
 	for _, f := range all {
-		margin = max(margin, ansi.StringWidth(f.label)+2)
+		margin = max(margin, ansi.StringWidth(f.Label)+2)
 	}
 	for _, f := range all {
-		label := t.dim(f.label)
-		for _, line := range wrap(t.plain, strings.TrimRight(f.text, "\n"), width-margin) {
+		label := t.dim(f.Label)
+		for _, line := range wrap(t.plain, strings.TrimRight(f.Text, "\n"), width-margin) {
 			lines = append(lines, pad(label, margin)+line)
 			label = ""
 		}
@@ -95,18 +93,6 @@ func paragraphs(blocks ...[]string) (lines []string) {
 		lines = append(lines, block...)
 	}
 	return lines
-}
-
-// elapsed writes a measured time.
-func elapsed(d time.Duration) string {
-	seconds := max(0, int(d.Seconds()))
-	switch {
-	case seconds < 60:
-		return fmt.Sprintf("%ds", seconds)
-	case seconds < 3600:
-		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
-	}
-	return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
 }
 
 // marked draws a paragraph that hangs behind a mark.

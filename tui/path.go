@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // pathScreen shows the preview's route, and the settings of the run.
@@ -19,7 +21,7 @@ type pathScreen struct {
 func (w *wizard) showPath(target cluster.Target) {
 	w.replan(target, w.options, func() {
 		if len(w.preview.Plans) > 0 {
-			w.push(&pathScreen{page: page{wizard: w, stage: stagePath}, first: cost(w.preview)})
+			w.push(&pathScreen{page: page{wizard: w, stage: stagePath}, first: present.Cost(w.preview)})
 			return
 		}
 		done := w.newDialog(func(width int) []string {
@@ -30,19 +32,14 @@ func (w *wizard) showPath(target cluster.Target) {
 	})
 }
 
-func cost(preview *cluster.Preview) string {
-	drains, _ := preview.Drains()
-	return cluster.Roughly(preview.Estimate()) + " · " + cluster.Count(drains, "drain")
-}
-
 func (s *pathScreen) draw(width, height int) []string {
 	route := s.preview.Route()
 	blocks := [][]string{s.cautions(width)}
 	for i, plan := range s.preview.Plans {
 		blocks = append(blocks, s.describeHop(i, plan, width))
 	}
-	title := s.bold(cluster.Count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(" · about "+cost(s.preview))
-	if cost(s.preview) != s.first {
+	title := s.bold(cluster.Count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(" · about "+present.Cost(s.preview))
+	if present.Cost(s.preview) != s.first {
 		title += s.accent("  (was " + s.first + ")")
 	}
 	head := slices.Concat([]string{"", title}, s.routeLines(route, 0, false, width), []string{""})
@@ -52,10 +49,8 @@ func (s *pathScreen) draw(width, height int) []string {
 }
 
 func (s *pathScreen) cautions(width int) (lines []string) {
-	if _, saved := s.preview.Drains(); saved > 0 {
-		lines = s.marked(s.plain, "·", "Moving kubelets only when they must saves "+cluster.Count(saved, "drain")+".\n"+cluster.FewestDrainsNote, width)
-	} else if s.options.Kubelets == cluster.FewestDrains {
-		lines = s.marked(s.plain, "·", "On this path, moving kubelets only when they must saves no drain.", width)
+	if saved := present.DrainsSaved(s.preview); saved != "" {
+		lines = s.marked(s.plain, "·", saved, width)
 	}
 	if work := s.preview.Estimate(); s.outlasts(work) {
 		lines = append(lines, s.marked(s.warn, "!", s.window(work), width)...)
@@ -65,20 +60,16 @@ func (s *pathScreen) cautions(width int) (lines []string) {
 
 func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []string {
 	hop := plan.Hop
-	title := s.title(fmt.Sprintf("%d  %s", i+1, hop.Release)) + s.dim(" · about "+cluster.Roughly(plan.Estimate()))
+	title := s.title(fmt.Sprintf("%d  %s", i+1, hop.Release)) + s.dim(" · about "+present.Roughly(plan.Estimate()))
 	if hop.EndOfLife != "" {
 		end := s.endOfLife(hop.EndOfLife)
 		title += s.dim(" · ") + end.paint("end of life "+end.text)
 	}
-	why := hop.Reason
-	if hop.Source != "" {
-		why += " (from " + hop.Source + ")"
-	}
-	about := extras(plan)
+	about := present.Extras(plan)
 	for _, note := range hop.Notes {
-		about = append(about, facet{"Note", note})
+		about = append(about, entry("Note", note))
 	}
-	lines := slices.Concat(wrap(s.plain, why, width-3), s.facets(width-3, moves(hop)...), s.facets(width-3, about...))
+	lines := slices.Concat(wrap(s.plain, present.Reason(hop), width-3), s.drawEntries(width-3, present.Moves(hop)...), s.drawEntries(width-3, about...))
 	return append([]string{title}, indent("   ", lines)...)
 }
 
@@ -109,4 +100,20 @@ func (s *pathScreen) askPins() {
 		}, s.back)
 	prompt.optional = true
 	s.push(prompt)
+}
+
+// outlasts reports whether work that begins now is expected to go beyond --stop-by.
+func (w *wizard) outlasts(work time.Duration) bool {
+	return !w.config.StopBy.IsZero() && w.config.Now().Add(work).After(w.config.StopBy)
+}
+
+// window says what --stop-by means for work that begins now. It is empty without that flag.
+func (w *wizard) window(work time.Duration) string {
+	switch end := w.config.StopBy.Format("15:04"); {
+	case w.outlasts(work):
+		return "Not all of this is expected to end by " + end + ". The run stops at a safe point before then, and can be resumed."
+	case !w.config.StopBy.IsZero():
+		return "Nothing starts that is not expected to end by " + end + "."
+	}
+	return ""
 }

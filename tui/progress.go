@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // progressScreen shows the run: a row for each node, and the log of the one under the cursor.
@@ -38,9 +39,9 @@ func (w *wizard) overview(width int) []string {
 	}
 	figures := w.bold(fmt.Sprintf(" %3.0f%%", share*100))
 	if left > 0 {
-		figures += w.plain("  about " + cluster.Roughly(left) + " left")
+		figures += w.plain("  about " + present.Roughly(left) + " left")
 	}
-	figures += w.dim(" · " + elapsed(now.Sub(run.began)) + " so far")
+	figures += w.dim(" · " + present.Elapsed(now.Sub(run.began)) + " so far")
 	size := max(8, min(width, maxProse)-46)
 	filled := int(share * float64(size))
 	bar := w.accent(strings.Repeat("█", filled)) + w.dim(strings.Repeat("░", size-filled))
@@ -67,19 +68,22 @@ func (r *nodeRow) urgency() int {
 func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 	mark, paint, doing, took, steps := "○", s.dim, cell{"waits its turn", s.dim}, "", ""
 	if r.took > 0 {
-		took = elapsed(r.took)
+		took = present.Elapsed(r.took)
 	}
 	if r.total > 0 {
 		steps = fmt.Sprintf("%d/%d", r.finished, r.total)
 	}
 	switch {
 	case r.failed:
-		mark, paint, doing = "✗", s.bad, cell{string(r.current.kind) + " failed: " + r.latest, s.bad}
+		mark, paint, doing = "✗", s.bad, cell{"failed to " + r.current.kind.Description().Label + ": " + r.latest, s.bad}
 	case r.current != nil:
 		running := now.Sub(r.current.started)
-		mark, paint, doing, took = s.spinner(), s.title, cell{r.current.title, s.plain}, elapsed(running)
+		mark, paint, doing, took = s.spinner(), s.title, cell{r.current.title, s.plain}, present.Elapsed(running)
 		if r.waiting {
-			doing.text = string(r.current.kind) + ": waiting for " + r.latest
+			doing.text = "waiting for " + r.latest
+			if kind := r.current.kind.Description(); kind.Activity != cluster.ActivityHealth { // those labels only say "wait" again
+				doing.text = kind.Label + ": " + doing.text
+			}
 		}
 		if running > 2*max(r.current.estimate, 30*time.Second) {
 			doing.paint = s.warn

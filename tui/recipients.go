@@ -39,19 +39,19 @@ func (s *findingsScreen) offerEncryption(f cluster.Finding) []binding {
 }
 
 // askRecipients asks until it has usable public keys. With none it calls done only where there are keys to remove.
-func (w *wizard) askRecipients(present cluster.Options, done func(added []string)) {
+func (w *wizard) askRecipients(given cluster.Options, done func(added []string)) {
 	var mistake error
 	body := func(width int) []string {
 		var blocks [][]string
 		if mistake != nil {
 			blocks = append(blocks, w.explain(&cluster.Problem{What: mistake.Error(), Fix: backup.RecipientFix}, width))
 		}
-		blocks = append(blocks, wrap(w.plain, aboutRecipients, width), w.facets(width,
-			facet{"Configured", strings.Join(present.Backup.Recipients, "\n")}, facet{"Added", strings.Join(present.BackupRecipients, "\n")}))
+		blocks = append(blocks, wrap(w.plain, aboutRecipients, width), w.drawEntries(width,
+			entry("Configured", strings.Join(given.Backup.Recipients, "\n")), entry("Added", strings.Join(given.BackupRecipients, "\n"))))
 		return paragraphs(blocks...)
 	}
 	question := "Public key to add, or a file of public keys"
-	if len(present.BackupRecipients) > 0 {
+	if len(given.BackupRecipients) > 0 {
 		question += ". Leave it empty to remove the added keys."
 	}
 	var prompt *dialog
@@ -61,7 +61,7 @@ func (w *wizard) askRecipients(present cluster.Options, done func(added []string
 			added, mistake = backup.ReadRecipients(text)
 		}
 		if mistake == nil {
-			mistake = backup.CheckRecipients(slices.Concat(present.Recipients(), added))
+			mistake = backup.CheckRecipients(slices.Concat(given.Recipients(), added))
 		}
 		if mistake != nil {
 			prompt.input.input.Reset() // it may be a private key
@@ -70,6 +70,6 @@ func (w *wizard) askRecipients(present cluster.Options, done func(added []string
 		w.back()
 		done(added)
 	}, w.back)
-	prompt.optional = len(present.BackupRecipients) > 0
+	prompt.optional = len(given.BackupRecipients) > 0
 	w.push(prompt)
 }

@@ -3,10 +3,10 @@ package tui
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // goingBack reports whether the wizard is there for a rollback, or has met one to resume.
@@ -25,7 +25,7 @@ func (w *wizard) confirmRollback(preview *cluster.Rollback) {
 	d := w.decideRollback(preview, "", start, quit)
 	if len(preview.Plan.Phases) == 0 {
 		d = w.newDialog(func(width int) []string {
-			return w.marked(w.good, "✓", "There is nothing to undo in "+preview.ClusterName+".", width)
+			return w.marked(w.good, "✓", present.NothingToUndo(preview), width)
 		}, quit)
 	}
 	d.stage = stagePath
@@ -67,21 +67,18 @@ func (w *wizard) abandonRollback() {
 }
 
 func (w *wizard) describeRollback(preview *cluster.Rollback, width int) []string {
-	hop := preview.Plan.Hop
-	head := append([]string{w.bold(fmt.Sprintf("Roll %s back: %s → %s", preview.ClusterName, hop.From, hop.Release)) + w.dim(" · about "+cluster.Roughly(preview.Plan.Estimate()))},
-		wrap(w.plain, cluster.RollbackAdvice, width)...)
+	title := w.bold(present.RollbackTitle(preview)) + w.dim(" · about "+present.Roughly(preview.Plan.Estimate()))
+	head := append([]string{title}, wrap(w.plain, present.RollbackAdvice, width)...)
 	var cautions []string
-	for _, caution := range slices.Concat(preview.Cautions(w.config.Now()), preview.Notes, preview.Consents()) {
+	for _, caution := range present.RollbackCautions(preview, w.config.Now()) {
 		cautions = append(cautions, w.marked(w.warn, "!", caution, width)...)
 	}
-	losses := wrap(w.plain, preview.Verdict(), width)
-	for _, loss := range preview.Losses {
-		losses = append(losses, indent("  ", w.facets(width-2, facet{loss.Change, loss.Kind + " " + loss.Name}))...)
-	}
-	if others := preview.OtherVerdict(); others != "" {
+	intro, listed, others := present.Losses(preview)
+	losses := append(wrap(w.plain, intro, width), indent("  ", w.drawEntries(width-2, listed...))...)
+	if others != "" {
 		losses = append(losses, wrap(w.plain, others, width)...)
 	}
-	return paragraphs(head, cautions, losses, w.facets(width, facet{"Backup", preview.Backup.Dir}, stepsFacet(preview.Plan)))
+	return paragraphs(head, cautions, losses, w.drawEntries(width, entry("Backup", preview.Backup.Dir), present.Phases(preview.Plan)))
 }
 
 func (w *wizard) rollBack(preview *cluster.Rollback) {
@@ -90,7 +87,7 @@ func (w *wizard) rollBack(preview *cluster.Rollback) {
 	w.start(run, []cluster.HopPlan{preview.Plan}, func(ctx context.Context) (cluster.Summary, error) { return session.RollBack(ctx, preview) })
 }
 
-// unfinishedRollback reports whether a resume would go on backwards. Until all is at hand, it would go on with the upgrade.
+// unfinishedRollback reports whether a resume would continue a rollback. Until a rollback has staged everything, it continues the upgrade.
 func (w *wizard) unfinishedRollback() bool {
 	run := w.session.Unfinished()
 	return run != nil && run.Rollback != nil

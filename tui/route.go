@@ -59,25 +59,3 @@ func (t theme) routeLines(route []cluster.Hop, done int, underWay bool, width in
 		}
 	}
 }
-
-// moves says what a hop changes, with the components that move alike in one row.
-func moves(hop cluster.Hop) (all []facet) {
-	for change, alike := range cluster.Grouped(hop.Moves, describeMove) {
-		var components []string
-		for _, move := range alike {
-			components = append(components, move.Component)
-		}
-		all = append(all, facet{change, strings.Join(components, ", ")})
-	}
-	return all
-}
-
-func describeMove(move cluster.Move) string {
-	switch move.To {
-	case "":
-		return move.From + " → kubeadm's own"
-	case move.From:
-		return "stays " + move.From
-	}
-	return move.From + " → " + move.To
-}

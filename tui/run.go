@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 func (w *wizard) upgrade() {
@@ -83,22 +84,22 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	if run.Updated.IsZero() {
 		started = "elsewhere: the nodes show it, and this machine has no journal of it"
 	}
-	done, backups := fmt.Sprintf("%d of %s", len(run.Done), cluster.Count(len(run.Route), "hop")), backupFacet(run.Backups)
+	done, backups := fmt.Sprintf("%d of %s", len(run.Done), cluster.Count(len(run.Route), "hop")), backupsEntry(run.Backups)
 	if run.Rollback != nil {
-		done, backups = "", facet{"Back to", run.Rollback.Dir}
+		done, backups = "", entry("Back to", run.Rollback.Dir)
 	}
 	body := func(width int) []string {
-		about := []facet{
-			clusterFacet(run.ClusterName, run.Endpoint),
-			{"Started", started},
-			{"Done", done},
-			{"Nodes", run.Options.Choice()},
-			{"Last step", run.LastStep},
-			{"Skipped", cluster.ListUpTo(run.Skipped, 10)},
+		about := present.Entries{
+			present.Cluster(run.ClusterName, run.Endpoint),
+			entry("Started", started),
+			entry("Done", done),
+			entry("Nodes", present.ChosenNodes(run.Options)),
+			entry("Last step", run.LastStep),
+			entry("Skipped", cluster.ListUpTo(run.Skipped, 10)),
 			backups,
 		}
-		return paragraphs([]string{w.warn("! This cluster has an unfinished " + kindOf(run) + ".")}, w.routeLines(run.Route, len(run.Done), true, width),
-			w.facets(width, about...), wrap(w.dim, "Resuming looks at the cluster first, and repeats nothing that is finished.", width))
+		return paragraphs([]string{w.warn("! This cluster has an unfinished " + present.RunKind(run) + ".")}, w.routeLines(run.Route, len(run.Done), true, width),
+			w.drawEntries(width, about...), wrap(w.dim, "Resuming looks at the cluster first, and repeats nothing that is finished.", width))
 	}
 	keys := []binding{bind("y", "resume", func() { w.resume(*run) }), bind("esc n", "back", w.back)}
 	if run.Rollback == nil { // that screen leads on to an upgrade
@@ -107,14 +108,4 @@ func (w *wizard) offerResume(run *cluster.Run) {
 		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonRollback))
 	}
 	w.push(w.newDecision(body, "Resume it?", keys...))
-}
-
-func kindOf(run *cluster.Run) string {
-	switch {
-	case run.Rollback != nil:
-		return "rollback"
-	case run.Options.Partial():
-		return "partial upgrade"
-	}
-	return "upgrade"
 }

@@ -108,7 +108,7 @@ func TestAFloodBehindAStalledScreenIsBoundedAndLosesNoStep(t *testing.T) {
 	if waiting := len(o.mail.letters); waiting > maxChatter+1 {
 		t.Errorf("%d letters wait", waiting)
 	}
-	o.sees("cordon failed").keys("up", "enter").sees(fmt.Sprint("line ", 5*maxChatter-1))
+	o.sees("failed to cordon").keys("up", "enter").sees(fmt.Sprint("line ", 5*maxChatter-1))
 	if kept := len(o.run.byNode["worker1"].log.lines); kept > maxLogLines*5/4 {
 		t.Errorf("%d lines are kept", kept)
 	}

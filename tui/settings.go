@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // setting is a choice on the path screen: how it stands, and the keys that change it.
@@ -75,7 +76,7 @@ func (s *pathScreen) wave() int {
 func (s *pathScreen) waveState() string {
 	state, widest := s.dim("Drain ")+s.bold(cluster.Count(s.wave(), "worker"))+s.dim(" at a time"), 0
 	for _, plan := range s.preview.Plans {
-		widest = max(widest, widestWave(plan))
+		widest = max(widest, present.WidestWave(plan))
 	}
 	if 0 < widest && widest < s.wave() {
 		state += s.warn(fmt.Sprintf(" (%d can)", widest))

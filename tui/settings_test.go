@@ -131,7 +131,7 @@ func TestAHookAfterAFailureDoesNotHideIt(t *testing.T) {
 	o.fake.emit(cluster.Event{Type: cluster.StepFailed, Node: "worker1", Step: cluster.StepDrain})
 	o.fake.emit(cluster.Event{Type: cluster.StepStarted, Node: "worker1", Step: cluster.StepHook, Message: "run the hook page"})
 	o.fake.emit(cluster.Event{Type: cluster.StepDone, Node: "worker1", Step: cluster.StepHook, Message: "run the hook page"})
-	o.sees("step-done: run the hook page").sees("drain failed")
+	o.sees("step-done: run the hook page").sees("failed to drain")
 }
 
 func TestTheSummaryCountsTheKubeletsThatAreStillOlder(t *testing.T) {

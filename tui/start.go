@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -20,7 +21,7 @@ func (w *wizard) newStart() *startScreen {
 	s := &startScreen{page: page{wizard: w, stage: stageHosts}, choices: table{header: []string{"", ""}}}
 	for _, run := range w.config.Unfinished {
 		about := fmt.Sprintf("stopped in hop %d of %d, %s", len(run.Done)+1, len(run.Route), run.Inventory)
-		s.offer(cell{"Resume the " + kindOf(&run) + " of " + run.ClusterName, w.warn}, about, func() { w.connect(run.Inventory) })
+		s.offer(cell{"Resume the " + present.RunKind(&run) + " of " + run.ClusterName, w.warn}, about, func() { w.connect(run.Inventory) })
 	}
 	for _, found := range inventory.Nearby(".") {
 		s.offer(cell{found.Path, w.bold}, found.Format+", "+cluster.Count(found.Hosts, "host"), func() { w.connect(found.Path) })

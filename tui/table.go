@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 const gutter = 2
@@ -56,10 +58,10 @@ func (t *table) widths(total int) []int {
 }
 
 // cutOff returns the cells of a row that a list of this width cannot show whole.
-func (t *table) cutOff(row, width int) (cells []facet) {
+func (t *table) cutOff(row, width int) (cells present.Entries) {
 	for i, room := range t.widths(width - 2) {
 		if text := t.rows[row][i].text; ansi.StringWidth(text) > room {
-			cells = append(cells, facet{t.header[i], text})
+			cells = append(cells, entry(t.header[i], text))
 		}
 	}
 	return cells

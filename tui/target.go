@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/plan"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // targetScreen lists what is on offer, and why the rest is not allowed.
@@ -80,7 +81,7 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 	if s.wished(d) {
 		note = s.wisher
 	}
-	return []cell{{d.String(), s.bold}, {cluster.Count(len(d.Route), "hop"), s.plain}, {cluster.Roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
+	return []cell{{d.String(), s.bold}, {cluster.Count(len(d.Route), "hop"), s.plain}, {present.Roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
 }
 
 // estimate plans each hop once, since the routes share most of theirs.

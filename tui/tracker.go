@@ -107,7 +107,8 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 		for _, task := range phase.Tasks {
 			var steps []*trackedStep
 			for _, step := range task.Steps {
-				next := &trackedStep{paceKey: paceKey{step.Kind, step.Name, step.ControlPlane, step.KeepsKubelet}, title: step.Title, phase: phase.Name, estimate: step.Estimate}
+				key := paceKey{step.Kind, step.Name, step.ControlPlane, step.KeepsKubelet}
+				next := &trackedStep{paceKey: key, title: step.Title, phase: phase.Label(), estimate: step.Estimate}
 				row := t.row(step.Node)
 				if step.Kind != cluster.StepTidy {
 					row.total++
@@ -178,7 +179,7 @@ func (t *tracker) see(event cluster.Event) {
 
 func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 	if row.failed && event.Step == cluster.StepHook && event.Type != cluster.StepOutput {
-		t.write(row, event, "on failure, "+string(event.Type)+": ") // such a hook is in no plan, and mends nothing
+		t.write(row, event, "on failure, "+string(event.Type)+": ") // such a hook is in no plan, and the step stays failed
 		return
 	}
 	switch event.Type {
@@ -219,7 +220,7 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 	}
 }
 
-// next returns the step that an event is about. One that is in no plan, such as a mend, is added.
+// next returns the step that an event is about. One that is in no plan, such as the recovery from an interruption, is added.
 func (r *nodeRow) next(event cluster.Event) *trackedStep {
 	for _, step := range r.steps {
 		if step.kind == event.Step && !step.done {

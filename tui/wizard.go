@@ -25,7 +25,7 @@ type wizard struct {
 	width, height int
 	ticks         int
 	stack         []screen
-	errand        *errand
+	slowCall      *slowCall
 	notice        string // shown until the next key
 	// unsent is what the terminal is to get besides the frame, such as a bell.
 	unsent string

@@ -67,8 +67,8 @@ func (k *work) obey(signals <-chan os.Signal) {
 	}
 }
 
-// errand is a call that the operator is waiting for. There is one at a time, so the session is never called twice at once.
-type errand struct {
+// slowCall is a call that the operator is waiting for. There is one at a time, so the session is never called twice at once.
+type slowCall struct {
 	label  string
 	owner  *page
 	cancel context.CancelFunc
@@ -78,14 +78,14 @@ type errand struct {
 func fetch[T any](w *wizard, label string, call func(context.Context) (T, error), done func(T, error)) {
 	// A call that succeeds keeps its context, as connections may live on it.
 	ctx, cancel := context.WithCancel(w.work.ctx)
-	w.errand = &errand{label, w.top().common(), cancel}
+	w.slowCall = &slowCall{label, w.top().common(), cancel}
 	w.work.jobs.Go(func() {
 		result, err := call(ctx)
 		if err != nil && ctx.Err() != nil {
 			err = context.Canceled
 		}
 		w.mail.post(func() {
-			w.errand = nil
+			w.slowCall = nil
 			done(result, err)
 		})
 	})

@@ -8,94 +8,17 @@ import (
 	"io"
 	"io/fs"
 	"slices"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/node"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
-type storedKind string
-
-const (
-	beforeHop      storedKind = "before-hop"
-	midHop         storedKind = "mid-hop"
-	beforeRollback storedKind = "before-rollback"
-	kubeadmCopy    storedKind = "kubeadm-copy"
-)
-
-// result is what verify or prune made of something stored.
-type result string
-
-const (
-	whole    result = "whole"
-	damaged  result = "damaged"
-	foreign  result = "foreign"
-	noKey    result = "no-key"
-	toKeep   result = "keep"
-	toDelete result = "delete"
-	deleted  result = "deleted"
-)
-
-// stored is a backup on the bastion, or one of kubeadm's copies on a host.
-type stored struct {
-	Kind        storedKind      `json:"kind"`
-	Cluster     string          `json:"cluster"`
-	ClusterName string          `json:"clusterName,omitempty"`
-	Host        string          `json:"host,omitempty"`
-	Dir         string          `json:"dir"`
-	Taken       time.Time       `json:"taken"`
-	Bytes       int64           `json:"bytes"`
-	From        cluster.Version `json:"from,omitzero"`
-	Hop         cluster.Version `json:"hop,omitzero"`
-	Encrypted   bool            `json:"encrypted,omitempty"`
-	// Decrypted is set where verify had a private key, and checked the contents too.
-	Decrypted bool   `json:"decrypted,omitempty"`
-	Result    result `json:"result,omitempty"`
-	Reason    string `json:"reason,omitempty"`
-}
-
-func storedBackup(saved *cluster.Saved) stored {
-	item := stored{
-		Kind: beforeHop, Cluster: saved.Cluster, ClusterName: saved.ClusterName, Dir: saved.Dir,
-		Taken: saved.Taken.UTC(), Bytes: saved.Backup().Bytes, From: saved.From.Kubernetes, Hop: saved.Hop, Encrypted: saved.Encrypted(),
-	}
-	if saved.BeforeRollback {
-		item.Kind = beforeRollback
-	} else if saved.MidHop {
-		item.Kind = midHop
-	}
-	return item
-}
-
-func (s stored) what() string {
-	text := "kubeadm's etcd copy"
-	switch s.Kind {
-	case beforeHop:
-		text = fmt.Sprintf("%s, before %s", s.From, s.Hop)
-	case midHop:
-		text = "mid-hop to " + s.Hop.String()
-	case beforeRollback:
-		text = "before the rollback from " + s.Hop.String()
-	}
-	if s.Encrypted {
-		text += ", encrypted"
-	}
-	return text
-}
-
-func (s stored) place() string {
-	if s.Host == "" {
-		return s.Dir
-	}
-	return s.Host + ":" + s.Dir
-}
-
-// copyKeeper is the hosts of a real cluster.
+// copyKeeper lists and removes the copies of etcd that kubeadm leaves on control planes. Only real hosts have them.
 type copyKeeper interface {
 	EtcdCopies(ctx context.Context, host string) ([]node.EtcdCopy, error)
 	RemoveEtcdCopy(ctx context.Context, host, path string) error
@@ -139,7 +62,8 @@ func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, 
 		}
 		return f.inspect(command, func(ctx context.Context, opened session) error {
 			id, hosts, via := opened.Inspected()
-			s.ids, s.hosts, s.keeper, s.begun = []string{id}, hosts, via.(copyKeeper), opened.Unfinished()
+			s.ids, s.hosts, s.begun = []string{id}, hosts, opened.Unfinished()
+			s.keeper = via.(copyKeeper)
 			return run(ctx, s, args)
 		})
 	}
@@ -166,12 +90,12 @@ With -i it connects, covers only that cluster, and adds the copies of etcd that 
 
 // list shows what it can, and fails if anything could not be read.
 func (s backupSet) list(ctx context.Context) error {
-	var items []stored
+	var items []present.Stored
 	var errs []error
 	for _, id := range s.ids {
 		all, err := s.backups(id)
 		for _, saved := range all {
-			items = append(items, storedBackup(saved))
+			items = append(items, present.StoredBackup(saved))
 		}
 		errs = append(errs, err)
 	}
@@ -180,7 +104,7 @@ func (s backupSet) list(ctx context.Context) error {
 }
 
 // finish writes the items, but never says that there are none where some could not be read.
-func (s backupSet) finish(items []stored, err error) error {
+func (s backupSet) finish(items []present.Stored, err error) error {
 	if err != nil && len(items) == 0 {
 		return err
 	}
@@ -201,15 +125,15 @@ func (s backupSet) backups(id string) ([]*cluster.Saved, error) {
 	return all, err
 }
 
-func unreadable(err error) stored {
+func unreadable(err error) present.Stored {
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		return stored{Dir: problem.Where, Result: damaged, Reason: problem.What}
+		return present.Stored{Dir: problem.Where, Result: present.Damaged, Reason: problem.What}
 	}
-	return stored{Result: damaged, Reason: err.Error()}
+	return present.Stored{Result: present.Damaged, Reason: err.Error()}
 }
 
 // copies returns each control plane's, the oldest first, and an error for those that did not answer.
-func (s backupSet) copies(ctx context.Context) (byHost [][]stored, errs error) {
+func (s backupSet) copies(ctx context.Context) (byHost [][]present.Stored, errs error) {
 	for _, host := range s.hosts {
 		if !host.MayBeControlPlane() {
 			continue
@@ -222,9 +146,11 @@ func (s backupSet) copies(ctx context.Context) (byHost [][]stored, errs error) {
 		if err != nil {
 			errs = errors.Join(errs, &cluster.Problem{Where: host.Name, What: "kubeadm's copies could not be listed: " + err.Error()})
 		}
-		var items []stored
+		var items []present.Stored
 		for _, one := range found {
-			items = append(items, stored{Kind: kubeadmCopy, Cluster: s.ids[0], Host: host.Name, Dir: one.Path, Taken: one.Taken.UTC(), Bytes: one.Bytes})
+			items = append(items, present.Stored{
+				Kind: present.KubeadmCopy, Cluster: s.ids[0], Host: host.Name, Dir: one.Path, Taken: one.Taken.UTC(), Bytes: one.Bytes,
+			})
 		}
 		byHost = append(byHost, items)
 	}
@@ -232,10 +158,10 @@ func (s backupSet) copies(ctx context.Context) (byHost [][]stored, errs error) {
 }
 
 type backupList struct {
-	Backups []stored `json:"backups"`
+	Backups []present.Stored `json:"backups"`
 }
 
-func (s backupSet) write(items []stored) error {
+func (s backupSet) write(items []present.Stored) error {
 	if s.output == jsonFormat {
 		return writeJSON(s.out, backupList{orEmpty(items)})
 	}
@@ -243,26 +169,6 @@ func (s backupSet) write(items []stored) error {
 		fmt.Fprintln(s.out, "No backups in", cluster.Printable(s.store.Dir))
 		return nil
 	}
-	header := []string{"CLUSTER", "TAKEN (UTC)", "WHAT", "SIZE", "WHERE"}
-	var rows [][]string
-	for _, item := range items {
-		row := []string{cmp.Or(item.ClusterName, item.Cluster), item.Taken.Format(time.DateTime), item.what(), humanize.IBytes(uint64(item.Bytes)), item.place()}
-		if item.Kind == "" {
-			row = []string{"?", "?", "?", "?", item.Dir}
-		}
-		switch {
-		case item.Result == toKeep:
-			row = slices.Insert(row, 0, string(toKeep)+": "+item.Reason)
-		case item.Result == whole && item.Encrypted && !item.Decrypted:
-			row = slices.Insert(row, 0, "whole (not decrypted)")
-		case item.Result != "":
-			row = slices.Insert(row, 0, string(item.Result))
-		}
-		rows = append(rows, row)
-	}
-	if items[0].Result != "" {
-		header = slices.Insert(header, 0, "RESULT")
-	}
-	writeTable(s.out, "", header, rows)
+	present.WriteStored(s.out, items)
 	return nil
 }

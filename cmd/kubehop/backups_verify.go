@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 func newVerifyCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func (s backupSet) verify(ctx context.Context, dirs, identities []string) error 
 		return err
 	}
 	all, errs := s.open(dirs)
-	var items []stored
+	var items []present.Stored
 	for _, err := range errs {
 		items = append(items, unreadable(err))
 	}
@@ -64,15 +65,16 @@ func (s backupSet) open(dirs []string) (all []*cluster.Saved, errs []error) {
 	}
 	for _, id := range s.ids {
 		more, unopened, err := backup.Scan(s.store.BackupDir(id))
-		if all, errs = append(all, more...), append(errs, unopened...); err != nil {
+		all, errs = append(all, more...), append(errs, unopened...)
+		if err != nil {
 			errs = append(errs, err)
 		}
 	}
 	return all, errs
 }
 
-func (s backupSet) verifyOne(saved *cluster.Saved, keys *backup.Keys, mustDecrypt bool) (stored, error) {
-	item, err := storedBackup(saved), backup.Verify(saved)
+func (s backupSet) verifyOne(saved *cluster.Saved, keys *backup.Keys, mustDecrypt bool) (present.Stored, error) {
+	item, err := present.StoredBackup(saved), backup.Verify(saved)
 	if err == nil && saved.Encrypted() {
 		err = backup.VerifyContents(saved, keys)
 		item.Decrypted = err == nil
@@ -82,13 +84,13 @@ func (s backupSet) verifyOne(saved *cluster.Saved, keys *backup.Keys, mustDecryp
 	}
 	switch {
 	case errors.Is(err, backup.ErrNoKey):
-		item.Result, item.Reason = noKey, unreadable(err).Reason
+		item.Result, item.Reason = present.NoKey, unreadable(err).Reason
 	case err != nil:
-		item.Result, item.Reason = damaged, unreadable(err).Reason
+		item.Result, item.Reason = present.Damaged, unreadable(err).Reason
 	case s.hosts != nil && !(backup.ClusterState{ID: s.ids[0]}).Owns(saved):
-		item.Result, err = foreign, &cluster.Problem{Outcome: cluster.Refused, Where: saved.Dir, What: "this backup is another cluster's"}
+		item.Result, err = present.Foreign, &cluster.Problem{Outcome: cluster.Refused, Where: saved.Dir, What: "this backup is another cluster's"}
 	default:
-		item.Result = whole
+		item.Result = present.Whole
 	}
 	return item, err
 }

@@ -6,14 +6,13 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -66,7 +65,7 @@ func newBundleCommand() *cobra.Command {
 
 // contents reads the flags and finds the path.
 func (f *bundleFlags) contents(ctx context.Context, diagnostics io.Writer) (request bundle.Request, err error) {
-	request.Progress = func(line string) { writeIndented(diagnostics, "", line) }
+	request.Progress = func(line string) { present.WriteLines(diagnostics, "", line) }
 	request.Archs = slices.Compact(slices.Sorted(slices.Values(f.archs)))
 	switch {
 	case f.file == "":
@@ -116,15 +115,16 @@ func showBundle(w io.Writer, file string, manifest *bundle.Manifest, output form
 	if output == jsonFormat {
 		return writeJSON(w, bundleReport{file, info.Size(), manifest})
 	}
-	writeIndented(w, "", fmt.Sprintf("Wrote %s, %s:", file, humanize.IBytes(uint64(info.Size()))))
+	present.WriteLines(w, "", fmt.Sprintf("Wrote %s, %s:", file, present.Size(info.Size())))
 	var rows [][]string
 	for _, release := range manifest.Releases {
-		rows = append(rows, []string{"Kubernetes " + release.Version.String(), release.Arch, "kubeadm, kubelet, kubectl and " + strconv.Itoa(len(release.Images)) + " images"})
+		contents := "kubeadm, kubelet, kubectl and " + cluster.Count(len(release.Images), "image")
+		rows = append(rows, []string{"Kubernetes " + release.Version.String(), release.Arch, contents})
 	}
 	for _, etcd := range manifest.Etcd {
 		rows = append(rows, []string{"etcd " + etcd.Version.String(), etcd.Arch, etcd.FileName()})
 	}
-	writeTable(w, "  ", nil, rows)
-	writeIndented(w, "", "Copy it to the bastion, and pass it to `kubehop upgrade` with --bundle.")
+	present.WriteTable(w, "  ", nil, rows)
+	present.WriteLines(w, "", "Copy it to the bastion, and pass it to `kubehop upgrade` with --bundle.")
 	return nil
 }

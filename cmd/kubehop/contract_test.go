@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/report"
 )
 
@@ -31,7 +32,7 @@ func listKeys(script *testscript.TestScript, _ bool, _ []string) {
 		"backups": reflect.TypeFor[backupList](), "bundle": reflect.TypeFor[bundleReport](), "event": reflect.TypeFor[cluster.Event](),
 		"inventory": reflect.TypeFor[inventoryView](), "path": reflect.TypeFor[nextReport](), "path-to": reflect.TypeFor[pathReport](),
 		"plan": reflect.TypeFor[planReport](), "report": reflect.TypeFor[report.Report](), "report-list": reflect.TypeFor[runList](),
-		"rollback": reflect.TypeFor[rollbackReport](), "status": reflect.TypeFor[statusReport](), "version": reflect.TypeFor[build](),
+		"rollback": reflect.TypeFor[rollbackReport](), "status": reflect.TypeFor[present.Status](), "version": reflect.TypeFor[build](),
 	} {
 		lines = append(lines, objectsIn(name, output)...)
 	}

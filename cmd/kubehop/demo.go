@@ -14,6 +14,7 @@ import (
 	"github.com/kubehop/kubehop/executor"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/sim"
 	"github.com/kubehop/kubehop/tui"
 )
@@ -32,7 +33,7 @@ func newDemoCommand() *cobra.Command {
 	for _, scenario := range sim.Scenarios() {
 		rows = append(rows, []string{scenario.Name, scenario.About})
 	}
-	writeTable(&scenarios, "  ", nil, rows)
+	present.WriteTable(&scenarios, "  ", nil, rows)
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Try the wizard on a simulated cluster",

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // backlogLimit is how far a reader may fall behind before the nodes' own output is dropped. The run's log keeps it.
@@ -32,7 +33,7 @@ func newEventPrinter(w io.Writer, output format) *eventPrinter {
 	printer.write = func(event cluster.Event) {
 		if output == jsonFormat {
 			_ = encoder.Encode(event) // no reason to stop; checkedOutput reports it at the end
-		} else if line := plainLine(event); line != "" {
+		} else if line := present.EventLine(event); line != "" {
 			fmt.Fprintf(w, "%s %s\n", event.Time.Format(time.TimeOnly), line)
 		}
 	}
@@ -98,46 +99,4 @@ func (p *eventPrinter) flush(ctx context.Context) {
 		case <-time.After(time.Second):
 		}
 	}
-}
-
-// plainLine words an event for a person. The run's ending is left to the summary and the error.
-func plainLine(event cluster.Event) string {
-	who := "cluster"
-	if event.Node != "" {
-		who = event.Node
-	}
-	switch event.Type {
-	case cluster.RunStarted:
-		if event.Run != nil && event.Run.Rollback != nil {
-			return "rollback: " + event.Message
-		}
-		return "path: " + event.Message
-	case cluster.HopStarted:
-		return "== hop " + event.Message
-	case cluster.HopDone:
-		return "== " + event.Message
-	case cluster.StepStarted:
-		return who + ": " + event.Message
-	case cluster.StepSkipped:
-		return who + ": " + event.Message + " (already done)"
-	case cluster.StepOutput:
-		return who + " | " + event.Message
-	case cluster.StepWaiting:
-		if event.Message != "" {
-			return who + ":   waiting for " + event.Message
-		}
-	case cluster.PodEvicted:
-		return who + ":   evicted " + event.Message
-	case cluster.StepFailed:
-		return who + ": FAILED: " + event.Message
-	case cluster.NodeSkipped:
-		return who + ": " + event.Message
-	case cluster.Found, cluster.Warned:
-		return "warning: " + event.Message
-	case cluster.Noted, cluster.HealthSeen:
-		return event.Message
-	case cluster.RunDone:
-		return event.Message
-	}
-	return ""
 }

@@ -3,12 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -33,7 +32,7 @@ func newInventoryCommand() *cobra.Command {
 			if output == jsonFormat {
 				return writeJSON(command.OutOrStdout(), view)
 			}
-			writeInventory(command.OutOrStdout(), inv)
+			present.WriteInventory(command.OutOrStdout(), inv)
 			for _, warning := range view.Warnings {
 				fmt.Fprintln(command.ErrOrStderr(), "warning:", warning)
 			}
@@ -67,7 +66,8 @@ type inventoryHostView struct {
 
 func viewInventory(inv *inventory.Inventory) inventoryView {
 	view := inventoryView{
-		Format: cluster.Printable(inv.Format), Kubernetes: wishedKubernetes(inv), Distribution: cluster.Printable(inv.Distribution), Warnings: []string{},
+		Format: cluster.Printable(inv.Format), Kubernetes: present.InventoryKubernetes(inv),
+		Distribution: cluster.Printable(inv.Distribution), Warnings: []string{},
 	}
 	for _, warning := range inv.Warnings {
 		view.Warnings = append(view.Warnings, cluster.Printable(warning))
@@ -89,60 +89,4 @@ func viewInventory(inv *inventory.Inventory) inventoryView {
 		view.Hosts = append(view.Hosts, shown)
 	}
 	return view
-}
-
-// wishedKubernetes writes the file's version with a v, as everywhere else.
-func wishedKubernetes(inv *inventory.Inventory) string {
-	version := cluster.Printable(inv.Kubernetes)
-	if version != "" && version[0] >= '0' && version[0] <= '9' {
-		return "v" + version
-	}
-	return version
-}
-
-func writeInventory(w io.Writer, inv *inventory.Inventory) {
-	summary := [][]string{{"Format:", inv.Format}, {"Hosts:", fmt.Sprint(len(inv.Hosts))}}
-	if inv.Kubernetes != "" {
-		summary = append(summary, []string{"Kubernetes:", wishedKubernetes(inv) + " (as the file wishes)"})
-	}
-	if inv.Distribution != "" {
-		summary = append(summary, []string{"Distribution:", inv.Distribution + " (as the file wishes)"})
-	}
-	writeTable(w, "", nil, summary)
-	var rows [][]string
-	for _, host := range inv.Hosts {
-		var roles []string
-		for _, role := range host.Roles {
-			roles = append(roles, string(role))
-		}
-		rows = append(rows, []string{host.Name, cmp.Or(host.Endpoint(), "-"), cmp.Or(strings.Join(roles, ","), "-"), describeAccess(host)})
-	}
-	fmt.Fprintln(w)
-	writeTable(w, "", []string{"NAME", "SSH", "ROLES", "ACCESS"}, rows)
-}
-
-// describeAccess never shows ssh options, as a ProxyCommand may hold a password.
-func describeAccess(host inventory.Host) string {
-	var parts []string
-	add := func(applies bool, text string) {
-		if applies {
-			parts = append(parts, text)
-		}
-	}
-	addSecret := func(name string, secret inventory.Secret) {
-		_, sealed := secret.Sealed()
-		add(sealed, name+" to be typed")
-		add(secret.Reveal() != "", name)
-	}
-	add(host.Unknown != nil, "INCOMPLETE: see the warning")
-	add(host.Local, "this machine, without SSH")
-	add(host.KeyFile != "", "key "+host.KeyFile)
-	addSecret("key in the file", host.KeyText)
-	addSecret("password", host.Password)
-	addSecret("sudo password", host.SudoPassword)
-	for _, jump := range host.Jumps {
-		add(true, "via "+jump.Endpoint())
-	}
-	add(len(host.SSHArgs) > 0, "ssh options")
-	return cmp.Or(strings.Join(parts, ", "), "as ssh would")
 }

@@ -56,7 +56,7 @@ func TestJourneyRetriesAFailedNodeAndStopsAfterOneHop(t *testing.T) {
 	}
 	term.Types("l").Sees("Log of worker3", "Unpacking kubelet").Types("q").Sees("r retry")
 	term.Types("n").Sees("Kubelet and containers of worker3").Types("q").Sees("r retry")
-	term.Types("r").Sees("y go on").Types("n").Sees("[Summary]", "Not done", "v1.33.13").Types("q").Exits(0)
+	term.Types("r").Sees("y go on").Types("n").Sees("[Summary]", "v1.33.13, not finished").Types("q").Exits(0)
 }
 
 func TestJourneySkipsAWorkerWhileAskedForEachNode(t *testing.T) {

@@ -3,16 +3,11 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
-
-	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // format is the value of -o.
@@ -41,7 +36,8 @@ func (v formatValue) String() string { return string(*v.chosen) }
 func (formatValue) Type() string     { return "format" }
 
 func (v formatValue) Set(text string) error {
-	if *v.chosen = format(text); !slices.Contains(v.allowed, *v.chosen) {
+	*v.chosen = format(text)
+	if !slices.Contains(v.allowed, *v.chosen) {
 		return errors.New("use " + v.choices())
 	}
 	return nil
@@ -68,26 +64,4 @@ func orEmpty[T any](list []T) []T {
 		return []T{}
 	}
 	return list
-}
-
-// writeTable aligns rows under a header, which may be nil. Each cell stays on its line, whatever it holds.
-func writeTable(w io.Writer, indent string, header []string, rows [][]string) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{header}, rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = strings.ReplaceAll(cluster.Printable(cell), "\n", " ")
-		}
-		if len(cells) > 0 {
-			fmt.Fprintln(table, indent+strings.Join(cells, "\t"))
-		}
-	}
-	_ = table.Flush() // checkedOutput reports a write that fails
-}
-
-// writeIndented writes text with every line indented.
-func writeIndented(w io.Writer, indent, text string) {
-	for line := range strings.Lines(cluster.Printable(text)) {
-		fmt.Fprintln(w, strings.TrimRight(indent+line, " \n"))
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
@@ -84,13 +85,13 @@ func (f *pathFlags) request(ctx context.Context, diagnostics io.Writer) (req rou
 		return req, err
 	}
 	if note != "" {
-		writeIndented(diagnostics, "", "note: "+note)
+		present.WriteLines(diagnostics, "", "note: "+note)
 	}
 	if f.offline || !route.NeedsOffers(req) {
 		return req, nil
 	}
 	if req.Offers, err = route.Markers(ctx, http.DefaultClient, settings.Mirrors.Binaries, req.From.Kubernetes.Minor()); err != nil {
-		writeIndented(diagnostics, "", fmt.Sprintf("note: %v; the embedded tables serve instead, and --offline does not ask", err))
+		present.WriteLines(diagnostics, "", fmt.Sprintf("note: %v; the embedded tables serve instead, and --offline does not ask", err))
 	}
 	return req, nil
 }
@@ -98,7 +99,7 @@ func (f *pathFlags) request(ctx context.Context, diagnostics io.Writer) (req rou
 func showPath(w, diagnostics io.Writer, req route.Request, output format) error {
 	hops, err := route.Between(req)
 	if note := route.AxisNote(req); err == nil && len(hops) == 0 && note != "" {
-		writeIndented(diagnostics, "", "note: "+note)
+		present.WriteLines(diagnostics, "", "note: "+note)
 	}
 	switch {
 	case err != nil:
@@ -108,13 +109,7 @@ func showPath(w, diagnostics io.Writer, req route.Request, output format) error 
 	case len(hops) == 0:
 		fmt.Fprintf(w, "Nothing to do: %s is the target already.\n", req.From)
 	}
-	for i, hop := range hops {
-		if i > 0 {
-			fmt.Fprintln(w)
-		}
-		writeHop(w, i+1, hop)
-	}
-	return nil
+	return present.Path(hops).WriteText(w)
 }
 
 func showNext(w io.Writer, req route.Request, output format) error {
@@ -122,24 +117,9 @@ func showNext(w io.Writer, req route.Request, output format) error {
 	if err != nil {
 		return err
 	}
-	report := nextReport{req.From, req.Source(), orEmpty(next), orEmpty(rejected)}
 	if output == jsonFormat {
-		return writeJSON(w, report)
+		return writeJSON(w, nextReport{req.From, req.Source(), orEmpty(next), orEmpty(rejected)})
 	}
-	writeIndented(w, "", fmt.Sprintf("Next from %s, by %s:", report.From, report.Source))
-	if len(next) == 0 {
-		fmt.Fprintln(w, "  nothing")
-	}
-	for _, name := range route.Condense(next) {
-		fmt.Fprintln(w, " ", name)
-	}
-	if len(rejected) > 0 {
-		fmt.Fprintln(w, "\nNot in one step:")
-	}
-	var rows [][]string
-	for _, rejection := range rejected {
-		rows = append(rows, []string{rejection.String(), rejection.Reason})
-	}
-	writeTable(w, "  ", nil, rows)
+	present.WriteNext(w, req, next, rejected)
 	return nil
 }

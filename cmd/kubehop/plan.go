@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 type planReport struct {
@@ -73,9 +73,9 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 				case jsonFormat:
 					err = writeJSON(command.OutOrStdout(), newPlanReport(preview, script))
 				case markdownFormat:
-					err = changeRequest(preview, script).WriteMarkdown(command.OutOrStdout())
+					err = present.ChangeRequest(preview, script).WriteMarkdown(command.OutOrStdout())
 				default:
-					writePlan(command.OutOrStdout(), preview, script)
+					_ = present.Plan(preview, script).WriteText(command.OutOrStdout()) // checkedOutput reports a failure, after any blocker
 				}
 				if opened.Unfinished() != nil {
 					fmt.Fprintln(command.ErrOrStderr(), "warning: an upgrade of this cluster is unfinished; `kubehop resume` continues it")
@@ -120,14 +120,8 @@ func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plann
 }
 
 func blockersError(findings []cluster.Finding) error {
-	var ids []string
-	for _, finding := range findings {
-		if finding.Blocks() && !slices.Contains(ids, finding.ID) {
-			ids = append(ids, finding.ID)
-		}
+	if blocked := present.Blocked(findings); blocked != "" {
+		return &cluster.Problem{Outcome: cluster.Refused, What: blocked, Fix: "follow each finding's fix, or accept it with --ignore ID"}
 	}
-	if len(ids) == 0 {
-		return nil
-	}
-	return &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade is blocked by " + cluster.List(ids), Fix: "follow each finding's fix, or accept it with --ignore ID"}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
@@ -19,9 +20,9 @@ func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	if err := changeRequest(preview, func(cluster.Step) string { return "echo ```" }).WriteMarkdown(&out); err != nil {
+	if err := present.ChangeRequest(preview, func(cluster.Step) string { return "echo ```" }).WriteMarkdown(&out); err != nil {
 		t.Fatal(err)
 	}
-	wantWords(t, out.String(), "blocked by drain-budget", "v1.31.4 → v1.32.13 → v1.33.13", "| Estimate | about", "### blocker drain-budget", "| Fix | kubectl",
-		"## Hop 2: v1.32.13 to v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text echo ``` ````")
+	wantWords(t, out.String(), "blocked by drain-budget", "v1.31.4 → v1.32.13 → v1.33.13", "| Estimate | about", "### BLOCKER drain-budget", "| Fix | kubectl",
+		"### Hop 2: v1.32.13 → v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text echo ``` ````")
 }

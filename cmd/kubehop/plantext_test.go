@@ -9,6 +9,7 @@ import (
 	"github.com/kubehop/kubehop/executor"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -39,7 +40,9 @@ func TestThePlanCountsDrainsSavedAndNamesWhatIsLeftOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	writePlan(&out, preview, func(cluster.Step) string { return "" })
-	wantWords(t, out.String(), "with 7 drains", "fewest-drains saves 1 drain. Upstream's skew policy permits this", "stays as it is on 1 worker",
-		"Left out, for a later run: worker2", "leaves 1 worker behind", "install and restart etcd v3.5.32", "kubelet; reboot; wait", "stage the next hop")
+	if err := present.Plan(preview, func(cluster.Step) string { return "" }).WriteText(&out); err != nil {
+		t.Fatal(err)
+	}
+	wantWords(t, out.String(), "with 7 drains", "they must saves 1 drain. Upstream's skew policy permits this", "stay as they are on 1 worker",
+		"Left out worker2, for a later run", "leaves 1 worker behind", "install and restart etcd v3.5.32", "kubelet; reboot; wait", "stage the next hop")
 }

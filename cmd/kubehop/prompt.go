@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -36,7 +37,7 @@ func (prompter) Ask(ctx context.Context, question cluster.Question) (cluster.Ans
 		for _, key := range question.Keys {
 			rows = append(rows, []string{key.Host, key.Address, key.Type, key.Fingerprint})
 		}
-		writeTable(os.Stderr, "  ", nil, rows)
+		present.WriteTable(os.Stderr, "  ", nil, rows)
 		if text, err := readLine(ctx, "Trust and store them? Type yes: ", true); text != "yes" {
 			return cluster.Answer{Choice: cluster.No}, err
 		}

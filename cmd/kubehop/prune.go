@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 type pruneFlags struct {
@@ -63,7 +63,7 @@ func (s backupSet) prune(ctx context.Context, flags *pruneFlags) error {
 	if s.output == textFormat {
 		_ = s.write(items) // text never fails
 	}
-	if count, size := tally(items, toDelete); count > 0 && !flags.dryRun {
+	if count, size := tally(items, present.ToDelete); count > 0 && !flags.dryRun {
 		if err = s.consent(ctx, flags.yes, count, size); err == nil {
 			err = s.remove(ctx, items)
 		}
@@ -71,7 +71,7 @@ func (s backupSet) prune(ctx context.Context, flags *pruneFlags) error {
 	if s.output == jsonFormat {
 		return cmp.Or(err, s.write(items))
 	}
-	if count, size := tally(items, deleted); count > 0 {
+	if count, size := tally(items, present.Deleted); count > 0 {
 		fmt.Fprintf(s.out, "Deleted %s, %s.\n", english.Plural(count, "directory", "directories"), size)
 	} else if err == nil && len(items) > 0 {
 		fmt.Fprintln(s.out, "Nothing was deleted.")
@@ -91,21 +91,23 @@ func (s backupSet) lock(id string) (unlock func(), err error) {
 	return unlock, err
 }
 
-func tally(items []stored, wanted result) (count int, size string) {
+func tally(items []present.Stored, wanted present.Result) (count int, size string) {
 	var bytes int64
 	for _, item := range items {
 		if item.Result == wanted {
-			count, bytes = count+1, bytes+item.Bytes
+			count++
+			bytes += item.Bytes
 		}
 	}
-	return count, humanize.IBytes(uint64(bytes))
+	return count, present.Size(bytes)
 }
 
 // choose reads each journal anew, now that it is locked. One that cannot be read may hide an unfinished run.
-func (s backupSet) choose(ctx context.Context, retention backup.Retention) (items []stored, err error) {
-	add := func(item stored, reason string) {
-		if item.Result, item.Reason = toDelete, reason; reason != "" {
-			item.Result = toKeep
+func (s backupSet) choose(ctx context.Context, retention backup.Retention) (items []present.Stored, err error) {
+	add := func(item present.Stored, reason string) {
+		item.Result, item.Reason = present.ToDelete, reason
+		if reason != "" {
+			item.Result = present.ToKeep
 		}
 		items = append(items, item)
 	}
@@ -121,7 +123,7 @@ func (s backupSet) choose(ctx context.Context, retention backup.Retention) (item
 		}
 		state := backup.ClusterState{ID: id, LastRun: journal.Run(), Hosts: s.hosts, HopBegun: s.begun != nil}
 		for i, reason := range retention.Reasons(state, all) {
-			add(storedBackup(all[i]), reason)
+			add(present.StoredBackup(all[i]), reason)
 		}
 		busy = state.Busy()
 	}
@@ -155,9 +157,9 @@ func (s backupSet) consent(ctx context.Context, yes bool, count int, size string
 }
 
 // remove stops at the first fault, which may be a run that has just begun.
-func (s backupSet) remove(ctx context.Context, items []stored) error {
+func (s backupSet) remove(ctx context.Context, items []present.Stored) error {
 	for i, item := range items {
-		if item.Result != toDelete {
+		if item.Result != present.ToDelete {
 			continue
 		}
 		err := context.Cause(ctx)
@@ -170,9 +172,9 @@ func (s backupSet) remove(ctx context.Context, items []stored) error {
 			err = s.keeper.RemoveEtcdCopy(ctx, item.Host, item.Dir)
 		}
 		if err != nil {
-			return &cluster.Problem{Where: item.place(), What: "it could not be deleted: " + err.Error(), Fix: "mend the cause, and prune again"}
+			return &cluster.Problem{Where: item.Place(), What: "it could not be deleted: " + err.Error(), Fix: "fix the cause, and prune again"}
 		}
-		items[i].Result = deleted
+		items[i].Result = present.Deleted
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -61,16 +60,16 @@ It reads only the state directory, and works on a run that is unfinished or in p
 	return command
 }
 
-func writeReport(w io.Writer, output format, told *report.Report) error {
+func writeReport(w io.Writer, output format, audit *report.Report) error {
 	switch output {
 	case jsonFormat:
-		return writeJSON(w, told)
+		return writeJSON(w, audit)
 	case markdownFormat:
-		return told.Document().WriteMarkdown(w)
+		return audit.Document().WriteMarkdown(w)
 	case htmlFormat:
-		return told.Document().WriteHTML(w)
+		return audit.Document().WriteHTML(w)
 	}
-	return told.Document().WriteText(w)
+	return audit.Document().WriteText(w)
 }
 
 // allRuns returns every cluster's runs, the latest last. One cluster's damaged journal does not hide the others.
@@ -81,7 +80,8 @@ func allRuns(store journal.Store) (runs []journal.History, unreadable []error) {
 	}
 	for _, id := range ids {
 		more, err := store.Histories(id)
-		if runs = append(runs, more...); err != nil {
+		runs = append(runs, more...)
+		if err != nil {
 			unreadable = append(unreadable, err)
 		}
 	}
@@ -106,7 +106,7 @@ func chooseRun(runs []journal.History, typed string) (journal.History, error) {
 		problem.What, matching = fmt.Sprintf("there is no run %q", typed), runs
 	}
 	var table strings.Builder
-	writeRuns(&table, matching)
+	report.WriteList(&table, summarize(matching))
 	problem.Log = strings.Split(strings.TrimRight(table.String(), "\n"), "\n")
 	return journal.History{}, problem
 }
@@ -122,7 +122,9 @@ func listRuns(command *cobra.Command, output format, runs []journal.History, unr
 	if err != nil && len(runs) == 0 {
 		return err
 	}
-	if err := writeRunList(command.OutOrStdout(), output, runs); err != nil {
+	if output != jsonFormat {
+		report.WriteList(command.OutOrStdout(), summarize(runs))
+	} else if err := writeJSON(command.OutOrStdout(), runList{summarize(runs)}); err != nil {
 		return err
 	}
 	if err == nil || slices.ContainsFunc(unreadable, func(err error) bool { return !errors.Is(err, journal.ErrDamaged) }) {
@@ -132,26 +134,10 @@ func listRuns(command *cobra.Command, output format, runs []journal.History, unr
 	return nil
 }
 
-func writeRunList(w io.Writer, output format, runs []journal.History) error {
-	if output != jsonFormat {
-		writeRuns(w, runs)
-		return nil
-	}
-	var list runList
+func summarize(runs []journal.History) []report.Summary {
+	summaries := []report.Summary{}
 	for _, run := range runs {
-		list.Runs = append(list.Runs, report.Summarize(run))
+		summaries = append(summaries, report.Summarize(run))
 	}
-	list.Runs = orEmpty(list.Runs)
-	return writeJSON(w, list)
-}
-
-func writeRuns(w io.Writer, runs []journal.History) {
-	var rows [][]string
-	for _, run := range runs {
-		s := report.Summarize(run)
-		rows = append(rows, []string{
-			s.Run, s.Cluster.Name, s.Cluster.ID, fmt.Sprintf("%s %s -> %s", s.Kind, s.Before, s.Target), string(s.Status), s.Updated.Format(time.DateTime), s.Operator,
-		})
-	}
-	writeTable(w, "", []string{"RUN", "CLUSTER", "CLUSTER-ID", "WHAT", "STATUS", "LAST RECORD (UTC)", "BY"}, rows)
+	return summaries
 }

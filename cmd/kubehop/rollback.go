@@ -5,14 +5,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/tui"
 )
 
@@ -34,7 +33,7 @@ func newRollbackCommand() *cobra.Command {
 		Short: "Return to the backup taken before the latest hop",
 		Long: `Return the cluster to its state before the latest hop, whether that finished or failed. It works while the API is down.
 
-` + cluster.RollbackAdvice + `
+` + present.RollbackAdvice + `
 Every change to cluster objects since the backup is lost, volumes are not rolled back, and workloads and the API go down.
 Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended,
 and asks again if more would be lost by then. Until it has touched etcd's data, --abandon ends it.`,
@@ -121,8 +120,7 @@ func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened
 		noScript := func(cluster.Step) string { return "" }
 		return writeJSON(command.OutOrStdout(), rollbackReport{preview, newPlannedHop(preview.Plan, noScript)})
 	}
-	writeRollback(command.OutOrStdout(), preview)
-	return nil
+	return present.Rollback(preview, time.Now()).WriteText(command.OutOrStdout())
 }
 
 func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
@@ -142,8 +140,8 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 			return cluster.Summary{}, err
 		}
 		if len(preview.Plan.Phases) > 0 {
-			var text bytes.Buffer // one write, which no event can cut in two
-			writeRollback(&text, preview)
+			var text bytes.Buffer                                      // one write, which no event can cut in two
+			_ = present.Rollback(preview, time.Now()).WriteText(&text) // into a buffer
 			fmt.Fprintln(forPeople, &text)
 		}
 		if preview.Restores && !f.acceptLoss {
@@ -154,37 +152,4 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 		}
 		return opened.RollBack(ctx, preview)
 	})
-}
-
-func writeRollback(w io.Writer, preview *cluster.Rollback) {
-	if len(preview.Plan.Phases) == 0 {
-		writeIndented(w, "", "There is nothing to undo in "+preview.ClusterName+".")
-		return
-	}
-	hop := preview.Plan.Hop
-	writeIndented(w, "", fmt.Sprintf("%s\n\nRollback of %s: %s -> %s", cluster.RollbackAdvice, preview.ClusterName, hop.From, hop.Release))
-	if preview.Backup.Dir != "" {
-		writeIndented(w, "  ", "Backup: "+preview.Backup.Dir)
-	}
-	for _, caution := range slices.Concat(preview.Cautions(time.Now()), preview.Notes, preview.Consents()) {
-		writeIndented(w, "  ", "! "+caution)
-	}
-	writeIndented(w, "  ", "\n"+preview.Verdict())
-	var rows [][]string
-	for _, loss := range preview.Losses {
-		rows = append(rows, []string{loss.Change, loss.Kind, loss.Name})
-	}
-	writeTable(w, "    ", nil, rows)
-	if others := preview.OtherVerdict(); others != "" {
-		writeIndented(w, "  ", others)
-	}
-	fmt.Fprintln(w)
-	writeSteps(w, preview.Plan)
-}
-
-func writeAbandoned(w io.Writer, summary *cluster.Summary) {
-	writeIndented(w, "", "\nThe rollback is abandoned. etcd's data is untouched, and nothing is lost.")
-	for _, todo := range summary.Todo {
-		writeIndented(w, "  ", todo)
-	}
 }

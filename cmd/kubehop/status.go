@@ -1,60 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/internal/present"
 )
-
-type statusReport struct {
-	Cluster  string `json:"cluster"`
-	Name     string `json:"name"`
-	Endpoint string `json:"endpoint"`
-	// Kubernetes is the oldest running API server's version.
-	Kubernetes    cluster.Version `json:"kubernetes,omitzero"`
-	EndOfLife     string          `json:"endOfLife,omitempty"`
-	Hosts         []hostStatus    `json:"hosts"`
-	Versions      []route.Reading `json:"versions"`
-	Disagreements []string        `json:"disagreements"`
-	Unfinished    *cluster.Run    `json:"unfinished"`
-	// Partial is the record of a run that left nodes behind on purpose.
-	Partial *cluster.PartialRun `json:"partial"`
-	// ExternalEtcd is empty where etcd is stacked.
-	ExternalEtcd []memberStatus `json:"externalEtcd"`
-	// Skipped are the workers that the latest run left behind.
-	Skipped []string      `json:"skipped"`
-	Lock    *cluster.Lock `json:"lock,omitempty"`
-}
-
-type hostStatus struct {
-	Name    string          `json:"name"`
-	Node    string          `json:"node,omitempty"`
-	Role    cluster.Role    `json:"role,omitempty"`
-	Kubelet cluster.Version `json:"kubelet,omitzero"`
-	Install cluster.Method  `json:"install,omitempty"`
-	State   string          `json:"state"`
-	// Error says why the host could not be inspected.
-	Error string `json:"error,omitempty"`
-}
-
-type memberStatus struct {
-	Name string `json:"name"`
-	// Host is empty if no host of the inventory runs the member.
-	Host     string          `json:"host,omitempty"`
-	Endpoint string          `json:"endpoint"`
-	Version  cluster.Version `json:"version,omitzero"`
-	State    string          `json:"state"`
-}
 
 func newStatusCommand() *cobra.Command {
 	var flags clusterFlags
@@ -68,12 +21,12 @@ func newStatusCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
-				facts, err := opened.Status(ctx) // what could be had is shown, and then the error
-				report := newStatusReport(facts, opened.Unfinished(), opened.LastRun())
+				facts, err := opened.Status(ctx) // after an error, what could be read is still shown
+				report := present.NewStatus(facts, opened.Unfinished(), opened.LastRun())
 				if output == jsonFormat {
 					return errors.Join(err, writeJSON(command.OutOrStdout(), report))
 				}
-				report.write(command.OutOrStdout())
+				report.Write(command.OutOrStdout())
 				return err
 			})
 		},
@@ -81,134 +34,4 @@ func newStatusCommand() *cobra.Command {
 	flags.register(command)
 	output.register(command)
 	return command
-}
-
-func newStatusReport(facts *cluster.Facts, unfinished, latest *cluster.Run) statusReport {
-	readings, disagreements := route.Versions(facts)
-	report := statusReport{
-		Cluster: facts.ID, Name: facts.Config.ClusterName, Endpoint: facts.Config.Endpoint,
-		Versions: orEmpty(readings), Disagreements: orEmpty(disagreements), Unfinished: unfinished, Skipped: []string{},
-		Partial: facts.Partial, ExternalEtcd: externalMembers(facts),
-	}
-	oldest, newest := facts.APIServers()
-	report.Kubernetes, report.EndOfLife, report.Hosts = oldest, route.EndOfLife(oldest), []hostStatus{}
-	nodes := map[*cluster.Host]*cluster.Node{}
-	for _, node := range facts.Nodes {
-		nodes[node.Host] = node
-		if latest != nil && slices.Contains(latest.Skipped, node.Name) && (node.Kubelet.Less(newest) || node.OurCordon) {
-			report.Skipped = append(report.Skipped, node.Name)
-		}
-	}
-	for _, host := range facts.Hosts {
-		status := describeHost(host, nodes[host], len(facts.Nodes) > 0)
-		if host.Err != nil {
-			status.Error = cluster.Printable(host.Err.Error())
-		}
-		report.Hosts = append(report.Hosts, status)
-		report.Lock = cmp.Or(report.Lock, host.Lock)
-	}
-	for _, node := range facts.Nodes {
-		if node.Host == nil {
-			report.Hosts = append(report.Hosts, hostStatus{Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, State: describeNode(node) + ", no host reached"})
-		}
-	}
-	return report
-}
-
-func externalMembers(facts *cluster.Facts) []memberStatus {
-	members := []memberStatus{}
-	if !facts.Config.ExternalEtcd {
-		return members
-	}
-	for _, member := range facts.Etcd.Members {
-		state := cmp.Or(member.Fault, "healthy")
-		if member.Leader {
-			state += ", leader"
-		} else if member.Learner {
-			state += ", learner"
-		}
-		members = append(members, memberStatus{member.Name, member.Host, member.Endpoint, member.Version, state})
-	}
-	return members
-}
-
-func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostStatus {
-	switch {
-	case node != nil:
-		return hostStatus{Name: host.Name, Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, Install: host.Install.Method, State: describeNode(node)}
-	case host.Err != nil:
-		return hostStatus{Name: host.Name, State: "unreachable"}
-	case host.NodeName != "" && !apiAnswers:
-		return hostStatus{Name: host.Name, Node: host.NodeName, Install: host.Install.Method, State: "unknown: the API does not answer"}
-	case host.Etcd != nil, slices.Contains(host.ListedRoles, cluster.RoleEtcd) && len(host.ListedRoles) == 1:
-		return hostStatus{Name: host.Name, Role: cluster.RoleEtcd, State: "reached, not a node"}
-	}
-	return hostStatus{Name: host.Name, State: "not in the cluster"}
-}
-
-func describeNode(node *cluster.Node) string {
-	states := []string{"NotReady"}
-	if node.Ready {
-		states[0] = "Ready"
-	}
-	if node.OurCordon {
-		states = append(states, "cordoned by kubehop")
-	} else if node.Cordoned {
-		states = append(states, "cordoned")
-	}
-	return strings.Join(states, ", ")
-}
-
-func (r statusReport) write(w io.Writer) {
-	if r.Cluster != "" {
-		writeIndented(w, "", strings.Join(strings.Fields(fmt.Sprintf("Cluster %s %s (%s)", r.Name, r.Endpoint, r.Cluster)), " "))
-	}
-	if !r.Kubernetes.IsZero() {
-		fmt.Fprintf(w, "Kubernetes %s, end of life %s\n", r.Kubernetes, cmp.Or(r.EndOfLife, "not known"))
-	}
-	fmt.Fprintln(w)
-	var rows [][]string
-	for _, host := range r.Hosts {
-		rows = append(rows, []string{host.Name, host.Node, string(host.Role), host.Kubelet.String(), string(host.Install), host.State})
-	}
-	writeTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "INSTALL", "STATE"}, rows)
-
-	rows = nil
-	for _, member := range r.ExternalEtcd {
-		rows = append(rows, []string{member.Name, cmp.Or(member.Host, "(not in the inventory)"), member.Endpoint, strings.TrimPrefix(member.Version.String(), "v"), member.State})
-	}
-	if len(rows) > 0 {
-		fmt.Fprintln(w)
-		writeTable(w, "", []string{"EXTERNAL ETCD", "HOST", "ENDPOINT", "VERSION", "STATE"}, rows)
-	}
-
-	rows = nil
-	for _, agreed := range route.Agreements(r.Versions) {
-		rows = append(rows, []string{agreed.What, agreed.Version, agreed.Where(), agreed.Source})
-	}
-	fmt.Fprintln(w)
-	writeTable(w, "", []string{"WHAT", "VERSION", "ON", "SOURCE"}, rows)
-	if len(r.Disagreements) > 0 {
-		fmt.Fprintln(w)
-	}
-	for _, text := range r.Disagreements {
-		writeIndented(w, "", "! "+text)
-	}
-	if len(r.Skipped) > 0 {
-		fmt.Fprintf(w, "\nSkipped in the latest run, and still behind: %s\n", strings.Join(r.Skipped, ", "))
-	}
-	if r.Partial != nil {
-		writeIndented(w, "", "\n"+r.Partial.String()+" `kubehop upgrade` picks up the rest.")
-	}
-	if r.Lock != nil {
-		writeIndented(w, "", fmt.Sprintf("\nLocked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
-	}
-	if run := r.Unfinished; run != nil && run.Rollback != nil {
-		writeIndented(w, "", fmt.Sprintf("\nA rollback to %s is unfinished. `kubehop rollback` continues it.\n  Last begun: %s", run.Route[0].Release, run.LastStep))
-	} else if run != nil {
-		fmt.Fprintf(w, "\nAn upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.\n", run.Route[len(run.Route)-1].Release, run.Left()[0].Release)
-		if run.LastStep != "" {
-			writeIndented(w, "  ", "Last begun: "+run.LastStep)
-		}
-	}
 }

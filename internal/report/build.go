@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // Summarize returns a run in one line.
@@ -56,30 +55,31 @@ func statusOfExit(exit int, arrived bool) Status {
 	return Failed
 }
 
-// New tells a run. Beyond the journal it reads only the manifests of the run's backups.
+// New makes the report of a run. Beyond the journal it reads only the manifests of the run's backups.
 func New(history journal.History) *Report {
 	report := &Report{
 		Format: formatName, Version: formatVersion, Summary: Summarize(history),
 		Resumable: !history.Closed && history.Next == "", FollowedBy: history.Next,
-		Inventory: history.Inventory, Log: history.Log, Options: Flags(history.Options),
+		Inventory: history.Inventory, Log: history.Log, Options: present.Flags(history.Options),
 		Nodes: []Node{}, Confirmations: []Confirmation{}, Steps: []Step{}, Commands: []Command{},
 		Evictions: []Eviction{}, Failures: []Failure{}, Skipped: []Skip{}, Backups: []Backup{},
 	}
 	report.Resumable = report.Resumable && report.Status != Running
 	for i, hop := range history.Route {
-		told := Hop{From: hop.From, To: hop.Release, Status: NotStarted, Moves: append([]cluster.Move{}, hop.Moves...), Notes: []string{}}
+		entry := Hop{From: hop.From, To: hop.Release, Status: NotStarted, Moves: append([]cluster.Move{}, hop.Moves...), Notes: []string{}}
 		switch {
 		case i < len(history.Done):
-			told.Status, told.Seconds = Done, seconds(history.Done[i])
+			entry.Status, entry.Seconds = Done, seconds(history.Done[i])
 		case i == len(history.Done) && history.Confirmed && report.Status == Running:
-			told.Status = Running
+			entry.Status = Running
 		case i == len(history.Done) && history.Confirmed:
-			told.Status = Unfinished
+			entry.Status = Unfinished
 		}
-		report.Hops = append(report.Hops, told)
+		report.Hops = append(report.Hops, entry)
 	}
 	if history.Rollback != nil {
-		if report.Rollback = (&Rollback{RestoresEtcd: history.Restores}); history.Rollback.Dir != "" {
+		report.Rollback = &Rollback{RestoresEtcd: history.Restores}
+		if history.Rollback.Dir != "" {
 			report.Rollback.Backup = new(withFiles(*history.Rollback))
 		}
 	}
@@ -92,58 +92,22 @@ func New(history journal.History) *Report {
 
 func withFiles(taken cluster.Backup) Backup {
 	taken.Taken = taken.Taken.UTC()
-	told := Backup{Backup: taken, Files: []cluster.SavedFile{}}
+	entry := Backup{Backup: taken, Files: []cluster.SavedFile{}}
 	_, absent := os.Lstat(taken.Dir)
 	saved, err := backup.Open(taken.Dir)
 	switch problem, explained := errors.AsType[*cluster.Problem](err); {
 	case errors.Is(absent, fs.ErrNotExist):
-		told.Fault = "it is no longer there"
+		entry.Fault = "it is no longer there"
 	case explained:
-		told.Fault = "its manifest cannot be read: " + problem.What
+		entry.Fault = "its manifest cannot be read: " + problem.What
 	case err != nil:
-		told.Fault = "its manifest cannot be read: " + err.Error()
+		entry.Fault = "its manifest cannot be read: " + err.Error()
 	case saved.Snapshot.SHA256 != taken.SHA256:
-		told.Fault = "its manifest names another snapshot than the journal does"
+		entry.Fault = "its manifest names another snapshot than the journal does"
 	default:
-		told.Files = slices.SortedFunc(slices.Values(saved.Files()), func(a, b cluster.SavedFile) int { return cmp.Compare(a.Name, b.Name) })
+		entry.Files = slices.SortedFunc(slices.Values(saved.Files()), func(a, b cluster.SavedFile) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	return told
-}
-
-// Flags writes options as the flags that give them.
-func Flags(options cluster.Options) []string {
-	flags := []string{}
-	valued := func(name string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				flags = append(flags, "--"+name+"="+shellescape.Quote(value))
-			}
-		}
-	}
-	set := func(name string, on bool) {
-		if on {
-			flags = append(flags, "--"+name)
-		}
-	}
-	valued("ignore", options.Ignore...)
-	valued("fix", options.Fix...)
-	valued("delete-past-budget", options.DeletePastBudget...)
-	set("delete-emptydir-data", options.DeleteEmptyDirData)
-	set("delete-unmanaged-pods", options.DeleteUnmanagedPods)
-	set("force-conflicts", options.ForceConflicts)
-	set("reboot", options.Reboot)
-	set("control-plane-only", options.ControlPlaneOnly)
-	valued("nodes", options.Nodes...)
-	valued("upgrade-etcd", options.UpgradeEtcd)
-	valued("config", options.File)
-	valued("bundle", options.Bundle)
-	valued("backup-recipient", options.BackupRecipients...)
-	valued("backup-identity", options.Identities...)
-	valued("confirm", string(options.Confirm))
-	valued("kubelets", string(options.Kubelets))
-	valued("max-unavailable", options.MaxUnavailable.String())
-	valued("drain-timeout", options.DrainTimeout.String())
-	return flags
+	return entry
 }
 
 func withoutOutput(message string) string {
@@ -153,7 +117,8 @@ func withoutOutput(message string) string {
 func maskedFindings(findings []cluster.Finding) []cluster.Finding {
 	all := []cluster.Finding{}
 	for _, f := range findings {
-		f.Message, f.Detail, f.Fix, f.Repair = cluster.MaskLogins(f.Message), cluster.MaskLogins(f.Detail), cluster.MaskLogins(f.Fix), cluster.MaskLogins(f.Repair)
+		f.Message, f.Detail = cluster.MaskLogins(f.Message), cluster.MaskLogins(f.Detail)
+		f.Fix, f.Repair = cluster.MaskLogins(f.Fix), cluster.MaskLogins(f.Repair)
 		f.Nodes, f.Objects = append([]string{}, f.Nodes...), slices.Clone(f.Objects)
 		for i, object := range f.Objects {
 			f.Objects[i] = cluster.MaskLogins(object)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 func hostileTexts() []string {
@@ -98,10 +99,11 @@ func TestAnyMixOfMarkupRendersAsItself(t *testing.T) {
 		for range 1 + random.IntN(8) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		if text = plain(text); text == "" {
+		text = strings.TrimSpace(cluster.MaskLogins(text))
+		if text == "" {
 			continue
 		}
-		document := NewDocument("T")
+		document := present.NewDocument("T")
 		document.Text(text)
 		document.Table("H").Add(text)
 		var markdown bytes.Buffer

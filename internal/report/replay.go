@@ -57,7 +57,8 @@ func (r *replayer) apply(record journal.Record) {
 	case journal.RunEnded:
 		r.closeAll(Unfinished)
 		if attempt := &r.Attempts[len(r.Attempts)-1]; record.Exit != nil {
-			attempt.Exit, attempt.Status, attempt.Message = record.Exit, statusOfExit(*record.Exit, r.done >= len(r.Hops)), withoutOutput(record.Message)
+			attempt.Exit, attempt.Message = record.Exit, withoutOutput(record.Message)
+			attempt.Status = statusOfExit(*record.Exit, r.done >= len(r.Hops))
 		}
 	case journal.Confirmed:
 		r.Confirmations = append(r.Confirmations, Confirmation{place, record.Operator, record.Unattended, maskedFindings(record.Findings)})
@@ -71,12 +72,13 @@ func (r *replayer) apply(record journal.Record) {
 		r.Steps = append(r.Steps, Step{Place: place, Title: cluster.MaskLogins(strings.TrimPrefix(record.Message, record.Node+": "))})
 		r.node(record.Node)
 	case journal.StepDone:
-		if r.close(key, Done, place.Time); movesKubelet(record.Step) {
+		r.close(key, Done, place.Time)
+		if record.Step.Description().InstallsKubelet {
 			r.node(record.Node).Kubelet = cmp.Or(r.moving[record.Node], r.Hops[place.Hop-1].To.Kubernetes) // a recovery is in no plan
 		}
 	case journal.StepFailed:
 		if _, began := r.open[key]; !began { // it failed at asking whether it was done already
-			r.Steps = append(r.Steps, Step{Place: place, Title: string(record.Step), Status: Failed})
+			r.Steps = append(r.Steps, Step{Place: place, Title: record.Step.Description().Label, Status: Failed})
 			r.node(record.Node)
 		}
 		r.close(key, Failed, place.Time)
@@ -99,10 +101,6 @@ func (r *replayer) apply(record journal.Record) {
 	}
 }
 
-func movesKubelet(kind cluster.StepKind) bool {
-	return kind == cluster.StepKubelet || kind == cluster.StepRestoreKubelet
-}
-
 // planned learns the nodes' roles, and what the hop leaves undone on purpose.
 func (r *replayer) planned(hop *Hop, plan cluster.HopPlan) {
 	for step := range plan.Steps() {
@@ -112,7 +110,7 @@ func (r *replayer) planned(hop *Hop, plan cluster.HopPlan) {
 		case step.Quorum && node.Role == cluster.RoleWorker:
 			node.Role = cluster.RoleEtcd
 		}
-		if movesKubelet(step.Kind) {
+		if step.Kind.Description().InstallsKubelet {
 			r.moving[step.Node] = step.Version
 		}
 		if step.Kind == cluster.StepVerify && r.Rollback == nil { // a resume may have chosen fewer nodes
@@ -136,7 +134,8 @@ func (r *replayer) node(name string) *Node {
 		return &Node{}
 	}
 	if _, known := r.nodes[name]; !known {
-		r.nodes[name], r.Nodes = len(r.Nodes), append(r.Nodes, Node{Name: name, Role: cluster.RoleWorker})
+		r.nodes[name] = len(r.Nodes)
+		r.Nodes = append(r.Nodes, Node{Name: name, Role: cluster.RoleWorker})
 	}
 	return &r.Nodes[r.nodes[name]]
 }

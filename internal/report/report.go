@@ -1,4 +1,5 @@
-// Package report tells what a run did, from its journal, and writes documents as text, Markdown or HTML.
+// Package report makes the audit report of a run from its journal. Start with New in build.go: replay.go fills a Report
+// from the records, and sections.go lays it out as a present.Document.
 package report
 
 import (
@@ -48,7 +49,7 @@ type Cluster struct {
 	Endpoint string `json:"endpoint"`
 }
 
-// Report is all that is told of a run.
+// Report is all that is known of a run.
 type Report struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`

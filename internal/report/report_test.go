@@ -143,7 +143,9 @@ func TestAFailureAndAResumeOnTheNextNight(t *testing.T) {
 			t.Errorf("%+v", r.Nodes)
 		}
 		chart := r.timeline(1)
-		if lanes := r.timeline(2).Lanes; !slices.IsSortedFunc(lanes[4:], func(a, b lane) int { return a.turn.Compare(b.turn) }) || lanes[4].turn.Equal(lanes[6].turn) {
+		second := slices.DeleteFunc(slices.Clone(r.Steps), func(step Step) bool { return step.Hop != 2 })
+		lanes := r.lanes(second, newAxis(second))
+		if !slices.IsSortedFunc(lanes[4:], func(a, b lane) int { return a.turn.Compare(b.turn) }) || lanes[4].turn.Equal(lanes[6].turn) {
 			t.Error("the workers are not in the order of their turns")
 		}
 		if len(chart.Pauses) != 1 || chart.Pauses[0].Width > 10 || len(chart.Marks) != 1 || chart.Ticks[4].Label == chart.Ticks[0].Label {

@@ -3,21 +3,23 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // Document lays the report out: first what a reviewer asks, then the long lists.
-func (r *Report) Document() *Document {
-	d := NewDocument(fmt.Sprintf("Report on the %s of %s, run %s", r.Kind, cmp.Or(r.Cluster.Name, r.Cluster.ID), r.Run))
-	d.status = r.Status
-	for _, section := range []func(*Document){r.overview, r.hops, r.attempts, r.confirmations, r.findings, r.backups, r.nodes, r.commands, r.evictions} {
+func (r *Report) Document() *present.Document {
+	d := present.NewDocument(fmt.Sprintf("Report on the %s of %s, run %s", r.Kind, cmp.Or(r.Cluster.Name, r.Cluster.ID), r.Run))
+	d.Status = string(r.Status)
+	for _, section := range []func(*present.Document){
+		r.overview, r.hops, r.attempts, r.confirmations, r.findings, r.backups, r.nodes, r.commands, r.evictions,
+	} {
 		section(d)
 	}
 	return d
@@ -61,7 +63,7 @@ func (r *Report) verdict() string {
 	return text
 }
 
-func (r *Report) overview(d *Document) {
+func (r *Report) overview(d *present.Document) {
 	d.Text(r.verdict())
 	after := r.After.String()
 	for _, hop := range r.Hops {
@@ -89,14 +91,14 @@ func (r *Report) overview(d *Document) {
 	facts.Add("Log", r.Log)
 }
 
-func (r *Report) hops(d *Document) {
+func (r *Report) hops(d *present.Document) {
 	d.Heading(2, "Hops")
 	table := d.Table("Hop", "From", "To", "Status", "Took", "Also planned")
 	for i, hop := range r.Hops {
 		var also []string
 		for _, move := range hop.Moves {
 			if move.From != move.To && move.To != hop.To.Kubernetes.String() {
-				also = append(also, fmt.Sprintf("%s %s to %s", move.Component, cmp.Or(move.From, "?"), cmp.Or(move.To, "kubeadm's choice")))
+				also = append(also, move.Component+" "+present.Move(move))
 			}
 		}
 		if len(hop.LeftOut) > 0 {
@@ -106,15 +108,16 @@ func (r *Report) hops(d *Document) {
 		if hop.Status == Done {
 			spent = took(hop.Seconds)
 		}
-		table.mark(hop.Status == Unfinished, fmt.Sprint(i+1), hop.From.String(), hop.To.String(), string(hop.Status), spent, strings.Join(append(also, hop.Notes...), "\n"))
+		also = append(also, hop.Notes...)
+		table.Mark(hop.Status == Unfinished, fmt.Sprint(i+1), hop.From.String(), hop.To.String(), string(hop.Status), spent, strings.Join(also, "\n"))
 		if chart := r.timeline(i + 1); chart != nil {
-			d.blocks = append(d.blocks, block{Timeline: chart})
+			d.Timeline(chart)
 		}
 	}
 }
 
 // attempts tells starts, failures, skips and ends in the order in which they came.
-func (r *Report) attempts(d *Document) {
+func (r *Report) attempts(d *present.Document) {
 	type entry struct {
 		time       time.Time
 		bad        bool
@@ -122,20 +125,23 @@ func (r *Report) attempts(d *Document) {
 	}
 	var entries []entry
 	for _, failure := range r.Failures {
-		entries = append(entries, entry{failure.Time, true, "step failed", fmt.Sprintf("%s, %s: %s", failure.where(), strings.TrimSpace(string(failure.Step)+" "+failure.Name), failure.Message)})
+		step := strings.TrimSpace(failure.Step.Description().Label + " " + failure.Name)
+		entries = append(entries, entry{failure.Time, true, "step failed", fmt.Sprintf("%s, %s: %s", failure.where(), step, failure.Message)})
 	}
 	for _, skip := range r.Skipped {
 		entries = append(entries, entry{skip.Time, true, "node skipped", skip.Node + ": " + skip.Reason})
 	}
 	for _, step := range r.Steps {
 		if step.Status == Unfinished || step.Status == Running {
-			entries = append(entries, entry{step.end(), step.Status == Unfinished, "step " + string(step.Status), fmt.Sprintf("%s: %s, begun at %s", step.where(), step.Title, stamp(step.Time))})
+			text := fmt.Sprintf("%s: %s, begun at %s", step.where(), step.Title, stamp(step.Time))
+			entries = append(entries, entry{step.end(), step.Status == Unfinished, "step " + string(step.Status), text})
 		}
 	}
 	for i, attempt := range r.Attempts {
 		entries = append(entries, entry{attempt.Started, false, []string{"started", "resumed"}[min(i, 1)], "by " + attempt.Operator})
 		if attempt.Exit != nil {
-			entries = append(entries, entry{attempt.Updated, attempt.Status == Failed, fmt.Sprintf("%s, exit %d", attempt.Status, *attempt.Exit), attempt.Message})
+			ending := fmt.Sprintf("%s, exit %d", attempt.Status, *attempt.Exit)
+			entries = append(entries, entry{attempt.Updated, attempt.Status == Failed, ending, attempt.Message})
 		} else if attempt.Status == Killed {
 			entries = append(entries, entry{attempt.Updated, true, "killed", "this is the process's last record"})
 		}
@@ -144,17 +150,17 @@ func (r *Report) attempts(d *Document) {
 	d.Heading(2, "Starts, failures and resumes")
 	table := d.Table("Time", "Event", "Detail")
 	for _, e := range entries {
-		table.mark(e.bad, stamp(e.time), e.what, e.text)
+		table.Mark(e.bad, stamp(e.time), e.what, e.text)
 	}
 }
 
-func (r *Report) confirmations(d *Document) {
+func (r *Report) confirmations(d *present.Document) {
 	d.Heading(2, "Confirmations")
 	table := d.Table("Time", "By", "For", "Findings accepted")
 	for _, given := range r.Confirmations {
 		subject := fmt.Sprintf("hop %d, to %s", given.Hop, r.Hops[given.Hop-1].To)
 		if given.Step != "" {
-			subject = fmt.Sprintf("%s on %s", given.Step, given.where())
+			subject = fmt.Sprintf("%s on %s", given.Step.Description().Label, given.where())
 		}
 		var accepted []string
 		for _, finding := range given.Findings {
@@ -170,7 +176,7 @@ func (r *Report) confirmations(d *Document) {
 	}
 }
 
-func (r *Report) findings(d *Document) {
+func (r *Report) findings(d *present.Document) {
 	var shown []cluster.Finding
 	for _, given := range r.Confirmations {
 		for _, f := range given.Findings {
@@ -183,7 +189,8 @@ func (r *Report) findings(d *Document) {
 			}
 		}
 	}
-	if d.Heading(2, "Findings at those confirmations"); len(shown) == 0 {
+	d.Heading(2, "Findings at those confirmations")
+	if len(shown) == 0 {
 		d.Text("No blocker and no warning.")
 	}
 	for _, finding := range shown {
@@ -191,7 +198,7 @@ func (r *Report) findings(d *Document) {
 	}
 }
 
-func (r *Report) backups(d *Document) {
+func (r *Report) backups(d *present.Document) {
 	d.Heading(2, "Backups")
 	if r.Rollback != nil && r.Rollback.Backup != nil {
 		r.Rollback.Backup.describe(d, "the backup that the rollback returns to")
@@ -207,20 +214,20 @@ func (r *Report) backups(d *Document) {
 	}
 }
 
-func (b Backup) describe(d *Document, about string) {
+func (b Backup) describe(d *present.Document, about string) {
 	d.Heading(3, filepath.Base(b.Dir))
 	facts := d.Table()
 	facts.Add("Taken", stamp(b.Taken)+", "+about)
-	facts.Add("Directory", fmt.Sprintf("%s (%s)", b.Dir, humanize.IBytes(uint64(b.Bytes))))
+	facts.Add("Directory", fmt.Sprintf("%s (%s)", b.Dir, present.Size(b.Bytes)))
 	facts.Add("Snapshot SHA-256", b.SHA256)
-	facts.mark(true, "Now", b.Fault)
+	facts.Mark(true, "Now", b.Fault)
 	files := d.Table("File", "Bytes", "SHA-256")
 	for _, file := range b.Files {
 		files.Add(file.Name, fmt.Sprint(file.Bytes), file.SHA256)
 	}
 }
 
-func (r *Report) nodes(d *Document) {
+func (r *Report) nodes(d *present.Document) {
 	drains, pods, failures := map[string]float64{}, map[string]int{}, map[string]int{}
 	for _, step := range r.Steps {
 		if step.Step == cluster.StepDrain {
@@ -243,11 +250,12 @@ func (r *Report) nodes(d *Document) {
 		if spent, ok := drains[node.Name]; ok {
 			drained = took(spent)
 		}
-		table.mark(failures[node.Name] > 0, node.Name, string(node.Role), cmp.Or(node.Kubelet.String(), "-"), drained, fmt.Sprint(pods[node.Name]), fmt.Sprint(failures[node.Name]))
+		failed, kubelet := failures[node.Name], cmp.Or(node.Kubelet.String(), "-")
+		table.Mark(failed > 0, node.Name, string(node.Role), kubelet, drained, fmt.Sprint(pods[node.Name]), fmt.Sprint(failed))
 	}
 }
 
-func (r *Report) commands(d *Document) {
+func (r *Report) commands(d *present.Document) {
 	failed := slices.DeleteFunc(slices.Clone(r.Commands), Command.succeeded)
 	d.Heading(2, "Commands")
 	d.Text(fmt.Sprintf("%s ended, %d of them badly. Their output is in the log.", cluster.Count(len(r.Commands), "command"), len(failed)))
@@ -257,20 +265,31 @@ func (r *Report) commands(d *Document) {
 		if command.Exit != nil {
 			exit = fmt.Sprint(*command.Exit)
 		}
-		table.mark(!command.succeeded(), stamp(command.Time), fmt.Sprint(command.Hop), command.where(), exit, took(command.Seconds), command.Command)
+		table.Mark(!command.succeeded(), stamp(command.Time), fmt.Sprint(command.Hop), command.where(), exit, took(command.Seconds), command.Command)
 	}
 }
 
-func (r *Report) evictions(d *Document) {
+func (r *Report) evictions(d *present.Document) {
 	deleted := slices.DeleteFunc(slices.Clone(r.Evictions), func(e Eviction) bool { return !e.Deleted })
 	d.Heading(2, "Evictions")
-	d.Text(fmt.Sprintf("Drains asked for %s, and deleted %s past a disruption budget.", cluster.Count(len(r.Evictions)-len(deleted), "eviction"), cluster.Count(len(deleted), "pod")))
+	d.Text(fmt.Sprintf("Drains asked for %s, and deleted %s past a disruption budget.",
+		cluster.Count(len(r.Evictions)-len(deleted), "eviction"), cluster.Count(len(deleted), "pod")))
 	table := d.Table("Time", "Hop", "Node", "Action", "Pod")
 	for _, eviction := range r.Evictions {
 		action := "evict"
 		if eviction.Deleted {
 			action = "delete"
 		}
-		table.mark(eviction.Deleted, stamp(eviction.Time), fmt.Sprint(eviction.Hop), eviction.Node, action, eviction.Pod)
+		table.Mark(eviction.Deleted, stamp(eviction.Time), fmt.Sprint(eviction.Hop), eviction.Node, action, eviction.Pod)
 	}
+}
+
+// WriteList writes one line for each run.
+func WriteList(w io.Writer, runs []Summary) {
+	var rows [][]string
+	for _, s := range runs {
+		what := fmt.Sprintf("%s %s -> %s", s.Kind, s.Before, s.Target)
+		rows = append(rows, []string{s.Run, s.Cluster.Name, s.Cluster.ID, what, string(s.Status), stamp(s.Updated), s.Operator})
+	}
+	present.WriteTable(w, "", []string{"RUN", "CLUSTER", "CLUSTER-ID", "WHAT", "STATUS", "LAST RECORD (UTC)", "BY"}, rows)
 }

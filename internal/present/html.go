@@ -1,4 +1,4 @@
-package report
+package present
 
 import (
 	"bufio"
@@ -20,6 +20,29 @@ const manyRows = 25
 
 var checksum = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
+// Timeline is one hop's steps, with a lane for each node.
+type Timeline struct {
+	Title  string
+	Lanes  []Lane
+	Thin   int // how many lanes are
+	Ticks  []Span
+	Pauses []Span
+	Marks  []Span // resumes
+}
+
+// Lane is one node's steps. A thin one has no label.
+type Lane struct {
+	Name      string
+	Thin, Bad bool
+	Bars      []Span
+}
+
+// Span is a part of a timeline, in percentages of its width. Class names its style.
+type Span struct {
+	X, Width     float64
+	Class, Label string
+}
+
 // WriteHTML writes the document as one page that runs no script and loads nothing.
 func (d *Document) WriteHTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
@@ -38,8 +61,8 @@ func (d *Document) WriteHTML(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	err = page.Execute(out, struct {
 		Title  string
-		Status Status
+		Status string
 		Blocks []block
-	}{d.title, d.status, d.blocks})
+	}{d.title, d.Status, d.blocks})
 	return cmp.Or(err, out.Flush())
 }

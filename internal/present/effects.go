@@ -1,19 +1,18 @@
-package tui
+package present
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// What a plan does, in words.
+const onlyControlPlaneRestarts = "The only control plane restarts: the API is away for minutes."
 
-// widestWave returns how many nodes a hop drains at once, at most.
-func widestWave(plan cluster.HopPlan) (widest int) {
+// WidestWave returns how many nodes a hop drains at once, at most.
+func WidestWave(plan cluster.HopPlan) (widest int) {
 	for _, phase := range plan.Phases {
 		drains := cluster.HopPlan{Phases: []cluster.Phase{phase}}.Drains()
 		widest = max(widest, min(max(1, phase.Parallel), drains))
@@ -21,9 +20,8 @@ func widestWave(plan cluster.HopPlan) (widest int) {
 	return widest
 }
 
-// extras names what a hop does besides the upgrade itself, and the workers to which it does less.
-func extras(plan cluster.HopPlan) []facet {
-	all := []facet{{label: "Repairs"}, {label: "Packages"}, {label: "etcd"}, {label: "Add-ons"}, {label: "Hooks"}}
+// Extras names what a hop does besides the upgrade itself, and the workers to which it does less.
+func Extras(plan cluster.HopPlan) (all Entries) {
 	found := map[string][]string{}
 	add := func(label, text string) {
 		if !slices.Contains(found[label], text) {
@@ -44,14 +42,14 @@ func extras(plan cluster.HopPlan) []facet {
 			add("Hooks", fmt.Sprintf("%s (%s, %s)", step.Name, step.Hook.At, hookPlace(step.Hook)))
 		}
 	}
-	for i := range all {
-		all[i].text = strings.Join(found[all[i].label], "\n")
+	for _, label := range []string{"Repairs", "Packages", "etcd", "Add-ons", "Hooks"} {
+		all = append(all, Entry{label, strings.Join(found[label], "\n")})
 	}
 	if plan.Deferred > 0 {
-		all = append(all, facet{"Kubelets", "stay as they are on " + cluster.Count(plan.Deferred, "worker") + ", with no drain"})
+		all = append(all, Entry{"Kubelets", "stay as they are on " + cluster.Count(plan.Deferred, "worker") + ", with no drain"})
 	}
 	if len(plan.LeftOut) > 0 {
-		all = append(all, facet{"Left out", cluster.List(plan.LeftOut) + ", for a later run"})
+		all = append(all, Entry{"Left out", cluster.ListUpTo(plan.LeftOut, 20) + ", for a later run"})
 	}
 	return all
 }
@@ -63,8 +61,8 @@ func hookPlace(hook *cluster.Hook) string {
 	return "on this machine"
 }
 
-// disruption says what the cluster's users will notice.
-func disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
+// Disruption says what the cluster's users will notice of a whole hop.
+func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	var effects []string
 	say := func(happens bool, servers int, alone, inTurn string) {
 		if happens && servers == 1 {
@@ -76,9 +74,9 @@ func disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	say(len(nodesWith(plan, cluster.StepEtcd)) > 0, len(facts.Etcd.Members),
 		"The only member of etcd restarts: the API is away meanwhile.", "etcd's members restart one at a time, while the others serve.")
 	say(len(nodesWith(plan, cluster.StepUpgradeApply, cluster.StepControlPlaneHealth)) > 0, len(facts.ControlPlanes()),
-		"The only control plane restarts: the API is away for minutes.", "Control planes restart one at a time, while the others serve.")
+		onlyControlPlaneRestarts, "Control planes restart one at a time, while the others serve.")
 	if drains := plan.Drains(); drains > 0 {
-		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), widestWave(plan)))
+		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), WidestWave(plan)))
 	}
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
 		effects = append(effects, "Each of those reboots while it is drained.")
@@ -89,48 +87,24 @@ func disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	return cmp.Or(strings.Join(effects, "\n"), "No node is drained, and no control plane restarts.")
 }
 
-func stepsDisruption(steps []cluster.Step) string {
+// StepsDisruption says what the cluster's users will notice of one node's steps.
+func StepsDisruption(steps []cluster.Step) string {
 	var effects []string
 	for _, step := range steps {
 		switch {
-		case step.Kind == cluster.StepUpgradeApply, step.Kind == cluster.StepUpgradeNode && step.ControlPlane:
-			effects = append(effects, "Its control plane restarts.")
-		case step.Kind == cluster.StepCordon:
-			effects = append(effects, "It takes no new pods.")
-		case step.Kind == cluster.StepDrain:
-			effects = append(effects, "It is cordoned, and its pods are evicted.")
-		case step.Kind == cluster.StepKubelet, step.Kind == cluster.StepRestartKubelet:
-			effects = append(effects, "Its kubelet restarts.")
-		case step.Kind == cluster.StepReboot:
-			effects = append(effects, "It reboots.")
-		case step.Kind == cluster.StepEtcd:
-			effects = append(effects, "Its member of etcd restarts.")
+		case step.Kind == cluster.StepUpgradeNode && !step.ControlPlane: // on a worker, kubeadm only writes the kubelet's configuration
 		case step.Addon != nil:
 			effects = append(effects, "The objects in "+step.Addon.Path+" are applied.")
 		case step.Hook != nil:
 			effects = append(effects, "Your hook "+step.Name+" runs "+hookPlace(step.Hook)+".")
+		case step.Kind.Disrupts():
+			effects = append(effects, step.Kind.Description().Disruption)
 		}
 	}
 	return strings.Join(effects, " ")
 }
 
-// outlasts reports whether work that begins now is expected to go beyond --stop-by.
-func (w *wizard) outlasts(work time.Duration) bool {
-	return !w.config.StopBy.IsZero() && w.config.Now().Add(work).After(w.config.StopBy)
-}
-
-// window says what --stop-by means for work that begins now. It is empty without that flag.
-func (w *wizard) window(work time.Duration) string {
-	switch end := w.config.StopBy.Format("15:04"); {
-	case w.outlasts(work):
-		return "Not all of this is expected to end by " + end + ". The run stops at a safe point before then, and can be resumed."
-	case !w.config.StopBy.IsZero():
-		return "Nothing starts that is not expected to end by " + end + "."
-	}
-	return ""
-}
-
-// nodesWith returns the nodes that have a kind of step in a plan.
+// nodesWith returns the nodes that have one of the kinds of step in a plan.
 func nodesWith(plan cluster.HopPlan, kinds ...cluster.StepKind) (nodes []string) {
 	for step := range plan.Steps() {
 		if slices.Contains(kinds, step.Kind) {

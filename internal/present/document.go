@@ -1,4 +1,4 @@
-package report
+package present
 
 import (
 	"bytes"
@@ -12,8 +12,9 @@ import (
 
 // Document is what every format writes. All its strings are plain text, which each format escapes in its own way.
 type Document struct {
-	title  string
-	status Status
+	title string
+	// Status colours the first paragraph of the HTML page.
+	Status string
 	blocks []block
 }
 
@@ -23,7 +24,7 @@ type block struct {
 	Heading    string
 	Text, Code string
 	Table      *Table
-	Timeline   *timeline
+	Timeline   *Timeline
 }
 
 // Table is rows under a header. With no header, each row is a label and its value.
@@ -39,23 +40,25 @@ type Row struct {
 }
 
 // NewDocument returns a document with only a title.
-func NewDocument(title string) *Document { return &Document{title: oneLine(title)} }
+func NewDocument(title string) *Document { return &Document{title: OneLine(title)} }
 
 // Heading begins a section, at level 2 or deeper.
 func (d *Document) Heading(level int, text string) {
-	d.blocks = append(d.blocks, block{Level: level, Heading: oneLine(text)})
+	d.blocks = append(d.blocks, block{Level: level, Heading: OneLine(text)})
 }
 
 // Text adds a paragraph, unless it is empty.
 func (d *Document) Text(text string) {
-	if text = plain(text); text != "" {
+	text = plain(text)
+	if text != "" {
 		d.blocks = append(d.blocks, block{Text: text})
 	}
 }
 
 // Code adds lines that keep their layout, unless there are none.
 func (d *Document) Code(text string) {
-	if text = strings.TrimRight(cluster.MaskLogins(cluster.Printable(strings.ReplaceAll(text, "\t", "    "))), " \n"); text != "" {
+	text = strings.TrimRight(cluster.MaskLogins(cluster.Printable(strings.ReplaceAll(text, "\t", "    "))), " \n")
+	if text != "" {
 		d.blocks = append(d.blocks, block{Code: text})
 	}
 }
@@ -67,10 +70,23 @@ func (d *Document) Table(header ...string) *Table {
 	return table
 }
 
-// Add appends a row. A label with no value is left out.
-func (t *Table) Add(cells ...string) { t.mark(false, cells...) }
+// Entries adds a table with no header, and returns it for more rows.
+func (d *Document) Entries(entries Entries) *Table {
+	table := d.Table()
+	for _, entry := range entries {
+		table.Add(entry.Label, entry.Text)
+	}
+	return table
+}
 
-func (t *Table) mark(bad bool, cells ...string) {
+// Timeline adds a chart, which only HTML shows.
+func (d *Document) Timeline(chart *Timeline) { d.blocks = append(d.blocks, block{Timeline: chart}) }
+
+// Add appends a row. A label with no value is left out.
+func (t *Table) Add(cells ...string) { t.Mark(false, cells...) }
+
+// Mark is Add for a row that may be bad.
+func (t *Table) Mark(bad bool, cells ...string) {
 	row := Row{Bad: bad}
 	for _, cell := range cells {
 		row.Cells = append(row.Cells, plain(cell))
@@ -82,12 +98,13 @@ func (t *Table) mark(bad bool, cells ...string) {
 
 func plain(text string) string { return strings.TrimSpace(cluster.MaskLogins(cluster.Printable(text))) }
 
-func oneLine(text string) string { return strings.ReplaceAll(plain(text), "\n", " ") }
+// OneLine makes text safe for a title or a label: printable, with no password and no line end.
+func OneLine(text string) string { return strings.ReplaceAll(plain(text), "\n", " ") }
 
 // WriteText writes the document for a terminal. Only its own headings begin at the margin.
 func (d *Document) WriteText(w io.Writer) error {
 	var out bytes.Buffer
-	fmt.Fprintln(&out, d.title)
+	fmt.Fprintln(&out, asciiArrows(d.title))
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for i, b := range d.blocks {
 		if b.Timeline != nil || b.Table != nil && len(b.Table.Rows) == 0 {
@@ -100,11 +117,11 @@ func (d *Document) WriteText(w io.Writer) error {
 		case b.Level == 2:
 			fmt.Fprintln(table, strings.ToUpper(b.Heading))
 		case b.Heading != "":
-			fmt.Fprintln(table, b.Heading)
+			fmt.Fprintln(table, asciiArrows(b.Heading))
 		case b.Table != nil:
 			writeTextRow(table, strings.Split(strings.ToUpper(strings.Join(b.Table.Header, "\t")), "\t"))
 			for _, row := range b.Table.Rows {
-				writeTextRow(table, row.Cells)
+				writeTextRow(table, strings.Split(asciiArrows(strings.Join(row.Cells, "\t")), "\t"))
 			}
 		default:
 			writeTextRow(table, []string{b.Text + b.Code})
@@ -112,12 +129,15 @@ func (d *Document) WriteText(w io.Writer) error {
 	}
 	_ = table.Flush() // into a buffer
 	var trimmed bytes.Buffer
-	for line := range strings.Lines(out.String()) {
+	for line := range strings.Lines(strings.TrimLeft(out.String(), "\n")) {
 		fmt.Fprintln(&trimmed, strings.TrimRight(line, " \n"))
 	}
 	_, err := trimmed.WriteTo(w)
 	return err
 }
+
+// asciiArrows keeps plain output readable on a terminal without UTF-8.
+func asciiArrows(text string) string { return strings.ReplaceAll(text, "→", "->") }
 
 // writeTextRow continues a cell of several lines in its own column.
 func writeTextRow(w io.Writer, cells []string) {

@@ -1,0 +1,42 @@
+package present
+
+import (
+	"cmp"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// EventLine is an event's line in an unattended run, or nothing. The run's ending is left to the summary and the error.
+func EventLine(event cluster.Event) string {
+	who := cmp.Or(event.Node, "cluster")
+	switch event.Type {
+	case cluster.RunStarted:
+		if event.Run != nil && event.Run.Rollback != nil {
+			return "rollback: " + event.Message
+		}
+		return "path: " + event.Message
+	case cluster.HopStarted:
+		return "== hop " + event.Message
+	case cluster.HopDone:
+		return "== " + event.Message
+	case cluster.StepStarted, cluster.NodeSkipped:
+		return who + ": " + event.Message
+	case cluster.StepSkipped:
+		return who + ": " + event.Message + " (already done)"
+	case cluster.StepOutput:
+		return who + " | " + event.Message
+	case cluster.StepWaiting:
+		if event.Message != "" {
+			return who + ":   waiting for " + event.Message
+		}
+	case cluster.PodEvicted:
+		return who + ":   evicted " + event.Message
+	case cluster.StepFailed:
+		return who + ": FAILED: " + event.Message
+	case cluster.Found, cluster.Warned:
+		return "warning: " + event.Message
+	case cluster.Noted, cluster.HealthSeen, cluster.RunDone:
+		return event.Message
+	}
+	return ""
+}

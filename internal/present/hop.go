@@ -1,0 +1,112 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Reason says why a hop is on the route, and where its release was found.
+func Reason(hop cluster.Hop) string {
+	if hop.Source == "" {
+		return hop.Reason
+	}
+	return hop.Reason + " (from " + hop.Source + ")"
+}
+
+// Moves says what a hop changes, with one entry for the components that move alike.
+func Moves(hop cluster.Hop) (all Entries) {
+	for change, alike := range cluster.Grouped(hop.Moves, Move) {
+		var components []string
+		for _, move := range alike {
+			components = append(components, move.Component)
+		}
+		all = append(all, Entry{change, strings.Join(components, ", ")})
+	}
+	return all
+}
+
+// Move gives a component's versions before and after a hop.
+func Move(move cluster.Move) string {
+	if move.From == move.To && move.To != "" {
+		return "stays " + move.From
+	}
+	return cmp.Or(move.From, "?") + " → " + cmp.Or(move.To, "kubeadm's choice")
+}
+
+// Phases names a plan's phases in order.
+func Phases(plan cluster.HopPlan) Entry {
+	var labels []string
+	for _, phase := range plan.Phases {
+		labels = append(labels, phase.Label())
+	}
+	return Entry{"Steps", strings.Join(labels, " › ")}
+}
+
+// Titles returns the title of each step.
+func Titles(steps []cluster.Step) (titles []string) {
+	for _, step := range steps {
+		titles = append(titles, step.Title)
+	}
+	return titles
+}
+
+func (d *Document) hop(number int, hop cluster.Hop, more Entries) {
+	d.Heading(3, fmt.Sprintf("Hop %d: %s → %s", number, hop.From, hop.Release))
+	about := Entries{{"Why", Reason(hop)}, {"End of life", hop.EndOfLife}, {"Notes", strings.Join(hop.Notes, "\n")}}
+	d.Entries(append(about, more...))
+	d.Entries(Moves(hop))
+}
+
+// steps adds a table with one row for the nodes that follow each other with the same steps, and then each repair's diff.
+func (d *Document) steps(plan cluster.HopPlan) {
+	table := d.Table("Phase", "At a time", "Nodes", "Steps")
+	for _, phase := range append(slices.Clone(plan.Phases), plan.Ahead) {
+		var nodes []string
+		for i, task := range phase.Tasks {
+			nodes = append(nodes, task.Node)
+			titles := Titles(task.Steps)
+			if i+1 < len(phase.Tasks) && slices.Equal(Titles(phase.Tasks[i+1].Steps), titles) {
+				continue
+			}
+			table.Add(phase.Label(), fmt.Sprint(min(max(1, phase.Parallel), len(phase.Tasks))), cluster.List(nodes), strings.Join(titles, "; "))
+			nodes = nil
+		}
+	}
+	for step := range plan.Steps() {
+		if step.Repair != nil && step.Repair.Diff != "" {
+			d.Heading(4, "Repair: "+step.Title+" "+step.Node)
+			d.Code(step.Repair.Diff)
+		}
+	}
+}
+
+// Commands gives the text that textOf returns for each step, once for all the nodes that share it.
+// Its label names at most limit of them.
+func Commands(steps []cluster.Step, textOf func(cluster.Step) string, limit int) (all Entries) {
+	describe := func(step cluster.Step) Entry { return Entry{step.Version.String() + ": " + step.Title, textOf(step)} }
+	for command, alike := range cluster.Grouped(steps, describe) {
+		var nodes []string
+		for _, step := range alike {
+			nodes = append(nodes, cmp.Or(step.Node, "the cluster"))
+		}
+		if command.Text != "" {
+			all = append(all, Entry{command.Label + ", on " + cluster.ListUpTo(nodes, limit), command.Text})
+		}
+	}
+	return all
+}
+
+// WithoutScript says how a step is done for which there is no script to show.
+func WithoutScript(step cluster.Step) string {
+	switch {
+	case step.Hook != nil:
+		return "Your hook runs " + hookPlace(step.Hook) + ". Its text is not shown, as it may hold a secret."
+	case step.Addon != nil:
+		return "kubehop applies " + step.Addon.Path + " server-side, and waits for its objects."
+	}
+	return "kubehop does this itself, and runs no script for it."
+}

@@ -1,0 +1,145 @@
+package present
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Plan is a preview for the terminal. It ends with the findings and the totals, as the end is what stays on the screen.
+// script returns what root runs for a step, or nothing where that is not to be shown.
+func Plan(preview *cluster.Preview, script func(cluster.Step) string) *Document {
+	d := NewDocument("Plan for the upgrade of " + cmp.Or(preview.Facts.Config.ClusterName, preview.Facts.ID))
+	d.hosts(preview.Facts)
+	d.hops(preview, script)
+	d.findings(preview.Findings)
+	d.Heading(2, "Overview")
+	d.overview(preview)
+	return d
+}
+
+// ChangeRequest is a preview for somebody who must approve it, and so begins with what they decide on.
+func ChangeRequest(preview *cluster.Preview, script func(cluster.Step) string) *Document {
+	d := NewDocument("Change request: upgrade of " + cmp.Or(preview.Facts.Config.ClusterName, preview.Facts.ID))
+	if blocked := Blocked(preview.Findings); blocked != "" {
+		d.Text("As things stand, " + blocked + ". See the findings.")
+	}
+	d.overview(preview)
+	d.findings(preview.Findings)
+	d.hops(preview, script)
+	if len(preview.Plans) > 0 {
+		d.backupsAndRollback(preview)
+	}
+	d.hosts(preview.Facts)
+	return d
+}
+
+// Cost gives the time and the drains that a whole route takes.
+func Cost(preview *cluster.Preview) string {
+	return Roughly(preview.Estimate()) + " · " + cluster.Count(drains(preview), "drain")
+}
+
+func drains(preview *cluster.Preview) (count int) {
+	for _, plan := range preview.Plans {
+		count += plan.Drains()
+	}
+	return count
+}
+
+// DrainsSaved says what --kubelets fewest-drains gains on a route. It is empty without that mode.
+func DrainsSaved(preview *cluster.Preview) string {
+	saved := 0
+	for _, plan := range preview.Plans {
+		saved += plan.Deferred
+	}
+	switch {
+	case saved > 0:
+		return "Moving kubelets only when they must saves " + cluster.Count(saved, "drain") + ".\n" +
+			"Upstream's skew policy permits this; its upgrade guide does not describe it."
+	case preview.Options.Kubelets == cluster.FewestDrains:
+		return "On this path, moving kubelets only when they must saves no drain."
+	}
+	return ""
+}
+
+func (d *Document) overview(preview *cluster.Preview) {
+	facts := preview.Facts
+	table := d.Entries(Entries{
+		Cluster(facts.Config.ClusterName, facts.Config.Endpoint),
+		{"Cluster ID", facts.ID},
+		{"Nodes", fmt.Sprintf("%d, with %s", len(facts.Nodes), cluster.Count(len(facts.ControlPlanes()), "control plane"))},
+		{"Checked at", facts.Time.UTC().Format(time.DateTime) + " UTC; each hop is checked and planned again just before it"},
+	})
+	if len(preview.Plans) == 0 {
+		oldest, _ := facts.APIServers()
+		d.Text("The cluster is at " + oldest.String() + " already: nothing to do.")
+		return
+	}
+	path := []string{preview.Plans[0].Hop.From.String()}
+	for _, plan := range preview.Plans {
+		path = append(path, plan.Hop.String())
+	}
+	table.Add("Path", strings.Join(path, " → "))
+	table.Add("Estimate", "about "+Roughly(preview.Estimate())+", with "+cluster.Count(drains(preview), "drain"))
+	table.Add("Kubelets", DrainsSaved(preview))
+	if len(facts.ControlPlanes()) == 1 && slices.ContainsFunc(preview.Route(), cluster.Hop.TouchesNodes) {
+		table.Add("API", onlyControlPlaneRestarts)
+	}
+	table.Add("Upgrades", ChosenNodes(preview.Options))
+	if left := preview.Plans[len(preview.Plans)-1].LeftOut; len(left) > 0 {
+		table.Add("Afterwards", "This run leaves "+cluster.Count(len(left), "worker")+" behind; a later `kubehop upgrade` picks up the rest.")
+	}
+	table.Add("Backups", preview.BackupDir)
+	table.Add("Options", strings.Join(Flags(preview.Options), " "))
+}
+
+func (d *Document) hops(preview *cluster.Preview, script func(cluster.Step) string) {
+	if len(preview.Plans) > 0 {
+		d.Heading(2, "Hops")
+	}
+	for i, plan := range preview.Plans {
+		about := Entries{{"Estimate", "about " + Roughly(plan.Estimate())}, {"Disrupts", Disruption(plan, preview.Facts)}}
+		d.hop(i+1, plan.Hop, append(about, Extras(plan)...))
+		d.steps(plan)
+		for _, command := range Commands(slices.Collect(plan.Steps()), script, math.MaxInt) {
+			d.Heading(4, "As root, for "+command.Label)
+			d.Code(command.Text)
+		}
+	}
+}
+
+func (d *Document) backupsAndRollback(preview *cluster.Preview) {
+	d.Heading(2, "Backups")
+	var backedUp []string
+	for _, plan := range preview.Plans {
+		if len(nodesWith(plan, cluster.StepBackup)) > 0 {
+			backedUp = append(backedUp, plan.Hop.String())
+		}
+	}
+	if len(backedUp) == 0 {
+		d.Text("This path takes no backup, so there is no rollback from it.")
+		return
+	}
+	d.Text(fmt.Sprintf("On the way to %s, an etcd snapshot and each node's configuration are copied to %s and verified, before the hop changes anything. "+
+		"A backup holds every Secret of the cluster, and no data of any volume.", english.WordSeries(backedUp, "and"), preview.BackupDir))
+	if preview.Options.Accepts(cluster.FindingNoBackup, "") {
+		d.Text("The finding no-backup is accepted: if a backup fails, the hop goes on with no way back.")
+	}
+	if preview.Plans[0].Hop.Finishing {
+		d.Text("The first hop finishes an earlier one, so its backup is no way back to the old version.")
+	}
+	d.Heading(2, "The way back")
+	d.Text("A failure stops the run. The first remedy is to fix the cause and resume:")
+	d.Code("kubehop resume")
+	d.Text("Kubernetes has no downgrade. The last remedy returns to the backup from before the latest hop. Once the control plane has changed, " +
+		"that restores etcd: every change to cluster objects since the snapshot is lost, volumes are not rolled back, and the API is away meanwhile. " +
+		"Each backup also holds a page on restoring it by hand.")
+	d.Code("kubehop rollback -i INVENTORY")
+}

@@ -1,0 +1,73 @@
+package present
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+)
+
+// Entry is a text with a label. One with no text is not shown.
+type Entry struct{ Label, Text string }
+
+// Entries are shown one below the other, with their texts lined up.
+type Entries []Entry
+
+// WriteTable aligns rows under a header, which may be nil. Each cell stays on its line, whatever it holds.
+func WriteTable(w io.Writer, indent string, header []string, rows [][]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.ReplaceAll(cluster.Printable(cell), "\n", " ")
+		}
+		if len(cells) > 0 {
+			fmt.Fprintln(table, indent+strings.Join(cells, "\t"))
+		}
+	}
+	_ = table.Flush() // the command's standard output remembers a write that fails
+}
+
+// WriteLines writes text that is made safe for a terminal, with every line indented.
+func WriteLines(w io.Writer, indent, text string) {
+	for line := range strings.Lines(cluster.Printable(text)) {
+		fmt.Fprintln(w, strings.TrimRight(indent+line, " \n"))
+	}
+}
+
+// Roughly writes an estimate.
+func Roughly(d time.Duration) string {
+	minutes := max(1, int(d.Round(time.Minute).Minutes()))
+	if minutes < 60 {
+		return fmt.Sprintf("%d min", minutes)
+	}
+	return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
+}
+
+// Elapsed writes a measured time.
+func Elapsed(d time.Duration) string {
+	seconds := max(0, int(d.Seconds()))
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	}
+	return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+}
+
+// Size writes a number of bytes.
+func Size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
+
+// Cluster names a cluster with its endpoint, if that is known.
+func Cluster(name, endpoint string) Entry {
+	if endpoint != "" {
+		name += " at " + endpoint
+	}
+	return Entry{"Cluster", name}
+}
