@@ -24,11 +24,11 @@ func (c *Client) Changes(ctx context.Context, snapshot string) (cluster.Changes,
 		return cluster.Changes{}, err
 	}
 	present, err := c.presentRevisions(ctx)
-	gateways := c.knownGateways()
-	if len(gateways) == 0 {
+	servers := c.knownServers()
+	if len(servers) == 0 {
 		return cluster.Changes{}, err // with no API server's manifest, its prefix is unknown
 	}
-	prefix := "/" + strings.TrimPrefix(cmp.Or(gateways[0].prefix, "/registry"), "/") + "/"
+	prefix := "/" + strings.TrimPrefix(cmp.Or(servers[0].prefix, "/registry"), "/") + "/"
 	if err != nil {
 		return compare(prefix, saved, saved), err
 	}
@@ -40,8 +40,9 @@ func savedRevisions(snapshot string) (revisions, error) {
 	return saved, eachRevision(snapshot, func(revision, value []byte) error {
 		var entry mvccpb.KeyValue
 		err := entry.Unmarshal(value)
-		// An entry with no key is the mark that Raise has left in an earlier rollback.
-		if saved[string(entry.Key)] = entry.ModRevision; len(revision) > revisionLength || len(entry.Key) == 0 {
+		saved[string(entry.Key)] = entry.ModRevision
+		// A longer revision records a deletion. An entry with no key is the mark that Raise has left in an earlier rollback.
+		if len(revision) > revisionLength || len(entry.Key) == 0 {
 			delete(saved, string(entry.Key))
 		}
 		return err
@@ -54,10 +55,11 @@ func (c *Client) presentRevisions(ctx context.Context) (revisions, error) {
 	request := &pb.RangeRequest{Key: []byte{0}, RangeEnd: []byte{0}, KeysOnly: true, Limit: pageSize}
 	for {
 		var page *pb.RangeResponse
-		if _, _, err := c.first(ctx, func(ctx context.Context, _ gateway, conn *grpc.ClientConn) (err error) {
+		_, _, err := c.tryEndpoints(ctx, func(ctx context.Context, _ apiServer, conn *grpc.ClientConn) (err error) {
 			page, err = pb.NewKVClient(conn).Range(ctx, request, grpc.MaxCallRecvMsgSize(roomForPage))
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return nil, err
 		}
 		for _, entry := range page.Kvs {
@@ -116,7 +118,8 @@ func foreignOwner(key string) string {
 // splitKey takes a key such as secrets/shop/tls apart. A custom resource's begins with its group.
 func splitKey(path string) (resource, name string) {
 	resource, name, _ = strings.Cut(path, "/")
-	switch kind, rest, _ := strings.Cut(name, "/"); {
+	kind, rest, _ := strings.Cut(name, "/")
+	switch {
 	case strings.Contains(resource, "."):
 		return kind + "." + resource, rest
 	case resource == "services" && kind == "specs":

@@ -1,6 +1,7 @@
 // Package etcd reaches the cluster's etcd through SSH, with the API server's own credentials: it is the real cluster.Etcd.
 //
-// It needs no etcdctl, which many nodes lack, and treats stacked and external etcd alike.
+// It needs no etcdctl, which many nodes lack, and treats stacked and external etcd alike. Start at Use, which learns the endpoints
+// from the manifests, and at Status. Snapshot serves backups; Changes and Raise serve rollbacks.
 package etcd
 
 import (
@@ -26,13 +27,13 @@ type Client struct {
 	tunnel cluster.Tunnel
 
 	mu       sync.Mutex
-	gateways []gateway
+	servers  []apiServer
 	services map[string]cluster.EtcdService // by host
-	conns    map[path]*grpc.ClientConn
+	conns    map[connKey]*grpc.ClientConn
 }
 
-// gateway is a control plane, from which etcd can be reached.
-type gateway struct {
+// apiServer is how one control plane's API server reaches etcd. The client connects from the same host, in the same way.
+type apiServer struct {
 	host      string
 	member    string // the name of its own member, if etcd is stacked
 	prefix    string // of the API server's keys
@@ -40,12 +41,12 @@ type gateway struct {
 	files     []string // CA, certificate and key
 }
 
-// path is one endpoint as seen from one host.
-type path struct{ host, endpoint string }
+// connKey is one endpoint as seen from one host.
+type connKey struct{ host, endpoint string }
 
 // New returns a client that works once Use has named the control planes.
 func New(tunnel cluster.Tunnel) *Client {
-	return &Client{tunnel: tunnel, services: map[string]cluster.EtcdService{}, conns: map[path]*grpc.ClientConn{}}
+	return &Client{tunnel: tunnel, services: map[string]cluster.EtcdService{}, conns: map[connKey]*grpc.ClientConn{}}
 }
 
 // Use names the hosts: etcd is reached through the control planes, and its members may run on any.
@@ -60,14 +61,19 @@ func (c *Client) Use(hosts []*cluster.Host) {
 		if err != nil {
 			continue // kubeadm is replacing it; what was known before still holds
 		}
-		next := gateway{host: host.Name, prefix: strings.TrimSuffix(server.Flag("etcd-prefix"), "/"), endpoints: strings.Split(server.Flag("etcd-servers"), ",")}
+		next := apiServer{
+			host:      host.Name,
+			prefix:    strings.TrimSuffix(server.Flag("etcd-prefix"), "/"),
+			endpoints: strings.Split(server.Flag("etcd-servers"), ","),
+		}
 		for _, flag := range []string{"etcd-cafile", "etcd-certfile", "etcd-keyfile"} {
 			next.files = append(next.files, server.HostPath(server.Flag(flag)))
 		}
 		if member, err := cluster.ParseManifest(host.Manifests[cluster.EtcdPod]); err == nil {
 			next.member = member.Flag("name")
 		}
-		c.gateways = append(slices.DeleteFunc(slices.Clone(c.gateways), func(g gateway) bool { return g.host == host.Name }), next)
+		others := slices.DeleteFunc(slices.Clone(c.servers), func(known apiServer) bool { return known.host == host.Name })
+		c.servers = append(others, next)
 	}
 }
 
@@ -83,15 +89,15 @@ func (c *Client) hostOf(member cluster.EtcdMember) (found string) {
 	return found
 }
 
-func (c *Client) knownGateways() []gateway {
+func (c *Client) knownServers() []apiServer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.gateways
+	return c.servers
 }
 
 // call runs a request on one endpoint. After a failure the connection is made anew, with credentials read again.
-func (c *Client) call(ctx context.Context, via gateway, endpoint string, request func(*grpc.ClientConn) error) error {
-	key := path{via.host, endpoint}
+func (c *Client) call(ctx context.Context, via apiServer, endpoint string, request func(*grpc.ClientConn) error) error {
+	key := connKey{via.host, endpoint}
 	c.mu.Lock()
 	conn := c.conns[key]
 	delete(c.conns, key) // a connection serves one caller at a time, so that closing it fails no other
@@ -114,7 +120,7 @@ func (c *Client) call(ctx context.Context, via gateway, endpoint string, request
 	return err
 }
 
-func (c *Client) connect(ctx context.Context, via gateway, endpoint string) (*grpc.ClientConn, error) {
+func (c *Client) connect(ctx context.Context, via apiServer, endpoint string) (*grpc.ClientConn, error) {
 	address, err := url.Parse(endpoint)
 	if err != nil {
 		return nil, err
@@ -133,7 +139,7 @@ func (c *Client) connect(ctx context.Context, via gateway, endpoint string) (*gr
 		}))
 }
 
-func (c *Client) tlsConfig(ctx context.Context, via gateway) (*tls.Config, error) {
+func (c *Client) tlsConfig(ctx context.Context, via apiServer) (*tls.Config, error) {
 	files, err := c.tunnel.ReadFiles(ctx, via.host, via.files...)
 	if err != nil {
 		return nil, err

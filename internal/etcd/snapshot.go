@@ -18,7 +18,7 @@ import (
 
 // Snapshot streams a snapshot from a member that has caught up with its quorum. It takes no room on any node.
 func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
-	via, endpoint, err := c.first(ctx, func(ctx context.Context, _ gateway, conn *grpc.ClientConn) error {
+	via, endpoint, err := c.tryEndpoints(ctx, func(ctx context.Context, _ apiServer, conn *grpc.ClientConn) error {
 		_, err := pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: []byte("health")})
 		return err
 	})
@@ -27,16 +27,17 @@ func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	const patience = 2 * time.Minute
-	stalled := time.AfterFunc(patience, cancel)
+	const stallLimit = 2 * time.Minute
+	stalled := time.AfterFunc(stallLimit, cancel)
 	defer stalled.Stop()
 
 	return c.call(ctx, via, endpoint, func(conn *grpc.ClientConn) error {
 		stream, err := pb.NewMaintenanceClient(conn).Snapshot(ctx, &pb.SnapshotRequest{})
 		for err == nil {
 			var piece *pb.SnapshotResponse
-			if piece, err = stream.Recv(); err == nil {
-				stalled.Reset(patience)
+			piece, err = stream.Recv()
+			if err == nil {
+				stalled.Reset(stallLimit)
 				if _, err := to.Write(piece.Blob); err != nil {
 					return err
 				}

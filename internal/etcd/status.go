@@ -22,7 +22,7 @@ const requestTimeout = 5 * time.Second
 // Status asks every member for its own health.
 func (c *Client) Status(ctx context.Context) cluster.EtcdStatus {
 	var members []*pb.Member
-	via, _, err := c.first(ctx, func(ctx context.Context, _ gateway, conn *grpc.ClientConn) error {
+	via, _, err := c.tryEndpoints(ctx, func(ctx context.Context, _ apiServer, conn *grpc.ClientConn) error {
 		list, err := pb.NewClusterClient(conn).MemberList(ctx, &pb.MemberListRequest{})
 		members = list.GetMembers()
 		return err
@@ -36,17 +36,17 @@ func (c *Client) Status(ctx context.Context) cluster.EtcdStatus {
 	alarms := make([][]string, len(members))
 	var group sync.WaitGroup
 	for i, member := range members {
-		group.Go(func() { result.Members[i], alarms[i] = c.examine(ctx, member, via) })
+		group.Go(func() { result.Members[i], alarms[i] = c.memberStatus(ctx, member, via) })
 	}
 	group.Wait()
 	result.Alarms = slices.Compact(slices.Sorted(slices.Values(slices.Concat(alarms...))))
 	return result
 }
 
-// first tries a request on each endpoint that a control plane uses, until one answers.
-func (c *Client) first(ctx context.Context, request func(context.Context, gateway, *grpc.ClientConn) error) (gateway, string, error) {
+// tryEndpoints tries a request on each endpoint that a control plane uses, until one answers.
+func (c *Client) tryEndpoints(ctx context.Context, request func(context.Context, apiServer, *grpc.ClientConn) error) (apiServer, string, error) {
 	err := errors.New("no API server's manifest names etcd")
-	for _, via := range c.knownGateways() {
+	for _, via := range c.knownServers() {
 		for _, endpoint := range via.endpoints {
 			limited, cancel := context.WithTimeout(ctx, requestTimeout)
 			err = c.call(limited, via, endpoint, func(conn *grpc.ClientConn) error { return request(limited, via, conn) })
@@ -57,10 +57,10 @@ func (c *Client) first(ctx context.Context, request func(context.Context, gatewa
 			err = fmt.Errorf("etcd at %s from %s: %s", endpoint, via.host, reason(err))
 		}
 	}
-	return gateway{}, "", cluster.Lost(err)
+	return apiServer{}, "", cluster.Lost(err)
 }
 
-func (c *Client) examine(ctx context.Context, member *pb.Member, via gateway) (found cluster.EtcdMember, alarms []string) {
+func (c *Client) memberStatus(ctx context.Context, member *pb.Member, via apiServer) (found cluster.EtcdMember, alarms []string) {
 	found = cluster.EtcdMember{Name: cluster.Printable(member.Name), Learner: member.IsLearner}
 	if len(member.ClientURLs) == 0 {
 		found.Name, found.Fault = fmt.Sprintf("%x", member.ID), "it was added but has never started"
@@ -69,7 +69,7 @@ func (c *Client) examine(ctx context.Context, member *pb.Member, via gateway) (f
 	found.Endpoint = cluster.Printable(member.ClientURLs[0])
 	found.PeerURL = cluster.Printable(strings.Join(member.PeerURLs, ","))
 	found.Host = c.hostOf(found)
-	for _, own := range c.knownGateways() {
+	for _, own := range c.knownServers() {
 		if own.member == member.Name {
 			via, found.Host = own, own.host
 		}
