@@ -20,6 +20,7 @@ type Host struct {
 	// KubeletArgs is the command line of the running kubelet, without the program.
 	KubeletArgs []string
 	Install     Install
+	Runtime     ContainerRuntime
 	// Manifests holds the text of the control plane's static pod manifests.
 	Manifests map[Component]string
 	// APIServer is the version in that component's manifest. It may not be running yet.
@@ -61,6 +62,13 @@ const (
 type Binary struct {
 	Path    string
 	Version Version
+}
+
+// ContainerRuntime is how a host's kubelet reaches its container runtime, and how containerd is set up there.
+type ContainerRuntime struct {
+	Endpoint string // with its scheme, such as unix:///run/containerd/containerd.sock
+	// Snapshotter and Root come from containerd's configuration. They are empty where it leaves them at their defaults.
+	Snapshotter, Root string
 }
 
 // EtcdService is a member of an external etcd.

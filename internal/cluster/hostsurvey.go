@@ -61,7 +61,7 @@ type HostSurvey struct {
 	Binaries []Version
 	// Source says what must change before the host's packages can be used.
 	Source Source
-	// RepositoryKey is the keyring that the package source names. Its Path is empty if there is none to judge.
+	// RepositoryKey is the keyring that the package source names. Its Path is empty if there is none to check.
 	RepositoryKey RepositoryKey
 	// LegacySources are the files that still name the package repositories which closed in 2024.
 	LegacySources []string
@@ -124,7 +124,7 @@ type Image struct {
 	Hop  Version // the first that needs it
 	// Guessed marks a tag that comes from kubehop's tables. The target kubeadm may ask for another.
 	Guessed bool
-	// Missing is set only where the node lacks it and every source denies having it. Doubt says why there is no verdict.
+	// Missing is set only where the node lacks it and every source denies having it. Doubt says why that is not known.
 	Missing bool
 	Doubt   string
 }

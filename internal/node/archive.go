@@ -6,35 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/script"
 )
-
-// Links are followed, as pki is often one. tar exits 1 for a link that leads nowhere, and for a file that changed while
-// it was read, as a log kept in /etc/kubernetes will.
-const archiveScript = `
-cd /
-{
-	for file; do [ ! -f "$file" ] && [ "$file" != "$patches" ] || echo "$file"; done
-	ls -d /etc/kubernetes /var/lib/kubelet/*config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet /etc/sysconfig/kubelet
-	systemctl cat kubelet | sed -n 's|^# \(/[^ ]*/kubelet\.service[^ ]*\)$|\1|p'
-} 2>/dev/null | sed 's|^/||' | sort -u | tar -czhf - --exclude=etc/kubernetes/tmp -T - || [ $? -eq 1 ]
-`
 
 // Archive streams the host's Kubernetes and kubelet configuration, and the files that its manifests name.
 func (h *Hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) error {
-	return h.pool.Run(ctx, host.Name, "patches="+shellescape.Quote(host.PatchesDir)+"; set -- "+shellescape.QuoteCommand(namedFiles(host))+archiveScript, to)
+	text, err := script.Render("files/archive", script.Text("patches", host.PatchesDir), script.Args(namedFiles(host)...))
+	if err != nil {
+		return err
+	}
+	return h.pool.Run(ctx, host.Name, text, to)
 }
 
 // namedFiles returns the paths outside /etc/kubernetes that the components' flags name, such as an encryption configuration.
 func namedFiles(host *cluster.Host) []string {
-	paths := []string{host.Install.SourceFile, cluster.Flag(host.KubeletArgs, "config")}
+	paths := []string{host.Install.SourceFile, cluster.Flag(host.KubeletArgs, "config"), host.PatchesDir}
 	if host.Etcd != nil {
 		paths = append(paths, host.Etcd.Files...)
-	}
-	if host.PatchesDir != "" {
-		paths = append(paths, host.PatchesDir)
 	}
 	for _, text := range host.Manifests {
 		manifest, err := cluster.ParseManifest(text)
@@ -51,7 +40,11 @@ func namedFiles(host *cluster.Host) []string {
 			}
 		}
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" || strings.HasPrefix(path, "/etc/kubernetes/") })
+	return slices.DeleteFunc(distinctPaths(paths), func(path string) bool { return strings.HasPrefix(path, "/etc/kubernetes/") })
+}
+
+// distinctPaths sorts paths, and drops those that are repeated or empty.
+func distinctPaths(paths []string) []string {
 	slices.Sort(paths)
-	return slices.Compact(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
 }

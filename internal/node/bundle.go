@@ -11,7 +11,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 // surveyBundle says what the bundle has for a host, in place of asking the host's sources.
@@ -64,18 +64,18 @@ func (h *Hosts) deliverBundle(ctx context.Context, step cluster.Step) error {
 		return err
 	}
 	defer source.Close()
-	files, err := bundleParcels(source, step, install.Dir(step.Version)+"/bundle")
+	files, err := bundleUploads(source, step, script.Dir(step.Version)+"/bundle")
 	if err != nil {
 		return err
 	}
 	return h.send(ctx, step.Host, files)
 }
 
-// bundleParcels lays out dir. In images, the file NAME:TAG lists the blobs beside it that make up that image.
-func bundleParcels(source *bundle.Bundle, step cluster.Step, dir string) (files []parcel, err error) {
+// bundleUploads lays out dir. In images, the file NAME:TAG lists the blobs beside it that make up that image.
+func bundleUploads(source *bundle.Bundle, step cluster.Step, dir string) (files []upload, err error) {
 	add := func(name string, blob bundle.Blob, mode fs.FileMode) {
-		if target := dir + "/" + name; !slices.ContainsFunc(files, func(file parcel) bool { return file.path == target }) {
-			files = append(files, parcel{target, blob.Size, blob.SHA256, mode, func() (io.ReadCloser, error) { return source.Read(blob) }})
+		if target := dir + "/" + name; !slices.ContainsFunc(files, func(file upload) bool { return file.path == target }) {
+			files = append(files, upload{target, blob.Size, blob.SHA256, mode, func() (io.ReadCloser, error) { return source.Read(blob) }})
 		}
 	}
 	arch := step.Install.Arch
@@ -109,7 +109,7 @@ func bundleParcels(source *bundle.Bundle, step cluster.Step, dir string) (files 
 			add("images/"+blob.SHA256, blob, 0o644)
 			list += blob.SHA256 + "\n"
 		}
-		files = append(files, textParcel(dir+"/images/"+image.Key(), list, 0o644))
+		files = append(files, textUpload(dir+"/images/"+image.Key(), list, 0o644))
 	}
 	return files, nil
 }

@@ -28,7 +28,8 @@ func bundledStep(t *testing.T) cluster.Step {
 	if runtime.GOOS != "linux" {
 		t.Skip("kubeadm is asked only on Linux")
 	}
-	step := cluster.Step{Host: "w1", Version: cluster.VersionOf(bundletest.First), Install: cluster.Install{Arch: "amd64"}, Bundle: filepath.Join(t.TempDir(), "night.zip")}
+	step := cluster.Step{Host: "w1", Version: cluster.VersionOf(bundletest.First), Install: cluster.Install{Arch: "amd64"}}
+	step.Bundle = filepath.Join(t.TempDir(), "night.zip")
 	if _, err := bundle.Write(t.Context(), step.Bundle, bundle.Request{
 		Versions: []cluster.Version{step.Version}, Etcd: []cluster.Version{cluster.VersionOf(bundletest.Etcd)},
 		Archs: []string{"amd64"}, Mirrors: bundletest.New(t).Mirrors, Progress: func(string) {},
@@ -45,7 +46,7 @@ func unpack(t *testing.T, step cluster.Step, dir string) (names []string, err er
 		t.Fatal(err)
 	}
 	defer source.Close()
-	files, err := bundleParcels(source, step, dir)
+	files, err := bundleUploads(source, step, dir)
 	for _, file := range files {
 		content, openErr := file.open()
 		if openErr != nil {
@@ -80,7 +81,8 @@ func TestTheSurveySaysWhatTheBundleLacks(t *testing.T) {
 			t.Errorf("%+v", image)
 		}
 	}
-	if found, _, err = surveyBundle(&cluster.Host{Install: cluster.Install{Arch: "arm64"}}, route, cluster.Options{Bundle: step.Bundle}, nil); err != nil || len(found.offers.Versions) > 0 {
+	found, _, err = surveyBundle(&cluster.Host{Install: cluster.Install{Arch: "arm64"}}, route, cluster.Options{Bundle: step.Bundle}, nil)
+	if err != nil || len(found.offers.Versions) > 0 {
 		t.Errorf("for arm64: %+v, %v", found, err)
 	}
 }

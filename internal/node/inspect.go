@@ -1,10 +1,10 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
-	_ "embed"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -13,14 +13,12 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
-//go:embed inspect.sh
-var inspectScript string
-
-// Inspect asks a host about itself, in one round trip.
+// Inspect asks a host about itself. It takes two round trips: one for its files, and one for what those name.
 func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error) {
-	found, err := h.strictProbe(ctx, name, jobFunctions+lockFunctions()+inspectScript+inspectInstallScript+inspectEtcdScript)
+	found, err := h.probe(ctx, name, "probes/inspect", lockInputs(script.Args(usualContainerdFiles...))...)
 	if err != nil {
 		return nil, err
 	}
@@ -28,38 +26,69 @@ func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error)
 	if host.Etcd, err = readEtcd(found.under("etcd/")); err != nil {
 		return nil, err
 	}
+	containerd, err := h.containerdFiles(ctx, name, found).config()
+	if err != nil {
+		return nil, err
+	}
+	host.Runtime = cluster.ContainerRuntime{Endpoint: runtimeEndpoint(found, host.KubeletArgs), Snapshotter: containerd.snapshotter, Root: containerd.root}
+	if err := h.inspectNamed(ctx, host, found); err != nil {
+		return nil, err
+	}
 	return host, nil
+}
+
+// inspectNamed follows the paths and the address that a host's kubeconfigs and kubeadm's files name.
+func (h *Hosts) inspectNamed(ctx context.Context, host *cluster.Host, found records) error {
+	patchesDirs, err := patchesDirs(found)
+	if err != nil {
+		return err
+	}
+	var kubelet kubeconfig
+	var caText string
+	for file, text := range found.under("kubelet-kubeconfig/") { // a machine that has joined no cluster has none
+		kubelet = parseKubeconfig(file, text)
+		caText = cmp.Or(found["ca"], kubelet.ca.text)
+	}
+	named, err := h.probe(ctx, host.Name, "probes/inspect-named", script.Args(patchesDirs...),
+		script.Text("client_certificate", kubelet.client.file), script.Text("ca", kubelet.ca.file),
+		script.Text("endpoint", parseKubeconfig("", found["admin-kubeconfig"]).endpoint))
+	if err != nil {
+		return err
+	}
+	host.PatchesDir = named.word("patches")
+	host.HoldsEndpoint = named.has("holds-endpoint")
+	if certificate := firstCertificate(kubelet.client.text + "\n" + named["kubelet-certificate"]); certificate != nil {
+		host.NodeName = cluster.Printable(strings.TrimPrefix(certificate.Subject.CommonName, "system:node:"))
+	}
+	if ca := firstCertificate(cmp.Or(caText, named["ca"])); ca != nil {
+		host.CA = digest(ca.RawSubjectPublicKeyInfo)
+	}
+	return nil
 }
 
 func readHost(name string, found records) *cluster.Host {
 	host := &cluster.Host{
-		Name:          name,
-		Kubeadm:       cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
-		Kubelet:       cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
-		Install:       readInstall(found),
-		Staged:        readStaged(found),
-		Manifests:     map[cluster.Component]string{},
-		PatchesDir:    found.word("patches"),
-		Managed:       cluster.VersionOf(found.word("managed")),
-		HoldsEndpoint: found.has("holds-endpoint"),
-		Rebooting:     found.has("rebooting"),
-		Jobs:          readJobs(found.under("job/")),
+		Name:      name,
+		Kubeadm:   cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
+		Kubelet:   cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
+		Install:   readInstall(found),
+		Staged:    readStaged(found),
+		Manifests: map[cluster.Component]string{},
+		Managed:   cluster.VersionOf(found.word("managed")),
+		Rebooting: found.has("rebooting"),
+		Jobs:      readJobs(found.under("job/")),
 	}
 	host.KubeletArgs = strings.Split(found.word("kubelet-args"), "\n")[1:]
-	if certificate := firstCertificate(found.text("kubelet-certificate")); certificate != nil {
-		host.NodeName = cluster.Printable(strings.TrimPrefix(certificate.Subject.CommonName, "system:node:"))
-	}
-	if ca := firstCertificate(found.text("ca")); ca != nil {
-		host.CA = digest(ca.RawSubjectPublicKeyInfo)
-	}
-	if key, _ := pem.Decode([]byte(found.text("service-key"))); key != nil {
+	if key, _ := pem.Decode([]byte(found["service-key"])); key != nil {
 		host.ServiceKey = digest(key.Bytes)
 	}
 	for component, text := range found.under("manifest/") {
 		host.Manifests[cluster.Component(component)] = text
 	}
-	host.APIServer, host.InterruptedAt = versionIn(host.Manifests[cluster.APIServer]), versionIn(found.text("torn"))
-	if lock := new(cluster.Lock); json.Unmarshal([]byte(found.text("lock")), lock) == nil {
+	host.APIServer = versionIn(host.Manifests[cluster.APIServer])
+	host.InterruptedAt = versionIn(found["unmoved-scheduler"])
+	lock := new(cluster.Lock)
+	if json.Unmarshal([]byte(found["lock"]), lock) == nil {
 		host.Lock = lock
 	}
 	return host
@@ -85,12 +114,13 @@ func readJobs(states records) (jobs []cluster.Job) {
 }
 
 func firstCertificate(text string) *x509.Certificate {
-	block, _ := pem.Decode([]byte(text))
-	if block == nil {
-		return nil
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			certificate, _ := x509.ParseCertificate(block.Bytes)
+			return certificate
+		}
 	}
-	certificate, _ := x509.ParseCertificate(block.Bytes)
-	return certificate
+	return nil
 }
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

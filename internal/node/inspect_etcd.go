@@ -2,18 +2,13 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
-
-//go:embed inspect_etcd.sh
-var inspectEtcdScript string
 
 // etcdFile is the part of etcd's own configuration file that matters here.
 type etcdFile struct {
@@ -37,16 +32,16 @@ func readEtcd(found records) (*cluster.EtcdService, error) {
 		return nil, nil
 	}
 	var file etcdFile
-	if err := yaml.Unmarshal([]byte(found.text("config")), &file); err != nil {
+	if err := yaml.Unmarshal([]byte(found["config"]), &file); err != nil {
 		return nil, fmt.Errorf("the --config-file of the unit etcd cannot be read: %w", err)
 	}
 	setting := func(fromFile, flag string) (value string) {
-		for line := range strings.Lines(found.text("environment")) {
+		for line := range strings.Lines(found["environment"]) {
 			if rest, ok := strings.CutPrefix(strings.TrimLeft(line, `"`), "ETCD_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))+"="); ok {
 				value = strings.Trim(rest, "\"' \r\n")
 			}
 		}
-		if given := cluster.Flag(strings.Fields(found.text("args")), flag); !strings.HasPrefix(given, "$") {
+		if given := cluster.Flag(strings.Fields(found["args"]), flag); !strings.HasPrefix(given, "$") {
 			value = cmp.Or(given, value)
 		}
 		return cmp.Or(fromFile, value)
@@ -55,11 +50,12 @@ func readEtcd(found records) (*cluster.EtcdService, error) {
 		Unit: "etcd", Name: cluster.Printable(cmp.Or(setting(file.Name, "name"), "default")), DataDir: setting(file.DataDir, "data-dir"),
 		WALDir: setting(file.WALDir, "wal-dir"), PeerURL: setting(file.PeerURL, "initial-advertise-peer-urls"),
 		Path: found.word("program"), Version: cluster.VersionOf(found.word("version")), Packaged: found.has("packaged"),
-		Files: strings.Fields(found.text("files")),
+		Files: strings.Fields(found["files"]),
 	}
 	for prefix, tls := range map[string]etcdTLS{"": file.Client, "peer-": file.Peer} {
-		service.Files = append(service.Files, setting(tls.Certificate, prefix+"cert-file"), setting(tls.Key, prefix+"key-file"), setting(tls.CA, prefix+"trusted-ca-file"))
+		service.Files = append(service.Files,
+			setting(tls.Certificate, prefix+"cert-file"), setting(tls.Key, prefix+"key-file"), setting(tls.CA, prefix+"trusted-ca-file"))
 	}
-	service.Files = slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(service.Files, func(path string) bool { return path == "" }))))
+	service.Files = distinctPaths(service.Files)
 	return service, nil
 }

@@ -2,15 +2,11 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 	"path"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
-
-//go:embed inspect_install.sh
-var inspectInstallScript string
 
 func readStaged(found records) map[cluster.Version]cluster.Method {
 	staged := map[cluster.Version]cluster.Method{}
@@ -26,7 +22,7 @@ func readInstall(found records) cluster.Install {
 		Method: cluster.Method(cmp.Or(found.word("method"), string(cluster.Binaries))),
 		Arch:   cmp.Or(goNames[found.word("arch")], found.word("arch")),
 	}
-	for line := range strings.Lines(found.text("packages")) {
+	for line := range strings.Lines(found["packages"]) {
 		name, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		version, held, _ := strings.Cut(rest, " ")
 		if _, twice := method.Versions[name]; twice { // an interrupted rpm leaves the old version beside the new
@@ -35,7 +31,8 @@ func readInstall(found records) cluster.Install {
 		if method.Versions == nil {
 			method.Versions = map[string]string{}
 		}
-		method.Packages, method.Versions[name] = append(method.Packages, name), version
+		method.Packages = append(method.Packages, name)
+		method.Versions[name] = version
 		if held != "" {
 			method.Holds = append(method.Holds, name)
 		}

@@ -2,75 +2,21 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
-// A job is a directory with a script, its output and, once it has ended, its exit status. It runs as a systemd unit of
-// its own, so that neither a lost connection nor logind's KillUserProcesses can kill kubeadm or dpkg.
-const jobFunctions = `
-root=` + install.Root + `
-job_unit() { echo "kubehop-$(echo "${1##*/}" | cut -c1-100)-$(cat "$1/attempt" 2>/dev/null | tr -cd A-Z0-9)"; }
-job_state() {
-	if [ ! -d "$1" ]; then echo absent; return; fi
-	unit=$([ -s "$1/exit" ] || systemctl is-active "$(job_unit "$1")" || true)
-	case $(cat "$1/exit" 2>/dev/null)/$unit in
-	0/*) echo succeeded ;;
-	[1-9]*) echo failed ;;
-	*/inactive | */failed | */unknown) echo interrupted ;;
-	*) echo running ;; # also if systemd does not answer: a second copy must never start
-	esac
-}
-`
-
-// The exit status is written only after everything that the script changed is on disk.
-const jobRunner = `cd "${0%/*}"
-sh ./script </dev/null >log 2>&1
-status=$?
-sync -f /etc /usr/bin /var/lib 2>/dev/null || sync
-echo $status >exit.new && mv exit.new exit
-`
-
-const startJob = `set -e
-mkdir -p -m 755 "$root" "${job%/jobs/*}"
-umask 077
-mkdir -p "${job%/*}"
-exec 9<"${job%/*}"
-flock 9
-[ "$(job_state "$job")" != running ] && [ "$(cat "$job/attempt" 2>/dev/null)" != "$attempt" ] || exit 0
-mkdir -p "$job"
-rm -f "$job/exit"
-: >"$job/log"
-printf %s "$script" >"$job/script"
-printf %s "$input" >"$job/input"
-printf %s "$runner" >"$job/run"
-echo "$attempt" >"$job/attempt"
-sync "$job/attempt" "$job" "${job%/*}" 2>/dev/null || true
-systemd-run --unit "$(job_unit "$job")" /bin/sh "$job/run" 9<&-
-`
-
+// followLimit is the most output that one call of Follow takes, in bytes.
 const followLimit = 256 << 10
 
-// The state is read before the output, so that no line of a finished job is missed.
-const followJob = `
-for _ in 1 2 3 4 5 6 7 8 9 10; do
-	[ ! -e "$job/exit" ] && [ "$(stat -c %s "$job/log" 2>/dev/null || echo 0)" -le "$offset" ] || break
-	sleep 0.2
-done
-job_state "$job" | put state
-put_file exit "$job/exit"
-tail -c "+$((offset + 1))" "$job/log" 2>/dev/null | head -c "$limit" | put output
-`
-
-func jobHeader(step cluster.Step) string {
+// jobInput names the directory of a step's job. The script jobs/state says what is in it.
+func jobInput(step cluster.Step) script.Input {
 	name := strings.TrimSuffix(string(step.Kind)+"."+step.Name, ".")
-	return jobFunctions + "job=" + shellescape.Quote(install.Dir(step.Version)+"/jobs/"+name) + "\n"
+	return script.Text("job", script.Dir(step.Version)+"/jobs/"+name)
 }
 
 // Script returns exactly what root runs for a step.
@@ -85,25 +31,28 @@ func (h *Hosts) Start(ctx context.Context, step cluster.Step, attempt string) er
 	case step.Hook != nil:
 		input = step.Hook.Run
 	}
-	values := fmt.Sprintf("attempt=%s\nscript=%s\ninput=%s\nrunner=%s\n",
-		shellescape.Quote(attempt), shellescape.Quote(install.Script(step)), shellescape.Quote(input), shellescape.Quote(jobRunner))
-	_, err := h.output(ctx, step.Host, jobHeader(step)+values+startJob)
+	runner, err := script.Render("jobs/run")
+	if err != nil {
+		return err
+	}
+	_, err = h.output(ctx, step.Host, "jobs/start", script.Text("root", script.Root), jobInput(step), script.Text("attempt", attempt),
+		script.Text("script", h.Script(step)), script.Text("input", input), script.Text("runner", runner))
 	return err
 }
 
 // State returns how far a step's job has come.
 func (h *Hosts) State(ctx context.Context, step cluster.Step) (cluster.JobState, error) {
-	state, err := h.output(ctx, step.Host, jobHeader(step)+`job_state "$job"`)
+	state, err := h.output(ctx, step.Host, "jobs/status", jobInput(step))
 	return cluster.JobState(strings.TrimSpace(state)), err
 }
 
 // Follow waits two seconds at most for the output that comes after offset.
 func (h *Hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (cluster.Progress, error) {
-	found, err := h.probe(ctx, step.Host, jobHeader(step)+fmt.Sprintf("offset=%d limit=%d\n", offset, followLimit)+followJob)
+	found, err := h.probe(ctx, step.Host, "jobs/follow", jobInput(step), script.Number("offset", int(offset)), script.Number("limit", followLimit))
 	if err != nil {
 		return cluster.Progress{}, err
 	}
-	progress := readProgress(cluster.JobState(found.word("state")), found.text("output"), offset)
+	progress := readProgress(cluster.JobState(found.word("state")), found["output"], offset)
 	progress.Exit, _ = strconv.Atoi(found.word("exit")) // there is none until the job has ended
 	return progress, nil
 }
@@ -114,19 +63,16 @@ func readProgress(state cluster.JobState, output string, offset int64) cluster.P
 	if full {
 		state = cluster.JobRunning
 	}
-	if end := strings.LastIndexByte(output, '\n') + 1; state == cluster.JobRunning && (end > 0 || !full) {
+	end := strings.LastIndexByte(output, '\n') + 1
+	if state == cluster.JobRunning && (end > 0 || !full) {
 		output = output[:end]
 	}
 	return cluster.Progress{Lines: printableLines(output), Offset: offset + int64(len(output)), State: state}
 }
 
-// Tidy removes kubehop's own files. A hop's directory is renamed first, so that it never seems half done.
+// Tidy removes the jobs and staged programs of every hop but one, and what a rollback has left.
 func (h *Hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
-	_, err := h.output(ctx, host, jobFunctions+"keep="+shellescape.Quote(install.Dir(keep))+`
-set -e
-rm -rf "$root"/old-*
-for hop in "$root"/v*; do [ ! -d "$hop" ] || [ "$hop" = "$keep" ] || mv "$hop" "$root/old-${hop##*/}"; done
-rm -rf "$root"/old-* `+install.RestoreDir+`
-rmdir "$root" 2>/dev/null || true`)
+	_, err := h.output(ctx, host, "jobs/tidy",
+		script.Text("root", script.Root), script.Text("keep", script.Dir(keep)), script.Text("restore_dir", script.RestoreDir))
 	return err
 }

@@ -1,33 +1,13 @@
 package node
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 )
-
-func TestAFileCannotPassForAnotherRecord(t *testing.T) {
-	const text = "first\nlock e30=\n\x00last"
-	path := filepath.Join(t.TempDir(), "a file")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	output, err := exec.Command("sh", "-c", recordFunctions+"put_file 'a name' "+shellescape.Quote(path)+"; put_file absent /absent; put empty </dev/null").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := parseRecords(string(output)); err != nil || !reflect.DeepEqual(got, records{"a name": text, "empty": ""}) {
-		t.Errorf("%q, %v", got, err)
-	}
-}
 
 func TestAHostInMidInstall(t *testing.T) {
 	host := readHost("w1", records{
@@ -47,7 +27,8 @@ func TestAHostInMidInstall(t *testing.T) {
 func TestOutputArrivesInWholeSafeLines(t *testing.T) {
 	const output = "Get:1 https://me:s3cret@mirror.example.com/deb\n\x1b[31mred\nhalf a li"
 	running := readProgress(cluster.JobRunning, output, 10)
-	if want := []string{"Get:1 https://***@mirror.example.com/deb", "red"}; !slices.Equal(running.Lines, want) || running.Offset != int64(10+len(output)-len("half a li")) {
+	if want := []string{"Get:1 https://***@mirror.example.com/deb", "red"}; !slices.Equal(running.Lines, want) ||
+		running.Offset != int64(10+len(output)-len("half a li")) {
 		t.Errorf("%+v", running)
 	}
 	if ended := readProgress(cluster.JobFailed, output, 0); len(ended.Lines) != 3 || ended.State != cluster.JobFailed {

@@ -46,7 +46,7 @@ func (h *Hosts) Offers(ctx context.Context, host *cluster.Host, first, last int,
 
 func (h *Hosts) markers(ctx context.Context, host *cluster.Host, first, last int, mirrors cluster.Mirrors) (cluster.Offers, error) {
 	step := cluster.Step{Install: cluster.Install{Method: cluster.Binaries}, BinarySource: cmp.Or(mirrors.Binaries, install.PublicBinaries)}
-	output, err := h.output(ctx, host.Name, install.Offers(step, first, last))
+	output, err := h.run(ctx, host.Name, install.Offers(step, first, last))
 	if err != nil {
 		return cluster.Offers{}, err
 	}
@@ -66,7 +66,8 @@ func hasMinor(versions []cluster.Version, minor int) bool {
 func readOffers(output string) cluster.Offers {
 	offers := cluster.Offers{Faults: map[int]string{}}
 	for _, line := range printableLines(output) {
-		switch kind, rest, _ := strings.Cut(line, " "); kind {
+		kind, rest, _ := strings.Cut(line, " ")
+		switch kind {
 		case "offer":
 			if version := cluster.VersionOf(rest); !version.IsZero() {
 				offers.Versions = append(offers.Versions, version)

@@ -11,10 +11,12 @@ import (
 )
 
 // askForPackages lists a host's packages as they will be once its source is in order, and says what that takes.
-// suffices judges whether a mirror of the legacy repositories can stay.
-func (h *Hosts) askForPackages(ctx context.Context, host *cluster.Host, first, last int, mirrors cluster.Mirrors, suffices func([]cluster.Version) bool) (supply, error) {
+// suffices says whether a mirror of the legacy repositories can stay.
+func (h *Hosts) askForPackages(
+	ctx context.Context, host *cluster.Host, first, last int, mirrors cluster.Mirrors, suffices func([]cluster.Version) bool,
+) (supply, error) {
 	asker := packageAsker{
-		run:     func(script string) (string, error) { return h.output(ctx, host.Name, script) },
+		run:     func(text string) (string, error) { return h.run(ctx, host.Name, text) },
 		install: host.Install, mirrors: mirrors, first: first, last: last, now: time.Now(),
 	}
 	found, err := asker.ask(suffices)
@@ -63,7 +65,8 @@ func (a packageAsker) ask(suffices func([]cluster.Version) bool) (supply, error)
 		if err != nil {
 			return found, err
 		}
-		switch source.Key = trust.renewed(linesOf(served, "key"), a.now); {
+		source.Key = trust.renewed(linesOf(served, "key"), a.now)
+		switch {
 		case source.Key != "":
 			source.Fingerprint = trust.fingerprint
 		case !trust.usable(a.now):
@@ -108,7 +111,7 @@ func (a packageAsker) trustFor(source cluster.Source, keyrings []keyring) trust 
 	case elsewhere && own.path != "":
 		return a.trusting(own, wanted)
 	}
-	return trust{} // apt has the key in some other way, and is left to judge it
+	return trust{} // apt has the key in some other way, and is left to check it
 }
 
 func (a packageAsker) trusting(ring keyring, fingerprint string) trust {

@@ -47,7 +47,7 @@ func TestWhatASourceNeedsOnDay100(t *testing.T) {
 	serves := func(day uint32, keys ...*openpgp.Entity) string { return "key " + copyOf(t, day, keys...) + "\n" }
 	mirror := cluster.Mirrors{Packages: "https://m.example", PackagesKey: fingerprintOf(ours)}
 	for _, test := range []struct {
-		story   string
+		name    string
 		method  cluster.Method
 		mirrors cluster.Mirrors
 		answers []string // one for each round trip
@@ -55,7 +55,8 @@ func TestWhatASourceNeedsOnDay100(t *testing.T) {
 	}{
 		{"a good key", cluster.Apt, cluster.Mirrors{}, []string{has("public", 200) + offer}, "offers"},
 		{"a key without end", cluster.DNF, cluster.Mirrors{}, []string{has("public", 0) + offer}, "offers"},
-		{"an expired key", cluster.Apt, cluster.Mirrors{}, []string{has("public", 50), serves(50, ours) + serves(300, stranger, ours) + serves(200, ours), offer}, "offers ours:300"},
+		{"an expired key", cluster.Apt, cluster.Mirrors{},
+			[]string{has("public", 50), serves(50, ours) + serves(300, stranger, ours) + serves(200, ours), offer}, "offers ours:300"},
 		{"an expiring key", cluster.Zypper, cluster.Mirrors{}, []string{has("public", 104) + offer, serves(300, ours)}, "offers ours:300"},
 		{"no newer copy yet", cluster.Apt, cluster.Mirrors{}, []string{has("public", 104) + offer, serves(104, ours)}, "offers"},
 		{"only another key", cluster.DNF, cluster.Mirrors{}, []string{has("public", 50) + offer, serves(300, stranger) + "key PGh0bWw+\n"}, "fault"},
@@ -63,21 +64,23 @@ func TestWhatASourceNeedsOnDay100(t *testing.T) {
 		{"a legacy mirror that will do", cluster.Apt, cluster.Mirrors{}, []string{"source legacy\n" + offer}, "offers"},
 		{"a legacy mirror that will not", cluster.Yum, mirror, []string{"source legacy\n", serves(300, ours), offer}, "offers moves ours:300"},
 		{"a move to an unpinned key", cluster.Apt, cluster.Mirrors{}, []string{has("closed", 300), serves(400, ours)}, "fault"},
-		{"a mirror's own key", cluster.Apt, mirror, []string{"source public\nkeyring " + copyOf(t, 200, stranger) + " /k.gpg\n", serves(300, ours), offer}, "offers ours:300 stranger:200"},
+		{"a mirror's own key", cluster.Apt, mirror,
+			[]string{"source public\nkeyring " + copyOf(t, 200, stranger) + " /k.gpg\n", serves(300, ours), offer}, "offers ours:300 stranger:200"},
 	} {
 		answers := test.answers
 		found, err := packageAsker{
 			install: cluster.Install{Method: test.method}, mirrors: test.mirrors, first: 29, last: 29, now: keyDay(100),
 			run: func(string) (answer string, _ error) {
 				if len(answers) == 0 {
-					t.Fatalf("%s: one round trip too many", test.story)
+					t.Fatalf("%s: one round trip too many", test.name)
 				}
 				answer, answers = answers[0], answers[1:]
 				return answer, nil
 			},
 		}.ask(func(have []cluster.Version) bool { return len(have) > 0 })
 		var got []string
-		for word, holds := range map[string]bool{"offers": len(found.offers.Versions) > 0, "fault": found.offers.Faults[29] != "", "moves": found.source.MoveTo != ""} {
+		outcome := map[string]bool{"offers": len(found.offers.Versions) > 0, "fault": found.offers.Faults[29] != "", "moves": found.source.MoveTo != ""}
+		for word, holds := range outcome {
 			if holds {
 				got = append(got, word)
 			}
@@ -87,7 +90,7 @@ func TestWhatASourceNeedsOnDay100(t *testing.T) {
 			got = append(got, fmt.Sprint(name, ":", expiryOf(key).UTC().YearDay()-1))
 		}
 		if err != nil || len(answers) > 0 || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(strings.FieldsSeq(test.want))) {
-			t.Errorf("%s: got %q with %d answers unused, %v", test.story, got, len(answers), err)
+			t.Errorf("%s: got %q with %d answers unused, %v", test.name, got, len(answers), err)
 		}
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
-// parcel is a file on its way to a host.
-type parcel struct {
+// upload is a file on its way to a host.
+type upload struct {
 	path   string
 	size   int64
 	sha256 string
@@ -21,38 +21,20 @@ type parcel struct {
 	open   func() (io.ReadCloser, error)
 }
 
-func textParcel(path, text string, mode fs.FileMode) parcel {
-	return parcel{
+func textUpload(path, text string, mode fs.FileMode) upload {
+	return upload{
 		path: path, size: int64(len(text)), sha256: digest([]byte(text)), mode: mode,
 		open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
 	}
 }
 
-const parcelFunctions = `
-whole() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
-
-# receive PATH SHA256 MODE. The name is this shell's own, as the receiver of a lost connection may live on.
-receive() {
-	mkdir -p "$(dirname "$1")"
-	rm -f "$1".part-*
-	part=$1.part-$$
-	trap 'rm -f "$part"' EXIT
-	(umask 077; cat >"$part")
-	whole "$part" "$2" || { echo "what arrived does not match its checksum" >&2; exit 1; }
-	chmod "$3" "$part"
-	sync "$part"
-	mv -fT "$part" "$1"
-	sync "$(dirname "$1")"
-}
-`
-
 // send puts files on a host, except those that are there already. No name ever holds half a file.
-func (h *Hosts) send(ctx context.Context, host string, files []parcel) error {
-	script := parcelFunctions
-	for i, file := range files {
-		script += fmt.Sprintf("whole %[1]s %[2]s && chmod %[3]o %[1]s && echo %[4]d\n", shellescape.Quote(file.path), shellescape.Quote(file.sha256), file.mode.Perm(), i)
+func (h *Hosts) send(ctx context.Context, host string, files []upload) error {
+	var args []string
+	for _, file := range files {
+		args = append(args, file.path, file.sha256, file.octalMode())
 	}
-	output, err := h.output(ctx, host, script+"exit 0\n")
+	output, err := h.output(ctx, host, "files/present", script.Args(args...))
 	if err != nil {
 		return err
 	}
@@ -68,15 +50,18 @@ func (h *Hosts) send(ctx context.Context, host string, files []parcel) error {
 	return nil
 }
 
-func (h *Hosts) sendOne(ctx context.Context, host string, file parcel) error {
+func (h *Hosts) sendOne(ctx context.Context, host string, file upload) error {
+	receiver, err := script.Render("files/receive",
+		script.Text("path", file.path), script.Text("sha256", file.sha256), script.Text("mode", file.octalMode()))
+	if err != nil {
+		return err
+	}
 	content, err := file.open()
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return h.pool.Send(ctx, host, file.receiver(), file.size, content)
+	return h.pool.Send(ctx, host, receiver, file.size, content)
 }
 
-func (p parcel) receiver() string {
-	return fmt.Sprintf("set -eu\n%sreceive %s %s %o\n", parcelFunctions, shellescape.Quote(p.path), shellescape.Quote(p.sha256), p.mode.Perm())
-}
+func (u upload) octalMode() string { return fmt.Sprintf("%o", u.mode.Perm()) }

@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"maps"
 	"os"
 	"slices"
@@ -12,17 +11,15 @@ import (
 	"sync"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
-//go:embed survey.sh
-var surveyScript string
-
 // Survey gathers what the checks need for a route. The machine and its sources are asked at the same time.
-func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.Facts, route []cluster.Hop, options cluster.Options) (*cluster.HostSurvey, error) {
+func (h *Hosts) Survey(
+	ctx context.Context, host *cluster.Host, facts *cluster.Facts, route []cluster.Hop, options cluster.Options,
+) (*cluster.HostSurvey, error) {
 	// The checks report a configuration that cannot be read. Here it only costs the paths that it would name.
 	config, _ := kubeadmconfig.Parse(facts.Config.Text)
 	runtime := runtimeOf(host, facts)
@@ -46,7 +43,7 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 	asking.Go(func() { copies, copiesErr = h.askForCopies(ctx, host.Name) })
 	pki := cmp.Or(config.CertificatesDir, "/etc/kubernetes/pki")
 	sent := time.Now()
-	found, err := h.strictProbe(ctx, host.Name, surveyHeader(host, pki, runtime)+surveyScript)
+	found, err := h.probe(ctx, host.Name, "probes/survey", surveyInputs(host, pki, runtime)...)
 	answered := time.Now()
 	asking.Wait()
 	if err != nil {
@@ -58,8 +55,9 @@ func (h *Hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.F
 		survey.CopiesFault = cluster.Printable(copiesErr.Error())
 	}
 	survey.ClockOffset = clockOffset(found.word("clock"), sent, answered)
-	survey.Images, survey.Offers, survey.Binaries = images, supplied.offers, supplied.binaries
-	survey.Source, survey.RepositoryKey, survey.BundledEtcd = supplied.source, supplied.key, supplied.etcd
+	survey.Images = images
+	survey.Offers, survey.Binaries, survey.BundledEtcd = supplied.offers, supplied.binaries, supplied.etcd
+	survey.Source, survey.RepositoryKey = supplied.source, supplied.key
 	if supplyErr != nil {
 		survey.OffersFault = cluster.Printable(supplyErr.Error())
 	}
@@ -75,19 +73,18 @@ func runtimeOf(host *cluster.Host, facts *cluster.Facts) string {
 	return "containerd"
 }
 
-func surveyHeader(host *cluster.Host, pki, runtime string) (header string) {
+func surveyInputs(host *cluster.Host, pki, runtime string) []script.Input {
 	var etcdData string
 	if etcd, err := cluster.ParseManifest(host.Manifests[cluster.EtcdPod]); err == nil {
 		etcdData = cmp.Or(kubeadmconfig.EtcdDataDir(&etcd.Pod), "/var/lib/etcd")
 	}
 	encryption, _ := cluster.EncryptionConfigPath(host.Manifests[cluster.APIServer])
-	for _, variable := range [][2]string{
-		{"pki", pki}, {"etcd_data", etcdData}, {"kubelet_config", kubeletConfigPath(host)}, {"kubelet", host.Kubelet.Path},
-		{"patches", host.PatchesDir}, {"runtime", runtime}, {"encryption", encryption},
-	} {
-		header += variable[0] + "=" + shellescape.Quote(variable[1]) + "\n"
+	imagesDirs := map[string]string{"cri-o": "/var/lib/containers", "docker": "/var/lib/docker"}
+	return []script.Input{
+		script.Text("pki", pki), script.Text("etcd_data", etcdData), script.Text("encryption", encryption), script.Text("patches", host.PatchesDir),
+		script.Text("kubelet", host.Kubelet.Path), script.Text("kubelet_config", kubeletConfigPath(host)),
+		script.Text("images_dir", cmp.Or(imagesDirs[runtime], host.Runtime.Root, "/var/lib/containerd")),
 	}
-	return header
 }
 
 func kubeletConfigPath(host *cluster.Host) string {
@@ -100,27 +97,33 @@ func readSurvey(found records, host *cluster.Host, pki string) *cluster.HostSurv
 		Kernel:           found.word("kernel"),
 		KernelConfig:     found.has("kernel-config"),
 		Cgroup:           map[string]int{"tmpfs": 1, "cgroup2fs": 2}[found.word("cgroup")],
-		SwapBytes:        kibibytes(found.text("swap")),
+		SwapBytes:        kibibytes(found["swap"]),
 		SwapAtBoot:       found.word("swap-at-boot") != "",
 		KubeletDisabled:  slices.Contains([]string{"disabled", "masked", "enabled-runtime"}, found.word("kubelet-enabled")),
-		IsBastion:        isThisBoot(found.text("boot")),
-		Missing:          strings.Fields(found.text("missing")),
+		IsBastion:        isThisBoot(found["boot"]),
+		Missing:          strings.Fields(found["missing"]),
 		Disks:            readDisks(found.under("disk/")),
-		EtcdBytes:        kibibytes(found.text("etcd-size")),
+		EtcdBytes:        kibibytes(found["etcd-size"]),
 		KubeletProgram:   found.word("kubelet-program"),
-		KubeletFlagFiles: readFiles(found.under("flags/")),
-		OtherManifests:   readFiles(found.under("manifest/")),
-		Patches:          readFiles(found.under("patch/")),
-		EncryptionConfig: found.text("encryption-config"),
+		KubeletFlagFiles: found.under("flags/").files(),
+		OtherManifests:   found.under("manifest/").files(),
+		Patches:          found.under("patch/").files(),
+		EncryptionConfig: found["encryption-config"],
 		ExternalCA:       host.ControlPlane() && len(found.under("keyless/")) > 0,
-		LegacySources:    strings.Fields(found.text("legacy-sources")),
+		LegacySources:    strings.Fields(found["legacy-sources"]),
 	}
-	survey.Certificates, survey.UnreadCertificates = readCertificates(found.under("certificate/"), pki)
+	certificates := found.under("certificate/")
+	for file, text := range found.under("kubeconfig/") {
+		if config := parseKubeconfig(file, text); config.embedded != "" || config.invalid {
+			certificates[file] = config.embedded
+		}
+	}
+	survey.Certificates, survey.UnreadCertificates = readCertificates(certificates, pki)
 	if found.has("kubelet-config") {
-		survey.KubeletConfig = cluster.File{Path: kubeletConfigPath(host), Text: found.text("kubelet-config")}
+		survey.KubeletConfig = cluster.File{Path: kubeletConfigPath(host), Text: found["kubelet-config"]}
 	}
 	if found.has("instance-config") {
-		survey.InstanceConfig = cluster.File{Path: cluster.InstanceConfigFile, Text: found.text("instance-config")}
+		survey.InstanceConfig = cluster.File{Path: cluster.InstanceConfigFile, Text: found["instance-config"]}
 	}
 	return survey
 }
@@ -132,20 +135,13 @@ func isThisBoot(ids string) bool {
 	return len(boot) > 0 && ids == string(machine)+string(boot)
 }
 
-func readFiles(found records) (files []cluster.File) {
-	for _, path := range slices.Sorted(maps.Keys(found)) {
-		files = append(files, cluster.File{Path: path, Text: found.text(path)})
-	}
-	return files
-}
-
 // readDisks reads lines of `df -Pk`: device, size, used, available, percentage and mount point.
 func readDisks(found records) map[cluster.DiskUse]cluster.Disk {
 	disks := map[cluster.DiskUse]cluster.Disk{}
 	for name, use := range map[string]cluster.DiskUse{
 		"staging": cluster.DiskStaging, "programs": cluster.DiskPrograms, "images": cluster.DiskImages, "etcd-copy": cluster.DiskEtcdCopy,
 	} {
-		if fields := strings.Fields(found.text(name)); len(fields) >= 6 {
+		if fields := strings.Fields(found[name]); len(fields) >= 6 {
 			disks[use] = cluster.Disk{Mount: strings.Join(fields[5:], " "), Size: kibibytes(fields[1]), Free: kibibytes(fields[3])}
 		}
 	}

@@ -20,7 +20,7 @@ const homesLimit = 8 * time.Second
 func (h *Hosts) askForCopies(ctx context.Context, host string) (records, error) {
 	ctx, cancel := context.WithTimeout(ctx, homesLimit)
 	defer cancel()
-	found, err := h.strictProbe(ctx, host, `for file in /root/.kube/config /home/*/.kube/config; do put_client_certificate "$file"; done`)
+	found, err := h.probe(ctx, host, "probes/user-kubeconfigs")
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("no answer in %s", homesLimit)
 	}
@@ -30,8 +30,8 @@ func (h *Hosts) askForCopies(ctx context.Context, host string) (records, error) 
 // readCertificates keeps the certificates that the cluster depends on. Other files in those places, such as a user's
 // kubeconfig for another cluster, are none of an upgrade's business.
 func readCertificates(found records, pki string) (certificates []cluster.Certificate, unread []string) {
-	ca := firstCertificate(found.text(path.Join(pki, "ca.crt")))
-	for _, file := range readFiles(found) {
+	ca := firstCertificate(found[path.Join(pki, "ca.crt")])
+	for _, file := range found.files() {
 		role := certificateRole(file.Path, pki)
 		var newest time.Time // a bundle holds the old CA beside the new while it is rotated
 		for block, rest := pem.Decode([]byte(file.Text)); block != nil && role != ""; block, rest = pem.Decode(rest) {

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 // neededImages lists what the route will pull on a host.
-func neededImages(host *cluster.Host, facts *cluster.Facts, config kubeadmconfig.Config, hops []cluster.Hop, mirrors cluster.Mirrors) (images []cluster.Image) {
+func neededImages(host *cluster.Host, facts *cluster.Facts, config kubeadmconfig.Config, hops []cluster.Hop, mirrors cluster.Mirrors) []cluster.Image {
+	var images []cluster.Image
 	for _, hop := range hops {
 		need := func(name, tag string, guessed bool) {
 			if tag != "" && !slices.ContainsFunc(images, func(image cluster.Image) bool { return image.Name == name+":"+tag }) {
@@ -58,41 +58,35 @@ func splitImage(image string) (registry, rest string) {
 	return "docker.io", image
 }
 
+// askForImages marks the images that a host neither has nor can pull, and those about which there is doubt.
 func (h *Hosts) askForImages(ctx context.Context, host, runtime string, images []cluster.Image) []cluster.Image {
-	found, err := h.probe(ctx, host, supplyHeader()+imagesScript(runtime, images))
-	if err != nil {
-		for i := range images {
-			images[i].Doubt = cluster.Printable(err.Error())
-		}
-		return images
-	}
-	return readImages(found, images)
-}
-
-func imagesScript(runtime string, images []cluster.Image) string {
 	names := map[string][]string{}
 	for _, image := range images {
 		if registry, rest := splitImage(image.Name); registry != "" {
 			names[registry] = append(names[registry], rest)
 		}
 	}
-	script := "runtime=" + shellescape.Quote(runtime) + "\n" + supplyScript + "prepare_images\n"
+	containerd := h.containerdFiles(ctx, host, nil)
+	_, mirrorsErr := containerd.matching(append([]string{containerdHostsDir + "/*/hosts.toml"}, usualContainerdFiles...)...)
+	var args []string
 	for _, registry := range slices.Sorted(maps.Keys(names)) {
-		script += "ask_registry " + shellescape.Quote(registry) + " " + shellescape.QuoteCommand(names[registry]) + "\n"
+		endpoints, err := containerd.endpoints(registry)
+		mirrorsErr = cmp.Or(mirrorsErr, err)
+		args = append(args, registry, strings.Join(endpoints, " "), strings.Join(names[registry], " "))
 	}
-	return script
-}
-
-func readImages(found records, images []cluster.Image) []cluster.Image {
+	found, err := h.probe(ctx, host, "probes/images", script.Text("runtime", runtime), script.Args(args...))
 	for i := range images {
 		registry, rest := splitImage(images[i].Name)
 		var answers []string
-		for line := range strings.Lines(found.text("images/" + registry)) {
+		for line := range strings.Lines(found["images/"+registry]) {
 			if status, ok := strings.CutPrefix(strings.TrimSpace(line), rest+" "); ok {
 				answers = append(answers, status)
 			}
 		}
-		switch unsure := slices.IndexFunc(answers, func(status string) bool { return status != "404" }); {
+		unsure := slices.IndexFunc(answers, func(status string) bool { return status != "404" })
+		switch {
+		case err != nil:
+			images[i].Doubt = cluster.Printable(err.Error())
 		case slices.Contains(answers, "present"), slices.Contains(answers, "200"):
 		case len(answers) == 0:
 			images[i].Doubt = "the registry could not be asked for this name"
@@ -102,6 +96,8 @@ func readImages(found records, images []cluster.Image) []cluster.Image {
 			images[i].Doubt = registry + " lacks it, and neither ctr nor crictl could list the node's own images"
 		case found.has("other-mirrors"):
 			images[i].Doubt = registry + " lacks it, but the runtime has mirrors that were not asked"
+		case mirrorsErr != nil:
+			images[i].Doubt = registry + " lacks it, and containerd's mirrors are unknown: " + cluster.Printable(mirrorsErr.Error())
 		default:
 			images[i].Missing = true
 		}

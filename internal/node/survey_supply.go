@@ -3,21 +3,14 @@ package node
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
-
-//go:embed survey_supply.sh
-var supplyScript string
-
-func supplyHeader() string { return install.Common() + "etc=/etc\n" }
 
 // supply is where a host can get a route's releases.
 type supply struct {
@@ -37,7 +30,8 @@ func (h *Hosts) askForReleases(ctx context.Context, host *cluster.Host, hops []c
 	if host.Install.SourceFile == "" {
 		err = errors.New("it has no package source")
 	} else {
-		found, err = h.askForPackages(ctx, host, hops[0].Kubernetes.Minor(), hops[len(hops)-1].Kubernetes.Minor(), mirrors, func(have []cluster.Version) bool {
+		first, last := hops[0].Kubernetes.Minor(), hops[len(hops)-1].Kubernetes.Minor()
+		found, err = h.askForPackages(ctx, host, first, last, mirrors, func(have []cluster.Version) bool {
 			return !slices.ContainsFunc(lacking(hops, have), func(hop cluster.Hop) bool { return packaged(hop.Kubernetes) })
 		})
 	}
@@ -70,16 +64,12 @@ func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []c
 	for _, hop := range hops {
 		urls = append(urls, install.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
 	}
-	found, err := h.probe(ctx, host.Name, supplyHeader()+supplyScript+"ask_binaries "+shellescape.QuoteCommand(urls))
+	found, err := h.probe(ctx, host.Name, "probes/binaries", script.Args(urls...))
 	if err != nil {
 		return cluster.Offers{}, err
 	}
-	return readBinaries(found, hops)
-}
-
-func readBinaries(found records, hops []cluster.Hop) (cluster.Offers, error) {
 	offers := cluster.Offers{Source: "the binary source"}
-	statuses := strings.Fields(found.text("binaries"))
+	statuses := strings.Fields(found["binaries"])
 	for i, hop := range hops {
 		switch {
 		case i >= len(statuses):

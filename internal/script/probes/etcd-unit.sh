@@ -1,3 +1,4 @@
+# uses: probes/records
 # A member of an external etcd. Its settings are read from its unit, so that they are known while it is down too.
 unit=$(unit_property -p LoadState -p ExecStart -p Environment -p EnvironmentFiles -p FragmentPath -p DropInPaths etcd)
 case $unit in *LoadState=loaded*)

@@ -1,4 +1,6 @@
-# Set by the caller: pki, etcd_data, kubelet_config, kubelet, patches, runtime, encryption.
+# uses: probes/secrets
+# inputs: pki etcd_data kubelet_config kubelet patches images_dir encryption
+# What the checks need to know of a machine. It stays out of home directories, which probes/user-kubeconfigs reads.
 date +%s | put clock
 sed -n 's/^PRETTY_NAME=//p' /etc/os-release 2>/dev/null | put os
 kernel=$(uname -r)
@@ -23,15 +25,9 @@ disk() {
 	until exists "$at"; do at=$(dirname "$at"); done
 	must df -Pk "$at" | tail -n 1 | put "disk/$1"
 }
-case $runtime in
-cri-o) images=/var/lib/containers ;;
-docker) images=/var/lib/docker ;;
-*) images=$(! is_file /etc/containerd/config.toml ||
-	must sed -n "s/^root *= *[\"']\(.*\)[\"'].*/\1/p" /etc/containerd/config.toml | head -n 1) ;;
-esac
 disk staging /var/lib/kubehop
 disk programs "${kubelet:-/usr/bin}"
-disk images "${images:-/var/lib/containerd}"
+disk images "$images_dir"
 if [ -n "$etcd_data" ]; then
 	disk etcd-copy /etc/kubernetes/tmp
 	# du gives a total, and fails all the same, when etcd removes a file under it.
@@ -41,7 +37,8 @@ fi
 unit=$(unit_property -p ExecStart -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet)
 program=$(echo "$unit" | sed -n 's/^ExecStart=.*{ path=\([^ ;]*\).*/\1/p' | head -n 1)
 [ -z "$program" ] || readlink -f "$program" | put kubelet-program
-for file in $(echo "$unit" | sed -n -e 's/ (ignore_errors=[a-z]*)//g' -e 's/^EnvironmentFiles\{0,1\}=//p' -e 's/^FragmentPath=//p' -e 's/^DropInPaths=//p'); do
+for file in $(echo "$unit" | sed -n -e 's/ (ignore_errors=[a-z]*)//g' -e 's/^EnvironmentFiles\{0,1\}=//p' \
+	-e 's/^FragmentPath=//p' -e 's/^DropInPaths=//p'); do
 	put_file "flags/$file" "$file"
 done
 put_file kubelet-config "$kubelet_config"
@@ -60,9 +57,9 @@ done
 [ -z "$patches" ] || for file in "$patches"/*; do put_file "patch/$file" "$file"; done
 
 for file in "$pki"/*.crt "$pki"/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem; do
-	! is_file "$file" || must cat "$file" | only_certificates | put "certificate/$file"
+	put_file "certificate/$file" "$file" only_certificates
 done
-for file in /etc/kubernetes/*.conf; do put_client_certificate "$file"; done
+for file in /etc/kubernetes/*.conf; do put_if_contains client-certificate-data "kubeconfig/$file" "$file"; done
 for authority in ca front-proxy-ca ${etcd_data:+etcd/ca}; do
 	exists "$pki/$authority.key" || put "keyless/$authority" </dev/null
 done

@@ -8,14 +8,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 func TestAHookOnTheBastionGivesItsOutputAndStatus(t *testing.T) {
 	var lines []string
-	step := cluster.Step{Environment: []string{"KUBEHOP_NODE=w1"}, Hook: &cluster.Hook{Run: `echo "$KUBEHOP_NODE" http://ops:s3cret@proxy & wait; exit 7`, Timeout: time.Minute}}
+	step := hookStep(`echo "$KUBEHOP_NODE" http://ops:s3cret@proxy & wait; exit 7`, false)
 	status, err := new(Hosts).RunHere(t.Context(), step, func(line string) { lines = append(lines, line) })
 	if status != 7 || err != nil || !slices.Equal(lines, []string{"w1 http://***@proxy"}) {
 		t.Error(status, err, lines)
@@ -28,8 +27,14 @@ func TestAHookEndsWhenKubehopDies(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer watched.Close()
-	command := exec.Command("sh", "-c", hookRunner)
-	command.Stdin, command.ExtraFiles, command.SysProcAttr = strings.NewReader("sleep 60; echo survived"), []*os.File{watched}, &syscall.SysProcAttr{Setsid: true}
+	runner, err := script.Render("bastion/hook")
+	if err != nil {
+		t.Fatal(err)
+	}
+	command := exec.Command("sh", "-c", runner)
+	command.Stdin = strings.NewReader("sleep 60; echo survived")
+	command.ExtraFiles = []*os.File{watched}
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output, _ := command.StdoutPipe()
 	if err := command.Start(); err != nil {
 		t.Fatal(err)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 const copiesDir = "/etc/kubernetes/tmp"
@@ -23,33 +23,13 @@ type EtcdCopy struct {
 	Bytes int64
 }
 
-// The stamp in a name is in the node's own time zone, so the time comes from the directory.
-const listCopies = `
-for copy in "$dir"/kubeadm-backup-etcd-*; do
-	[ -d "$copy" ] && [ ! -L "$copy" ] || continue
-	echo "$(stat -c %Y "$copy") $(du -skx "$copy" | cut -f 1)" | put "${copy##*/}"
-done
-`
-
-// A run may have begun since the copies were listed, and kubeadm restores from its copy when etcd does not come up.
-const removeCopy = `
-if lock_is_live || grep -qsx kubeadm /proc/[0-9]*/comm; then
-	echo busy
-elif [ ! -L "$copy" ]; then
-	rm -rf --one-file-system -- "$copy"
-fi
-`
-
 // EtcdCopies lists a host's copies, the oldest first.
 func (h *Hosts) EtcdCopies(ctx context.Context, host string) ([]EtcdCopy, error) {
-	found, err := h.probe(ctx, host, "dir="+copiesDir+listCopies)
+	found, err := h.probe(ctx, host, "probes/etcd-copies", script.Text("dir", copiesDir))
 	if err != nil {
 		return nil, err
 	}
-	return readCopies(found)
-}
-
-func readCopies(found records) (copies []EtcdCopy, err error) {
+	var copies []EtcdCopy
 	for name, text := range found {
 		if !copyName.MatchString(name) {
 			continue
@@ -69,7 +49,7 @@ func (h *Hosts) RemoveEtcdCopy(ctx context.Context, host, copyPath string) error
 	if dir, name := path.Split(copyPath); dir != copiesDir+"/" || !copyName.MatchString(name) {
 		return fmt.Errorf("%q is none of kubeadm's copies", copyPath)
 	}
-	output, err := h.output(ctx, host, lockFunctions()+"copy="+shellescape.Quote(copyPath)+removeCopy)
+	output, err := h.output(ctx, host, "files/remove-etcd-copy", lockInputs(script.Text("copy", copyPath))...)
 	if err == nil && output != "" {
 		err = fmt.Errorf("kubeadm or a run of kubehop is at work on %s", host)
 	}

@@ -1,4 +1,6 @@
-# Follows inspect.sh, which has set kubelet and root.
+# uses: probes/kubelet
+# inputs: root
+# Finds how Kubernetes was installed, from which source, and which hops are staged.
 
 for file in "$root"/v*/stage/method; do
 	hop=${file%/stage/method}

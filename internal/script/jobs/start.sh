@@ -1,0 +1,18 @@
+# uses: jobs/state
+# inputs: root job attempt script input runner
+set -e
+mkdir -p -m 755 "$root" "${job%/jobs/*}"
+umask 077
+mkdir -p "${job%/*}"
+exec 9<"${job%/*}"
+flock 9
+[ "$(job_state "$job")" != running ] && [ "$(cat "$job/attempt" 2>/dev/null)" != "$attempt" ] || exit 0
+mkdir -p "$job"
+rm -f "$job/exit"
+: >"$job/log"
+printf %s "$script" >"$job/script"
+printf %s "$input" >"$job/input"
+printf %s "$runner" >"$job/run"
+echo "$attempt" >"$job/attempt"
+sync "$job/attempt" "$job" "${job%/*}" 2>/dev/null || true
+systemd-run --unit "$(job_unit "$job")" /bin/sh "$job/run" 9<&-

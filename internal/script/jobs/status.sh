@@ -1,0 +1,3 @@
+# uses: jobs/state
+# inputs: job
+job_state "$job"

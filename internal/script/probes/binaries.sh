@@ -1,0 +1,3 @@
+# uses: lib/common probes/http
+# inputs: @
+download statuses "$@" | put binaries
