@@ -51,12 +51,10 @@ func partition(id string, names []string, options cluster.Options) (accepted, re
 // Validate refuses an --ignore or --fix that names no known finding.
 func Validate(options cluster.Options) error {
 	var known, repairable []string
-	for _, group := range groups() {
-		for _, check := range group.checks {
-			known = append(known, check.id)
-			if check.repair != "" {
-				repairable = append(repairable, check.id)
-			}
+	for _, check := range allChecks() {
+		known = append(known, check.id)
+		if check.repair != "" {
+			repairable = append(repairable, check.id)
 		}
 	}
 	for _, entry := range options.Ignore {

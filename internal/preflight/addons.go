@@ -38,16 +38,12 @@ type installedAddon struct {
 	tag string
 }
 
-func addonChecks() group {
-	return group{title: "Network plugins and add-ons", checks: []check{addonsInstalled(), addonOutOfRange()}}
-}
-
 // onAddons runs a check on each installed add-on.
-func onAddons(run func(Input, installedAddon) []cluster.Finding) func(Input) []cluster.Finding {
-	return func(in Input) (found []cluster.Finding) {
+func onAddons(run func(Input, installedAddon) []finding) func(Input) []finding {
+	return func(in Input) (found []finding) {
 		var known []knownAddon
 		if err := yaml.UnmarshalStrict([]byte(addonsYAML), &known); err != nil {
-			return []cluster.Finding{notChecked("the table of add-ons is broken: " + err.Error())}
+			return []finding{notChecked("the table of add-ons is broken: " + err.Error())}
 		}
 		var installed []installedAddon
 		seen := map[string]bool{}
@@ -93,9 +89,9 @@ func addonsInstalled() check {
 		id: "addons", severity: cluster.Info, title: "The network plugins and add-ons that are installed",
 		about: "They are recognised by their images. kubeadm upgrades none of them.",
 		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: onAddons(func(_ Input, addon installedAddon) []cluster.Finding {
+		run: onAddons(func(_ Input, addon installedAddon) []finding {
 			_, _, words := addon.supports()
-			return []cluster.Finding{{
+			return []finding{{
 				Objects: []string{addon.Name}, Message: "These network plugins and add-ons are installed, and are not upgraded",
 				Detail: fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
 				Fix:    "Where no range is known, read the project's release notes.",
@@ -111,8 +107,8 @@ func addonOutOfRange() check {
 			"Most say what the project tests, so a release outside its range often works, and that is a warning. " +
 			"A network plugin that the path leaves behind is a blocker, unless an add-on of `--config` upgrades it by that hop.",
 		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: onAddons(func(in Input, addon installedAddon) []cluster.Finding {
-			var found []cluster.Finding
+		run: onAddons(func(in Input, addon installedAddon) []finding {
+			var found []finding
 			for _, hop := range in.Route {
 				addon = addon.after(in, hop)
 				oldest, newest, words := addon.supports()
@@ -120,19 +116,19 @@ func addonOutOfRange() check {
 				if !hop.TouchesNodes() || newest == 0 || oldest <= minor && minor <= newest {
 					continue
 				}
-				finding := cluster.Finding{
+				f := finding{
 					Hop: hop.Kubernetes, Objects: []string{addon.Name}, Severity: cluster.Warning,
 					Message: fmt.Sprintf("These add-ons are not published for Kubernetes %s", hop.Kubernetes.Series()),
 					Detail:  fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
 					Fix:     fmt.Sprintf("Before that hop, move %s to a release for %s: %s", addon.Name, hop.Kubernetes.Series(), addon.Published),
 				}
 				if addon.Network && minor > newest {
-					finding.Severity = cluster.Blocker
-					finding.Message = fmt.Sprintf("The network plugin is not published for Kubernetes %s", hop.Kubernetes.Series())
-					return append(found, finding)
+					f.Severity = cluster.Blocker
+					f.Message = fmt.Sprintf("The network plugin is not published for Kubernetes %s", hop.Kubernetes.Series())
+					return append(found, f)
 				}
 				if found == nil {
-					found = append(found, finding)
+					found = append(found, f)
 				}
 			}
 			return found

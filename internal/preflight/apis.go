@@ -8,10 +8,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func apiChecks() group {
-	return group{title: "Removed APIs", checks: []check{removedAPICalled(), removedAPIWritten(), removedAPIInHelm()}}
-}
-
 // successor says what to use in place of a removed API.
 func successor(api cluster.RemovedAPI) string {
 	switch {
@@ -31,7 +27,7 @@ func removedAPICalled() check {
 		about: "Each API server counts such calls since its own start, so just after a hop this check is blind. " +
 			"It cannot name the caller; the audit log can. APIs that Kubernetes' own controllers call at the running version, " +
 			"such as PodSecurityPolicy, are left out.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			if !slices.ContainsFunc(in.Route, cluster.Hop.TouchesNodes) {
 				return nil
 			}
@@ -58,7 +54,7 @@ func removedAPICalled() check {
 					continue
 				}
 				name := call.GroupVersion + "/" + call.Resource
-				found = append(found, cluster.Finding{
+				found = append(found, finding{
 					Hop: hop.Kubernetes, Objects: []string{name},
 					Message: fmt.Sprintf("Something calls APIs that %s removes, and will fail from then on", hop.Kubernetes.Series()),
 					Detail:  name + ": " + successor(api),
@@ -72,7 +68,7 @@ func removedAPICalled() check {
 }
 
 // onRemovedUses completes, through describe, a finding for each use of an API that the route removes.
-func onRemovedUses(in Input, part cluster.SurveyPart, uses func(*cluster.Survey) []cluster.APIUse, describe func(cluster.APIUse, cluster.Finding) cluster.Finding) []cluster.Finding {
+func onRemovedUses(in Input, part cluster.SurveyPart, uses func(*cluster.Survey) []cluster.APIUse, describe func(cluster.APIUse, finding) finding) []finding {
 	found := unreadParts(in, part)
 	if in.Facts.Survey == nil {
 		return found
@@ -85,7 +81,7 @@ func onRemovedUses(in Input, part cluster.SurveyPart, uses func(*cluster.Survey)
 		}
 		if hop, removed := in.hopReaching(known[i].RemovedIn); removed {
 			name := strings.ToLower(use.Kind) + "/" + strings.TrimPrefix(use.Namespace+"/"+use.Name, "/")
-			found = append(found, describe(use, cluster.Finding{
+			found = append(found, describe(use, finding{
 				Hop: hop.Kubernetes, Objects: []string{name},
 				Detail: fmt.Sprintf("%s is %s (%s); %s", name, use.GroupVersion, use.By, successor(known[i])),
 			}))
@@ -106,11 +102,11 @@ func removedAPIWritten() check {
 		about: "Its managed fields or its last-applied annotation name the old version. The object survives the hop, " +
 			"but the manifest or program that wrote it stops working. The trace may be years old. " +
 			"Events are not read, nor PodSecurityPolicies from 1.21 on, as reading those is itself a deprecated call.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			writes := func(s *cluster.Survey) []cluster.APIUse {
 				return slices.DeleteFunc(slices.Clone(s.APIWrites), builtInWriter)
 			}
-			return onRemovedUses(in, cluster.PartAPIWrites, writes, func(_ cluster.APIUse, f cluster.Finding) cluster.Finding {
+			return onRemovedUses(in, cluster.PartAPIWrites, writes, func(_ cluster.APIUse, f finding) finding {
 				f.Message = fmt.Sprintf("These objects were written through APIs that %s removes; whatever wrote them will fail", f.Hop.Series())
 				f.Fix = "Change apiVersion in their manifests and apply them again, or upgrade the program that writes them."
 				return f
@@ -123,9 +119,9 @@ func removedAPIInHelm() check {
 	return check{
 		id: "api-in-helm-release", severity: cluster.Warning, title: "A Helm release holds an API that a hop removes",
 		about: "After the hop, Helm can neither upgrade nor uninstall the release. Deployed releases of Helm 3 and later that are stored in Secrets are read.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			objects := func(s *cluster.Survey) []cluster.APIUse { return s.HelmObjects }
-			return onRemovedUses(in, cluster.PartHelm, objects, func(use cluster.APIUse, f cluster.Finding) cluster.Finding {
+			return onRemovedUses(in, cluster.PartHelm, objects, func(use cluster.APIUse, f finding) finding {
 				namespace, release, _ := strings.Cut(use.By, "/")
 				f.Objects = []string{use.By}
 				f.Message = fmt.Sprintf("These Helm releases hold APIs that %s removes; after that Helm cannot upgrade them", f.Hop.Series())

@@ -2,15 +2,6 @@ package preflight
 
 import "github.com/kubehop/kubehop/internal/cluster"
 
-func backupChecks() group {
-	return group{title: "Backups", checks: []check{backupSpace(), backupUnencrypted()}}
-}
-
-// UnencryptedBackup runs that one check, for a backup outside an upgrade. Its findings may have been accepted.
-func UnencryptedBackup(facts *cluster.Facts, options cluster.Options) []cluster.Finding {
-	return merge(backupUnencrypted().findings(Input{Facts: facts, Options: options, Route: []cluster.Hop{{}}}))
-}
-
 func backupUnencrypted() check {
 	return check{
 		id: cluster.FindingUnencryptedBackup, severity: cluster.Blocker, title: "The backups would undo encryption at rest",
@@ -18,7 +9,7 @@ func backupUnencrypted() check {
 			"and that file, so whoever can read it can read every Secret. With KMS the key is elsewhere, but the plugin's credentials " +
 			"are often in the backup. A configuration with only the `identity` provider encrypts nothing, and does not count. " +
 			"Accepting this finding consents to backups in clear.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			if len(in.Options.Recipients()) > 0 {
 				return nil
 			}
@@ -31,7 +22,7 @@ func backupUnencrypted() check {
 					encryption = cluster.EncryptionOf(survey.EncryptionConfig)
 				}
 				if encryption != cluster.NotEncrypted {
-					found = append(found, cluster.Finding{Nodes: []string{node.Name}, Message: encryption.Exposure(), Fix: cluster.UnencryptedBackupFix})
+					found = append(found, finding{Nodes: []string{node.Name}, Message: encryption.Exposure(), Fix: cluster.UnencryptedBackupFix})
 				}
 			}
 			return found

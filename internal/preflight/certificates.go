@@ -25,26 +25,24 @@ func expiry(in Input, at time.Time) string {
 }
 
 // onCertificates applies a look to each certificate. The look sets a finding's message, and this all the rest.
-func onCertificates(look func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding) func(Input) []hazard {
-	return func(in Input) []hazard {
-		nodes, unchecked := surveyedNodes(in)
-		found := unmendable(unchecked)
+func onCertificates(look func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding) func(Input) []finding {
+	return func(in Input) []finding {
+		nodes, found := surveyedNodes(in)
 		for _, node := range nodes {
 			if node.Host.ControlPlane() && len(node.Host.Survey.Certificates) == 0 {
-				found = append(found, hazard{Finding: notChecked("no certificate could be read", node.Name)})
+				found = append(found, notChecked("no certificate could be read", node.Name))
 			}
 			for _, file := range node.Host.Survey.UnreadCertificates {
-				found = append(found, hazard{Finding: notChecked(file+" holds no certificate that can be read", node.Name)})
+				found = append(found, notChecked(file+" holds no certificate that can be read", node.Name))
 			}
 			for _, c := range node.Host.Survey.Certificates {
-				finding := look(in, node, c, c.NotAfter.Sub(in.Facts.Time))
-				if finding == nil {
+				f := look(in, node, c, c.NotAfter.Sub(in.Facts.Time))
+				if f == nil {
 					continue
 				}
-				h := hazard{Finding: *finding}
-				h.Nodes, h.Objects, h.Detail = []string{node.Name}, []string{c.Path}, node.Name+": "+c.Path+" "+expiry(in, c.NotAfter)
-				h.Fix, h.changes = renewal(node, c)
-				found = append(found, h)
+				f.Nodes, f.Objects, f.Detail = []string{node.Name}, []string{c.Path}, node.Name+": "+c.Path+" "+expiry(in, c.NotAfter)
+				f.Fix, f.changes = renewal(node, c)
+				found = append(found, *f)
 			}
 		}
 		return found
@@ -81,40 +79,36 @@ func unusedCertificate(node *cluster.Node, c cluster.Certificate) bool {
 	return c.Role == cluster.CertificateCopy || c.Role == cluster.CertificateControlPlane && !node.Host.ControlPlane()
 }
 
-func certificateExpiry() mendable {
-	return mendable{
-		check: check{
-			id: "certificate-expiry", severity: cluster.Blocker, title: "A certificate has expired, or soon will",
-			about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
-				"the run. With less than 30 days it is a warning.",
-			repair: "Runs `kubeadm certs renew all` on the control plane. It cannot renew a CA, a kubelet's certificate, or anything under an external CA.",
-		},
-		find: onCertificates(func(_ Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+func certificateExpiry() check {
+	return check{
+		id: "certificate-expiry", severity: cluster.Blocker, title: "A certificate has expired, or soon will",
+		about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
+			"the run. With less than 30 days it is a warning.",
+		repair: "Runs `kubeadm certs renew all` on the control plane. It cannot renew a CA, a kubelet's certificate, or anything under an external CA.",
+		run: onCertificates(func(_ Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
 			switch {
 			case unusedCertificate(node, c), left >= certificateSoon, rotates(c) && left > 0:
 				return nil
 			case left < certificateUrgent:
-				return &cluster.Finding{Message: "Certificates have expired, or will within two days"}
+				return &finding{Message: "Certificates have expired, or will within two days"}
 			}
-			return &cluster.Finding{Severity: cluster.Warning, Message: "Certificates expire within 30 days"}
+			return &finding{Severity: cluster.Warning, Message: "Certificates expire within 30 days"}
 		}),
 	}
 }
 
-func certificateNotRenewed() mendable {
-	return mendable{
-		check: check{
-			id: "certificate-not-renewed", severity: cluster.Warning, title: "The upgrade will not renew a certificate",
-			about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
-				"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
-			repair: "Runs `kubeadm certs renew all` on the control plane, which covers etcd's certificates.",
-		},
-		find: onCertificates(func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+func certificateNotRenewed() check {
+	return check{
+		id: "certificate-not-renewed", severity: cluster.Warning, title: "The upgrade will not renew a certificate",
+		about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
+			"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
+		repair: "Runs `kubeadm certs renew all` on the control plane, which covers etcd's certificates.",
+		run: onCertificates(func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
 			if unusedCertificate(node, c) || rotates(c) || left < certificateSoon || left >= certificateLeft ||
 				renewable(node, c) && (c.Role != cluster.CertificateEtcd || renewsEtcd(in, node)) {
 				return nil
 			}
-			return &cluster.Finding{Message: "The upgrade will not renew certificates that expire within 180 days"}
+			return &finding{Message: "The upgrade will not renew certificates that expire within 180 days"}
 		}),
 	}
 }
@@ -130,22 +124,22 @@ func renewsEtcd(in Input, node *cluster.Node) bool {
 }
 
 func kubeconfigCopy() check {
-	unread := onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+	unread := onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
 		if survey.CopiesFault == "" {
 			return nil
 		}
-		return []cluster.Finding{notChecked("could not read the home directories: " + survey.CopiesFault)}
+		return []finding{notChecked("could not read the home directories: " + survey.CopiesFault)}
 	})
-	old := onCertificates(func(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *cluster.Finding {
+	old := onCertificates(func(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
 		if c.Role != cluster.CertificateCopy || left >= certificateLeft {
 			return nil
 		}
-		return &cluster.Finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
+		return &finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
 	})
 	return check{
 		id: "kubeconfig-copy", severity: cluster.Warning, title: "A copy of admin.conf is about to expire",
 		about: "The upgrade renews `admin.conf`, but not its copies. `~/.kube/config` of root and of the users under `/home` is " +
 			"reported with less than 180 days left. kubehop itself uses `admin.conf`.",
-		run: func(in Input) []cluster.Finding { return append(unread(in), findingsIn(old(in))...) },
+		run: func(in Input) []finding { return append(unread(in), old(in)...) },
 	}
 }

@@ -9,35 +9,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func drainChecks() group { return group{title: "Drains", checks: checksOfDrains(drainsOf)} }
-
-// forecast says which nodes will be drained.
-type forecast func(Input) drains
-
-func checksOfDrains(drained forecast) []check {
-	return []check{
-		budgetNeverMet(drained), budgetSpent(drained), budgetLifted(drained), unmanagedPods(drained), emptyDirPods(drained),
-		replicasStuck(drained), podsWithNoRoom(drained), workloadOutage(drained), webhookOutage(drained), consentUnused(),
-	}
-}
-
-// Drains returns the findings about draining these nodes, the gravest first. It is for drains that belong to no route.
-func Drains(facts *cluster.Facts, options cluster.Options, nodes []string) []cluster.Finding {
-	if len(nodes) == 0 {
-		return nil
-	}
-	due := drains{}
-	for _, node := range nodes {
-		due[node] = cluster.Version{}
-	}
-	in := Input{Facts: facts, Options: options, Route: []cluster.Hop{{}}} // with no hop at all, nothing would block
-	var found []cluster.Finding
-	for _, check := range checksOfDrains(func(Input) drains { return due }) {
-		found = append(found, check.findings(in)...)
-	}
-	return merge(found)
-}
-
 // drains holds, by node, the first hop that drains it.
 type drains map[string]cluster.Version
 
@@ -61,13 +32,13 @@ func (d drains) evicts(pod *corev1.Pod) bool {
 }
 
 // about starts a finding on an object that the drain of a pod's node concerns.
-func (d drains) about(pod *corev1.Pod, object string) cluster.Finding {
-	return cluster.Finding{Hop: d[pod.Spec.NodeName], Nodes: []string{pod.Spec.NodeName}, Objects: []string{object}}
+func (d drains) about(pod *corev1.Pod, object string) finding {
+	return finding{Hop: d[pod.Spec.NodeName], Nodes: []string{pod.Spec.NodeName}, Objects: []string{object}}
 }
 
 // evictions yields each pod that will be evicted, with the start of a finding about it.
-func (d drains) evictions(in Input) iter.Seq2[*corev1.Pod, cluster.Finding] {
-	return func(yield func(*corev1.Pod, cluster.Finding) bool) {
+func (d drains) evictions(in Input) iter.Seq2[*corev1.Pod, finding] {
+	return func(yield func(*corev1.Pod, finding) bool) {
 		for pod := range livePods(in.Facts.Survey) {
 			if d.evicts(pod) && !yield(pod, d.about(pod, podName(pod))) {
 				return

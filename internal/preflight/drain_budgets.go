@@ -56,14 +56,14 @@ func lifterOf(pod *corev1.Pod, index podIndex) string {
 }
 
 // about starts a finding for each node of the pods.
-func (b budget) about(due drains, pods []*corev1.Pod, message, detail, fix string) (found []cluster.Finding) {
+func (b budget) about(due drains, pods []*corev1.Pod, message, detail, fix string) (found []finding) {
 	name, seen := b.Namespace+"/"+b.Name, map[string]bool{}
 	for _, pod := range pods {
 		if !seen[pod.Spec.NodeName] {
 			seen[pod.Spec.NodeName] = true
-			finding := due.about(pod, name)
-			finding.Message, finding.Detail, finding.Fix = message, name+": "+detail, fix
-			found = append(found, finding)
+			f := due.about(pod, name)
+			f.Message, f.Detail, f.Fix = message, name+": "+detail, fix
+			found = append(found, f)
 		}
 	}
 	return found
@@ -91,7 +91,7 @@ func (b budget) relax(pods int) string {
 	return command("kubectl", "-n", b.Namespace, "patch", "pdb", b.Name, "--type", "merge", "-p", patch)
 }
 
-func budgetNeverMet(drained forecast) check {
+func budgetNeverMet() check {
 	return check{
 		id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
 		about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
@@ -99,8 +99,8 @@ func budgetNeverMet(drained forecast) check {
 			"It is a warning once `--delete-past-budget` names the pods' workload, " +
 			"and where kubehop's own drain may be why pods are missing.",
 		needs: append(roomParts(), cluster.PartBudgets),
-		run: func(in Input) (found []cluster.Finding) {
-			index, due := indexPods(in.Facts.Survey), drained(in)
+		run: func(in Input) (found []finding) {
+			index, due := indexPods(in.Facts.Survey), in.drains
 			budgets, room, recovering := budgetsOf(in, due, index), roomOf(in, index), in.recovering()
 			covering := budgetsByPod(budgets)
 			for _, b := range budgets {
@@ -108,20 +108,20 @@ func budgetNeverMet(drained forecast) check {
 					continue
 				}
 				unnamed := b.workloadsNotIn(in.Options.DeletePastBudget)
-				for _, finding := range b.neverMet(due, room, covering) {
+				for _, f := range b.neverMet(due, room, covering) {
 					if len(unnamed) == 0 {
-						finding.Severity, finding.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
-						finding.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
+						f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
+						f.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
 					} else {
-						finding.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
+						f.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
 					}
 					// With a plain number, the budget expects only the pods that exist at this moment.
 					// A resume gets the benefit of that doubt. Drains that belong to no hop, and have yet to begin, do not.
-					excused := recovering && (!finding.Hop.IsZero() || b.lacksPods())
+					excused := recovering && (!f.Hop.IsZero() || b.lacksPods())
 					if excused && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
-						finding.Severity = cluster.Warning
+						f.Severity = cluster.Warning
 					}
-					found = append(found, finding)
+					found = append(found, f)
 				}
 			}
 			return found
@@ -138,7 +138,7 @@ func (b budget) workloadsNotIn(named []string) (others []string) {
 	return distinct(others)
 }
 
-func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]string) (found []cluster.Finding) {
+func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]string) (found []finding) {
 	const message = "These disruption budgets can never be met, so a drain would wait for ever"
 	remove := command("kubectl", "-n", b.Namespace, "delete", "pdb", b.Name)
 	if shared := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return len(covering[pod]) < 2 }); len(shared) > 0 {
@@ -172,16 +172,16 @@ func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]stri
 	return found
 }
 
-func budgetSpent(drained forecast) check {
+func budgetSpent() check {
 	return check{
 		id: "drain-budget-spent", severity: cluster.Warning, title: "A disruption budget lets no pod go at present",
 		about: "Some of its pods are not ready. A drain waits for them, and times out if they do not recover.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			if in.recovering() {
 				return nil
 			}
-			due := drained(in)
+			due := in.drains
 			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
 				if b.liftedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
 					continue
@@ -198,13 +198,13 @@ func budgetSpent(drained forecast) check {
 	}
 }
 
-func budgetLifted(drained forecast) check {
+func budgetLifted() check {
 	return check{
 		id: "drain-budget-managed", severity: cluster.Info, title: "An operator manages a disruption budget",
 		about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have made way for it. Such a budget is no blocker.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
-		run: func(in Input) (found []cluster.Finding) {
-			due := drained(in)
+		run: func(in Input) (found []finding) {
+			due := in.drains
 			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
 				if b.liftedBy != "" && b.Status.DisruptionsAllowed == 0 {
 					found = append(found, b.about(due, b.pods, "These disruption budgets hold a drain until their operator has made way", "managed by "+b.liftedBy,

@@ -9,14 +9,14 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func unmanagedPods(drained forecast) check {
+func unmanagedPods() check {
 	return check{
 		id: cluster.FindingUnmanaged, severity: cluster.Blocker, title: "A pod has no controller",
 		about: "Nothing starts it again after a drain. With `--delete-unmanaged-pods` this is a warning. " +
 			"Accepting the finding, whole or for one pod as `NAMESPACE/NAME`, also consents to the loss.",
 		needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,
-		run: func(in Input) []cluster.Finding {
-			return losses(in, drained(in), in.Options.DeleteUnmanagedPods,
+		run: func(in Input) []finding {
+			return losses(in, in.drains, in.Options.DeleteUnmanagedPods,
 				"These pods have no controller, so a drain deletes them for good",
 				"Run them under a Deployment or a Job, or consent to their loss with --delete-unmanaged-pods.",
 				func(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) == nil })
@@ -24,14 +24,14 @@ func unmanagedPods(drained forecast) check {
 	}
 }
 
-func emptyDirPods(drained forecast) check {
+func emptyDirPods() check {
 	return check{
 		id: cluster.FindingEmptyDir, severity: cluster.Blocker, title: "A pod keeps data in an emptyDir",
 		about: "A drain deletes that data. With `--delete-emptydir-data` this is a warning. " +
 			"Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, also consents to the loss.",
 		needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,
-		run: func(in Input) []cluster.Finding {
-			return losses(in, drained(in), in.Options.DeleteEmptyDirData,
+		run: func(in Input) []finding {
+			return losses(in, in.drains, in.Options.DeleteEmptyDirData,
 				"These pods keep data in emptyDir volumes, which a drain deletes",
 				"Copy out what matters. Caches and scratch space can go: consent with --delete-emptydir-data.",
 				func(pod *corev1.Pod) bool {
@@ -41,19 +41,19 @@ func emptyDirPods(drained forecast) check {
 	}
 }
 
-func losses(in Input, due drains, consented bool, message, fix string, loses func(*corev1.Pod) bool) (found []cluster.Finding) {
-	for pod, finding := range due.evictions(in) {
+func losses(in Input, due drains, consented bool, message, fix string, loses func(*corev1.Pod) bool) (found []finding) {
+	for pod, f := range due.evictions(in) {
 		if !loses(pod) {
 			continue
 		}
-		finding.Message, finding.Fix = message, fix
+		f.Message, f.Fix = message, fix
 		if lineage := cluster.WorkloadNameOf(pod); lineage != podName(pod) {
-			finding.Objects, finding.Detail = []string{lineage}, "pod "+podName(pod)
+			f.Objects, f.Detail = []string{lineage}, "pod "+podName(pod)
 		}
 		if consented {
-			finding.Severity, finding.Fix = cluster.Warning, "You have consented to this. Copy out what matters first."
+			f.Severity, f.Fix = cluster.Warning, "You have consented to this. Copy out what matters first."
 		}
-		found = append(found, finding)
+		found = append(found, f)
 	}
 	return found
 }

@@ -34,7 +34,7 @@ func readyAmong(pods []*corev1.Pod) []*corev1.Pod {
 
 const fixOnOneNode = "With one node that cannot be avoided: choose a time at which it does no harm."
 
-func replicasStuck(drained forecast) check {
+func replicasStuck() check {
 	return check{
 		id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
 		about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
@@ -42,8 +42,8 @@ func replicasStuck(drained forecast) check {
 			"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
 			"and where a replica is waiting for a node that kubehop has drained.",
 		needs: append(roomParts(), cluster.PartBudgets), objectsOnly: true,
-		run: func(in Input) (found []cluster.Finding) {
-			index, due := indexPods(in.Facts.Survey), drained(in)
+		run: func(in Input) (found []finding) {
+			index, due := indexPods(in.Facts.Survey), in.drains
 			room, away := roomOf(in, index), slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool {
 				return !in.outOfService(node)
 			})
@@ -64,20 +64,20 @@ func replicasStuck(drained forecast) check {
 						continue
 					}
 					name := workload.WorkloadName()
-					finding := due.about(here[0], name)
-					finding.Message = "These workloads cannot be kept up while a node is drained"
-					finding.Detail = workload.String() + ": " + reason
-					finding.Fix = "Let " + name + " have a ready replica on another node, or accept its outage with --ignore " +
+					f := due.about(here[0], name)
+					f.Message = "These workloads cannot be kept up while a node is drained"
+					f.Detail = workload.String() + ": " + reason
+					f.Fix = "Let " + name + " have a ready replica on another node, or accept its outage with --ignore " +
 						cluster.FindingReplicas + ":" + name
 					switch {
 					case in.Facts.OutageUnavoidable(workload):
-						finding.Severity, finding.Fix = cluster.Warning, fixOnOneNode
+						f.Severity, f.Fix = cluster.Warning, fixOnOneNode
 					case slices.Contains(in.Options.DeletePastBudget, name):
-						finding.Severity, finding.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
+						f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
 					case len(ready) == 1 && awaitsOurNode(pods, ready[0], away):
-						finding.Severity = cluster.Warning
+						f.Severity = cluster.Warning
 					}
-					found = append(found, finding)
+					found = append(found, f)
 				}
 			}
 			return found
@@ -125,14 +125,14 @@ func consentUnused() check {
 		about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
 			"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
 		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			known := map[string]bool{}
 			for pod := range livePods(in.Facts.Survey) {
 				known[cluster.WorkloadNameOf(pod)] = true
 			}
 			check := func(name, flag string) {
 				if !known[name] {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Objects: []string{name}, Detail: flag,
 						Message: "These consents name no workload of the cluster, so they allow nothing",
 						Fix:     "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",

@@ -6,11 +6,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
-	"github.com/kubehop/kubehop/internal/work"
 )
 
 // controlPlanes is every manifest of the control plane, beside what kubeadm would make of it.
@@ -29,21 +27,15 @@ type planeManifest struct {
 	running, next kubeadmconfig.Flags
 }
 
-func (in Input) withPlanes() Input {
-	in.work = work.Of(in.Facts, in.Route, in.Options, false)
-	in.planes = sync.OnceValues(func() (controlPlanes, []cluster.Finding) { return compareManifests(in.onNodes()) })
-	return in
-}
-
-func controlPlanesOf(in Input) (controlPlanes, []cluster.Finding) {
+func controlPlanesOf(in Input) (controlPlanes, []finding) {
 	planes, unchecked := in.planes()
 	return planes, slices.Clone(unchecked)
 }
 
-func compareManifests(in Input) (planes controlPlanes, unchecked []cluster.Finding) {
+func compareManifests(in Input) (planes controlPlanes, unchecked []finding) {
 	config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
 	if err != nil {
-		return planes, []cluster.Finding{notChecked(err.Error())}
+		return planes, []finding{notChecked(err.Error())}
 	}
 	planes = controlPlanes{config: config, count: len(in.Facts.ControlPlanes())}
 	nodes, unchecked := surveyedNodes(in)
@@ -95,55 +87,51 @@ func difference(title string, lost, gained []string) string {
 	return strings.Join(lines, "\n")
 }
 
-func etcdDataDir() mendable {
-	return mendable{
-		check: check{
-			id: "etcd-data-dir", severity: cluster.Blocker, title: "etcd keeps its data where kubeadm does not expect it",
-			about: "After a restore, `etcd.yaml` is often pointed at a new directory by hand. kubeadm would point it back, " +
-				"and etcd would start on stale data or none.",
-			repair: "Sets `etcd.local.dataDir` in kubeadm-config, where all control planes use the same directory.",
-		},
-		find: func(in Input) []hazard {
-			planes, unchecked := controlPlanesOf(in)
-			found := unmendable(unchecked)
+func etcdDataDir() check {
+	return check{
+		id: "etcd-data-dir", severity: cluster.Blocker, title: "etcd keeps its data where kubeadm does not expect it",
+		about: "After a restore, `etcd.yaml` is often pointed at a new directory by hand. kubeadm would point it back, " +
+			"and etcd would start on stale data or none.",
+		repair:      "Sets `etcd.local.dataDir` in kubeadm-config, where all control planes use the same directory.",
+		repairOrder: repairDrift,
+		run: func(in Input) []finding {
+			planes, found := controlPlanesOf(in)
 			for _, m := range planes.manifests {
 				now, next := kubeadmconfig.EtcdDataDir(m.Running), kubeadmconfig.EtcdDataDir(m.Next)
 				if m.component != cluster.EtcdPod || now == next {
 					continue
 				}
-				h := hazard{Finding: cluster.Finding{
+				f := finding{
 					Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{now},
 					Message: "etcd would start on other data: kubeadm would point it at " + next,
 					Detail:  difference("etcd's data directory on "+m.node.Name+":", []string{now}, []string{next}),
 					Fix:     "One member at a time, stop etcd, move its data to " + next + " and point etcd.yaml there again.",
-				}}
+				}
 				if now != "" && planes.agree(cluster.EtcdPod, func(other planeManifest) bool {
 					return kubeadmconfig.EtcdDataDir(other.Running) == now && kubeadmconfig.EtcdDataDir(other.Next) == path.Clean(planes.config.Etcd.Local.DataDir)
 				}) && planes.config.Etcd.Local.ExtraArgs.Last("data-dir") == "" {
 					at := kubeadmConfigPlace(in)
-					h.Fix = "Set etcd.local.dataDir to " + now + " with: " + at.editHint()
-					h.changes = []change{{place: at, summary: "set etcd's data directory to " + now, apply: func(text string) (string, error) {
+					f.Fix = "Set etcd.local.dataDir to " + now + " with: " + at.editHint()
+					f.changes = []change{{place: at, summary: "set etcd's data directory to " + now, apply: func(text string) (string, error) {
 						return kubeadmconfig.Set(text, now, "etcd", "local", "dataDir")
 					}}}
 				}
-				found = append(found, h)
+				found = append(found, f)
 			}
 			return found
 		},
 	}
 }
 
-func strayManifest() mendable {
-	return mendable{
-		check: check{
-			id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
-			about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
-				"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
-			repair: "Moves the file to `/etc/kubernetes/moved-aside`.",
-		},
-		find: func(in Input) []hazard {
-			nodes, unchecked := surveyedNodes(in)
-			found := unmendable(unchecked)
+func strayManifest() check {
+	return check{
+		id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
+		about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
+			"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
+		repair:      "Moves the file to `/etc/kubernetes/moved-aside`.",
+		repairOrder: repairStrayFiles,
+		run: func(in Input) []finding {
+			nodes, found := surveyedNodes(in)
 			for _, node := range nodes {
 				found = append(found, strayManifestsOn(node)...)
 			}
@@ -152,7 +140,7 @@ func strayManifest() mendable {
 	}
 }
 
-func strayManifestsOn(node *cluster.Node) (found []hazard) {
+func strayManifestsOn(node *cluster.Node) (found []finding) {
 	originals := map[string]string{}
 	for component := range node.Host.Manifests {
 		originals["kube-system/"+string(component)] = component.Path()
@@ -172,20 +160,19 @@ func strayManifestsOn(node *cluster.Node) (found []hazard) {
 			originals[pod] = file.Path
 			continue
 		}
-		h := hazard{Finding: cluster.Finding{
+		f := finding{
 			Nodes: []string{node.Name}, Objects: []string{file.Path},
 			Message: fmt.Sprintf("%s defines the same static pod as %s", file.Path, path.Base(original)),
 			Fix:     command("mv", file.Path, "/etc/kubernetes/"),
-		}, changes: []change{{
-			place: place{kind: cluster.MoveAside, node: node.Name, path: file.Path}, summary: "move " + file.Path + " aside",
-		}}}
+			changes: []change{{place: place{kind: cluster.MoveAside, node: node.Name, path: file.Path}, summary: "move " + file.Path + " aside"}},
+		}
 		if _, ours := node.Host.Manifests[cluster.Component(manifest.Name)]; !ours {
-			h.Severity = cluster.Warning
+			f.Severity = cluster.Warning
 			if oddEnding(file.Path) == oddEnding(original) {
-				h.changes = nil // only the operator knows which is the copy
+				f.changes = nil // only the operator knows which is the copy
 			}
 		}
-		found = append(found, h)
+		found = append(found, f)
 	}
 	return found
 }

@@ -19,18 +19,17 @@ func (in Input) replacesCoreDNSAt(hop cluster.Hop) bool {
 	return in.Facts.CoreDNS != nil && !dns.Skip
 }
 
-func addonDrift() mendable {
-	return mendable{
-		check: check{
-			id: "addon-drift", severity: cluster.Blocker, title: "CoreDNS or kube-proxy was edited by hand",
-			about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, the Service `kube-dns`, the kube-proxy " +
-				"DaemonSet and both ServiceAccounts. Of kube-proxy's ConfigMap it keeps only `config.conf`. It keeps an edited Corefile, " +
-				"unless that differs from its own only in the upstream server or the zones, and it may drop the keys beside it.",
-			repair: "Keeps the edits in a kubeadm patch where the hop takes one. Otherwise it saves them in the cluster, and puts them " +
-				"back after each control plane's kubeadm.",
-			needs: []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy, cluster.PartAddonEdits},
-		},
-		find: findAddonDrift, keepsLayout: true,
+func addonDrift() check {
+	return check{
+		id: "addon-drift", severity: cluster.Blocker, title: "CoreDNS or kube-proxy was edited by hand",
+		about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, the Service `kube-dns`, the kube-proxy " +
+			"DaemonSet and both ServiceAccounts. Of kube-proxy's ConfigMap it keeps only `config.conf`. It keeps an edited Corefile, " +
+			"unless that differs from its own only in the upstream server or the zones, and it may drop the keys beside it.",
+		repair: "Keeps the edits in a kubeadm patch where the hop takes one. Otherwise it saves them in the cluster, and puts them " +
+			"back after each control plane's kubeadm.",
+		repairOrder: repairDrift,
+		needs:       []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy, cluster.PartAddonEdits},
+		run:         findAddonDrift, repairsInfo: true,
 	}
 }
 
@@ -45,7 +44,7 @@ type addonObject struct {
 	edits      func(patches []cluster.File) (string, error)
 }
 
-func findAddonDrift(in Input) []hazard {
+func findAddonDrift(in Input) []finding {
 	hops := slices.DeleteFunc(slices.Clone(in.Route), func(hop cluster.Hop) bool {
 		return !slices.ContainsFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return in.work.At(hop, node).Kubeadm })
 	})
@@ -54,12 +53,12 @@ func findAddonDrift(in Input) []hazard {
 	}
 	saved, err := cluster.ParseAddonEdits(in.Facts.Survey.AddonEdits)
 	if err != nil {
-		return []hazard{{Finding: notChecked(err.Error())}}
+		return []finding{notChecked(err.Error())}
 	}
-	planes, unchecked := controlPlanesOf(in)
-	found := unmendable(unchecked)
+	planes, found := controlPlanesOf(in)
+	patchesKnown := len(found) == 0
 	for _, object := range slices.Concat(dnsObjects(in, planes, hops), proxyObjects(in, planes, hops[0].Kubernetes)) {
-		if object.patchTarget != "" && len(unchecked) == 0 {
+		if object.patchTarget != "" && patchesKnown {
 			found = append(found, object.keptByPatches(in)...)
 		} else {
 			found = append(found, object.putBack(in, saved)...)
@@ -131,23 +130,23 @@ func unpatched[T any](name string, hop cluster.Version, live *T, edits func(*T) 
 }
 
 // keptByPatches looks at each control plane's patches, as any of them may be the one whose kubeadm writes the add-ons.
-func (o addonObject) keptByPatches(in Input) (found []hazard) {
+func (o addonObject) keptByPatches(in Input) (found []finding) {
 	for _, node := range slices.DeleteFunc(in.Facts.ControlPlanes(), lacksHost) {
 		patch, err := o.edits(node.Host.Survey.Patches)
 		if err != nil {
-			found = append(found, hazard{Finding: notChecked(o.name+": "+err.Error(), node.Name)})
+			found = append(found, notChecked(o.name+": "+err.Error(), node.Name))
 		} else if patch != "" {
 			keep := addPatch(node, o.patchTarget, "strategic", patch, "keep the edits to "+o.name+" in a patch")
-			found = append(found, o.hazard(patch, "Add those lines to "+keep.path+" on every control plane.", keep))
+			found = append(found, o.report(patch, "Add those lines to "+keep.path+" on every control plane.", keep))
 		}
 	}
 	return found
 }
 
-func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []hazard {
+func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []finding {
 	patch, err := o.edits(nil)
 	if err != nil {
-		return []hazard{{Finding: notChecked(o.name + ": " + err.Error())}}
+		return []finding{notChecked(o.name + ": " + err.Error())}
 	}
 	edit := cluster.AddonEdit{Object: o.name, Patch: patch}
 	if patch == "" || slices.Contains(saved.Edits, edit) {
@@ -155,20 +154,21 @@ func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []hazard {
 	}
 	fix := "Or save those lines as patch.yaml, pass --ignore addon-drift:" + o.name + ", and after each hop run: " +
 		command("kubectl", "-n", "kube-system", "patch", o.name, "--patch-file", "patch.yaml")
-	h := o.hazard(patch, "Pass --fix addon-drift.\n"+fix, change{
+	f := o.report(patch, "Pass --fix addon-drift.\n"+fix, change{
 		place:   place{kind: cluster.EditConfigMap, path: cluster.AddonEditsKey, text: in.Facts.Survey.AddonEdits},
 		summary: "save the edits to " + o.name + ", to put them back after kubeadm", apply: edit.SaveIn,
 	})
 	if o.installers {
-		h.Severity, h.Detail, h.Fix = cluster.Info, "", "Nothing."
-		h.Message = "kube-proxy uses the installer's local balancer; kubehop points it there again after kubeadm"
+		f.Severity, f.Detail, f.Fix = cluster.Info, "", "Nothing."
+		f.Message = "kube-proxy uses the installer's local balancer; kubehop points it there again after kubeadm"
 	}
-	return []hazard{h}
+	return []finding{f}
 }
 
-func (o addonObject) hazard(patch, fix string, keep change) hazard {
-	return hazard{cluster.Finding{
+func (o addonObject) report(patch, fix string, keep change) finding {
+	return finding{
 		Hop: o.hop, Objects: []string{o.name}, Message: "kubeadm would discard edits to " + o.name,
 		Detail: strings.TrimRight(kubeadmconfig.Mask(patch), "\n"), Fix: fix,
-	}, []change{keep}}
+		changes: []change{keep},
+	}
 }

@@ -43,21 +43,19 @@ func sameRepository(a, b string) bool {
 	return bare(a) == bare(b)
 }
 
-func imageDrift() mendable {
-	return mendable{
-		check: check{
-			id: "image-drift", severity: cluster.Blocker, title: "A component runs from another repository than kubeadm-config names",
-			about: "Someone pointed a manifest or an add-on at another image repository by hand. kubeadm will point it back.",
-			repair: "Sets the `imageRepository` of etcd, of CoreDNS or of the rest in kubeadm-config, if all the images that it " +
-				"decides come from the same repository.",
-		},
-		find: findImageDrift,
+func imageDrift() check {
+	return check{
+		id: "image-drift", severity: cluster.Blocker, title: "A component runs from another repository than kubeadm-config names",
+		about: "Someone pointed a manifest or an add-on at another image repository by hand. kubeadm will point it back.",
+		repair: "Sets the `imageRepository` of etcd, of CoreDNS or of the rest in kubeadm-config, if all the images that it " +
+			"decides come from the same repository.",
+		repairOrder: repairDrift,
+		run:         findImageDrift,
 	}
 }
 
-func findImageDrift(in Input) []hazard {
-	planes, unchecked := controlPlanesOf(in)
-	found := unmendable(unchecked)
+func findImageDrift(in Input) []finding {
+	planes, found := controlPlanesOf(in)
 	if len(planes.manifests) == 0 || in.Options.Mirrors.Images != "" {
 		return found // a move to a mirror is meant
 	}
@@ -96,14 +94,15 @@ func findImageDrift(in Input) []hazard {
 	return found
 }
 
-func (i runningImage) drift(in Input, next string, changes []change) hazard {
+func (i runningImage) drift(in Input, next string, changes []change) finding {
 	fix := "Nothing can keep it while the images differ. Take them all from one repository, and check again."
 	if len(changes) > 0 {
 		fix = "To stay with it, " + changes[0].summary + " with: " + kubeadmConfigPlace(in).editHint()
 	}
-	return hazard{cluster.Finding{
+	return finding{
 		Hop: in.Route[0].Kubernetes, Nodes: []string{i.node}, Objects: []string{i.name},
 		Message: "kubeadm will take images from another repository than those that run now",
 		Detail:  difference(i.name+":", []string{i.repository}, []string{next}), Fix: fix,
-	}, changes}
+		changes: changes,
+	}
 }

@@ -12,28 +12,27 @@ import (
 
 const idKubeletDrift = "kubelet-drift"
 
-func kubeletDrift() mendable {
-	return mendable{
-		check: check{
-			id: idKubeletDrift, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
-			about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches, which undoes " +
-				"every field that was added, changed or removed on the node.",
-			repair: "Keeps the settings in a patch on the node. Before 1.25 kubeadm cannot patch a kubelet, so they go into the " +
-				"ConfigMap if every node has them.",
-		},
-		find: findKubeletDrift,
+func kubeletDrift() check {
+	return check{
+		id: idKubeletDrift, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
+		about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches, which undoes " +
+			"every field that was added, changed or removed on the node.",
+		repair: "Keeps the settings in a patch on the node. Before 1.25 kubeadm cannot patch a kubelet, so they go into the " +
+			"ConfigMap if every node has them.",
+		repairOrder: repairDrift,
+		run:         findKubeletDrift,
 	}
 }
 
-func findKubeletDrift(in Input) []hazard {
+func findKubeletDrift(in Input) []finding {
 	config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
 	if err != nil {
-		return []hazard{{Finding: notChecked(err.Error())}}
+		return []finding{notChecked(err.Error())}
 	}
-	kubelets, unchecked := kubeletsOf(in)
-	found, defaults := unmendable(unchecked), config.KubeletDefaults()
+	kubelets, found := kubeletsOf(in)
+	defaults := config.KubeletDefaults()
 	if len(kubelets) > 0 && in.Facts.Survey.KubeletConfig == "" {
-		return append(found, hazard{Finding: notChecked("the cluster has no ConfigMap for the kubelet")})
+		return append(found, notChecked("the cluster has no ConfigMap for the kubelet"))
 	}
 	edits := make([]kubeadmconfig.KubeletSettings, len(kubelets))
 	shared := len(kubelets) == len(in.Facts.Nodes)
@@ -53,14 +52,14 @@ func findKubeletDrift(in Input) []hazard {
 }
 
 // drift describes one node's edits. Shared says that every node has the same.
-func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, shared bool) hazard {
-	h := hazard{Finding: cluster.Finding{
+func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, shared bool) finding {
+	f := finding{
 		Hop: in.Route[0].Kubernetes, Nodes: []string{k.node.Name}, Message: "kubeadm would discard edits to " + cluster.KubeletConfigFile,
-	}}
+	}
 	var before, after, kept []string
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
 		name := settingName(path)
-		h.Objects = append(h.Objects, name)
+		f.Objects = append(f.Objects, name)
 		if value, set := k.now[path]; set {
 			before = append(before, name+": "+value)
 		}
@@ -73,22 +72,22 @@ func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, share
 			kept = append(kept, name)
 		}
 	}
-	h.Detail = difference("config.yaml:", before, after)
+	f.Detail = difference("config.yaml:", before, after)
 	summary, configMap := "keep the kubelet's "+strings.Join(kept, ", "), kubeletConfigPlace(in)
 	switch {
 	case len(kept) == 0:
-		h.Fix = "Nothing: the loss of each is accepted."
-	case h.Hop.Minor() >= 25:
+		f.Fix = "Nothing: the loss of each is accepted."
+	case f.Hop.Minor() >= 25:
 		keep := addPatch(k.node, kubeadmconfig.KubeletTarget, "merge", edits.Patch(), summary+" in a patch")
-		h.Fix, h.changes = addByHand(keep.place, edits.Patch()), []change{keep}
+		f.Fix, f.changes = addByHand(keep.place, edits.Patch()), []change{keep}
 	case shared:
-		h.Fix = addByHand(configMap, edits.Patch())
-		h.changes = []change{{place: configMap, summary: summary + " in its ConfigMap", apply: edits.ApplyTo}}
+		f.Fix = addByHand(configMap, edits.Patch())
+		f.changes = []change{{place: configMap, summary: summary + " in its ConfigMap", apply: edits.ApplyTo}}
 	default:
-		h.Fix = "Nothing can keep one node's settings before 1.25. Set them for all nodes with `" + configMap.editHint() +
+		f.Fix = "Nothing can keep one node's settings before 1.25. Set them for all nodes with `" + configMap.editHint() +
 			"`, or move them to flags in the node's /etc/default/kubelet."
 	}
-	return h
+	return f
 }
 
 func (k kubeletSetup) lostSettings(in Input, defaults kubeadmconfig.KubeletSettings) kubeadmconfig.KubeletSettings {

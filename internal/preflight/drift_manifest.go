@@ -11,22 +11,20 @@ import (
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
-func manifestDrift() mendable {
-	return mendable{
-		check: check{
-			id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
-			about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
-				"other setting that was added, changed or removed by hand. Nothing can keep a removed flag.",
-			repair: "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
-		},
-		find: func(in Input) []hazard {
-			planes, unchecked := controlPlanesOf(in)
-			found := unmendable(unchecked)
+func manifestDrift() check {
+	return check{
+		id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
+		about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
+			"other setting that was added, changed or removed by hand. Nothing can keep a removed flag.",
+		repair:      "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
+		repairOrder: repairDrift,
+		run: func(in Input) []finding {
+			planes, found := controlPlanesOf(in)
 			for _, m := range planes.manifests {
 				edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m))
 				edits = append(edits, editedProgram(m)...)
 				if rest, err := m.Rest(); err != nil {
-					found = append(found, hazard{Finding: notChecked(string(m.component)+": "+err.Error(), m.node.Name)})
+					found = append(found, notChecked(string(m.component)+": "+err.Error(), m.node.Name))
 				} else if rest != "" {
 					edits = append(edits, editedRest(m, rest))
 				}
@@ -46,31 +44,31 @@ type handEdit struct {
 }
 
 // hazardsOf makes one hazard of the edits that have a repair, and one of those that lack it for the same reason.
-func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (found []hazard) {
+func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (found []finding) {
 	for len(edits) > 0 {
 		first := edits[0]
 		alike := func(edit handEdit) bool { return edit.advice == first.advice }
-		h := hazard{Finding: cluster.Finding{
+		f := finding{
 			Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name},
 			Message: "kubeadm would discard edits to the control plane's manifests",
-		}}
+		}
 		var lost, gained []string
 		for _, edit := range edits {
 			if !alike(edit) {
 				continue
 			}
 			object := string(m.component) + "/" + edit.name
-			h.Objects, lost, gained = append(h.Objects, object), append(lost, edit.lost...), append(gained, edit.gained...)
+			f.Objects, lost, gained = append(f.Objects, object), append(lost, edit.lost...), append(gained, edit.gained...)
 			if edit.keep != nil {
 				edit.keep.object = object
-				h.changes = append(h.changes, *edit.keep)
+				f.changes = append(f.changes, *edit.keep)
 			}
 			if strings.HasSuffix(edit.name, "encryption-provider-config") {
-				h.Message = "kubeadm would discard the API server's encryption settings, and Secrets would be unreadable"
+				f.Message = "kubeadm would discard the API server's encryption settings, and Secrets would be unreadable"
 			}
 		}
-		h.Detail, h.Fix = difference(string(m.component)+":", lost, gained), cmp.Or(first.advice, p.byHand(h.changes))
-		found, edits = append(found, h), slices.DeleteFunc(edits, alike)
+		f.Detail, f.Fix = difference(string(m.component)+":", lost, gained), cmp.Or(first.advice, p.byHand(f.changes))
+		found, edits = append(found, f), slices.DeleteFunc(edits, alike)
 	}
 	return found
 }

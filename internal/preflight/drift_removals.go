@@ -84,7 +84,7 @@ func configPending() check {
 		id: "config-pending", severity: cluster.Warning, title: "The upgrade will add settings that are not running now",
 		about: "kubeadm-config or a patch has a flag or volume that the manifests lack: someone changed the configuration " +
 			"without applying it.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			planes, found := controlPlanesOf(in)
 			for _, m := range planes.manifests {
 				var objects, gained []string
@@ -97,7 +97,7 @@ func configPending() check {
 					objects, gained = append(objects, string(m.component)+"/"+volume.Name), append(gained, describeVolume(volume))
 				}
 				if len(objects) > 0 {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: objects,
 						Message: "kubeadm will add settings that the running control plane lacks",
 						Detail:  difference(string(m.component)+":", nil, gained),

@@ -23,7 +23,7 @@ func etcdMinimum() check {
 		about: "etcd wants every member at 3.5.32 before 3.6 (Kubernetes 1.34), and at 3.6.11 before 3.7 (1.37). kubeadm's own versions " +
 			"are below both, which is a warning. Below 3.5.20 members can come back as learners, which is a blocker. So is skipping a " +
 			"minor of etcd, and a pin on 3.5 from 1.36. Versions are followed along the route.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			if in.Facts.Config.ExternalEtcd {
 				return nil
 			}
@@ -35,16 +35,16 @@ func etcdMinimum() check {
 			}
 			config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
 			if err != nil {
-				return []cluster.Finding{notChecked(err.Error())}
+				return []finding{notChecked(err.Error())}
 			}
 			if len(versions) == 0 {
-				return []cluster.Finding{notChecked("etcd's versions are unknown")}
+				return []finding{notChecked("etcd's versions are unknown")}
 			}
 			oldest, newest := slices.MinFunc(versions, cluster.Version.Compare), slices.MaxFunc(versions, cluster.Version.Compare)
 			for _, hop := range in.Route {
 				next := etcdOf(config, hop)
 				if pin := config.Etcd.Local.ImageTag; pin != "" && !next.IsZero() && next.Minor() < 6 && hop.Kubernetes.Minor() >= 36 {
-					return []cluster.Finding{{
+					return []finding{{
 						Hop: hop.Kubernetes, Message: "etcd is pinned to " + pin + ", which rejects the flags that kubeadm writes from 1.36",
 						Fix: "Remove etcd.local.imageTag with: " + kubeadmConfigPlace(in).editHint(),
 					}}
@@ -64,36 +64,36 @@ func etcdMinimum() check {
 	}
 }
 
-func etcdStep(hop cluster.Hop, from, to cluster.Version) []cluster.Finding {
+func etcdStep(hop cluster.Hop, from, to cluster.Version) []finding {
 	var wanted cluster.Version
 	if to.Minor() > 5 { // 3.4 asks for no particular patch
 		wanted = route.SoundEtcd(to.Minor() - 1)
 	}
 	bare := strings.TrimPrefix(wanted.String(), "v")
-	finding := cluster.Finding{
+	f := finding{
 		Hop: hop.Kubernetes, Message: fmt.Sprintf("etcd %s would move to %s, and etcd asks for %s first", from, to.Series(), wanted),
 		Fix: fmt.Sprintf("With the cluster at %[2]s, set etcd.local.imageTag: %[1]s-0 in kubeadm-config, run `kubeadm upgrade apply %[2]s` on one "+
 			"control plane and `kubeadm upgrade node` on each other, and remove the pin again.", bare, hop.From.Kubernetes),
 	}
 	switch {
 	case to.Minor() > from.Minor()+1:
-		finding.Message = fmt.Sprintf("etcd %s would move to %s, and cannot skip a minor", from, to.Series())
-		finding.Fix = fmt.Sprintf("Take etcd to 3.%d first, with etcd.local.imageTag in kubeadm-config.", from.Minor()+1)
+		f.Message = fmt.Sprintf("etcd %s would move to %s, and cannot skip a minor", from, to.Series())
+		f.Fix = fmt.Sprintf("Take etcd to 3.%d first, with etcd.local.imageTag in kubeadm-config.", from.Minor()+1)
 	case !from.Less(wanted):
 		return nil
 	case to.Minor() == 6 && from.Patch() < 20:
-		finding.Detail = "Below 3.5.20, members that joined as learners can become learners again, and etcd 3.6 does not start."
+		f.Detail = "Below 3.5.20, members that joined as learners can become learners again, and etcd 3.6 does not start."
 	default:
-		finding.Severity = cluster.Warning
+		f.Severity = cluster.Warning
 	}
-	return []cluster.Finding{finding}
+	return []finding{f}
 }
 
 func pkiUnmounted() check {
 	return check{
 		id: "pki-unmounted", severity: cluster.Blocker, title: "A flag names a file under /etc/pki, which kubeadm stops mounting",
 		about: "From 1.31 kubeadm mounts only `/etc/pki/ca-trust` and `/etc/pki/tls/certs` into the control plane, not all of `/etc/pki`.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			hop, reached := in.hopReaching(31)
 			if !reached {
 				return nil
@@ -105,7 +105,7 @@ func pkiUnmounted() check {
 				mounts = append(mounts, kubeadmconfig.Volume{MountPath: "/etc/pki/ca-trust"}, kubeadmconfig.Volume{MountPath: "/etc/pki/tls/certs"})
 				for _, flag := range m.running {
 					if strings.HasPrefix(flag.Value, "/etc/pki/") && !slices.ContainsFunc(mounts, func(v kubeadmconfig.Volume) bool { return v.Holds(flag.Value) }) {
-						found = append(found, cluster.Finding{
+						found = append(found, finding{
 							Hop: hop.Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + flag.Name},
 							Message: "From 1.31 the control plane cannot see " + flag.Value,
 							Fix:     "Add its directory to the component's extraVolumes, under a name other than etc-pki: " + kubeadmConfigPlace(in).editHint(),

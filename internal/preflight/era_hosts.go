@@ -14,7 +14,7 @@ func inTreeProvider() check {
 	return check{
 		id: "in-tree-provider", severity: cluster.Blocker, title: "A component uses a built-in cloud provider",
 		about: "OpenStack's provider is gone in 1.26 and AWS's in 1.27. The others are switched off in 1.29, and gone by 1.31.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []cluster.Finding) {
+		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []finding) {
 			providers := []string{cluster.Flag(node.Host.KubeletArgs, "cloud-provider")}
 			for _, component := range []cluster.Component{cluster.APIServer, cluster.ControllerManager} {
 				text, exists := node.Host.Manifests[component]
@@ -31,7 +31,7 @@ func inTreeProvider() check {
 					hop, reached = in.firstFrom(map[string]int{"azure": 30, "vsphere": 30, "gce": 31}[provider])
 				}
 				if builtIn && reached && hop.Minor() >= minor {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Hop: hop, Objects: []string{provider}, Message: fmt.Sprintf("%s has no working built-in provider for %s", hop.Series(), provider),
 						Fix: "Move to the provider's cloud-controller-manager and CSI driver first, with --cloud-provider=external.",
 					})
@@ -46,11 +46,11 @@ func staticPodReferences() check {
 	return check{
 		id: "static-pod-references", severity: cluster.Blocker, title: "A static pod refers to an API object",
 		about: "From 1.34 the kubelet refuses to run a static pod that names a Secret, a ConfigMap, a ServiceAccount or a claim.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 			hop, reached := in.kubeletReaching(node, 34)
 			for _, file := range survey.OtherManifests {
 				if manifest, err := cluster.ParseManifest(file.Text); reached && err == nil && refersToAPI(manifest.Spec) {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Hop: hop, Objects: []string{file.Path}, Message: "The kubelet of 1.34 will not run a static pod that refers to an API object",
 						Fix: "Take the reference out of " + file.Path + ", or run the pod as a DaemonSet.",
 					})
@@ -77,7 +77,7 @@ func emptyFlagsFile() check {
 	return check{
 		id: "empty-flags-file", severity: cluster.Warning, title: "kubeadm 1.35.0 fails on an empty kubeadm-flags.env",
 		about: "That release stops with \"no flags found in file\" on a node whose `kubeadm-flags.env` holds no flag.",
-		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
 			hop, _ := in.firstFrom(35)
 			empty := slices.ContainsFunc(survey.KubeletFlagFiles, func(file cluster.File) bool {
 				return file.Path == cluster.KubeadmFlagsFile && len(kubeadmconfig.FlagsInFile(file.Text)) == 0
@@ -85,7 +85,7 @@ func emptyFlagsFile() check {
 			if hop.Core() != cluster.VersionOf("1.35.0") || !empty {
 				return nil
 			}
-			return []cluster.Finding{{
+			return []finding{{
 				Hop: hop, Objects: []string{cluster.KubeadmFlagsFile}, Message: "kubeadm 1.35.0 fails where kubeadm-flags.env holds no flag",
 				Fix: "Go to a later patch of 1.35.",
 			}}

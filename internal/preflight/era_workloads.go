@@ -20,7 +20,7 @@ func masterLabel() check {
 		about: "kubeadm 1.24 takes the label `" + masterRole + "` off the control planes and adds the taint `" + controlPlaneRole +
 			"`. Pods that select the first, or run there and tolerate only the old taint, cannot be scheduled again.",
 		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			hop, reached := in.hopReaching(24)
 			if !reached {
 				return nil
@@ -34,7 +34,7 @@ func masterLabel() check {
 				shutOut := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
 				if !kubeadms && (shutOut || selectsMaster(pod)) {
 					owner := cluster.WorkloadOf(pod)
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
 						Message: "Pods rely on the master label or taint, which 1.24 replaces",
 						Fix:     "Select and tolerate " + controlPlaneRole + " in them. Keep the old toleration until 1.25.",
@@ -101,7 +101,7 @@ func inTreeVolume() check {
 			"providers are handed to a CSI driver instead, which is a blocker unless a CSIDriver or a CSINode shows it, or an " +
 			"add-on of `--config` installs it first.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartVolumes},
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, volume := range in.Facts.Survey.Volumes {
 				for _, plugin := range pluginsOf(&volume.Spec.PersistentVolumeSource, &corev1.VolumeSource{}) {
 					if plugin.used {
@@ -123,29 +123,29 @@ func inTreeVolume() check {
 	}
 }
 
-func (p volumePlugin) findings(in Input, object string) []cluster.Finding {
+func (p volumePlugin) findings(in Input, object string) []finding {
 	hop, reached := in.hopReaching(p.minor)
 	if !reached {
 		return nil
 	}
-	finding := cluster.Finding{
+	f := finding{
 		Hop: hop.Kubernetes, Objects: []string{object}, Message: fmt.Sprintf("1.%d cannot mount volumes of type %s", p.minor, p.name),
 		Fix: "Move the data to volumes of a CSI driver first.",
 	}
 	if p.driver == "" {
-		return []cluster.Finding{finding}
+		return []finding{f}
 	}
-	finding.Message = fmt.Sprintf("1.%d hands volumes of type %s to the CSI driver %s", p.minor, p.name, p.driver)
+	f.Message = fmt.Sprintf("1.%d hands volumes of type %s to the CSI driver %s", p.minor, p.name, p.driver)
 	if in.hasCSIDriver(p.driver, hop) {
-		finding.Severity, finding.Fix = cluster.Warning, "Make sure that the driver runs on every node that mounts them."
-		return []cluster.Finding{finding}
+		f.Severity, f.Fix = cluster.Warning, "Make sure that the driver runs on every node that mounts them."
+		return []finding{f}
 	}
 	if unread := unreadParts(in, cluster.PartCSIDrivers); len(unread) > 0 {
 		return unread
 	}
-	finding.Message += ", which is not installed"
-	finding.Fix = "Install the driver before that hop. This shows it: kubectl get csidriver " + p.driver
-	return []cluster.Finding{finding}
+	f.Message += ", which is not installed"
+	f.Fix = "Install the driver before that hop. This shows it: kubectl get csidriver " + p.driver
+	return []finding{f}
 }
 
 // hasCSIDriver reports whether the driver is installed, or will be by the time that the hop moves the control plane.

@@ -78,14 +78,11 @@ func nodeNamed(in Input, name string) *cluster.Node {
 
 // findingsOf runs only the one check, where that alone raises the finding.
 func findingsOf(in Input, id string) []cluster.Finding {
-	for _, group := range groups() {
-		for _, c := range group.checks {
-			if c.id == id && c.run != nil && len(in.Route) > 0 {
-				return slices.DeleteFunc(merge(c.findings(in.withPlanes())), func(f cluster.Finding) bool { return f.ID != id })
-			}
-		}
+	checks := slices.DeleteFunc(allChecks(), func(c check) bool { return c.id != id || c.run == nil })
+	if len(checks) == 0 {
+		checks = allChecks()
 	}
-	return slices.DeleteFunc(Run(in), func(f cluster.Finding) bool { return f.ID != id })
+	return slices.DeleteFunc(findings(in.prepared(), checks...), func(f cluster.Finding) bool { return f.ID != id })
 }
 
 // fires returns the one finding with the ID. It must have the severity, and hold each of the texts somewhere.
@@ -101,6 +98,9 @@ func fires(t *testing.T, in Input, id string, severity cluster.Severity, texts .
 		if !strings.Contains(whole, text) {
 			t.Errorf("%s does not say %q:\n%s", id, text, whole)
 		}
+	}
+	if f.Repair != "" && Validate(cluster.Options{Fix: []string{id}}) != nil {
+		t.Errorf("%s offers a repair that its check does not describe, so --fix would refuse it", id)
 	}
 	if f.Message == "" || f.Fix == "" {
 		t.Errorf("%s lacks a message or a fix: %+v", id, f)

@@ -22,13 +22,13 @@ func etcdctlLine(in Input, args ...string) string {
 }
 
 // onEtcd runs a check only if etcd has answered.
-func onEtcd(run func(in Input) []cluster.Finding) func(in Input) []cluster.Finding {
-	return func(in Input) []cluster.Finding {
+func onEtcd(run func(in Input) []finding) func(in Input) []finding {
+	return func(in Input) []finding {
 		if err := in.Facts.Etcd.Err; err != nil {
-			return []cluster.Finding{notChecked("etcd did not list its members: " + err.Error())}
+			return []finding{notChecked("etcd did not list its members: " + err.Error())}
 		}
 		if len(in.Facts.Etcd.Members) == 0 {
-			return []cluster.Finding{notChecked("etcd did not list its members")}
+			return []finding{notChecked("etcd did not list its members")}
 		}
 		return run(in)
 	}
@@ -39,38 +39,38 @@ func etcdUnhealthy() check {
 		id: "etcd-unhealthy", severity: cluster.Blocker, title: "An etcd member is not healthy",
 		about: "A hop restarts each member in turn, so with one down already the cluster may lose its quorum. " +
 			"It is a warning for a member in the middle of kubehop's own hop, and for an external etcd that cannot be reached.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			err := in.Facts.Etcd.Err
 			if err == nil {
 				return onEtcd(faultyMembers)(in)
 			}
-			finding := cluster.Finding{
+			f := finding{
 				Message: "No member of etcd answers, so its health is unknown and no backup can be taken", Detail: err.Error(),
 				Fix: "Check that etcd runs, and that its client certificates on the control planes are valid.",
 			}
 			if in.Facts.Config.ExternalEtcd {
-				finding.Severity = cluster.Warning
+				f.Severity = cluster.Warning
 			}
-			return []cluster.Finding{in.excuse(finding, in.Facts.ControlPlanes()...)}
+			return []finding{in.excuse(f, in.Facts.ControlPlanes()...)}
 		},
 	}
 }
 
-func faultyMembers(in Input) (found []cluster.Finding) {
+func faultyMembers(in Input) (found []finding) {
 	for _, member := range in.Facts.Etcd.Members {
 		if member.Fault == "" {
 			continue
 		}
 		name := cmp.Or(member.Name, member.Endpoint)
-		finding := cluster.Finding{
+		f := finding{
 			Objects: []string{name}, Message: "Members of etcd are not healthy", Detail: name + ": " + member.Fault,
 			Fix: etcdctlLine(in, "member", "list") + "  # repair the member; if its machine is gone: member remove ID",
 		}
 		if node := nodeOfMember(in, member); node != nil {
-			finding.Nodes = []string{node.Name}
-			finding = in.excuse(finding, node)
+			f.Nodes = []string{node.Name}
+			f = in.excuse(f, node)
 		}
-		found = append(found, finding)
+		found = append(found, f)
 	}
 	return found
 }
@@ -89,14 +89,14 @@ func etcdAlarm() check {
 	return check{
 		id: cluster.FindingEtcdAlarm, severity: cluster.Blocker, title: "etcd has raised an alarm",
 		about: "With NOSPACE etcd takes no writes. With CORRUPT a member's data differs from the others'.",
-		run: onEtcd(func(in Input) (found []cluster.Finding) {
+		run: onEtcd(func(in Input) (found []finding) {
 			// The alarms come with a member's status, as its version does.
 			members := in.Facts.Etcd.Members
 			if !slices.ContainsFunc(members, func(m cluster.EtcdMember) bool { return m.Fault == "" || !m.Version.IsZero() }) {
 				found = append(found, notChecked("no member of etcd gave its status: "+members[0].Fault))
 			}
 			for _, alarm := range in.Facts.Etcd.Alarms {
-				found = append(found, cluster.Finding{
+				found = append(found, finding{
 					Message: "etcd has raised an alarm, and may refuse writes", Detail: alarm,
 					Fix: "# For NOSPACE, compact and defragment; for CORRUPT, replace the member. Then:\n" + etcdctlLine(in, "alarm", "disarm"),
 				})
@@ -110,10 +110,10 @@ func etcdLearner() check {
 	return check{
 		id: "etcd-learner", severity: cluster.Blocker, title: "An etcd member is a learner",
 		about: "A learner has no vote, so there are fewer members to spare than it seems. A join that never finished leaves one.",
-		run: onEtcd(func(in Input) (found []cluster.Finding) {
+		run: onEtcd(func(in Input) (found []finding) {
 			for _, member := range in.Facts.Etcd.Members {
 				if member.Learner {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Objects: []string{cmp.Or(member.Name, member.Endpoint)}, Message: "These members of etcd are learners, and have no vote",
 						Fix: etcdctlLine(in, "member", "list") + "  # then: member promote ID, or member remove ID",
 					})
@@ -128,12 +128,12 @@ func etcdTwoMembers() check {
 	return check{
 		id: "etcd-two-members", severity: cluster.Warning, title: "etcd has two members",
 		about: "Both are needed for a quorum, so the whole API is away while either restarts.",
-		run: onEtcd(func(in Input) []cluster.Finding {
+		run: onEtcd(func(in Input) []finding {
 			members := in.Facts.Etcd.Members
 			if len(members) != 2 || in.Facts.Config.ExternalEtcd {
 				return nil
 			}
-			return []cluster.Finding{{
+			return []finding{{
 				Objects: []string{members[0].Name, members[1].Name}, Message: "etcd has two members, so the API is away while either restarts",
 				Fix: "Join a third control plane first, or expect the API to be away twice in each hop. Running pods are not affected.",
 			}}

@@ -14,10 +14,10 @@ func nodeNotReady() check {
 		id: "node-not-ready", severity: cluster.Blocker, title: "A node is not Ready",
 		about: "Its pods cannot be drained, and a fault from before could not be told from one that the upgrade caused. " +
 			"It is a warning for a node in the middle of kubehop's own hop.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, node := range in.Facts.Nodes {
 				if !node.Ready {
-					found = append(found, in.excuse(cluster.Finding{
+					found = append(found, in.excuse(finding{
 						Nodes: []string{node.Name}, Message: "These nodes are not Ready",
 						Fix: command("kubectl", "describe", "node", node.Name) + "  # and on the node: journalctl -u kubelet",
 					}, node))
@@ -34,11 +34,11 @@ func nodeUnderPressure() check {
 		id: "node-pressure", severity: cluster.Warning, title: "A node is short of disk, memory, processes or network",
 		about: "Such a node takes no evicted pods. Under disk pressure its kubelet also deletes staged images.",
 		needs: []cluster.SurveyPart{cluster.PartNodes},
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, node := range in.Facts.Survey.Nodes {
 				for _, condition := range node.Status.Conditions {
 					if condition.Status == corev1.ConditionTrue && slices.Contains(pressures, condition.Type) {
-						found = append(found, cluster.Finding{
+						found = append(found, finding{
 							Nodes: []string{node.Name}, Message: "These nodes report a shortage, and may take no evicted pods",
 							Detail: fmt.Sprintf("%s: %s", node.Name, condition.Type),
 							Fix:    command("kubectl", "describe", "node", node.Name),
@@ -56,7 +56,7 @@ func controlPlaneUnhealthy() check {
 		id: "control-plane-unhealthy", severity: cluster.Blocker, title: "A control-plane pod is missing or not ready",
 		about: "kubeadm waits for the pods of every control plane, so one broken pod stalls the upgrade of the others. " +
 			"It is a warning for a node in the middle of kubehop's own hop.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, node := range in.Facts.ControlPlanes() {
 				for _, component := range cluster.Components() {
 					pod, runs := node.Pods[component]
@@ -64,16 +64,16 @@ func controlPlaneUnhealthy() check {
 						continue
 					}
 					name := string(component) + "-" + node.Name
-					finding := cluster.Finding{
+					f := finding{
 						Nodes: []string{node.Name}, Objects: []string{"kube-system/" + name},
 						Message: "Pods of the control plane are missing or not ready",
 						Detail:  name + " is not ready", Fix: command("kubectl", "-n", "kube-system", "logs", "--tail", "30", name),
 					}
 					if !runs {
-						finding.Detail = name + " is missing"
-						finding.Fix = fmt.Sprintf("ls -l /etc/kubernetes/manifests/%s.yaml; journalctl -u kubelet -n 30  # on %s", component, node.Name)
+						f.Detail = name + " is missing"
+						f.Fix = fmt.Sprintf("ls -l /etc/kubernetes/manifests/%s.yaml; journalctl -u kubelet -n 30  # on %s", component, node.Name)
 					}
-					found = append(found, in.excuse(finding, node))
+					found = append(found, in.excuse(f, node))
 				}
 			}
 			return found
@@ -94,23 +94,23 @@ func kubeletAhead() check {
 		id: "kubelet-ahead", severity: cluster.Blocker, title: "A kubelet is newer than an API server",
 		about: "Kubernetes does not support that; a routine package upgrade is the usual cause. " +
 			"It is only a warning if the first hop brings the API servers up to the kubelet's minor.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			oldest, _ := in.Facts.APIServers()
 			for _, node := range in.Facts.Nodes {
 				if oldest.IsZero() || node.Kubelet.Minor() <= oldest.Minor() {
 					continue
 				}
-				finding := cluster.Finding{
+				f := finding{
 					Nodes:   []string{node.Name},
 					Message: fmt.Sprintf("These kubelets are newer than the API server's %s, which Kubernetes does not support", oldest),
 					Detail:  fmt.Sprintf("%s: kubelet %s", node.Name, node.Kubelet),
 					Fix:     fmt.Sprintf("Drain each node, install kubelet %s there and hold the package.", oldest),
 				}
 				if hops := in.onNodes().Route; len(hops) > 0 && node.Kubelet.Minor() <= hops[0].Kubernetes.Minor() {
-					finding.Severity = cluster.Warning
-					finding.Fix = "The first hop mends this. Hold the kubelet package, so that it does not happen again."
+					f.Severity = cluster.Warning
+					f.Fix = "The first hop mends this. Hold the kubelet package, so that it does not happen again."
 				}
-				found = append(found, finding)
+				found = append(found, f)
 			}
 			return found
 		},
@@ -121,10 +121,10 @@ func nodeCordoned() check {
 	return check{
 		id: "node-cordoned", severity: cluster.Info, title: "A node was cordoned by someone else",
 		about: "It is upgraded like the others, and stays cordoned.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, node := range in.Facts.Nodes {
 				if node.Cordoned && !node.OurCordon {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Nodes: []string{node.Name}, Message: "These nodes are cordoned already, and will stay so",
 						Fix: command("kubectl", "uncordon", node.Name) + "  # if it should take pods again",
 					})

@@ -19,13 +19,13 @@ func diskSpace() check {
 			"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
 			"Two hops are staged at a time, or one with its part of a bundle. Leaving less than 15% free where the images lie is a " +
 			"warning, as a kubelet then evicts pods by default.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 			if len(survey.Disks) == 0 {
-				return []cluster.Finding{notChecked("df gave no answer")}
+				return []finding{notChecked("df gave no answer")}
 			}
 			for i, hop := range in.Route {
 				short := overflowing(survey, diskNeeds(in, node, i+1), hop.Kubernetes)
-				if slices.ContainsFunc(short, func(f cluster.Finding) bool { return f.Severity == cluster.Blocker }) {
+				if slices.ContainsFunc(short, func(f finding) bool { return f.Severity == cluster.Blocker }) {
 					return short
 				}
 				if found == nil {
@@ -60,7 +60,7 @@ func diskNeeds(in Input, node *cluster.Node, hops int) map[cluster.DiskUse]int64
 	}
 }
 
-func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []cluster.Finding) {
+func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []finding) {
 	need, uses, disks := map[string]int64{}, map[string][]string{}, map[string]cluster.Disk{}
 	for _, use := range slices.Sorted(maps.Keys(survey.Disks)) {
 		disk := survey.Disks[use]
@@ -69,7 +69,7 @@ func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, ho
 	}
 	for _, mount := range slices.Sorted(maps.Keys(need)) {
 		disk := disks[mount]
-		finding := cluster.Finding{
+		f := finding{
 			Severity: cluster.Blocker, Hop: hop, Objects: []string{mount}, Message: "There is too little free space for the hops up to " + hop.String(),
 			Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount, byteSize(disk.Free), byteSize(need[mount]), strings.Join(uses[mount], ", ")),
 			Fix:    "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
@@ -77,11 +77,11 @@ func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, ho
 		switch left := disk.Free - need[mount]; {
 		case left < 0:
 		case mount == survey.Disks[cluster.DiskImages].Mount && float64(left) < evictionShare*float64(disk.Size):
-			finding.Severity, finding.Message = cluster.Warning, "The hops up to "+hop.String()+" leave so little free space that the kubelet may evict pods"
+			f.Severity, f.Message = cluster.Warning, "The hops up to "+hop.String()+" leave so little free space that the kubelet may evict pods"
 		default:
 			continue
 		}
-		found = append(found, finding)
+		found = append(found, f)
 	}
 	return found
 }

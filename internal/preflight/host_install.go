@@ -14,7 +14,7 @@ func kubeadmMissing() check {
 	return check{
 		id: "kubeadm-missing", severity: cluster.Blocker, title: "A node has no kubeadm",
 		about: "A node without kubeadm was probably set up by another tool. `kubeadm upgrade node` would replace its kubelet's configuration.",
-		run: onHosts(func(_ Input, node *cluster.Node, _ *cluster.HostSurvey) []cluster.Finding {
+		run: onHosts(func(_ Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
 			if node.Host.Kubeadm.Path != "" {
 				return nil
 			}
@@ -28,7 +28,7 @@ func kubeadmMissing() check {
 			case cluster.Zypper:
 				fix = again + command("zypper", "install", "kubeadm="+release)
 			}
-			return []cluster.Finding{{Message: "kubeadm is not installed", Fix: fix}}
+			return []finding{{Message: "kubeadm is not installed", Fix: fix}}
 		}),
 	}
 }
@@ -38,7 +38,7 @@ func kubeletOutsidePackage() check {
 		id: "kubelet-outside-package", severity: cluster.Blocker, title: "The kubelet's unit starts a program outside its package",
 		about: "The kubelet package is installed but the unit starts another file, or the unit has been pointed away from the " +
 			"running kubelet. An upgrade would replace one file and then start the other.",
-		run: onHosts(func(_ Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+		run: onHosts(func(_ Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 			host := node.Host
 			starts := cmp.Or(survey.KubeletProgram, host.Kubelet.Path)
 			besidePackage := host.Install.Method == cluster.Binaries && slices.Contains(host.Install.Packages, "kubelet")
@@ -46,7 +46,7 @@ func kubeletOutsidePackage() check {
 			if repointed := path.Base(starts) == "kubelet" && starts != host.Kubelet.Path; !besidePackage && !repointed {
 				return nil
 			}
-			return []cluster.Finding{{
+			return []finding{{
 				Objects: []string{starts},
 				Message: fmt.Sprintf("The kubelet's unit starts %s, which is not the kubelet that its package or an upgrade installs", starts),
 				Fix: "Find the ExecStart line with `systemctl cat kubelet` and point it at the installed kubelet, then run: " +
@@ -61,7 +61,7 @@ func programMissing() check {
 		id: "program-missing", severity: cluster.Blocker, title: "A node lacks a program that the upgrade runs",
 		about: "Every node needs systemd and a few common tools. Plain binaries are fetched with `curl`, and kubeadm before 1.31 " +
 			"pulls a control plane's images with `crictl`.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding {
+		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 			optional := map[string]bool{
 				"curl": in.Options.Bundle != "" || !slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool {
 					return node.Host.TakesBinaries(hop.Kubernetes, in.Options)
@@ -72,7 +72,7 @@ func programMissing() check {
 			if len(needed) == 0 {
 				return nil
 			}
-			return []cluster.Finding{{
+			return []finding{{
 				Objects: needed, Message: "A program that the upgrade runs is not installed",
 				Fix: "Install " + strings.Join(needed, ", ") + " where root finds it.",
 			}}

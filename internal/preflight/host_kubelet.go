@@ -30,20 +30,14 @@ func (k kubeletSetup) setting(flag, field string) string {
 
 func (k kubeletSetup) toleratesSwap() bool { return k.setting("fail-swap-on", "failSwapOn") == "false" }
 
-// kubeletLook finds hazards in the kubelets.
-type kubeletLook func(Input) []hazard
-
-func (look kubeletLook) run(in Input) []cluster.Finding { return findingsIn(look(in)) }
-
 // onKubelets applies a look to each node's kubelet. Its hazards need not name the node.
-func onKubelets(look func(in Input, kubelet kubeletSetup) []hazard) kubeletLook {
-	return func(in Input) []hazard {
-		kubelets, unchecked := kubeletsOf(in)
-		found := unmendable(unchecked)
+func onKubelets(look func(in Input, kubelet kubeletSetup) []finding) func(Input) []finding {
+	return func(in Input) []finding {
+		kubelets, found := kubeletsOf(in)
 		for _, kubelet := range kubelets {
-			for _, h := range look(in, kubelet) {
-				h.Nodes = []string{kubelet.node.Name}
-				found = append(found, h)
+			for _, f := range look(in, kubelet) {
+				f.Nodes = []string{kubelet.node.Name}
+				found = append(found, f)
 			}
 		}
 		return found
@@ -51,7 +45,7 @@ func onKubelets(look func(in Input, kubelet kubeletSetup) []hazard) kubeletLook 
 }
 
 // kubeletsOf returns the kubelets whose configuration could be read, and a finding for the others.
-func kubeletsOf(in Input) (kubelets []kubeletSetup, unchecked []cluster.Finding) {
+func kubeletsOf(in Input) (kubelets []kubeletSetup, unchecked []finding) {
 	if unread := unreadParts(in, cluster.PartKubeletConfig); len(unread) > 0 {
 		return nil, unread
 	}

@@ -6,39 +6,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func hostChecks() []group {
-	groups := []group{
-		{title: "Hosts", checks: []check{
-			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
-			diskSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
-		}},
-		{title: "Supply", checks: slices.Concat(packageChecks(), []check{imageUnavailable(), imageRepository().plain(), bundleIncomplete()})},
-		{title: "Removed flags, feature gates and admission plugins", destructive: true, checks: []check{
-			removedFlag().plain(), removedGate().plain(), removedPlugin().plain(), removedSettingDropped(),
-		}},
-		{title: "Drift", destructive: true, checks: []check{
-			manifestDrift().plain(), etcdDataDir().plain(), strayManifest().plain(), kubeletDrift().plain(),
-			configPending(), imageDrift().plain(), addonDrift().plain(), patchesMissing(),
-		}},
-		{title: "Traps of particular releases", checks: []check{
-			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver().plain(), cgroupV1().plain(), cgroupV1Kept(),
-			masterLabel(), inTreeProvider(), inTreeVolume(), etcdMinimum(), pkiUnmounted(), staticPodReferences(), emptyFlagsFile(),
-		}},
-		{title: "Certificates", checks: []check{certificateExpiry().plain(), certificateNotRenewed().plain(), kubeconfigCopy()}},
-	}
-	for _, group := range groups {
-		for i, check := range group.checks {
-			group.checks[i].run = func(in Input) []cluster.Finding {
-				if in = in.onNodes(); len(in.Route) == 0 {
-					return nil
-				}
-				return check.run(in)
-			}
-		}
-	}
-	return groups
-}
-
 // onNodes drops the hops that only move a distribution: no check of hosts concerns them.
 func (in Input) onNodes() Input {
 	in.Route = slices.DeleteFunc(slices.Clone(in.Route), func(hop cluster.Hop) bool { return !hop.TouchesNodes() })
@@ -62,7 +29,7 @@ func (in Input) kubeletReaching(node *cluster.Node, minor int) (cluster.Version,
 }
 
 // surveyedNodes returns the run's nodes whose hosts were surveyed, and a finding for others that were reached.
-func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []cluster.Finding) {
+func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []finding) {
 	for _, node := range in.Facts.Nodes {
 		switch {
 		case lacksHost(node): // a finding of its own
@@ -78,16 +45,34 @@ func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []cluster.Finding
 	return nodes, unchecked
 }
 
-// onHosts makes a check's run from a look at one node. Its findings need not name the node.
-func onHosts(look func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []cluster.Finding) func(Input) []cluster.Finding {
-	return func(in Input) []cluster.Finding {
+type hostCheck func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding
+
+// onHosts returns a check's run function, which inspects each surveyed node and names it in the findings.
+func onHosts(inspect hostCheck) func(Input) []finding {
+	return func(in Input) []finding {
 		nodes, found := surveyedNodes(in)
 		for _, node := range nodes {
-			for _, finding := range look(in, node, node.Host.Survey) {
-				finding.Nodes = []string{node.Name}
-				found = append(found, finding)
+			for _, f := range inspect(in, node, node.Host.Survey) {
+				f.Nodes = []string{node.Name}
+				found = append(found, f)
 			}
 		}
 		return found
 	}
+}
+
+// hopReaching returns the first hop that brings the nodes to 1.minor or beyond, if they are not all there yet.
+func (in Input) hopReaching(minor int) (cluster.Hop, bool) {
+	for _, hop := range in.Route {
+		crosses := hop.From.Kubernetes.Minor() < minor || hop.Finishing && hop.Kubernetes.Minor() == minor
+		if crosses && hop.Kubernetes.Minor() >= minor {
+			return hop, true
+		}
+	}
+	return cluster.Hop{}, false
+}
+
+// midHop reports whether our own unfinished hop explains the state of the node.
+func (in Input) midHop(node *cluster.Node) bool {
+	return node.OurCordon || len(in.Route) > 0 && node.MidHop(in.Route[0].Kubernetes)
 }

@@ -8,13 +8,9 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func manifestChecks() group {
-	return group{title: "Add-ons from --config", checks: []check{addonConflict(), addonRejected()}}
-}
-
 // onRehearsals runs a check on the dry run of each add-on. With no add-ons, nothing is missing from any survey.
-func onRehearsals(run func(Input, cluster.DryRun) []cluster.Finding) func(Input) []cluster.Finding {
-	return func(in Input) []cluster.Finding {
+func onRehearsals(run func(Input, cluster.DryRun) []finding) func(Input) []finding {
+	return func(in Input) []finding {
 		if len(in.Options.Addons) == 0 {
 			return nil
 		}
@@ -35,13 +31,13 @@ func addonConflict() check {
 		about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
 			"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
 		repair: repair,
-		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []cluster.Finding) {
+		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []finding) {
 			for _, conflict := range rehearsal.Conflicts {
 				show := []string{"kubectl", "get", strings.ToLower(conflict.Kind), conflict.Name, "--show-managed-fields", "-o", "yaml"}
 				if conflict.Namespace != "" {
 					show = append(show, "-n", conflict.Namespace)
 				}
-				finding := cluster.Finding{
+				f := finding{
 					Objects: []string{strings.TrimPrefix(conflict.Namespace+"/"+conflict.Name, "/")},
 					Message: "Add-ons would change fields that other managers own",
 					Detail:  fmt.Sprintf("%s, at %s: %s", rehearsal.Addon.Name, rehearsal.Hop, conflict),
@@ -49,16 +45,16 @@ func addonConflict() check {
 					Repair:  repair,
 				}
 				if in.Options.Forces() {
-					finding.Severity, finding.Message = cluster.Warning, "Add-ons take over fields that other managers own"
-					finding.Fix = "Make sure that the other manager will not change them back. To see its values:"
+					f.Severity, f.Message = cluster.Warning, "Add-ons take over fields that other managers own"
+					f.Fix = "Make sure that the other manager will not change them back. To see its values:"
 				}
 				if in.Options.ForceConflicts && !slices.Contains(in.Options.Fix, cluster.FindingConflict) {
-					finding.Repair = "" // there is nothing left to offer
+					f.Repair = "" // there is nothing left to offer
 				}
 				// Merging keeps the advice once, and then each object's command.
-				withCommand := finding
+				withCommand := f
 				withCommand.Fix = command(show...)
-				found = append(found, finding, withCommand)
+				found = append(found, f, withCommand)
 			}
 			return found
 		}),
@@ -70,18 +66,18 @@ func addonRejected() check {
 		id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
 		about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
 			"A kind or a namespace that does not exist yet is no objection.",
-		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []cluster.Finding) {
+		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []finding) {
 			for _, rejection := range rehearsal.Rejections {
-				finding := cluster.Finding{
+				f := finding{
 					Objects: []string{rehearsal.Addon.Name}, Message: "The API server rejects objects of these add-ons",
 					Detail: rehearsal.Addon.Name + ": " + rejection,
 					Fix:    "Mend the manifests. To change a field that is immutable, delete the object first, by hand or in a hook.",
 				}
 				if !meetsPresentAPI(in.Route, rehearsal.Addon) {
-					finding.Severity, finding.Hop = cluster.Warning, rehearsal.Hop
-					finding.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
+					f.Severity, f.Hop = cluster.Warning, rehearsal.Hop
+					f.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
 				}
-				found = append(found, finding)
+				found = append(found, f)
 			}
 			return found
 		}),

@@ -1,15 +1,10 @@
 package preflight
 
-import (
-	"cmp"
-	"slices"
-
-	"github.com/kubehop/kubehop/internal/cluster"
-)
+import "github.com/kubehop/kubehop/internal/cluster"
 
 // runChecks documents the findings that no check of its own raises.
-func runChecks() group {
-	return group{title: "The run itself", checks: []check{{
+func runChecks() []check {
+	return []check{{
 		id: cluster.FindingNotChecked, severity: cluster.Blocker, title: "A check could not run",
 		about: "Something that a check reads could not be had in three tries, so its silence means nothing. It is a blocker if that " +
 			"check can block, and otherwise a warning. The objects of this finding are the IDs of the checks concerned: accept one with " +
@@ -30,36 +25,24 @@ func runChecks() group {
 		id: cluster.FindingNoDrain, severity: cluster.Blocker, title: "A rollback cannot drain a node",
 		about: "For a rollback whose drain does not end, as in a cluster that is too broken to start pods. " +
 			"Accepting it stops the kubelet instead, and leaves its pods where they are.",
-	}}}
+	}}
 }
 
 // notChecked is what a check returns in place of a verdict. Missing is a clause, such as "could not read the pods".
-func notChecked(missing string, nodes ...string) cluster.Finding {
-	return cluster.Finding{
-		ID: cluster.FindingNotChecked, Nodes: nodes,
+func notChecked(missing string, nodes ...string) finding {
+	return finding{
+		skipped: true, Nodes: nodes,
 		Message: "Not checked: " + missing,
 		Fix:     "Mend the cause and check again. Or look for these hazards by hand, and pass --ignore not-checked:ID or not-checked:NODE.",
 	}
 }
 
-// didNotRun completes a notChecked finding. It is as grave as the check could have been.
-func (c check) didNotRun(finding cluster.Finding, options cluster.Options) cluster.Finding {
-	finding.Objects = []string{c.id}
-	if c.severity != cluster.Blocker {
-		finding.Severity = cluster.Warning
-	}
-	finding.Severity = cmp.Or(finding.Severity, cluster.Blocker)
-	// Whatever it might have found has been accepted, unless the operator counts on its repair.
-	finding.Accepted = slices.Contains(options.Ignore, c.id) && !slices.Contains(options.Fix, c.id)
-	return finding
-}
-
 // unreadParts returns a notChecked finding for each of the parts that the Survey lacks.
-func unreadParts(in Input, parts ...cluster.SurveyPart) []cluster.Finding {
-	var found []cluster.Finding
+func unreadParts(in Input, parts ...cluster.SurveyPart) []finding {
+	var found []finding
 	for _, part := range parts {
 		if in.Facts.Survey == nil {
-			return []cluster.Finding{notChecked("the API was not surveyed")}
+			return []finding{notChecked("the API was not surveyed")}
 		}
 		if fault, failed := in.Facts.Survey.Faults[part]; failed {
 			found = append(found, notChecked("could not read "+string(part)+": "+fault))

@@ -8,18 +8,14 @@ import (
 	"github.com/kubehop/kubehop/internal/install"
 )
 
-// packageChecks are silent with a bundle, which replaces every source.
-func packageChecks() []check {
-	checks := []check{packageSourceMissing(), releaseUnavailable(), binariesInstead(), repositoryKey(), legacyRepository()}
-	for i, check := range checks {
-		checks[i].run = func(in Input) []cluster.Finding {
-			if in.Options.Bundle != "" {
-				return nil
-			}
-			return check.run(in)
+// onPackageSources is onHosts for the checks of package sources. They are skipped with a bundle, which replaces every source.
+func onPackageSources(inspect hostCheck) func(Input) []finding {
+	return func(in Input) []finding {
+		if in.Options.Bundle != "" {
+			return nil
 		}
+		return onHosts(inspect)(in)
 	}
-	return checks
 }
 
 func takesPackages(in Input, host *cluster.Host) bool {
@@ -34,12 +30,12 @@ func packageSourceMissing() check {
 	return check{
 		id: "package-source-missing", severity: cluster.Blocker, title: "A node has no package source for Kubernetes",
 		about: "The kubelet came from a package, but no source of its package manager names a Kubernetes repository any more.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []cluster.Finding {
+		run: onPackageSources(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
 			if !lacksSource(in, node.Host) {
 				return nil
 			}
 			method := node.Host.Install.Method
-			return []cluster.Finding{{Message: "No " + string(method) + " source offers Kubernetes", Fix: addSource(method, node.Kubelet.Minor())}}
+			return []finding{{Message: "No " + string(method) + " source offers Kubernetes", Fix: addSource(method, node.Kubelet.Minor())}}
 		}),
 	}
 }
@@ -80,16 +76,16 @@ func releaseUnavailable() check {
 		about: "Each node asks its own source for every release of the route, without changing its package lists. " +
 			"A repository that cannot be read or verified counts too.",
 		repair: "Takes plain binaries for that hop, where the binary source has them. Packages take over at the next hop that has some.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+		run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 			if lacksSource(in, node.Host) {
 				return nil
 			}
 			if survey.OffersFault != "" && takesUnasked(in, node) {
-				return []cluster.Finding{notChecked("the node's source could not be asked: " + survey.OffersFault)}
+				return []finding{notChecked("the node's source could not be asked: " + survey.OffersFault)}
 			}
 			for _, version := range unpackaged(in, node) {
 				automatic := version.Minor() < cluster.FirstPackagedMinor || version.Build() != ""
-				finding := cluster.Finding{
+				f := finding{
 					Hop: version, Objects: []string{version.String()}, Message: "The node's source does not offer " + version.String(),
 					Fix: "Add the release to the node's source, or choose one that it has with --to.",
 				}
@@ -97,16 +93,16 @@ func releaseUnavailable() check {
 				case automatic && slices.Contains(survey.Binaries, version):
 					continue
 				case automatic && node.Host.Install.Method != cluster.Binaries:
-					finding.Message = "Neither the node's packages nor the binary source offer " + version.String()
-					finding.Fix = "Name a mirror that has its binaries in --config, or choose another release with --to."
+					f.Message = "Neither the node's packages nor the binary source offer " + version.String()
+					f.Fix = "Name a mirror that has its binaries in --config, or choose another release with --to."
 				case fault != "":
-					finding.Message, finding.Detail = "The node cannot read the repository of "+version.Series(), fault
-					finding.Fix = "Mend " + node.Host.Install.SourceFile + ", its key or the node's network."
+					f.Message, f.Detail = "The node cannot read the repository of "+version.Series(), fault
+					f.Fix = "Mend " + node.Host.Install.SourceFile + ", its key or the node's network."
 				}
 				if slices.Contains(survey.Binaries, version) {
-					finding.Repair = "install " + version.String() + " as plain binaries, checked against their checksums"
+					f.Repair = "install " + version.String() + " as plain binaries, checked against their checksums"
 				}
-				found = append(found, finding)
+				found = append(found, f)
 			}
 			return found
 		}),
@@ -125,10 +121,10 @@ func binariesInstead() check {
 		id: "binaries-instead", severity: cluster.Warning, title: "A node takes plain binaries in place of packages",
 		about: "The public repositories have no packages below 1.24. For such a hop the package's programs are replaced by binaries " +
 			"that are checked against their checksums. Until packages take over again, the package manager shows the old version.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+		run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 			for _, version := range unpackaged(in, node) {
 				if version.Minor() < cluster.FirstPackagedMinor && slices.Contains(survey.Binaries, version) {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Objects: []string{version.String()}, Message: "There are no packages below 1.24, so plain binaries are installed; packages return at 1.24",
 						Fix: "Nothing, but do not reinstall the Kubernetes packages before then.",
 					})

@@ -1,11 +1,13 @@
-// Package preflight says what will go wrong on a route. Every check is a pure function of facts and route.
+// Package preflight says what will go wrong on a route, and works out the repairs that --fix asks for. It does no I/O.
 //
-// A new check is one file with a function that returns a check, its test, and a line in its group.
-// One with a repair is also listed in mendables.
+// Start at Run and the type check. To add a check, write a file with a function that returns a check, and name it in groups.
+// To offer a repair, describe it in the check and put changes into its findings; cgroupDriver is a short example.
 package preflight
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/work"
@@ -17,105 +19,131 @@ type Input struct {
 	Route   []cluster.Hop
 	Options cluster.Options
 
-	// work is what each node needs at each hop.
-	work work.Route
-	// planes compares the control plane's manifests once for all the checks that need that.
-	planes func() (controlPlanes, []cluster.Finding)
+	// The rest is worked out once for all checks, by prepared.
+	work   work.Route
+	drains drains
+	planes func() (controlPlanes, []finding)
 }
 
-// check looks for one kind of finding. Its words make up docs/findings.md.
+func (in Input) prepared() Input {
+	in.work = work.Of(in.Facts, in.Route, in.Options, false)
+	in.drains = drainsOf(in)
+	in.planes = sync.OnceValues(func() (controlPlanes, []finding) { return compareManifests(in.onNodes()) })
+	return in
+}
+
+// check looks for one kind of finding, and may offer a repair. Its words make up docs/findings.md.
 type check struct {
 	id    string // stable: operators put it in scripts
 	title string
 	about string // Markdown: when it fires, and why that matters
 	// severity is given to findings that set none. Where it varies, this is the gravest and about says when.
 	severity cluster.Severity
-	repair   string // what --fix does, if anything
 	// needs lists the parts of the Survey without which run is not called. The check is then reported as not run.
 	needs []cluster.SurveyPart
 	// objectsOnly keeps --ignore ID:NODE from accepting the objects on a node.
 	objectsOnly bool
-	// run may return a finding for each node or object, as they are merged. It need not set their ID.
-	// It is nil for a finding that is raised elsewhere.
-	run func(in Input) []cluster.Finding
+	// run may return a finding for each node or object, as they are merged. It is nil for a finding that is raised elsewhere.
+	run func(in Input) []finding
+
+	// repair says what --fix does. It is empty for a check without a repair.
+	repair      string
+	repairOrder repairOrder
+	// repairsInfo has findings of severity Info repaired without --fix. They are an installer's settings, which must be kept.
+	repairsInfo bool
+
+	groupOptions // set by allChecks
 }
 
-// group is a section of docs/findings.md.
-type group struct {
-	title  string
-	checks []check
-	// always marks checks that also run on an empty route. The others may rely on Route[0].
-	always bool
-	// destructive sets the field of that name in its findings.
-	destructive bool
-}
-
-func groups() []group {
-	return slices.Concat(
-		[]group{healthChecks(), drainChecks(), apiChecks(), addonChecks()},
-		hostChecks(),
-		[]group{layoutChecks(), configurationChecks(), backupChecks(), manifestChecks(), runChecks()},
-	)
+// finding is what a check reports. Its exported fields are those of the cluster.Finding that it becomes.
+type finding struct {
+	Severity             cluster.Severity
+	Nodes, Objects       []string
+	Hop                  cluster.Version
+	Message, Detail, Fix string
+	// Repair is filled in from changes. A check sets it only for a repair that the plan makes by other means.
+	Repair string
+	// changes are the edits that repair it. They hold whole files, and so perhaps secrets.
+	changes []change
+	// skipped marks the result of notChecked.
+	skipped bool
 }
 
 // Run returns the findings for the whole route, the gravest first.
-func Run(in Input) []cluster.Finding {
+func Run(in Input) []cluster.Finding { return findings(in.prepared(), allChecks()...) }
+
+// Drains returns the findings about draining these nodes, the gravest first. It is for drains that belong to no route.
+func Drains(facts *cluster.Facts, options cluster.Options, nodes []string) []cluster.Finding {
+	if len(nodes) == 0 {
+		return nil
+	}
+	in := withoutRoute(facts, options)
+	for _, node := range nodes {
+		in.drains[node] = cluster.Version{}
+	}
+	return findings(in, drainChecks()...)
+}
+
+// UnencryptedBackup runs that one check, for a backup outside an upgrade. Its findings may have been accepted.
+func UnencryptedBackup(facts *cluster.Facts, options cluster.Options) []cluster.Finding {
+	return findings(withoutRoute(facts, options), backupUnencrypted())
+}
+
+// withoutRoute returns an Input with one blank hop, as nothing would block an empty route.
+func withoutRoute(facts *cluster.Facts, options cluster.Options) Input {
+	return Input{Facts: facts, Options: options, Route: []cluster.Hop{{}}, drains: drains{}}
+}
+
+// findings runs the checks, applies the operator's options to what they find, and merges that.
+func findings(in Input, checks ...check) []cluster.Finding {
 	var found []cluster.Finding
-	in = in.withPlanes()
-	for _, group := range groups() {
-		if len(in.Route) == 0 && !group.always {
-			continue
-		}
-		for _, check := range group.checks {
-			for _, finding := range check.findings(in) {
-				finding.Destructive = group.destructive
-				found = append(found, finding)
-			}
+	for _, c := range checks {
+		for _, f := range c.inspect(in) {
+			found = append(found, splitAccepted(c.complete(in, f), in.Options, c.objectsOnly)...)
 		}
 	}
 	return merge(found)
 }
 
-// findings runs the check and applies the operator's options to what it finds.
-func (c check) findings(in Input) []cluster.Finding {
-	if c.run == nil {
+// inspect runs the check, if the route concerns it and all that it needs could be read.
+func (c check) inspect(in Input) []finding {
+	if c.run == nil || len(in.Route) == 0 && !c.always {
 		return nil
 	}
-	raw := unreadParts(in, c.needs...)
-	if len(raw) == 0 {
-		raw = c.run(in)
+	if unread := unreadParts(in, c.needs...); len(unread) > 0 {
+		return unread
 	}
-	var found []cluster.Finding
-	for _, finding := range raw {
-		if finding.ID == cluster.FindingNotChecked {
-			finding = c.didNotRun(finding, in.Options)
-		} else {
-			finding.ID = c.id
+	if c.nodeHopsOnly {
+		in = in.onNodes()
+		if len(in.Route) == 0 {
+			return nil
 		}
-		if finding.Severity == "" {
-			finding.Severity = c.severity
-		}
-		if len(in.Route) == 0 && finding.Severity == cluster.Blocker {
-			finding.Severity = cluster.Warning // there is nothing to block
-		}
-		finding.Repairing = finding.Repair != "" && slices.Contains(in.Options.Fix, finding.ID)
-		found = append(found, splitAccepted(finding, in.Options, c.objectsOnly)...)
+	}
+	found := c.run(in)
+	for i := range found {
+		found[i].offerRepair()
 	}
 	return found
 }
 
-// hopReaching returns the first hop that brings the nodes to 1.minor or beyond, if they are not all there yet.
-func (in Input) hopReaching(minor int) (cluster.Hop, bool) {
-	for _, hop := range in.Route {
-		crosses := hop.From.Kubernetes.Minor() < minor || hop.Finishing && hop.Kubernetes.Minor() == minor
-		if crosses && hop.Kubernetes.Minor() >= minor {
-			return hop, true
-		}
+// complete adds to a finding what follows from its check and from the options.
+func (c check) complete(in Input, f finding) cluster.Finding {
+	whole := cluster.Finding{
+		ID: c.id, Severity: cmp.Or(f.Severity, c.severity), Nodes: f.Nodes, Objects: f.Objects, Hop: f.Hop,
+		Message: f.Message, Detail: f.Detail, Fix: f.Fix, Repair: f.Repair, Destructive: c.destructive,
 	}
-	return cluster.Hop{}, false
-}
-
-// midHop reports whether our own unfinished hop explains the state of the node.
-func (in Input) midHop(node *cluster.Node) bool {
-	return node.OurCordon || len(in.Route) > 0 && node.MidHop(in.Route[0].Kubernetes)
+	fixing := slices.Contains(in.Options.Fix, c.id)
+	whole.Repairing = fixing && f.Repair != ""
+	if f.skipped {
+		whole.ID, whole.Objects = cluster.FindingNotChecked, []string{c.id}
+		if c.severity != cluster.Blocker {
+			whole.Severity = cluster.Warning
+		}
+		// --ignore for the check accepts whatever it might have found, unless the operator counts on its repair.
+		whole.Accepted = slices.Contains(in.Options.Ignore, c.id) && !fixing
+	}
+	if len(in.Route) == 0 && whole.Severity == cluster.Blocker {
+		whole.Severity = cluster.Warning // there is nothing to block
+	}
+	return whole
 }

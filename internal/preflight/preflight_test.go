@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -63,23 +64,11 @@ func TestAFindingOnSeveralObjectsIsSplit(t *testing.T) {
 func TestFixMarksOnlyWhatCanBeRepaired(t *testing.T) {
 	in := healthy("1.31.4", "1.32.3")
 	in.Options.Fix = []string{"a"}
-	found := merge(check{id: "a", severity: cluster.Blocker, run: func(Input) []cluster.Finding {
-		return []cluster.Finding{{Repair: "drop it"}, {}}
-	}}.findings(in))
+	found := findings(in, check{id: "a", severity: cluster.Blocker, run: func(Input) []finding {
+		return []finding{{Repair: "drop it"}, {}}
+	}})
 	if len(found) != 2 || !found[0].Blocks() || !found[1].Repairing {
 		t.Errorf("got %+v", found)
-	}
-}
-
-func TestEveryRepairThatIsOfferedIsMade(t *testing.T) {
-	madeByThePlan := []string{cluster.FindingUnavailable, "addon-conflict"}
-	for _, group := range groups() {
-		for _, c := range group.checks {
-			listed := slices.ContainsFunc(mendables(), func(m mendable) bool { return m.id == c.id })
-			if (c.repair != "") != (listed || slices.Contains(madeByThePlan, c.id)) {
-				t.Errorf("%s: offers %q, listed in mendables: %t", c.id, c.repair, listed)
-			}
-		}
 	}
 }
 
@@ -146,5 +135,34 @@ func TestValidate(t *testing.T) {
 		if err := Validate(options); err == nil || !strings.Contains(err.Error(), want) || cluster.OutcomeOf(err) != cluster.BadInput {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestARepairThatWouldFailIsNotOffered(t *testing.T) {
+	in := healthy("1.31.4", "1.32.3")
+	in.Options.Fix = []string{"a"}
+	failing := change{summary: "second", apply: func(string) (string, error) { return "", errors.New("not YAML") }}
+	c := check{id: "a", severity: cluster.Blocker, run: func(Input) []finding {
+		return []finding{{changes: []change{{summary: "first"}, failing}}}
+	}}
+	if found := findings(in, c); len(found) != 1 || !found[0].Blocks() || len(c.changesDue(in, in.Route[0])) > 0 {
+		t.Errorf("got %+v", found)
+	}
+}
+
+func TestTheOrderOfRepairs(t *testing.T) {
+	want := []string{
+		"stray-manifest", "manifest-drift", "etcd-data-dir", "kubelet-drift", "image-drift", "addon-drift",
+		"removed-flag", "removed-gate", "removed-admission-plugin",
+		"image-repository", "cgroup-driver", "cgroup-v1", "certificate-expiry", "certificate-not-renewed",
+	}
+	var got []string
+	for _, c := range checksInRepairOrder() {
+		if slices.Contains(want, c.id) {
+			got = append(got, c.id)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -12,7 +12,7 @@ import (
 const removedWhere = "It looks in kubeadm-config, the ConfigMaps of the kubelet and kube-proxy, each node's patches, and the kubelet's " +
 	"unit, drop-ins and environment files."
 
-func removedFlag() mendable {
+func removedFlag() check {
 	return removedSettings(retired.Flag, check{
 		id: "removed-flag", title: "A flag is set that a hop removes",
 		about: "A component does not start with a flag that it no longer knows. " + removedWhere +
@@ -21,7 +21,7 @@ func removedFlag() mendable {
 	})
 }
 
-func removedGate() mendable {
+func removedGate() check {
 	return removedSettings(retired.Gate, check{
 		id: "removed-gate", title: "A feature gate is set that a hop removes or locks",
 		about: "A component does not start with a gate that it no longer knows, or with one that is locked to the other value. " +
@@ -30,7 +30,7 @@ func removedGate() mendable {
 	})
 }
 
-func removedPlugin() mendable {
+func removedPlugin() check {
 	return removedSettings(retired.Plugin, check{
 		id: "removed-admission-plugin", title: "An admission plugin is named that a hop removes",
 		about: "The API server does not start while a plugin that it no longer has is enabled or disabled. " +
@@ -53,7 +53,7 @@ func yamlSite(at place, owner string, path ...string) site {
 }
 
 // sitesOf returns the places that outlast kubeadm. Manifests and config.yaml are not among them: it writes those anew.
-func sitesOf(in Input) (sites []site, unchecked []cluster.Finding) {
+func sitesOf(in Input) (sites []site, unchecked []finding) {
 	sites = []site{yamlSite(kubeadmConfigPlace(in), retired.Kubeadm, "featureGates")}
 	for _, component := range cluster.Components() {
 		sites = append(sites, yamlSite(kubeadmConfigPlace(in), string(component), kubeadmconfig.SectionPath(component)...))
@@ -92,24 +92,24 @@ func sitesOn(node *cluster.Node) (sites []site) {
 	return sites
 }
 
-func removedSettings(kind retired.Kind, c check) mendable {
-	c.severity = cluster.Blocker
-	return mendable{check: c, find: func(in Input) []hazard {
-		sites, unchecked := sitesOf(in)
-		found := unmendable(unchecked)
+func removedSettings(kind retired.Kind, c check) check {
+	c.severity, c.repairOrder = cluster.Blocker, repairRemovedSettings
+	c.run = func(in Input) []finding {
+		sites, found := sitesOf(in)
 		for _, s := range sites {
 			var flags kubeadmconfig.Flags
 			if _, err := s.rewrite(s.text, flags.Collect); err != nil {
-				found = append(found, hazard{Finding: notChecked(fmt.Sprintf("%s cannot be read: %v", s.place, err), s.node)})
+				found = append(found, notChecked(fmt.Sprintf("%s cannot be read: %v", s.place, err), s.node))
 			}
 			for _, setting := range in.retiredOnRoute(s.owner, flags) {
 				if setting.Kind == kind && !in.kubeadmCleans(s, setting) {
-					found = append(found, s.hazard(in, setting))
+					found = append(found, s.report(in, setting))
 				}
 			}
 		}
 		return found
-	}}
+	}
+	return c
 }
 
 // retiredOnRoute returns the settings among the flags that some hop rejects.
@@ -129,27 +129,27 @@ func (in Input) kubeadmCleans(s site, setting retired.Setting) bool {
 		slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool { return hop.Kubernetes.Minor() == setting.CleanedBy })
 }
 
-func (s site) hazard(in Input, setting retired.Setting) hazard {
+func (s site) report(in Input, setting retired.Setting) finding {
 	hop, _ := in.firstFrom(setting.Minor)
-	h := hazard{Finding: cluster.Finding{
+	f := finding{
 		Hop: hop, Nodes: []string{s.node}, Objects: []string{s.owner + "/" + setting.Name},
 		Message: fmt.Sprintf("%s 1.%d no longer has the %s %s", s.owner, setting.Minor, setting.Kind, setting),
 		Detail:  fmt.Sprintf("%s is set in %s", setting, s.place),
-	}}
+	}
 	if setting.Locked {
-		h.Message = fmt.Sprintf("%s 1.%d locks the %s %s to the other value", s.owner, setting.Minor, setting.Kind, setting)
+		f.Message = fmt.Sprintf("%s 1.%d locks the %s %s to the other value", s.owner, setting.Minor, setting.Kind, setting)
 	}
 	action := fmt.Sprintf("remove %s's %s %s", s.owner, setting.Kind, setting)
 	if setting.Successor != "" {
 		action = fmt.Sprintf("rename %s's %s to --%s", s.owner, setting, setting.Successor)
 	}
 	if setting.Manual != "" {
-		h.Fix = fmt.Sprintf("Before %s, %s, and %s: %s", hop, action, setting.Manual, s.editHint())
-		return h
+		f.Fix = fmt.Sprintf("Before %s, %s, and %s: %s", hop, action, setting.Manual, s.editHint())
+		return f
 	}
-	h.Fix = fmt.Sprintf("Before %s, %s: %s", hop, action, s.editHint())
-	h.changes = []change{{place: s.place, summary: action, apply: func(text string) (string, error) { return s.rewrite(text, setting.Strip) }}}
-	return h
+	f.Fix = fmt.Sprintf("Before %s, %s: %s", hop, action, s.editHint())
+	f.changes = []change{{place: s.place, summary: action, apply: func(text string) (string, error) { return s.rewrite(text, setting.Strip) }}}
+	return f
 }
 
 // without returns the flags with the settings taken out, or renamed.
@@ -177,7 +177,7 @@ func removedSettingDropped() check {
 		id: "removed-setting-dropped", severity: cluster.Blocker, title: "A setting that a hop removes is only in a manifest",
 		about: "kubeadm writes the manifests anew at the first hop, so the setting goes then, and it is never adopted. " +
 			"Where that hop is the one that removes it, and nothing has to take its place, this is only information.",
-		run: func(in Input) []cluster.Finding {
+		run: func(in Input) []finding {
 			planes, found := controlPlanesOf(in)
 			for _, m := range planes.manifests {
 				for _, setting := range in.onlyRunning(string(m.component), kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)) {
@@ -185,17 +185,17 @@ func removedSettingDropped() check {
 						continue // drift, under its new name
 					}
 					first := in.Route[0].Kubernetes
-					finding := cluster.Finding{
+					f := finding{
 						Hop: first, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + setting.Name},
 						Message: fmt.Sprintf("kubeadm will drop %s's %s %s, which 1.%d rejects", m.component, setting.Kind, setting, setting.Minor),
 						Fix:     fmt.Sprintf("Nothing can keep %s beyond 1.%d. To keep it until then, add it to kubeadm-config.", setting, setting.Minor-1),
 					}
 					if setting.Manual != "" {
-						finding.Fix = fmt.Sprintf("Nothing can keep %s: %s, then pass --ignore removed-setting-dropped.", setting, setting.Manual)
+						f.Fix = fmt.Sprintf("Nothing can keep %s: %s, then pass --ignore removed-setting-dropped.", setting, setting.Manual)
 					} else if first.Minor() >= setting.Minor {
-						finding.Severity, finding.Fix = cluster.Info, "Nothing: it would keep the new version from starting."
+						f.Severity, f.Fix = cluster.Info, "Nothing: it would keep the new version from starting."
 					}
-					found = append(found, finding)
+					found = append(found, f)
 				}
 			}
 			return found

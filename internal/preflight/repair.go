@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,21 +11,19 @@ import (
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
-// mendable is a check whose findings can carry their own repair.
-type mendable struct {
-	check
-	find func(in Input) []hazard
-	// keepsLayout marks a check whose findings of severity Info are an installer's layout, which is kept without --fix.
-	keepsLayout bool
-}
+// repairOrder is the order in which repairs are made, where several edit one text. Within one value, the order is that of groups.
+type repairOrder int
 
-// hazard is a finding with the changes that end it, if there are any.
-type hazard struct {
-	cluster.Finding
-	changes []change
-}
+const (
+	repairStrayFiles repairOrder = iota - 3
+	// Drift is adopted before removed settings are taken out, as an adopted flag may hold a gate that must then go.
+	repairDrift
+	repairRemovedSettings
 
-// change is one edit to a place.
+// All other repairs come last, with the zero value.
+)
+
+// change is one edit to a file or a ConfigMap, as part of a finding's repair.
 type change struct {
 	place
 	summary string
@@ -88,84 +87,48 @@ func addPatch(node *cluster.Node, target, patchType, patch, summary string) chan
 	}}
 }
 
-// unmendable turns findings into hazards with no repair.
-func unmendable(findings []cluster.Finding) (hazards []hazard) {
-	for _, finding := range findings {
-		hazards = append(hazards, hazard{Finding: finding})
-	}
-	return hazards
-}
-
-func findingsIn(hazards []hazard) (found []cluster.Finding) {
-	for _, h := range hazards {
-		found = append(found, h.Finding)
-	}
-	return found
-}
-
-// hazards runs the check. A repair that would fail is not offered, lest its finding stop blocking.
-func (m mendable) hazards(in Input) []hazard {
-	if unread := unreadParts(in, m.needs...); len(unread) > 0 {
-		return unmendable(unread)
-	}
-	found := m.find(in)
-	for i, h := range found {
-		var summaries []string
-		for _, c := range h.changes {
-			summaries = append(summaries, c.summary)
-			if c.apply == nil {
-				continue
-			}
-			if _, err := c.apply(c.text); err != nil {
-				found[i].changes, summaries = nil, nil
-				break
-			}
+// offerRepair describes the finding's changes in its Repair. If one of them would fail, none is offered, so that the finding
+// still blocks under --fix.
+func (f *finding) offerRepair() {
+	var summaries []string
+	for _, c := range f.changes {
+		if _, err := c.applyTo(c.text); err != nil {
+			f.changes = nil
+			return
 		}
-		found[i].Repair = strings.Join(distinct(summaries), "\n")
+		summaries = append(summaries, c.summary)
 	}
-	return found
+	f.Repair = cmp.Or(f.Repair, strings.Join(distinct(summaries), "\n"))
 }
 
-// plain returns the check as Run takes it.
-func (m mendable) plain() check {
-	plain := m.check
-	plain.run = func(in Input) []cluster.Finding { return findingsIn(m.hazards(in)) }
-	return plain
-}
-
-// mendables lists the repairs in the order in which they edit a text. Drift is adopted first, as an adopted flag
-// may hold a gate that is then removed.
-func mendables() []mendable {
-	return []mendable{
-		strayManifest(), manifestDrift(), etcdDataDir(), kubeletDrift(), imageDrift(), addonDrift(),
-		removedFlag(), removedGate(), removedPlugin(),
-		imageRepository(), cgroupDriver(), cgroupV1(), certificateExpiry(), certificateNotRenewed(),
+func (c change) applyTo(text string) (string, error) {
+	if c.apply == nil {
+		return text, nil
 	}
+	return c.apply(text)
 }
 
 // Repairs returns the changes that the options ask for and that are due before the hop, one for each file or ConfigMap.
 func Repairs(in Input, hop cluster.Hop) []cluster.Repair {
-	if in = in.onNodes().withPlanes(); len(in.Route) == 0 || !hop.TouchesNodes() {
+	in = in.onNodes().prepared()
+	if len(in.Route) == 0 || !hop.TouchesNodes() {
 		return nil
 	}
 	var repairs []cluster.Repair
 	index := map[place]int{}
-	for _, m := range mendables() {
-		for _, c := range m.due(in, hop) {
-			i, begun := index[c.place]
-			if !begun {
-				i, index[c.place] = len(repairs), len(repairs)
+	for _, check := range checksInRepairOrder() {
+		for _, c := range check.changesDue(in, hop) {
+			if _, begun := index[c.place]; !begun {
+				index[c.place] = len(repairs)
 				repairs = append(repairs, cluster.Repair{Kind: c.kind, Node: c.node, Path: c.path, Before: c.text, After: c.text})
 			}
-			repair := &repairs[i]
-			if c.apply != nil {
-				after, err := c.apply(repair.After)
-				if err != nil {
-					continue // it applied to the text before the other edits, which keep it YAML
-				}
-				repair.After = after
+			repair := &repairs[index[c.place]]
+			after, err := c.applyTo(repair.After)
+			if err != nil {
+				continue // not expected: offerRepair tried it on the original text, and earlier changes keep that valid YAML
 			}
-			repair.Findings = distinct(append(repair.Findings, m.id))
+			repair.After = after
+			repair.Findings = distinct(append(repair.Findings, check.id))
 			repair.Summary = strings.Join(distinct(append(strings.Split(repair.Summary, "; "), cluster.Printable(c.summary))), "; ")
 		}
 	}
@@ -175,21 +138,25 @@ func Repairs(in Input, hop cluster.Hop) []cluster.Repair {
 	return repairs
 }
 
-// due returns the changes that --fix asks for by the hop. What --ignore ID:OBJECT singles out is left alone.
-func (m mendable) due(in Input, hop cluster.Hop) (changes []change) {
-	asked := slices.Contains(in.Options.Fix, m.id)
-	if !asked && !m.keepsLayout {
+func checksInRepairOrder() []check {
+	checks := slices.DeleteFunc(allChecks(), func(c check) bool { return c.repair == "" })
+	slices.SortStableFunc(checks, func(a, b check) int { return cmp.Compare(a.repairOrder, b.repairOrder) })
+	return checks
+}
+
+// changesDue returns the changes that --fix asks for by the hop. What --ignore ID:OBJECT names is left alone.
+func (c check) changesDue(in Input, hop cluster.Hop) (changes []change) {
+	asked := slices.Contains(in.Options.Fix, c.id)
+	if !asked && !c.repairsInfo {
 		return nil
 	}
-	spared := func(name string) bool { return in.Options.SinglesOut(m.id, name) }
-	for _, h := range m.hazards(in) {
-		if !asked && h.Severity != cluster.Info {
-			continue
+	ignored := func(name string) bool { return in.Options.SinglesOut(c.id, name) }
+	for _, f := range c.inspect(in) {
+		wanted := asked || f.Severity == cluster.Info
+		whollyIgnored := len(f.Nodes) == 1 && ignored(f.Nodes[0]) || len(f.Objects) == 1 && ignored(f.Objects[0])
+		if wanted && !whollyIgnored && !hop.Kubernetes.Less(f.Hop) {
+			changes = append(changes, slices.DeleteFunc(f.changes, func(c change) bool { return ignored(c.object) })...)
 		}
-		if hop.Kubernetes.Less(h.Hop) || len(h.Nodes) == 1 && spared(h.Nodes[0]) || len(h.Objects) == 1 && spared(h.Objects[0]) {
-			continue
-		}
-		changes = append(changes, slices.DeleteFunc(h.changes, func(c change) bool { return spared(c.object) })...)
 	}
 	return changes
 }

@@ -136,14 +136,14 @@ func noRollback() check {
 		id: "no-rollback", severity: cluster.Warning, title: "`kubehop rollback` could not restore this etcd",
 		about: "It needs each member on a host of the inventory, with all its data in one directory: as a static pod on a node of " +
 			"the cluster, or as a plain program that the unit `etcd` starts. The snapshot is taken all the same.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			machines := in.Facts.Machines()
 			for _, member := range in.Facts.Etcd.Members {
 				if !slices.ContainsFunc(machines, func(node *cluster.Node) bool {
 					runs := node.Host.Member()
 					return restorableMember(runs) && runs.Name == member.Name
 				}) {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Objects: []string{member.Name}, Message: "A rollback could not restore these members of etcd",
 						Fix: "Add their machines to the inventory, if they are missing. Otherwise be ready to restore the snapshot by hand.",
 					})

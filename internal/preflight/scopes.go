@@ -13,10 +13,10 @@ func scopeMissed() check {
 		id: "scope-missed", severity: cluster.Blocker, title: "An add-on or hook is for a version that the route passes by",
 		about: "Its `kubernetes` is another patch than the route takes in that minor, its `distribution` is one that the route " +
 			"leaves out, or it waits for a drain in a step that drains no node. It would never run.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, entry := range unusedEntries(in) {
 				if entry.missed {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Objects: []string{entry.name}, Message: "These add-ons and hooks would never run", Detail: entry.reason,
 						Fix: "Correct them in " + in.Options.File + ", or take the route to their versions with --via, --to or --catalog.",
 					})
@@ -32,10 +32,10 @@ func notInRoute() check {
 		id: cluster.FindingNotInRoute, severity: cluster.Info, title: "An add-on or hook is left for another run",
 		about: "It is for a version before or after this route, or for drains or workers that this run leaves out. " +
 			"One file may serve several runs.",
-		run: func(in Input) (found []cluster.Finding) {
+		run: func(in Input) (found []finding) {
 			for _, entry := range unusedEntries(in) {
 				if !entry.missed {
-					found = append(found, cluster.Finding{
+					found = append(found, finding{
 						Objects: []string{entry.name}, Message: "The hops ahead do not use these add-ons and hooks", Detail: entry.reason,
 						Fix: "Nothing, if they are meant for another run.",
 					})

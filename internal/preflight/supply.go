@@ -15,45 +15,43 @@ func imageUnavailable() check {
 		about: "The node lacks the image, and its registry and every mirror in containerd's configuration deny having it. Nothing " +
 			"is pulled. It is a warning where the tag comes from kubehop's tables, as for etcd. A registry that cannot be reached " +
 			"with `curl`, or wants credentials, raises `not-checked`. If you accept that, staging still pulls before each hop changes anything.",
-		run: onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) (found []cluster.Finding) {
+		run: onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 			for _, image := range survey.Images {
 				if image.Doubt != "" {
-					finding := notChecked("could not check the supply of images: " + image.Doubt)
+					f := notChecked("could not check the supply of images: " + image.Doubt)
 					if image.Guessed {
-						finding.Severity = cluster.Warning
+						f.Severity = cluster.Warning
 					}
-					found = append(found, finding)
+					found = append(found, f)
 				}
 				if !image.Missing {
 					continue
 				}
-				finding := cluster.Finding{
+				f := finding{
 					Hop: image.Hop, Objects: []string{image.Name}, Message: "The registry lacks an image that " + image.Hop.String() + " needs",
 					Fix: "Push " + image.Name + " to the registry, or import it on each node.",
 				}
 				if image.Guessed {
-					finding.Severity, finding.Message = cluster.Warning, "The registry lacks an image that kubeadm "+image.Hop.String()+" is expected to ask for"
+					f.Severity, f.Message = cluster.Warning, "The registry lacks an image that kubeadm "+image.Hop.String()+" is expected to ask for"
 				}
-				found = append(found, finding)
+				found = append(found, f)
 			}
 			return found
 		}),
 	}
 }
 
-func imageRepository() mendable {
-	return mendable{
-		check: check{
-			id: "image-repository", severity: cluster.Blocker, title: "kubeadm-config names the wrong image repository",
-			about: "kubeadm takes its images from `imageRepository` in kubeadm-config. That must be the mirror that you gave kubehop, " +
-				"if any, and not the frozen `k8s.gcr.io`. kubeadm 1.25 makes the second change by itself, but no other does.",
-			repair: "Sets `imageRepository` in kubeadm-config.",
-		},
-		find: func(in Input) []hazard {
+func imageRepository() check {
+	return check{
+		id: "image-repository", severity: cluster.Blocker, title: "kubeadm-config names the wrong image repository",
+		about: "kubeadm takes its images from `imageRepository` in kubeadm-config. That must be the mirror that you gave kubehop, " +
+			"if any, and not the frozen `k8s.gcr.io`. kubeadm 1.25 makes the second change by itself, but no other does.",
+		repair: "Sets `imageRepository` in kubeadm-config.",
+		run: func(in Input) []finding {
 			stored := in.Facts.Config.ImageRepository
 			for _, hop := range in.Route {
 				wanted, minor := kubeadmconfig.Repository(stored, in.Options.Mirrors, hop.Kubernetes), hop.Kubernetes.Minor()
-				finding := cluster.Finding{Hop: hop.Kubernetes, Message: "kubeadm would pull from " + stored + ", not from the mirror " + wanted}
+				f := finding{Hop: hop.Kubernetes, Message: "kubeadm would pull from " + stored + ", not from the mirror " + wanted}
 				switch mirrored := in.Options.Mirrors.Images != ""; {
 				case wanted == strings.TrimSuffix(stored, "/"):
 					continue
@@ -61,14 +59,15 @@ func imageRepository() mendable {
 				case stored == "" || minor == 25:
 					return nil
 				default:
-					finding.Message = "kubeadm would pull from " + stored + ", which was frozen in April 2023"
+					f.Message = "kubeadm would pull from " + stored + ", which was frozen in April 2023"
 				}
 				at := kubeadmConfigPlace(in)
-				finding.Fix = "Set imageRepository: " + wanted + " with: " + at.editHint()
-				return []hazard{{finding, []change{{
+				f.Fix = "Set imageRepository: " + wanted + " with: " + at.editHint()
+				f.changes = []change{{
 					place: at, summary: "set imageRepository to " + wanted,
 					apply: func(text string) (string, error) { return kubeadmconfig.Set(text, wanted, "imageRepository") },
-				}}}}
+				}}
+				return []finding{f}
 			}
 			return nil
 		},

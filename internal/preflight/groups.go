@@ -1,0 +1,78 @@
+package preflight
+
+// group is a section of docs/findings.md.
+type group struct {
+	title string
+	groupOptions
+	checks []check
+}
+
+type groupOptions struct {
+	// always marks checks that also run on an empty route. The others may rely on Route[0].
+	always bool
+	// nodeHopsOnly hides from the checks the hops that only change a distribution's version, and so touch no node.
+	nodeHopsOnly bool
+	// destructive sets the field of that name in the findings.
+	destructive bool
+}
+
+// groups lists every check. Findings of equal severity and hop are shown in this order.
+func groups() []group {
+	general, ofHosts := groupOptions{}, groupOptions{nodeHopsOnly: true}
+	destructive := groupOptions{nodeHopsOnly: true, destructive: true}
+	return []group{
+		{"Health", groupOptions{always: true}, []check{
+			hostUnreachable(), nodeNotInInventory(), roleDiffers(), hostOutsideCluster(),
+			nodeNotReady(), nodeUnderPressure(), controlPlaneUnhealthy(), kubeletAhead(), nodeCordoned(),
+			etcdUnhealthy(), etcdAlarm(), etcdLearner(), etcdTwoMembers(),
+			mixedControlPlane(), furyctlUnfinished(), recordGoesStale(), nodeController(), clusterAPI(),
+		}},
+		{"Drains", general, drainChecks()},
+		{"Removed APIs", general, []check{removedAPICalled(), removedAPIWritten(), removedAPIInHelm()}},
+		{"Network plugins and add-ons", general, []check{addonsInstalled(), addonOutOfRange()}},
+		{"Hosts", ofHosts, []check{
+			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
+			diskSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
+		}},
+		{"Supply", ofHosts, []check{
+			packageSourceMissing(), releaseUnavailable(), binariesInstead(), repositoryKey(), legacyRepository(),
+			imageUnavailable(), imageRepository(), bundleIncomplete(),
+		}},
+		{"Removed flags, feature gates and admission plugins", destructive, []check{
+			removedFlag(), removedGate(), removedPlugin(), removedSettingDropped(),
+		}},
+		{"Drift", destructive, []check{
+			manifestDrift(), etcdDataDir(), strayManifest(), kubeletDrift(), configPending(), imageDrift(), addonDrift(), patchesMissing(),
+		}},
+		{"Traps of particular releases", ofHosts, []check{
+			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver(), cgroupV1(), cgroupV1Kept(),
+			masterLabel(), inTreeProvider(), inTreeVolume(), etcdMinimum(), pkiUnmounted(), staticPodReferences(), emptyFlagsFile(),
+		}},
+		{"Certificates", ofHosts, []check{certificateExpiry(), certificateNotRenewed(), kubeconfigCopy()}},
+		{"External etcd, own add-ons and partial runs", general, []check{
+			externalEtcdOld(), etcdNotUpgradable(), noRollback(), sharedEtcd(), configMapHidden(), kubeletsDeferred(),
+		}},
+		{"The configuration file", general, []check{groupEmpty(), groupMemberUnknown(), scopeMissed(), notInRoute()}},
+		{"Backups", general, []check{backupSpace(), backupUnencrypted()}},
+		{"Add-ons from --config", general, []check{addonConflict(), addonRejected()}},
+		{"The run itself", general, runChecks()},
+	}
+}
+
+// drainChecks is the one group that also runs by itself, in Drains.
+func drainChecks() []check {
+	return []check{
+		budgetNeverMet(), budgetSpent(), budgetLifted(), unmanagedPods(), emptyDirPods(),
+		replicasStuck(), podsWithNoRoom(), workloadOutage(), webhookOutage(), consentUnused(),
+	}
+}
+
+func allChecks() (checks []check) {
+	for _, group := range groups() {
+		for _, c := range group.checks {
+			c.groupOptions = group.groupOptions
+			checks = append(checks, c)
+		}
+	}
+	return checks
+}
