@@ -5,6 +5,8 @@
 //	# uses: lib/common lib/stage
 //	# inputs: version dir
 //
+// Among the used files, "method" stands for the step's install method.
+//
 // A rendered script is a list of quoted assignments followed by the fixed text of those files, so no value is ever read
 // as shell. Package scripttest runs one in a temporary root.
 package script
@@ -70,7 +72,7 @@ func Render(name string, inputs ...Input) (string, error) {
 
 // source collects a file and those that it uses, each once and after the ones that it builds on.
 type source struct {
-	method cluster.Method // what "method" stands for in a list of used files
+	method cluster.Method
 	files  []string
 	inputs []string
 	text   string
@@ -79,6 +81,9 @@ type source struct {
 func (s *source) add(name string) error {
 	if name == "method" {
 		name = "methods/" + string(s.method)
+		if !slices.Contains(Files(), name) {
+			return fmt.Errorf("kubehop cannot upgrade a node that was installed by %q", s.method)
+		}
 	}
 	if slices.Contains(s.files, name) {
 		return nil
@@ -115,15 +120,21 @@ func cutHeader(text, prefix string) (words []string, rest string) {
 
 func (s *source) render(inputs []Input) (string, error) {
 	var names []string
-	var header strings.Builder
 	for _, input := range inputs {
 		names = append(names, input.name)
-		header.WriteString(input.line + "\n")
 	}
 	slices.Sort(names)
 	slices.Sort(s.inputs)
 	if !slices.Equal(names, s.inputs) {
 		return "", fmt.Errorf("the script %s declares the inputs %v, but was given %v", s.files[0], s.inputs, names)
 	}
-	return header.String() + s.text, nil
+	return assignments(inputs) + s.text, nil
+}
+
+func assignments(inputs []Input) string {
+	var text strings.Builder
+	for _, input := range inputs {
+		text.WriteString(input.line + "\n")
+	}
+	return text.String()
 }

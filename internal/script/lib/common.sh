@@ -25,17 +25,10 @@ download() (
 	"$@"
 )
 
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
 main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
 
 # Prints a running unit's arguments, one a line.
 args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
 kubelet_args() { args_of kubelet; }
-
-runtime_endpoint() {
-	{
-		kubelet_args | sed -n 's/^--container-runtime-endpoint=//p'
-		sed -n 's/^containerRuntimeEndpoint: *//p' /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/config.yaml 2>/dev/null || true
-		[ ! -S /var/run/dockershim.sock ] || echo /var/run/dockershim.sock
-		echo /run/containerd/containerd.sock
-	} | tr -d "\"'" | grep . | head -n 1 | sed 's|^/|unix:///|'
-}

@@ -19,7 +19,7 @@ var (
 )
 
 // Main runs a package's tests, and fails if all of them together have not executed each of these script files.
-// A file in lib or methods counts once one of its functions has been called.
+// A file in lib or methods counts once one of its functions has been called, if it has any.
 func Main(m *testing.M, files []string) {
 	status := m.Run()
 	partial := skipped.Load()
@@ -53,7 +53,7 @@ func instrument(script string) string {
 		}
 		at := statement.Pos().Offset()
 		function, isFunction := statement.Cmd.(*syntax.FuncDecl)
-		library := strings.HasPrefix(file, "lib/") || strings.HasPrefix(file, "methods/")
+		library := (strings.HasPrefix(file, "lib/") || strings.HasPrefix(file, "methods/")) && definesFunctions(script, file)
 		switch {
 		case library && isFunction:
 			at = function.Body.Pos().Offset() + 1
@@ -64,6 +64,12 @@ func instrument(script string) string {
 		copied = at
 	}
 	return result.String() + script[copied:]
+}
+
+func definesFunctions(script, file string) bool {
+	text := script[strings.LastIndex(script, "# file: "+file+"\n"):]
+	text, _, _ = strings.Cut(text, "\n# file: ")
+	return strings.Contains(text, "() ")
 }
 
 func (n *Node) noteExecuted() {

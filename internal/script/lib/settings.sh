@@ -1,0 +1,8 @@
+# uses: lib/common
+
+# What the node's YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
+# job's input, which is never shown: a proxy's URL may hold a password.
+endpoint="" snapshotter="" api_server="" api_port="" proxies=""
+# shellcheck source=/dev/null
+. "${0%/*}/input"
+[ -n "$endpoint" ] || fail "the node's settings did not arrive"

@@ -1,0 +1,4 @@
+# uses: method
+# inputs: @
+
+served_keys "$@"

@@ -1,0 +1,3 @@
+# uses: lib/kubeadm-files
+
+recover_kubeadm_files

@@ -1,0 +1,4 @@
+# uses: lib/common
+# inputs: reason
+
+fail "$reason"

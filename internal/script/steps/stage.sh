@@ -1,0 +1,60 @@
+# uses: lib/common lib/stage lib/runtime
+# inputs: version dir image_repository skip_images
+
+need_staged ""
+
+skipped() { for name in $skip_images; do case $1 in *"/$name:"*) return 0 ;; esac; done; return 1; }
+has() { command -v "$1" >/dev/null; }
+present() { has crictl && cri inspecti -q "$1" >/dev/null 2>&1; }
+
+# Each of these loads the archive $1, which names the image $2.
+load_containerd() {
+	has ctr || fail "this node has no ctr, which imports the bundle's images into containerd"
+	containerd images import ${snapshotter:+--snapshotter "$snapshotter"} "$1"
+}
+load_crio() {
+	if has skopeo; then
+		skopeo copy "docker-archive:$1" "containers-storage:$2"
+	else
+		has podman || fail "this node has neither skopeo nor podman, one of which imports the bundle's images into CRI-O"
+		podman load -i "$1"
+	fi
+}
+load_docker() {
+	has docker || fail "this node has no docker, which imports the bundle's images"
+	docker load -i "$1"
+}
+
+# Packs an image of the bundle as `docker save` would, under this cluster's name for it and no other, and loads that.
+import_image() (
+	cd "$dir/bundle/images" || exit
+	blobs=${1##*/}
+	[ -f "$blobs" ] || fail "the bundle lacks the image $1"
+	has tar || fail "this node has no tar, which packs the bundle's images"
+	trap 'rm -f manifest.json image.tar' EXIT
+	printf '[{"Config":"%s","RepoTags":["%s"],"Layers":[%s]}]\n' \
+		"$(head -n 1 "$blobs")" "$1" "$(sed '1d; s/.*/"&"/' "$blobs" | paste -sd , -)" >manifest.json
+	sort -u "$blobs" | tar -cf image.tar manifest.json -T -
+	"load_$runtime" "$PWD/image.tar" "$1" >/dev/null || fail "failed to import image $1"
+)
+
+set -- --kubernetes-version "$version" ${image_repository:+--image-repository "$image_repository"}
+if [ -d "$dir/bundle/images" ] || has crictl; then
+	images=$("$kubeadm" config images list "$@")
+	for image in $images; do
+		if skipped "$image" || present "$image"; then
+			continue
+		elif [ -d "$dir/bundle/images" ]; then
+			echo "importing $image"
+			import_image "$image"
+		else
+			echo "pulling $image"
+			cri pull "$image" || fail "failed to pull image $image"
+		fi
+	done
+elif ! output=$("$kubeadm" config images pull "$@" --cri-socket "$endpoint" 2>&1); then
+	# Without crictl only kubeadm can pull, and it also asks for images that this cluster does not use.
+	echo "$output"
+	skipped "$(echo "$output" | grep 'failed to pull image')" || exit 1
+fi
+echo "staged $version"

@@ -1,0 +1,952 @@
+set -eu
+version=v1.33.4
+dir=/var/lib/kubehop/v1.33.4
+method=apt
+bin_dir=/usr/bin
+packages='kubeadm kubelet'
+exact=''
+source_file=/etc/kubernetes.source
+move_to=https://new.example
+mirror=https://mirror.example
+key=KEY
+keyring=/etc/apt/keyrings/kubernetes-apt-keyring.gpg
+put_back_script='set -eu
+version=v1.33.4
+dir=/var/lib/kubehop/v1.33.4
+
+# file: lib/common
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C HOME=/root
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
+
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\'"'"']}; export "$name=${value%[\"\'"'"']}" ;;
+		esac
+	done
+}
+
+# Runs a download with the node'"'"'s own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
+	"$@"
+)
+
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
+# Prints a running unit'"'"'s arguments, one a line.
+args_of() { tr '"'"'\0'"'"' '"'"'\n'"'"' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
+
+# file: lib/components
+# Prints the process of one of this node'"'"'s own static pods. A guest cluster'"'"'s has a network of its own.
+component_pid() {
+	for pid in $(pgrep -f "^(/usr/local/bin/)?$1 .*--"); do
+		[ "$(readlink "/proc/$pid/ns/net")" != "$(readlink /proc/1/ns/net)" ] || { echo "$pid"; return 0; }
+	done
+	return 1
+}
+
+# Without pgrep every component seems to be gone.
+need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, which finds the control plane'"'"'s processes; install procps"; }
+
+gone() { ! component_pid "$1"; }
+
+# replaced COMPONENT PID: another process of it runs.
+replaced() { [ "$(component_pid "$1" || echo "$2")" != "$2" ]; }
+
+# within SECONDS COMMAND...: succeeds as soon as the command does.
+within() {
+	deadline=$(($(date +%s) + $1))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		[ "$(date +%s)" -lt $deadline ] || return 1
+		sleep 0.2
+	done
+}
+
+# file: lib/settings
+# What the node'"'"'s YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
+# job'"'"'s input, which is never shown: a proxy'"'"'s URL may hold a password.
+endpoint="" snapshotter="" api_server="" api_port="" proxies=""
+# shellcheck source=/dev/null
+. "${0%/*}/input"
+[ -n "$endpoint" ] || fail "the node'"'"'s settings did not arrive"
+
+# file: lib/apiserver
+port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
+
+# stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
+stop_api() {
+	kill "$1" || return 1
+	echo "[kubehop] the API server finishes its requests before its etcd restarts"
+	within 20 port_closed || true
+	sleep 1
+}
+
+# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
+
+running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
+
+# restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
+# order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
+# So the two are stopped in order first.
+restart_kubelet() {
+	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
+		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
+		systemctl stop kubelet
+		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+	fi
+	systemctl restart kubelet
+}
+
+# file: lib/kubelet-health
+# Whether a kubelet works, checked on the node alone: the API may be away for just this reason.
+
+# A kubelet opens its ports once it has accepted its settings and reached the runtime. Its unit may start it through a script.
+kubelet_listens() {
+	main=$(main_pid kubelet)
+	sockets=$(for process in $main $(cat "/proc/$main/task/$main/children"); do ls -l "/proc/$process/fd"; done |
+		sed -n '"'"'s/.*socket:\[\([0-9]*\)\]$/\1/p'"'"')
+	cat /proc/net/tcp /proc/net/tcp6 | awk '"'"'$4 == "0A" {print $10}'"'"' | grep -qxF "$sockets"
+} 2>/dev/null
+
+static_pods() {
+	for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+		[ ! -s "/etc/kubernetes/manifests/$component.yaml" ] || echo $component
+	done
+}
+
+# A patch may start a component under another name. What cannot be found under a working kubelet says nothing about the next.
+note_unseen_pods() {
+	for component in $(static_pods); do component_pid "$component" >/dev/null || echo "$component"; done >"$dir/unseen-pods"
+}
+
+# Sets $problem to what the kubelet has yet to do, and $processes to those of its static pods.
+check_kubelet() {
+	problem="" processes=""
+	kubelet_listens || { problem="opens no port"; return 0; }
+	for component in $(static_pods); do
+		! grep -qsx "$component" "$dir/unseen-pods" || continue
+		if ! processes="$processes $(component_pid "$component")" || { [ "$component" = kube-apiserver ] && port_closed; }; then
+			problem="does not bring up $component"
+			return 0
+		fi
+	done
+}
+
+# stays_up SECONDS: succeeds once the kubelet and the same static pods have run for that long. It waits four minutes, as
+# kubeadm does. It counts rounds and reads no clock, which may jump after a boot.
+stays_up() {
+	started=$(main_pid kubelet) before="" stable_seconds=0
+	for _ in $(seq 240); do
+		sleep 1
+		if [ "${started:-0}" = 0 ] || [ "$(main_pid kubelet)" != "$started" ]; then
+			problem=exits
+			return 1
+		fi
+		check_kubelet
+		if [ -z "$problem" ] && [ "$processes" = "$before" ]; then stable_seconds=$((stable_seconds + 1)); else stable_seconds=0; fi
+		[ $stable_seconds -lt "$1" ] || return 0
+		before=$processes
+	done
+	problem=${problem:-does not keep its static pods running}
+	return 1
+}
+
+start_kubelet() {
+	systemctl daemon-reload
+	systemctl reset-failed kubelet 2>/dev/null || true
+	systemctl restart kubelet || true # kubelet_works decides
+}
+
+# kubelet_works SECONDS checks a kubelet that has just been started, and prints its own errors if it does not work.
+# One that exits gets two more starts, as the runtime may not be ready yet.
+kubelet_works() {
+	began=$(($(date +%s) - 2))
+	for starts_left in 2 1 0; do
+		! stays_up "$1" || return 0
+		[ "$problem" = exits ] && [ $starts_left != 0 ] || break
+		sleep 1
+		start_kubelet
+	done
+	journalctl -u kubelet --since "@$began" --no-pager -o cat 2>/dev/null | grep -Ei '"'"'^([EF][0-9]{4} |error|panic)|Failed at step'"'"' |
+		cut -c 1-600 | tail -n 3
+	return 1
+}
+
+# file: lib/kubelet-old
+# The way back to the kubelet that ran before this hop.
+kept=$dir/old-kubelet
+guard=kubehop-put-back
+last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
+
+# replace_file FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
+replace_file() {
+	if ! { mkdir -p "${2%/*}" && cp -p "$1" "$2.kubehop~" && flush && mv "$2.kubehop~" "$2"; }; then
+		rm -f "$2.kubehop~"
+		return 1
+	fi
+	! command -v restorecon >/dev/null || restorecon "$2"
+}
+
+# Prints the files of the kubelet'"'"'s unit, but for the one that is kubeadm'"'"'s.
+unit_files() {
+	systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles kubelet | cut -d= -f2- | tr '"'"' '"'"' '"'"'\n'"'"' |
+		grep '"'"'^/'"'"' | grep -v '"'"'/kubeadm-flags\.env$'"'"' | while read -r file; do
+		[ ! -f "$file" ] || readlink -f "$file"
+	done
+}
+
+keep_rejected() {
+	install -d -m 700 "$dir/rejected"
+	[ ! -f "$1" ] || cp -p "$1" "$dir/rejected/"
+}
+
+# With the receipts gone, kubeadm runs here again at a resume.
+undo_kubeadm() {
+	[ -e "$dir/kubelet.tar" ] || return 1
+	for file in /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env; do keep_rejected "$file"; done
+	rm -rf "$dir/jobs/upgrade-apply" "$dir/jobs/upgrade-node" "${dir%/*}/managed"
+	tar -C / -xpf "$dir/kubelet.tar"
+	flush
+	echo "the kubelet has its configuration from before kubeadm again; kubeadm'"'"'s is in $dir/rejected"
+}
+
+# The unit may have been edited since the old kubelet started, into something that no kubelet accepts.
+use_last_flags() {
+	[ -s "$kept/flags" ] || return 1
+	mkdir -p "${last_flags%/*}"
+	flags=$(sed -e '"'"'s/[\\"]/\\&/g'"'"' -e '"'"'s/[%$]/&&/g'"'"' -e '"'"'s/.*/"&"/'"'"' "$kept/flags" | paste -sd '"'"' '"'"' -)
+	printf '"'"'%s\n'"'"' '"'"'[Service]'"'"' ExecStart= "ExecStart=$(cat "$kept/path") $flags" >"$last_flags"
+	echo "the kubelet has the flags that it last ran with, from $last_flags, until a resume or a reboot"
+}
+
+restore_program_and_unit() {
+	systemctl stop kubelet || true
+	systemctl daemon-reload
+	for file in $(unit_files); do
+		[ ! -e "$kept/unit$file" ] || continue
+		keep_rejected "$file"
+		rm "$file"
+	done
+	find "$kept/unit" -type f | while read -r copy; do
+		file=${copy#"$kept/unit"}
+		! cmp -s "$copy" "$file" || continue
+		keep_rejected "$file"
+		replace_file "$copy" "$file"
+	done
+	kubelet=$(cat "$kept/path")
+	if [ -f "$kept/kubelet" ] && ! cmp -s "$kept/kubelet" "$kubelet"; then
+		rm -f "$kubelet" # the disk may have no room for both
+		replace_file "$kept/kubelet" "$kubelet"
+	fi
+	flush
+}
+
+# Takes back no more than it must to get a working kubelet, and fails if nothing does.
+start_old_kubelet() {
+	for fallback in true undo_kubeadm use_last_flags; do
+		$fallback || continue
+		start_kubelet
+		! kubelet_works 5 >/dev/null || return 0
+	done
+	rm -f "$last_flags"
+	systemctl daemon-reload
+	return 1
+}
+
+remove_guard() {
+	flush
+	rm -f "$kept/on-trial"
+	flush
+	systemctl disable -q $guard || true
+	rm -f "/etc/systemd/system/$guard.service"
+	systemctl daemon-reload
+}
+
+# file: steps/put-back
+# The kubelet step runs this when the new kubelet does not work, and its guard does when the step has died.
+[ -e "$kept/on-trial" ] || exit 0
+restore_program_and_unit || true # whatever went wrong, the kubelet must not stay stopped
+status=0
+start_old_kubelet || status=1
+remove_guard
+exit $status
+'
+
+# file: lib/common
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C HOME=/root
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
+
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\']}; export "$name=${value%[\"\']}" ;;
+		esac
+	done
+}
+
+# Runs a download with the node's own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
+	"$@"
+)
+
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
+# Prints a running unit's arguments, one a line.
+args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
+
+# file: lib/packages
+# What all package managers share. Releases are listed and fetched through a private source. The node's own stays on the
+# old minor until its kubelet moves, so that a routine update cannot put a kubelet ahead of the API server.
+
+# A repository for one minor, at pkgs.k8s.io or a mirror of it. CRI-O's are laid out alike, and are not ours to move.
+per_minor='(core|k8s|kube).*/v1\.[0-9]+/'
+not_ours='^[[:space:]]*#|cri-o'
+public='https?://(pkgs\.k8s|pkgs\.kubernetes|packages\.kubernetes)\.io'
+closed='(apt|yum)\.kubernetes\.io|packages\.cloud\.google\.com'
+legacy='(apt|yum)\.kubernetes\.io|kubernetes-(xenial|el7)'
+
+retarget() { sed -E -e "/$not_ours/b" -e "\@$per_minor@ s@/v1\.[0-9]+/@/v1.$1/@g"; }
+minor_of_version() { echo "$version" | cut -d. -f2; }
+moved_url() { echo "$move_to/core:/stable:/v1.$1/$2/"; }
+
+# Prints the Kubernetes source alone, for minor $1.
+source_for() {
+	[ -f "$source_file" ] || fail "no $method source offers kubeadm"
+	if [ -n "$move_to" ]; then moved_source "$1"; else own_source | retarget "$1"; fi | mirror=$mirror public=$public awk '
+		ENVIRON["mirror"] != "" && match($0, ENVIRON["public"]) { $0 = substr($0, 1, RSTART - 1) ENVIRON["mirror"] substr($0, RSTART + RLENGTH) } 1'
+}
+
+# rewrite FILE COMMAND...: passes a file through a command. A crash leaves the old text or the new.
+rewrite() {
+	real=$(readlink -f "$1")
+	shift
+	cp -p "$real" "$real.kubehop~" # a suffix that package managers ignore
+	"$@" <"$real" >"$real.kubehop~"
+	flush
+	if cmp -s "$real" "$real.kubehop~"; then rm "$real.kubehop~"; else mv "$real.kubehop~" "$real"; fi
+	flush
+}
+
+retarget_own_source() { rewrite "$source_file" retarget "$(minor_of_version)"; }
+
+source_kind() {
+	own=$(own_source)
+	if echo "$own" | grep -Eq "$public"; then echo public
+	elif echo "$own" | grep -Eq "$per_minor"; then echo other
+	elif echo "$own" | grep -v ^gpgkey | grep -Eq "$closed"; then echo closed
+	elif echo "$own" | grep -Eq "$legacy"; then echo legacy
+	else echo other
+	fi
+}
+
+# begin_listing FIRST LAST makes a scratch directory, and narrows the minors to one where a single repository holds them all.
+begin_listing() {
+	first=$1 last=$2
+	[ -f "$source_file" ] || fail "no $method source offers kubeadm"
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	chmod 755 "$scratch"
+	[ "$(source_for 1)" != "$(source_for 2)" ] || last=$first
+}
+
+encoded() { base64 | tr -d '\n'; }
+
+offers() {
+	begin_listing "$@"
+	kind=$(source_kind)
+	echo "source $kind"
+	trusted_keys
+	[ "$kind" = closed ] && [ -z "$move_to" ] || list_offers
+}
+
+served_keys() {
+	begin_listing "$@"
+	for minor in $(seq "$last" -1 "$first"); do echo "$(key_url "$minor") $scratch/$minor.key"; done | download get_keys >/dev/null 2>&1 || true
+	for file in "$scratch"/*.key; do
+		[ ! -s "$file" ] || echo "key $(head -c 65536 "$file" | encoded)"
+	done
+}
+
+# Downloads each line's URL to its FILE. A URL may hold a password, so it stays off the command line.
+curl_each() {
+	sed -e 's/["\\]/\\&/g' -e 's/^\(.*\) \(.*\)/url = "\1"\noutput = "\2"/' |
+		timeout 20 curl -gfsL -K - --netrc-optional --connect-timeout 3 --max-time 5
+}
+
+wanted_minors() {
+	{
+		minor_of_version
+		printf '%s\n' $exact | sed -n 's/.*=1\.\([0-9]*\)\..*/\1/p'
+	} | sort -u
+}
+
+exact_version() { printf '%s\n' $exact | sed -n "s/^$1=//p"; }
+
+# Prints a package's full version. The revision differs from release to release.
+full_version() {
+	want=$(exact_version "$1")
+	available "$1" | awk -v exact="$want" -v release="${version#v}-" '
+		!found && (exact == "" ? index($0, release) == 1 : $0 == exact) {print; found = 1}' | grep . ||
+		fail "the package source has no $1 ${want:-${version#v}}"
+}
+
+# Prints NAME=VERSION for each package. A kubectl that is ahead, or that a rollback finds unchanged, may be from elsewhere.
+wanted_packages() {
+	for package in $packages; do
+		have=$(installed_version "$package")
+		[ -z "$exact" ] || [ "$package" != kubectl ] || [ "$have" != "$(exact_version kubectl)" ] || available kubectl | grep -qxF "$have" || continue
+		full=$(full_version "$package") || exit
+		[ -z "$exact" ] && newer "$have" "$full" || echo "$package=$full"
+	done
+}
+
+# file: lib/apt-source
+# apt's sources, in one line or as deb822 stanzas, and their keyrings.
+
+deb822() { [ "${1##*.}" = sources ]; }
+
+# Prints the entries of the source file that match $1.
+entries() {
+	if deb822 "$source_file"; then
+		grep -v '^#' "$source_file" | pattern=$1 awk -v RS= -v ORS='\n\n' '$0 ~ ENVIRON["pattern"] && !/cri-o|Enabled: *no/'
+	else
+		grep -Ev "$not_ours" "$source_file" | grep -E "$1" | retarget 0 | sort -u
+	fi
+}
+
+own_source() {
+	for pattern in "$per_minor" 'kubernetes|k8s'; do
+		[ -z "$(entries "$pattern")" ] || { entries "$pattern"; return; }
+	done
+}
+
+moved_source() {
+	if deb822 "$source_file"; then
+		printf '%s\n' 'Types: deb' "URIs: $(moved_url "$1" deb)" 'Suites: /' "Signed-By: $keyring"
+	else
+		echo "deb [signed-by=$keyring] $(moved_url "$1" deb) /"
+	fi
+}
+
+# Comments out the legacy entries of text in the format of file $1.
+without_legacy() {
+	if deb822 "$1"; then
+		legacy=$legacy awk -v RS= '
+			{ live = "\n" $0; gsub(/\n#[^\n]*/, "", live) }
+			live ~ ENVIRON["legacy"] { gsub(/\n/, "\n# "); $0 = "# " $0 }
+			{ print (NR > 1 ? "\n" : "") $0 }'
+	else
+		legacy=$legacy awk '!/^[ \t]*#/ && $0 ~ ENVIRON["legacy"] { $0 = "# " $0 } 1'
+	fi
+}
+
+with_moved_source() {
+	without_legacy "$source_file" | retarget "$(minor_of_version)"
+	[ -z "$(entries "$per_minor")" ] || return 0
+	! deb822 "$source_file" || echo
+	moved_source "$(minor_of_version)"
+}
+
+move_source() {
+	rewrite "$source_file" with_moved_source
+	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+		! grep -Eqs "^[^#]*($legacy)" "$file" || rewrite "$file" without_legacy "$file"
+	done
+}
+
+trusted_keys() {
+	named=$(own_source | sed -n -e 's/.*signed-by=\([^] ,]*\).*/\1/p' -e 's/^Signed-By: *\([^ ,]*\).*/\1/p' | head -n 1)
+	case $kind in closed | legacy) named=$keyring ;; esac # the one that the moved source will name
+	if [ -n "$named" ]; then
+		case $named in /*) echo "keyring $(cat "$named" 2>/dev/null | encoded) $named" ;; esac
+	elif ! own_source | grep -q ^Signed-By:; then
+		for file in /etc/apt/trusted.gpg /etc/apt/trusted.gpg.d/*; do
+			case ${file##*/} in debian-* | ubuntu-*) continue ;; esac
+			[ ! -f "$file" ] || echo "shared $(encoded <"$file") $file"
+		done
+	fi
+}
+
+key_url() { source_for "$1" | grep -Eo '(https?|file):/[^ ]*' | head -n 1 | sed 's|/*$|/Release.key|'; }
+
+# apt's own downloader knows its proxies and logins, but takes URLs only as arguments.
+get_keys() {
+	list=$(cat)
+	case $list in *@*) echo "$list" | curl_each; return ;; esac
+	set --
+	while read -r url file; do set -- "$@" "$url" "$file" ""; done <<LIST
+$list
+LIST
+	timeout 20 /usr/lib/apt/apt-helper -o Acquire::Retries=0 download-file "$@"
+}
+
+# $key also holds the other keys that the keyring had.
+trust_key() {
+	mkdir -p "${keyring%/*}"
+	[ -e "$keyring" ] || install -m 644 /dev/null "$keyring"
+	rewrite "$keyring" key_as_stored
+}
+
+key_as_stored() {
+	case $keyring in
+	*.asc) echo "$key" ;;
+	*) echo "$key" | sed -e '1,/^$/d' -e '/^[=-]/d' | base64 -d ;;
+	esac
+}
+
+# file: methods/apt
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+
+# apt with a source list and cache of its own under $private.
+private_apt() {
+	program=$1
+	shift
+	download "$program" -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$private/sources" \
+		-o "Dir::State::Lists=$private/lists" -o "Dir::Cache=$private/cache" -o "Dir::Cache::Archives=$private/cache/archives" \
+		-o DPkg::Lock::Timeout=600 -o Acquire::Languages=none -o Dpkg::Use-Pty=0 "$@"
+}
+
+# private_source DIRECTORY MINOR...
+private_source() {
+	private=$1
+	shift
+	mkdir -p "$private/lists/partial" "$private/cache/archives/partial"
+	install -d -m 700 "$private/sources"
+	for minor; do source_for "$minor" >"$private/sources/$minor.${source_file##*.}"; done
+}
+
+list_offers() {
+	private_source "$scratch" $(seq "$first" "$last")
+	if [ -n "$key" ]; then
+		echo "$key" >"$scratch/key.asc"
+		sed -i -E -e 's/signed-by=[^] ]*//' -e 's/^([[:space:]]*deb) +([^[ ])/\1 [] \2/' -e "s|^([[:space:]]*deb) +\[|\1 [signed-by=$scratch/key.asc |" \
+			-e '/^Signed-By:/d' -e "s|^URIs:|Signed-By: $scratch/key.asc\n&|" "$scratch"/sources/*
+	fi
+	private_apt apt-get update -o Acquire::Retries=0 -o Acquire::http::Timeout=15 -o Acquire::https::Timeout=15 2>&1 |
+		awk -v minor="$first" '/^Err:/ {
+			if (match($2, /\/v1\.[0-9]+\//)) minor = substr($2, RSTART + 4, RLENGTH - 5)
+			getline
+			if ($1 != 404 && $1 != 403) print "fault", minor, $0
+		}'
+	available kubeadm | sed -e 's/-[^-]*$//' -e 's/^/offer /'
+}
+
+available() { private_apt apt-cache madison "$1" | awk '{print $3}'; }
+installed_version() { dpkg-query -W -f '${Version}' "$1" 2>/dev/null || true; }
+newer() { dpkg --compare-versions "$1" gt "$2"; }
+
+apt_install() {
+	private_apt apt-get install -y --reinstall --no-remove --no-install-recommends --ignore-hold ${exact:+--allow-downgrades} \
+		--allow-change-held-packages -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
+}
+
+# It takes no lock, as the hop before may be installing.
+fetch() {
+	private_source "$dir/stage/apt" $(wanted_minors)
+	private_apt apt-get update || [ -n "$exact" ] # which may name a minor that has no repository
+	wanted=$(wanted_packages)
+	apt_install --download-only -o Debug::NoLocking=true $wanted
+	for program in kubeadm kubelet; do
+		full=$(full_version $program)
+		ls "$private/cache/archives/${program}_"*.deb >/dev/null 2>&1 ||
+			(cd "$private/cache/archives" && private_apt apt-get download "$program=$full")
+		dpkg-deb --fsys-tarfile "$private/cache/archives/${program}_"*.deb | tar -xO "./usr/bin/$program" >"$dir/stage/bin/$program"
+	done
+}
+
+# apt refuses to work after an interrupted dpkg, whose journal is then left in this directory, and cannot reinstall a
+# package that is only unpacked.
+finish_dpkg() {
+	waited=0
+	while [ -n "$(find /var/lib/dpkg/updates -name '[0-9]*'; dpkg --audit 2>&1 || true)" ]; do
+		output=$(dpkg --force-confdef --force-confold --configure -a 2>&1) && break
+		case $output in *lock*) ;; *) echo "$output"; break ;; esac
+		[ $((waited += 5)) -le 600 ] || fail "Could not get lock of dpkg"
+		sleep 5
+	done
+}
+
+# Installing a held package clears its hold. The list outlives a crash, and stays until the holds are back.
+save_holds() {
+	{ cat "$holds" 2>/dev/null || true; apt-mark showhold; } | grep -Ex 'kubeadm|kubelet|kubectl|cri-tools|kubernetes-cni' | sort -u >"$holds.new"
+	flush
+	mv "$holds.new" "$holds"
+	flush
+}
+
+restore_holds() {
+	[ ! -s "$holds" ] || apt-mark -o DPkg::Lock::Timeout=600 hold $(cat "$holds")
+	flush
+	rm -f "$holds"
+}
+
+install_programs() {
+	private=$dir/stage/apt holds=${dir%/*}/holds
+	wanted=$(wanted_packages)
+	save_holds
+	trap restore_holds EXIT
+	finish_dpkg
+	apt_install $wanted
+	restore_holds
+	trap - EXIT
+	retarget_own_source
+}
+
+# file: lib/stage
+kubeadm=$dir/stage/bin/kubeadm
+
+# Fetches the release, unless it was staged in the same way and the files below stage/$1 are whole: a power cut may have
+# truncated them.
+need_staged() {
+	way=$(printf '%s\n' "$method" $exact)
+	if [ "$(cat "$dir/stage/method" 2>/dev/null)" = "$way" ] &&
+		grep -F "$dir/stage/$1" "$dir/stage.sha256" 2>/dev/null | sha256sum -c --status 2>/dev/null; then return; fi
+	rm -rf "$dir/stage" "$dir/stage.sha256"
+	mkdir -p "$dir/stage/bin"
+	echo "$way" >"$dir/stage/method"
+	fetch
+	chmod 755 "$dir"/stage/bin/*
+	found=$("$kubeadm" version -o short)
+	[ "$found" = "$version" ] || [ -n "$exact" ] || fail "the staged kubeadm is $found, not $version"
+	find "$dir/stage" -type f ! -name '*.bin' ! -name lock -exec sha256sum {} + >"$dir/stage.new"
+	flush
+	mv "$dir/stage.new" "$dir/stage.sha256"
+}
+
+# file: lib/components
+# Prints the process of one of this node's own static pods. A guest cluster's has a network of its own.
+component_pid() {
+	for pid in $(pgrep -f "^(/usr/local/bin/)?$1 .*--"); do
+		[ "$(readlink "/proc/$pid/ns/net")" != "$(readlink /proc/1/ns/net)" ] || { echo "$pid"; return 0; }
+	done
+	return 1
+}
+
+# Without pgrep every component seems to be gone.
+need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, which finds the control plane's processes; install procps"; }
+
+gone() { ! component_pid "$1"; }
+
+# replaced COMPONENT PID: another process of it runs.
+replaced() { [ "$(component_pid "$1" || echo "$2")" != "$2" ]; }
+
+# within SECONDS COMMAND...: succeeds as soon as the command does.
+within() {
+	deadline=$(($(date +%s) + $1))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		[ "$(date +%s)" -lt $deadline ] || return 1
+		sleep 0.2
+	done
+}
+
+# file: lib/settings
+# What the node's YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
+# job's input, which is never shown: a proxy's URL may hold a password.
+endpoint="" snapshotter="" api_server="" api_port="" proxies=""
+# shellcheck source=/dev/null
+. "${0%/*}/input"
+[ -n "$endpoint" ] || fail "the node's settings did not arrive"
+
+# file: lib/apiserver
+port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
+
+# stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
+stop_api() {
+	kill "$1" || return 1
+	echo "[kubehop] the API server finishes its requests before its etcd restarts"
+	within 20 port_closed || true
+	sleep 1
+}
+
+# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
+
+running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
+
+# restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
+# order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
+# So the two are stopped in order first.
+restart_kubelet() {
+	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
+		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
+		systemctl stop kubelet
+		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+	fi
+	systemctl restart kubelet
+}
+
+# file: lib/kubelet-health
+# Whether a kubelet works, checked on the node alone: the API may be away for just this reason.
+
+# A kubelet opens its ports once it has accepted its settings and reached the runtime. Its unit may start it through a script.
+kubelet_listens() {
+	main=$(main_pid kubelet)
+	sockets=$(for process in $main $(cat "/proc/$main/task/$main/children"); do ls -l "/proc/$process/fd"; done |
+		sed -n 's/.*socket:\[\([0-9]*\)\]$/\1/p')
+	cat /proc/net/tcp /proc/net/tcp6 | awk '$4 == "0A" {print $10}' | grep -qxF "$sockets"
+} 2>/dev/null
+
+static_pods() {
+	for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+		[ ! -s "/etc/kubernetes/manifests/$component.yaml" ] || echo $component
+	done
+}
+
+# A patch may start a component under another name. What cannot be found under a working kubelet says nothing about the next.
+note_unseen_pods() {
+	for component in $(static_pods); do component_pid "$component" >/dev/null || echo "$component"; done >"$dir/unseen-pods"
+}
+
+# Sets $problem to what the kubelet has yet to do, and $processes to those of its static pods.
+check_kubelet() {
+	problem="" processes=""
+	kubelet_listens || { problem="opens no port"; return 0; }
+	for component in $(static_pods); do
+		! grep -qsx "$component" "$dir/unseen-pods" || continue
+		if ! processes="$processes $(component_pid "$component")" || { [ "$component" = kube-apiserver ] && port_closed; }; then
+			problem="does not bring up $component"
+			return 0
+		fi
+	done
+}
+
+# stays_up SECONDS: succeeds once the kubelet and the same static pods have run for that long. It waits four minutes, as
+# kubeadm does. It counts rounds and reads no clock, which may jump after a boot.
+stays_up() {
+	started=$(main_pid kubelet) before="" stable_seconds=0
+	for _ in $(seq 240); do
+		sleep 1
+		if [ "${started:-0}" = 0 ] || [ "$(main_pid kubelet)" != "$started" ]; then
+			problem=exits
+			return 1
+		fi
+		check_kubelet
+		if [ -z "$problem" ] && [ "$processes" = "$before" ]; then stable_seconds=$((stable_seconds + 1)); else stable_seconds=0; fi
+		[ $stable_seconds -lt "$1" ] || return 0
+		before=$processes
+	done
+	problem=${problem:-does not keep its static pods running}
+	return 1
+}
+
+start_kubelet() {
+	systemctl daemon-reload
+	systemctl reset-failed kubelet 2>/dev/null || true
+	systemctl restart kubelet || true # kubelet_works decides
+}
+
+# kubelet_works SECONDS checks a kubelet that has just been started, and prints its own errors if it does not work.
+# One that exits gets two more starts, as the runtime may not be ready yet.
+kubelet_works() {
+	began=$(($(date +%s) - 2))
+	for starts_left in 2 1 0; do
+		! stays_up "$1" || return 0
+		[ "$problem" = exits ] && [ $starts_left != 0 ] || break
+		sleep 1
+		start_kubelet
+	done
+	journalctl -u kubelet --since "@$began" --no-pager -o cat 2>/dev/null | grep -Ei '^([EF][0-9]{4} |error|panic)|Failed at step' |
+		cut -c 1-600 | tail -n 3
+	return 1
+}
+
+# file: lib/kubelet-old
+# The way back to the kubelet that ran before this hop.
+kept=$dir/old-kubelet
+guard=kubehop-put-back
+last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
+
+# replace_file FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
+replace_file() {
+	if ! { mkdir -p "${2%/*}" && cp -p "$1" "$2.kubehop~" && flush && mv "$2.kubehop~" "$2"; }; then
+		rm -f "$2.kubehop~"
+		return 1
+	fi
+	! command -v restorecon >/dev/null || restorecon "$2"
+}
+
+# Prints the files of the kubelet's unit, but for the one that is kubeadm's.
+unit_files() {
+	systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles kubelet | cut -d= -f2- | tr ' ' '\n' |
+		grep '^/' | grep -v '/kubeadm-flags\.env$' | while read -r file; do
+		[ ! -f "$file" ] || readlink -f "$file"
+	done
+}
+
+keep_rejected() {
+	install -d -m 700 "$dir/rejected"
+	[ ! -f "$1" ] || cp -p "$1" "$dir/rejected/"
+}
+
+# With the receipts gone, kubeadm runs here again at a resume.
+undo_kubeadm() {
+	[ -e "$dir/kubelet.tar" ] || return 1
+	for file in /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env; do keep_rejected "$file"; done
+	rm -rf "$dir/jobs/upgrade-apply" "$dir/jobs/upgrade-node" "${dir%/*}/managed"
+	tar -C / -xpf "$dir/kubelet.tar"
+	flush
+	echo "the kubelet has its configuration from before kubeadm again; kubeadm's is in $dir/rejected"
+}
+
+# The unit may have been edited since the old kubelet started, into something that no kubelet accepts.
+use_last_flags() {
+	[ -s "$kept/flags" ] || return 1
+	mkdir -p "${last_flags%/*}"
+	flags=$(sed -e 's/[\\"]/\\&/g' -e 's/[%$]/&&/g' -e 's/.*/"&"/' "$kept/flags" | paste -sd ' ' -)
+	printf '%s\n' '[Service]' ExecStart= "ExecStart=$(cat "$kept/path") $flags" >"$last_flags"
+	echo "the kubelet has the flags that it last ran with, from $last_flags, until a resume or a reboot"
+}
+
+restore_program_and_unit() {
+	systemctl stop kubelet || true
+	systemctl daemon-reload
+	for file in $(unit_files); do
+		[ ! -e "$kept/unit$file" ] || continue
+		keep_rejected "$file"
+		rm "$file"
+	done
+	find "$kept/unit" -type f | while read -r copy; do
+		file=${copy#"$kept/unit"}
+		! cmp -s "$copy" "$file" || continue
+		keep_rejected "$file"
+		replace_file "$copy" "$file"
+	done
+	kubelet=$(cat "$kept/path")
+	if [ -f "$kept/kubelet" ] && ! cmp -s "$kept/kubelet" "$kubelet"; then
+		rm -f "$kubelet" # the disk may have no room for both
+		replace_file "$kept/kubelet" "$kubelet"
+	fi
+	flush
+}
+
+# Takes back no more than it must to get a working kubelet, and fails if nothing does.
+start_old_kubelet() {
+	for fallback in true undo_kubeadm use_last_flags; do
+		$fallback || continue
+		start_kubelet
+		! kubelet_works 5 >/dev/null || return 0
+	done
+	rm -f "$last_flags"
+	systemctl daemon-reload
+	return 1
+}
+
+remove_guard() {
+	flush
+	rm -f "$kept/on-trial"
+	flush
+	systemctl disable -q $guard || true
+	rm -f "/etc/systemd/system/$guard.service"
+	systemctl daemon-reload
+}
+
+# file: steps/kubelet
+# The new program runs first without its packages. If it does not work, the package database, the holds and the package
+# source have not changed, and are true again once the old program is back.
+
+# The program is kept once a hop. The unit is kept at each attempt, as the operator may have corrected it since the last.
+keep_old_kubelet() {
+	echo "$kubelet" >"$kept/path"
+	[ -e "$kept/kubelet" ] || [ ! -e "$kubelet" ] || replace_file "$kubelet" "$kept/kubelet"
+	if [ ! -e "$kept/flags" ] && kubelet_listens; then
+		note_unseen_pods
+		kubelet_args >"$kept/flags"
+	fi
+	rm -rf "$kept/unit"
+	mkdir "$kept/unit"
+	files=$(unit_files)
+	[ -n "$files" ] || fail "systemd names no unit file for the kubelet; see \`systemctl cat kubelet\`"
+	for file in $files; do
+		mkdir -p "$kept/unit${file%/*}"
+		cp -p "$file" "$kept/unit$file"
+	done
+}
+
+# The guard is a unit that puts the old kubelet back if this job dies. It waits for the job's lock, which it gets when the
+# job ends or is killed, and at the boot after a power cut.
+install_guard() {
+	replace_file "${0%/*}/input" "$kept/input"
+	printf %s "$put_back_script" >"$kept/put-back"
+	printf '%s\n' '[Unit]' 'Description=Put the old kubelet back if kubehop did not see the new one work' 'After=kubelet.service' \
+		'[Service]' "ExecStart=$(command -v flock) $kept/lock /bin/sh $kept/put-back" \
+		'[Install]' 'WantedBy=multi-user.target' >"/etc/systemd/system/$guard.service"
+	systemctl enable -q $guard
+	flush
+	touch "$kept/on-trial"
+	flush
+	systemctl restart $guard
+}
+
+# give_up REASON
+give_up() {
+	echo "putting the old kubelet back"
+	sh "$kept/put-back" || fail "kubelet $version $1, and the old one could not be brought back: this node has no working kubelet"
+	if [ "$method" != binaries ] && installed_version kubelet | grep -q "^${version#v}-"; then
+		echo "the packages are recorded as $version until a resume or a rollback installs them again"
+	fi
+	fail "kubelet $version $1, so it was taken out: $("$kubelet" --version | cut -d' ' -f2) is back"
+}
+
+[ ! -s /etc/kubernetes/manifests/kube-apiserver.yaml ] || need_pgrep
+need_staged ""
+kubelet=$(readlink -f "$bin_dir/kubelet")
+install -d -m 700 "$kept"
+exec 9>"$kept/lock"
+flock 9
+rm -f "$last_flags"
+systemctl daemon-reload
+[ -e "$kept/on-trial" ] || keep_old_kubelet
+install_guard
+
+echo "trying kubelet $version"
+running=$(running_kubelet)
+replace_file "$dir/stage/bin/kubelet" "$kubelet"
+systemctl reset-failed kubelet 2>/dev/null || true
+restart_kubelet "$running" || true # kubelet_works decides
+kubelet_works 10 || give_up "$problem"
+echo "kubelet $version runs"
+
+# In a condition, the shell would let every command of the install fail unnoticed.
+set +e
+(set -e; install_programs)
+status=$?
+set -e
+flush
+
+# The packages may have brought another unit, or stopped half-way. A kubelet that still works is not disturbed by going back.
+start_kubelet
+kubelet_works 5 || give_up "$problem after the install"
+remove_guard
+[ $status = 0 ] || exit $status
+echo "kubelet $version started"

@@ -1,0 +1,43 @@
+set -eu
+
+# file: lib/common
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C HOME=/root
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
+
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\']}; export "$name=${value%[\"\']}" ;;
+		esac
+	done
+}
+
+# Runs a download with the node's own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
+	"$@"
+)
+
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
+# Prints a running unit's arguments, one a line.
+args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
+
+# file: steps/reboot
+# No file in /run outlives a boot, so the mark tells whether one has happened. The delay lets this job end first.
+touch /run/kubehop-rebooting
+flush
+systemd-run --on-active=3 --timer-property=AccuracySec=1s systemctl reboot

@@ -1,0 +1,56 @@
+set -eu
+dir=/var/lib/kubehop/v1.33.4
+path=/etc/file
+before=3e35ef13fbf5f35873d3e61ef61b81b0b039e40fa956128478badcef8c31d498
+after=1ec1c26b50d5d3c58d9583181af8076655fe00756bf7285940ba3670f99fcba0
+
+# file: lib/common
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C HOME=/root
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
+
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\']}; export "$name=${value%[\"\']}" ;;
+		esac
+	done
+}
+
+# Runs a download with the node's own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
+	"$@"
+)
+
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
+# Prints a running unit's arguments, one a line.
+args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
+
+# file: steps/write-file
+digest() { cat "$1" 2>/dev/null | sha256sum | cut -d' ' -f1; }
+
+[ "$(digest "$path")" != "$after" ] || exit 0
+[ "$(digest "$path")" = "$before" ] || fail "$path has changed since the repair was planned"
+[ "$(digest "$dir/jobs/repair/input")" = "$after" ] || fail "the new text of $path did not arrive whole"
+mkdir -p "${path%/*}"
+path=$(readlink -f "$path")
+new=${path%/*}/.kubehop-new
+if [ -f "$path" ]; then cp -p "$path" "$new"; else install -m 600 /dev/null "$new"; fi
+cat "$dir/jobs/repair/input" >"$new"
+flush
+mv "$new" "$path"
+echo "wrote $path"

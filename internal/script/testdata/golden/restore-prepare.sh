@@ -1,0 +1,202 @@
+set -eu
+dir=/var/lib/kubehop/v1.33.4
+etcd_version=v3.5.21
+etcd_program=/usr/bin/etcd
+work=/var/lib/kubehop/restore
+label=rollback-1
+images='etcd:3 coredns:1'
+member=cp1
+peer_url=https://cp1:2380
+peers=cp1=https://cp1:2380
+data=/var/lib/etcd
+etcd_image=etcd:3
+
+# file: lib/common
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C HOME=/root
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
+
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\']}; export "$name=${value%[\"\']}" ;;
+		esac
+	done
+}
+
+# Runs a download with the node's own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
+	"$@"
+)
+
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
+# Prints a running unit's arguments, one a line.
+args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
+
+# file: lib/components
+# Prints the process of one of this node's own static pods. A guest cluster's has a network of its own.
+component_pid() {
+	for pid in $(pgrep -f "^(/usr/local/bin/)?$1 .*--"); do
+		[ "$(readlink "/proc/$pid/ns/net")" != "$(readlink /proc/1/ns/net)" ] || { echo "$pid"; return 0; }
+	done
+	return 1
+}
+
+# Without pgrep every component seems to be gone.
+need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, which finds the control plane's processes; install procps"; }
+
+gone() { ! component_pid "$1"; }
+
+# replaced COMPONENT PID: another process of it runs.
+replaced() { [ "$(component_pid "$1" || echo "$2")" != "$2" ]; }
+
+# within SECONDS COMMAND...: succeeds as soon as the command does.
+within() {
+	deadline=$(($(date +%s) + $1))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		[ "$(date +%s)" -lt $deadline ] || return 1
+		sleep 0.2
+	done
+}
+
+# file: lib/settings
+# What the node's YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
+# job's input, which is never shown: a proxy's URL may hold a password.
+endpoint="" snapshotter="" api_server="" api_port="" proxies=""
+# shellcheck source=/dev/null
+. "${0%/*}/input"
+[ -n "$endpoint" ] || fail "the node's settings did not arrive"
+
+# file: lib/runtime
+case $endpoint in
+*dockershim* | *cri-docker*) runtime=docker ;;
+*crio*) runtime=crio ;;
+*) runtime=containerd ;;
+esac
+
+cri() { crictl -r "$endpoint" -i "$endpoint" "$@"; }
+containerd() { ctr -a "${endpoint#unix://}" -n k8s.io "$@"; }
+
+# file: lib/restore
+aside=/var/backups/kubehop-$label
+
+# A unit that is held does not start, not even at a boot.
+hold_file() { echo "/etc/systemd/system/$1.service.d/kubehop-rollback.conf"; }
+
+hold() {
+	mkdir -p "$(dirname "$(hold_file "$1")")"
+	printf '%s\n' '# Held by `kubehop rollback`, which removes this file.' '[Unit]' 'ConditionPathExists=!/' >"$(hold_file "$1")"
+	flush
+	systemctl daemon-reload
+	systemctl stop "$1"
+}
+
+release() {
+	rm -f "$(hold_file "$1")"
+	rmdir "$(dirname "$(hold_file "$1")")" 2>/dev/null || true
+}
+
+set_aside() {
+	install -d -m 700 "$aside"
+	mkdir -p "$aside${1%/*}"
+	[ -e "$aside$1" ] || cp -p "$1" "$aside$1"
+}
+
+# restore_file COPY FILE. Links are written through.
+restore_file() {
+	mkdir -p "${2%/*}"
+	real=$(readlink -f "$2")
+	cp -p "$1" "${real%/*}/.kubehop-restoring" # the kubelet ignores hidden files
+	mv "${real%/*}/.kubehop-restoring" "$real"
+	echo "restored $2"
+}
+
+# restore_files PATTERN puts back the backup's files whose paths match and that differ.
+restore_files() {
+	(cd "$work/files" && find . -type f ! -name '*.log') | cut -c2- | grep -E "$1" | while read -r file; do
+		! cmp -s "$work/files$file" "$file" || continue
+		[ ! -e "$file" ] || set_aside "$file"
+		restore_file "$work/files$file" "$file"
+	done
+	# What kubeadm and kubehop may have added since.
+	for file in /var/lib/kubelet/instance-config.yaml /etc/kubernetes/super-admin.conf /etc/kubernetes/patches/*_kubehop+*; do
+		[ -f "$file" ] && [ ! -e "$work/files$file" ] && echo "$file" | grep -Eq "$1" || continue
+		set_aside "$file"
+		rm "$file"
+	done
+	flush
+}
+
+# Prints where the old version of one of an external etcd's programs lies, if it is here.
+old_etcd() {
+	for candidate in "${etcd_program%/*}/$1-$etcd_version" "${etcd_program%/*}/$1"; do
+		[ -x "$candidate" ] || continue
+		case $1 in etcd) output=$("$candidate" --version) ;; *) output=$(ETCDCTL_API=3 "$candidate" version) ;; esac
+		! echo "$output" | head -n 1 | grep -q " ${etcd_version#v}\$" || { echo "$candidate"; return 0; }
+	done
+	return 1
+}
+
+# file: steps/restore-prepare
+# Everything that could fail for want of something is done here, beside the running cluster.
+[ -z "$member" ] || need_pgrep
+case $images in *kube-apiserver*) need_pgrep ;; esac
+# What another rollback has prepared goes, and its receipt with it.
+find "$dir/jobs" -maxdepth 1 -name 'restore-prepare.*' ! -name "restore-prepare.$label" -exec rm -rf {} +
+rm -rf "$work/files" "$work/etcd"
+mkdir -m 700 "$work/files"
+tar -C "$work/files" -xzpf "$work/archive.tar.gz"
+
+# containerd lists an image with its registry in front, and one that is pinned by its digest alone.
+containerd_name() {
+	for name in $(containerd images ls -q 2>/dev/null); do
+		case /$name in *[/@]"${1##*@}") echo "$name"; return 0 ;; esac
+	done
+	return 1
+}
+
+for image in $images; do
+	cri inspecti -q "$image" >/dev/null 2>&1 || containerd_name "$image" >/dev/null || cri pull "$image" || fail "failed to pull image $image"
+done
+[ -n "$member" ] || exit 0
+
+in_etcd_image() {
+	case $runtime in
+	docker) docker run --rm -v "$work:$work" "$etcd_image" "$@" ;;
+	crio) podman run --rm --privileged -v "$work:$work" "$etcd_image" "$@" ;;
+	containerd)
+		containerd run --rm ${snapshotter:+--snapshotter "$snapshotter"} --mount "type=bind,src=$work,dst=$work,options=rbind:rw" \
+			"$(containerd_name "$etcd_image")" "kubehop-$$" "$@"
+		;;
+	esac
+}
+
+# The data is restored by the etcd that will run on it. Older ones have no etcdutl, and newer ones no restore in etcdctl.
+if [ -n "$etcd_program" ]; then
+	old_etcd etcd >/dev/null || fail "etcd $etcd_version is not here; put it at $etcd_program-$etcd_version"
+	tool=$(old_etcd etcdutl || old_etcd etcdctl) || fail "neither etcdutl nor etcdctl $etcd_version lies beside $etcd_program"
+	set -- env ETCDCTL_API=3 "$tool"
+elif in_etcd_image etcdutl version >/dev/null 2>&1; then
+	set -- in_etcd_image etcdutl
+else
+	set -- in_etcd_image etcdctl
+fi
+output=$("$@" snapshot restore "$work/etcd.db" --data-dir "$work/etcd" --name "$member" --initial-advertise-peer-urls "$peer_url" \
+	--initial-cluster "$peers" --initial-cluster-token "$label" 2>&1) || fail "the snapshot cannot be restored: $(echo "$output" | tail -n 3)"
+[ "$(df -Pk "$data" | awk 'END {print $4}')" -gt "$(du -sk "$work/etcd" | cut -f1)" ] || fail "no space left on device for a second copy of $data"
+echo "the snapshot is restored beside the running etcd"

@@ -1,0 +1,323 @@
+set -eu
+version=v1.33.4
+dir=/var/lib/kubehop/v1.33.4
+node=cp1
+set -- upgrade apply v1.33.4 --yes --patches=/etc/kubernetes/patches
+method=binaries
+arch=amd64
+bin_dir=/opt/bin
+binary_source=https://binaries.example
+exact=''
+
+# file: lib/common
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C HOME=/root
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+# Only these file systems: a plain sync would wait for every volume of every pod. Before coreutils 8.24 there is no other.
+flush_under() { sync -f "$@" 2>/dev/null || sync; }
+flush() { flush_under /etc /usr/bin /var/lib; }
+
+# Exports the proxy variables among the lines of standard input.
+take_proxies() {
+	while read -r line || [ -n "$line" ]; do
+		line=${line#export }
+		name=${line%%=*} value=${line#*=}
+		case $name in
+		"$line" | [0-9]* | *[!A-Za-z0-9_]*) ;; # a comment, or else no assignment
+		*_proxy | *_PROXY) value=${value#[\"\']}; export "$name=${value%[\"\']}" ;;
+		esac
+	done
+}
+
+# Runs a download with the node's own proxy settings, which go no further.
+download() (
+	[ ! -r /etc/environment ] || take_proxies </etc/environment
+	"$@"
+)
+
+get_url() { download curl -fsSL --netrc-optional --connect-timeout 15 --speed-limit 1 --speed-time 60 "$@"; }
+
+main_pid() { systemctl show -p MainPID "$1" | cut -d= -f2; }
+
+# Prints a running unit's arguments, one a line.
+args_of() { tr '\0' '\n' 2>/dev/null <"/proc/$(main_pid "$1")/cmdline" | tail -n +2; }
+kubelet_args() { args_of kubelet; }
+
+# file: lib/settings
+# What the node's YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
+# job's input, which is never shown: a proxy's URL may hold a password.
+endpoint="" snapshotter="" api_server="" api_port="" proxies=""
+# shellcheck source=/dev/null
+. "${0%/*}/input"
+[ -n "$endpoint" ] || fail "the node's settings did not arrive"
+
+# file: methods/binaries
+# offers FIRST LAST. A binary source cannot be listed: its markers name the newest patch of each minor.
+offers() {
+	for minor in $(seq "$1" "$2"); do
+		if output=$(get_url --max-time 15 "$binary_source/stable-1.$minor.txt" 2>&1); then
+			echo "offer $output"
+		else
+			case $output in *'error: 40'[34]*) ;; *) echo "fault $minor $output" ;; esac
+		fi &
+	done
+	wait
+}
+
+# Prints where a program is installed. The one beside the kubelet wins over a stale copy earlier in PATH.
+installed() {
+	path=$(PATH=$bin_dir:$PATH command -v "$1") && readlink -f "$path"
+}
+
+fetch() {
+	for program in kubeadm kubelet kubectl; do
+		[ $program != kubectl ] || installed kubectl >/dev/null || continue
+		if [ -z "$binary_source" ]; then
+			cp "$dir/bundle/bin/$program" "$dir/stage/bin" || fail "the bundle's $program $version has not been delivered"
+			continue
+		fi
+		url=$binary_source/$(echo "$version" | sed 's/+/%2B/')/bin/linux/$arch/$program
+		echo "downloading $program $version"
+		get_url --retry 3 -o "$dir/stage/bin/$program" "$url" || fail "the binary source has no $program $version"
+		sum=$(get_url --retry 3 "$url.sha256") || fail "the binary source has no checksum for $program $version"
+		echo "${sum%% *}  $dir/stage/bin/$program" | sha256sum -c --quiet || fail "$program $version does not match its checksum"
+	done
+}
+
+# A running program cannot be written to, so each is renamed into place. A package's own files are replaced too,
+# until the next hop that has packages.
+install_programs() {
+	for staged in "$dir"/stage/bin/*; do
+		target=$(installed "${staged##*/}") || target=$bin_dir/${staged##*/}
+		install -m 755 "$staged" "$target.new"
+		flush
+		mv "$target.new" "$target"
+		! command -v restorecon >/dev/null || restorecon "$target"
+	done
+}
+
+# file: lib/stage
+kubeadm=$dir/stage/bin/kubeadm
+
+# Fetches the release, unless it was staged in the same way and the files below stage/$1 are whole: a power cut may have
+# truncated them.
+need_staged() {
+	way=$(printf '%s\n' "$method" $exact)
+	if [ "$(cat "$dir/stage/method" 2>/dev/null)" = "$way" ] &&
+		grep -F "$dir/stage/$1" "$dir/stage.sha256" 2>/dev/null | sha256sum -c --status 2>/dev/null; then return; fi
+	rm -rf "$dir/stage" "$dir/stage.sha256"
+	mkdir -p "$dir/stage/bin"
+	echo "$way" >"$dir/stage/method"
+	fetch
+	chmod 755 "$dir"/stage/bin/*
+	found=$("$kubeadm" version -o short)
+	[ "$found" = "$version" ] || [ -n "$exact" ] || fail "the staged kubeadm is $found, not $version"
+	find "$dir/stage" -type f ! -name '*.bin' ! -name lock -exec sha256sum {} + >"$dir/stage.new"
+	flush
+	mv "$dir/stage.new" "$dir/stage.sha256"
+}
+
+# file: lib/kubeadm-files
+# The files that kubeadm rewrites, none of them atomically or with a sync.
+kubeadm_files() {
+	find /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/manifests/kube-apiserver.yaml \
+		/etc/kubernetes/manifests/kube-controller-manager.yaml /etc/kubernetes/manifests/kube-scheduler.yaml \
+		/etc/kubernetes/pki/ /etc/kubernetes/*.conf /var/lib/kubelet/*config.yaml /var/lib/kubelet/kubeadm-flags.env \
+		-type f 2>/dev/null || true
+}
+
+keep_copies() {
+	rm -rf "$dir/before.new"
+	mkdir -m 700 "$dir/before.new"
+	kubeadm_files | sed 's|^/||' | (cd / && tar -cf - -T -) | tar -xpf - -C "$dir/before.new"
+	flush
+	rm -rf "$dir/before"
+	mv "$dir/before.new" "$dir/before"
+	flush
+}
+
+# The copies serve one run of kubeadm only. Later they would undo what the operator has corrected.
+drop_copies() {
+	flush
+	rm -rf "$dir/before"
+}
+
+# damaged FILE COPY: a power cut leaves a new file empty, cut short or padded with zeros, and a moved one missing.
+damaged() {
+	[ -s "$2" ] || return 1
+	[ -e "$1" ] || case $1 in */manifests/*) return 0 ;; *) return 1 ;; esac
+	[ -s "$1" ] && tr -d '\0' <"$1" | cmp -s - "$1" || return 0
+	[ -z "$(tail -c 1 "$1")" ] || [ -n "$(tail -c 1 "$2")" ] || return 0
+	for ending in '^-----END' '^status:'; do
+		if grep -q -e "$ending" "$2" && ! grep -q -e "$ending" "$1"; then return 0; fi
+	done
+	return 1
+}
+
+restore_copy() {
+	echo "restoring $2"
+	cp -p "$1" "${2%/*}/.kubehop-restoring" # the kubelet ignores hidden files
+	mv "${2%/*}/.kubehop-restoring" "$2"
+}
+
+# Puts back what an interrupted kubeadm left missing or damaged, so that it can run again.
+recover_kubeadm_files() {
+	# kubeadm moves the old manifest out, then the new one in. In between there is none.
+	for waiting in /etc/kubernetes/tmp/kubeadm-upgraded-manifests*/*.yaml; do
+		live=/etc/kubernetes/manifests/${waiting##*/}
+		[ -f "$waiting" ] && [ ! -e "$live" ] || continue
+		old=$(ls /etc/kubernetes/tmp/kubeadm-backup-manifests-*/"${waiting##*/}" 2>/dev/null | tail -n 1)
+		[ -z "$old" ] || restore_copy "$old" "$live"
+	done
+	[ -d "$dir/before" ] || return 0
+	find "$dir/before" -type f | while read -r copy; do
+		live=${copy#"$dir/before"}
+		damaged "$live" "$copy" || continue
+		case $live in
+		*.crt | *.key) # they only work as a pair
+			for half in crt key; do [ ! -f "${copy%.*}.$half" ] || restore_copy "${copy%.*}.$half" "${live%.*}.$half"; done ;;
+		*) restore_copy "$copy" "$live" ;;
+		esac
+	done
+	drop_copies
+}
+
+# file: lib/components
+# Prints the process of one of this node's own static pods. A guest cluster's has a network of its own.
+component_pid() {
+	for pid in $(pgrep -f "^(/usr/local/bin/)?$1 .*--"); do
+		[ "$(readlink "/proc/$pid/ns/net")" != "$(readlink /proc/1/ns/net)" ] || { echo "$pid"; return 0; }
+	done
+	return 1
+}
+
+# Without pgrep every component seems to be gone.
+need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, which finds the control plane's processes; install procps"; }
+
+gone() { ! component_pid "$1"; }
+
+# replaced COMPONENT PID: another process of it runs.
+replaced() { [ "$(component_pid "$1" || echo "$2")" != "$2" ]; }
+
+# within SECONDS COMMAND...: succeeds as soon as the command does.
+within() {
+	deadline=$(($(date +%s) + $1))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		[ "$(date +%s)" -lt $deadline ] || return 1
+		sleep 0.2
+	done
+}
+
+# file: lib/apiserver
+port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
+
+# stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
+stop_api() {
+	kill "$1" || return 1
+	echo "[kubehop] the API server finishes its requests before its etcd restarts"
+	within 20 port_closed || true
+	sleep 1
+}
+
+# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
+
+running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
+
+# restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
+# order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
+# So the two are stopped in order first.
+restart_kubelet() {
+	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
+		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
+		systemctl stop kubelet
+		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+	fi
+	systemctl restart kubelet
+}
+
+# file: lib/kubeadm-pause
+# Stops a control plane's API server before kubeadm replaces the etcd beside it.
+#
+# While its etcd is away, an API server keeps its port open and lets requests hang. They are lost to their callers, and the
+# kubelet waits half a minute for one of its own before it starts the new etcd. An API server that is stopped first finishes
+# its requests and closes its port, so that callers go to another. kubeadm has no hook for this, and would swap etcd's
+# manifest while the API server is still finishing. So its output is watched for a line that comes just before the swap,
+# and it is paused with SIGSTOP until the port has closed, for about 20 seconds at most. No file is changed, and the kubelet
+# starts the API server again by itself. A kubeadm that never prints the line runs undisturbed.
+
+own_api() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$api_server" --request-timeout 3s -n kube-system "$@"; }
+
+mirror_pod() { own_api get pod "etcd-$node" -o 'jsonpath={.metadata.uid}'; }
+
+# Runs while kubeadm is paused. It fails, and stops nothing, unless etcd's manifest is about to change.
+stop_api_before_etcd() {
+	staged=$(ls -t /etc/kubernetes/tmp/kubeadm-upgraded-manifests*/etcd.yaml | head -n 1)
+	[ -f "$staged" ] && ! cmp -s "$staged" /etc/kubernetes/manifests/etcd.yaml || return 1
+	server=$(component_pid kube-apiserver) && member=$(component_pid etcd) && mirror=$(mirror_pod) || return 1
+	stop_api "$server"
+}
+
+# Runs beside kubeadm once that goes on: ends the old API server when the new etcd runs, and waits for the next.
+await_api_after_etcd() {
+	within 45 replaced etcd "$member" || return 0
+	end_api_watches "$server"
+	within 90 own_api get --raw /readyz || return 0
+	# The kubelet could not replace the mirror pod, for which kubeadm waits. A change makes it try now, not in a minute.
+	[ "$(mirror_pod)" != "$mirror" ] || own_api annotate --overwrite pod "etcd-$node" kubehop.io/outdated=true >/dev/null
+}
+
+# watch_kubeadm PID_FILE passes on kubeadm's output, and pauses kubeadm when it turns to etcd.
+watch_kubeadm() {
+	while IFS= read -r line; do
+		printf '%s\n' "$line"
+		case $line in *'[upgrade/staticpods]'*'etcd-server certificate'*) ;; *) continue ;; esac
+		process=$(cat "$1")
+		kill -STOP "$process" || continue
+		if stop_api_before_etcd 2>/dev/null; then await_api_after_etcd </dev/null >/dev/null 2>&1 & fi
+		kill -CONT "$process"
+	done
+}
+
+# file: steps/kubeadm
+need_staged bin/kubeadm
+rm -f "${0%/*}/input" # it may hold a proxy's password
+manifest_digest() { cat /etc/kubernetes/manifests/kube-apiserver.yaml 2>/dev/null | sha256sum; }
+as_parsed=$(manifest_digest)
+recover_kubeadm_files
+[ "$(manifest_digest)" = "$as_parsed" ] || fail "the API server's manifest was damaged and has been restored; resume to run kubeadm with it"
+keep_copies
+# What an old kubelet goes back to, if it cannot start with the files of this kubeadm.
+if [ ! -e "$dir/kubelet.tar" ]; then
+	(cd / && ls var/lib/kubelet/config.yaml var/lib/kubelet/kubeadm-flags.env "./${dir%/*}/managed" 2>/dev/null |
+		(umask 077 && tar -cf "$dir/kubelet.new" -T -))
+	mv "$dir/kubelet.new" "$dir/kubelet.tar"
+fi
+
+# kubeadm copies its own proxy variables into the static pods, so it gets exactly those that they have now.
+for name in $(env | sed -n 's/^\([A-Za-z0-9_]*_[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p'); do unset "$name"; done
+while IFS= read -r assignment; do
+	[ -z "$assignment" ] || export "${assignment?}"
+done <<PROXIES
+$proxies
+PROXIES
+
+# A new etcd may change its data's format at once. Its manifest must then not be lost to a power cut.
+while sleep 1; do sync /etc/kubernetes/manifests/* 2>/dev/null || true; done &
+flusher=$!
+trap 'kill $flusher' EXIT
+
+echo "kubeadm $*"
+rm -f "$dir/kubeadm.exit"
+{
+	"$kubeadm" "$@" 2>&1 &
+	echo $! >"$dir/kubeadm.pid"
+	wait $! && echo 0 >"$dir/kubeadm.exit" || echo $? >"$dir/kubeadm.exit"
+} | watch_kubeadm "$dir/kubeadm.pid"
+status=$(cat "$dir/kubeadm.exit")
+[ "$status" = 0 ] || { recover_kubeadm_files; exit "$status"; }
+drop_copies
+echo "$version" >"${dir%/*}/managed"
