@@ -38,7 +38,7 @@ type Install struct {
 	SourceFile string `json:"sourceFile,omitempty"`
 }
 
-// Source is what stands between a node and its packages. The zero value says that nothing does.
+// Source is what a node needs besides its own package source to get packages. The zero value says that it needs nothing.
 type Source struct {
 	// MoveTo is laid out as https://pkgs.k8s.io is, and takes the place of a repository that has closed.
 	MoveTo string `json:"moveTo,omitempty"`
@@ -53,7 +53,8 @@ type Source struct {
 // TakesBinaries reports whether the host gets a version as plain binaries. One that was installed from packages does so
 // only where no package can be had, and goes back to them at the next hop that has some.
 func (h *Host) TakesBinaries(version Version, options Options) bool {
-	switch staged, begun := h.Staged[version]; {
+	staged, begun := h.Staged[version]
+	switch {
 	case h.Install.Method == Binaries, version.Build() != "", options.Bundle != "": // a vendor's build is in no package source
 		return true
 	case begun && (h.Survey == nil || h.Job(version, StepKubelet) != JobAbsent):

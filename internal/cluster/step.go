@@ -30,7 +30,7 @@ type Step struct {
 	Source Source `json:"source,omitzero"`
 	// Exact wants just Version, and the packages in Install.Versions, even where that is a downgrade.
 	Exact bool `json:"exact,omitempty"`
-	// KeepsKubelet says that the kubelet is only restarted or left alone, so that its health is judged at any version.
+	// KeepsKubelet says that the kubelet is only restarted or left alone, so that its health is checked at any version.
 	KeepsKubelet bool `json:"keepsKubelet,omitempty"`
 	// Behind names the nodes whose kubelets the hop leaves as they are.
 	Behind []string `json:"behind,omitempty"`

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 // etcdPath returns the versions through which an external etcd goes in this hop, after the hops before it.
@@ -44,9 +44,11 @@ func (p planner) etcdStep(kind cluster.StepKind, node *cluster.Node, version clu
 	step := p.step(kind, node, title+" etcd "+version.String(), 20)
 	service := *node.Host.Etcd
 	service.Version = version
-	step.Name, step.Etcd, step.Install.Arch, step.Bundle = version.String(), &service, node.Host.Install.Arch, p.Options.Bundle
+	step.Name, step.Etcd = version.String(), &service
+	step.Install.Arch = node.Host.Install.Arch
+	step.Bundle = p.Options.Bundle
 	if step.Bundle == "" {
-		step.BinarySource = cmp.Or(p.Options.Mirrors.Etcd, install.PublicEtcd)
+		step.BinarySource = cmp.Or(p.Options.Mirrors.Etcd, script.PublicEtcd)
 	}
 	return step
 }

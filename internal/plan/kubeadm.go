@@ -45,14 +45,18 @@ func (p planner) stagedKubeadm(node *cluster.Node) []cluster.Step {
 	}
 	// This kubeadm cannot be told to skip an add-on, but leaves out one whose ConfigMap is missing.
 	names := cluster.List(p.Facts.LeftoverConfigMaps)
-	hide, unhide := p.step(cluster.StepHideConfigMaps, node, "hide from kubeadm the ConfigMap "+names, 1), p.step(cluster.StepRestoreConfigMaps, node, "put back the ConfigMap "+names, 1)
-	hide.ConfigMaps, unhide.ConfigMaps, hide.Lead, hide.Last = p.Facts.LeftoverConfigMaps, p.Facts.LeftoverConfigMaps, node == p.lead, step.Last
-	return []cluster.Step{hide, step, unhide}
+	hide := p.step(cluster.StepHideConfigMaps, node, "hide from kubeadm the ConfigMap "+names, 1)
+	hide.ConfigMaps = p.Facts.LeftoverConfigMaps
+	hide.Lead, hide.Last = node == p.lead, step.Last
+	restore := p.step(cluster.StepRestoreConfigMaps, node, "put back the ConfigMap "+names, 1)
+	restore.ConfigMaps = p.Facts.LeftoverConfigMaps
+	return []cluster.Step{hide, step, restore}
 }
 
-// runsKubeadm keeps a kubeadm that has been started in the plan, so that its step judges how it ended.
+// runsKubeadm keeps a kubeadm that has been started in the plan, so that its step reports how it ended.
 func (p planner) runsKubeadm(node *cluster.Node) bool {
-	return p.workOn(node).Kubeadm || slices.ContainsFunc(node.Host.Jobs, func(job cluster.Job) bool { return job.Version == p.version && job.Kind.RunsKubeadm() })
+	started := func(job cluster.Job) bool { return job.Version == p.version && job.Kind.RunsKubeadm() }
+	return p.workOn(node).Kubeadm || slices.ContainsFunc(node.Host.Jobs, started)
 }
 
 // kubeadmFlags uses flags only: what `--config` means changes from minor to minor.
@@ -78,7 +82,8 @@ func (p planner) kubeadmFlags(node *cluster.Node) (flags []string) {
 		flags = append(flags, "--skip-phases="+strings.Join(skipped, ","))
 	}
 	// Between patches of 1.28, etcd's manifest may differ only in form, and kubeadm then waits in vain for a new pod.
-	if defaults, _ := route.Defaults(p.version); p.version.Minor() == 28 && p.Hop.From.Kubernetes.Minor() == 28 &&
+	defaults, _ := route.Defaults(p.version)
+	if p.version.Minor() == 28 && p.Hop.From.Kubernetes.Minor() == 28 &&
 		defaults.Etcd != "" && cluster.TagOf(node.Pods[cluster.EtcdPod].Image) == defaults.Etcd {
 		flags = append(flags, "--etcd-upgrade=false")
 	}

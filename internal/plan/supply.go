@@ -6,16 +6,18 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
+	"github.com/kubehop/kubehop/internal/script"
 	"github.com/kubehop/kubehop/internal/work"
 )
 
 // fetching returns a step whose script may have to download the release.
 func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
-	step, host := p.step(kind, node, title, seconds), node.Host
+	step := p.step(kind, node, title, seconds)
+	host := node.Host
 	if !host.TakesBinaries(p.version, p.Options) {
-		if step.Install = host.Install; host.Survey != nil {
+		step.Install = host.Install
+		if host.Survey != nil {
 			step.Source = host.Survey.Source
 		}
 		return step
@@ -26,8 +28,9 @@ func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title strin
 // asBinaries points a step at plain binaries beside the host's kubelet, from the bundle or else the binary source.
 func (p planner) asBinaries(step cluster.Step, host *cluster.Host, arch string) cluster.Step {
 	step.Install = cluster.Install{Method: cluster.Binaries, Arch: arch, Dir: path.Dir(host.Kubelet.Path)}
-	if step.Bundle = p.Options.Bundle; step.Bundle == "" {
-		step.BinarySource = cmp.Or(p.Options.Mirrors.Binaries, install.PublicBinaries)
+	step.Bundle = p.Options.Bundle
+	if step.Bundle == "" {
+		step.BinarySource = cmp.Or(p.Options.Mirrors.Binaries, script.PublicBinaries)
 	}
 	return step
 }
@@ -42,16 +45,18 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 	}
 	skip(!node.ControlPlane(), "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 	skip(!node.ControlPlane() || p.config.ExternalEtcd || p.config.OwnEtcdImage, "etcd")
-	// kubeadm asks for these on a control plane even where the cluster does without, and offline it could wait long.
-	spared := !node.ControlPlane() || step.Bundle == ""
-	skip(p.skipsCoreDNS() && spared || p.config.OwnDNSImage, "coredns")
-	skip(p.Facts.KubeProxy == nil && spared, "kube-proxy")
+	// On a control plane kubeadm pulls even the add-ons that the cluster does without, and offline it could wait long for them.
+	skipsUnusedAddons := !node.ControlPlane() || step.Bundle == ""
+	skip(p.skipsCoreDNS() && skipsUnusedAddons || p.config.OwnDNSImage, "coredns")
+	skip(p.Facts.KubeProxy == nil && skipsUnusedAddons, "kube-proxy")
 	first := step
 	switch {
 	case step.Bundle != "":
-		first.Kind, first.Title, step.Title = cluster.StepDeliver, "deliver programs and images from the bundle", "import the images"
+		first.Kind, first.Title = cluster.StepDeliver, "deliver programs and images from the bundle"
+		step.Title = "import the images"
 	case step.Source.Key != "" && p.firstWithPackages(node, cluster.Hop.TouchesNodes):
-		first.Kind, first.Title, first.Estimate = cluster.StepRepositoryKey, "trust the repository's key "+step.Source.Fingerprint, time.Second
+		first.Kind, first.Title = cluster.StepRepositoryKey, "trust the repository's key "+step.Source.Fingerprint
+		first.Estimate = time.Second
 	default:
 		return []cluster.Step{step}
 	}
@@ -61,7 +66,8 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 // moveSource replaces a repository that has closed. Like any change to the node's own source, it comes with the kubelet.
 func (p planner) moveSource(node *cluster.Node) []cluster.Step {
 	step := p.fetching(cluster.StepMoveSource, node, "", 1)
-	if step.Source.MoveTo == "" || !p.firstWithPackages(node, func(hop cluster.Hop) bool { return hop.TouchesNodes() && p.work.At(hop, node).Kubelet }) {
+	movesKubelet := func(hop cluster.Hop) bool { return hop.TouchesNodes() && p.work.At(hop, node).Kubelet }
+	if step.Source.MoveTo == "" || !p.firstWithPackages(node, movesKubelet) {
 		return nil
 	}
 	step.Title = "move the package source to " + step.Source.MoveTo
