@@ -1,6 +1,6 @@
 .PHONY: build test check generate lab snapshot extras clean
 
-# Without kustomize's Go plugins, which kubehop never loads, the linker can drop unused code.
+# The tag leaves out kustomize's support for Go plugins, which kubehop never loads; see cmd/kubehop/linkflags.go.
 build: ## the binary, as ./kubehop
 	go build -tags kustomize_disable_go_plugin_support -ldflags='-s -w' ./cmd/kubehop
 

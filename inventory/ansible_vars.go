@@ -130,7 +130,8 @@ func (a *ansibleInventory) gatherVars(dir string) error {
 					return err
 				}
 			}
-			host.vars, fromFiles = append(host.vars, group.vars...), append(fromFiles, group.fileVars...)
+			host.vars = append(host.vars, group.vars...)
+			fromFiles = append(fromFiles, group.fileVars...)
 		}
 		hostVars, err := a.readVars(hostFiles, host.name)
 		if err != nil {

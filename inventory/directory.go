@@ -38,7 +38,8 @@ func (r *reader) loadDirectory(dir string) (*Inventory, error) {
 			return nil, err
 		}
 		if file != nil {
-			files, names = append(files, file), append(names, path)
+			files = append(files, file)
+			names = append(names, path)
 		}
 	}
 	var below []string

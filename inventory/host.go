@@ -2,6 +2,8 @@
 // load.go. Each format (format.go) fills in drafts, and draft.go turns those into hosts by the same rules.
 package inventory
 
+import "cmp"
+
 // Inventory is what was understood from a file or directory.
 type Inventory struct {
 	Format   string
@@ -54,4 +56,27 @@ type Login struct {
 	AgentSocket string
 	// HostKey pins the server's key, as a line of an authorized_keys file.
 	HostKey string
+}
+
+// unknowns are the values that could not be read, by the flag that can stand in for them.
+type unknowns struct{ address, user, key, route, other error }
+
+func (u unknowns) first() error { return cmp.Or(u.address, u.other, u.user, u.key, u.route) }
+
+// UnknownWith is Unknown, less the values that are not needed because --user, --identity or --jump is given.
+func (h Host) UnknownWith(user, identity, jump string) error {
+	left := h.unknowns
+	if left.first() == nil {
+		return h.Unknown
+	}
+	if user != "" {
+		left.user = nil
+	}
+	if identity != "" {
+		left.key = nil
+	}
+	if jump != "" {
+		left.route = nil
+	}
+	return left.first()
 }

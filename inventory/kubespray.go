@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -10,12 +11,7 @@ func isKubesprayGroup(name string) bool {
 }
 
 func (a *ansibleInventory) isKubespray() bool {
-	for name := range a.groups {
-		if isKubesprayGroup(name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Collect(maps.Keys(a.groups)), isKubesprayGroup)
 }
 
 // routeThroughBastion follows Kubespray: a host named bastion is the way to every host without ssh arguments of its own.

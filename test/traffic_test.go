@@ -99,7 +99,8 @@ func (l lab) requestAPI() (stop func() (answered, lost int)) {
 func (l lab) expectNoneLost(stop func() (answered, lost int)) {
 	l.Helper()
 	answered, lost := stop()
-	if l.Logf("%d requests were answered and %d lost", answered, lost); answered == 0 || lost > 0 {
+	l.Logf("%d requests were answered and %d lost", answered, lost)
+	if answered == 0 || lost > 0 {
 		l.Fail()
 	}
 }

@@ -16,6 +16,13 @@ const byHandName = "RESTORE.md"
 //go:embed byhand.md.tmpl
 var byHandText string
 
+var byHandTemplate = template.Must(template.New(byHandName).Funcs(template.FuncMap{
+	"q": func(word string) string {
+		return shellescape.Quote(cluster.Printable(strings.ReplaceAll(word, "\n", " ")))
+	},
+	"etcdOf": func(node cluster.SavedNode) string { return node.Images[cluster.EtcdPod] },
+}).Parse(byHandText))
+
 // byHand is what the page on restoring by hand is made from.
 type byHand struct {
 	// Saved names the files as they are in clear, and Stored as they lie in the backup.
@@ -44,14 +51,5 @@ func writeByHand(to io.Writer, stored *cluster.Saved) error {
 			page.Others = append(page.Others, node)
 		}
 	}
-	text, err := template.New(byHandName).Funcs(template.FuncMap{
-		"q": func(word string) string {
-			return shellescape.Quote(cluster.Printable(strings.ReplaceAll(word, "\n", " ")))
-		},
-		"etcdOf": func(node cluster.SavedNode) string { return node.Images[cluster.EtcdPod] },
-	}).Parse(byHandText)
-	if err != nil {
-		return err
-	}
-	return text.Execute(to, page)
+	return byHandTemplate.Execute(to, page)
 }

@@ -166,7 +166,8 @@ func TestDecryptGivesTheFilesOfABackupInClear(t *testing.T) {
 	if _, left := textsBelow(temporary)[leftover]; left || Verify(plain) != nil {
 		t.Errorf("want only the copy that is in use, got %v", textsBelow(temporary))
 	}
-	if remove(); len(textsBelow(temporary)) > 0 {
+	remove()
+	if len(textsBelow(temporary)) > 0 {
 		t.Error("the copy is left")
 	}
 }

@@ -90,16 +90,6 @@ func imagesByTable(version cluster.Version, mirrors cluster.Mirrors) (images []s
 }
 
 func (w *writer) addImage(ctx context.Context, reference, arch string) (Image, error) {
-	what := reference + " for " + arch
-	w.Progress("collecting " + what)
-	image, err := w.pull(ctx, reference, arch)
-	if err != nil {
-		return image, downloadFailed(what, err, "check --arch, the network, and mirrors.images in --config; for a private registry, run `docker login` first")
-	}
-	return image, nil
-}
-
-func (w *writer) pull(ctx context.Context, reference, arch string) (Image, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadWait)
 	defer cancel()
 	image := Image{Name: reference}

@@ -111,9 +111,12 @@ func (w *writer) addRelease(ctx context.Context, version cluster.Version, arch s
 		release.Programs = append(release.Programs, Program{name, blob})
 	}
 	for _, name := range images {
+		what := name + " for " + arch
+		w.Progress("collecting " + what)
 		image, err := w.addImage(ctx, name, arch)
 		if err != nil {
-			return release, err
+			return release, downloadFailed(what, err,
+				"check --arch, the network, and mirrors.images in --config; for a private registry, run `docker login` first")
 		}
 		release.Images = append(release.Images, image)
 	}

@@ -68,13 +68,6 @@ func restConfig(transport http.RoundTripper) *rest.Config {
 // Use names the control-plane hosts through which the API is reached.
 func (c *Client) Use(controlPlanes []*cluster.Host) { c.servers.use(controlPlanes) }
 
-func (c *Client) hosts() (names []string) {
-	for _, server := range c.servers.inOrder() {
-		names = append(names, server.host)
-	}
-	return names
-}
-
 // direct returns a client for one host's own API server.
 func (c *Client) direct(host string) (kubernetes.Interface, error) {
 	for _, server := range c.servers.inOrder() {

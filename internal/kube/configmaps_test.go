@@ -117,7 +117,8 @@ func TestRecordsLeaveNothingBehindAndSpareANewerFormat(t *testing.T) {
 	}
 	ctx, partial := t.Context(), &cluster.PartialRun{Version: cluster.VersionOf("1.33.4"), Left: 3}
 	must(client.RecordPartial(ctx, partial))
-	if must(client.RecordPartial(ctx, nil)); len(api.stored) > 0 {
+	must(client.RecordPartial(ctx, nil))
+	if len(api.stored) > 0 {
 		t.Error("left behind:", api.stored)
 	}
 	must(client.RecordDistribution(ctx, cluster.DistributionRecord{Name: "KFD", Version: "v1.31.1"}))

@@ -100,8 +100,8 @@ func TestReadsMoveToAControlPlaneThatAnswers(t *testing.T) {
 	serving := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data":{"key":"text"}}`) }
 	client, tunnel := controlPlanes(t, serving, starting, serving)
 	tunnel.servers["cp1"].Close()
-	if text, err := client.configText(t.Context(), "any", "key"); text != "text" || client.hosts()[0] != "cp3" {
-		t.Errorf("%q, %v, from %v", text, err, client.hosts())
+	if text, err := client.configText(t.Context(), "any", "key"); text != "text" || client.servers.inOrder()[0].host != "cp3" {
+		t.Errorf("%q, %v, from %v", text, err, client.servers.inOrder()[0].host)
 	}
 
 	tunnel.servers["cp3"].Close()
@@ -118,7 +118,8 @@ func TestOnlyOurOwnCordonIsMarkedAndLifted(t *testing.T) {
 	for node, want := range map[string]string{
 		`{"metadata":{"name":"w1"}}`:                               `{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`,
 		`{"metadata":{"name":"w1"},"spec":{"unschedulable":true}}`: "",
-		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"}},"spec":{"unschedulable":true}}`: `{"kubehop.io/cordoned":null}},"spec":{"unschedulable":null}}`,
+		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"}},` +
+			`"spec":{"unschedulable":true}}`: `{"kubehop.io/cordoned":null}},"spec":{"unschedulable":null}}`,
 		`{"metadata":{"name":"w1","annotations":{"kubehop.io/cordoned":"true"},` +
 			`"managedFields":[{"manager":"kubectl","fieldsV1":{"f:spec":{"f:unschedulable":{}}}}]},"spec":{"unschedulable":true}}`: "",
 	} {

@@ -44,6 +44,10 @@ func (c *Client) Survey(ctx context.Context, route []cluster.Hop, options cluste
 func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int,
 	route []cluster.Hop, addons []cluster.AddonSource) map[cluster.SurveyPart]func() error {
 	core := c.clientset.CoreV1()
+	configText := func(into *string, name, key string) func() error {
+		return func() (err error) { *into, err = c.configText(ctx, name, key); return err }
+	}
+	editsName, editsKey, _ := strings.Cut(cluster.AddonEditsKey, "/")
 	parts := map[cluster.SurveyPart]func() error{
 		cluster.PartNodes: func() error {
 			return eachItem(ctx, core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
@@ -68,21 +72,11 @@ func (c *Client) surveyParts(ctx context.Context, s *cluster.Survey, minor int,
 			s.KubeletConfigMap, s.KubeletConfig, err = c.kubeletConfig(ctx, minor)
 			return err
 		},
-		cluster.PartKubeProxyConfig: func() (err error) {
-			s.KubeProxyConfig, err = c.configText(ctx, "kube-proxy", "config.conf")
-			return err
-		},
-		cluster.PartFuryctlUpgrade: func() (err error) {
-			s.FuryctlUpgrade, err = c.configText(ctx, "furyctl-upgrade-state", "state")
-			return err
-		},
-		cluster.PartCoreDNS:   func() error { return c.surveyCoreDNS(ctx, s) },
-		cluster.PartKubeProxy: func() error { return c.surveyKubeProxy(ctx, s) },
-		cluster.PartAddonEdits: func() (err error) {
-			name, key, _ := strings.Cut(cluster.AddonEditsKey, "/")
-			s.AddonEdits, err = c.configText(ctx, name, key)
-			return err
-		},
+		cluster.PartKubeProxyConfig: configText(&s.KubeProxyConfig, "kube-proxy", "config.conf"),
+		cluster.PartFuryctlUpgrade:  configText(&s.FuryctlUpgrade, "furyctl-upgrade-state", "state"),
+		cluster.PartCoreDNS:         func() error { return c.surveyCoreDNS(ctx, s) },
+		cluster.PartKubeProxy:       func() error { return c.surveyKubeProxy(ctx, s) },
+		cluster.PartAddonEdits:      configText(&s.AddonEdits, editsName, editsKey),
 	}
 	if len(route) > 0 {
 		parts[cluster.PartAPICalls] = func() (err error) { s.APICalls, err = c.deprecatedCalls(ctx); return err }

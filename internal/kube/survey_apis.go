@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -47,10 +48,12 @@ func readAll[Source, Item any](sources []Source, read func(Source) ([]Item, erro
 func (c *Client) deprecatedCalls(ctx context.Context) ([]cluster.APICall, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	return readAll(slices.Sorted(slices.Values(c.hosts())), func(host string) ([]cluster.APICall, error) {
-		calls, err := c.callsSeenBy(ctx, host)
+	servers := c.servers.inOrder()
+	slices.SortFunc(servers, func(a, b *server) int { return strings.Compare(a.host, b.host) })
+	return readAll(servers, func(s *server) ([]cluster.APICall, error) {
+		calls, err := callsSeenBy(ctx, s)
 		if err != nil {
-			err = fmt.Errorf("%s: %w", host, err)
+			err = fmt.Errorf("%s: %w", s.host, err)
 		}
 		return calls, err
 	})
@@ -58,8 +61,8 @@ func (c *Client) deprecatedCalls(ctx context.Context) ([]cluster.APICall, error)
 
 var metricLabel = regexp.MustCompile(`(\w+)="([^"]*)"`)
 
-func (c *Client) callsSeenBy(ctx context.Context, host string) (calls []cluster.APICall, err error) {
-	clientset, err := c.direct(host)
+func callsSeenBy(ctx context.Context, s *server) (calls []cluster.APICall, err error) {
+	clientset, err := kubernetes.NewForConfig(restConfig(s))
 	if err != nil {
 		return nil, err
 	}

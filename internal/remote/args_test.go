@@ -26,10 +26,10 @@ func TestOnlyConfigurationIsTakenFromSSHArguments(t *testing.T) {
 
 func TestJumpSyntax(t *testing.T) {
 	var got []string
-	for _, jump := range must(parseJumps("gate, me@corp@inner:2222,ssh://ops@[::1]:22,[::1],::1")) {
+	for _, jump := range must(parseJumps("gate, me@corp@inner:2222,ssh://ops@[::1]:22,[::1],::1,bastion_ip")) {
 		got = append(got, fmt.Sprint(jump.User, "|", jump.Address, "|", jump.Port))
 	}
-	if want := "[|gate|0 me@corp|inner|2222 ops|::1|22 |::1|0 |::1|0]"; fmt.Sprint(got) != want {
+	if want := "[|gate|0 me@corp|inner|2222 ops|::1|22 |::1|0 |::1|0 |bastion_ip|0]"; fmt.Sprint(got) != want {
 		t.Fatalf("got %v", got)
 	}
 	for _, bad := range []string{"a,,b", "gate:0", "gate:70000", "ops@", "-oX", "a;b"} {
@@ -37,7 +37,8 @@ func TestJumpSyntax(t *testing.T) {
 		wantError(t, err, "cannot read the jump host")
 	}
 	_, err := parseJumps("ops:s3cret@gate:0")
-	if wantError(t, err, "a password cannot be part"); strings.Contains(err.Error(), "s3cret") {
+	wantError(t, err, "a password cannot be part")
+	if strings.Contains(err.Error(), "s3cret") {
 		t.Error(err)
 	}
 }

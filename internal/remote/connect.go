@@ -47,7 +47,8 @@ func (p *Pool) Connect(ctx context.Context, report func(host string, err error))
 		var keys []*unknownKey
 		for _, h := range p.order {
 			if key := unknown[h]; key != nil {
-				pending, keys = append(pending, h), append(keys, key)
+				pending = append(pending, h)
+				keys = append(keys, key)
 			}
 		}
 		trusted := len(keys) == 0 || p.known.confirm(ctx, keys)

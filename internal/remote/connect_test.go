@@ -24,7 +24,8 @@ func TestAllProblemsAreListedTogether(t *testing.T) {
 
 	outcomes := map[string]cluster.Outcome{}
 	err := p.Connect(t.Context(), func(host string, err error) {
-		if outcomes[host] = 0; err != nil {
+		outcomes[host] = 0
+		if err != nil {
 			outcomes[host] = cluster.OutcomeOf(err)
 		}
 	})
@@ -135,7 +136,8 @@ func TestBadFlagsAndAddressesAreBadInput(t *testing.T) {
 	wantBadInput := func(options Options, phrase string) {
 		t.Helper()
 		err := d.barePool(options, cp1).Connect(t.Context(), nil)
-		if wantError(t, err, phrase, "fix: "); cluster.OutcomeOf(err) != cluster.BadInput {
+		wantError(t, err, phrase, "fix: ")
+		if cluster.OutcomeOf(err) != cluster.BadInput {
 			t.Fatalf("not bad input: %v", err)
 		}
 	}

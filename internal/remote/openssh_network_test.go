@@ -130,7 +130,8 @@ func TestOpenSSHMaxSessionsOne(t *testing.T) {
 	if len(long) > 0 {
 		t.Fatalf("the long command was disturbed: %v", <-long)
 	}
-	if cancel(); !errors.Is(<-long, context.Canceled) {
+	cancel()
+	if !errors.Is(<-long, context.Canceled) {
 		t.Fatal("cancelling must end the call")
 	}
 }

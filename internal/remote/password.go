@@ -162,7 +162,8 @@ func (s *secrets) claim(ctx context.Context, p *password, n need) (*offer, error
 				p.accepted, s.misses[n.account] = true, 0
 			}
 		case rejected:
-			p.tries, p.refusedBy = max(p.tries-1, 0), append(p.refusedBy, n.machine)
+			p.tries = max(p.tries-1, 0)
+			p.refusedBy = append(p.refusedBy, n.machine)
 		case doubted:
 			p.tries = max(p.tries-1, 0)
 		}
@@ -202,7 +203,7 @@ func (s *secrets) prompt(ctx context.Context, n need) error {
 	if text != "" {
 		p := s.record(n.account, text, "the prompt", 0)
 		p.tries = 1
-		if p.accepted { // it has worked, so the refusal may have been a directory service that was away
+		if p.accepted { // it has worked, so the refusal may have been a directory service that was down
 			p.refusedBy = slices.DeleteFunc(p.refusedBy, func(machine string) bool { return machine == n.machine })
 		}
 		s.typed[n.account] = append(s.typed[n.account], p)

@@ -162,7 +162,8 @@ func TestCancelAndCloseNeedNoAnswerFromTheHost(t *testing.T) {
 	cancelled := background(ctx, t, p, "cp1", untilTheEnd(t))
 	closed := background(t.Context(), t, p, "cp1", untilTheEnd(t))
 	cp1.cable.quiet.Store(true)
-	if cancel(); !errors.Is(<-cancelled, context.Canceled) {
+	cancel()
+	if !errors.Is(<-cancelled, context.Canceled) {
 		t.Fatal("cancelling must end the call")
 	}
 	check(t, p.Close())

@@ -106,7 +106,8 @@ func typing(answers ...string) *person { return &person{answers: answers} }
 func (p *person) Ask(_ context.Context, question cluster.Question) (cluster.Answer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.asked = append(p.asked, question); len(p.asked) > len(p.answers) {
+	p.asked = append(p.asked, question)
+	if len(p.asked) > len(p.answers) {
 		return cluster.Answer{Choice: cluster.No}, nil
 	}
 	return cluster.Answer{Choice: cluster.Yes, Text: p.answers[len(p.asked)-1]}, nil

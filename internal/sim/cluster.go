@@ -8,6 +8,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -73,7 +74,7 @@ type node struct {
 	name, address string
 	controlPlane  bool
 	components    map[cluster.Component]*component
-	// kubelet is the running version, and installed the one on disk, which is zero while it is half written.
+	// kubelet is the running version, and installed the one on disk.
 	kubelet, installed cluster.Version
 	kubeletUp          bool
 	// badKubelet does not start here. oldKubelet is put back if the one that is on trial does not, or the node boots.
@@ -177,12 +178,7 @@ func (c *Cluster) catchUp() {
 func (c *Cluster) after(seconds float64, apply func()) { c.plan(c.now.Add(c.scaled(seconds)), apply) }
 
 func (c *Cluster) plan(at time.Time, apply func()) {
-	i, _ := slices.BinarySearchFunc(c.timeline, at, func(other change, at time.Time) int {
-		if other.at.After(at) {
-			return 1
-		}
-		return -1
-	})
+	i := sort.Search(len(c.timeline), func(i int) bool { return c.timeline[i].at.After(at) })
 	c.timeline = slices.Insert(c.timeline, i, change{at, apply})
 }
 

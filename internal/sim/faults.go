@@ -58,7 +58,8 @@ func (c *Cluster) DeleteWorkload(name string) {
 		i := slices.IndexFunc(c.workloads, func(w *workload) bool { return w.Name == name })
 		its := func(p *pod) bool { return p.owner.Name == name }
 		delete(c.byOwner, c.workloads[i].id())
-		c.workloads, c.unplaced = slices.Delete(c.workloads, i, i+1), slices.DeleteFunc(c.unplaced, its)
+		c.workloads = slices.Delete(c.workloads, i, i+1)
+		c.unplaced = slices.DeleteFunc(c.unplaced, its)
 		for _, n := range c.nodes {
 			n.pods = slices.DeleteFunc(n.pods, its)
 		}

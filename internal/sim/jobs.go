@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/route"
 )
 
 type jobKey struct {
@@ -71,7 +70,8 @@ func (c *Cluster) play(n *node, j *job, actions []action) {
 		}
 		if actions[0].effect != nil {
 			if failure := actions[0].effect(); failure != "" {
-				j.output, j.state = append(j.output, failure), cluster.JobFailed
+				j.output = append(j.output, failure)
+				j.state = cluster.JobFailed
 				return
 			}
 		}
@@ -137,16 +137,14 @@ func (c *Cluster) stageScript(_ *node, step cluster.Step) []action {
 }
 
 func (c *Cluster) ranHook(step cluster.Step) {
-	if n := c.byName[step.Node]; step.Hook.At == cluster.Drained && (!n.cordoned || len(n.pods) > 0) {
-		c.violate("a hook for a drained node ran on one that was not: %s", n.name)
+	if step.Hook.At == cluster.Drained {
+		c.checkDrained(c.byName[step.Node], "a hook for a drained node ran on one that was not: %s")
 	}
 	c.log = append(c.log, strings.TrimSpace("hook "+step.Name+" "+step.Node))
 }
 
 func (c *Cluster) reboot(n *node) {
-	if !n.cordoned || len(n.pods) > 0 {
-		c.violate("a node was rebooted that was not drained: %s", n.name)
-	}
+	c.checkDrained(n, "a node was rebooted that was not drained: %s")
 	n.rebooting = true
 	c.onNode(n, 3, func() {
 		n.Reboots++
@@ -174,44 +172,8 @@ func (c *Cluster) restart(n *node, part *component, seconds float64) {
 	c.onNode(n, seconds, func() { part.ready = part.ready || part.restarts == restarts && part.interruptedAt.IsZero() })
 }
 
-func (c *Cluster) beginInstall(n *node) {
-	n.installed = cluster.Version{}
+func (c *Cluster) checkDrained(n *node, violation string) {
 	if !n.cordoned || len(n.pods) > 0 {
-		c.violate("a kubelet was replaced on a node that was not drained: %s", n.name)
+		c.violate(violation, n.name)
 	}
-}
-
-func (c *Cluster) restartKubelet(n *node) {
-	n.KubeletRestarts++
-	if n.controlPlane {
-		c.checkOthersUp(n)
-	}
-	c.startKubelet(n)
-}
-
-func (c *Cluster) startKubelet(n *node) {
-	n.kubeletUp = false
-	if n.job(cluster.Step{Kind: cluster.StepKubelet, Version: n.installed}).state == cluster.JobInterrupted {
-		n.putBack()
-	}
-	if n.installed.IsZero() || n.held || n.installed == n.badKubelet {
-		return
-	}
-	for _, part := range n.components {
-		c.restart(n, part, 6)
-	}
-	c.onNode(n, 3, func() {
-		moved := n.kubelet != n.installed
-		n.kubelet, n.kubeletUp = n.installed, true
-		for _, plane := range c.controlPlanes() {
-			if moved && !plane.held && plane.components[cluster.APIServer].version.Minor() < n.kubelet.Minor() {
-				c.violate("a kubelet is newer than an API server: %s", n.name, plane.name)
-			}
-		}
-	})
-}
-
-func defaults(version cluster.Version) route.Components {
-	known, _ := route.Defaults(version.Core())
-	return known
 }

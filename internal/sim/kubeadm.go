@@ -78,3 +78,8 @@ func (c *Cluster) kubeadmRefusal(n *node, version cluster.Version, apply bool) s
 	}
 	return ""
 }
+
+func defaults(version cluster.Version) route.Components {
+	known, _ := route.Defaults(version.Core())
+	return known
+}

@@ -6,6 +6,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
+const kubeletNotDrained = "a kubelet was replaced on a node that was not drained: %s"
+
 // BreakKubelet makes a version of the kubelet exit on a node, now and whenever it is started. The zero version undoes that.
 func (c *Cluster) BreakKubelet(name string, version cluster.Version) {
 	c.at(func() {
@@ -31,7 +33,7 @@ func (c *Cluster) kubeletScript(n *node, step cluster.Step) []action {
 	version := step.Version
 	trial := action{1, fmt.Sprintf("trying kubelet %s", version), does(func() {
 		if n.kubelet != version {
-			c.beginInstall(n)
+			c.checkDrained(n, kubeletNotDrained)
 			n.oldKubelet = n.kubelet
 		}
 		n.installed, n.onTrial = version, true
@@ -62,4 +64,34 @@ func (n *node) putBack() {
 		n.installed = n.oldKubelet
 	}
 	n.onTrial = false
+}
+
+func (c *Cluster) restartKubelet(n *node) {
+	n.KubeletRestarts++
+	if n.controlPlane {
+		c.checkOthersUp(n)
+	}
+	c.startKubelet(n)
+}
+
+func (c *Cluster) startKubelet(n *node) {
+	n.kubeletUp = false
+	if n.job(cluster.Step{Kind: cluster.StepKubelet, Version: n.installed}).state == cluster.JobInterrupted {
+		n.putBack()
+	}
+	if n.installed.IsZero() || n.held || n.installed == n.badKubelet {
+		return
+	}
+	for _, part := range n.components {
+		c.restart(n, part, 6)
+	}
+	c.onNode(n, 3, func() {
+		moved := n.kubelet != n.installed
+		n.kubelet, n.kubeletUp = n.installed, true
+		for _, plane := range c.controlPlanes() {
+			if moved && !plane.held && plane.components[cluster.APIServer].version.Minor() < n.kubelet.Minor() {
+				c.violate("a kubelet is newer than an API server: %s", n.name, plane.name)
+			}
+		}
+	})
 }

@@ -65,7 +65,7 @@ func rollbackScript(effect func(*Cluster, *node, cluster.Step)) script {
 func (c *Cluster) downgrade(n *node, step cluster.Step) {
 	n.held = step.Restore.Hold
 	if !n.held {
-		c.beginInstall(n)
+		c.checkDrained(n, kubeletNotDrained)
 	}
 	n.installed = step.Version
 	c.startKubelet(n)

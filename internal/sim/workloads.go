@@ -157,7 +157,8 @@ func (c *Cluster) fits(p *pod, n *node) bool {
 
 func (c *Cluster) bind(p *pod, n *node) {
 	const proxySeconds = 2
-	p.node, n.pods = n, append(n.pods, p)
+	p.node = n
+	n.pods = append(n.pods, p)
 	c.after(p.owner.StartSeconds, func() {
 		if !p.ready {
 			p.ready, p.readySince = !p.terminating && !p.broken(), c.now
@@ -236,7 +237,8 @@ func (c *Cluster) terminate(p *pod) {
 	}
 	c.after(3, func() {
 		same := func(other *pod) bool { return other == p }
-		w.pods, p.node.pods = slices.DeleteFunc(w.pods, same), slices.DeleteFunc(p.node.pods, same)
+		w.pods = slices.DeleteFunc(w.pods, same)
+		p.node.pods = slices.DeleteFunc(p.node.pods, same)
 		delete(c.pods, p.uid)
 		c.schedulePending()
 		if waits {
