@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/plan"
@@ -63,6 +64,11 @@ func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options clust
 		preview.Plans = append(preview.Plans, planHop(checked, preview.Findings, hop, false))
 	}
 	return preview
+}
+
+// Estimate returns how long one hop of a route may take. It runs no check, so it is cheap enough for every release on offer.
+func (s *Session) Estimate(facts *cluster.Facts, hop cluster.Hop, hops []cluster.Hop, options cluster.Options) time.Duration {
+	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: hops, Options: options}).Estimate()
 }
 
 func planHop(checked preflight.Input, findings []cluster.Finding, hop cluster.Hop, onward bool) cluster.HopPlan {

@@ -104,11 +104,11 @@ var stepKinds = map[StepKind]StepDescription{
 		Label: "hide ConfigMaps", Activity: ActivityOther, Disruption: "No pod that needs the ConfigMap can start until it is back.",
 	},
 	StepUpgradeApply: {
-		Label: "kubeadm upgrade apply", Activity: ActivityUpgrade, Disruption: "Its control plane restarts.",
+		Label: "run kubeadm upgrade apply", Activity: ActivityUpgrade, Disruption: "Its control plane restarts.",
 		RunsScript: true, ChangesCluster: true, ShowsNodeLogs: true,
 	},
 	StepUpgradeNode: {
-		Label: "kubeadm upgrade node", Activity: ActivityUpgrade, Disruption: "Its control plane restarts, if it has one.",
+		Label: "run kubeadm upgrade node", Activity: ActivityUpgrade, Disruption: "Its control plane restarts.",
 		RunsScript: true, ChangesCluster: true, ShowsNodeLogs: true,
 	},
 	StepRestoreConfigMaps:  {Label: "put back ConfigMaps", Activity: ActivityOther},
