@@ -92,6 +92,15 @@ func TestAnImageIsMissingOnlyWhenThatIsCertain(t *testing.T) {
 	m.expectImages(map[string]string{"a:gone": "neither ctr nor crictl"})
 }
 
+func TestAMirrorsPasswordReachesNoCommandLine(t *testing.T) {
+	m := newRegistryMachine(t)
+	m.Write(containerdHostsDir+"/_default/hosts.toml", `[host."https://ops:s3cret@mirror.test"]`)
+	m.expectImages(map[string]string{"private:there": "wants credentials"})
+	if args := m.Read("/curl-args"); strings.Contains(args, "s3cret") || !strings.Contains(args, "mirror.test/token") {
+		t.Error(args)
+	}
+}
+
 func TestBinariesAreAskedForByName(t *testing.T) {
 	m := newRegistryMachine(t)
 	hops := hopsTo("1.33.4", "1.34.3")

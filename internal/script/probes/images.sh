@@ -4,7 +4,7 @@
 
 # anonymously URL REPOSITORY: asks again with the token that the registry hands to anyone.
 anonymously() {
-	challenge=$(curl -gsIL --max-time 3 "$1" | grep -i '^www-authenticate: *bearer' | tail -n 1)
+	challenge=$(ask_heads --dump-header - "$1" | grep -i '^www-authenticate: *bearer' | tail -n 1)
 	realm=$(echo "$challenge" | sed -n 's/.*realm="\(http[^"]*\)".*/\1/p')
 	service=$(echo "$challenge" | sed -n 's/.*service="\([^"]*\)".*/\1/p')
 	token=$([ -z "$realm" ] || curl -gfsG --max-time 3 --data-urlencode "service=$service" --data-urlencode "scope=repository:$2:pull" "$realm" |
