@@ -16,7 +16,7 @@ func (h *Hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) e
 	if err != nil {
 		return err
 	}
-	return h.pool.Run(ctx, host.Name, text, to)
+	return h.Run(ctx, host.Name, text, to)
 }
 
 // namedFiles returns the paths outside /etc/kubernetes that the components' flags name, such as an encryption configuration.

@@ -1,22 +1,14 @@
 package node
 
 import (
-	"archive/tar"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
-
-	"al.essio.dev/pkg/shellescape"
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/kubehop/kubehop/internal/bundle"
 	"github.com/kubehop/kubehop/internal/bundle/bundletest"
@@ -100,55 +92,5 @@ func TestAHostGetsOnlyWhatItsStepNeeds(t *testing.T) {
 	step.Install.Arch = "arm64"
 	if _, err := unpack(t, step, t.TempDir()); err == nil || !strings.Contains(err.Error(), "w1: the bundle night.zip has no etcd v3.5.21 for arm64") {
 		t.Error(err)
-	}
-}
-
-func TestDeliveredImagesAreImportedUnderTheClustersNames(t *testing.T) {
-	step := bundledStep(t)
-	stageScript, err := os.ReadFile("../install/scripts/stage.sh")
-	runtimeScript, runtimeErr := os.ReadFile("../install/scripts/runtime.sh")
-	if err != nil || runtimeErr != nil {
-		t.Fatal(err, runtimeErr)
-	}
-	// The node has the tools that are given, and each keeps the archive that it is handed.
-	stage := func(socket, skipped string, tools ...string) (dir, output string, err error) {
-		dir = t.TempDir()
-		step.SkipImages = strings.Fields(skipped)
-		if _, err := unpack(t, step, dir+"/bundle"); err != nil {
-			t.Fatal(err)
-		}
-		script := fmt.Sprintf(`set -eu; dir=%s version=v1.32.3 image_repository=own.example.com/k8s skip_images=coredns; kubeadm=$dir/bundle/bin/kubeadm
-			need_staged() { :; }; fail() { echo "$*" >&2; exit 1; }; runtime_endpoint() { echo unix://%s; }
-			keep() { echo "$*" >&2; cp image.tar "$dir/loaded.tar"; }
-			command() { case " %s " in *" $2 "*) ;; *) return 1 ;; esac; }
-			ctr() { keep ctr "$@"; }; skopeo() { keep skopeo "$@"; }; podman() { keep podman "$@"; }; docker() { keep docker "$@"; }
-			`, shellescape.Quote(dir), socket, strings.Join(append(tools, "tar"), " "))
-		said, err := exec.Command("sh", "-c", script+string(runtimeScript)+string(stageScript)).CombinedOutput()
-		return dir, string(said), err
-	}
-	for _, node := range []struct{ socket, tool, want string }{
-		{"/run/k8s/containerd.sock", "ctr", "ctr -a /run/k8s/containerd.sock -n k8s.io images import "},
-		{"/run/crio/crio.sock", "skopeo", "containers-storage:own.example.com/k8s/pause:3.10"},
-		{"/run/crio/crio.sock", "podman", "podman load -i "},
-		{"/run/cri-dockerd.sock", "docker", "docker load -i "},
-	} {
-		dir, output, err := stage(node.socket, "coredns", node.tool)
-		if err != nil || !strings.Contains(output, node.want) || strings.Count(output, "importing ") != 2 {
-			t.Fatalf("%v\n%s", err, output)
-		}
-		tag := name.MustParseReference("own.example.com/k8s/pause:3.10").(name.Tag)
-		image, err := tarball.ImageFromPath(dir+"/loaded.tar", &tag)
-		if err == nil {
-			_, err = tar.NewReader(mutate.Extract(image)).Next()
-		}
-		if err != nil {
-			t.Errorf("%s got no sound archive: %v", node.tool, err)
-		}
-	}
-	if _, output, err := stage("/run/containerd/containerd.sock", "coredns", "docker"); err == nil || !strings.Contains(output, "this node has no ctr") {
-		t.Errorf("%v\n%s", err, output)
-	}
-	if _, output, err := stage("/run/containerd/containerd.sock", "pause", "ctr"); err == nil || !strings.Contains(output, "the bundle lacks the image own.example.com/k8s/pause:3.10") {
-		t.Errorf("%v\n%s", err, output)
 	}
 }

@@ -31,16 +31,12 @@ type containerdFiles struct {
 	fetch func(patterns ...string) (records, error)
 }
 
-// containerdFiles starts from the answer of a probe that has sent usualContainerdFiles, or from nothing if that is nil.
-func (h *Hosts) containerdFiles(ctx context.Context, host string, found records) *containerdFiles {
-	files := &containerdFiles{texts: found.under("containerd/"), fetch: func(patterns ...string) (records, error) {
+// containerdFiles starts from the answer of a probe, if one has been asked for some patterns already.
+func (h *Hosts) containerdFiles(ctx context.Context, host string, found records, asked ...string) *containerdFiles {
+	return &containerdFiles{texts: found.under("containerd/"), asked: asked, fetch: func(patterns ...string) (records, error) {
 		more, err := h.probe(ctx, host, "probes/containerd", script.Args(patterns...))
 		return more.under("containerd/"), err
 	}}
-	if found != nil {
-		files.asked = usualContainerdFiles
-	}
-	return files
 }
 
 // matching returns the files that match any of the patterns, in their order. It asks the node only about new ones.

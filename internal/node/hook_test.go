@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 func hookStep(text string, onNode bool) cluster.Step {
@@ -28,7 +28,7 @@ func runOnBastion(t *testing.T, text string) (status int, output string) {
 
 // runAsJob runs the script of a node's hook in a directory that is laid out as a job's.
 func runAsJob(t *testing.T, text string) (status int, output string) {
-	command := exec.Command("sh", "-c", install.Script(hookStep(text, true)))
+	command := exec.Command("sh", "-c", script.ForStep(hookStep(text, true)))
 	command.Dir = t.TempDir()
 	if err := os.WriteFile(filepath.Join(command.Dir, "input"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)

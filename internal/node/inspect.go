@@ -26,7 +26,7 @@ func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error)
 	if host.Etcd, err = readEtcd(found.under("etcd/")); err != nil {
 		return nil, err
 	}
-	containerd, err := h.containerdFiles(ctx, name, found).config()
+	containerd, err := h.containerdFiles(ctx, name, found, usualContainerdFiles...).config()
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func readHost(name string, found records) *cluster.Host {
 		Kubeadm:   cluster.Binary{Path: found.word("kubeadm-path"), Version: cluster.VersionOf(found.word("kubeadm-version"))},
 		Kubelet:   cluster.Binary{Path: found.word("kubelet-path"), Version: cluster.VersionOf(found.word("kubelet-version"))},
 		Install:   readInstall(found),
-		Staged:    readStaged(found),
+		Staged:    map[cluster.Version]cluster.Method{},
 		Manifests: map[cluster.Component]string{},
 		Managed:   cluster.VersionOf(found.word("managed")),
 		Rebooting: found.has("rebooting"),
@@ -81,6 +81,9 @@ func readHost(name string, found records) *cluster.Host {
 	host.KubeletArgs = strings.Split(found.word("kubelet-args"), "\n")[1:]
 	if key, _ := pem.Decode([]byte(found["service-key"])); key != nil {
 		host.ServiceKey = digest(key.Bytes)
+	}
+	for tag, method := range found.under("staged/") {
+		host.Staged[cluster.VersionOf(tag)] = cluster.Method(strings.TrimSpace(method))
 	}
 	for component, text := range found.under("manifest/") {
 		host.Manifests[cluster.Component(component)] = text

@@ -8,14 +8,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func readStaged(found records) map[cluster.Version]cluster.Method {
-	staged := map[cluster.Version]cluster.Method{}
-	for tag := range found.under("staged/") {
-		staged[cluster.VersionOf(tag)] = cluster.Method(found.word("staged/" + tag))
-	}
-	return staged
-}
-
 func readInstall(found records) cluster.Install {
 	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm"}
 	method := cluster.Install{

@@ -49,7 +49,8 @@ func newControlPlane(t *testing.T) *machine {
 	m := newMachine(t)
 	admin := kubeconfigWith("client-certificate-data: " + encode(certificateFor("admin")) + "\n    client-key-data: " + encode(privateKey))
 	for path, text := range map[string]string{
-		"/units/kubelet":             "MainPID=7\nExecStart={ path=/usr/bin/kubelet ; argv[]=/usr/bin/kubelet ; }\nEnvironmentFiles=/etc/default/kubelet (ignore_errors=yes)\n",
+		"/units/kubelet": "MainPID=7\nExecStart={ path=/usr/bin/kubelet ; argv[]=/usr/bin/kubelet ; }\n" +
+			"EnvironmentFiles=/etc/default/kubelet (ignore_errors=yes)\n",
 		"/proc/7/cmdline":            "/usr/bin/kubelet\x00--kubeconfig=/etc/kubernetes/kubelet.conf\x00",
 		"/proc/swaps":                "Filename Type Size\n/swap file 4\n",
 		"/usr/bin/kubelet":           "#!/bin/sh\necho Kubernetes v1.32.3",
@@ -134,7 +135,8 @@ func TestAKubeletsIdentityIsFoundInAnyFormOfKubeconfig(t *testing.T) {
 	for _, text := range []string{
 		kubeconfigWith(`client-certificate-data: "` + certificate + "\"\r\n    client-key-data: '" + key + "'\r"),
 		kubeconfigWith("client-key-data: >-\n      " + key + "\n    client-certificate: w1.pem # beside this file"),
-		`{"current-context": "x", "contexts": [{"name": "x", "context": {"user": "b"}}], "clusters": [{"cluster": {"certificate-authority": "authority.pem"}}],` +
+		`{"current-context": "x", "contexts": [{"name": "x", "context": {"user": "b"}}],` +
+			`"clusters": [{"cluster": {"certificate-authority": "authority.pem"}}],` +
 			`"users": [{"name": "a", "user": {"token":"s3cret"}}, {"name": "b", "user": {"client-key-data": "` + key + `", "client-certificate": "w1.pem"}}]}`,
 	} {
 		m.Write("/etc/kubernetes/kubelet.conf", text)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/script"
 )
 
@@ -20,23 +19,23 @@ func jobInput(step cluster.Step) script.Input {
 }
 
 // Script returns exactly what root runs for a step.
-func (h *Hosts) Script(step cluster.Step) string { return install.Script(step) }
+func (h *Hosts) Script(step cluster.Step) string { return script.ForStep(step) }
 
 // Start runs a step's script detached, unless it is running or this attempt has been started before.
 func (h *Hosts) Start(ctx context.Context, step cluster.Step, attempt string) error {
-	var input string
-	switch {
-	case step.Repair != nil:
-		input = step.Repair.After
-	case step.Hook != nil:
-		input = step.Hook.Run
+	var host *cluster.Host
+	if script.NeedsHost(step) {
+		var err error
+		if host, err = h.Inspect(ctx, step.Host); err != nil {
+			return err
+		}
 	}
 	runner, err := script.Render("jobs/run")
 	if err != nil {
 		return err
 	}
 	_, err = h.output(ctx, step.Host, "jobs/start", script.Text("root", script.Root), jobInput(step), script.Text("attempt", attempt),
-		script.Text("script", h.Script(step)), script.Text("input", input), script.Text("runner", runner))
+		script.Text("script", h.Script(step)), script.Text("input", script.JobInput(step, host)), script.Text("runner", runner))
 	return err
 }
 

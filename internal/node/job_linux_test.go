@@ -131,3 +131,18 @@ func TestTidyKeepsOneHopAndWhatIsNoHops(t *testing.T) {
 		t.Errorf("left: %s", left)
 	}
 }
+
+func TestAProxysPasswordIsOnlyInTheInputOfKubeadmsJob(t *testing.T) {
+	m := newControlPlane(t)
+	m.Tool("systemd-run", "")
+	m.Write(cluster.APIServer.Path(), "spec: {containers: [{env: [{name: HTTPS_PROXY, value: 'http://ops:pr0xy@proxy.test'}]}]}")
+	step := cluster.Step{Kind: cluster.StepUpgradeNode, Version: cluster.VersionOf("1.33.4"), Install: cluster.Install{Method: cluster.Binaries}}
+	m.check(m.hosts.Start(t.Context(), step, "A1"))
+	if got := m.Must("cd /var/lib/kubehop/v1.33.4/jobs/*; grep -l pr0xy *"); got != "input\n" {
+		t.Errorf("it is in %s", got)
+	}
+	m.failOn("cat", "kube-apiserver.yaml")
+	if m.hosts.Start(t.Context(), step, "A2") == nil || m.Must("cat /var/lib/kubehop/v1.33.4/jobs/*/attempt") != "A1\n" {
+		t.Error("kubeadm was started without what the manifest says")
+	}
+}

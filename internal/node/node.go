@@ -22,21 +22,11 @@ type Pool interface {
 	Send(ctx context.Context, host, script string, size int64, input io.Reader) error
 }
 
-// Hosts is the machines behind a pool of SSH connections.
-type Hosts struct{ pool Pool }
+// Hosts is the machines behind a pool of SSH connections. Its Connect and Dial are the pool's own.
+type Hosts struct{ Pool }
 
 // New returns the hosts of a pool.
 func New(pool Pool) *Hosts { return &Hosts{pool} }
-
-// Connect reaches every host and reports each result as it arrives.
-func (h *Hosts) Connect(ctx context.Context, report func(host string, err error)) error {
-	return h.pool.Connect(ctx, report)
-}
-
-// Dial opens a TCP connection as seen from a host.
-func (h *Hosts) Dial(ctx context.Context, host, address string) (net.Conn, error) {
-	return h.pool.Dial(ctx, host, address)
-}
 
 // ReadFiles returns the text of files on a host, in the order given.
 func (h *Hosts) ReadFiles(ctx context.Context, host string, paths ...string) ([]string, error) {
@@ -65,6 +55,6 @@ func (h *Hosts) output(ctx context.Context, host, name string, inputs ...script.
 
 func (h *Hosts) run(ctx context.Context, host, text string) (string, error) {
 	var stdout strings.Builder
-	err := h.pool.Run(ctx, host, text, &stdout)
+	err := h.Run(ctx, host, text, &stdout)
 	return stdout.String(), err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 // Offers lists the releases that the host can get, for minors first to last. Where a host that was installed from packages
@@ -17,14 +17,15 @@ func (h *Hosts) Offers(ctx context.Context, host *cluster.Host, first, last int,
 	if host.Install.Method == cluster.Binaries {
 		return h.markers(ctx, host, first, last, options.Mirrors)
 	}
-	found, err := h.askForPackages(ctx, host, first, last, options.Mirrors, func(have []cluster.Version) bool { return hasMinor(have, last) })
+	hasLast := func(have []cluster.Version) bool { return slices.ContainsFunc(have, inMinor(last)) }
+	found, err := h.askForPackages(ctx, host, first, last, options.Mirrors, hasLast)
 	if err != nil {
 		return cluster.Offers{}, err
 	}
 	offers := found.offers
 	var gaps []int
 	for minor := first; minor <= last; minor++ {
-		if !hasMinor(offers.Versions, minor) && (minor < cluster.FirstPackagedMinor || offers.Faults[minor] != "") {
+		if !slices.ContainsFunc(offers.Versions, inMinor(minor)) && (minor < cluster.FirstPackagedMinor || offers.Faults[minor] != "") {
 			gaps = append(gaps, minor)
 		}
 	}
@@ -45,8 +46,8 @@ func (h *Hosts) Offers(ctx context.Context, host *cluster.Host, first, last int,
 }
 
 func (h *Hosts) markers(ctx context.Context, host *cluster.Host, first, last int, mirrors cluster.Mirrors) (cluster.Offers, error) {
-	step := cluster.Step{Install: cluster.Install{Method: cluster.Binaries}, BinarySource: cmp.Or(mirrors.Binaries, install.PublicBinaries)}
-	output, err := h.run(ctx, host.Name, install.Offers(step, first, last))
+	step := cluster.Step{Install: cluster.Install{Method: cluster.Binaries}, BinarySource: cmp.Or(mirrors.Binaries, script.PublicBinaries)}
+	output, err := h.run(ctx, host.Name, script.Offers(step, first, last))
 	if err != nil {
 		return cluster.Offers{}, err
 	}
@@ -57,10 +58,6 @@ func (h *Hosts) markers(ctx context.Context, host *cluster.Host, first, last int
 
 func inMinor(minor int) func(cluster.Version) bool {
 	return func(version cluster.Version) bool { return version.Minor() == minor }
-}
-
-func hasMinor(versions []cluster.Version, minor int) bool {
-	return slices.ContainsFunc(versions, inMinor(minor))
 }
 
 func readOffers(output string) cluster.Offers {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 // askForPackages lists a host's packages as they will be once its source is in order, and says what that takes.
@@ -36,7 +36,7 @@ type packageAsker struct {
 // ask takes one round trip, unless the source must move or its key is running out.
 func (a packageAsker) ask(suffices func([]cluster.Version) bool) (supply, error) {
 	source := cluster.Source{Mirror: a.mirrors.Packages}
-	output, err := a.run(install.Offers(a.step(source), a.first, a.last))
+	output, err := a.run(script.Offers(a.step(source), a.first, a.last))
 	if err != nil {
 		return supply{}, err
 	}
@@ -51,7 +51,7 @@ func (a packageAsker) ask(suffices func([]cluster.Version) bool) (supply, error)
 		return found, nil
 	}
 	if moves {
-		source.MoveTo = cmp.Or(a.mirrors.Packages, install.PublicPackages)
+		source.MoveTo = cmp.Or(a.mirrors.Packages, script.PublicPackages)
 	}
 
 	trust := a.trustFor(source, readKeyrings(output))
@@ -61,7 +61,7 @@ func (a packageAsker) ask(suffices func([]cluster.Version) bool) (supply, error)
 	}
 	if trust.stale(a.now) {
 		// Three minors come out a year, and the newest has the freshest copy.
-		served, err := a.run(install.Keys(a.step(source), a.first, max(a.last, 3*(a.now.Year()-2013))))
+		served, err := a.run(script.Keys(a.step(source), a.first, max(a.last, 3*(a.now.Year()-2013))))
 		if err != nil {
 			return found, err
 		}
@@ -76,7 +76,7 @@ func (a packageAsker) ask(suffices func([]cluster.Version) bool) (supply, error)
 	}
 	found.source = source
 	if moves || source.Key != "" && !trust.usable(a.now) {
-		output, err = a.run(install.Offers(a.step(source), a.first, a.last))
+		output, err = a.run(script.Offers(a.step(source), a.first, a.last))
 		found.offers = readOffers(output)
 	}
 	return found, err
@@ -90,7 +90,7 @@ func (a packageAsker) step(source cluster.Source) cluster.Step {
 // trusts for it already, else the public one.
 func (a packageAsker) trustFor(source cluster.Source, keyrings []keyring) trust {
 	pinned := a.mirrors.PackagesKey
-	wanted := cmp.Or(pinned, install.PublicFingerprint)
+	wanted := cmp.Or(pinned, script.PublicFingerprint)
 	elsewhere := source.MoveTo != "" || source.Mirror != "" && pinned != ""
 	for _, ring := range keyrings {
 		if ring.find(wanted) != nil {

@@ -32,7 +32,7 @@ func textUpload(path, text string, mode fs.FileMode) upload {
 func (h *Hosts) send(ctx context.Context, host string, files []upload) error {
 	var args []string
 	for _, file := range files {
-		args = append(args, file.path, file.sha256, file.octalMode())
+		args = append(args, file.path, file.sha256, fmt.Sprintf("%o", file.mode))
 	}
 	output, err := h.output(ctx, host, "files/present", script.Args(args...))
 	if err != nil {
@@ -52,7 +52,7 @@ func (h *Hosts) send(ctx context.Context, host string, files []upload) error {
 
 func (h *Hosts) sendOne(ctx context.Context, host string, file upload) error {
 	receiver, err := script.Render("files/receive",
-		script.Text("path", file.path), script.Text("sha256", file.sha256), script.Text("mode", file.octalMode()))
+		script.Text("path", file.path), script.Text("sha256", file.sha256), script.Text("mode", fmt.Sprintf("%o", file.mode)))
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,5 @@ func (h *Hosts) sendOne(ctx context.Context, host string, file upload) error {
 		return err
 	}
 	defer content.Close()
-	return h.pool.Send(ctx, host, receiver, file.size, content)
+	return h.Send(ctx, host, receiver, file.size, content)
 }
-
-func (u upload) octalMode() string { return fmt.Sprintf("%o", u.mode.Perm()) }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/script"
 )
 
@@ -59,10 +58,10 @@ func lacking(hops []cluster.Hop, have []cluster.Version) []cluster.Hop {
 
 // askForBinaries asks for each release by name, as a binary source cannot be listed.
 func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (cluster.Offers, error) {
-	source := cmp.Or(mirrors.Binaries, install.PublicBinaries)
+	source := cmp.Or(mirrors.Binaries, script.PublicBinaries)
 	var urls []string
 	for _, hop := range hops {
-		urls = append(urls, install.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
+		urls = append(urls, script.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
 	}
 	found, err := h.probe(ctx, host.Name, "probes/binaries", script.Args(urls...))
 	if err != nil {

@@ -48,7 +48,8 @@ func TestOnlyTheClustersCertificatesAreKept(t *testing.T) {
 		if signer == nil {
 			signer = key
 		}
-		template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC), IsCA: true, BasicConstraintsValid: true}
+		template := &x509.Certificate{SerialNumber: big.NewInt(1), IsCA: true, BasicConstraintsValid: true}
+		template.NotAfter = time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)
 		der, err := x509.CreateCertificate(rand.Reader, template, template, public, signer)
 		if err != nil {
 			t.Fatal(err)

@@ -11,6 +11,7 @@ must() { "$@" 2>/dev/null || fault "$1 failed: $("$@" 2>&1 >/dev/null)"; }
 
 # exists PATH: test -e, which by itself cannot tell a missing file from an I/O error or a stale mount.
 exists() {
+	[ -n "$1" ] || return 1
 	[ ! -e "$1" ] || return 0
 	stat_said=$(stat -L -- "$1" 2>&1) && return 0
 	case $stat_said in

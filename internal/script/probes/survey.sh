@@ -43,9 +43,9 @@ for file in $(echo "$unit" | sed -n -e 's/ (ignore_errors=[a-z]*)//g' -e 's/^Env
 done
 put_file kubelet-config "$kubelet_config"
 put_file instance-config /var/lib/kubelet/instance-config.yaml
-[ -z "$encryption" ] || put_file encryption-config "$encryption"
+put_file encryption-config "$encryption"
 # A pattern matches nothing in a directory that cannot be listed.
-for directory in /etc/kubernetes /etc/kubernetes/manifests "$pki" ${patches:+"$patches"}; do
+for directory in /etc/kubernetes /etc/kubernetes/manifests "$pki" "$patches"; do
 	! exists "$directory" || must ls "$directory/" >/dev/null
 done
 for file in /etc/kubernetes/manifests/*; do
