@@ -2,6 +2,7 @@ package script
 
 import (
 	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -195,4 +196,16 @@ func TestASourceIsAskedForItsKey(t *testing.T) {
 		}
 		n.prints(Keys(n.step(""), 33, 34), "key "+base64.StdEncoding.EncodeToString([]byte("the key"))+"\n")
 	})
+}
+
+func TestVersionLocksFollowTheInstalledVersion(t *testing.T) {
+	t.Parallel()
+	const lock = "[[packages]]\nname = \"%s\"\n[[packages.conditions]]\nkey = \"evr\"\ncomparator = \"=\"\nvalue = \"%s\"\n"
+	n := newFakeNode(t, cluster.DNF, false)
+	n.Write("/etc/dnf/plugins/versionlock.conf", "locklist = /etc/locks\n")
+	n.Write("/etc/locks", "kubelet-0:1.32.3-1.1.*\nbash-0:5.1-1.*\n")
+	n.Write("/etc/dnf/versionlock.toml", fmt.Sprintf(lock+lock, "kubelet", "1.32.3-1.1", "bash", "5.1-1"))
+	n.Must(n.script(cluster.StepKubelet))
+	n.Has("/etc/locks", "kubelet-0:1.33.4-1.1.*\nbash-0:5.1-1.*")
+	n.mentions("/etc/dnf/versionlock.toml", strings.TrimSpace(fmt.Sprintf(lock+lock, "kubelet", "1.33.4-1.1", "bash", "5.1-1")))
 }

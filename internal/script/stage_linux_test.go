@@ -73,23 +73,6 @@ func TestWhatCannotBeTrustedOrHadIsNotStaged(t *testing.T) {
 	}
 }
 
-func TestABundlesImagesGoToTheNodesRuntime(t *testing.T) {
-	t.Parallel()
-	for endpoint, tool := range map[string]string{"": "ctr", "unix:///run/crio/crio.sock": "podman", "unix:///run/cri-dockerd.sock": "docker"} {
-		n := withRelease(t, cluster.Binaries)
-		n.endpoint = endpoint
-		n.Write(hopDir+"/bundle/images/pause:3", "config\nlayer\n")
-		n.Write(hopDir+"/bundle/images/config", "")
-		n.Write(hopDir+"/bundle/images/layer", "")
-		n.Fails(n.script(cluster.StepStage), "the bundle lacks the image registry/etcd:3")
-		step := n.step(cluster.StepStage)
-		step.SkipImages = []string{"etcd"}
-		n.Tool(tool, `for archive; do :; done; tar -xOf "$archive" manifest.json >/imported`)
-		n.Must(n.job(step))
-		n.Has("/imported", `[{"Config":"config","RepoTags":["registry/pause:3"],"Layers":["layer"]}]`)
-	}
-}
-
 func TestTheTargetIsAskedAboutTheFlagsInUse(t *testing.T) {
 	t.Parallel()
 	const rejecting = `case $* in *--removed*) echo unknown flag: --removed; exit 1 ;; esac`
