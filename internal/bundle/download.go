@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 )
 
 func (w *writer) programURL(version cluster.Version, arch, name string) string {
-	return install.ProgramURL(cmp.Or(w.Mirrors.Binaries, install.PublicBinaries), version, arch, name)
+	return script.ProgramURL(cmp.Or(w.Mirrors.Binaries, script.PublicBinaries), version, arch, name)
 }
 
 func (w *writer) addProgram(ctx context.Context, version cluster.Version, arch, name string) (blob Blob, err error) {
@@ -66,7 +66,7 @@ func (w *writer) keepProgram(ctx context.Context, version cluster.Version, arch,
 
 func (w *writer) addEtcd(ctx context.Context, version cluster.Version, arch string) (Etcd, error) {
 	archive := Etcd{Version: version, Arch: arch}
-	release, what := cmp.Or(w.Mirrors.Etcd, install.PublicEtcd)+"/"+version.String()+"/", fmt.Sprintf("etcd %s for %s", version, arch)
+	release, what := cmp.Or(w.Mirrors.Etcd, script.PublicEtcd)+"/"+version.String()+"/", fmt.Sprintf("etcd %s for %s", version, arch)
 	w.Progress("collecting " + what)
 	sum, err := checksum(ctx, release+"SHA256SUMS", archive.FileName())
 	if err == nil {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 type hosts struct{ *Client }
@@ -87,7 +87,7 @@ func (h hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, 
 }
 
 // Script returns what a real node would run.
-func (hosts) Script(step cluster.Step) string { return install.Script(step) }
+func (hosts) Script(step cluster.Step) string { return script.ForStep(step) }
 
 func (h hosts) Start(ctx context.Context, step cluster.Step, attempt string) error {
 	return h.onHost(ctx, Op{Name: "Start", Node: step.Host, Step: step.Kind}, func(n *node) error { h.cluster.start(n, step, attempt); return nil })

@@ -80,7 +80,7 @@ func (c *Cluster) play(n *node, j *job, actions []action) {
 }
 
 // scripts holds what the simulator plays in place of each step kind's real script.
-var scripts = map[cluster.StepKind]script{
+var scripts = map[cluster.StepKind]scriptFunc{
 	cluster.StepStage:         (*Cluster).stageScript,
 	cluster.StepUpgradeApply:  (*Cluster).kubeadm,
 	cluster.StepUpgradeNode:   (*Cluster).kubeadm,
@@ -115,7 +115,7 @@ var scripts = map[cluster.StepKind]script{
 	cluster.StepRestoreRelease: rollbackScript((*Cluster).release),
 }
 
-type script func(*Cluster, *node, cluster.Step) []action
+type scriptFunc func(*Cluster, *node, cluster.Step) []action
 
 // printTitle is the script of a step that changes nothing that is simulated.
 func printTitle(_ *Cluster, _ *node, step cluster.Step) []action {

@@ -56,7 +56,7 @@ func (c *Cluster) ShareEtcd(prefix string) {
 }
 
 // rollbackScript makes the script of a rollback's step from its one effect.
-func rollbackScript(effect func(*Cluster, *node, cluster.Step)) script {
+func rollbackScript(effect func(*Cluster, *node, cluster.Step)) scriptFunc {
 	return func(c *Cluster, n *node, step cluster.Step) []action {
 		return []action{{3, step.Title, does(func() { effect(c, n, step) })}, {1, "", nil}}
 	}
