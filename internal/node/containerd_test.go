@@ -15,10 +15,14 @@ func TestEachVersionOfContainerdsConfigurationIsRead(t *testing.T) {
 		`version = 2
 		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.kata]
 		snapshotter = "devmapper"
+		[[plugins."io.containerd.transfer.v1.local".unpack_config]]
+		snapshotter = "erofs"
 		[plugins."io.containerd.grpc.v1.cri".containerd]
 		snapshotter = "zfs"
 		[plugins."io.containerd.grpc.v1.cri".registry]
-		mirrors = {"*" = {endpoint = ["a.test"]}, "quay.io" = {endpoint = ["b.test"]}}`,
+		mirrors = {"*" = {endpoint = ["a.test"]}, "quay.io" = {endpoint = ["b.test"]}}
+		[plugins."io.containerd.grpc.v1.cri".registry.configs."a.test".auth]
+		password = "s3cret"`,
 		"version = 3\n[plugins.'io.containerd.cri.v1.images']\nsnapshotter = 'zfs'\nregistry.config_path = '/empty:/hosts'",
 		"imports = ['config.toml', 'more/*.toml']\nplugins.cri.containerd.snapshotter = 'native'",
 	} {

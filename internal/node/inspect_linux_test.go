@@ -158,6 +158,7 @@ func TestPatchesAreFoundThroughKubeadmsFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"broken: [\n---\nbootstrapTokens:\n- token: s3cret\ncertificateKey: \"s3cret\"\npatches:\n  # ours\n  directory: /opt/my patches\n": "/opt/my patches",
 		"discovery: {bootstrapToken: {token: s3cret}}\nnode: {patches: {directory: '/opt/my patches'}}":                                     "/opt/my patches",
+		"description: 'its token: none'\napply:\n  patches:\n    directory:\n      /opt/my patches":                                         "/opt/my patches",
 		"patches: {directory: /opt/absent}":          cluster.DefaultPatchesDir,
 		"# patches:\n#   directory: /opt/my patches": cluster.DefaultPatchesDir,
 	} {

@@ -1,6 +1,7 @@
 # uses: jobs/state
 # inputs: root job attempt script input runner
 set -e
+# shellcheck disable=SC2174 # /var/lib exists, so the mode reaches every new directory
 mkdir -p -m 755 "$root" "${job%/jobs/*}"
 umask 077
 mkdir -p "${job%/*}"

@@ -1,6 +1,7 @@
 # uses: lock/record
 # inputs: token state_dir take_over record
 set -e
+# shellcheck disable=SC2174 # /var/lib exists, so the mode reaches every new directory
 mkdir -p -m 755 "$root"
 exec 9<"$root"
 flock 9

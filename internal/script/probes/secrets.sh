@@ -7,7 +7,7 @@ only_certificates() { sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p'; }
 # A long word on a line of its own is the rest of such a value, folded.
 without_secrets() {
 	field='(key-data|certificateKey|[Tt]oken|password|secret|value)["'\'']? *: *'
-	value='"([^"\\]|\\.)*"|'\''[^'\'']*'\''|[^] "'\''{[|>&*,}][^,}]*'
+	value='"([^"\\]|\\.)*"|'\''[^'\'']*'\''|[^] "'\''{[|>&*,}][^,}"'\'']*'
 	sed -E -e "s/($field)($value)/\\1REDACTED/g" -e 's/(--[a-z-]*(token|password|secret)=)[^] "'\'',]*/\1REDACTED/g' \
 		-e '/^ +[A-Za-z0-9][A-Za-z0-9+/=._-]{15,}[[:space:]]*$/d'
 }
