@@ -40,7 +40,7 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Nodes    []string `json:"nodes"`
 	Objects  []string `json:"objects,omitempty"`
-	// Hop is the Kubernetes version at which it bites. Zero means at once.
+	// Hop is the Kubernetes version from which it applies. Zero means at once.
 	Hop     Version `json:"hop,omitzero"`
 	Message string  `json:"message"`
 	// Detail holds further lines, such as a difference.
@@ -48,7 +48,7 @@ type Finding struct {
 	Fix    string `json:"fix"`
 	// Repair says what --fix ID would do, and is empty where there is no repair.
 	Repair string `json:"repair,omitempty"`
-	// Destructive marks what kubeadm itself would discard or break. No later step guards against it.
+	// Destructive marks a setting that kubeadm would discard or break. Only this check protects it, and no later step does.
 	Destructive bool `json:"-"`
 	// Accepted is set by --ignore, and Repairing by --fix.
 	Accepted  bool `json:"accepted,omitempty"`
@@ -80,7 +80,7 @@ func BlockersUpTo(findings []Finding, version Version) []Finding {
 // Repair is one mechanical change that the operator asked for with --fix.
 type Repair struct {
 	Kind     RepairKind `json:"kind"`
-	Findings []string   `json:"findings"` // the IDs that it mends
+	Findings []string   `json:"findings"` // the IDs that it repairs
 	Summary  string     `json:"summary"`
 	Node     string     `json:"node,omitempty"` // empty for a ConfigMap
 	// Path is a file on the node, or NAME/KEY of a ConfigMap in kube-system.

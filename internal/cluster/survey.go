@@ -19,13 +19,13 @@ type Survey struct {
 	Webhooks []Webhook
 
 	// KubeletConfig is the text of the ConfigMap in kube-system that KubeletConfigMap names.
-	// These four and the add-ons are empty where the cluster has no such object.
+	// It and the fields down to AddonEdits are empty where the cluster has no such object.
 	KubeletConfig, KubeletConfigMap string
 	KubeProxyConfig                 string
 	// FuryctlUpgrade is the state that furyctl stores while an upgrade of its own is unfinished.
 	FuryctlUpgrade string
 
-	// These are the objects of its add-ons that kubeadm overwrites.
+	// These are the objects of CoreDNS and kube-proxy that kubeadm overwrites.
 	CoreDNS                      *appsv1.Deployment
 	KubeProxy                    *appsv1.DaemonSet
 	DNSService                   *corev1.Service
@@ -76,7 +76,7 @@ type AddonContent struct {
 	Images, CSIDrivers []string
 }
 
-// Webhook is an admission webhook that fails closed, is served from within the cluster, and stands in the way of
+// Webhook is an admission webhook that fails closed, is served from within the cluster, and can refuse
 // new pods, evictions or changes to nodes.
 type Webhook struct {
 	Configuration string // KIND/NAME, as kubectl takes it

@@ -30,13 +30,17 @@ func (a RemovedAPI) Resource() string {
 //
 // Sources: kubernetes.io/docs/reference/using-api/deprecation-guide, and the prerelease lifecycle of k8s.io/api.
 func RemovedAPIs() []RemovedAPI {
-	const flowKinds = "FlowSchema PriorityLevelConfiguration"
+	const (
+		flowKinds = "FlowSchema PriorityLevelConfiguration"
+		admission = "admissionregistration.k8s.io"
+	)
 	rows := []RemovedAPI{
-		{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", 16, 22, "admissionregistration.k8s.io/v1", 16, 0},
+		{admission + "/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", 16, 22, admission + "/v1", 16, 0},
 		{"apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", 16, 22, "apiextensions.k8s.io/v1", 16, 0},
 		{"apiregistration.k8s.io/v1beta1", "APIService", 19, 22, "apiregistration.k8s.io/v1", 10, 0},
 		{"authentication.k8s.io/v1beta1", "TokenReview", 19, 22, "authentication.k8s.io/v1", 6, 0},
-		{"authorization.k8s.io/v1beta1", "SubjectAccessReview LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview", 19, 22, "authorization.k8s.io/v1", 6, 0},
+		{"authorization.k8s.io/v1beta1", "SubjectAccessReview LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview",
+			19, 22, "authorization.k8s.io/v1", 6, 0},
 		{"certificates.k8s.io/v1beta1", "CertificateSigningRequest", 19, 22, "certificates.k8s.io/v1", 19, 19},
 		{"coordination.k8s.io/v1beta1", "Lease", 19, 22, "coordination.k8s.io/v1", 14, 0},
 		{"extensions/v1beta1", "Ingress", 14, 22, "networking.k8s.io/v1", 19, 21},
@@ -57,7 +61,7 @@ func RemovedAPIs() []RemovedAPI {
 		{"flowcontrol.apiserver.k8s.io/v1beta2", flowKinds, 26, 29, "flowcontrol.apiserver.k8s.io/v1", 29, 26},
 		{"flowcontrol.apiserver.k8s.io/v1beta3", flowKinds, 29, 32, "flowcontrol.apiserver.k8s.io/v1", 29, 29},
 		{"authentication.k8s.io/v1beta1", "SelfSubjectReview", 30, 33, "authentication.k8s.io/v1", 28, 0},
-		{"admissionregistration.k8s.io/v1beta1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 31, 34, "admissionregistration.k8s.io/v1", 30, 0},
+		{admission + "/v1beta1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 31, 34, admission + "/v1", 30, 0},
 		{"networking.k8s.io/v1beta1", "IPAddress ServiceCIDR", 34, 37, "networking.k8s.io/v1", 33, 0},
 		{"storage.k8s.io/v1beta1", "VolumeAttributesClass", 34, 37, "storage.k8s.io/v1", 34, 34},
 	}

@@ -35,7 +35,7 @@ func TestTheRootCauseWins(t *testing.T) {
 
 func TestNoFaultIsHiddenByAnEarlierOne(t *testing.T) {
 	for _, fault := range faults() {
-		for _, sign := range fault.signs {
+		for _, sign := range fault.patterns {
 			if got, _ := Explain([]string{"error: " + strings.ToUpper(sign)}); got.Cause != fault.cause {
 				t.Errorf("%q is taken for: %s", sign, got.Cause)
 			}
@@ -44,7 +44,8 @@ func TestNoFaultIsHiddenByAnEarlierOne(t *testing.T) {
 }
 
 func TestTellingLines(t *testing.T) {
-	got := RelevantLines([]string{"[upgrade] Reading configuration", "W0101 00:00:00 failed to guess", "No space left on device", "error: giving up", "To see the stack trace of this error execute with --v=5"})
+	got := RelevantLines([]string{"[upgrade] Reading configuration", "W0101 00:00:00 failed to guess",
+		"No space left on device", "error: giving up", "To see the stack trace of this error execute with --v=5"})
 	if want := []string{"No space left on device", "error: giving up"}; !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}

@@ -87,7 +87,7 @@ func settingsIn(object metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Labels: maps.Clone(object.Labels), Annotations: annotations}
 }
 
-// workloadEdits is given two workloads and the pod templates within them, and changes those.
+// workloadEdits returns the patch from kubeadm's next workload to the running one. It modifies their pod templates.
 func workloadEdits[T any](next, running *T, stock corev1.PodSpec, nextPod, runningPod *corev1.PodTemplateSpec) (string, error) {
 	name := stock.Containers[0].Name
 	own, nextOwn := containerNamed(runningPod, name), containerNamed(nextPod, name)
@@ -96,8 +96,8 @@ func workloadEdits[T any](next, running *T, stock corev1.PodSpec, nextPod, runni
 	}
 	runningPod.ObjectMeta, own.Image = settingsIn(runningPod.ObjectMeta), nextOwn.Image
 	dropStockPlacement(&runningPod.Spec, stock)
-	spellAsStock(own)
-	spellAsStock(nextOwn)
+	normalize(own)
+	normalize(nextOwn)
 	ports := own.Ports
 	if !slices.ContainsFunc(ports, func(port corev1.ContainerPort) bool { return !slices.Contains(nextOwn.Ports, port) }) {
 		ports = nil
@@ -143,8 +143,8 @@ func dropStockPlacement(pod *corev1.PodSpec, stock corev1.PodSpec) {
 	}
 }
 
-// spellAsStock rewrites what releases of kubeadm say in different words.
-func spellAsStock(container *corev1.Container) {
+// normalize gives one form to the settings that releases of kubeadm write in different ways.
+func normalize(container *corev1.Container) {
 	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
 		for _, port := range container.Ports {
 			if probe != nil && probe.HTTPGet != nil && probe.HTTPGet.Port == intstr.FromString(port.Name) {
@@ -160,7 +160,7 @@ func spellAsStock(container *corev1.Container) {
 	container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == "" })
 }
 
-// removedByHand tells the fields that every kubeadm writes from those that an older one, or an older API server, leaves out.
+// removedByHand reports whether every kubeadm writes a missing field. Older releases and API servers leave out some others.
 func removedByHand(path string, replaced bool, own *corev1.Container) bool {
 	switch field := path[strings.LastIndex(path, ".")+1:]; field {
 	case "httpGet", "rollingUpdate", "configMap", "hostPath": // one of several kinds, which must make way for another

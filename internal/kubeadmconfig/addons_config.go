@@ -65,7 +65,7 @@ func (c Config) CorefileEdits(live *corev1.ConfigMap, from, to string) (string, 
 	corefile, kept := live.Data["Corefile"], []string{"Corefile", "Corefile-backup"}
 	if !migration.Default("", corefile) {
 		notices, err := migration.Deprecated(strings.TrimPrefix(from, "v"), strings.TrimPrefix(to, "v"), corefile)
-		migrates := err != nil || slices.ContainsFunc(notices, func(notice migration.Notice) bool { // it may, for versions that we lack
+		migrates := err != nil || slices.ContainsFunc(notices, func(notice migration.Notice) bool { // err: a version that the library lacks
 			return notice.Severity == migration.SevRemoved || notice.Severity == migration.SevNewDefault
 		})
 		if !migrates {
@@ -73,7 +73,7 @@ func (c Config) CorefileEdits(live *corev1.ConfigMap, from, to string) (string, 
 		}
 	} else if words := strings.Join(strings.Fields(corefile), " "); !strings.Contains(words, " . /etc/resolv.conf ") ||
 		!strings.Contains(words, "kubernetes "+c.Networking.DNSDomain+" in-addr.arpa ip6.arpa {") {
-		kept = kept[1:] // kubeadm's test for its own Corefile passes over the upstream server and the zones
+		kept = kept[1:] // kubeadm's test for its own Corefile ignores the upstream server and the zones
 	}
 	return additions(&corev1.ConfigMap{}, configMapWithout(live, kept...))
 }

@@ -1,5 +1,8 @@
 // Package kubeadmconfig knows what kubeadm will write: it reads and edits kubeadm's configuration and patches, and
 // compares what they yield with the files on a node. It does no I/O.
+//
+// Start at Config.Compare for static pods, ParseKubelet for the kubelet, and the functions named Edits for CoreDNS and kube-proxy.
+// "Stock" means what kubeadm writes when nothing is configured or patched.
 package kubeadmconfig
 
 import (
@@ -50,7 +53,7 @@ func scalarAt(node *yaml.Node, key string) string {
 	return ""
 }
 
-// ensure is lookup that creates what is missing. The node at the end is of the given kind.
+// ensure is like lookup, but creates what is missing. The node at the end is of the given kind.
 func ensure(node *yaml.Node, kind yaml.Kind, path ...string) *yaml.Node {
 	want := yaml.MappingNode
 	if len(path) == 0 {

@@ -108,13 +108,13 @@ func accumulates(name string) bool {
 }
 
 // SameEffect reports whether the occurrences of one flag that are running do what those of kubeadm's would.
-func SameEffect(running, kubeadms Flags) bool {
-	if len(running) == 0 || len(kubeadms) == 0 {
-		return len(running) == len(kubeadms)
+func SameEffect(running, generated Flags) bool {
+	if len(running) == 0 || len(generated) == 0 {
+		return len(running) == len(generated)
 	}
 	name := running[0].Name
 	if !accumulates(name) {
-		return slices.Equal(running, kubeadms) || len(running) == 1 && running.Last(name) == kubeadms.Last(name)
+		return slices.Equal(running, generated) || len(running) == 1 && running.Last(name) == generated.Last(name)
 	}
 	items := func(flags Flags) (all []string) {
 		for _, flag := range flags {
@@ -125,5 +125,5 @@ func SameEffect(running, kubeadms Flags) bool {
 		}
 		return slices.Compact(all)
 	}
-	return slices.Equal(items(running), items(kubeadms))
+	return slices.Equal(items(running), items(generated))
 }

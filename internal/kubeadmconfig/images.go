@@ -13,8 +13,8 @@ const (
 	Registry    = "registry.k8s.io"
 )
 
-// DefaultRepository returns the repository that a kubeadm regards as its own.
-func DefaultRepository(kubeadm cluster.Version) string {
+// defaultRepository returns the repository that a kubeadm regards as its own.
+func defaultRepository(kubeadm cluster.Version) string {
 	firstPatch, moved := map[int]int{22: 17, 23: 15, 24: 9}[kubeadm.Minor()]
 	if kubeadm.Minor() >= 25 || moved && kubeadm.Patch() >= firstPatch {
 		return Registry
@@ -25,7 +25,7 @@ func DefaultRepository(kubeadm cluster.Version) string {
 // Repository returns where a hop's images come from, once kubeadm or the repair has brought kubeadm-config up to date.
 func Repository(stored string, mirrors cluster.Mirrors, target cluster.Version) string {
 	if mirrors.Images == "" && (stored == "" || stored == OldRegistry) {
-		return DefaultRepository(target)
+		return defaultRepository(target)
 	}
 	return strings.TrimSuffix(cmp.Or(mirrors.Images, stored), "/")
 }
@@ -33,7 +33,7 @@ func Repository(stored string, mirrors cluster.Mirrors, target cluster.Version) 
 // CoreDNSImage returns CoreDNS's image without a tag. Only kubeadm's own repository keeps it in a directory.
 func (c Config) CoreDNSImage(repository string, kubeadm cluster.Version) string {
 	repository = cmp.Or(c.DNS.ImageRepository, repository)
-	if repository == DefaultRepository(kubeadm) && kubeadm.Minor() >= 21 {
+	if repository == defaultRepository(kubeadm) && kubeadm.Minor() >= 21 {
 		repository += "/coredns"
 	}
 	return repository + "/coredns"

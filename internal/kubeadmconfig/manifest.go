@@ -18,14 +18,14 @@ type Manifest struct {
 	Unpatched, Next *corev1.Pod
 }
 
-// Compare reads a component's manifest and works out its successor.
+// Compare reads a component's manifest and works out what kubeadm would write in its place.
 func (c Config) Compare(component cluster.Component, m Machine, text string) (Manifest, error) {
 	running, err := parsePod(text)
 	if err != nil {
 		return Manifest{}, fmt.Errorf("%s.yaml: %w", component, err)
 	}
 	if component == cluster.EtcdPod && m.Address == "" {
-		return Manifest{}, errors.New("etcd.yaml cannot be judged without the address in kube-apiserver.yaml")
+		return Manifest{}, errors.New("etcd.yaml cannot be compared without the address in kube-apiserver.yaml")
 	}
 	unpatched := c.pod(component, m, running)
 	document, err := json.Marshal(unpatched)
@@ -46,7 +46,10 @@ func (m Manifest) Rest() (string, error) {
 	next.Spec.Containers[0].Image = running.Spec.Containers[0].Image
 	// What the pod lacks was removed by hand if kubeadm itself writes it. Otherwise a patch has yet to be applied.
 	removed := map[string]bool{}
-	note := func(path string, _ bool) bool { removed[path] = true; return true }
+	note := func(path string, _ bool) bool {
+		removed[path] = true
+		return true
+	}
 	if _, err := patchBetween(withoutFlagsAndVolumes(m.Unpatched), running, note); err != nil {
 		return "", err
 	}

@@ -24,17 +24,18 @@ func secretName(name string) bool {
 	return secretWord.MatchString(name) && !harmlessEnd.MatchString(name)
 }
 
-// plainValue reports whether a value cannot be a secret. An empty one may be a mapping, whose keys are judged in turn.
+// plainValue reports whether a value cannot be a secret. An empty one may be a mapping, whose keys are checked in turn.
 func plainValue(value string) bool {
 	value = strings.Trim(value, ` "'`)
 	return value == "" || value == "true" || value == "false"
 }
 
-// Mask hides, in flags, YAML or an environment file, the values that may be secret: those with a telling name,
+// Mask hides, in flags, YAML or an environment file, the values that may be secret: those whose name suggests it,
 // those of a container's environment, and the passwords in URLs.
 func Mask(text string) string {
 	var out strings.Builder
-	name, hiddenFrom, envFrom := "", -1, -1
+	name := ""                    // of the last list entry that had one
+	hiddenFrom, envFrom := -1, -1 // the indentation of the hidden value and of the env list that the line is in, if any
 	for line := range strings.Lines(cluster.MaskLogins(text)) {
 		body := strings.TrimRight(line, "\n")
 		depth := len(body) - len(strings.TrimLeft(body, " -"))

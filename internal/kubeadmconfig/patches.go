@@ -30,7 +30,7 @@ const (
 var patchName = regexp.MustCompile(`^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|` +
 	KubeletTarget + `|` + CoreDNSTarget + `|` + KubeProxyTarget + `)[^.+]*(?:\+(json|merge|strategic))?.*\.(?:json|yaml)$`)
 
-// PatchTarget returns what kubeadm applies a file to, or nothing if it passes the file over.
+// PatchTarget returns what kubeadm applies a file to, or nothing if it ignores the file.
 func PatchTarget(file string) string {
 	if match := patchName.FindStringSubmatch(path.Base(file)); match != nil {
 		return match[1]
@@ -123,9 +123,9 @@ func FlagPatch(flags Flags) string {
 }
 
 // Appendable reports whether a flag that is appended to the command overrides the occurrences before it.
-func Appendable(component cluster.Component, running, kubeadms Flags) bool {
-	return len(kubeadms) == 0 || len(running) == 1 && !accumulates(running[0].Name) &&
-		(component == cluster.EtcdPod || !strings.Contains(running[0].Value+kubeadms[0].Value, ","))
+func Appendable(component cluster.Component, running, generated Flags) bool {
+	return len(generated) == 0 || len(running) == 1 && !accumulates(running[0].Name) &&
+		(component == cluster.EtcdPod || !strings.Contains(running[0].Value+generated[0].Value, ","))
 }
 
 // VolumePatch returns the strategic patch that mounts a volume into a component.

@@ -59,7 +59,7 @@ func (c Config) flags(component cluster.Component, m Machine, running Flags) Fla
 		})
 	}
 	for _, flag := range running {
-		if eraFlag(component, flag) {
+		if releaseSpecificFlag(component, flag) {
 			flags = append(slices.DeleteFunc(flags, func(f Flag) bool { return f.Name == flag.Name }), flag)
 		}
 	}
@@ -83,9 +83,9 @@ func (c Config) flags(component cluster.Component, m Machine, running Flags) Fla
 	return flags
 }
 
-// eraFlag reports whether only some releases of kubeadm write the flag, or only on some nodes. It comes and goes
-// with kubeadm's blessing, so the manifest's own version, which may lag in the middle of a hop, need not be known.
-func eraFlag(component cluster.Component, flag Flag) bool {
+// releaseSpecificFlag reports whether only some releases of kubeadm write the flag, or only on some nodes. Such a flag is never drift,
+// so the release that wrote the manifest, which may lag in the middle of a hop, need not be known.
+func releaseSpecificFlag(component cluster.Component, flag Flag) bool {
 	if component == cluster.EtcdPod {
 		return flag.Name == "initial-cluster" || flag.Name == "initial-cluster-state" || slices.Contains([]string{
 			"--experimental-initial-corrupt-check=true", "--feature-gates=InitialCorruptCheck=true",

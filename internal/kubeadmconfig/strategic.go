@@ -17,8 +17,8 @@ type strategicPatch map[string]any
 type removalRule func(path string, replaced bool) bool
 
 // patchBetween returns the patch that makes kubeadm's object like the running one, in a form that fits the next release too.
-func patchBetween[T any](kubeadms, running *T, removes removalRule) (strategicPatch, error) {
-	from, errFrom := json.Marshal(kubeadms)
+func patchBetween[T any](generated, running *T, removes removalRule) (strategicPatch, error) {
+	from, errFrom := json.Marshal(generated)
 	to, errTo := json.Marshal(running)
 	raw, err := strategicpatch.CreateTwoWayMergePatch(from, to, new(T))
 	var patch strategicPatch
@@ -72,7 +72,7 @@ func (p strategicPatch) at(keys ...string) strategicPatch {
 	return p
 }
 
-// ensure is at that creates what is missing.
+// ensure is like at, but creates the mappings that are missing.
 func (p strategicPatch) ensure(keys ...string) strategicPatch {
 	for _, key := range keys {
 		if p.at(key) == nil {

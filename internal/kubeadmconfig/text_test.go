@@ -58,7 +58,8 @@ func TestAFlagIsSetInTheFormOfItsAPIVersion(t *testing.T) {
 		text, _ = SetFlag(text, cluster.EtcdPod, twice[:1])
 		text, _ = SetFlag(text, cluster.EtcdPod, twice[1:])
 		config, err := Parse(text)
-		if err != nil || !slices.Equal(config.Etcd.Local.ExtraArgs, twice[1:]) || strings.Contains(text, "- name:") != repeats || !strings.Contains(text, `"true"`) {
+		if err != nil || !slices.Equal(config.Etcd.Local.ExtraArgs, twice[1:]) ||
+			strings.Contains(text, "- name:") != repeats || !strings.Contains(text, `"true"`) {
 			t.Errorf("%s: %v\n%s", version, err, text)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAddonRanges(t *testing.T) {
-	for _, story := range []struct{ image, listed, excludedAt string }{
+	for _, scenario := range []struct{ image, listed, excludedAt string }{
 		{"registry.example.com/node:v3.29.1", "", ""},
 		{"docker.io/calico/node:v3.29.1", "Calico v3.29.1: published for Kubernetes 1.29 to 1.32", "v1.33.6"},
 		{"mirror.example.com:5000/calico/node:v3.24.0", "even 3.25 is published only up to", "v1.32.3"},
@@ -18,21 +18,21 @@ func TestAddonRanges(t *testing.T) {
 		{"quay.io/cilium/cilium@sha256:00", "Cilium (no tag)", ""},
 		{"ghcr.io/flannel-io/flannel:v0.26.1", "Flannel v0.26.1", ""},
 	} {
-		t.Run(story.image, func(t *testing.T) {
+		t.Run(scenario.image, func(t *testing.T) {
 			in := healthy("1.31.4", "1.32.3", "1.33.6")
-			deploy(in, "addon", "w1")[0].Spec.Containers[0].Image = story.image
-			if story.listed == "" {
+			deploy(in, "addon", "w1")[0].Spec.Containers[0].Image = scenario.image
+			if scenario.listed == "" {
 				silent(t, in, "addons")
 			} else {
-				fires(t, in, "addons", cluster.Info, story.listed)
+				fires(t, in, "addons", cluster.Info, scenario.listed)
 			}
 			switch {
-			case story.excludedAt == "":
+			case scenario.excludedAt == "":
 				silent(t, in, "addon-out-of-range")
-			case strings.HasSuffix(story.image, "v3.33.0"): // it is ahead of the route, and not left behind
-				fires(t, in, "addon-out-of-range", cluster.Warning, story.excludedAt, "https://")
+			case strings.HasSuffix(scenario.image, "v3.33.0"): // it is ahead of the route, and not left behind
+				fires(t, in, "addon-out-of-range", cluster.Warning, scenario.excludedAt, "https://")
 			default:
-				fires(t, in, "addon-out-of-range", cluster.Blocker, story.excludedAt, "https://")
+				fires(t, in, "addon-out-of-range", cluster.Blocker, scenario.excludedAt, "https://")
 			}
 		})
 	}

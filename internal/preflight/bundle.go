@@ -15,12 +15,12 @@ func bundleIncomplete() check {
 		about: "With `--bundle` nothing is downloaded, so the bundle must hold every release of the route for the architecture of every node, " +
 			"and each etcd that `--upgrade-etcd` installs.",
 		run: func(in Input) []finding {
-			return slices.Concat(onHosts(unbundledReleases)(in), unbundledEtcd(in))
+			return slices.Concat(onHosts(releasesNotInBundle)(in), etcdNotInBundle(in))
 		},
 	}
 }
 
-func unbundledReleases(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+func releasesNotInBundle(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 	if in.Options.Bundle == "" {
 		return nil
 	}
@@ -41,8 +41,8 @@ func unbundledReleases(in Input, node *cluster.Node, survey *cluster.HostSurvey)
 	return found
 }
 
-// unbundledEtcd takes any node's word for what the bundle holds, as a host that runs only etcd is not surveyed.
-func unbundledEtcd(in Input) (found []finding) {
+// etcdNotInBundle reads the bundle's contents from any node's survey, as a host that runs only etcd is not surveyed.
+func etcdNotInBundle(in Input) (found []finding) {
 	i := slices.IndexFunc(in.Facts.Hosts, func(host *cluster.Host) bool { return host.Survey != nil && host.Survey.OffersFault == "" })
 	if in.Options.Bundle == "" || i < 0 {
 		return nil
@@ -55,7 +55,8 @@ func unbundledEtcd(in Input) (found []finding) {
 					found = append(found, finding{
 						Hop: in.Route[hop].Kubernetes, Nodes: []string{host.Name}, Objects: []string{"etcd-" + version.String()},
 						Message: fmt.Sprintf("The bundle has no etcd %s for %s", version, arch),
-						Fix:     fmt.Sprintf("Make it again with `kubehop bundle`, with %s in --etcd and %s in --arch.", strings.TrimPrefix(version.String(), "v"), arch),
+						Fix: fmt.Sprintf("Make it again with `kubehop bundle`, with %s in --etcd and %s in --arch.",
+							strings.TrimPrefix(version.String(), "v"), arch),
 					})
 				}
 			}

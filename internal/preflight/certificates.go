@@ -24,29 +24,28 @@ func expiry(in Input, at time.Time) string {
 	return "expired on " + at.UTC().Format(time.DateOnly)
 }
 
-// onCertificates applies a look to each certificate. The look sets a finding's message, and this all the rest.
-func onCertificates(look func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding) func(Input) []finding {
-	return func(in Input) []finding {
-		nodes, found := surveyedNodes(in)
-		for _, node := range nodes {
-			if node.Host.ControlPlane() && len(node.Host.Survey.Certificates) == 0 {
-				found = append(found, notChecked("no certificate could be read", node.Name))
+// onCertificates returns a run function that inspects each certificate, given the time that it has left.
+// inspect sets only a finding's message and severity.
+func onCertificates(inspect func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding) func(Input) []finding {
+	return onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+		if node.Host.ControlPlane() && len(survey.Certificates) == 0 {
+			found = append(found, notChecked("no certificate could be read"))
+		}
+		for _, file := range survey.UnreadCertificates {
+			found = append(found, notChecked(file+" holds no certificate that can be read"))
+		}
+		for _, c := range survey.Certificates {
+			f := inspect(in, node, c, c.NotAfter.Sub(in.Facts.Time))
+			if f == nil {
+				continue
 			}
-			for _, file := range node.Host.Survey.UnreadCertificates {
-				found = append(found, notChecked(file+" holds no certificate that can be read", node.Name))
-			}
-			for _, c := range node.Host.Survey.Certificates {
-				f := look(in, node, c, c.NotAfter.Sub(in.Facts.Time))
-				if f == nil {
-					continue
-				}
-				f.Nodes, f.Objects, f.Detail = []string{node.Name}, []string{c.Path}, node.Name+": "+c.Path+" "+expiry(in, c.NotAfter)
-				f.Fix, f.changes = renewal(node, c)
-				found = append(found, *f)
-			}
+			f.Objects = []string{c.Path}
+			f.Detail = node.Name + ": " + c.Path + " " + expiry(in, c.NotAfter)
+			f.Fix, f.changes = renewal(node, c)
+			found = append(found, *f)
 		}
 		return found
-	}
+	})
 }
 
 func renewable(node *cluster.Node, c cluster.Certificate) bool {
@@ -113,7 +112,7 @@ func certificateNotRenewed() check {
 	}
 }
 
-// renewsEtcd follows kubeadm, which leaves a newer etcd wholly alone, and before 1.31 an unchanged one too.
+// renewsEtcd reports whether kubeadm renews etcd's certificates. It skips an etcd newer than its own, and before 1.31 an equal one.
 func renewsEtcd(in Input, node *cluster.Node) bool {
 	config, _ := kubeadmconfig.Parse(in.Facts.Config.Text) // one that cannot be read pins nothing
 	running := node.Pods[cluster.EtcdPod].Version().Core()

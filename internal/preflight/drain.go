@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,26 +30,12 @@ func (d drains) evicts(pod *corev1.Pod) bool {
 	return drained && !cluster.StaysOnNode(pod)
 }
 
-// about starts a finding on an object that the drain of a pod's node concerns.
+// about starts a finding about an object, with the pod's node and the hop that drains it.
 func (d drains) about(pod *corev1.Pod, object string) finding {
 	return finding{Hop: d[pod.Spec.NodeName], Nodes: []string{pod.Spec.NodeName}, Objects: []string{object}}
 }
 
-// evictions yields each pod that will be evicted, with the start of a finding about it.
-func (d drains) evictions(in Input) iter.Seq2[*corev1.Pod, finding] {
-	return func(yield func(*corev1.Pod, finding) bool) {
-		for pod := range livePods(in.Facts.Survey) {
-			if d.evicts(pod) && !yield(pod, d.about(pod, podName(pod))) {
-				return
-			}
-		}
-	}
+// evicted returns the pods that the drains will evict.
+func (d drains) evicted(in Input) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Collect(livePods(in.Facts.Survey)), func(pod *corev1.Pod) bool { return !d.evicts(pod) })
 }
-
-// outOfService reports whether our own hop has taken the node away for the moment.
-func (in Input) outOfService(node *cluster.Node) bool {
-	return node.OurCordon || !node.Ready && in.midHop(node)
-}
-
-// recovering reports whether pods may be missing because of our own hop.
-func (in Input) recovering() bool { return slices.ContainsFunc(in.Facts.Nodes, in.outOfService) }

@@ -17,10 +17,11 @@ import (
 type budget struct {
 	*policyv1.PodDisruptionBudget
 	pods []*corev1.Pod
-	// liftedBy names the operator that makes way by itself once a node is cordoned.
-	liftedBy string
+	// managedBy names the Kubernetes operator, such as Rook, that relaxes the budget by itself once a node is cordoned.
+	managedBy string
 }
 
+// budgetsOf returns the budgets that cover a pod which will be evicted.
 func budgetsOf(in Input, due drains, index podIndex) (budgets []budget) {
 	for i := range in.Facts.Survey.Budgets {
 		b := budget{PodDisruptionBudget: &in.Facts.Survey.Budgets[i]}
@@ -28,7 +29,7 @@ func budgetsOf(in Input, due drains, index podIndex) (budgets []budget) {
 			return !due.evicts(pod) || pod.Status.Phase == corev1.PodPending // no budget protects a pending pod
 		})
 		if len(b.pods) > 0 {
-			b.liftedBy = lifterOf(b.pods[0], index)
+			b.managedBy = operatorOf(b.pods[0], index)
 			budgets = append(budgets, b)
 		}
 	}
@@ -45,7 +46,7 @@ func budgetsByPod(budgets []budget) map[*corev1.Pod][]string {
 	return names
 }
 
-func lifterOf(pod *corev1.Pod, index podIndex) string {
+func operatorOf(pod *corev1.Pod, index podIndex) string {
 	if database := pod.Labels["cnpg.io/cluster"]; database != "" && len(index[podLabel{pod.Namespace, "cnpg.io/cluster", database}]) > 1 {
 		return "CloudNativePG" // it needs a second instance to switch over to
 	}
@@ -57,14 +58,11 @@ func lifterOf(pod *corev1.Pod, index podIndex) string {
 
 // about starts a finding for each node of the pods.
 func (b budget) about(due drains, pods []*corev1.Pod, message, detail, fix string) (found []finding) {
-	name, seen := b.Namespace+"/"+b.Name, map[string]bool{}
-	for _, pod := range pods {
-		if !seen[pod.Spec.NodeName] {
-			seen[pod.Spec.NodeName] = true
-			f := due.about(pod, name)
-			f.Message, f.Detail, f.Fix = message, name+": "+detail, fix
-			found = append(found, f)
-		}
+	name := b.Namespace + "/" + b.Name
+	for _, onNode := range cluster.Grouped(pods, nodeNameOf) {
+		f := due.about(onNode[0], name)
+		f.Message, f.Detail, f.Fix = message, name+": "+detail, fix
+		found = append(found, f)
 	}
 	return found
 }
@@ -86,7 +84,7 @@ func (b budget) failed() bool {
 	return condition != nil && condition.Reason == policyv1.SyncFailedReason
 }
 
-func (b budget) relax(pods int) string {
+func (b budget) relaxCommand(pods int) string {
 	patch := fmt.Sprintf(`{"spec":{"minAvailable":null,"maxUnavailable":%d}}`, pods)
 	return command("kubectl", "-n", b.Namespace, "patch", "pdb", b.Name, "--type", "merge", "-p", patch)
 }
@@ -98,25 +96,25 @@ func budgetNeverMet() check {
 			"or it shares a pod with another budget; or Kubernetes cannot count its pods. The drain would time out. " +
 			"It is a warning once `--delete-past-budget` names the pods' workload, " +
 			"and where kubehop's own drain may be why pods are missing.",
-		needs: append(roomParts(), cluster.PartBudgets),
+		needs: append(schedulerParts(), cluster.PartBudgets),
 		run: func(in Input) (found []finding) {
 			index, due := indexPods(in.Facts.Survey), in.drains
-			budgets, room, recovering := budgetsOf(in, due, index), roomOf(in, index), in.recovering()
+			budgets, sched, recovering := budgetsOf(in, due, index), newScheduler(in, index), in.recovering()
 			covering := budgetsByPod(budgets)
 			for _, b := range budgets {
-				if b.liftedBy != "" {
+				if b.managedBy != "" {
 					continue
 				}
 				unnamed := b.workloadsNotIn(in.Options.DeletePastBudget)
-				for _, f := range b.neverMet(due, room, covering) {
+				for _, f := range b.neverMet(due, sched, covering) {
 					if len(unnamed) == 0 {
 						f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
 						f.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
 					} else {
 						f.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
 					}
-					// With a plain number, the budget expects only the pods that exist at this moment.
-					// A resume gets the benefit of that doubt. Drains that belong to no hop, and have yet to begin, do not.
+					// With a plain number as minAvailable, the budget expects only the pods that exist now, so kubehop's own unfinished
+					// drain can make it look impossible. Outside a hop, that is assumed only if the budget does lack pods.
 					excused := recovering && (!f.Hop.IsZero() || b.lacksPods())
 					if excused && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
 						f.Severity = cluster.Warning
@@ -138,10 +136,12 @@ func (b budget) workloadsNotIn(named []string) (others []string) {
 	return distinct(others)
 }
 
-func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]string) (found []finding) {
+// neverMet reports why the budget would block a drain for ever. covering names all the budgets of each pod.
+func (b budget) neverMet(due drains, sched *scheduler, covering map[*corev1.Pod][]string) (found []finding) {
 	const message = "These disruption budgets can never be met, so a drain would wait for ever"
 	remove := command("kubectl", "-n", b.Namespace, "delete", "pdb", b.Name)
-	if shared := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return len(covering[pod]) < 2 }); len(shared) > 0 {
+	shared := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return len(covering[pod]) < 2 })
+	if len(shared) > 0 {
 		detail := "Kubernetes evicts no pod that has several budgets: " + strings.Join(covering[shared[0]], ", ")
 		return b.about(due, shared, message, detail, remove+"  # keep one budget for each pod")
 	}
@@ -149,24 +149,20 @@ func (b budget) neverMet(due drains, room *room, covering map[*corev1.Pod][]stri
 	case !b.counted():
 		return nil
 	case b.failed() || b.Status.ExpectedPods == 0:
-		return b.about(due, b.pods, message, "Kubernetes cannot count its pods, as they have no controller with a scale", remove+"  # or give it a plain minAvailable")
+		detail := "Kubernetes cannot count its pods, as they have no controller with a scale"
+		return b.about(due, b.pods, message, detail, remove+"  # or give it a plain minAvailable")
 	case b.slack() <= 0:
 		detail := fmt.Sprintf("it needs %d of %d pods at all times", b.Status.DesiredHealthy, b.Status.ExpectedPods)
-		return b.about(due, b.pods, message, detail, b.relax(1))
+		return b.about(due, b.pods, message, detail, b.relaxCommand(1))
 	}
-	onNode := map[string][]*corev1.Pod{}
-	for _, pod := range b.pods {
-		onNode[pod.Spec.NodeName] = append(onNode[pod.Spec.NodeName], pod)
-	}
-	for _, first := range b.pods {
-		pods := onNode[first.Spec.NodeName]
-		if pods[0] != first || len(pods) <= b.slack() {
+	for node, pods := range cluster.Grouped(b.pods, nodeNameOf) {
+		if len(pods) <= b.slack() {
 			continue
 		}
-		stuck := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return room.whyStuck(pod) == "" })
+		stuck := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return sched.whyStuck(pod) == "" })
 		if len(stuck) > b.slack() {
-			detail := fmt.Sprintf("it lets %d go, but %d pods on %s cannot start elsewhere: %s", b.slack(), len(stuck), first.Spec.NodeName, room.whyStuck(stuck[0]))
-			found = append(found, b.about(due, stuck, message, detail, b.relax(len(stuck)))...)
+			detail := fmt.Sprintf("it lets %d go, but %d pods on %s cannot start elsewhere: %s", b.slack(), len(stuck), node, sched.whyStuck(stuck[0]))
+			found = append(found, b.about(due, stuck, message, detail, b.relaxCommand(len(stuck)))...)
 		}
 	}
 	return found
@@ -183,7 +179,7 @@ func budgetSpent() check {
 			}
 			due := in.drains
 			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
-				if b.liftedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
+				if b.managedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
 					continue
 				}
 				detail := fmt.Sprintf("%d of %d pods are ready, and it needs %d", b.Status.CurrentHealthy, b.Status.ExpectedPods, b.Status.DesiredHealthy)
@@ -198,16 +194,17 @@ func budgetSpent() check {
 	}
 }
 
-func budgetLifted() check {
+func budgetManaged() check {
 	return check{
 		id: "drain-budget-managed", severity: cluster.Info, title: "An operator manages a disruption budget",
-		about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have made way for it. Such a budget is no blocker.",
+		about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have moved what runs on the node, and then allow it.",
 		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
 		run: func(in Input) (found []finding) {
 			due := in.drains
 			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
-				if b.liftedBy != "" && b.Status.DisruptionsAllowed == 0 {
-					found = append(found, b.about(due, b.pods, "These disruption budgets hold a drain until their operator has made way", "managed by "+b.liftedBy,
+				if b.managedBy != "" && b.Status.DisruptionsAllowed == 0 {
+					found = append(found, b.about(due, b.pods,
+						"These disruption budgets hold a drain until their operator allows it", "managed by "+b.managedBy,
 						"Check that the operator is healthy and that its data has a replica on another node.")...)
 				}
 			}

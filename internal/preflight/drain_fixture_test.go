@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // deploy adds a Deployment in the namespace shop, with a ready pod on each of the nodes.
@@ -40,7 +42,7 @@ func protect(in Input, app string, minAvailable int32) *policyv1.PodDisruptionBu
 	for i := range in.Facts.Survey.Pods {
 		if pod := &in.Facts.Survey.Pods[i]; pod.Labels["app"] == app {
 			status.ExpectedPods++
-			if podReady(pod) {
+			if cluster.PodReady(pod) {
 				status.CurrentHealthy++
 			}
 		}
@@ -56,17 +58,23 @@ func protect(in Input, app string, minAvailable int32) *policyv1.PodDisruptionBu
 
 // pinVolume gives the pod a local volume on its node.
 func pinVolume(in Input, pod *corev1.Pod) {
-	pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name}}}}
+	pod.Spec.Volumes = []corev1.Volume{
+		{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name}}},
+	}
 	here := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{pod.Spec.NodeName}}
 	in.Facts.Survey.Volumes = append(in.Facts.Survey.Volumes, corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{
-		ClaimRef:     &corev1.ObjectReference{Namespace: pod.Namespace, Name: pod.Name},
-		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{here}}}}},
+		ClaimRef: &corev1.ObjectReference{Namespace: pod.Namespace, Name: pod.Name},
+		NodeAffinity: &corev1.VolumeNodeAffinity{
+			Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{here}}}},
+		},
 	}})
 }
 
 func spread(pod *corev1.Pod) {
 	pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: selecting(pod.Labels["app"]), TopologyKey: corev1.LabelHostname}},
+		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{LabelSelector: selecting(pod.Labels["app"]), TopologyKey: corev1.LabelHostname},
+		},
 	}}
 }
 

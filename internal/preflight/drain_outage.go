@@ -15,14 +15,15 @@ func podsWithNoRoom() check {
 		about: "A local volume, a selector, taints, anti-affinity, a host port or a lack of CPU or memory ties it to its node, " +
 			"so it is down until that node is back. Each pod is placed by itself: pods that fit singly but not together are not found. " +
 			"Pod affinity, topology spread and extended resources are not considered.",
-		needs: roomParts(),
+		needs: schedulerParts(),
 		run: func(in Input) (found []finding) {
-			room := roomOf(in, indexPods(in.Facts.Survey))
-			for pod, f := range in.drains.evictions(in) {
+			sched := newScheduler(in, indexPods(in.Facts.Survey))
+			for _, pod := range in.drains.evicted(in) {
 				if metav1.GetControllerOfNoCopy(pod) == nil || cluster.StorageOperatorOf(pod) != "" {
 					continue
 				}
-				if reason := room.whyStuck(pod); reason != "" {
+				if reason := sched.whyStuck(pod); reason != "" {
+					f := in.drains.about(pod, podName(pod))
 					f.Message = "These pods fit on no other node, and are down while theirs is upgraded"
 					f.Detail = cluster.WorkloadOf(pod).String() + ": " + reason
 					f.Fix = "Expect a few minutes without them in each hop, or give them another node to go to."
@@ -44,7 +45,7 @@ func workloadOutage() check {
 			for w, pods := range workloadsOf(in.Facts.Survey) {
 				ready := readyAmong(pods)
 				if len(ready) > 0 && !replicated(pods) {
-					pods = ready // the rest are of a rollout that has yet to take over
+					pods = ready // the others belong to a rollout that is not ready yet
 				}
 				if !due.evicts(pods[0]) || !onOneNode(pods) || cluster.StorageOperatorOf(pods[0]) != "" || replicated(pods) {
 					continue
@@ -86,8 +87,7 @@ func webhookOutage() check {
 				}
 				var serving []*corev1.Pod
 				if !hook.ServiceMissing {
-					serving = pods.matching(hook.Namespace, &metav1.LabelSelector{MatchLabels: hook.Selector})
-					serving = slices.DeleteFunc(serving, func(pod *corev1.Pod) bool { return !podReady(pod) })
+					serving = readyAmong(pods.matching(hook.Namespace, &metav1.LabelSelector{MatchLabels: hook.Selector}))
 				}
 				switch {
 				case len(serving) == 0:
@@ -100,7 +100,8 @@ func webhookOutage() check {
 				case onOneNode(serving) && !slices.ContainsFunc(serving, func(pod *corev1.Pod) bool { return !due.evicts(pod) }):
 					f := due.about(serving[0], hook.Configuration)
 					f.Message = "These webhooks fail closed and are served from one node, so its drain may keep new pods from starting"
-					f.Fix = kubectlOn(cluster.WorkloadOf(serving[0]), "scale", "--replicas", "2") + "  # on different nodes; or set failurePolicy: Ignore meanwhile"
+					f.Fix = kubectlOn(cluster.WorkloadOf(serving[0]), "scale", "--replicas", "2") +
+						"  # on different nodes; or set failurePolicy: Ignore meanwhile"
 					found = append(found, f)
 				}
 			}

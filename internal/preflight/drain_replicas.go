@@ -29,7 +29,7 @@ func replicated(pods []*corev1.Pod) bool {
 }
 
 func readyAmong(pods []*corev1.Pod) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !podReady(pod) })
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !cluster.PodReady(pod) })
 }
 
 const fixOnOneNode = "With one node that cannot be avoided: choose a time at which it does no harm."
@@ -41,12 +41,11 @@ func replicasStuck() check {
 			"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
 			"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
 			"and where a replica is waiting for a node that kubehop has drained.",
-		needs: append(roomParts(), cluster.PartBudgets), objectsOnly: true,
+		needs: append(schedulerParts(), cluster.PartBudgets), objectsOnly: true,
 		run: func(in Input) (found []finding) {
 			index, due := indexPods(in.Facts.Survey), in.drains
-			room, away := roomOf(in, index), slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool {
-				return !in.outOfService(node)
-			})
+			sched := newScheduler(in, index)
+			away := slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool { return !in.outOfService(node) })
 			budgeted := budgetsByPod(slices.DeleteFunc(budgetsOf(in, due, index), func(b budget) bool {
 				return !cluster.KeepsPodsUp(b.PodDisruptionBudget)
 			}))
@@ -58,8 +57,8 @@ func replicasStuck() check {
 				leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool {
 					return !due.evicts(pod) || budgeted[pod] != nil
 				})
-				for _, here := range cluster.Grouped(leaving, func(pod *corev1.Pod) string { return pod.Spec.NodeName }) {
-					reason := room.whyNotInTurn(here, len(ready), len(pods))
+				for _, here := range cluster.Grouped(leaving, nodeNameOf) {
+					reason := sched.whyNotInTurn(here, len(ready), len(pods))
 					if reason == "" {
 						continue
 					}
@@ -85,8 +84,8 @@ func replicasStuck() check {
 	}
 }
 
-// awaitsOurNode reports whether a replica may be waiting for a node that kubehop has taken away, and will hand back before
-// it drains that of the ready one.
+// awaitsOurNode reports whether an unscheduled replica may be waiting for one of the nodes that kubehop has out of service.
+// That node comes back before the node of the ready replica is drained.
 func awaitsOurNode(pods []*corev1.Pod, ready *corev1.Pod, away []*cluster.Node) bool {
 	return len(away) > 0 && !slices.ContainsFunc(away, func(node *cluster.Node) bool { return node.Name == ready.Spec.NodeName }) &&
 		slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
@@ -94,7 +93,7 @@ func awaitsOurNode(pods []*corev1.Pod, ready *corev1.Pod, away []*cluster.Node) 
 
 // whyNotInTurn says why a workload's ready replicas on one node cannot leave it one at a time. It is empty if they can.
 // One replica that fits nowhere else is no obstacle: the others serve until its node is back.
-func (r *room) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
+func (s *scheduler) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
 	if ready == 1 {
 		return fmt.Sprintf("pod %s is the only ready replica of %d", here[0].Name, replicas)
 	}
@@ -102,7 +101,7 @@ func (r *room) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
 		return ""
 	}
 	for _, pod := range here {
-		if reason := r.whyStuck(pod); reason != "" {
+		if reason := s.whyStuck(pod); reason != "" {
 			return fmt.Sprintf("it has %d replicas on %s, and %s", len(here), pod.Spec.NodeName, reason)
 		}
 	}
@@ -112,7 +111,7 @@ func (r *room) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
 		sameClaim := func(other corev1.Volume) bool {
 			return other.PersistentVolumeClaim != nil && other.PersistentVolumeClaim.ClaimName == claim.ClaimName
 		}
-		if claim != nil && len(here) == ready && r.exclusive[here[0].Namespace+"/"+claim.ClaimName] && slices.ContainsFunc(here[1].Spec.Volumes, sameClaim) {
+		if claim != nil && len(here) == ready && s.exclusive[here[0].Namespace+"/"+claim.ClaimName] && slices.ContainsFunc(here[1].Spec.Volumes, sameClaim) {
 			return fmt.Sprintf("its %d replicas on %s share the ReadWriteOnce claim %s", len(here), here[0].Spec.NodeName, claim.ClaimName)
 		}
 	}
@@ -121,7 +120,7 @@ func (r *room) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string {
 
 func consentUnused() check {
 	return check{
-		id: "drain-consent-unused", severity: cluster.Warning, title: "A consent names no workload",
+		id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names no workload",
 		about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
 			"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
 		needs: []cluster.SurveyPart{cluster.PartPods},
@@ -130,22 +129,22 @@ func consentUnused() check {
 			for pod := range livePods(in.Facts.Survey) {
 				known[cluster.WorkloadNameOf(pod)] = true
 			}
-			check := func(name, flag string) {
+			require := func(name, flag string) {
 				if !known[name] {
 					found = append(found, finding{
 						Objects: []string{name}, Detail: flag,
-						Message: "These consents name no workload of the cluster, so they allow nothing",
+						Message: "These flags name no workload of the cluster, so they allow nothing",
 						Fix:     "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",
 					})
 				}
 			}
 			for _, name := range in.Options.DeletePastBudget {
-				check(name, "--delete-past-budget "+name)
+				require(name, "--delete-past-budget "+name)
 			}
 			for _, entry := range in.Options.Ignore {
 				id, name, named := strings.Cut(entry, ":")
 				if named && slices.Contains([]string{cluster.FindingReplicas, cluster.FindingEmptyDir, cluster.FindingUnmanaged}, id) {
-					check(name, "--ignore "+entry)
+					require(name, "--ignore "+entry)
 				}
 			}
 			return found

@@ -27,7 +27,7 @@ func ownedBy(kind string, pods []corev1.Pod) []corev1.Pod {
 func TestReplicasThatCannotLeaveOneAtATimeBlock(t *testing.T) {
 	for name, c := range map[string]struct {
 		says  string
-		plant func(Input)
+		cause func(Input)
 	}{
 		"a node selector":    {"node selector", func(in Input) { pinned(deploy(in, "db", "w1", "w1")) }},
 		"two of three":       {"2 replicas on w1", func(in Input) { pinned(deploy(in, "db", "w1", "w1", "w2")) }},
@@ -50,7 +50,7 @@ func TestReplicasThatCannotLeaveOneAtATimeBlock(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := healthy("1.31.4", "1.32.3")
-			c.plant(in)
+			c.cause(in)
 			in.Options.Ignore = []string{"drain-replicas:w1"} // the drain takes consent by workload only
 			if !fires(t, in, "drain-replicas", cluster.Blocker, c.says, "--ignore drain-replicas:shop/db").Blocks() {
 				t.Error("a node's name was taken for consent")

@@ -17,11 +17,11 @@ func TestDrainForecast(t *testing.T) {
 			Configuration: "validatingwebhookconfiguration/" + app, Namespace: "shop", Service: app, Selector: map[string]string{"app": app},
 		})
 	}
-	for _, story := range []struct {
+	for _, scenario := range []struct {
 		name, id string
 		severity cluster.Severity
 		says     string
-		plant    func(in Input)
+		cause    func(in Input)
 	}{
 		{"one replica that must stay", "drain-budget", cluster.Blocker, "shop/db: it needs 1 of 1 pods", func(in Input) {
 			deploy(in, "db", "cp1")
@@ -43,9 +43,15 @@ func TestDrainForecast(t *testing.T) {
 			deploy(in, "rook-ceph-osd", "w1")
 			protect(in, "rook-ceph-osd", 1)
 		}},
-		{"a pod was run by hand", cluster.FindingUnmanaged, cluster.Blocker, "shop/debug-0", func(in Input) { deploy(in, "debug", "w1")[0].OwnerReferences = nil }},
-		{"a control plane's pod has scratch data", cluster.FindingEmptyDir, cluster.Blocker, "shop/cache-0", func(in Input) { addEmptyDir(&deploy(in, "cache", "cp2")[0]) }},
-		{"a local volume", "drain-no-room", cluster.Warning, "Deployment shop/db: its volume cannot move", func(in Input) { pinVolume(in, &deploy(in, "db", "w1")[0]) }},
+		{"a pod was run by hand", cluster.FindingUnmanaged, cluster.Blocker, "shop/debug-0", func(in Input) {
+			deploy(in, "debug", "w1")[0].OwnerReferences = nil
+		}},
+		{"a control plane's pod has scratch data", cluster.FindingEmptyDir, cluster.Blocker, "shop/cache-0", func(in Input) {
+			addEmptyDir(&deploy(in, "cache", "cp2")[0])
+		}},
+		{"a local volume", "drain-no-room", cluster.Warning, "Deployment shop/db: its volume cannot move", func(in Input) {
+			pinVolume(in, &deploy(in, "db", "w1")[0])
+		}},
 		{"a node selector", "drain-no-room", cluster.Warning, "node selector", func(in Input) {
 			deploy(in, "gpu", "w1")[0].Spec.NodeSelector = map[string]string{corev1.LabelHostname: "w1"}
 		}},
@@ -64,21 +70,23 @@ func TestDrainForecast(t *testing.T) {
 			deploy(in, "policy", "w1")
 			hook(in, "policy")
 		}},
-		{"a webhook that was left behind", "drain-webhook", cluster.Warning, "kubectl delete validatingwebhookconfiguration/old", func(in Input) { hook(in, "old") }},
+		{"a webhook that was left behind", "drain-webhook", cluster.Warning, "kubectl delete validatingwebhookconfiguration/old", func(in Input) {
+			hook(in, "old")
+		}},
 	} {
-		t.Run(story.name, func(t *testing.T) {
+		t.Run(scenario.name, func(t *testing.T) {
 			in := healthy("1.31.4", "1.32.3")
 			deploy(in, "web", "w1", "w2")
 			protect(in, "web", 1)
 			hook(in, "web")
-			silent(t, in, story.id)
-			story.plant(in)
-			fires(t, in, story.id, story.severity, story.says)
-			if story.severity != cluster.Blocker {
+			silent(t, in, scenario.id)
+			scenario.cause(in)
+			fires(t, in, scenario.id, scenario.severity, scenario.says)
+			if scenario.severity != cluster.Blocker {
 				silent(t, in, "drain-budget")
 			}
 			in.Route[0].Kubernetes = in.Route[0].From.Kubernetes // a distribution's step drains nothing
-			silent(t, in, story.id)
+			silent(t, in, scenario.id)
 		})
 	}
 }

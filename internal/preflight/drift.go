@@ -11,13 +11,16 @@ import (
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
+// Drift is a hand edit on a node or in the cluster that kubeadm would undo, as it writes its files anew from its configuration.
+
 // controlPlanes is every manifest of the control plane, beside what kubeadm would make of it.
 type controlPlanes struct {
 	config    kubeadmconfig.Config
 	manifests []planeManifest
-	count     int
+	count     int // of control planes, including those whose manifests could not be read
 }
 
+// planeManifest is one component's manifest on one control plane.
 type planeManifest struct {
 	kubeadmconfig.Manifest
 	node      *cluster.Node
@@ -27,6 +30,7 @@ type planeManifest struct {
 	running, next kubeadmconfig.Flags
 }
 
+// controlPlanesOf returns the compared manifests, and a notChecked finding for each that could not be compared.
 func controlPlanesOf(in Input) (controlPlanes, []finding) {
 	planes, unchecked := in.planes()
 	return planes, slices.Clone(unchecked)
@@ -52,8 +56,8 @@ func compareManifests(in Input) (planes controlPlanes, unchecked []finding) {
 				continue
 			}
 			running, next := kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)
-			dead := in.retiredOnRoute(string(component), slices.Concat(running, next))
-			m.running, m.next = without(running, dead), without(next, dead)
+			removed := in.retiredOnRoute(string(component), slices.Concat(running, next))
+			m.running, m.next = without(running, removed), without(next, removed)
 			planes.manifests = append(planes.manifests, m)
 		}
 	}
@@ -74,16 +78,15 @@ func (p controlPlanes) agree(component cluster.Component, holds func(planeManife
 // difference shows what kubeadm would take away and what it would put in.
 func difference(title string, lost, gained []string) string {
 	lines := []string{title}
-	for _, side := range []struct {
-		sign  string
-		texts []string
-	}{{"- ", lost}, {"+ ", gained}} {
-		for _, text := range side.texts {
+	add := func(sign string, texts []string) {
+		for _, text := range texts {
 			for line := range strings.Lines(kubeadmconfig.Mask(text)) {
-				lines = append(lines, side.sign+strings.TrimRight(line, "\n"))
+				lines = append(lines, sign+strings.TrimRight(line, "\n"))
 			}
 		}
 	}
+	add("- ", lost)
+	add("+ ", gained)
 	return strings.Join(lines, "\n")
 }
 
@@ -107,14 +110,14 @@ func etcdDataDir() check {
 					Detail:  difference("etcd's data directory on "+m.node.Name+":", []string{now}, []string{next}),
 					Fix:     "One member at a time, stop etcd, move its data to " + next + " and point etcd.yaml there again.",
 				}
-				if now != "" && planes.agree(cluster.EtcdPod, func(other planeManifest) bool {
-					return kubeadmconfig.EtcdDataDir(other.Running) == now && kubeadmconfig.EtcdDataDir(other.Next) == path.Clean(planes.config.Etcd.Local.DataDir)
-				}) && planes.config.Etcd.Local.ExtraArgs.Last("data-dir") == "" {
+				stored := planes.config.Etcd.Local
+				sameMove := func(other planeManifest) bool {
+					return kubeadmconfig.EtcdDataDir(other.Running) == now && kubeadmconfig.EtcdDataDir(other.Next) == path.Clean(stored.DataDir)
+				}
+				if now != "" && planes.agree(cluster.EtcdPod, sameMove) && stored.ExtraArgs.Last("data-dir") == "" {
 					at := kubeadmConfigPlace(in)
 					f.Fix = "Set etcd.local.dataDir to " + now + " with: " + at.editHint()
-					f.changes = []change{{place: at, summary: "set etcd's data directory to " + now, apply: func(text string) (string, error) {
-						return kubeadmconfig.Set(text, now, "etcd", "local", "dataDir")
-					}}}
+					f.changes = setValue(at, "set etcd's data directory to "+now, now, "etcd", "local", "dataDir")
 				}
 				found = append(found, f)
 			}
@@ -130,29 +133,23 @@ func strayManifest() check {
 			"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
 		repair:      "Moves the file to `/etc/kubernetes/moved-aside`.",
 		repairOrder: repairStrayFiles,
-		run: func(in Input) []finding {
-			nodes, found := surveyedNodes(in)
-			for _, node := range nodes {
-				found = append(found, strayManifestsOn(node)...)
-			}
-			return found
-		},
+		run:         onHosts(strayManifestsOn),
 	}
 }
 
-func strayManifestsOn(node *cluster.Node) (found []finding) {
+func strayManifestsOn(_ Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 	originals := map[string]string{}
 	for component := range node.Host.Manifests {
 		originals["kube-system/"+string(component)] = component.Path()
 	}
-	files := slices.Clone(node.Host.Survey.OtherManifests)
+	files := slices.Clone(survey.OtherManifests)
 	slices.SortStableFunc(files, func(a, b cluster.File) int { // a copy has another ending, or a longer name
 		return cmp.Or(cmp.Compare(oddEnding(a.Path), oddEnding(b.Path)), cmp.Compare(len(a.Path), len(b.Path)))
 	})
 	for _, file := range files {
 		manifest, err := cluster.ParseManifest(file.Text)
 		if err != nil {
-			continue // the kubelet passes over it too
+			continue // the kubelet skips it too
 		}
 		pod := podName(&manifest.Pod)
 		original, shadows := originals[pod]
@@ -161,7 +158,7 @@ func strayManifestsOn(node *cluster.Node) (found []finding) {
 			continue
 		}
 		f := finding{
-			Nodes: []string{node.Name}, Objects: []string{file.Path},
+			Objects: []string{file.Path},
 			Message: fmt.Sprintf("%s defines the same static pod as %s", file.Path, path.Base(original)),
 			Fix:     command("mv", file.Path, "/etc/kubernetes/"),
 			changes: []change{{place: place{kind: cluster.MoveAside, node: node.Name, path: file.Path}, summary: "move " + file.Path + " aside"}},
@@ -183,12 +180,4 @@ func oddEnding(file string) int {
 		return 0
 	}
 	return 1
-}
-
-func describeVolume(volume kubeadmconfig.Volume) string {
-	text := fmt.Sprintf("volume %s: %s at %s", volume.Name, volume.HostPath, volume.MountPath)
-	if volume.ReadOnly {
-		text += ", read-only"
-	}
-	return text
 }

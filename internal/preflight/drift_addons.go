@@ -15,7 +15,7 @@ import (
 func (in Input) replacesCoreDNS() bool { return slices.ContainsFunc(in.Route, in.replacesCoreDNSAt) }
 
 func (in Input) replacesCoreDNSAt(hop cluster.Hop) bool {
-	dns, _ := route.CoreDNS(in.Facts, hop.Kubernetes) // a route that it refuses never gets here
+	dns, _ := route.CoreDNS(in.Facts, hop.Kubernetes) // an error would have refused the route already
 	return in.Facts.CoreDNS != nil && !dns.Skip
 }
 
@@ -39,9 +39,10 @@ type addonObject struct {
 	hop  cluster.Version
 	// patchTarget is set where that kubeadm takes patches for the object.
 	patchTarget string
-	// installers is set where the only edit is one that the cluster's installer makes.
-	installers bool
-	edits      func(patches []cluster.File) (string, error)
+	// byInstaller is set where the only edit is one that the cluster's installer makes.
+	byInstaller bool
+	// edits returns the hand edits that kubeadm would undo in spite of these patches, as a strategic merge patch.
+	edits func(patches []cluster.File) (string, error)
 }
 
 func findAddonDrift(in Input) []finding {
@@ -115,7 +116,7 @@ func proxyObjects(in Input, planes controlPlanes, hop cluster.Version) []addonOb
 	// Kubespray and KubeKey, which also bring their own DNS, point kube-proxy at the balancer on each node.
 	if configMap != nil && in.Facts.OwnDNS != "" {
 		rest, err := kubeadmconfig.ProxyConfigEdits(survey.ProxyConfigMap, []string{"127.0.0.1", "localhost"})
-		configMap[0].installers = err == nil && rest == ""
+		configMap[0].byInstaller = err == nil && rest == ""
 	}
 	account := unpatched("serviceaccount/kube-proxy", hop, survey.ProxyAccount, kubeadmconfig.AccountEdits)
 	return slices.Concat([]addonObject{object}, account, configMap)
@@ -143,6 +144,7 @@ func (o addonObject) keptByPatches(in Input) (found []finding) {
 	return found
 }
 
+// putBack reports edits that no patch can keep. Their repair saves them in a ConfigMap, to be applied again after kubeadm.
 func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []finding {
 	patch, err := o.edits(nil)
 	if err != nil {
@@ -158,7 +160,7 @@ func (o addonObject) putBack(in Input, saved cluster.AddonEdits) []finding {
 		place:   place{kind: cluster.EditConfigMap, path: cluster.AddonEditsKey, text: in.Facts.Survey.AddonEdits},
 		summary: "save the edits to " + o.name + ", to put them back after kubeadm", apply: edit.SaveIn,
 	})
-	if o.installers {
+	if o.byInstaller {
 		f.Severity, f.Detail, f.Fix = cluster.Info, "", "Nothing."
 		f.Message = "kube-proxy uses the installer's local balancer; kubehop points it there again after kubeadm"
 	}

@@ -129,7 +129,7 @@ func TestAnyEditToAnAddonBlocksUntilItIsKept(t *testing.T) {
 				files[edit.object] = replaced(t, stock, edit.old, edit.with)
 				in := files.on(t, path)
 				blocks(t, in, "addon-drift", edit.object)
-				patch := mended(t, in, "addon-drift")[0].After
+				patch := repaired(t, in, "addon-drift")[0].After
 				if saved, err := cluster.ParseAddonEdits(in.Facts.Survey.AddonEdits); err == nil && len(saved.Edits) > 0 {
 					patch = saved.Edits[0].Patch
 				}
@@ -221,17 +221,17 @@ func TestAnAddonThatKubeadmIsDoneWithLosesNothing(t *testing.T) {
 func TestAnAddonOfTheConfigurationCanUpgradeTheNetworkPlugin(t *testing.T) {
 	in := onPath("1.31.4 1.32.3 1.33.6")
 	deploy(in, "network", "w1")[0].Spec.Containers[0].Image = "docker.io/calico/node:v3.29.1"
-	for _, story := range []struct {
+	for _, scenario := range []struct {
 		at, image string
 		blocks    bool
 	}{
 		{"1.32", "calico/node:v3.31.0", false}, {"1.33", "calico/node:v3.31.0", false},
 		{"1.34", "calico/node:v3.31.0", true}, {"1.33", "calico/node:v3.29.4", true}, {"1.33", "shop/web:v3.31.0", true},
 	} {
-		source := cluster.AddonSource{Name: "calico", Scope: cluster.Scope{Kubernetes: story.at}}
-		in.Facts.Survey.AddonContents = []cluster.AddonContent{{AddonSource: source, Images: []string{story.image}}}
-		if got := slices.ContainsFunc(findingsOf(in, "addon-out-of-range"), cluster.Finding.Blocks); got != story.blocks {
-			t.Errorf("%+v: blocks is %t", story, got)
+		source := cluster.AddonSource{Name: "calico", Scope: cluster.Scope{Kubernetes: scenario.at}}
+		in.Facts.Survey.AddonContents = []cluster.AddonContent{{AddonSource: source, Images: []string{scenario.image}}}
+		if got := slices.ContainsFunc(findingsOf(in, "addon-out-of-range"), cluster.Finding.Blocks); got != scenario.blocks {
+			t.Errorf("%+v: blocks is %t", scenario, got)
 		}
 	}
 }

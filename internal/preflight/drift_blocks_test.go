@@ -23,7 +23,7 @@ func TestAnyAddedFlagBlocksUntilItIsKept(t *testing.T) {
 		in := onPath("1.33.4 1.34.3")
 		addFlag(t, in, cluster.APIServer, flag)
 		blocks(t, in, "manifest-drift", flag)
-		mended(t, in, "manifest-drift")
+		repaired(t, in, "manifest-drift")
 	}
 }
 
@@ -42,7 +42,7 @@ func TestARemovedFlagBlocks(t *testing.T) {
 
 	in = onPath("1.33.4 1.34.3")
 	editManifests(t, in, cluster.APIServer, "--authorization-mode=Node,RBAC", "--authorization-config=/etc/kubernetes/pki/authz.yaml")
-	mended(t, in, "manifest-drift")
+	repaired(t, in, "manifest-drift")
 }
 
 func TestAnyOtherEditToAManifestBlocksUntilItIsKept(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAnyOtherEditToAManifestBlocksUntilItIsKept(t *testing.T) {
 			in := onPath("1.33.4 1.34.3")
 			editManifests(t, in, cluster.APIServer, edit[0], edit[1], "cp2")
 			blocks(t, in, "manifest-drift", "cp2")
-			mended(t, in, "manifest-drift")
+			repaired(t, in, "manifest-drift")
 		})
 	}
 }
@@ -84,7 +84,7 @@ func TestAnyKubeletFieldBlocksUntilItIsKept(t *testing.T) {
 			config := &surveyOf(in, "w1").KubeletConfig
 			config.Text = replaced(t, config.Text, edit[0], edit[1])
 			blocks(t, in, "kubelet-drift", "w1", field)
-			mended(t, in, "kubelet-drift")
+			repaired(t, in, "kubelet-drift")
 		})
 	}
 }
@@ -104,7 +104,7 @@ func TestASettingThatAllOldKubeletsShareGoesToTheConfigMap(t *testing.T) {
 		host.Survey.KubeletConfig.Text += "maxPods: 250\n"
 	}
 	blocks(t, in, "kubelet-drift")
-	mended(t, in, "kubelet-drift")
+	repaired(t, in, "kubelet-drift")
 	holds(t, in.Facts.Survey.KubeletConfig, "maxPods: 250\n", "rotateCertificates: true\n")
 }
 
@@ -115,13 +115,13 @@ func TestAnImageFromAnotherRepositoryBlocks(t *testing.T) {
 		t.Errorf("the other members would move too: %+v", f)
 	}
 	editManifests(t, in, cluster.EtcdPod, "image: registry.k8s.io", "image: r.example/db", "cp2", "cp3")
-	mended(t, in, "image-drift")
+	repaired(t, in, "image-drift")
 
 	in = onPath("1.33.4 1.34.3")
 	for _, component := range cluster.Components() {
 		editManifests(t, in, component, "image: registry.k8s.io", "image: r.example/k8s")
 	}
-	mended(t, in, "image-drift")
+	repaired(t, in, "image-drift")
 	holds(t, in.Facts.Config.Text, "\nimageRepository: r.example/k8s\n")
 }
 
@@ -130,13 +130,13 @@ func TestAProxyThatTheAPIServerLacksBlocksUntilItIsKept(t *testing.T) {
 	editManifests(t, in, cluster.ControllerManager, "    image: ",
 		"    env:\n    - {name: HTTPS_PROXY, value: 'http://p:3128'}\n    image: ")
 	blocks(t, in, "manifest-drift", "HTTPS_PROXY")
-	mended(t, in, "manifest-drift")
+	repaired(t, in, "manifest-drift")
 }
 
 func TestAnotherProgramInAManifestBlocks(t *testing.T) {
 	in := onPath("1.33.4 1.34.3")
 	editManifests(t, in, cluster.Scheduler, "    - kube-scheduler\n", "    - /go-runner\n    - kube-scheduler\n")
-	blocks(t, in, "manifest-drift", "/go-runner", "Nothing can keep")
+	blocks(t, in, "manifest-drift", "/go-runner", "cannot keep another program")
 }
 
 func TestASocketThatKubeadmWouldChangeBackBlocks(t *testing.T) {

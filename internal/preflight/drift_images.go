@@ -29,10 +29,7 @@ func (s *imageSetting) keep(in Input) []change {
 		return nil
 	}
 	keys, repository := append(slices.Clip(s.section), "imageRepository"), s.images[0].repository
-	return []change{{
-		place: kubeadmConfigPlace(in), summary: "set " + strings.Join(keys, ".") + " to " + repository,
-		apply: func(text string) (string, error) { return kubeadmconfig.Set(text, repository, keys...) },
-	}}
+	return setValue(kubeadmConfigPlace(in), "set "+strings.Join(keys, ".")+" to "+repository, repository, keys...)
 }
 
 // sameRepository allows for CoreDNS, which some repositories keep in a directory.
@@ -57,7 +54,7 @@ func imageDrift() check {
 func findImageDrift(in Input) []finding {
 	planes, found := controlPlanesOf(in)
 	if len(planes.manifests) == 0 || in.Options.Mirrors.Images != "" {
-		return found // a move to a mirror is meant
+		return found // with a mirror, the change of repository is intended
 	}
 	general := &imageSetting{}
 	etcd := &imageSetting{section: kubeadmconfig.SectionPath(cluster.EtcdPod), value: planes.config.Etcd.Local.ImageRepository}
@@ -78,7 +75,7 @@ func findImageDrift(in Input) []finding {
 	stored := kubeadmconfig.Repository(planes.config.ImageRepository, cluster.Mirrors{}, in.Route[len(in.Route)-1].Kubernetes)
 	for _, setting := range []*imageSetting{general, etcd, dns} {
 		changes := setting.keep(in)
-		for _, follower := range []*imageSetting{etcd, dns} { // they must not move along with the general one
+		for _, follower := range []*imageSetting{etcd, dns} { // pin those that would wrongly inherit the new general value
 			if setting == general && changes != nil && follower.value == "" && len(follower.images) > 0 &&
 				!sameRepository(follower.images[0].repository, general.images[0].repository) {
 				changes = append(changes, follower.keep(in)...)
@@ -95,7 +92,7 @@ func findImageDrift(in Input) []finding {
 }
 
 func (i runningImage) drift(in Input, next string, changes []change) finding {
-	fix := "Nothing can keep it while the images differ. Take them all from one repository, and check again."
+	fix := "There is no repair while the images come from different repositories. Take them all from one repository, and check again."
 	if len(changes) > 0 {
 		fix = "To stay with it, " + changes[0].summary + " with: " + kubeadmConfigPlace(in).editHint()
 	}

@@ -39,7 +39,8 @@ func findKubeletDrift(in Input) []finding {
 	for i, kubelet := range kubelets {
 		edits[i] = kubelet.lostSettings(in, defaults)
 		for _, path := range kubelet.removedSettings(in, defaults, kubelets) {
-			edits[i][path], shared = kubeadmconfig.Unset, false // kubeadm may put it back into the ConfigMap
+			edits[i][path] = kubeadmconfig.Unset
+			shared = false // only a patch keeps a removal, as kubeadm may put the field back into the ConfigMap
 		}
 		shared = shared && maps.Equal(edits[i], edits[0])
 	}
@@ -76,7 +77,7 @@ func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, share
 	summary, configMap := "keep the kubelet's "+strings.Join(kept, ", "), kubeletConfigPlace(in)
 	switch {
 	case len(kept) == 0:
-		f.Fix = "Nothing: the loss of each is accepted."
+		f.Fix = "Nothing: you have accepted the loss of each setting."
 	case f.Hop.Minor() >= 25:
 		keep := addPatch(k.node, kubeadmconfig.KubeletTarget, "merge", edits.Patch(), summary+" in a patch")
 		f.Fix, f.changes = addByHand(keep.place, edits.Patch()), []change{keep}
@@ -90,6 +91,7 @@ func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, share
 	return f
 }
 
+// lostSettings returns the settings of the node's file that kubeadm would change or drop.
 func (k kubeletSetup) lostSettings(in Input, defaults kubeadmconfig.KubeletSettings) kubeadmconfig.KubeletSettings {
 	lost := k.now.LostIn(k.next, defaults)
 	maps.DeleteFunc(lost, func(path, value string) bool {
@@ -106,7 +108,7 @@ func (k kubeletSetup) lostSettings(in Input, defaults kubeadmconfig.KubeletSetti
 }
 
 // removedSettings returns the fields of the ConfigMap that were taken out of the node's file: those that kubeadm writes
-// unasked, or that at least half of the nodes run with. Any other was put into the ConfigMap for the upgrade to apply.
+// by default, or that at least half of the nodes run with. Any other was put into the ConfigMap for the upgrade to apply.
 func (k kubeletSetup) removedSettings(in Input, defaults kubeadmconfig.KubeletSettings, all []kubeletSetup) (paths []string) {
 	for path := range k.stored {
 		if k.now[path] != "" || k.next[path] == "" || path == "containerRuntimeEndpoint" { // kubeadm 1.34 adds that one

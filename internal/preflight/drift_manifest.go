@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ func manifestDrift() check {
 	return check{
 		id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
 		about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
-			"other setting that was added, changed or removed by hand. Nothing can keep a removed flag.",
+			"other setting that was added, changed or removed by hand. A flag that was removed by hand has no repair.",
 		repair:      "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
 		repairOrder: repairDrift,
 		run: func(in Input) []finding {
@@ -28,7 +29,7 @@ func manifestDrift() check {
 				} else if rest != "" {
 					edits = append(edits, editedRest(m, rest))
 				}
-				found = append(found, planes.hazardsOf(in, m, edits)...)
+				found = append(found, planes.report(in, m, edits)...)
 			}
 			return found
 		},
@@ -39,26 +40,22 @@ func manifestDrift() check {
 type handEdit struct {
 	name         string
 	lost, gained []string
-	keep         *change // nil if nothing can keep it mechanically
-	advice       string  // for one that nothing can keep
+	keep         *change // nil if it has no repair
+	advice       string  // the fix for one that has no repair
 }
 
-// hazardsOf makes one hazard of the edits that have a repair, and one of those that lack it for the same reason.
-func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (found []finding) {
-	for len(edits) > 0 {
-		first := edits[0]
-		alike := func(edit handEdit) bool { return edit.advice == first.advice }
+// report makes one finding of the edits that have a repair, and one of those that lack it for the same reason.
+func (p controlPlanes) report(in Input, m planeManifest, edits []handEdit) (found []finding) {
+	for advice, alike := range cluster.Grouped(edits, func(edit handEdit) string { return edit.advice }) {
 		f := finding{
 			Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name},
 			Message: "kubeadm would discard edits to the control plane's manifests",
 		}
 		var lost, gained []string
-		for _, edit := range edits {
-			if !alike(edit) {
-				continue
-			}
+		for _, edit := range alike {
 			object := string(m.component) + "/" + edit.name
-			f.Objects, lost, gained = append(f.Objects, object), append(lost, edit.lost...), append(gained, edit.gained...)
+			f.Objects = append(f.Objects, object)
+			lost, gained = append(lost, edit.lost...), append(gained, edit.gained...)
 			if edit.keep != nil {
 				edit.keep.object = object
 				f.changes = append(f.changes, *edit.keep)
@@ -67,8 +64,9 @@ func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (f
 				f.Message = "kubeadm would discard the API server's encryption settings, and Secrets would be unreadable"
 			}
 		}
-		f.Detail, f.Fix = difference(string(m.component)+":", lost, gained), cmp.Or(first.advice, p.byHand(f.changes))
-		found, edits = append(found, f), slices.DeleteFunc(edits, alike)
+		f.Detail = difference(string(m.component)+":", lost, gained)
+		f.Fix = cmp.Or(advice, p.byHand(f.changes))
+		found = append(found, f)
 	}
 	return found
 }
@@ -76,20 +74,16 @@ func (p controlPlanes) hazardsOf(in Input, m planeManifest, edits []handEdit) (f
 // byHand shows what the changes add to each place, for an operator who would rather type it.
 func (p controlPlanes) byHand(changes []change) string {
 	skeleton := "apiVersion: " + p.config.APIVersion + "\n"
-	var order []place
-	added := map[place]string{}
-	for _, c := range changes {
-		if _, begun := added[c.place]; !begun {
-			order = append(order, c.place)
-			if c.kind == cluster.EditConfigMap {
-				added[c.place] = skeleton
-			}
-		}
-		added[c.place], _ = c.apply(added[c.place]) // it fails on the real text too, and is then not offered
-	}
 	var parts []string
-	for _, at := range order {
-		parts = append(parts, addByHand(at, strings.TrimPrefix(added[at], skeleton)))
+	for at, here := range cluster.Grouped(changes, func(c change) place { return c.place }) {
+		added := ""
+		if at.kind == cluster.EditConfigMap {
+			added = skeleton
+		}
+		for _, c := range here {
+			added, _ = c.apply(added) // one that fails here fails on the real text too, and is then not offered
+		}
+		parts = append(parts, addByHand(at, strings.TrimPrefix(added, skeleton)))
 	}
 	return strings.Join(parts, "\n")
 }
@@ -98,6 +92,7 @@ func addByHand(at place, text string) string {
 	return "Add this with `" + at.editHint() + "`:\n" + strings.TrimRight(kubeadmconfig.Mask(text), "\n")
 }
 
+// editedFlags finds the flags that were added or changed. Each is kept in kubeadm-config if all control planes share it, else in a patch.
 func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit) {
 	running := kubeadmconfig.FlagsOf(m.Running)
 	// A gate that kubeadm-config holds too stays until the hop that drops it.
@@ -110,14 +105,14 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 		edit := handEdit{name: name, lost: now.Words(), gained: next.Words()}
 		adopted, summary := adoptable.Named(name), "keep "+string(m.component)+"'s --"+name
 		if len(adopted) == 0 {
-			adopted = now // it runs under its old name
+			adopted = now // the manifest has it under its name from before a rename
 		}
 		switch {
 		case p.sharedFlag(m, name) && (len(adopted) == 1 || p.config.RepeatsFlags()):
 			edit.keep = &change{place: kubeadmConfigPlace(in), summary: summary + " in kubeadm-config", apply: func(text string) (string, error) {
 				return kubeadmconfig.SetFlag(text, m.component, adopted)
 			}}
-		case kubeadmconfig.Appendable(m.component, now, next) && name != "authorization-config": // it excludes kubeadm's own mode
+		case kubeadmconfig.Appendable(m.component, now, next) && name != "authorization-config": // that conflicts with kubeadm's --authorization-mode
 			edit.keep = new(addPatch(m.node, string(m.component), "json", kubeadmconfig.FlagPatch(now), summary+" in a patch"))
 		default:
 			edit.advice = "Nothing can keep this flag: kubeadm-config cannot hold it as it is, and a patch cannot override it. " +
@@ -128,7 +123,7 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 	return edits
 }
 
-// sharedFlag reports whether kubeadm-config can hold a flag: it is the same everywhere, and no patch has a say in it.
+// sharedFlag reports whether kubeadm-config can hold a flag: it is the same everywhere, and no patch changes it.
 func (p controlPlanes) sharedFlag(m planeManifest, name string) bool {
 	ours := m.running.Named(name)
 	if name == "name" || m.machine.Address != "" && strings.Contains(ours.Last(name), m.machine.Address) {
@@ -140,6 +135,7 @@ func (p controlPlanes) sharedFlag(m planeManifest, name string) bool {
 	})
 }
 
+// editedVolumes is editedFlags for host volumes.
 func (p controlPlanes) editedVolumes(in Input, m planeManifest) (edits []handEdit) {
 	next := kubeadmconfig.VolumesOf(m.Next)
 	for _, volume := range kubeadmconfig.VolumesOf(m.Running) {
@@ -187,13 +183,22 @@ func editedProgram(m planeManifest) []handEdit {
 	}
 	return []handEdit{{
 		name: "command", lost: program(m.Running), gained: program(m.Next),
-		advice: "Nothing can keep another program by itself. Write a JSON patch for the command into " + patchesDirOf(m.node) + ".",
+		advice: "kubehop cannot keep another program in the command. Write a JSON patch for the command into " + patchesDirOf(m.node) + ".",
 	}}
 }
 
+// editedRest wraps the patch that keeps all other edits, such as resources and probes.
 func editedRest(m planeManifest, patch string) handEdit {
 	return handEdit{
 		name: "pod", lost: []string{patch},
 		keep: new(addPatch(m.node, string(m.component), "strategic", patch, "keep the other edits to "+string(m.component)+" in a patch")),
 	}
+}
+
+func describeVolume(volume kubeadmconfig.Volume) string {
+	text := fmt.Sprintf("volume %s: %s at %s", volume.Name, volume.HostPath, volume.MountPath)
+	if volume.ReadOnly {
+		text += ", read-only"
+	}
+	return text
 }

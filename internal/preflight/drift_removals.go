@@ -8,7 +8,7 @@ import (
 )
 
 // A setting that kubeadm will write and that does not run was either removed by hand, or put into kubeadm-config for the
-// upgrade to apply. It counts as removed if kubeadm writes it unasked, or if another node runs with it.
+// upgrade to apply. It counts as removed if kubeadm writes it by default, or if another node runs with it.
 
 // writtenAlike reports whether the same kubeadm last wrote the files of two nodes, as far as can be told.
 func (in Input) writtenAlike(node, other *cluster.Node) bool {
@@ -21,7 +21,7 @@ func (p controlPlanes) runsElsewhere(in Input, m planeManifest, has func(planeMa
 	})
 }
 
-// absentFlags returns the names of the flags that kubeadm will add to a manifest.
+// absentFlags returns the flags that kubeadm will add to a manifest: those removed by hand, and those waiting to be applied.
 func (p controlPlanes) absentFlags(in Input, m planeManifest) (removed, pending []string) {
 	for _, name := range m.next.Names() {
 		runs := func(other planeManifest) bool { return len(other.running.Named(name)) > 0 }

@@ -14,7 +14,8 @@ import (
 func noDrift(t *testing.T, in Input) {
 	t.Helper()
 	for _, f := range Run(in) {
-		if strings.Contains(f.ID, "drift") || strings.HasPrefix(f.ID, "removed-") || f.ID == "config-pending" || f.ID == "etcd-data-dir" || f.ID == cluster.FindingNotChecked {
+		if strings.Contains(f.ID, "drift") || strings.HasPrefix(f.ID, "removed-") ||
+			f.ID == "config-pending" || f.ID == "etcd-data-dir" || f.ID == cluster.FindingNotChecked {
 			t.Errorf("want no drift, got %+v", f)
 		}
 	}
@@ -39,7 +40,7 @@ func TestWhatKubeadmWroteIsNoDrift(t *testing.T) {
 		next := kubeadmsFiles(in.Route[0].Kubernetes)
 		in.Facts.Config, _ = cluster.ParseKubeadmConfig(next["ClusterConfiguration"])
 		in.Facts.Survey.KubeletConfig, surveyOf(in, "cp1").KubeletConfig.Text = next["kubelet"], next["kubelet"]
-		furnishManifests(nodeNamed(in, "cp1"), 0, next)
+		addManifests(nodeNamed(in, "cp1"), 0, next)
 		noDrift(t, in)
 	}
 }
@@ -53,25 +54,25 @@ func encryptByHand(t *testing.T, in Input, nodes ...string) {
 }
 
 func TestEncryptionAndOIDCAreAdoptedWithADeadGateRemoved(t *testing.T) {
-	for _, story := range []struct{ path, gate, adopted string }{
+	for _, scenario := range []struct{ path, gate, adopted string }{
 		{"1.24.3 1.25.3", "TTLAfterFinished", `    oidc-client-id: "007"`},
 		{"1.33.4 1.34.3", "PodDisruptionConditions", "  - name: oidc-client-id\n    value: \"007\""},
 	} {
-		in := onPath(story.path)
+		in := onPath(scenario.path)
 		encryptByHand(t, in)
-		configure(t, in, cluster.Scheduler, "feature-gates", story.gate+"=true")
+		configure(t, in, cluster.Scheduler, "feature-gates", scenario.gate+"=true")
 		fires(t, in, "manifest-drift", cluster.Blocker, "Secrets would be unreadable", "- --oidc-issuer-url=https://id.example", "extraVolumes:", "cp3")
-		if repairs := mended(t, in, "manifest-drift", "removed-gate"); len(repairs) != 1 || len(repairs[0].Findings) != 2 {
+		if repairs := repaired(t, in, "manifest-drift", "removed-gate"); len(repairs) != 1 || len(repairs[0].Findings) != 2 {
 			t.Fatalf("want one edit of kubeadm-config for both, got %+v", repairs)
 		}
-		holds(t, in.Facts.Config.Text, story.adopted, "hostPath: /etc/kubernetes/enc\n", "readOnly: true", "pathType: Directory\n")
-		lacks(t, in.Facts.Config.Text, story.gate)
+		holds(t, in.Facts.Config.Text, scenario.adopted, "hostPath: /etc/kubernetes/enc\n", "readOnly: true", "pathType: Directory\n")
+		lacks(t, in.Facts.Config.Text, scenario.gate)
 		silent(t, in, "config-pending")
 	}
 }
 
 func TestRepairsConvergeAfterAnInterruption(t *testing.T) {
-	plant := func() Input {
+	cause := func() Input {
 		in := onPath("1.33.4 1.34.3")
 		in.Options.Fix = []string{"manifest-drift"}
 		encryptByHand(t, in, "cp1", "cp2")
@@ -81,12 +82,12 @@ func TestRepairsConvergeAfterAnInterruption(t *testing.T) {
 		editManifests(t, in, cluster.APIServer, "name: k8s-certs\n      readOnly: true\n", "name: k8s-certs\n", "cp3")
 		return in
 	}
-	in := plant()
+	in := cause()
 	all := Repairs(in, in.Route[0])
 	for done := range len(all) {
-		in := plant()
+		in := cause()
 		carryOut(t, in, all[:done]...)
-		if rest := mended(t, in, "manifest-drift"); len(rest) != len(all)-done {
+		if rest := repaired(t, in, "manifest-drift"); len(rest) != len(all)-done {
 			t.Errorf("after %d of %d repairs, %d are left", done, len(all), len(rest))
 		}
 		noDrift(t, in)
@@ -104,7 +105,7 @@ func TestOtherEditsAreKeptInAPatch(t *testing.T) {
 	editManifests(t, in, cluster.APIServer, "failureThreshold: 8", "failureThreshold: 20")
 	f := fires(t, in, "manifest-drift", cluster.Blocker, "failureThreshold: 20", "VAULT", "--webhook-password=<hidden>")
 	lacks(t, fmt.Sprint(f), "hunter2")
-	for _, repair := range mended(t, in, "manifest-drift") {
+	for _, repair := range repaired(t, in, "manifest-drift") {
 		lacks(t, repair.Diff+repair.Summary, "hunter2")
 	}
 	lacks(t, in.Facts.Config.Text, "192.0.2.11") // it would be wrong on the next control plane
@@ -112,7 +113,7 @@ func TestOtherEditsAreKeptInAPatch(t *testing.T) {
 
 	editManifests(t, in, cluster.APIServer, "  hostNetwork:", "  - {name: kms, image: r.example/kms:1}\n  hostNetwork:")
 	fires(t, in, "manifest-drift", cluster.Blocker, "r.example/kms:1")
-	holds(t, mended(t, in, "manifest-drift")[0].After, "---\nspec:\n  containers:\n  - name: kube-apiserver\n  - image: r.example/kms:1")
+	holds(t, repaired(t, in, "manifest-drift")[0].After, "---\nspec:\n  containers:\n  - name: kube-apiserver\n  - image: r.example/kms:1")
 }
 
 func TestAListThatDiffersBetweenControlPlanesHasNoRepair(t *testing.T) {
@@ -147,7 +148,7 @@ func TestARestoredEtcdKeepsItsDirectory(t *testing.T) {
 		t.Errorf("the others would lose their data: %+v", f)
 	}
 	editManifests(t, in, cluster.EtcdPod, "path: /var/lib/etcd\n", "path: /var/lib/etcd-restored\n", "cp2", "cp3")
-	mended(t, in, "etcd-data-dir")
+	repaired(t, in, "etcd-data-dir")
 	noDrift(t, in)
 }
 
@@ -157,15 +158,16 @@ func TestAStrayManifestIsMovedAside(t *testing.T) {
 	vip := cluster.File{Path: cluster.ManifestDir + "/kube-vip.yaml", Text: "metadata: {name: vip}\nspec: {containers: [{name: vip}]}"}
 	survey.OtherManifests = []cluster.File{vip, {Path: cluster.ManifestDir + "/README", Text: "hands off"}}
 	silent(t, in, "stray-manifest")
-	survey.OtherManifests = append(survey.OtherManifests, cluster.File{Path: cluster.ManifestDir + "/a.bak", Text: nodeNamed(in, "cp2").Host.Manifests[cluster.APIServer]})
+	survey.OtherManifests = append(survey.OtherManifests,
+		cluster.File{Path: cluster.ManifestDir + "/a.bak", Text: nodeNamed(in, "cp2").Host.Manifests[cluster.APIServer]})
 	fires(t, in, "stray-manifest", cluster.Blocker, "a.bak", "kube-apiserver.yaml")
-	mended(t, in, "stray-manifest")
+	repaired(t, in, "stray-manifest")
 	survey.OtherManifests = []cluster.File{{Path: cluster.ManifestDir + "/0-old-kube-vip.yaml", Text: vip.Text}, vip}
 	if f := fires(t, in, "stray-manifest", cluster.Warning, "mv /etc/kubernetes/manifests/0-old-kube-vip.yaml"); f.Repair != "" {
 		t.Errorf("either might be the copy: %+v", f)
 	}
 	survey.OtherManifests = []cluster.File{{Path: cluster.ManifestDir + "/kube-vip.bak", Text: vip.Text}, vip}
-	if moved := mended(t, in, "stray-manifest")[0].Path; moved != cluster.ManifestDir+"/kube-vip.bak" {
+	if moved := repaired(t, in, "stray-manifest")[0].Path; moved != cluster.ManifestDir+"/kube-vip.bak" {
 		t.Errorf("%s was moved", moved)
 	}
 }
@@ -177,7 +179,8 @@ func TestEditsThatGuardTheClusterBlock(t *testing.T) {
 		fires(t, in, "manifest-drift", cluster.Blocker, flag)
 	}
 	in := onPath("1.33.4 1.34.3")
-	editManifests(t, in, cluster.APIServer, "    readinessProbe:\n      failureThreshold: 3\n      httpGet:", "    readinessProbe:\n      failureThreshold: 3\n      tcpSocket:")
+	editManifests(t, in, cluster.APIServer, "    readinessProbe:\n      failureThreshold: 3\n      httpGet:",
+		"    readinessProbe:\n      failureThreshold: 3\n      tcpSocket:")
 	fires(t, in, "manifest-drift", cluster.Blocker, "tcpSocket")
 }
 
@@ -191,7 +194,7 @@ func TestOneKubeletsSettingsAreKeptInAPatch(t *testing.T) {
 	if repairs := Repairs(spared, in.Route[0]); len(repairs) != 1 || repairs[0].After != "maxPods: 250\n" {
 		t.Errorf("with one setting given up, got %+v", repairs)
 	}
-	if repair := mended(t, in, "kubelet-drift")[0]; repair.After != "evictionHard:\n  nodefs.available: 5%\nmaxPods: 250\n" || repair.Node != "w1" {
+	if repair := repaired(t, in, "kubelet-drift")[0]; repair.After != "evictionHard:\n  nodefs.available: 5%\nmaxPods: 250\n" || repair.Node != "w1" {
 		t.Errorf("got %+v", repair)
 	}
 	config.Text += "failSwapOn: false\n"
@@ -206,11 +209,11 @@ func TestOneKubeletsSettingsAreKeptInAPatch(t *testing.T) {
 
 func TestOtherDrift(t *testing.T) {
 	const path = "1.33.4 1.34.3"
-	tell(t,
-		story{"config-pending", cluster.Warning, path, func(in Input) {
+	runScenarios(t,
+		scenario{"config-pending", cluster.Warning, path, func(in Input) {
 			in.Facts.Config.Text = replaced(t, in.Facts.Config.Text, "scheduler: {}", "scheduler: {extraArgs: [{name: config, value: /s.yaml}]}")
 		}, []string{"+ --config=/s.yaml"}},
-		story{"image-drift", cluster.Blocker, path, func(in Input) {
+		scenario{"image-drift", cluster.Blocker, path, func(in Input) {
 			editManifests(t, in, cluster.Scheduler, "image: registry.k8s.io", "image: r.example/k8s", "cp3")
 		}, []string{"cp3", "r.example/k8s"}},
 	)

@@ -35,7 +35,7 @@ func healthyOf(controlPlanes, workers int, from string, hops ...string) Input {
 		in.Route = append(in.Route, cluster.Hop{Release: cluster.Release{Kubernetes: next}, From: cluster.Release{Kubernetes: version}})
 		version = next
 	}
-	furnishHosts(in)
+	addHostSurveys(in)
 	return in
 }
 

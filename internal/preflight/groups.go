@@ -44,7 +44,7 @@ func groups() []group {
 		{"Drift", destructive, []check{
 			manifestDrift(), etcdDataDir(), strayManifest(), kubeletDrift(), configPending(), imageDrift(), addonDrift(), patchesMissing(),
 		}},
-		{"Traps of particular releases", ofHosts, []check{
+		{"Changes in particular releases", ofHosts, []check{
 			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver(), cgroupV1(), cgroupV1Kept(),
 			masterLabel(), inTreeProvider(), inTreeVolume(), etcdMinimum(), pkiUnmounted(), staticPodReferences(), emptyFlagsFile(),
 		}},
@@ -62,7 +62,7 @@ func groups() []group {
 // drainChecks is the one group that also runs by itself, in Drains.
 func drainChecks() []check {
 	return []check{
-		budgetNeverMet(), budgetSpent(), budgetLifted(), unmanagedPods(), emptyDirPods(),
+		budgetNeverMet(), budgetSpent(), budgetManaged(), unmanagedPods(), emptyDirPods(),
 		replicasStuck(), podsWithNoRoom(), workloadOutage(), webhookOutage(), consentUnused(),
 	}
 }

@@ -51,7 +51,7 @@ func etcdUnhealthy() check {
 			if in.Facts.Config.ExternalEtcd {
 				f.Severity = cluster.Warning
 			}
-			return []finding{in.excuse(f, in.Facts.ControlPlanes()...)}
+			return []finding{in.warnIfMidHop(f, in.Facts.ControlPlanes()...)}
 		},
 	}
 }
@@ -68,7 +68,7 @@ func faultyMembers(in Input) (found []finding) {
 		}
 		if node := nodeOfMember(in, member); node != nil {
 			f.Nodes = []string{node.Name}
-			f = in.excuse(f, node)
+			f = in.warnIfMidHop(f, node)
 		}
 		found = append(found, f)
 	}

@@ -11,7 +11,7 @@ func hostUnreachable() check {
 		id: cluster.FindingUnreachable, severity: cluster.Blocker, title: "A host could not be inspected",
 		about: "SSH, sudo or the inspection failed on a host of the inventory. " +
 			"It is only a warning if every node is accounted for by another host. " +
-			"If the inventory gives the host a role, kubehop stops before the checks: mend it, or take it out of the file.",
+			"If the inventory gives the host a role, kubehop stops before the checks: fix it, or take it out of the file.",
 		run: func(in Input) (found []finding) {
 			severity := cluster.Warning
 			if slices.ContainsFunc(in.Facts.Nodes, lacksHost) {
@@ -32,12 +32,10 @@ func hostUnreachable() check {
 	}
 }
 
-func lacksHost(node *cluster.Node) bool { return node.Host == nil || node.Host.Err != nil }
-
 func nodeNotInInventory() check {
 	return check{
 		id: "node-not-in-inventory", severity: cluster.Blocker, title: "A node is missing from the inventory",
-		about: "No host of the inventory is this node. It would be left behind, and kubeadm refuses to go on once a " +
+		about: "The inventory has no host for this node. It would be left behind, and kubeadm refuses to go on once a " +
 			"kubelet is too old, even that of a dead machine.",
 		run: func(in Input) (found []finding) {
 			unreachable := map[string]bool{}
@@ -52,7 +50,7 @@ func nodeNotInInventory() check {
 				}
 				f := finding{
 					Nodes:   []string{node.Name},
-					Message: "No host of the inventory is one of these nodes, so they would be left behind",
+					Message: "These nodes have no host in the inventory, so they would be left behind",
 					Fix:     "Add the machines to the inventory; `kubehop init HOST` prints one with every node.",
 				}
 				if !node.Ready {
@@ -94,7 +92,7 @@ func roleDiffers() check {
 
 func hostOutsideCluster() check {
 	return check{
-		id: "host-outside-cluster", severity: cluster.Info, title: "A host is no node of this cluster",
+		id: "host-outside-cluster", severity: cluster.Info, title: "A host is not a node of this cluster",
 		about: "A load balancer, an external etcd member or a machine that has not joined. It is left alone.",
 		run: func(in Input) (found []finding) {
 			inside := map[*cluster.Host]bool{}
@@ -105,7 +103,7 @@ func hostOutsideCluster() check {
 				if host.Err == nil && !inside[host] {
 					found = append(found, finding{
 						Nodes:   []string{host.Name},
-						Message: "These hosts are no nodes of this cluster, and are left alone",
+						Message: "These hosts are not nodes of this cluster, and are left alone",
 						Fix:     "Nothing, unless they should be nodes: then see why their kubelet has not registered.",
 					})
 				}

@@ -17,7 +17,7 @@ func nodeNotReady() check {
 		run: func(in Input) (found []finding) {
 			for _, node := range in.Facts.Nodes {
 				if !node.Ready {
-					found = append(found, in.excuse(finding{
+					found = append(found, in.warnIfMidHop(finding{
 						Nodes: []string{node.Name}, Message: "These nodes are not Ready",
 						Fix: command("kubectl", "describe", "node", node.Name) + "  # and on the node: journalctl -u kubelet",
 					}, node))
@@ -73,7 +73,7 @@ func controlPlaneUnhealthy() check {
 						f.Detail = name + " is missing"
 						f.Fix = fmt.Sprintf("ls -l /etc/kubernetes/manifests/%s.yaml; journalctl -u kubelet -n 30  # on %s", component, node.Name)
 					}
-					found = append(found, in.excuse(f, node))
+					found = append(found, in.warnIfMidHop(f, node))
 				}
 			}
 			return found
@@ -108,7 +108,7 @@ func kubeletAhead() check {
 				}
 				if hops := in.onNodes().Route; len(hops) > 0 && node.Kubelet.Minor() <= hops[0].Kubernetes.Minor() {
 					f.Severity = cluster.Warning
-					f.Fix = "The first hop mends this. Hold the kubelet package, so that it does not happen again."
+					f.Fix = "The first hop corrects this. Hold the kubelet package, so that it does not happen again."
 				}
 				found = append(found, f)
 			}
@@ -133,4 +133,13 @@ func nodeCordoned() check {
 			return found
 		},
 	}
+}
+
+// warnIfMidHop makes a warning of a finding that kubehop's own unfinished hop may have caused, as only resuming can fix that.
+func (in Input) warnIfMidHop(f finding, nodes ...*cluster.Node) finding {
+	if slices.ContainsFunc(nodes, in.midHop) {
+		f.Severity = cluster.Warning
+		f.Fix = "The unfinished hop may explain this. The run goes on, and waits for the node to be healthy."
+	}
+	return f
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
@@ -60,6 +62,7 @@ func diskNeeds(in Input, node *cluster.Node, hops int) map[cluster.DiskUse]int64
 	}
 }
 
+// overflowing adds up the needs on each file system, and reports those that are too full.
 func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []finding) {
 	need, uses, disks := map[string]int64{}, map[string][]string{}, map[string]cluster.Disk{}
 	for _, use := range slices.Sorted(maps.Keys(survey.Disks)) {
@@ -71,8 +74,9 @@ func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, ho
 		disk := disks[mount]
 		f := finding{
 			Severity: cluster.Blocker, Hop: hop, Objects: []string{mount}, Message: "There is too little free space for the hops up to " + hop.String(),
-			Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount, byteSize(disk.Free), byteSize(need[mount]), strings.Join(uses[mount], ", ")),
-			Fix:    "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
+			Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount,
+				formatBytes(disk.Free), formatBytes(need[mount]), strings.Join(uses[mount], ", ")),
+			Fix: "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
 		}
 		switch left := disk.Free - need[mount]; {
 		case left < 0:
@@ -85,3 +89,5 @@ func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, ho
 	}
 	return found
 }
+
+func formatBytes(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }

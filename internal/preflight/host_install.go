@@ -20,7 +20,8 @@ func kubeadmMissing() check {
 			}
 			fix := "If kubeadm joined the node, put kubeadm " + node.Kubelet.String() + " back beside the kubelet."
 			release := strings.TrimPrefix(node.Kubelet.String(), "v")
-			switch again := "If kubeadm joined the node, install it again: "; node.Host.Install.Method {
+			const again = "If kubeadm joined the node, install it again: "
+			switch node.Host.Install.Method {
 			case cluster.Apt:
 				fix = again + command("apt-get", "install", "kubeadm="+release+"-*")
 			case cluster.DNF, cluster.Yum:
@@ -42,8 +43,9 @@ func kubeletOutsidePackage() check {
 			host := node.Host
 			starts := cmp.Or(survey.KubeletProgram, host.Kubelet.Path)
 			besidePackage := host.Install.Method == cluster.Binaries && slices.Contains(host.Install.Packages, "kubelet")
-			// A wrapper has another name, and what it starts is the running kubelet.
-			if repointed := path.Base(starts) == "kubelet" && starts != host.Kubelet.Path; !besidePackage && !repointed {
+			// A program with another name is taken for a wrapper that starts the running kubelet.
+			repointed := path.Base(starts) == "kubelet" && starts != host.Kubelet.Path
+			if !besidePackage && !repointed {
 				return nil
 			}
 			return []finding{{

@@ -23,19 +23,19 @@ func (k kubeletSetup) managed() bool {
 	return k.node.Host.Survey.KubeletConfig.Path == cluster.KubeletConfigFile
 }
 
-// setting returns what the kubelet is given for an option. A value that only drift holds counts: that is its own finding.
+// setting returns what the kubelet is given for an option. A hand edit counts too, as kubelet-drift reports its loss.
 func (k kubeletSetup) setting(flag, field string) string {
 	return cmp.Or(k.flags.Last(flag), k.next.Text(field), k.now.Text(field))
 }
 
 func (k kubeletSetup) toleratesSwap() bool { return k.setting("fail-swap-on", "failSwapOn") == "false" }
 
-// onKubelets applies a look to each node's kubelet. Its hazards need not name the node.
-func onKubelets(look func(in Input, kubelet kubeletSetup) []finding) func(Input) []finding {
+// onKubelets is onHosts for a check of the kubelet's configuration.
+func onKubelets(inspect func(in Input, kubelet kubeletSetup) []finding) func(Input) []finding {
 	return func(in Input) []finding {
 		kubelets, found := kubeletsOf(in)
 		for _, kubelet := range kubelets {
-			for _, f := range look(in, kubelet) {
+			for _, f := range inspect(in, kubelet) {
 				f.Nodes = []string{kubelet.node.Name}
 				found = append(found, f)
 			}
@@ -69,7 +69,8 @@ func (p parsedKubelets) parse(text string, patches []cluster.File) (settings kub
 	for _, patch := range patches {
 		key += "\x00" + patch.Path + "\x00" + patch.Text
 	}
-	if settings = p[key]; settings == nil {
+	settings = p[key]
+	if settings == nil {
 		settings, err = kubeadmconfig.ParseKubelet(text, patches)
 		p[key] = settings
 	}
@@ -85,7 +86,8 @@ func (p parsedKubelets) setupOf(node *cluster.Node, configMap string) (k kubelet
 	if path := k.flags.Last("config"); path != "" && len(k.now) == 0 {
 		return k, fmt.Errorf("the kubelet's %s is missing or empty", path)
 	}
-	if k.next = k.now; k.managed() && configMap != "" {
+	k.next = k.now
+	if k.managed() && configMap != "" {
 		if k.stored, err = p.parse(configMap, nil); err != nil {
 			return k, fmt.Errorf("the kubelet's ConfigMap: %w", err)
 		}

@@ -38,8 +38,8 @@ func kubeadmsFiles(version cluster.Version) map[string]string {
 	return files
 }
 
-// furnishHosts gives a healthy cluster what the checks of hosts read: surveys, manifests and configuration.
-func furnishHosts(in Input) {
+// addHostSurveys gives a healthy cluster what the checks of hosts read: surveys, manifests and configuration.
+func addHostSurveys(in Input) {
 	facts := in.Facts
 	files := kubeadmsFiles(facts.Config.Version)
 	facts.Config, _ = cluster.ParseKubeadmConfig(files["ClusterConfiguration"])
@@ -68,14 +68,14 @@ func furnishHosts(in Input) {
 			host.Survey.Offers.Versions = append(host.Survey.Offers.Versions, hop.Kubernetes)
 		}
 		if host.ControlPlane() {
-			furnishManifests(node, i, files)
+			addManifests(node, i, files)
 			host.Survey.Disks[cluster.DiskEtcdCopy], host.Survey.EtcdBytes = disk, 300<<20
 			setCertificate(in, node.Name, "/etc/kubernetes/pki/apiserver.crt", cluster.CertificateControlPlane, 300)
 		}
 	}
 }
 
-func furnishManifests(node *cluster.Node, position int, files map[string]string) {
+func addManifests(node *cluster.Node, position int, files map[string]string) {
 	own := strings.NewReplacer("cp1", node.Name, "192.0.2.11", fmt.Sprint("192.0.2.", 11+position))
 	for _, component := range cluster.Components() {
 		node.Host.Manifests[component] = own.Replace(files[string(component)])
@@ -179,8 +179,8 @@ func fileOn(survey *cluster.HostSurvey, path string) *cluster.File {
 	return &(*files)[slices.IndexFunc(*files, at)]
 }
 
-// mended repairs the findings at the last hop. They must be gone afterwards, with nothing left to do.
-func mended(t *testing.T, in Input, ids ...string) []cluster.Repair {
+// repaired makes the repairs of the findings at the last hop. They must be gone afterwards, with nothing left to do.
+func repaired(t *testing.T, in Input, ids ...string) []cluster.Repair {
 	t.Helper()
 	in.Options.Fix = ids
 	last := in.Route[len(in.Route)-1]

@@ -9,12 +9,12 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// story is a hazard on one path: the check is silent before it is planted, and fires afterwards.
-type story struct {
+// scenario is a fault on one path: the check is silent before it is caused, and fires afterwards.
+type scenario struct {
 	id       string
 	severity cluster.Severity
 	path     string // the versions, such as "1.33.4 1.34.3"
-	plant    func(in Input)
+	cause    func(in Input)
 	says     []string
 }
 
@@ -23,44 +23,48 @@ func onPath(path string) Input {
 	return healthy(versions[0], versions[1:]...)
 }
 
-func tell(t *testing.T, stories ...story) {
+func runScenarios(t *testing.T, scenarios ...scenario) {
 	t.Helper()
-	for _, s := range stories {
+	for _, s := range scenarios {
 		t.Run(s.id, func(t *testing.T) {
 			in := onPath(s.path)
 			silent(t, in, s.id)
-			s.plant(in)
+			s.cause(in)
 			fires(t, in, s.id, s.severity, s.says...)
 		})
 	}
 }
 
-func TestHostHazards(t *testing.T) {
+func TestHostFindings(t *testing.T) {
 	const path = "1.32.3 1.33.4 1.34.3"
 	host := func(in Input) *cluster.Host { return nodeNamed(in, "w1").Host }
-	tell(t,
-		story{"kubeadm-missing", cluster.Blocker, path, func(in Input) { host(in).Kubeadm = cluster.Binary{} }, []string{"kubeadm=1.32.3-*"}},
-		story{"kubelet-outside-package", cluster.Blocker, path, func(in Input) { host(in).Survey.KubeletProgram = "/opt/kubelet" }, []string{"/opt/kubelet"}},
-		story{"kubelet-outside-package", cluster.Blocker, path, func(in Input) {
+	runScenarios(t,
+		scenario{"kubeadm-missing", cluster.Blocker, path, func(in Input) { host(in).Kubeadm = cluster.Binary{} }, []string{"kubeadm=1.32.3-*"}},
+		scenario{"kubelet-outside-package", cluster.Blocker, path, func(in Input) {
+			host(in).Survey.KubeletProgram = "/opt/kubelet"
+		}, []string{"/opt/kubelet"}},
+		scenario{"kubelet-outside-package", cluster.Blocker, path, func(in Input) {
 			host(in).Install = cluster.Install{Method: cluster.Binaries, Packages: []string{"kubelet"}}
 		}, nil},
-		story{"program-missing", cluster.Blocker, path, func(in Input) { host(in).Survey.Missing = []string{"tar", "curl", "crictl"} }, []string{"Install tar where"}},
-		story{"program-missing", cluster.Blocker, "1.24.3 1.25.3", func(in Input) { surveyOf(in, "cp1").Missing = []string{"crictl"} }, []string{"crictl"}},
-		story{"disk-space", cluster.Blocker, path, func(in Input) { // room for one copy of etcd, but not for two
+		scenario{"program-missing", cluster.Blocker, path, func(in Input) {
+			host(in).Survey.Missing = []string{"tar", "curl", "crictl"}
+		}, []string{"Install tar where"}},
+		scenario{"program-missing", cluster.Blocker, "1.24.3 1.25.3", func(in Input) { surveyOf(in, "cp1").Missing = []string{"crictl"} }, []string{"crictl"}},
+		scenario{"disk-space", cluster.Blocker, path, func(in Input) { // room for one copy of etcd, but not for two
 			surveyOf(in, "cp2").Disks[cluster.DiskEtcdCopy] = cluster.Disk{Mount: "/etc", Free: 400 << 20}
 		}, []string{"cp2", "v1.34.3", "/etc has 400 MiB free and needs about 600 MiB"}},
-		story{"clock-offset", cluster.Warning, path, func(in Input) { host(in).Survey.ClockOffset = -90 * time.Second }, []string{"w1 is 1m30s behind"}},
-		story{"swap-on", cluster.Blocker, path, func(in Input) {
+		scenario{"clock-offset", cluster.Warning, path, func(in Input) { host(in).Survey.ClockOffset = -90 * time.Second }, []string{"w1 is 1m30s behind"}},
+		scenario{"swap-on", cluster.Blocker, path, func(in Input) {
 			host(in).Survey.SwapBytes, surveyOf(in, "w2").SwapBytes = 1<<30, 1<<30
 			host(in).KubeletArgs = append(host(in).KubeletArgs, "--fail-swap-on=false")
 		}, []string{"w2", "swapoff"}},
-		story{idKernelTooOld, cluster.Blocker, path, func(in Input) { host(in).Survey.Kernel = "4.18.0-553.el8.x86_64" }, []string{"v1.33.4", "4.18.0"}},
-		story{idKernelTooOld, cluster.Warning, "1.33.4 1.34.3", func(in Input) { host(in).Survey.Kernel = "4.15.0" }, nil},
-		story{idKernelConfig, cluster.Warning, path, func(in Input) { host(in).Survey.KernelConfig = false }, nil},
+		scenario{idKernelTooOld, cluster.Blocker, path, func(in Input) { host(in).Survey.Kernel = "4.18.0-553.el8.x86_64" }, []string{"v1.33.4", "4.18.0"}},
+		scenario{idKernelTooOld, cluster.Warning, "1.33.4 1.34.3", func(in Input) { host(in).Survey.Kernel = "4.15.0" }, nil},
+		scenario{idKernelConfig, cluster.Warning, path, func(in Input) { host(in).Survey.KernelConfig = false }, nil},
 	)
 }
 
-func TestSupplyHazards(t *testing.T) {
+func TestSupplyFindings(t *testing.T) {
 	const path = "1.32.3 1.33.4 1.34.3"
 	last := cluster.VersionOf("1.34.3")
 	key := func(days int) func(Input) {
@@ -71,19 +75,26 @@ func TestSupplyHazards(t *testing.T) {
 	image := func(image cluster.Image) func(Input) {
 		return func(in Input) { surveyOf(in, "cp1").Images = []cluster.Image{{Name: "r.example/pause:3.10"}, image} }
 	}
-	tell(t,
-		story{"package-source-missing", cluster.Blocker, path, func(in Input) { nodeNamed(in, "w1").Host.Install.SourceFile = "" }, []string{"stable:/v1.32/deb"}},
-		story{"release-unavailable", cluster.Blocker, path, func(in Input) {
+	runScenarios(t,
+		scenario{"package-source-missing", cluster.Blocker, path, func(in Input) {
+			nodeNamed(in, "w1").Host.Install.SourceFile = ""
+		}, []string{"stable:/v1.32/deb"}},
+		scenario{"release-unavailable", cluster.Blocker, path, func(in Input) {
 			surveyOf(in, "w2").Offers.Versions = surveyOf(in, "w2").Offers.Versions[:1]
 		}, []string{"w2", "does not offer v1.34.3"}},
-		story{"release-unavailable", cluster.Blocker, "1.33.4 1.34.3", func(in Input) {
+		scenario{"release-unavailable", cluster.Blocker, "1.33.4 1.34.3", func(in Input) {
 			surveyOf(in, "w2").Offers = cluster.Offers{Faults: map[int]string{34: "EXPKEYSIG"}}
 		}, []string{"EXPKEYSIG"}},
-		story{"repository-key", cluster.Warning, path, key(-1), []string{"expired on 2026-05-31", "no newer copy"}},
-		story{"repository-key", cluster.Warning, path, key(4), []string{"expires on 2026-06-05"}},
-		story{"legacy-repository", cluster.Warning, path, func(in Input) { surveyOf(in, "w1").LegacySources = []string{"/etc/apt/old.list"} }, []string{"/etc/apt/old.list"}},
-		story{idImageUnavailable, cluster.Blocker, path, image(cluster.Image{Name: "r.example/kube-proxy:v1.34.3", Hop: last, Missing: true}), []string{"kube-proxy:v1.34.3"}},
-		story{idImageUnavailable, cluster.Warning, path, image(cluster.Image{Name: "r.example/etcd:3.6.5-0", Hop: last, Missing: true, Guessed: true}), nil},
+		scenario{"repository-key", cluster.Warning, path, key(-1), []string{"expired on 2026-05-31", "no newer copy"}},
+		scenario{"repository-key", cluster.Warning, path, key(4), []string{"expires on 2026-06-05"}},
+		scenario{"legacy-repository", cluster.Warning, path, func(in Input) {
+			surveyOf(in, "w1").LegacySources = []string{"/etc/apt/old.list"}
+		}, []string{"/etc/apt/old.list"}},
+		scenario{
+			idImageUnavailable, cluster.Blocker, path,
+			image(cluster.Image{Name: "r.example/kube-proxy:v1.34.3", Hop: last, Missing: true}), []string{"kube-proxy:v1.34.3"},
+		},
+		scenario{idImageUnavailable, cluster.Warning, path, image(cluster.Image{Name: "r.example/etcd:3.6.5-0", Hop: last, Missing: true, Guessed: true}), nil},
 	)
 }
 
@@ -92,7 +103,7 @@ func TestImageRepositoryFollowsTheMirror(t *testing.T) {
 	silent(t, in, "image-repository")
 	in.Options.Mirrors.Images = "r.example/k8s"
 	fires(t, in, "image-repository", cluster.Blocker, "r.example/k8s")
-	mended(t, in, "image-repository")
+	repaired(t, in, "image-repository")
 	holds(t, in.Facts.Config.Text, "imageRepository: r.example/k8s\n")
 	silent(t, in, "image-drift")
 }
@@ -106,22 +117,28 @@ func TestTheFrozenRegistryIsLeftOnlyWhenKubeadmKnowsTheNewOne(t *testing.T) {
 	fires(t, in, "image-repository", cluster.Blocker, "frozen", "imageRepository: registry.k8s.io")
 }
 
-func TestCertificateHazards(t *testing.T) {
+func TestCertificateFindings(t *testing.T) {
 	const path = "1.33.4 1.34.3"
 	set := func(path string, role cluster.CertificateRole, days int) func(Input) {
 		return func(in Input) { setCertificate(in, "cp2", path, role, days) }
 	}
-	tell(t,
-		story{"certificate-expiry", cluster.Blocker, path, set("/pki/apiserver.crt", cluster.CertificateControlPlane, 1), []string{"cp2", "2026-06-02", "renew the"}},
-		story{"certificate-expiry", cluster.Warning, path, set("/pki/apiserver.crt", cluster.CertificateControlPlane, 20), nil},
-		story{"certificate-expiry", cluster.Blocker, path, set("/kubelet-client-current.pem", cluster.CertificateKubelet, -3), []string{"expired on"}},
-		story{"certificate-not-renewed", cluster.Warning, path, set("/pki/ca.crt", cluster.CertificateAuthority, 100), []string{"Rotate the CA"}},
-		story{"certificate-not-renewed", cluster.Warning, path, set("/etc/kubernetes/kubelet.conf", cluster.CertificateKubelet, 100), nil},
-		story{"certificate-not-renewed", cluster.Warning, path, func(in Input) {
+	runScenarios(t,
+		scenario{
+			"certificate-expiry", cluster.Blocker, path, set("/pki/apiserver.crt", cluster.CertificateControlPlane, 1),
+			[]string{"cp2", "2026-06-02", "renew the"},
+		},
+		scenario{"certificate-expiry", cluster.Warning, path, set("/pki/apiserver.crt", cluster.CertificateControlPlane, 20), nil},
+		scenario{"certificate-expiry", cluster.Blocker, path, set("/kubelet-client-current.pem", cluster.CertificateKubelet, -3), []string{"expired on"}},
+		scenario{"certificate-not-renewed", cluster.Warning, path, set("/pki/ca.crt", cluster.CertificateAuthority, 100), []string{"Rotate the CA"}},
+		scenario{"certificate-not-renewed", cluster.Warning, path, set("/etc/kubernetes/kubelet.conf", cluster.CertificateKubelet, 100), nil},
+		scenario{"certificate-not-renewed", cluster.Warning, path, func(in Input) {
 			set("/pki/apiserver.crt", cluster.CertificateControlPlane, 100)(in)
 			surveyOf(in, "cp2").ExternalCA = true
 		}, []string{"Have the CA issue"}},
-		story{"kubeconfig-copy", cluster.Warning, path, set("/home/a b/.kube/config", cluster.CertificateCopy, -10), []string{"admin.conf '/home/a b/.kube/config'"}},
+		scenario{
+			"kubeconfig-copy", cluster.Warning, path, set("/home/a b/.kube/config", cluster.CertificateCopy, -10),
+			[]string{"admin.conf '/home/a b/.kube/config'"},
+		},
 	)
 	in := onPath(path)
 	set("/kubelet-client-current.pem", cluster.CertificateKubelet, 1)(in) // short-lived, and rotated
@@ -141,7 +158,7 @@ func TestEtcdCertificatesAreRenewedOnlyWithEtcd(t *testing.T) {
 		}
 		fires(t, in, "certificate-not-renewed", cluster.Warning, "peer.crt expires on 2026-07-31")
 		setCertificate(in, "cp1", "/pki/apiserver.crt", cluster.CertificateControlPlane, 1)
-		if repairs := mended(t, in, "certificate-not-renewed", "certificate-expiry"); len(repairs) != 1 || len(repairs[0].Findings) != 2 {
+		if repairs := repaired(t, in, "certificate-not-renewed", "certificate-expiry"); len(repairs) != 1 || len(repairs[0].Findings) != 2 {
 			t.Errorf("want one renewal for both findings, got %+v", repairs)
 		}
 	}
@@ -162,28 +179,13 @@ func TestAcceptedFindingsLetKubeadmPass(t *testing.T) {
 	}
 }
 
-func TestHostTableSaysWhatIsUnknown(t *testing.T) {
-	in := healthyOf(1, 1, "1.33.4")
-	survey := surveyOf(in, "cp1")
-	survey.OS, survey.SwapBytes, survey.ClockOffset, survey.Missing = "Deb\x1b[2Jian", 2<<30, -3*time.Second, []string{"curl"}
-	nodeNamed(in, "w1").Host = nil
-	header, rows := HostTable(in.Facts)
-	got := strings.Join(header, "|") + "\n" + strings.Join(rows[0], "|") + "\n" + strings.Join(rows[1], "|")
-	want := "NODE|OS|KERNEL|RUNTIME|INSTALL|CGROUP|SWAP|CLOCK|FREE|LACKS\n" +
-		"cp1|Debian|6.1.0-18-amd64|containerd 2.2.0|apt|v2|2.0 GiB|-3s|50 GiB|curl\n" +
-		"w1|?|?|containerd 2.2.0|?|?|?|?|?|?"
-	if got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-}
-
 func TestADistributionsOwnStepChecksNoHost(t *testing.T) {
 	in := onPath("1.33.4 1.33.4")
 	nodeNamed(in, "w1").Host.Kubeadm = cluster.Binary{}
 	silent(t, in, "kubeadm-missing")
 }
 
-func TestRebootHazardsCountOnlyWithReboot(t *testing.T) {
+func TestRebootFindingsCountOnlyWithReboot(t *testing.T) {
 	for says, survey := range map[string]func(*cluster.HostSurvey){
 		"systemctl enable kubelet": func(s *cluster.HostSurvey) { s.KubeletDisabled = true },
 		"/etc/fstab":               func(s *cluster.HostSurvey) { s.SwapAtBoot = true },

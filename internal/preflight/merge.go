@@ -12,7 +12,7 @@ import (
 // mostBlocks bounds the details and fixes of one finding. Its nodes and objects are always complete.
 const mostBlocks = 20
 
-// merge makes one finding of all that share an ID, a hop and a verdict, and puts the gravest first.
+// merge makes one finding of all that share an ID, a hop, a severity and what the options make of them, and puts the gravest first.
 func merge(found []cluster.Finding) []cluster.Finding {
 	type key struct {
 		id                   string
@@ -20,18 +20,10 @@ func merge(found []cluster.Finding) []cluster.Finding {
 		severity             cluster.Severity
 		accepted, repairable bool
 	}
-	var order []key
-	alike := map[key][]cluster.Finding{}
-	for _, f := range found {
-		k := key{f.ID, f.Hop, f.Severity, f.Accepted, f.Repair != ""}
-		if alike[k] == nil {
-			order = append(order, k)
-		}
-		alike[k] = append(alike[k], f)
-	}
-	merged := make([]cluster.Finding, len(order))
-	for i, k := range order {
-		merged[i] = combine(alike[k])
+	keyOf := func(f cluster.Finding) key { return key{f.ID, f.Hop, f.Severity, f.Accepted, f.Repair != ""} }
+	merged := []cluster.Finding{}
+	for _, alike := range cluster.Grouped(found, keyOf) {
+		merged = append(merged, combine(alike))
 	}
 	slices.SortStableFunc(merged, func(a, b cluster.Finding) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Hop.Compare(b.Hop))

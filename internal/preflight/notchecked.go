@@ -2,17 +2,17 @@ package preflight
 
 import "github.com/kubehop/kubehop/internal/cluster"
 
-// runChecks documents the findings that no check of its own raises.
+// runChecks documents the findings that are raised during a run, or for other checks. They have no run function.
 func runChecks() []check {
 	return []check{{
 		id: cluster.FindingNotChecked, severity: cluster.Blocker, title: "A check could not run",
-		about: "Something that a check reads could not be had in three tries, so its silence means nothing. It is a blocker if that " +
+		about: "Something that a check reads could not be read in three tries, so the check was skipped. It is a blocker if that " +
 			"check can block, and otherwise a warning. The objects of this finding are the IDs of the checks concerned: accept one with " +
 			"`--ignore not-checked:ID`, or all on one node with `--ignore not-checked:NODE`.",
 	}, {
 		id: cluster.FindingNoBackup, severity: cluster.Blocker, title: "The backup failed",
 		about: "Raised during a run, not by `plan`: the backup before a hop could not be taken or verified. " +
-			"Accepting it lets the hop go on with no way back but your own backup.",
+			"Accepting it lets the hop go on without a backup, so kubehop cannot roll it back.",
 	}, {
 		id: cluster.FindingRejected, severity: cluster.Blocker, title: "The target's own programs reject a flag",
 		about: "Raised during a run, after staging and before anything is installed: the staged programs do not know " +
@@ -28,12 +28,12 @@ func runChecks() []check {
 	}}
 }
 
-// notChecked is what a check returns in place of a verdict. Missing is a clause, such as "could not read the pods".
+// notChecked is what a check returns when it cannot read what it needs. Missing is a clause, such as "could not read the pods".
 func notChecked(missing string, nodes ...string) finding {
 	return finding{
 		skipped: true, Nodes: nodes,
 		Message: "Not checked: " + missing,
-		Fix:     "Mend the cause and check again. Or look for these hazards by hand, and pass --ignore not-checked:ID or not-checked:NODE.",
+		Fix:     "Fix the cause and check again. Or make these checks by hand, and pass --ignore not-checked:ID or not-checked:NODE.",
 	}
 }
 

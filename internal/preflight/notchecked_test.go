@@ -29,9 +29,9 @@ func TestACheckThatCanBlockAndDidNotRunBlocks(t *testing.T) {
 	fault := func(part cluster.SurveyPart) func(Input) {
 		return func(in Input) { in.Facts.Survey.Faults = map[cluster.SurveyPart]string{part: "forbidden"} }
 	}
-	for _, story := range []struct {
+	for _, scenario := range []struct {
 		id, says string
-		plant    func(Input)
+		cause    func(Input)
 	}{
 		{"manifest-drift", "surveyed", func(in Input) { nodeNamed(in, "cp1").Host.Survey = nil }},
 		{"manifest-drift", "kube-scheduler.yaml", func(in Input) { nodeNamed(in, "cp1").Host.Manifests[cluster.Scheduler] = "{" }},
@@ -62,10 +62,10 @@ func TestACheckThatCanBlockAndDidNotRunBlocks(t *testing.T) {
 			surveyOf(in, "w1").Images = []cluster.Image{{Name: "r.example/kube-proxy:v1.34.3", Doubt: "it wants credentials"}}
 		}},
 	} {
-		t.Run(story.id, func(t *testing.T) {
+		t.Run(scenario.id, func(t *testing.T) {
 			in := onPath("1.33.4 1.34.3")
-			story.plant(in)
-			if f := unchecked(t, in, story.id, cluster.Blocker, story.says); !f.Blocks() {
+			scenario.cause(in)
+			if f := unchecked(t, in, scenario.id, cluster.Blocker, scenario.says); !f.Blocks() {
 				t.Errorf("got %+v", f)
 			}
 		})

@@ -32,15 +32,15 @@ func TestBinariesStandInForPackages(t *testing.T) {
 }
 
 func TestASourceThatKubehopMendsDoesNotBlock(t *testing.T) {
-	tell(t,
-		story{"legacy-repository", cluster.Warning, "1.28.2 1.29.4", func(in Input) {
+	runScenarios(t,
+		scenario{"legacy-repository", cluster.Warning, "1.28.2 1.29.4", func(in Input) {
 			surveyOf(in, "w1").Source = cluster.Source{MoveTo: "https://m.example", Key: "key", Fingerprint: "AB12"}
 		}, []string{"moves it to https://m.example", "AB12"}},
-		story{"repository-key", cluster.Warning, "1.28.2 1.29.4", func(in Input) {
+		scenario{"repository-key", cluster.Warning, "1.28.2 1.29.4", func(in Input) {
 			surveyOf(in, "w1").Source = cluster.Source{Key: "key", Fingerprint: "AB12"}
 			surveyOf(in, "w1").RepositoryKey = cluster.RepositoryKey{Path: "/k.gpg", Expires: in.Facts.Time.AddDate(-1, 0, 0)}
 		}, []string{"installs a newer copy", "AB12"}},
-		story{"package-source-missing", cluster.Blocker, "1.28.2 1.29.4", func(in Input) {
+		scenario{"package-source-missing", cluster.Blocker, "1.28.2 1.29.4", func(in Input) {
 			nodeNamed(in, "w1").Host.Install = cluster.Install{Method: cluster.Zypper}
 		}, []string{"/etc/zypp/repos.d/kubernetes.repo", "v1.28/rpm"}},
 	)

@@ -16,7 +16,8 @@ const pageHead = "# Findings\n\n" +
 	"`kubehop plan` runs every check for the whole path, and `kubehop upgrade` runs them again before each hop.\n" +
 	"With nothing to upgrade, only the health checks run, and none blocks.\n\n" +
 	"| Severity | Meaning |\n|---|---|\n" +
-	"| blocker | No run starts while a hop of its path has one. One that turns up later stops the run before the hop at which it bites. `plan` exits with 3. |\n" +
+	"| blocker | No run starts while a hop of its path has one. One that turns up later stops the run before the hop to which it " +
+	"applies. `plan` exits with 3. |\n" +
 	"| warning | Something may go wrong, or will be away for a while. The run goes on. |\n" +
 	"| info | Good to know. |\n\n" +
 	"| Flag | Effect |\n|---|---|\n" +

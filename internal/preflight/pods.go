@@ -3,7 +3,6 @@ package preflight
 import (
 	"iter"
 	"path"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,17 +49,9 @@ func programOf(image string) string {
 	return path.Base(strings.TrimSuffix(imagePath(image), "/controller"))
 }
 
+func nodeNameOf(pod *corev1.Pod) string { return pod.Spec.NodeName }
+
 func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
-
-func podReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
-func kubectlOn(w cluster.Workload, verb string, args ...string) string {
-	return command(append([]string{"kubectl", "-n", w.Namespace, verb, strings.ToLower(w.Kind), w.Name}, args...)...)
-}
 
 // podIndex finds pods by their labels without visiting the whole cluster for each selector.
 type podIndex map[podLabel][]*corev1.Pod

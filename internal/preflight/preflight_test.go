@@ -83,7 +83,7 @@ func TestAKubeletThatIsAheadOfTheHopIsNotDrained(t *testing.T) {
 func TestStepsThatKeepKubernetesDoNotCountAsTheFirstHop(t *testing.T) {
 	in := healthy("1.31.4", "1.31.4", "1.32.3")
 	nodeNamed(in, "w1").Kubelet = cluster.VersionOf("1.32.1")
-	fires(t, in, "kubelet-ahead", cluster.Warning, "The first hop mends this")
+	fires(t, in, "kubelet-ahead", cluster.Warning, "The first hop corrects this")
 
 	in.Facts.Distributions = []cluster.DistributionRecord{{Name: "KFD", Version: "v1.31.0", Source: "furyctl-config"}}
 	fires(t, in, "record-goes-stale", cluster.Warning)

@@ -27,8 +27,8 @@ const (
 type change struct {
 	place
 	summary string
-	object  string                            // the one of its finding that it mends, if not all
-	apply   func(text string) (string, error) // nil where the place's kind says it all
+	object  string                            // the one object of its finding that it repairs, if not all
+	apply   func(text string) (string, error) // nil for a change that edits no text, such as moving a file
 }
 
 // place is a file on a node or a key of a ConfigMap, with its present text.
@@ -85,6 +85,11 @@ func addPatch(node *cluster.Node, target, patchType, patch, summary string) chan
 	return change{place: filePlace(node, file), summary: summary, apply: func(text string) (string, error) {
 		return kubeadmconfig.AppendDocument(text, patch), nil
 	}}
+}
+
+// setValue returns the change that stores a value under the keys of a YAML text.
+func setValue[T string | bool](at place, summary string, value T, keys ...string) []change {
+	return []change{{place: at, summary: summary, apply: func(text string) (string, error) { return kubeadmconfig.Set(text, value, keys...) }}}
 }
 
 // offerRepair describes the finding's changes in its Repair. If one of them would fail, none is offered, so that the finding

@@ -8,7 +8,7 @@ import (
 )
 
 // Rollback refuses a backup whose machines are not the cluster's any more, and otherwise says what to know beforehand.
-// Stopped names the machines that this rollback holds down, which may be missing as long as a majority of etcd is not.
+// Stopped names the machines that this rollback has stopped. They may be unreachable, as long as a majority of etcd is reachable.
 func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options, stopped []string) (notes []string, err error) {
 	if what := membershipFault(saved, facts, stopped); what != "" {
 		return nil, &cluster.Problem{
@@ -20,7 +20,7 @@ func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Option
 	present := map[string]bool{}
 	for _, node := range facts.Nodes {
 		tooNew := node.Kubelet.Minor() > saved.From.Kubernetes.Minor()
-		if node.Host == nil && tooNew && !doneWithout(saved, node.Name, options) {
+		if node.Host == nil && tooNew && !leftOutOfRollback(saved, node.Name, options) {
 			return nil, &cluster.Problem{
 				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed",
 				What: fmt.Sprintf("this node is not in the inventory, and its kubelet %s would be newer than the API servers", node.Kubelet),
@@ -33,7 +33,8 @@ func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Option
 		switch was := saved.Node(node.Host); {
 		case was == nil && tooNew:
 			return nil, &cluster.Problem{
-				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed", Fix: "drain it, run `kubeadm reset` there, and take it out of the inventory",
+				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed",
+				Fix:  "drain it, run `kubeadm reset` there, and take it out of the inventory",
 				What: fmt.Sprintf("this node has joined since the backup, and its kubelet %s would be newer than the API servers", node.Kubelet),
 			}
 		case was == nil:
@@ -60,17 +61,19 @@ func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Option
 	return notes, nil
 }
 
-// doneWithout reports whether the operator will go back without a node, by its own name or its host's.
-func doneWithout(saved *cluster.Saved, node string, options cluster.Options) bool {
+// leftOutOfRollback reports whether the operator has accepted a rollback without a node, by its own name or its host's.
+func leftOutOfRollback(saved *cluster.Saved, node string, options cluster.Options) bool {
 	was := saved.Node(&cluster.Host{NodeName: node})
 	return options.Accepts(cluster.FindingUnreachable, node) || was != nil && options.Accepts(cluster.FindingUnreachable, was.Host)
 }
 
+// membershipFault says how the control planes or etcd's members differ from those of the backup. It is empty if they do not.
 func membershipFault(saved *cluster.Saved, facts *cluster.Facts, stopped []string) string {
 	hosts := map[*cluster.SavedNode]*cluster.Host{}
 	for _, host := range facts.Hosts {
 		was := saved.Node(host)
-		if hosts[was] = host; host.ControlPlane() && (was == nil || len(was.Images) == 0) {
+		hosts[was] = host
+		if host.ControlPlane() && (was == nil || len(was.Images) == 0) {
 			return host.Name + " has become a control plane since the backup"
 		}
 	}

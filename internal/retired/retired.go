@@ -1,4 +1,5 @@
 // Package retired knows which flags, feature gates and admission plugins each minor of Kubernetes no longer starts with.
+// Start at In. The tables are in retired.yaml.
 package retired
 
 import (
@@ -81,7 +82,7 @@ var known = sync.OnceValue(func() (t tables) {
 	return t
 })
 
-// In returns what some minor rejects in one of the owner's flags.
+// In returns the settings in one flag that some minor rejects. The owner is the component that is given the flag.
 func In(owner string, flag kubeadmconfig.Flag) []Setting {
 	kind := listKind(owner, flag)
 	if kind == Flag {
@@ -109,7 +110,7 @@ func In(owner string, flag kubeadmconfig.Flag) []Setting {
 	return found
 }
 
-// listKind returns what the flag's value lists, or Flag if it is judged by its name.
+// listKind returns what the flag's value lists, or Flag if only its name matters.
 func listKind(owner string, flag kubeadmconfig.Flag) Kind {
 	switch {
 	case flag.Name == "feature-gates" && owner != "etcd":

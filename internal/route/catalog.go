@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -46,10 +47,7 @@ type release struct {
 }
 
 func compareReleases(a, b release) int {
-	if order := a.Kubernetes.Compare(b.Kubernetes); order != 0 {
-		return order
-	}
-	return a.distribution.Compare(b.distribution)
+	return cmp.Or(a.Kubernetes.Compare(b.Kubernetes), a.distribution.Compare(b.distribution))
 }
 
 // LoadCatalog reads a catalog file, or the built-in catalog "kfd".

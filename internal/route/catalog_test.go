@@ -22,7 +22,7 @@ func saved(t testing.TB, text string) string {
 func TestCatalogErrorsNameTheLine(t *testing.T) {
 	const head = "releases:\n- {distribution: 1.0.0, kubernetes: v1.30.1, upgradesTo: [2.0.0]}\n"
 	const second = "- {distribution: 2.0.0, kubernetes: v1.31.1"
-	for _, c := range []struct{ story, text, want string }{
+	for _, c := range []struct{ name, text, want string }{
 		{"cycle", head + second + ", upgradesTo: [1.0.0]}", "line 3: upgradesTo makes a cycle: 1.0.0 -> 2.0.0 -> 1.0.0"},
 		{"own cycle", head + second + ", upgradesTo: [2.0.0]}", "line 3: upgradesTo makes a cycle: 2.0.0 -> 2.0.0"},
 		{"duplicate", head + second + "}\n- {distribution: v2.0.0, kubernetes: 1.31.1}", "line 4: v1.31.1 (v2.0.0) is a duplicate of the release on line 3"},
@@ -42,7 +42,7 @@ func TestCatalogErrorsNameTheLine(t *testing.T) {
 		{"not YAML", head + "\t- x", "line "},
 		{"empty", "# nothing\n", "the catalog is empty"},
 	} {
-		t.Run(c.story, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			_, err := LoadCatalog(saved(t, c.text))
 			expectProblem(t, err, cluster.BadInput, "acme.yaml: "+c.want, "fix: ")
 		})
@@ -52,12 +52,14 @@ func TestCatalogErrorsNameTheLine(t *testing.T) {
 }
 
 func TestCatalogsAsPeopleWriteThem(t *testing.T) {
-	for story, c := range map[string]struct{ text, want string }{
-		"saved on Windows": {"\ufeff---\r\nreleases:\r\n- {distribution: v1.0.0, kubernetes: '1.30.1'}\r\n- {distribution: v2.0.0, kubernetes: 1.31.1}\r\n---\r\n", "v1.31.1 (v2.0.0)"},
-		"merge keys":       {"releases:\n- &a {distribution: &d 1.0.0, kubernetes: 1.30.1, upgradesTo: [*d]}\n- {<<: *a, kubernetes: 1.31.1}", "v1.31.1 (1.0.0)"},
+	for name, c := range map[string]struct{ text, want string }{
+		"saved on Windows": {"\ufeff---\r\nreleases:\r\n- {distribution: v1.0.0, kubernetes: '1.30.1'}\r\n- {distribution: v2.0.0, " +
+			"kubernetes: 1.31.1}\r\n---\r\n", "v1.31.1 (v2.0.0)"},
+		"merge keys": {"releases:\n- &a {distribution: &d 1.0.0, kubernetes: 1.30.1, upgradesTo: [*d]}\n- {<<: *a, kubernetes: 1.31.1}",
+			"v1.31.1 (1.0.0)"},
 		"Kubernetes alone": {"releases:\n- kubernetes: 1.31.1\n- kubernetes: 1.30.1", "v1.31.1"},
 	} {
-		t.Run(story, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			catalog, err := LoadCatalog(saved(t, c.text))
 			if err != nil || catalog.Name != "acme" {
 				t.Fatal(catalog, err)
@@ -75,7 +77,8 @@ func BenchmarkCatalogOf5000(b *testing.B) {
 		"20 minors": func(i int) string { return fmt.Sprintf("kubernetes: 1.%d.%d", 19+i/250, i%250) },
 		"2 minors":  func(i int) string { return fmt.Sprintf("kubernetes: 1.%d.%d", 19+i/2500, i%2500) },
 		"CoreDNS on every tenth": func(i int) string {
-			return fmt.Sprintf("kubernetes: 1.%d.%d", 19+i/250, i%250) + strings.Repeat(fmt.Sprintf(", coredns: 1.%d.0", i*7%499), max(0, i%10-8)*min(1, size-1-i))
+			return fmt.Sprintf("kubernetes: 1.%d.%d", 19+i/250, i%250) +
+				strings.Repeat(fmt.Sprintf(", coredns: 1.%d.0", i*7%499), max(0, i%10-8)*min(1, size-1-i))
 		},
 		"one chain": func(i int) string {
 			return fmt.Sprintf("kubernetes: 1.%d.0, upgradesTo: [%s]", 19+i/2500, strings.Repeat(fmt.Sprintf("1.0.%d", i+1), min(1, size-1-i)))

@@ -55,7 +55,8 @@ func (w *cycleWalk) visit(from cluster.Version) *cluster.Problem {
 	if _, seen := w.open[from]; seen {
 		return nil
 	}
-	w.open[from], w.trail = true, append(w.trail, bare(from))
+	w.open[from] = true
+	w.trail = append(w.trail, bare(from))
 	for _, entry := range w.byDistribution[from] {
 		for i, to := range entry.upgradesTo {
 			// A distribution version with several Kubernetes versions names itself to allow steps between them.
@@ -64,14 +65,16 @@ func (w *cycleWalk) visit(from cluster.Version) *cluster.Problem {
 			}
 			if w.open[to] {
 				cycle := strings.Join(w.trail[slices.Index(w.trail, bare(to)):], " -> ")
-				return atLine(entry.edgeLines[i], fmt.Sprintf("upgradesTo makes a cycle: %s -> %s", cycle, bare(to)), "remove the step that does not lead to a newer release")
+				return atLine(entry.edgeLines[i], fmt.Sprintf("upgradesTo makes a cycle: %s -> %s", cycle, bare(to)),
+					"remove the step that does not lead to a newer release")
 			}
 			if problem := w.visit(to); problem != nil {
 				return problem
 			}
 		}
 	}
-	w.open[from], w.trail = false, w.trail[:len(w.trail)-1]
+	w.open[from] = false
+	w.trail = w.trail[:len(w.trail)-1]
 	return nil
 }
 

@@ -126,7 +126,8 @@ func resolved(node *yaml.Node) *yaml.Node {
 // decodeMapping refuses unknown keys: a misspelt upgradesTo would otherwise allow every step.
 func decodeMapping[T catalogFile | releaseEntry](node *yaml.Node, into *T, what string, keys ...string) *cluster.Problem {
 	fix := "the keys of " + what + " are " + strings.Join(keys, ", ")
-	if node = resolved(node); node.Kind != yaml.MappingNode {
+	node = resolved(node)
+	if node.Kind != yaml.MappingNode {
 		return atLine(node.Line, "this is not "+what, fix)
 	}
 	for _, field := range textfile.Fields(node) {
@@ -163,7 +164,8 @@ func decodeRelease(node *yaml.Node) (listed, *cluster.Problem) {
 	r.coreDNS, _ = version("coredns", &entry.CoreDNS)
 	r.etcd, _ = version("etcd", &entry.Etcd)
 	if problem == nil && r.Kubernetes.Major() != 1 {
-		return r, atLine(entry.Kubernetes.Line, fmt.Sprintf("kubernetes: %s is not a Kubernetes version", r.Kubernetes), "the distribution's own version belongs under distribution")
+		return r, atLine(entry.Kubernetes.Line, fmt.Sprintf("kubernetes: %s is not a Kubernetes version", r.Kubernetes),
+			"the distribution's own version belongs under distribution")
 	}
 	if edges := resolved(&entry.UpgradesTo); !edges.IsZero() {
 		if edges.Kind != yaml.SequenceNode {

@@ -35,10 +35,10 @@ type DNSPlan struct {
 	Note         string
 }
 
-// CoreDNS judges the cluster's CoreDNS against what the target's kubeadm would install.
+// CoreDNS checks the cluster's CoreDNS against what the target's kubeadm would install.
 func CoreDNS(facts *cluster.Facts, target cluster.Version) (DNSPlan, error) {
 	setup := dnsSetupOf(facts)
-	outcome, problem := setup.judge(setup.image, release{Release: cluster.Release{Kubernetes: target}})
+	outcome, problem := setup.planHop(setup.image, release{Release: cluster.Release{Kubernetes: target}})
 	if problem != nil {
 		return DNSPlan{}, problem
 	}
@@ -60,7 +60,10 @@ const unknownImage = "?"
 
 func dnsSetupOf(facts *cluster.Facts) dnsSetup {
 	_, newest := facts.APIServers()
-	setup := dnsSetup{own: facts.OwnDNS, corefile: facts.Corefile, pinnedTag: facts.Config.DNSTag, disabled: facts.Config.DNSDisabled, pastTables: newest.Minor() > NewestKnownMinor()}
+	setup := dnsSetup{
+		own: facts.OwnDNS, corefile: facts.Corefile, pinnedTag: facts.Config.DNSTag, disabled: facts.Config.DNSDisabled,
+		pastTables: newest.Minor() > NewestKnownMinor(),
+	}
 	if facts.CoreDNS != nil {
 		setup.image = facts.CoreDNS.Image
 	}
@@ -73,10 +76,10 @@ type dnsOutcome struct {
 	image string
 }
 
-// judge follows kubeadm, which migrates from the Deployment's tag to its own built-in version even where
-// dns.imageTag installs another. Ignoring its checks does not help with a tag that it cannot migrate from:
+// planHop decides how a hop treats the CoreDNS image. kubeadm migrates the Corefile from the Deployment's tag to its own
+// built-in version, even where dns.imageTag installs another. Ignoring its checks does not help with a tag that it does not know:
 // the add-on phase repeats the lookup, and fails after the control plane has been upgraded.
-func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem) {
+func (d dnsSetup) planHop(image string, to release) (dnsOutcome, *cluster.Problem) {
 	target := to.Kubernetes
 	canSkip := target.Minor() >= FirstMinorWithPhases
 	defaults, known := Defaults(target)
@@ -107,7 +110,7 @@ func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem)
 	case d.corefile == "" && !canSkip:
 		return dnsOutcome{DNSPlan{Note: "CoreDNS stays as it is: kubeadm leaves it alone, as there is no ConfigMap coredns"}, image}, nil
 	}
-	reason, fix := d.hindrance(image, builtIn, target)
+	reason, fix := d.whyNotMigratable(image, builtIn, target)
 	switch {
 	case reason != "" && canSkip:
 		return skip(fmt.Sprintf("CoreDNS stays at %s, and kubeadm's CoreDNS phase is skipped, rather than migrate it to %s: %s",
@@ -123,8 +126,8 @@ func (d dnsSetup) judge(image string, to release) (dnsOutcome, *cluster.Problem)
 	return outcome, nil
 }
 
-// hindrance says why the target's kubeadm cannot take over an image, if it cannot.
-func (d dnsSetup) hindrance(image, builtIn string, target cluster.Version) (reason, fix string) {
+// whyNotMigratable says why the target's kubeadm cannot take over an image, if it cannot.
+func (d dnsSetup) whyNotMigratable(image, builtIn string, target cluster.Version) (reason, fix string) {
 	tag := cluster.TagOf(image)
 	from, to := strings.TrimPrefix(tag, "v"), strings.TrimPrefix(builtIn, "v")
 	running, ceiling := cluster.VersionOf(tag), cluster.VersionOf(builtIn)
@@ -132,7 +135,8 @@ func (d dnsSetup) hindrance(image, builtIn string, target cluster.Version) (reas
 		assumed, _ := Defaults(upstream(min(target.Minor(), NewestKnownMinor()), target.Patch()))
 		ceiling = cluster.VersionOf(assumed.CoreDNS)
 	}
-	fix = fmt.Sprintf("run a released CoreDNS no newer than %s, by its plain tag: kubectl -n kube-system set image deployment/coredns coredns=REPOSITORY:TAG", bare(ceiling))
+	fix = fmt.Sprintf("run a released CoreDNS no newer than %s, by its plain tag: "+
+		"kubectl -n kube-system set image deployment/coredns coredns=REPOSITORY:TAG", bare(ceiling))
 	if d.pinnedTag != "" {
 		fix += ", and remove dns.imageTag from the ConfigMap kubeadm-config"
 	}
@@ -171,7 +175,7 @@ func (d dnsSetup) hindrance(image, builtIn string, target cluster.Version) (reas
 
 func migratable(version string) bool { return migration.ValidUpMigration(version, version) == nil }
 
-// unknownPlugins lists the plugins and options that fail kubeadm's check, though it migrates round them.
+// unknownPlugins lists the plugins and options that fail kubeadm's check, though its migration keeps them.
 func (d dnsSetup) unknownPlugins(tag, builtIn string) (names []string) {
 	from, to := bare(cluster.VersionOf(tag).Core()), bare(cluster.VersionOf(builtIn).Core())
 	if !migratable(from) {
@@ -187,7 +191,7 @@ func (d dnsSetup) unknownPlugins(tag, builtIn string) (names []string) {
 	}
 	notices, err := migration.Unsupported(from, to, d.corefile)
 	if err != nil {
-		return nil // hindrance has judged the migration itself
+		return nil // whyNotMigratable has checked the migration itself
 	}
 	for _, notice := range notices {
 		names = append(names, cluster.Printable(joined(" ", notice.Plugin, notice.Option)))

@@ -11,7 +11,7 @@ import (
 func TestCoreDNS(t *testing.T) {
 	const digest = "@sha256:a0ead06651cf580044aeb0a0feba63591858fb2e43ade8c9dea45a6a89ae7e5e"
 	withTemplate := strings.Replace(stockCorefile, "loop", "loop\n    template ANY AAAA", 1)
-	for _, c := range []struct{ story, image, corefile, config, target, want string }{
+	for _, c := range []struct{ name, image, corefile, config, target, want string }{
 		{"stock", ":v1.11.3", stockCorefile, "", "1.33.4", "migrate"},
 		{"stock on the oldest", ":1.7.0", stockCorefile, "", "1.20.15", "migrate"},
 		{"past the tables", ":v1.14.6", stockCorefile, "", "1.38.1", "migrate"},
@@ -33,7 +33,7 @@ func TestCoreDNS(t *testing.T) {
 		{"an older pin", ":v1.10.1", stockCorefile, "dns: {imageTag: v1.9.3}", "1.29.4", "from v1.10.1 to v1.9.3: that would be a downgrade"},
 		{"a ConfigMap left behind, which the plan hides", "", stockCorefile, "", "1.31.4", "migrate"},
 	} {
-		t.Run(c.story, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			facts := &cluster.Facts{}
 			facts.Corefile, facts.Config = c.corefile, configured(t, c.config)
 			if c.image != "" {

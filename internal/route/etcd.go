@@ -26,7 +26,8 @@ func EtcdPaths(facts *cluster.Facts, hops []cluster.Hop, choice string) [][]clus
 	}
 	oldest, newest := facts.ExternalEtcdVersions()
 	for i, hop := range hops {
-		if paths[i] = EtcdPath(oldest, newest, hop.Kubernetes, choice); len(paths[i]) > 0 {
+		paths[i] = EtcdPath(oldest, newest, hop.Kubernetes, choice)
+		if len(paths[i]) > 0 {
 			oldest = paths[i][len(paths[i])-1]
 			newest = oldest
 		}
@@ -39,18 +40,19 @@ func EtcdPaths(facts *cluster.Facts, hops []cluster.Hop, choice string) [][]clus
 func EtcdPath(oldest, newest, kubernetes cluster.Version, choice string) (path []cluster.Version) {
 	goal := cluster.VersionOf(choice)
 	if shipped := EtcdFor(kubernetes); choice == cluster.EtcdAsNeeded && oldest.Less(shipped) {
-		if goal = SoundEtcd(shipped.Minor()); goal.Less(shipped) {
+		goal = SoundEtcd(shipped.Minor())
+		if goal.Less(shipped) {
 			goal = shipped
 		}
 	}
 	if choice != "" && goal.Less(newest) && oldest.Minor() < newest.Minor() {
-		goal = newest // members of two minors are a move that was begun, and must not stay so
+		goal = newest // finish a move between two minors that was begun
 	}
 	if oldest.IsZero() || !oldest.Less(goal) {
 		return nil
 	}
 	for minor := oldest.Minor(); minor < goal.Minor(); minor++ {
-		// Once a member has made the step to the next minor, the way out is forward. 3.4 asks for no particular patch.
+		// If one member has the next minor already, the others follow at once. 3.4 asks for no particular patch.
 		if stop := SoundEtcd(minor); oldest.Less(stop) && minor >= newest.Minor() && (minor > oldest.Minor() || minor > 4) {
 			path = append(path, stop)
 		}

@@ -105,7 +105,8 @@ func (p *planner) distributionNote(hop cluster.Hop) string {
 	if hop.Distribution == hop.From.Distribution || p.Applies(hop) {
 		return ""
 	}
-	return fmt.Sprintf("you must still apply the add-ons and migrations of %s %s with the distribution's own tools: --config names no add-on or hook for it, so kubehop does not record that version in the cluster",
+	return fmt.Sprintf("you must still apply the add-ons and migrations of %s %s with the distribution's own tools: "+
+		"--config names no add-on or hook for it, so kubehop does not record that version in the cluster",
 		p.Catalog.Name, hop.Distribution)
 }
 
@@ -115,7 +116,8 @@ func (p *planner) recordNotes(target cluster.Release) (notes []string) {
 		if record.Ours || target == p.From {
 			continue
 		}
-		note := fmt.Sprintf("%s records %s %s; kubehop does not edit another tool's records, so it will be out of date", record.Source, record.Name, record.Version)
+		note := fmt.Sprintf("%s records %s %s; kubehop does not edit another tool's records, so it will be out of date",
+			record.Source, record.Name, record.Version)
 		if isKFD(record) {
 			note += ", and the next `furyctl apply` will want that release's Kubernetes"
 			if p.Catalog == nil {

@@ -45,7 +45,8 @@ func Markers(ctx context.Context, client *http.Client, base string, firstMinor i
 	for i := range last {
 		group.Go(func() {
 			name := fmt.Sprintf("stable-1.%d.txt", firstMinor+i)
-			if last[i], faults[i] = readMarker(ctx, client, address, name); faults[i] == nil && last[i].Minor() != firstMinor+i {
+			last[i], faults[i] = readMarker(ctx, client, address, name)
+			if faults[i] == nil && last[i].Minor() != firstMinor+i {
 				faults[i] = fmt.Errorf("%s names %s", name, last[i])
 			}
 		})

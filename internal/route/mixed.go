@@ -22,11 +22,13 @@ func checkControlPlane(facts *cluster.Facts) error {
 	return nil
 }
 
-func nodesWhere(facts *cluster.Facts, test func(*cluster.Node) bool) (names []string) {
-	for _, node := range facts.Nodes {
-		if test(node) {
-			names = append(names, node.Name)
-		}
+func nodesWhere(facts *cluster.Facts, test func(*cluster.Node) bool) []string {
+	return nodeNames(slices.DeleteFunc(slices.Clone(facts.Nodes), func(n *cluster.Node) bool { return !test(n) }))
+}
+
+func nodeNames(nodes []*cluster.Node) (names []string) {
+	for _, node := range nodes {
+		names = append(names, node.Name)
 	}
 	return names
 }
@@ -76,7 +78,8 @@ func kubeletsAhead(facts *cluster.Facts, apiServer cluster.Version) (description
 	if len(names) == 0 {
 		return "", newest
 	}
-	return fmt.Sprintf("the kubelet on %s is ahead of the control plane (%s), so pods may fail there though the node is Ready", cluster.List(names), apiServer), newest
+	return fmt.Sprintf("the kubelet on %s is ahead of the control plane (%s), so pods may fail there though the node is Ready",
+		cluster.List(names), apiServer), newest
 }
 
 // wayOutOfSkew tells how to get a kubelet that is ahead back within the skew policy.
@@ -100,7 +103,8 @@ func checkSkew(facts *cluster.Facts, hops []cluster.Hop) *cluster.Problem {
 	if first < 0 {
 		return refused(description+", and this target does not move the control plane", wayOutOfSkew(facts, newest))
 	}
-	if reached = hops[first].Kubernetes; newest.Minor() > reached.Minor() {
+	reached = hops[first].Kubernetes
+	if newest.Minor() > reached.Minor() {
 		return refused(fmt.Sprintf("%s, and would still be after the first hop, to %s", description, reached), wayOutOfSkew(facts, newest))
 	}
 	addNotes(&hops[first], description+"; this hop repairs that by bringing the control plane up")
@@ -117,7 +121,8 @@ func kubeletNotes(facts *cluster.Facts, hop cluster.Hop) (notes []string) {
 	if names := nodesWhere(facts, func(n *cluster.Node) bool {
 		return hop.Finishing && n.Host != nil && !n.Kubelet.IsZero() && max(n.Kubelet.Minor(), n.Host.Managed.Minor()) < hop.Kubernetes.Minor()-1
 	}); len(names) > 0 {
-		notes = append(notes, fmt.Sprintf("the kubelet on %s moves up several minors at once, without the changes that the kubeadms in between make to its flags", cluster.List(names)))
+		notes = append(notes, fmt.Sprintf("the kubelet on %s moves up several minors at once, "+
+			"without the changes that the kubeadms in between make to its flags", cluster.List(names)))
 	}
 	return notes
 }

@@ -13,23 +13,29 @@ func labOffers() *cluster.Offers {
 
 func TestAnUnevenClusterIsFinishedFirst(t *testing.T) {
 	for _, c := range []struct {
-		story                string
+		name                 string
 		change               func(*cluster.Facts)
 		target, want, reason string
 	}{
 		{"even", func(*cluster.Facts) {}, "latest", "v1.34.3", "the newest release"},
 		{"nothing to do", func(*cluster.Facts) {}, "1.33", "", ""},
-		{"an old API server", func(f *cluster.Facts) { runAt(f.Nodes[1], "1.32.3", cluster.APIServer) }, "1.34", "finish v1.33.5, v1.34.3", "control plane on cp2"},
+		{"an old API server", func(f *cluster.Facts) {
+			runAt(f.Nodes[1], "1.32.3", cluster.APIServer)
+		}, "1.34", "finish v1.33.5, v1.34.3", "control plane on cp2"},
 		{"an old scheduler", func(f *cluster.Facts) { runAt(f.Nodes[0], "1.33.4", cluster.Scheduler) }, "1.33.5", "finish v1.33.5", "control plane on cp1"},
-		{"an old kubeadm-config", func(f *cluster.Facts) { f.Config.Version = ver("1.32.3") }, "1.34", "finish v1.33.5, v1.34.3", "kubeadm-config says v1.32.3"},
-		{"an old kube-proxy", func(f *cluster.Facts) { f.KubeProxy.Image = "kube-proxy:v1.32.3" }, "1.34", "finish v1.33.5, v1.34.3", "kube-proxy runs v1.32.3"},
+		{"an old kubeadm-config", func(f *cluster.Facts) {
+			f.Config.Version = ver("1.32.3")
+		}, "1.34", "finish v1.33.5, v1.34.3", "kubeadm-config says v1.32.3"},
+		{"an old kube-proxy", func(f *cluster.Facts) {
+			f.KubeProxy.Image = "kube-proxy:v1.32.3"
+		}, "1.34", "finish v1.33.5, v1.34.3", "kube-proxy runs v1.32.3"},
 		{"our cordon", func(f *cluster.Facts) { f.Nodes[3].OurCordon = true }, "1.33", "finish v1.33.5", "left work on w2"},
 		{"a kubelet a minor behind", func(f *cluster.Facts) { f.Nodes[2].Kubelet = ver("1.32.3") }, "1.34", "finish v1.33.5, v1.34.3", "older minor on w1"},
 		{"a kubelet a patch behind waits", func(f *cluster.Facts) { f.Nodes[2].Kubelet = ver("1.33.1") }, "1.34", "v1.34.3", "the target"},
 		{"unless that is all", func(f *cluster.Facts) { f.Nodes[2].Kubelet = ver("1.33.1") }, "1.33", "finish v1.33.5", "older patch on w1"},
 		{"a node outside the inventory", func(f *cluster.Facts) { f.Nodes[2].Kubelet, f.Nodes[2].Host = ver("1.32.3"), nil }, "1.33", "", ""},
 	} {
-		t.Run(c.story, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			facts := clusterAt("1.33.5") // which is not on offer
 			c.change(facts)
 			hops, err := ForCluster(facts, Request{Target: to(c.target), Offers: labOffers()})
@@ -100,7 +106,10 @@ func TestOnlyWhatTheNodesCanInstallIsPlanned(t *testing.T) {
 func TestVendorBuildsNeedMirrors(t *testing.T) {
 	facts := clusterAt("1.26.8+vmware.1")
 	facts.CoreDNS.Image = "vendor.example/coredns:v1.9.3_vmware.16"
-	req := Request{Target: to("1.27.5"), Catalog: catalogNamed(t, "tkg"), Offers: offers(), Settings: cluster.Settings{Mirrors: cluster.Mirrors{Binaries: "https://vendor.example/release"}}}
+	req := Request{
+		Target: to("1.27.5"), Catalog: catalogNamed(t, "tkg"), Offers: offers(),
+		Settings: cluster.Settings{Mirrors: cluster.Mirrors{Binaries: "https://vendor.example/release"}},
+	}
 	_, err := ForCluster(facts, req)
 	expectProblem(t, err, cluster.Refused, "vendor build", "mirrors.binaries", "mirrors.images", "--config FILE")
 	req.Mirrors.Images = "vendor.example"
@@ -152,7 +161,10 @@ func TestDestinations(t *testing.T) {
 	req.Offers.Faults = map[int]string{35: "the key has expired"}
 	expectText(t, list(facts, req), "v1.34.3++ \nv1.33.4+ \nv1.32.2+ \nv1.36.1 no path", "\nv1.35.0 the releases of 1.35 could not be read")
 
-	req = Request{Catalog: catalogNamed(t, "tkg"), Settings: cluster.Settings{Mirrors: cluster.Mirrors{Binaries: "https://vendor.example", Images: "vendor.example"}}}
-	expectText(t, list(clusterAt("1.26.11+vmware.1"), req), "v1.28.4+vmware.1 (2.5.0)++ \nv1.27.8+vmware.1 (2.5.0)+ \nv1.27.5+vmware.1 (2.4.0) no path", "lower TKG")
+	req = Request{
+		Catalog: catalogNamed(t, "tkg"), Settings: cluster.Settings{Mirrors: cluster.Mirrors{Binaries: "https://vendor.example", Images: "vendor.example"}},
+	}
+	expectText(t, list(clusterAt("1.26.11+vmware.1"), req),
+		"v1.28.4+vmware.1 (2.5.0)++ \nv1.27.8+vmware.1 (2.5.0)+ \nv1.27.5+vmware.1 (2.4.0) no path", "lower TKG")
 	expectText(t, list(clusterAt("1.18.2"), Request{}), "v1.18.2 v1.18.2 is older than 1.19")
 }

@@ -11,15 +11,15 @@ import (
 
 // running is what a cluster runs at one point of a route.
 type running struct {
-	versioned []spread // the components that carry Kubernetes' version
+	versioned []componentVersions // the components that carry Kubernetes' version
 	// etcd is a tag, and dnsImage a whole image. Without a cluster, both are what the start's kubeadm installs.
 	etcd, dnsImage string
 	stackedEtcd    bool
 	pinnedEtcd     string
 }
 
-// spread is the versions of one component across the nodes.
-type spread struct {
+// componentVersions is the versions of one component across the nodes.
+type componentVersions struct {
 	component string
 	versions  []cluster.Version
 }
@@ -31,13 +31,13 @@ func (p *planner) runningAtStart() *running {
 		tags := p.tagsOf(p.start)
 		now := &running{etcd: tags.Etcd, dnsImage: "coredns:" + tags.CoreDNS, stackedEtcd: true}
 		for _, name := range []string{string(cluster.APIServer), string(cluster.ControllerManager), string(cluster.Scheduler), "kube-proxy", kubelet} {
-			now.versioned = append(now.versioned, spread{name, []cluster.Version{p.start.Kubernetes}})
+			now.versioned = append(now.versioned, componentVersions{name, []cluster.Version{p.start.Kubernetes}})
 		}
 		return now
 	}
 	now := &running{dnsImage: p.dns.image, pinnedEtcd: p.facts.Config.EtcdTag}
 	across := func(name string, of func(*cluster.Node) cluster.Version) {
-		seen := spread{component: name}
+		seen := componentVersions{component: name}
 		for _, node := range p.facts.Nodes {
 			if v := of(node); !v.IsZero() && !slices.Contains(seen.versions, v) {
 				seen.versions = append(seen.versions, v)
@@ -99,7 +99,7 @@ func (p *planner) move(hop *cluster.Hop, to release, now *running) *cluster.Prob
 	dns := dnsOutcome{image: "coredns:" + tags.CoreDNS}
 	if p.facts != nil {
 		var problem *cluster.Problem
-		if dns, problem = p.dns.judge(now.dnsImage, to); problem != nil {
+		if dns, problem = p.dns.planHop(now.dnsImage, to); problem != nil {
 			return problem
 		}
 		addNotes(hop, dns.Note)
@@ -112,7 +112,7 @@ func (p *planner) move(hop *cluster.Hop, to release, now *running) *cluster.Prob
 	return nil
 }
 
-func (s spread) String() string {
+func (s componentVersions) String() string {
 	var names []string
 	for _, v := range slices.SortedFunc(slices.Values(s.versions), cluster.Version.Compare) {
 		names = append(names, v.String())

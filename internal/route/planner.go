@@ -7,7 +7,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// farthestMinors bounds how far past the tables a version is taken at its word. It is about ten years of releases.
+// farthestMinors bounds how far past the tables a version is accepted. It is about ten years of releases.
 const farthestMinors = 30
 
 // planner answers one request.
@@ -94,7 +94,8 @@ func checkSupported(v cluster.Version) error {
 	case v.Major() != 1:
 		return refused(notKubernetes(v), "for a distribution's version, use --catalog with --from-distribution")
 	case v.Minor() < oldestMinor:
-		return refused(fmt.Sprintf("%s is older than 1.%d, the oldest supported start: kubehop knows neither kubeadm's behaviour nor the removals of earlier minors", v, oldestMinor),
+		return refused(fmt.Sprintf("%s is older than 1.%d, the oldest supported start: "+
+			"kubehop knows neither kubeadm's behaviour nor the removals of earlier minors", v, oldestMinor),
 			fmt.Sprintf("upgrade to 1.%d with kubeadm, one minor at a time, or move the workloads to a new cluster", oldestMinor))
 	}
 	return nil
@@ -104,8 +105,8 @@ func notKubernetes(v cluster.Version) string {
 	return fmt.Sprintf("%s is not a Kubernetes version, as those begin with 1: it looks like a distribution's version", bare(v))
 }
 
-// trusting reports whether versions are taken at their word. Only a cluster's offers are binding.
-func (p *planner) trusting() bool { return p.facts == nil || p.Offers == nil }
+// acceptsUnlisted reports whether a version is accepted even if no source lists it. It is not where a cluster's sources were asked.
+func (p *planner) acceptsUnlisted() bool { return p.facts == nil || p.Offers == nil }
 
 // plainReleases returns the candidates where there is no catalog. The first entry for a version counts.
 func (p *planner) plainReleases() (releases []release) {
@@ -128,7 +129,7 @@ func (p *planner) plainReleases() (releases []release) {
 		}
 	}
 	for minor, row := range minors() {
-		if p.trusting() && !covered[minor] {
+		if p.acceptsUnlisted() && !covered[minor] {
 			for _, v := range patchesUpTo(minor, row.LastPatch) {
 				add(v, tablesSource, "")
 			}
@@ -141,11 +142,11 @@ func (p *planner) plainReleases() (releases []release) {
 			continue
 		}
 		// No source lists vendor builds: the configured mirror is asked for them when the hop is staged.
-		if s.exact() && (p.trusting() || v.Build() != "") {
+		if s.exact() && (p.acceptsUnlisted() || v.Build() != "") {
 			add(v, "the command line", v.String()+" is taken at its word: it is not among the known releases")
 			covered[v.Minor()] = covered[v.Minor()] || s.version != p.kubernetes.version
 		}
-		if !p.trusting() || s.series && p.Offers != nil {
+		if !p.acceptsUnlisted() || s.series && p.Offers != nil {
 			continue
 		}
 		for minor := p.start.Kubernetes.Minor() + 1; minor < v.Minor() || s.series && minor == v.Minor(); minor++ {

@@ -23,7 +23,9 @@ func (m model) age() int        { return m.kubernetes()*10 + m.distribution }
 
 func (m model) release() cluster.Release {
 	// Patches 8 to 10 and builds 9 and 10 order differently as text.
-	return cluster.Release{Kubernetes: ver(fmt.Sprintf("1.%d.%d+acme.%d", 25+m.minor, 8+m.patch, 9+m.build)), Distribution: fmt.Sprintf("2.%d.0", 8+m.distribution)}
+	return cluster.Release{
+		Kubernetes: ver(fmt.Sprintf("1.%d.%d+acme.%d", 25+m.minor, 8+m.patch, 9+m.build)), Distribution: fmt.Sprintf("2.%d.0", 8+m.distribution),
+	}
 }
 
 func (m model) allows(next model, coreDNS int) bool {
@@ -47,7 +49,10 @@ func everyPath(all []model, from model, coreDNS int) [][]int {
 func drawCatalog(t *rapid.T) ([]model, *Catalog) {
 	all := rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) model {
 		draw := func(name string, most int) int { return rapid.IntRange(0, most).Draw(t, name) }
-		return model{minor: draw("minor", 3), patch: draw("patch", 2), build: draw("build", 1), distribution: draw("distribution", 3), coreDNS: draw("coredns", 1) * draw("version", 3)}
+		return model{
+			minor: draw("minor", 3), patch: draw("patch", 2), build: draw("build", 1),
+			distribution: draw("distribution", 3), coreDNS: draw("coredns", 1) * draw("version", 3),
+		}
 	}), 4, 12, model.age).Draw(t, "releases")
 	text := "releases:\n"
 	for i, m := range all {

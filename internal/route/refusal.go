@@ -13,7 +13,8 @@ import (
 func (p *planner) whyAbsent(kubernetes, distribution selector) string {
 	v := kubernetes.version
 	switch {
-	case !v.IsZero() && v.Major() == 1 && v.Less(p.start.Kubernetes) && (p.Catalog == nil || p.Catalog.asDistribution(kubernetes, "") == "") && !kubernetes.matches(p.start.Kubernetes):
+	case !v.IsZero() && v.Major() == 1 && v.Less(p.start.Kubernetes) &&
+		(p.Catalog == nil || p.Catalog.asDistribution(kubernetes, "") == "") && !kubernetes.matches(p.start.Kubernetes):
 		return downgrade(p.start.Kubernetes, kubernetes.String()) + ", which kubeadm does not support"
 	case p.Catalog != nil:
 		return fmt.Sprintf("the catalog %s has no release %s", p.Catalog.Name, describePair(p.Catalog.Name, kubernetes, distribution))
@@ -46,7 +47,7 @@ func (p *planner) fault(minor int) string {
 
 // faultHiding returns a fault that may hide a newer match for an open target than the one that was found.
 func (p *planner) faultHiding(found cluster.Version) string {
-	if p.trusting() || p.Catalog != nil || p.kubernetes.exact() {
+	if p.acceptsUnlisted() || p.Catalog != nil || p.kubernetes.exact() {
 		return ""
 	}
 	for _, minor := range slices.Sorted(maps.Keys(p.Offers.Faults)) {

@@ -3,6 +3,7 @@ package route
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -122,11 +123,5 @@ func refused(what, fix string) *cluster.Problem {
 
 // joined joins the clauses that are not empty.
 func joined(separator string, clauses ...string) string {
-	var kept []string
-	for _, clause := range clauses {
-		if clause != "" {
-			kept = append(kept, clause)
-		}
-	}
-	return strings.Join(kept, separator)
+	return strings.Join(slices.DeleteFunc(slices.Clone(clauses), func(clause string) bool { return clause == "" }), separator)
 }

@@ -1,3 +1,8 @@
+// Package route computes the way from one release to another, and explains each hop and each refusal. It also says where a
+// cluster stands now. Only LoadCatalog and Markers do I/O. A release that the embedded tables do not know is still planned.
+//
+// Start at ForCluster: planner.go collects the candidate releases, search.go finds the shortest path that rules.go allows,
+// and hops.go or refusal.go explains the result. A release has two "axes": its versions of Kubernetes and of a distribution.
 package route
 
 import (
@@ -21,7 +26,7 @@ func ForCluster(facts *cluster.Facts, req Request) ([]cluster.Hop, error) {
 	if !p.kubernetes.typed() && !p.distribution.typed() {
 		return nil, badInput("no target was given", "add --to with a version, such as --to 1.33 or --to latest")
 	}
-	end, note, problem := p.arrive()
+	end, note, problem := p.pathToTarget()
 	if problem != nil {
 		problem.Fix = joined("; or ", p.axisHint(), problem.Fix, p.nearest())
 		return nil, problem
@@ -44,8 +49,8 @@ func NeedsOffers(req Request) bool {
 		(target.IsZero() || target.Minor() > req.From.Kubernetes.Minor()+1)
 }
 
-// arrive finds the best way to the target.
-func (p *planner) arrive() (end *visit, note string, problem *cluster.Problem) {
+// pathToTarget finds the best way to the target.
+func (p *planner) pathToTarget() (end *visit, note string, problem *cluster.Problem) {
 	found := p.matching(p.kubernetes, p.distribution)
 	if len(found) == 0 {
 		return nil, "", refused(p.whyAbsent(p.kubernetes, p.distribution), "")
@@ -55,7 +60,7 @@ func (p *planner) arrive() (end *visit, note string, problem *cluster.Problem) {
 	if fault := p.faultHiding(newest.Kubernetes); fault != "" {
 		return nil, "", refused(fault, "")
 	}
-	if end = p.graph.shortest(wanted); end != nil {
+	if end := p.graph.shortest(wanted); end != nil {
 		return end, "", nil
 	}
 	problem = p.whyUnreachable(wanted[len(wanted)-1])

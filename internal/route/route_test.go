@@ -22,9 +22,9 @@ func ask(t *testing.T, catalog, from string, target cluster.Target) Request {
 
 func TestPaths(t *testing.T) {
 	for _, c := range []struct {
-		story, catalog, from string
-		target               cluster.Target
-		want                 string
+		name, catalog, from string
+		target              cluster.Target
+		want                string
 	}{
 		{"a late patch", "", "1.24.1", to("1.24.13"), "v1.24.13"},
 		{"patches order as numbers", "", "1.24.9", to("1.24.10"), "v1.24.10"},
@@ -50,9 +50,10 @@ func TestPaths(t *testing.T) {
 		{"staying below a distribution version", "tkg", "1.25.7", to("1.27.5"), "v1.26.8+vmware.1 (2.4.0), v1.27.5+vmware.1 (2.4.0)"},
 		{"the newest 1.26 that works", "tkg-coredns", "1.25.13", to("1.26"), "v1.26.8+vmware.1 (2.4.0)"},
 		{"the distribution alone", "kfd", "=1.29.1", cluster.Target{Distribution: "v1.29.4"}, "v1.29.3 (1.29.2), v1.29.3 (1.29.3), v1.29.3 (1.29.4)"},
-		{"a pinned distribution version", "kfd", "=1.31.1", cluster.Target{Distribution: "1.32.1", Via: []string{"1.31.2"}}, "v1.31.12 (1.31.2), v1.32.8 (1.32.1)"},
+		{"a pinned distribution version", "kfd", "=1.31.1",
+			cluster.Target{Distribution: "1.32.1", Via: []string{"1.31.2"}}, "v1.31.12 (1.31.2), v1.32.8 (1.32.1)"},
 	} {
-		t.Run(c.story, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			hops, err := Between(ask(t, c.catalog, c.from, c.target))
 			expectRoute(t, hops, err, c.want)
 		})
@@ -61,9 +62,9 @@ func TestPaths(t *testing.T) {
 
 func TestRefusalsGiveTheReasonAndATargetThatWorks(t *testing.T) {
 	for _, c := range []struct {
-		story, catalog, from string
-		target               cluster.Target
-		want                 []string
+		name, catalog, from string
+		target              cluster.Target
+		want                []string
 	}{
 		{"CoreDNS would go down", "", "1.30.6", to("1.31.0"), []string{"v1.30.6 to v1.31.0: cannot migrate CoreDNS from v1.11.3 to v1.11.1: ", "--to v1.31.1"}},
 		{"a pin where CoreDNS would go down", "", "1.30.6", to("1.32", "1.31.0"), []string{"via 1.31.0", "cannot migrate CoreDNS", "leave --via out"}},
@@ -78,11 +79,12 @@ func TestRefusalsGiveTheReasonAndATargetThatWorks(t *testing.T) {
 		{"the distribution would go down", "tkg", "1.26.11", to("1.27.5"), []string{"lower TKG from 2.5.0 to 2.4.0", "--to v1.27.8+vmware.1"}},
 		{"CoreDNS is carried forward", "tkg-coredns", "1.25.13", to("1.26.11"), []string{"from v1.10.1_vmware.7 to v1.9.3_vmware.19", "--to v1.26.8+vmware.1"}},
 		{"KFD's version as Kubernetes'", "kfd", "=1.29.1", to("1.29.4"), []string{"no release with Kubernetes v1.29.4", "--to-distribution 1.29.4"}},
-		{"Kubernetes' version as KFD's", "kfd", "=1.29.1", cluster.Target{Distribution: "1.30.11"}, []string{"looks like a Kubernetes version", "--to 1.30.11"}},
+		{"Kubernetes' version as KFD's", "kfd", "=1.29.1", cluster.Target{Distribution: "1.30.11"},
+			[]string{"looks like a Kubernetes version", "--to 1.30.11"}},
 		{"no step leads there", "kfd", "=1.28.6", cluster.Target{Distribution: "1.29.0"}, []string{"upgrades only to 1.29.6", "--to-distribution 1.29.6"}},
 		{"an older distribution", "kfd", "=1.29.3", cluster.Target{Distribution: "1.29.1"}, []string{"lower KFD from 1.29.3 to 1.29.1"}},
 	} {
-		t.Run(c.story, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			_, err := Between(ask(t, c.catalog, c.from, c.target))
 			expectProblem(t, err, cluster.Refused, c.want...)
 		})

@@ -19,7 +19,7 @@ const (
 	coreDNSGoesDown
 )
 
-// rank is a release's versions as their places in order, so that a step is judged without comparing text.
+// rank is a release's versions as their places in order, so that a step is checked without comparing text.
 // An unknown version ranks 0.
 type rank struct {
 	minor, kubernetes, distribution, coreDNS int
@@ -111,7 +111,7 @@ func downgrade(from cluster.Version, to string) string {
 	return fmt.Sprintf("Kubernetes %s to %s would be a downgrade", from, to)
 }
 
-// install judges a release against the cluster, and returns the CoreDNS image that runs afterwards.
+// install checks a release against the cluster, and returns the CoreDNS image that runs afterwards.
 func (p *planner) install(to release, dnsImage string) (string, *cluster.Problem) {
 	if p.facts == nil {
 		return "", nil
@@ -123,7 +123,7 @@ func (p *planner) install(to release, dnsImage string) (string, *cluster.Problem
 	if v.Build() == "" && p.Offers != nil && !p.offered[v] {
 		return "", refused(p.notOnOffer(exactly(v)), "")
 	}
-	outcome, problem := p.dns.judge(dnsImage, to)
+	outcome, problem := p.dns.planHop(dnsImage, to)
 	return outcome.image, problem
 }
 

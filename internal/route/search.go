@@ -36,9 +36,9 @@ type layer struct {
 	// lowestDNS is the lowest CoreDNS rank that has reached each release. A later visit is worth making only with
 	// a lower one, as it is otherwise no shorter and allows no further step.
 	lowestDNS []int
-	// installed remembers where installing each release leads; nil once judged means that it cannot be installed.
+	// installed remembers where installing each release leads; it is nil for one that was tried and cannot be installed.
 	installed []*layer
-	judged    []bool
+	tried     []bool
 }
 
 // graph is the result of searching every path from the start.
@@ -101,8 +101,8 @@ func (g *graph) step(p *planner, from *layer, index int, touchesNodes bool) *lay
 		}
 		return g.layerAt(from.progress, index)
 	}
-	if !from.judged[index] {
-		from.judged[index] = true
+	if !from.tried[index] {
+		from.tried[index] = true
 		if image, problem := p.install(p.releases[index], from.dnsImage); problem == nil {
 			from.installed[index] = g.layerAt(progress{from.pinsPassed, image}, index)
 		}

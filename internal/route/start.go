@@ -37,7 +37,8 @@ func Start(catalog *Catalog, from, fromDistribution string) (start cluster.Relea
 			kubernetes, fromDistribution = selector{}, kubernetes.text
 		} else if len(onDistribution) > 0 && !catalog.sameOnBothAxes(kubernetes) {
 			return start, "", badInput(
-				fmt.Sprintf("--from %s is ambiguous: it is the Kubernetes version of %s, and also a %s distribution version", kubernetes.text, cluster.List(namesOf(onKubernetes)), catalog.Name),
+				fmt.Sprintf("--from %s is ambiguous: it is the Kubernetes version of %s, and also a %s distribution version",
+					kubernetes.text, cluster.List(namesOf(onKubernetes)), catalog.Name),
 				"name the distribution's version with --from-distribution")
 		}
 	}
@@ -60,7 +61,8 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 		return release{}, badInput(fmt.Sprintf("%q is not a %s version", distributionText, c.Name), "name the installed release with --from-distribution")
 	}
 	found := c.find(kubernetes, distribution)
-	if exact := slices.DeleteFunc(slices.Clone(found), func(r release) bool { return r.Kubernetes != kubernetes.version }); kubernetes.exact() && len(exact) > 0 {
+	exact := slices.DeleteFunc(slices.Clone(found), func(r release) bool { return r.Kubernetes != kubernetes.version })
+	if kubernetes.exact() && len(exact) > 0 {
 		found = exact
 	}
 	switch {
@@ -71,7 +73,8 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 		if found[0].distribution == found[len(found)-1].distribution {
 			flag = "--from"
 		}
-		return release{}, badInput(fmt.Sprintf("the start is ambiguous: %s has %s", c.Name, cluster.List(namesOf(found))), "say which with "+flag+" and a full version")
+		return release{}, badInput(fmt.Sprintf("the start is ambiguous: %s has %s", c.Name, cluster.List(namesOf(found))),
+			"say which with "+flag+" and a full version")
 	}
 	var siblings []release
 	if distribution.exact() {
@@ -82,7 +85,8 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 		return release{}, refused(unlisted+", so what may follow it is not known",
 			joined("; or ", c.asKubernetes(distribution, "--from"), "name the installed release with --from-distribution, or add it to the catalog"))
 	}
-	r := release{Release: cluster.Release{Kubernetes: kubernetes.version, Distribution: distribution.text}, distribution: distribution.version, caveat: unlisted}
+	r := release{distribution: distribution.version, caveat: unlisted}
+	r.Release = cluster.Release{Kubernetes: kubernetes.version, Distribution: distribution.text}
 	if len(siblings) > 0 {
 		closest := siblings[0]
 		for _, sibling := range siblings {

@@ -34,17 +34,15 @@ type Agreement struct {
 
 // Agreements merges the readings that differ only in their node, so that a large cluster fits on a screen.
 func Agreements(readings []Reading) (merged []Agreement) {
-	places := map[Reading]int{}
-	for _, reading := range readings {
-		node := reading.Node
-		reading.Node = ""
-		place, seen := places[reading]
-		if !seen {
-			place, places[reading], merged = len(merged), len(merged), append(merged, Agreement{Reading: reading})
+	withoutNode := func(r Reading) Reading { return Reading{What: r.What, Version: r.Version, Source: r.Source} }
+	for shared, alike := range cluster.Grouped(readings, withoutNode) {
+		agreement := Agreement{Reading: shared}
+		for _, reading := range alike {
+			if reading.Node != "" {
+				agreement.Nodes = append(agreement.Nodes, reading.Node)
+			}
 		}
-		if node != "" {
-			merged[place].Nodes = append(merged[place].Nodes, node)
-		}
+		merged = append(merged, agreement)
 	}
 	return merged
 }
@@ -92,22 +90,15 @@ func readings(facts *cluster.Facts) (all []Reading) {
 	return all
 }
 
-// byVersion groups nodes under what a test says of each, as in "v1.32.3 on cp1, cp2; v1.33.4 on cp3".
+// byVersion groups nodes by the version that of returns, if any, as in "v1.32.3 on cp1, cp2; v1.33.4 on cp3".
 func byVersion(facts *cluster.Facts, of func(*cluster.Node) string) string {
-	nodes := map[string][]string{}
-	var order []string
-	for _, node := range facts.Nodes {
-		if text := of(node); text != "" {
-			if nodes[text] == nil {
-				order = append(order, text)
-			}
-			nodes[text] = append(nodes[text], node.Name)
+	var parts []string
+	for text, nodes := range cluster.Grouped(facts.Nodes, of) {
+		if text != "" {
+			parts = append(parts, text+" on "+cluster.List(nodeNames(nodes)))
 		}
 	}
-	for i, text := range order {
-		order[i] = text + " on " + cluster.List(nodes[text])
-	}
-	return strings.Join(order, "; ")
+	return strings.Join(parts, "; ")
 }
 
 // unless returns a version's text, or nothing if it is the expected one.
@@ -181,36 +172,40 @@ func recordDisagreements(facts *cluster.Facts) (found []string) {
 		return nil
 	}
 	kfd, runsKFD := builtInKFD(), slices.ContainsFunc(facts.Distributions, isKFD)
-	wished, _ := parseSelector("", facts.InventoryVersions.Distribution) // a branch name is compared as text
+	distribution, _ := parseSelector("", facts.InventoryVersions.Distribution) // a branch name is compared as text
 	for i, record := range facts.Distributions {
 		recorded := cluster.VersionOf(record.Version)
 		differs := func(text string) bool {
 			return text != record.Version && (recorded.IsZero() || cluster.VersionOf(text) != recorded)
 		}
 		if shipped := kfd.find(selector{}, exactly(recorded)); isKFD(record) && len(shipped) == 1 && shipped[0].Kubernetes != running {
-			found = append(found, fmt.Sprintf("%s records KFD %s, which ships Kubernetes %s, but the cluster runs %s", record.Source, record.Version, shipped[0].Kubernetes, running))
+			found = append(found, fmt.Sprintf("%s records KFD %s, which ships Kubernetes %s, but the cluster runs %s",
+				record.Source, record.Version, shipped[0].Kubernetes, running))
 		}
 		if first := facts.Distributions[0]; i > 0 && strings.EqualFold(first.Name, record.Name) && differs(first.Version) {
 			found = append(found, fmt.Sprintf("%s records %s %s, but %s records %s", first.Source, first.Name, first.Version, record.Source, record.Version))
 		}
-		if i == 0 && wished.typed() && differs(wished.text) {
-			found = append(found, fmt.Sprintf("the inventory names distribution %s, but %s records %s", wished.text, record.Source, record.Version))
+		if i == 0 && distribution.typed() && differs(distribution.text) {
+			found = append(found, fmt.Sprintf("the inventory names distribution %s, but %s records %s", distribution.text, record.Source, record.Version))
 		}
 	}
-	if runsKFD && wished.exact() && !wished.version.IsZero() && len(kfd.find(selector{}, wished)) == 0 && len(kfd.find(wished, selector{})) > 0 {
-		found = append(found, fmt.Sprintf("the inventory's distribution version %s looks like a Kubernetes version: KFD has no such release", wished.text))
+	if runsKFD && distribution.exact() && !distribution.version.IsZero() &&
+		len(kfd.find(selector{}, distribution)) == 0 && len(kfd.find(distribution, selector{})) > 0 {
+		found = append(found,
+			fmt.Sprintf("the inventory's distribution version %s looks like a Kubernetes version: KFD has no such release", distribution.text))
 	}
-	wish, err := parseSelector("", facts.InventoryVersions.Kubernetes)
+	kubernetes, err := parseSelector("", facts.InventoryVersions.Kubernetes)
 	switch {
 	case err != nil:
-		found = append(found, fmt.Sprintf("the inventory's Kubernetes version %q is not a version", wish.text))
-	case wish.matches(running):
-	case wish.version.Major() != 1:
-		found = append(found, "in the inventory, "+notKubernetes(wish.version))
-	case runsKFD && wish.exact() && len(kfd.find(selector{}, wish)) > 0 && len(kfd.find(wish, selector{})) == 0:
-		found = append(found, fmt.Sprintf("the inventory's Kubernetes version %s looks like a KFD version; the cluster runs Kubernetes %s", wish.text, running))
+		found = append(found, fmt.Sprintf("the inventory's Kubernetes version %q is not a version", kubernetes.text))
+	case kubernetes.matches(running):
+	case kubernetes.version.Major() != 1:
+		found = append(found, "in the inventory, "+notKubernetes(kubernetes.version))
+	case runsKFD && kubernetes.exact() && len(kfd.find(selector{}, kubernetes)) > 0 && len(kfd.find(kubernetes, selector{})) == 0:
+		found = append(found,
+			fmt.Sprintf("the inventory's Kubernetes version %s looks like a KFD version; the cluster runs Kubernetes %s", kubernetes.text, running))
 	default:
-		found = append(found, fmt.Sprintf("the inventory names Kubernetes %s, but the cluster runs %s", wish.text, running))
+		found = append(found, fmt.Sprintf("the inventory names Kubernetes %s, but the cluster runs %s", kubernetes.text, running))
 	}
 	return found
 }

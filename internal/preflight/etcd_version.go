@@ -11,7 +11,78 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// etcdOf returns the etcd that kubeadm asks for at a hop, or the zero Version if only it can tell.
+func externalEtcdOld() check {
+	return check{
+		id: "external-etcd-old", severity: cluster.Blocker, title: "An external etcd is older than a hop expects",
+		about: "kubeadm neither checks nor upgrades an external etcd. One minor behind the etcd that the hop's kubeadm would install " +
+			"is a warning. Further behind, no release of Kubernetes is tested, which is a blocker.",
+		run: func(in Input) []finding {
+			oldest, _ := in.Facts.ExternalEtcdVersions()
+			if !in.Facts.Config.ExternalEtcd {
+				return nil
+			}
+			if oldest.IsZero() {
+				return []finding{notChecked("no member of etcd gave its version")}
+			}
+			var found []finding
+			for i, path := range route.EtcdPaths(in.Facts, in.Route, in.Options.UpgradeEtcd) {
+				hop := in.Route[i]
+				if len(path) > 0 {
+					oldest = path[len(path)-1]
+				}
+				shipped := route.EtcdFor(hop.Kubernetes)
+				f := finding{
+					Hop: hop.Kubernetes, Message: fmt.Sprintf("The external etcd is %s, and Kubernetes %s comes with %s",
+						oldest, hop.Kubernetes.Series(), shipped.Series()),
+					Fix: "Add --upgrade-etcd, which moves it member by member, one minor at a time.",
+				}
+				switch behind := shipped.Minor() - oldest.Minor(); {
+				case behind > 1:
+					return append(found, f)
+				case behind == 1 && found == nil:
+					f.Severity = cluster.Warning
+					found = append(found, f)
+				}
+			}
+			return found
+		},
+	}
+}
+
+func etcdNotUpgradable() check {
+	return check{
+		id: "etcd-not-upgradable", severity: cluster.Blocker, title: "--upgrade-etcd cannot move a member",
+		about: "Every member must be a plain program that the unit `etcd` starts, on a host of the inventory.",
+		run: func(in Input) (found []finding) {
+			oldest, newest := in.Facts.ExternalEtcdVersions()
+			if in.Options.UpgradeEtcd != "" && !in.Facts.Config.ExternalEtcd {
+				return []finding{{Severity: cluster.Info, Message: "etcd is stacked, so kubeadm upgrades it and --upgrade-etcd does nothing", Fix: "Nothing."}}
+			}
+			if len(route.EtcdPath(oldest, newest, in.Route[len(in.Route)-1].Kubernetes, in.Options.UpgradeEtcd)) == 0 {
+				return nil
+			}
+			for _, member := range in.Facts.Etcd.Members {
+				f := finding{Objects: []string{member.Name}, Fix: "Upgrade etcd with the tool that installed it, and leave --upgrade-etcd out."}
+				i := slices.IndexFunc(in.Facts.Hosts, func(host *cluster.Host) bool { return host.Name == member.Host && host.Etcd != nil })
+				switch {
+				case i < 0:
+					f.Message = "No host of the inventory runs these members under the unit etcd"
+					f.Fix = "Add their machines to the inventory. Otherwise: " + f.Fix
+				case in.Facts.Hosts[i].Etcd.Path == "":
+					f.Message = "The unit of these members starts a wrapper, such as a container"
+				case in.Facts.Hosts[i].Etcd.Packaged:
+					f.Message = "A package owns the program of these members"
+				default:
+					continue
+				}
+				found = append(found, f)
+			}
+			return found
+		},
+	}
+}
+
+// etcdOf returns the etcd that kubeadm asks for at a hop, or the zero Version if the tables do not know it.
 func etcdOf(config kubeadmconfig.Config, hop cluster.Hop) cluster.Version {
 	defaults, _ := route.Defaults(hop.Kubernetes.Core())
 	return cluster.VersionOf(cmp.Or(config.Etcd.Local.ImageTag, defaults.Etcd)).Core()
@@ -49,7 +120,7 @@ func etcdMinimum() check {
 						Fix: "Remove etcd.local.imageTag with: " + kubeadmConfigPlace(in).editHint(),
 					}}
 				}
-				if next.Minor() > newest.Minor() { // once a member has made the step, the way out is forward
+				if next.Minor() > newest.Minor() { // if one member has the new minor already, the others must follow
 					found = append(found, etcdStep(hop, oldest, next)...)
 				}
 				if oldest.Less(next) {
@@ -64,6 +135,7 @@ func etcdMinimum() check {
 	}
 }
 
+// etcdStep checks the move of a stacked etcd to its next minor.
 func etcdStep(hop cluster.Hop, from, to cluster.Version) []finding {
 	var wanted cluster.Version
 	if to.Minor() > 5 { // 3.4 asks for no particular patch
@@ -87,33 +159,4 @@ func etcdStep(hop cluster.Hop, from, to cluster.Version) []finding {
 		f.Severity = cluster.Warning
 	}
 	return []finding{f}
-}
-
-func pkiUnmounted() check {
-	return check{
-		id: "pki-unmounted", severity: cluster.Blocker, title: "A flag names a file under /etc/pki, which kubeadm stops mounting",
-		about: "From 1.31 kubeadm mounts only `/etc/pki/ca-trust` and `/etc/pki/tls/certs` into the control plane, not all of `/etc/pki`.",
-		run: func(in Input) []finding {
-			hop, reached := in.hopReaching(31)
-			if !reached {
-				return nil
-			}
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				mounts := slices.Concat(kubeadmconfig.VolumesOf(m.Running), planes.config.Section(m.component).ExtraVolumes)
-				mounts = slices.DeleteFunc(mounts, func(v kubeadmconfig.Volume) bool { return v.Name == "etc-pki" })
-				mounts = append(mounts, kubeadmconfig.Volume{MountPath: "/etc/pki/ca-trust"}, kubeadmconfig.Volume{MountPath: "/etc/pki/tls/certs"})
-				for _, flag := range m.running {
-					if strings.HasPrefix(flag.Value, "/etc/pki/") && !slices.ContainsFunc(mounts, func(v kubeadmconfig.Volume) bool { return v.Holds(flag.Value) }) {
-						found = append(found, finding{
-							Hop: hop.Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + flag.Name},
-							Message: "From 1.31 the control plane cannot see " + flag.Value,
-							Fix:     "Add its directory to the component's extraVolumes, under a name other than etc-pki: " + kubeadmConfigPlace(in).editHint(),
-						})
-					}
-				}
-			}
-			return found
-		},
-	}
 }

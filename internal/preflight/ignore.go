@@ -12,29 +12,31 @@ import (
 )
 
 // splitAccepted separates the part of a finding that --ignore accepts from the rest.
-func splitAccepted(finding cluster.Finding, options cluster.Options, objectsOnly bool) []cluster.Finding {
-	if slices.Contains(options.Ignore, finding.ID) {
-		finding.Accepted = true
-		return []cluster.Finding{finding}
+func splitAccepted(f cluster.Finding, options cluster.Options, objectsOnly bool) []cluster.Finding {
+	if slices.Contains(options.Ignore, f.ID) {
+		f.Accepted = true
+		return []cluster.Finding{f}
 	}
 	var parts []cluster.Finding
-	if accepted, rest := partition(finding.ID, finding.Objects, options); len(accepted) > 0 {
-		part := finding
+	if accepted, rest := partition(f.ID, f.Objects, options); len(accepted) > 0 {
+		part := f
 		part.Objects, part.Accepted = accepted, true
-		parts, finding.Objects = append(parts, part), rest
+		parts = append(parts, part)
+		f.Objects = rest
 		if len(rest) == 0 {
 			return parts
 		}
 	}
-	if accepted, rest := partition(finding.ID, finding.Nodes, options); len(accepted) > 0 && !objectsOnly {
-		part := finding
+	if accepted, rest := partition(f.ID, f.Nodes, options); len(accepted) > 0 && !objectsOnly {
+		part := f
 		part.Nodes, part.Accepted = accepted, true
-		parts, finding.Nodes = append(parts, part), rest
+		parts = append(parts, part)
+		f.Nodes = rest
 		if len(rest) == 0 {
 			return parts
 		}
 	}
-	return append(parts, finding)
+	return append(parts, f)
 }
 
 func partition(id string, names []string, options cluster.Options) (accepted, rest []string) {
@@ -97,4 +99,24 @@ func unknownID(flag, id string, known []string) error {
 
 func badOption(flag, what, fix string) error {
 	return &cluster.Problem{Outcome: cluster.BadInput, Where: flag, What: what, Fix: fix}
+}
+
+// KubeadmIgnores returns the names for kubeadm's --ignore-preflight-errors at a hop: those of its checks that would
+// refuse what the operator has accepted, or what is only a warning here.
+func KubeadmIgnores(findings []cluster.Finding, hop cluster.Hop) []string {
+	const system = "SystemVerification"
+	theirs := map[string]string{
+		idKernelTooOld: system, idKernelConfig: system, idCgroupV1: system, idCgroupV1Kept: system,
+		idImageUnavailable: "ImagePull",
+	}
+	var names []string
+	for _, f := range findings {
+		name := theirs[f.ID]
+		consented := f.Accepted || name == system && !f.Blocks()
+		if name != "" && consented && !hop.Kubernetes.Less(f.Hop) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -24,7 +24,7 @@ func successor(api cluster.RemovedAPI) string {
 func removedAPICalled() check {
 	return check{
 		id: "api-called", severity: cluster.Blocker, title: "Something calls an API that a hop removes",
-		about: "Each API server counts such calls since its own start, so just after a hop this check is blind. " +
+		about: "Each API server counts such calls since its own start, so just after a hop this check finds nothing. " +
 			"It cannot name the caller; the audit log can. APIs that Kubernetes' own controllers call at the running version, " +
 			"such as PodSecurityPolicy, are left out.",
 		run: func(in Input) []finding {
@@ -38,7 +38,7 @@ func removedAPICalled() check {
 			}
 			down := slices.DeleteFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return node.Pods[cluster.APIServer].Ready })
 			for i := range found {
-				found[i] = in.excuse(found[i], down...)
+				found[i] = in.warnIfMidHop(found[i], down...)
 			}
 			known := cluster.RemovedAPIs()
 			running, _ := in.Facts.APIServers()

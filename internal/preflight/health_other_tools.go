@@ -75,7 +75,7 @@ func recordGoesStale() check {
 	}
 }
 
-// nodeControllers names, by the last part of their image, the controllers that act on nodes unasked.
+// nodeControllers names, by the last part of their image, the controllers that act on nodes by themselves.
 func nodeControllers() map[string]string {
 	const reboots, removes = "drains and reboots nodes", "may remove a drained node"
 	return map[string]string{

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ const (
 	criSocketAnnotation = "kubeadm.alpha.kubernetes.io/cri-socket"
 )
 
-// usesDockershim tells the kubelet's own Docker support from cri-dockerd, which reports docker:// too.
+// usesDockershim reports whether the node uses the kubelet's built-in Docker support. cri-dockerd reports docker:// too.
 func usesDockershim(node *cluster.Node) bool {
 	endpoint := cluster.Flag(node.Host.KubeletArgs, "container-runtime-endpoint")
 	return strings.HasPrefix(node.Runtime, "docker://") && node.Kubelet.Minor() < 24 && (endpoint == "" || strings.HasSuffix(endpoint, "dockershim.sock"))
@@ -32,7 +33,8 @@ func dockershim() check {
 			}
 			return []finding{{
 				Hop: hop, Message: "The kubelet of 1.24 cannot run Docker",
-				Fix: "Move the node to containerd first: https://kubernetes.io/docs/tasks/administer-cluster/migrating-from-dockershim/change-runtime-containerd/",
+				Fix: "Move the node to containerd first: " +
+					"https://kubernetes.io/docs/tasks/administer-cluster/migrating-from-dockershim/change-runtime-containerd/",
 			}}
 		}),
 	}
@@ -72,7 +74,7 @@ func runtimeTooOld() check {
 
 func containerdOne() check {
 	return check{
-		id: "containerd-1", severity: cluster.Blocker, title: "containerd 1.x is at its end",
+		id: "containerd-1", severity: cluster.Blocker, title: "Support for containerd 1.x ends",
 		about: "containerd's own table pairs Kubernetes 1.36 with containerd 2 only, which is a warning here. " +
 			"The kubelet of 1.38 is announced to refuse containerd 1.x, which is a blocker.",
 		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
@@ -132,12 +134,10 @@ func socketPath(endpoint string) string {
 }
 
 // setForKubelets returns the fix and the change that put one setting into the kubelet's ConfigMap.
-func setForKubelets[T string | bool](in Input, field string, value T, shown string) (string, []change) {
+func setForKubelets[T string | bool](in Input, field string, value T) (string, []change) {
 	at := kubeletConfigPlace(in)
-	return "set " + field + ": " + shown + " with: " + at.editHint(), []change{{
-		place: at, summary: "set the kubelets' " + field + " to " + shown,
-		apply: func(text string) (string, error) { return kubeadmconfig.Set(text, value, field) },
-	}}
+	return fmt.Sprintf("set %s: %v with: %s", field, value, at.editHint()),
+		setValue(at, fmt.Sprintf("set the kubelets' %s to %v", field, value), value, field)
 }
 
 func cgroupDriver() check {
@@ -150,7 +150,7 @@ func cgroupDriver() check {
 			if !reached || !kubelet.managed() || kubelet.setting("cgroup-driver", "cgroupDriver") != "" {
 				return nil
 			}
-			fix, changes := setForKubelets(in, "cgroupDriver", "cgroupfs", "cgroupfs")
+			fix, changes := setForKubelets(in, "cgroupDriver", "cgroupfs")
 			return []finding{{
 				Hop: hop, Message: "The kubelet would change from the cgroupfs driver to systemd, and its runtime would not", Fix: "To keep it, " + fix,
 				changes: changes,
@@ -159,7 +159,7 @@ func cgroupDriver() check {
 	}
 }
 
-// onCgroupV1 returns the first hop that brings a kubelet of 1.35 or later to a node with cgroup v1.
+// onCgroupV1 returns the first hop to 1.35 or later, whether that meets cgroup v1 on the node, and whether the kubelet allows v1.
 func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allowed bool) {
 	hop, reached := in.firstFrom(35)
 	allowed = slices.Contains([]string{"false", "0"}, k.setting("fail-cgroupv1", "failCgroupV1"))
@@ -179,7 +179,7 @@ func cgroupV1() check {
 			if !concerned || allowed {
 				return nil
 			}
-			fix, changes := setForKubelets(in, "failCgroupV1", false, "false")
+			fix, changes := setForKubelets(in, "failCgroupV1", false)
 			if !kubelet.managed() {
 				fix, changes = "set failCgroupV1: false in "+kubelet.node.Host.Survey.KubeletConfig.Path, nil
 			}

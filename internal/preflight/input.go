@@ -32,7 +32,7 @@ func (in Input) kubeletReaching(node *cluster.Node, minor int) (cluster.Version,
 func surveyedNodes(in Input) (nodes []*cluster.Node, unchecked []finding) {
 	for _, node := range in.Facts.Nodes {
 		switch {
-		case lacksHost(node): // a finding of its own
+		case lacksHost(node): // host-unreachable or node-not-in-inventory reports it
 		case len(in.Route) > 0 && in.work.At(in.Route[0], node).Untouched:
 		case node.Host.SurveyErr != nil:
 			unchecked = append(unchecked, notChecked(node.Name+" could not be surveyed: "+node.Host.SurveyErr.Error(), node.Name))
@@ -72,7 +72,17 @@ func (in Input) hopReaching(minor int) (cluster.Hop, bool) {
 	return cluster.Hop{}, false
 }
 
-// midHop reports whether our own unfinished hop explains the state of the node.
+// midHop reports whether kubehop's own unfinished hop explains the state of the node.
 func (in Input) midHop(node *cluster.Node) bool {
 	return node.OurCordon || len(in.Route) > 0 && node.MidHop(in.Route[0].Kubernetes)
 }
+
+// outOfService reports whether kubehop's own hop has cordoned the node, or left it not Ready.
+func (in Input) outOfService(node *cluster.Node) bool {
+	return node.OurCordon || !node.Ready && in.midHop(node)
+}
+
+// recovering reports whether pods may be missing because of kubehop's own hop.
+func (in Input) recovering() bool { return slices.ContainsFunc(in.Facts.Nodes, in.outOfService) }
+
+func lacksHost(node *cluster.Node) bool { return node.Host == nil || node.Host.Err != nil }

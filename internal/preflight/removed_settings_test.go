@@ -21,7 +21,7 @@ func TestADeadGateGoesAtTheHopThatDropsIt(t *testing.T) {
 	if repairs := Repairs(in, in.Route[1]); len(repairs) > 0 {
 		t.Errorf("too early for %+v", repairs)
 	}
-	repair := mended(t, in, "removed-gate")[0]
+	repair := repaired(t, in, "removed-gate")[0]
 	holds(t, repair.After, "# ask before changing\n", "fromTheFuture: [1]\n", "value: UserNamespacesSupport=true\n")
 	if strings.Count(repair.Diff, "\n-") != 1 {
 		t.Errorf("more than one line changes:\n%s", repair.Diff)
@@ -43,7 +43,7 @@ func TestGatesAreFoundWhereverTheyAreSet(t *testing.T) {
 		`[{"op": "add", "path": "/spec/containers/0/command/-", "value": "--feature-gates=AppArmor=true"}]`
 	fires(t, in, "removed-gate", cluster.Blocker, "kubeadm/EtcdLearnerMode", "kubelet/CPUManager", "kube-proxy/KubeProxyDraining",
 		"locks the feature gate SidecarContainers", "kube-scheduler/AppArmor")
-	if repairs := mended(t, in, "removed-gate"); len(repairs) != 6 {
+	if repairs := repaired(t, in, "removed-gate"); len(repairs) != 6 {
 		t.Errorf("want three ConfigMaps and three files, got %+v", repairs)
 	}
 	holds(t, in.Facts.Survey.KubeletConfig, "NodeSwap: true")
@@ -58,7 +58,7 @@ func TestKubeadmIsLeftToRemoveItsOwnFlags(t *testing.T) {
 	silent(t, in, "removed-flag")
 	fileOn(surveyOf(in, "w1"), "/etc/default/kubelet").Text = `KUBELET_EXTRA_ARGS="--v=2 --pod-infra-container-image=r.example/pause:3.9"`
 	fires(t, in, "removed-flag", cluster.Blocker, "w1", "/etc/default/kubelet")
-	mended(t, in, "removed-flag")
+	repaired(t, in, "removed-flag")
 
 	in = onPath("1.35.9 1.36.4") // this node missed kubeadm 1.35
 	fileOn(surveyOf(in, "w1"), cluster.KubeadmFlagsFile).Text = `KUBELET_KUBEADM_ARGS="--pod-infra-container-image=pause --v=2"`
@@ -68,14 +68,14 @@ func TestKubeadmIsLeftToRemoveItsOwnFlags(t *testing.T) {
 func TestEncryptionIsRenamedAndNeverRemoved(t *testing.T) {
 	in := onPath("1.23.6 1.24.3")
 	configure(t, in, cluster.APIServer, "experimental-encryption-provider-config", "/etc/kubernetes/pki/enc.yaml")
-	mended(t, in, "removed-flag")
+	repaired(t, in, "removed-flag")
 	holds(t, in.Facts.Config.Text, "    encryption-provider-config: /etc/kubernetes/pki/enc.yaml\n")
 	silent(t, in, "manifest-drift")
 
 	in = onPath("1.23.6 1.24.3")
 	addFlag(t, in, cluster.APIServer, "--experimental-encryption-provider-config=/etc/kubernetes/pki/enc.yaml")
 	fires(t, in, "manifest-drift", cluster.Blocker, "Secrets would be unreadable")
-	mended(t, in, "manifest-drift")
+	repaired(t, in, "manifest-drift")
 	holds(t, in.Facts.Config.Text, "    encryption-provider-config: /etc/kubernetes/pki/enc.yaml\n")
 }
 
@@ -93,7 +93,7 @@ func TestARemovedPluginLeavesTheOthers(t *testing.T) {
 	silent(t, in, "removed-admission-plugin")
 	configure(t, in, cluster.APIServer, "enable-admission-plugins", "NodeRestriction,PodSecurityPolicy")
 	fires(t, in, "removed-admission-plugin", cluster.Blocker, "PodSecurityPolicy")
-	mended(t, in, "removed-admission-plugin")
+	repaired(t, in, "removed-admission-plugin")
 	holds(t, in.Facts.Config.Text, "enable-admission-plugins: NodeRestriction\n")
 }
 
@@ -103,7 +103,7 @@ func TestADeadGateInAManifestIsNotAdopted(t *testing.T) {
 		silent(t, in, "removed-setting-dropped")
 		addFlag(t, in, cluster.APIServer, "--feature-gates=PodDisruptionConditions=true,UserNamespacesSupport=true")
 		fires(t, in, "removed-setting-dropped", severity, "PodDisruptionConditions")
-		mended(t, in, "manifest-drift")
+		repaired(t, in, "manifest-drift")
 		holds(t, in.Facts.Config.Text, "value: UserNamespacesSupport=true\n")
 		silent(t, in, "removed-gate")
 	}

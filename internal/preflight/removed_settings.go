@@ -39,64 +39,66 @@ func removedPlugin() check {
 	})
 }
 
-// site is a place from which one component gets flags.
-type site struct {
+// flagSource is a place from which one component gets flags.
+type flagSource struct {
 	place
 	owner   string
 	rewrite func(text string, rule kubeadmconfig.Rule) (string, error)
 }
 
-func yamlSite(at place, owner string, path ...string) site {
-	return site{at, owner, func(text string, rule kubeadmconfig.Rule) (string, error) {
+func yamlSource(at place, owner string, path ...string) flagSource {
+	return flagSource{at, owner, func(text string, rule kubeadmconfig.Rule) (string, error) {
 		return kubeadmconfig.RewriteYAML(text, path, rule)
 	}}
 }
 
-// sitesOf returns the places that outlast kubeadm. Manifests and config.yaml are not among them: it writes those anew.
-func sitesOf(in Input) (sites []site, unchecked []finding) {
-	sites = []site{yamlSite(kubeadmConfigPlace(in), retired.Kubeadm, "featureGates")}
+// flagSourcesOf returns the places that kubeadm does not rewrite. It writes manifests and config.yaml anew, so those are left out.
+func flagSourcesOf(in Input) (sources []flagSource, unchecked []finding) {
+	sources = []flagSource{yamlSource(kubeadmConfigPlace(in), retired.Kubeadm, "featureGates")}
 	for _, component := range cluster.Components() {
-		sites = append(sites, yamlSite(kubeadmConfigPlace(in), string(component), kubeadmconfig.SectionPath(component)...))
+		sources = append(sources, yamlSource(kubeadmConfigPlace(in), string(component), kubeadmconfig.SectionPath(component)...))
 	}
 	if survey := in.Facts.Survey; survey != nil {
-		sites = append(sites, yamlSite(kubeletConfigPlace(in), retired.Kubelet))
+		sources = append(sources, yamlSource(kubeletConfigPlace(in), retired.Kubelet))
 		if in.Facts.KubeProxy != nil {
-			sites = append(sites, yamlSite(place{kind: cluster.EditConfigMap, path: "kube-proxy/config.conf", text: survey.KubeProxyConfig}, retired.KubeProxy))
+			sources = append(sources,
+				yamlSource(place{kind: cluster.EditConfigMap, path: "kube-proxy/config.conf", text: survey.KubeProxyConfig}, retired.KubeProxy))
 		}
 	}
 	nodes, unchecked := surveyedNodes(in)
 	for _, node := range nodes {
-		sites = append(sites, sitesOn(node)...)
+		sources = append(sources, flagSourcesOn(node)...)
 	}
-	return sites, append(unchecked, unreadParts(in, cluster.PartKubeletConfig, cluster.PartKubeProxyConfig)...)
+	return sources, append(unchecked, unreadParts(in, cluster.PartKubeletConfig, cluster.PartKubeProxyConfig)...)
 }
 
-func sitesOn(node *cluster.Node) (sites []site) {
+func flagSourcesOn(node *cluster.Node) (sources []flagSource) {
 	survey := node.Host.Survey
 	for _, file := range survey.KubeletFlagFiles {
-		sites = append(sites, site{filePlace(node, file), retired.Kubelet, func(text string, rule kubeadmconfig.Rule) (string, error) {
+		sources = append(sources, flagSource{filePlace(node, file), retired.Kubelet, func(text string, rule kubeadmconfig.Rule) (string, error) {
 			return kubeadmconfig.RewriteFlagFile(text, rule), nil
 		}})
 	}
 	if file := survey.KubeletConfig; file.Path != "" && file.Path != cluster.KubeletConfigFile {
-		sites = append(sites, yamlSite(filePlace(node, file), retired.Kubelet))
+		sources = append(sources, yamlSource(filePlace(node, file), retired.Kubelet))
 	}
 	for _, file := range survey.Patches {
 		target := kubeadmconfig.PatchTarget(file.Path)
 		if _, runs := node.Host.Manifests[cluster.Component(target)]; runs {
-			sites = append(sites, yamlSite(filePlace(node, file), target))
+			sources = append(sources, yamlSource(filePlace(node, file), target))
 		} else if target == kubeadmconfig.KubeletTarget {
-			sites = append(sites, yamlSite(filePlace(node, file), retired.Kubelet))
+			sources = append(sources, yamlSource(filePlace(node, file), retired.Kubelet))
 		}
 	}
-	return sites
+	return sources
 }
 
+// removedSettings completes the check for one kind of setting.
 func removedSettings(kind retired.Kind, c check) check {
 	c.severity, c.repairOrder = cluster.Blocker, repairRemovedSettings
 	c.run = func(in Input) []finding {
-		sites, found := sitesOf(in)
-		for _, s := range sites {
+		sources, found := flagSourcesOf(in)
+		for _, s := range sources {
 			var flags kubeadmconfig.Flags
 			if _, err := s.rewrite(s.text, flags.Collect); err != nil {
 				found = append(found, notChecked(fmt.Sprintf("%s cannot be read: %v", s.place, err), s.node))
@@ -124,12 +126,13 @@ func (in Input) retiredOnRoute(owner string, flags kubeadmconfig.Flags) (setting
 	return settings
 }
 
-func (in Input) kubeadmCleans(s site, setting retired.Setting) bool {
+// kubeadmCleans reports whether a kubeadm of the route takes the setting out of kubeadm-flags.env by itself.
+func (in Input) kubeadmCleans(s flagSource, setting retired.Setting) bool {
 	return s.path == cluster.KubeadmFlagsFile &&
 		slices.ContainsFunc(in.Route, func(hop cluster.Hop) bool { return hop.Kubernetes.Minor() == setting.CleanedBy })
 }
 
-func (s site) report(in Input, setting retired.Setting) finding {
+func (s flagSource) report(in Input, setting retired.Setting) finding {
 	hop, _ := in.firstFrom(setting.Minor)
 	f := finding{
 		Hop: hop, Nodes: []string{s.node}, Objects: []string{s.owner + "/" + setting.Name},
@@ -182,7 +185,7 @@ func removedSettingDropped() check {
 			for _, m := range planes.manifests {
 				for _, setting := range in.onlyRunning(string(m.component), kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)) {
 					if setting.Successor != "" {
-						continue // drift, under its new name
+						continue // manifest-drift reports it, under its new name
 					}
 					first := in.Route[0].Kubernetes
 					f := finding{

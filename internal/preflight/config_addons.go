@@ -8,16 +8,16 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// onRehearsals runs a check on the dry run of each add-on. With no add-ons, nothing is missing from any survey.
-func onRehearsals(run func(Input, cluster.DryRun) []finding) func(Input) []finding {
+// onDryRuns runs a check on the dry run of each add-on. It is skipped where there are no add-ons.
+func onDryRuns(run func(Input, cluster.DryRun) []finding) func(Input) []finding {
 	return func(in Input) []finding {
 		if len(in.Options.Addons) == 0 {
 			return nil
 		}
 		found := unreadParts(in, cluster.PartAddons)
 		if in.Facts.Survey != nil {
-			for _, rehearsal := range in.Facts.Survey.DryRuns {
-				found = append(found, run(in, rehearsal)...)
+			for _, dryRun := range in.Facts.Survey.DryRuns {
+				found = append(found, run(in, dryRun)...)
 			}
 		}
 		return found
@@ -31,8 +31,8 @@ func addonConflict() check {
 		about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
 			"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
 		repair: repair,
-		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []finding) {
-			for _, conflict := range rehearsal.Conflicts {
+		run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {
+			for _, conflict := range dryRun.Conflicts {
 				show := []string{"kubectl", "get", strings.ToLower(conflict.Kind), conflict.Name, "--show-managed-fields", "-o", "yaml"}
 				if conflict.Namespace != "" {
 					show = append(show, "-n", conflict.Namespace)
@@ -40,7 +40,7 @@ func addonConflict() check {
 				f := finding{
 					Objects: []string{strings.TrimPrefix(conflict.Namespace+"/"+conflict.Name, "/")},
 					Message: "Add-ons would change fields that other managers own",
-					Detail:  fmt.Sprintf("%s, at %s: %s", rehearsal.Addon.Name, rehearsal.Hop, conflict),
+					Detail:  fmt.Sprintf("%s, at %s: %s", dryRun.Addon.Name, dryRun.Hop, conflict),
 					Fix:     "Make the manifests agree with the cluster, or stop the other manager and pass --force-conflicts. To see its values:",
 					Repair:  repair,
 				}
@@ -49,7 +49,7 @@ func addonConflict() check {
 					f.Fix = "Make sure that the other manager will not change them back. To see its values:"
 				}
 				if in.Options.ForceConflicts && !slices.Contains(in.Options.Fix, cluster.FindingConflict) {
-					f.Repair = "" // there is nothing left to offer
+					f.Repair = "" // --force-conflicts already does what --fix would
 				}
 				// Merging keeps the advice once, and then each object's command.
 				withCommand := f
@@ -65,16 +65,16 @@ func addonRejected() check {
 	return check{
 		id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
 		about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
-			"A kind or a namespace that does not exist yet is no objection.",
-		run: onRehearsals(func(in Input, rehearsal cluster.DryRun) (found []finding) {
-			for _, rejection := range rehearsal.Rejections {
+			"A kind or a namespace that does not exist yet does not count as a rejection.",
+		run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {
+			for _, rejection := range dryRun.Rejections {
 				f := finding{
-					Objects: []string{rehearsal.Addon.Name}, Message: "The API server rejects objects of these add-ons",
-					Detail: rehearsal.Addon.Name + ": " + rejection,
-					Fix:    "Mend the manifests. To change a field that is immutable, delete the object first, by hand or in a hook.",
+					Objects: []string{dryRun.Addon.Name}, Message: "The API server rejects objects of these add-ons",
+					Detail: dryRun.Addon.Name + ": " + rejection,
+					Fix:    "Correct the manifests. To change a field that is immutable, delete the object first, by hand or in a hook.",
 				}
-				if !meetsPresentAPI(in.Route, rehearsal.Addon) {
-					f.Severity, f.Hop = cluster.Warning, rehearsal.Hop
+				if !meetsPresentAPI(in.Route, dryRun.Addon) {
+					f.Severity, f.Hop = cluster.Warning, dryRun.Hop
 					f.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
 				}
 				found = append(found, f)

@@ -21,7 +21,7 @@ func withExternalEtcd(version string) Input {
 }
 
 func TestOnlyAPlainEtcdOnAHostOfTheInventoryCanBeUpgraded(t *testing.T) {
-	for says, plant := range map[string]func(*cluster.Host){
+	for says, cause := range map[string]func(*cluster.Host){
 		"No host of the inventory": func(host *cluster.Host) { host.Etcd = nil },
 		"starts a wrapper":         func(host *cluster.Host) { host.Etcd.Path = "" },
 		"A package owns":           func(host *cluster.Host) { host.Etcd.Packaged = true },
@@ -29,7 +29,7 @@ func TestOnlyAPlainEtcdOnAHostOfTheInventoryCanBeUpgraded(t *testing.T) {
 		in := withExternalEtcd("3.4.16")
 		in.Options.UpgradeEtcd = cluster.EtcdAsNeeded
 		silent(t, in, "etcd-not-upgradable")
-		plant(nodeNamed(in, "cp2").Host)
+		cause(nodeNamed(in, "cp2").Host)
 		fires(t, in, "etcd-not-upgradable", cluster.Blocker, "cp2", says)
 		in.Options.UpgradeEtcd = ""
 		silent(t, in, "etcd-not-upgradable")

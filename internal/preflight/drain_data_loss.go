@@ -16,7 +16,7 @@ func unmanagedPods() check {
 			"Accepting the finding, whole or for one pod as `NAMESPACE/NAME`, also consents to the loss.",
 		needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,
 		run: func(in Input) []finding {
-			return losses(in, in.drains, in.Options.DeleteUnmanagedPods,
+			return losses(in, in.Options.DeleteUnmanagedPods,
 				"These pods have no controller, so a drain deletes them for good",
 				"Run them under a Deployment or a Job, or consent to their loss with --delete-unmanaged-pods.",
 				func(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) == nil })
@@ -31,7 +31,7 @@ func emptyDirPods() check {
 			"Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, also consents to the loss.",
 		needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,
 		run: func(in Input) []finding {
-			return losses(in, in.drains, in.Options.DeleteEmptyDirData,
+			return losses(in, in.Options.DeleteEmptyDirData,
 				"These pods keep data in emptyDir volumes, which a drain deletes",
 				"Copy out what matters. Caches and scratch space can go: consent with --delete-emptydir-data.",
 				func(pod *corev1.Pod) bool {
@@ -41,14 +41,16 @@ func emptyDirPods() check {
 	}
 }
 
-func losses(in Input, due drains, consented bool, message, fix string, loses func(*corev1.Pod) bool) (found []finding) {
-	for pod, f := range due.evictions(in) {
+// losses reports each evicted pod for which loses is true: as a blocker, or as a warning if the operator has consented.
+func losses(in Input, consented bool, message, fix string, loses func(*corev1.Pod) bool) (found []finding) {
+	for _, pod := range in.drains.evicted(in) {
 		if !loses(pod) {
 			continue
 		}
+		f := in.drains.about(pod, podName(pod))
 		f.Message, f.Fix = message, fix
-		if lineage := cluster.WorkloadNameOf(pod); lineage != podName(pod) {
-			f.Objects, f.Detail = []string{lineage}, "pod "+podName(pod)
+		if workload := cluster.WorkloadNameOf(pod); workload != podName(pod) {
+			f.Objects, f.Detail = []string{workload}, "pod "+podName(pod)
 		}
 		if consented {
 			f.Severity, f.Fix = cluster.Warning, "You have consented to this. Copy out what matters first."

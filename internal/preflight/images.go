@@ -12,7 +12,7 @@ const idImageUnavailable = "image-unavailable"
 func imageUnavailable() check {
 	return check{
 		id: idImageUnavailable, severity: cluster.Blocker, title: "A node cannot get a hop's image",
-		about: "The node lacks the image, and its registry and every mirror in containerd's configuration deny having it. Nothing " +
+		about: "The node lacks the image, and its registry and every mirror in containerd's configuration report that they lack it. Nothing " +
 			"is pulled. It is a warning where the tag comes from kubehop's tables, as for etcd. A registry that cannot be reached " +
 			"with `curl`, or wants credentials, raises `not-checked`. If you accept that, staging still pulls before each hop changes anything.",
 		run: onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
@@ -45,7 +45,7 @@ func imageRepository() check {
 	return check{
 		id: "image-repository", severity: cluster.Blocker, title: "kubeadm-config names the wrong image repository",
 		about: "kubeadm takes its images from `imageRepository` in kubeadm-config. That must be the mirror that you gave kubehop, " +
-			"if any, and not the frozen `k8s.gcr.io`. kubeadm 1.25 makes the second change by itself, but no other does.",
+			"if any, and not the frozen `k8s.gcr.io`. Only kubeadm 1.25 replaces `k8s.gcr.io` by itself.",
 		repair: "Sets `imageRepository` in kubeadm-config.",
 		run: func(in Input) []finding {
 			stored := in.Facts.Config.ImageRepository
@@ -63,10 +63,7 @@ func imageRepository() check {
 				}
 				at := kubeadmConfigPlace(in)
 				f.Fix = "Set imageRepository: " + wanted + " with: " + at.editHint()
-				f.changes = []change{{
-					place: at, summary: "set imageRepository to " + wanted,
-					apply: func(text string) (string, error) { return kubeadmconfig.Set(text, wanted, "imageRepository") },
-				}}
+				f.changes = setValue(at, "set imageRepository to "+wanted, wanted, "imageRepository")
 				return []finding{f}
 			}
 			return nil

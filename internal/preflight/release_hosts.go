@@ -3,6 +3,7 @@ package preflight
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,7 +28,7 @@ func inTreeProvider() check {
 			for _, provider := range distinct(providers) {
 				minor, builtIn := map[string]int{"openstack": 26, "aws": 27, "azure": 29, "gce": 29, "vsphere": 29}[provider]
 				hop, reached := in.kubeletReaching(node, minor)
-				if !reached { // it runs, so the gates that switch it back on are set
+				if !reached { // the kubelet is past that minor, so feature gates keep the provider on until it is removed
 					hop, reached = in.firstFrom(map[string]int{"azure": 30, "vsphere": 30, "gce": 31}[provider])
 				}
 				if builtIn && reached && hop.Minor() >= minor {
@@ -90,5 +91,36 @@ func emptyFlagsFile() check {
 				Fix: "Go to a later patch of 1.35.",
 			}}
 		}),
+	}
+}
+
+func pkiUnmounted() check {
+	return check{
+		id: "pki-unmounted", severity: cluster.Blocker, title: "A flag names a file under /etc/pki, which kubeadm stops mounting",
+		about: "From 1.31 kubeadm mounts only `/etc/pki/ca-trust` and `/etc/pki/tls/certs` into the control plane, not all of `/etc/pki`.",
+		run: func(in Input) []finding {
+			hop, reached := in.hopReaching(31)
+			if !reached {
+				return nil
+			}
+			planes, found := controlPlanesOf(in)
+			for _, m := range planes.manifests {
+				mounts := slices.Concat(kubeadmconfig.VolumesOf(m.Running), planes.config.Section(m.component).ExtraVolumes)
+				mounts = slices.DeleteFunc(mounts, func(v kubeadmconfig.Volume) bool { return v.Name == "etc-pki" })
+				mounts = append(mounts, kubeadmconfig.Volume{MountPath: "/etc/pki/ca-trust"}, kubeadmconfig.Volume{MountPath: "/etc/pki/tls/certs"})
+				for _, flag := range m.running {
+					if strings.HasPrefix(flag.Value, "/etc/pki/") && !slices.ContainsFunc(mounts, func(v kubeadmconfig.Volume) bool {
+						return v.Holds(flag.Value)
+					}) {
+						found = append(found, finding{
+							Hop: hop.Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + flag.Name},
+							Message: "From 1.31 the control plane cannot see " + flag.Value,
+							Fix:     "Add its directory to the component's extraVolumes, under a name other than etc-pki: " + kubeadmConfigPlace(in).editHint(),
+						})
+					}
+				}
+			}
+			return found
+		},
 	}
 }

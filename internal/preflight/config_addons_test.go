@@ -7,14 +7,14 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func rehearsed(rehearsal cluster.DryRun) Input {
+func withDryRun(dryRun cluster.DryRun) Input {
 	in := healthy("1.31.4", "1.32.3", "1.33.4")
-	in.Options.Addons, in.Facts.Survey.DryRuns = []cluster.AddonSource{rehearsal.Addon}, []cluster.DryRun{rehearsal}
+	in.Options.Addons, in.Facts.Survey.DryRuns = []cluster.AddonSource{dryRun.Addon}, []cluster.DryRun{dryRun}
 	return in
 }
 
 func TestAConflictAtALaterHopStopsTheWholeRouteUnlessForced(t *testing.T) {
-	in := rehearsed(cluster.DryRun{Addon: cluster.AddonSource{Name: "logging"}, Hop: cluster.VersionOf("1.33.4"), Conflicts: []cluster.Conflict{
+	in := withDryRun(cluster.DryRun{Addon: cluster.AddonSource{Name: "logging"}, Hop: cluster.VersionOf("1.33.4"), Conflicts: []cluster.Conflict{
 		{Kind: "ClusterRole", Name: "fluentd", Fields: []string{".rules"}, Manager: "Go-http-client", Written: time.Date(2023, 4, 5, 6, 7, 0, 0, time.UTC)},
 		{Kind: "Deployment", Namespace: "logs", Name: "ui", Fields: []string{".spec.replicas"}, Manager: "kubectl-edit"},
 	}})
@@ -41,7 +41,7 @@ func TestARejectionBlocksOnlyWhereTheAPIWillBeTheSame(t *testing.T) {
 		{At: cluster.AfterWorkers}:       cluster.Warning,
 		{At: cluster.BeforeControlPlane, Scope: cluster.Scope{Kubernetes: "1.33"}}: cluster.Warning,
 	} {
-		in := rehearsed(cluster.DryRun{Addon: addon, Rejections: []string{"Job migrate: field is immutable"}})
+		in := withDryRun(cluster.DryRun{Addon: addon, Rejections: []string{"Job migrate: field is immutable"}})
 		fires(t, in, "addon-rejected", severity, "Job migrate")
 		silent(t, in, cluster.FindingConflict)
 	}

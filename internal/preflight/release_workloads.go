@@ -30,9 +30,9 @@ func masterLabel() check {
 				planes[node.Name] = true
 			}
 			for pod := range livePods(in.Facts.Survey) {
-				kubeadms := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
-				shutOut := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
-				if !kubeadms && (shutOut || selectsMaster(pod)) {
+				isCoreDNS := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
+				untolerated := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
+				if !isCoreDNS && (untolerated || selectsMaster(pod)) {
 					owner := cluster.WorkloadOf(pod)
 					found = append(found, finding{
 						Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
@@ -67,7 +67,7 @@ func selectsMaster(pod *corev1.Pod) bool {
 	})
 }
 
-// volumePlugin is a built-in volume type that ends in a minor. With a driver, its volumes are handed to that.
+// volumePlugin is a built-in volume type that is removed in a minor. If it has a CSI driver, its volumes migrate to that.
 type volumePlugin struct {
 	used   bool
 	name   string

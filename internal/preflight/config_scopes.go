@@ -10,19 +10,12 @@ import (
 
 func scopeMissed() check {
 	return check{
-		id: "scope-missed", severity: cluster.Blocker, title: "An add-on or hook is for a version that the route passes by",
+		id: "scope-missed", severity: cluster.Blocker, title: "An add-on or hook is for a version that the route skips",
 		about: "Its `kubernetes` is another patch than the route takes in that minor, its `distribution` is one that the route " +
 			"leaves out, or it waits for a drain in a step that drains no node. It would never run.",
-		run: func(in Input) (found []finding) {
-			for _, entry := range unusedEntries(in) {
-				if entry.missed {
-					found = append(found, finding{
-						Objects: []string{entry.name}, Message: "These add-ons and hooks would never run", Detail: entry.reason,
-						Fix: "Correct them in " + in.Options.File + ", or take the route to their versions with --via, --to or --catalog.",
-					})
-				}
-			}
-			return found
+		run: func(in Input) []finding {
+			return unusedEntries(in, true, "These add-ons and hooks would never run",
+				"Correct them in "+in.Options.File+", or take the route to their versions with --via, --to or --catalog.")
 		},
 	}
 }
@@ -32,29 +25,19 @@ func notInRoute() check {
 		id: cluster.FindingNotInRoute, severity: cluster.Info, title: "An add-on or hook is left for another run",
 		about: "It is for a version before or after this route, or for drains or workers that this run leaves out. " +
 			"One file may serve several runs.",
-		run: func(in Input) (found []finding) {
-			for _, entry := range unusedEntries(in) {
-				if !entry.missed {
-					found = append(found, finding{
-						Objects: []string{entry.name}, Message: "The hops ahead do not use these add-ons and hooks", Detail: entry.reason,
-						Fix: "Nothing, if they are meant for another run.",
-					})
-				}
-			}
-			return found
+		run: func(in Input) []finding {
+			return unusedEntries(in, false, "The hops ahead do not use these add-ons and hooks", "Nothing, if they are meant for another run.")
 		},
 	}
 }
 
-// unusedEntry is an add-on or a hook that the route does not run. It is missed if no other run would either.
-type unusedEntry struct {
-	name, reason string
-	missed       bool
-}
-
-func unusedEntries(in Input) (unused []unusedEntry) {
+// unusedEntries reports add-ons and hooks that the route does not run: those that no other run would either, or else the rest.
+func unusedEntries(in Input, neverRun bool, message, fix string) (found []finding) {
 	note := func(kind, name, reason string, missed bool) {
-		unused = append(unused, unusedEntry{name, fmt.Sprintf("the %s %s %s", kind, name, reason), missed})
+		if missed == neverRun {
+			detail := fmt.Sprintf("the %s %s %s", kind, name, reason)
+			found = append(found, finding{Objects: []string{name}, Message: message, Detail: detail, Fix: fix})
+		}
 	}
 	for _, addon := range in.Options.Addons {
 		switch {
@@ -73,7 +56,7 @@ func unusedEntries(in Input) (unused []unusedEntry) {
 			note("hook", hook.Name, fmt.Sprintf("is at %s, and its step drains no node", hook.At), hook.Scope != cluster.Scope{})
 		}
 	}
-	return unused
+	return found
 }
 
 func describeScope(scope cluster.Scope, route []cluster.Hop) string {
@@ -95,7 +78,7 @@ func leavesWorkersOut(in Input) bool {
 	})
 }
 
-// isMissed tells, of a scope that chooses no hop, a mistake from one that is meant for an earlier or a later run.
+// isMissed reports whether a scope that matches no hop is a mistake, and not meant for an earlier or a later run.
 // The checks run again before each hop, when the route holds only the hops that are left.
 func isMissed(in Input, scope cluster.Scope) bool {
 	from, last := in.Route[0].From, in.Route[len(in.Route)-1]

@@ -14,17 +14,17 @@ func TestRuntimeTraps(t *testing.T) {
 	runs := func(runtime string, args ...string) func(Input) {
 		return func(in Input) { nodeNamed(in, "w1").Runtime, nodeNamed(in, "w1").Host.KubeletArgs = runtime, args }
 	}
-	tell(t,
-		story{"dockershim", cluster.Blocker, "1.22.4 1.23.6 1.24.3", runs("docker://20.10.7"), []string{"w1", "v1.24.3"}},
-		story{"runtime-too-old", cluster.Blocker, "1.25.3 1.26.15", runs("containerd://1.5.9~ds1"), []string{"1.6.0 or later"}},
-		story{"containerd-1", cluster.Warning, "1.35.9 1.36.4", runs("containerd://1.7.28"), nil},
-		story{"containerd-1", cluster.Blocker, "1.37.4 1.38.0", runs("containerd://1.7.28"), nil},
-		story{"cri-socket", cluster.Blocker, "1.24.3 1.25.3", func(in Input) {
+	runScenarios(t,
+		scenario{"dockershim", cluster.Blocker, "1.22.4 1.23.6 1.24.3", runs("docker://20.10.7"), []string{"w1", "v1.24.3"}},
+		scenario{"runtime-too-old", cluster.Blocker, "1.25.3 1.26.15", runs("containerd://1.5.9~ds1"), []string{"1.6.0 or later"}},
+		scenario{"containerd-1", cluster.Warning, "1.35.9 1.36.4", runs("containerd://1.7.28"), nil},
+		scenario{"containerd-1", cluster.Blocker, "1.37.4 1.38.0", runs("containerd://1.7.28"), nil},
+		scenario{"cri-socket", cluster.Blocker, "1.24.3 1.25.3", func(in Input) {
 			nodeNamed(in, "w1").Annotations[criSocketAnnotation] = "/var/run/dockershim.sock"
 			nodeNamed(in, "w2").Annotations[criSocketAnnotation] = "/var/run/containerd/containerd.sock" // the same socket
 		}, []string{"node w1 ", "cri-socket=unix:///run/containerd/containerd.sock"}},
-		story{"cri-socket", cluster.Blocker, "1.33.4 1.34.3", func(in Input) { delete(nodeNamed(in, "w1").Annotations, criSocketAnnotation) }, nil},
-		story{"empty-flags-file", cluster.Warning, "1.34.3 1.35.0", func(in Input) {
+		scenario{"cri-socket", cluster.Blocker, "1.33.4 1.34.3", func(in Input) { delete(nodeNamed(in, "w1").Annotations, criSocketAnnotation) }, nil},
+		scenario{"empty-flags-file", cluster.Warning, "1.34.3 1.35.0", func(in Input) {
 			fileOn(surveyOf(in, "w1"), cluster.KubeadmFlagsFile).Text = "KUBELET_KUBEADM_ARGS=\"\"\n"
 		}, []string{"later patch"}},
 	)
@@ -42,7 +42,7 @@ func TestCgroupV1CanBeKeptBeyond134(t *testing.T) {
 	surveyOf(in, "w1").Cgroup = 1
 	fires(t, in, idCgroupV1, cluster.Blocker, "v1.35.9")
 	silent(t, in, idCgroupV1Kept)
-	mended(t, in, idCgroupV1)
+	repaired(t, in, idCgroupV1)
 	holds(t, in.Facts.Survey.KubeletConfig, "failCgroupV1: false\n")
 	fires(t, in, idCgroupV1Kept, cluster.Warning)
 	silent(t, in, "kubelet-drift")
@@ -59,7 +59,7 @@ func TestCgroupDriverIsKeptAt122(t *testing.T) {
 		host.Survey.KubeletConfig.Text = in.Facts.Survey.KubeletConfig
 	}
 	fires(t, in, "cgroup-driver", cluster.Blocker, "v1.22.4")
-	mended(t, in, "cgroup-driver")
+	repaired(t, in, "cgroup-driver")
 }
 
 func TestWorkloadTraps(t *testing.T) {
@@ -69,25 +69,25 @@ func TestWorkloadTraps(t *testing.T) {
 			in.Facts.Survey.Pods = []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db"}, Spec: spec}}
 		}
 	}
-	tell(t,
-		story{"master-label", cluster.Warning, "1.23.6 1.24.3", pod(corev1.PodSpec{NodeSelector: map[string]string{masterRole: ""}}), []string{"shop/db"}},
-		story{"master-label", cluster.Warning, "1.23.6 1.24.3", pod(corev1.PodSpec{Tolerations: []corev1.Toleration{{Key: masterRole}}}), nil},
-		story{"in-tree-provider", cluster.Blocker, "1.25.3 1.26.15 1.27.16", func(in Input) {
+	runScenarios(t,
+		scenario{"master-label", cluster.Warning, "1.23.6 1.24.3", pod(corev1.PodSpec{NodeSelector: map[string]string{masterRole: ""}}), []string{"shop/db"}},
+		scenario{"master-label", cluster.Warning, "1.23.6 1.24.3", pod(corev1.PodSpec{Tolerations: []corev1.Toleration{{Key: masterRole}}}), nil},
+		scenario{"in-tree-provider", cluster.Blocker, "1.25.3 1.26.15 1.27.16", func(in Input) {
 			nodeNamed(in, "w1").Host.KubeletArgs = []string{"--cloud-provider=aws"}
 			nodeNamed(in, "w2").Host.KubeletArgs = []string{"--cloud-provider=external"}
 		}, []string{"w1\naws\nv1.27.16"}},
-		story{"in-tree-volume", cluster.Blocker, "1.30.3 1.31.4", func(in Input) {
+		scenario{"in-tree-volume", cluster.Blocker, "1.30.3 1.31.4", func(in Input) {
 			volume := corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "data"}}
 			volume.Spec.RBD = &corev1.RBDPersistentVolumeSource{}
 			in.Facts.Survey.Volumes = []corev1.PersistentVolume{volume}
 		}, []string{"pv/data", "rbd"}},
-		story{"in-tree-volume", cluster.Blocker, "1.22.4 1.23.6", pod(corev1.PodSpec{Volumes: []corev1.Volume{
+		scenario{"in-tree-volume", cluster.Blocker, "1.22.4 1.23.6", pod(corev1.PodSpec{Volumes: []corev1.Volume{
 			{VolumeSource: corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{}}},
 		}}), []string{"shop/db", "ebs.csi.aws.com"}},
-		story{"static-pod-references", cluster.Blocker, "1.33.4 1.34.3", func(in Input) {
+		scenario{"static-pod-references", cluster.Blocker, "1.33.4 1.34.3", func(in Input) {
 			surveyOf(in, "w1").OtherManifests = []cluster.File{{Path: "/m/a.yaml", Text: "spec: {serviceAccountName: a, containers: [{name: a}]}"}}
 		}, []string{"/m/a.yaml"}},
-		story{"pki-unmounted", cluster.Blocker, "1.30.3 1.31.4", func(in Input) {
+		scenario{"pki-unmounted", cluster.Blocker, "1.30.3 1.31.4", func(in Input) {
 			configure(t, in, cluster.APIServer, "oidc-ca-file", "/etc/pki/dex/ca.crt")
 			configure(t, in, cluster.APIServer, "kubelet-certificate-authority", "/etc/pki/tls/certs/ca.crt")
 		}, []string{"cp3\nkube-apiserver/oidc-ca-file\nv1.31.4"}},
@@ -105,11 +105,11 @@ func TestEtcdMinimumIsFollowedAlongTheRoute(t *testing.T) {
 			}
 		}
 	}
-	tell(t,
-		story{"etcd-minimum", cluster.Blocker, "1.33.4 1.34.3", at("3.5.16", "3.5.21"), []string{"v3.5.16", "learners"}},
-		story{"etcd-minimum", cluster.Warning, "1.31.4 1.32.3 1.33.4 1.34.3", at("3.5.15"), []string{"etcd v3.5.21 would move to 3.6", "3.5.32-0"}},
-		story{"etcd-minimum", cluster.Blocker, "1.33.4 1.34.3", at("3.4.13"), []string{"cannot skip"}},
-		story{"etcd-minimum", cluster.Blocker, "1.35.9 1.36.4", func(in Input) {
+	runScenarios(t,
+		scenario{"etcd-minimum", cluster.Blocker, "1.33.4 1.34.3", at("3.5.16", "3.5.21"), []string{"v3.5.16", "learners"}},
+		scenario{"etcd-minimum", cluster.Warning, "1.31.4 1.32.3 1.33.4 1.34.3", at("3.5.15"), []string{"etcd v3.5.21 would move to 3.6", "3.5.32-0"}},
+		scenario{"etcd-minimum", cluster.Blocker, "1.33.4 1.34.3", at("3.4.13"), []string{"cannot skip"}},
+		scenario{"etcd-minimum", cluster.Blocker, "1.35.9 1.36.4", func(in Input) {
 			in.Facts.Config.Text = replaced(t, in.Facts.Config.Text, "    dataDir:", "    imageTag: 3.5.32-0\n    dataDir:")
 		}, []string{"pinned"}},
 	)

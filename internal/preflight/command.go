@@ -16,3 +16,7 @@ func command(words ...string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+func kubectlOn(w cluster.Workload, verb string, args ...string) string {
+	return command(append([]string{"kubectl", "-n", w.Namespace, verb, strings.ToLower(w.Kind), w.Name}, args...)...)
+}

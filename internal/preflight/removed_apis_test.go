@@ -21,19 +21,19 @@ func TestKubernetesOwnUseOfOldAPIsIsNoFinding(t *testing.T) {
 }
 
 func TestARemovedAPIIsNamedAtTheHopThatDropsIt(t *testing.T) {
-	plant := func(in Input) Input {
+	cause := func(in Input) Input {
 		survey := in.Facts.Survey
 		survey.APICalls = []cluster.APICall{{GroupVersion: "batch/v1beta1", Resource: "cronjobs", RemovedIn: 25}}
 		survey.APIWrites = []cluster.APIUse{{GroupVersion: "batch/v1beta1", Kind: "CronJob", Namespace: "shop", Name: "nightly", By: cluster.LastApplied}}
 		survey.HelmObjects = []cluster.APIUse{{GroupVersion: "policy/v1beta1", Kind: "PodSecurityPolicy", Name: "web", By: "shop/web"}}
 		return in
 	}
-	in := plant(healthy("1.23.17", "1.24.17", "1.25.3"))
+	in := cause(healthy("1.23.17", "1.24.17", "1.25.3"))
 	fires(t, in, "api-called", cluster.Blocker, "v1.25.3", "batch/v1beta1/cronjobs", "use batch/v1,")
 	fires(t, in, "api-written", cluster.Warning, "v1.25.3", "cronjob/shop/nightly", "kubectl apply")
 	fires(t, in, "api-in-helm-release", cluster.Warning, "v1.25.3", "helm mapkubeapis --namespace shop web", "Pod Security Admission")
 
-	in = plant(healthy("1.23.17", "1.24.17"))
+	in = cause(healthy("1.23.17", "1.24.17"))
 	for _, id := range []string{"api-called", "api-written", "api-in-helm-release"} {
 		silent(t, in, id)
 	}
