@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/install"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 // onPackageSources is onHosts for the checks of package sources. They are skipped with a bundle, which replaces every source.
@@ -43,12 +43,12 @@ func packageSourceMissing() check {
 // addSource returns the commands that add the public repository. The key is a recent minor's, as old ones serve an expired copy.
 func addSource(method cluster.Method, minor int) string {
 	repository := func(least int) string {
-		return fmt.Sprintf("%s/core:/stable:/v1.%d/", install.PublicPackages, max(least, minor))
+		return fmt.Sprintf("%s/core:/stable:/v1.%d/", script.PublicPackages, max(least, minor))
 	}
 	own, recent := repository(cluster.FirstPackagedMinor), repository(34)
 	if method == cluster.Apt {
-		return "mkdir -p /etc/apt/keyrings && curl -fsSL " + recent + "deb/Release.key | gpg --dearmor --yes -o " + install.StockKeyring + "\n" +
-			command("echo", "deb [signed-by="+install.StockKeyring+"] "+own+"deb/ /") + " >/etc/apt/sources.list.d/kubernetes.list"
+		return "mkdir -p /etc/apt/keyrings && curl -fsSL " + recent + "deb/Release.key | gpg --dearmor --yes -o " + script.StockKeyring + "\n" +
+			command("echo", "deb [signed-by="+script.StockKeyring+"] "+own+"deb/ /") + " >/etc/apt/sources.list.d/kubernetes.list"
 	}
 	file := "/etc/yum.repos.d/kubernetes.repo"
 	lines := []string{"[kubernetes]", "name=Kubernetes", "baseurl=" + own + "rpm/", "gpgcheck=1", "gpgkey=" + recent + "rpm/repodata/repomd.xml.key"}
