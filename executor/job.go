@@ -10,9 +10,9 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/diagnose"
-	"github.com/kubehop/kubehop/internal/install"
 	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 const (
@@ -119,7 +119,7 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, 
 func (r *run) noteEnd(step cluster.Step, end cluster.Progress, began time.Time) error {
 	record := journal.Record{Type: journal.Ended, Node: step.Node, Step: step.Kind, Name: step.Name, Message: step.Title, Took: r.config.Clock.Now().Sub(began)}
 	if step.Kind.RunsKubeadm() && step.Install.Method != "" { // one that was reattached to has no flags
-		record.Message = "kubeadm " + shellescape.QuoteCommand(install.KubeadmArgs(step))
+		record.Message = "kubeadm " + shellescape.QuoteCommand(script.KubeadmArgs(step))
 	}
 	if end.State == cluster.JobSucceeded || end.State == cluster.JobFailed {
 		record.Exit = &end.Exit

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -203,7 +204,7 @@ func TestARollbackSavesThePresentStateFirst(t *testing.T) {
 func TestARollbackSaysThatWorkloadsGoDown(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.succeeds(w.upgrade("1.33", process{}))
-		cautions := strings.Join(w.rollsBack().Cautions(time.Now()), " ")
+		cautions := strings.Join(present.RollbackCautions(w.rollsBack(), time.Now()), " ")
 		if !strings.Contains(cautions, "workloads") || !strings.Contains(cautions, "budgets") {
 			t.Error(cautions)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // upgrade is the procedure that takes a cluster along a route. The order of a hop's steps is in internal/plan/hop.go.
@@ -82,7 +83,7 @@ func (r *upgrade) confirmHop(ctx context.Context, plan cluster.HopPlan, findings
 			r.events.note("note: " + describeFinding(finding))
 		}
 	}
-	for _, note := range slices.Concat(plan.Hop.Notes, r.current().Options.Consents()) {
+	for _, note := range slices.Concat(plan.Hop.Notes, present.Consents(r.current().Options)) {
 		r.events.note(note)
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: fmt.Sprintf("%s to %s", plan.Hop.From, plan.Hop.Release)})

@@ -93,11 +93,3 @@ func (e Encryption) Exposure() string {
 // UnencryptedBackupFix is the way out of FindingUnencryptedBackup.
 const UnencryptedBackupFix = "Encrypt the backups: add --backup-recipient with an age or SSH public key, " +
 	"or set backup.recipients in the configuration file."
-
-// BackupAdvice says how to treat a run's backups.
-func BackupAdvice(backups []Backup) string {
-	if slices.ContainsFunc(backups, func(taken Backup) bool { return !taken.Encrypted }) {
-		return "They hold every Secret of the cluster: keep them safe."
-	}
-	return "They are encrypted: a rollback needs a recipient's private key."
-}
