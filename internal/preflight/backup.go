@@ -53,8 +53,9 @@ func backupSpace() check {
 				if need := int64(i+1) * snapshot; need > disk.Free {
 					return []finding{{
 						Hop: hop.Kubernetes, Objects: []string{disk.Mount},
-						Message: fmt.Sprintf("The state directory has %s free, and the backups up to this hop need %s", formatBytes(disk.Free), formatBytes(need)),
-						Fix:     "Make room, or choose another directory with --state-dir.",
+						Message: fmt.Sprintf("The state directory has %s free, and the backups up to this hop need %s",
+							formatBytes(disk.Free), formatBytes(need)),
+						Fix: "Make room, or choose another directory with --state-dir.",
 					}}
 				}
 			}

@@ -12,6 +12,7 @@ import (
 )
 
 // repairOrder is the order in which repairs are made, where several edit one text. Within one value, the order is that of groups.
+// The constants are negative, so a check that sets none comes last.
 type repairOrder int
 
 const (
@@ -19,8 +20,6 @@ const (
 	// Drift is adopted before removed settings are taken out, as an adopted flag may hold a gate that must then go.
 	repairDrift
 	repairRemovedSettings
-
-// All other repairs come last, with the zero value.
 )
 
 // change is one edit to a file or a ConfigMap, as part of a finding's repair.
