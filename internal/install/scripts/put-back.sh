@@ -1,7 +1,0 @@
-# The kubelet step runs this when the new kubelet does not work, and its guard does when the step has died.
-[ -e "$kept/on-trial" ] || exit 0
-restore_program_and_unit || true # whatever went wrong, the kubelet must not stay stopped
-revived=0
-revive_old_kubelet || revived=1
-dismiss_guard
-exit $revived
