@@ -14,9 +14,9 @@ import (
 // clusterScreen shows what was found: nodes, versions with their sources, and host prerequisites.
 type clusterScreen struct {
 	page
-	views   []*clusterView
-	current int
-	doubts  []string
+	views    []*clusterView
+	current  int
+	warnings []string
 }
 
 type clusterView struct {
@@ -35,27 +35,14 @@ func (w *wizard) showCluster() {
 
 func (s *clusterScreen) show(facts *cluster.Facts) {
 	s.facts = facts
-	versions, doubts := s.versionTable()
+	versions, warnings := s.versionTable()
 	s.views = []*clusterView{{name: "Nodes", table: s.nodeTable()}, {name: "Versions", table: versions}, {name: "Hosts", table: s.hostTable()}}
-	s.doubts = slices.Concat(doubts, s.connecting.warnings)
+	s.warnings = slices.Concat(warnings, s.connecting.warnings)
 	for _, host := range facts.Hosts {
 		if host.Err != nil {
-			s.doubts = append(s.doubts, host.Name+" could not be inspected: "+host.Err.Error())
+			s.warnings = append(s.warnings, host.Name+" could not be inspected: "+host.Err.Error())
 		}
 	}
-}
-
-// nodeState returns a node's state, and whether that needs attention.
-func nodeState(node *cluster.Node) (state string, trouble bool) {
-	switch {
-	case !node.Ready:
-		return "not ready", true
-	case node.Host == nil:
-		return "no host", true
-	case node.Cordoned:
-		return "cordoned", true
-	}
-	return "ready", false
 }
 
 func (s *clusterScreen) nodeTable() table {
@@ -65,10 +52,10 @@ func (s *clusterScreen) nodeTable() table {
 		if node.Host != nil {
 			install = string(node.Host.Install.Method)
 		}
-		state, trouble := nodeState(node)
+		state := present.NodeState(node)
 		row := []cell{{node.Name, s.plain}, {string(node.Role()), s.dim}, {"✓ " + state, s.good}, {node.Kubelet.String(), s.plain},
 			{node.Pods[cluster.APIServer].Version().String(), s.plain}, {install, s.dim}}
-		if trouble {
+		if !node.Ready || node.Cordoned || node.Host == nil {
 			row[2] = cell{"! " + state, s.warn}
 			troubled = append(troubled, row)
 		} else {
@@ -96,11 +83,7 @@ func (s *clusterScreen) hostTable() table {
 	header, rows := present.HostTable(s.facts)
 	t := table{header: header}
 	for _, row := range rows {
-		cells := make([]cell, len(row))
-		for i, text := range row {
-			cells[i] = cell{text, s.plain}
-		}
-		t.add(cells...)
+		t.add(painted(s.plain, row)...)
 	}
 	return t
 }
@@ -136,7 +119,7 @@ func (s *clusterScreen) healthLine() string {
 func (s *clusterScreen) typing() *field { return s.views[s.current].list.search.typing() }
 
 func (s *clusterScreen) draw(width, height int) []string {
-	var tabs, doubts []string
+	var tabs, warnings []string
 	for i, view := range s.views {
 		if i == s.current {
 			tabs = append(tabs, s.title("["+view.name+"]"))
@@ -144,17 +127,17 @@ func (s *clusterScreen) draw(width, height int) []string {
 			tabs = append(tabs, s.dim(" "+view.name+" "))
 		}
 	}
-	for _, doubt := range s.doubts[:min(len(s.doubts), height/3)] {
-		doubts = append(doubts, s.marked(s.warn, "!", doubt, width)...)
+	for _, warning := range s.warnings[:min(len(s.warnings), height/3)] {
+		warnings = append(warnings, s.marked(s.warn, "!", warning, width)...)
 	}
-	if limit := max(2, height/4); len(doubts) > limit {
-		doubts = append(doubts[:limit-1], s.warn(fmt.Sprintf("! Press w to read all %d warnings.", len(s.doubts))))
+	if limit := max(2, height/4); len(warnings) > limit {
+		warnings = append(warnings[:limit-1], s.warn(fmt.Sprintf("! Press w to read all %d warnings.", len(s.warnings))))
 	}
 	var partial []string
 	if s.facts.Partial != nil {
 		partial = s.marked(s.accent, "◐", present.PartialRun(s.facts.Partial)+" Continue to pick up the rest.", width)
 	}
-	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, partial, doubts, []string{strings.Join(tabs, " ")})...)
+	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, partial, warnings, []string{strings.Join(tabs, " ")})...)
 	view := s.views[s.current]
 	lines := slices.Concat(head, view.list.draw(s.theme, view.table, nil, width, height-len(head)))
 	if view.list.cursor < 0 {
@@ -175,8 +158,8 @@ func (s *clusterScreen) bindings() []binding {
 		if row >= 0 {
 			keys = append(keys, bind("o right", "open", func() { s.showRow(view.table, row) }))
 		}
-		if len(s.doubts) > 0 {
-			keys = append(keys, bind("w", "warnings", func() { s.showText("Warnings", strings.Join(s.doubts, "\n\n")) }).hidden())
+		if len(s.warnings) > 0 {
+			keys = append(keys, bind("w", "warnings", func() { s.showText("Warnings", strings.Join(s.warnings, "\n\n")) }).hidden())
 		}
 		return keys
 	})

@@ -32,7 +32,8 @@ func (s *connectScreen) open() {
 	fetch(s.wizard, "Connecting", func(ctx context.Context) (Session, error) {
 		return s.config.Open(ctx, s.path, s.wizard, s.mail.emit)
 	}, func(session Session, err error) {
-		if s.failure = err; err == nil {
+		s.failure = err
+		if err == nil {
 			s.session = session
 			s.proceed()
 		}
@@ -45,7 +46,8 @@ func (s *connectScreen) proceed() {
 		return
 	}
 	if run := s.session.Unfinished(); run != nil {
-		if s.failure = run.RefuseOtherBackup(s.config.BackupDir); s.failure == nil {
+		s.failure = run.RefuseOtherBackup(s.config.BackupDir)
+		if s.failure == nil {
 			s.offerResume(run)
 		}
 		return

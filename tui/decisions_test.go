@@ -57,7 +57,8 @@ func TestAQuestionWaitsBehindALogThatIsBeingSearched(t *testing.T) {
 	o := draining(t, 3, "worker1").keys("enter", "/")
 	answers := o.isAsked(failureQuestion())
 	o.sees("A decision is waiting").keys("r", "enter", "esc", "esc", "r").stillAsked("keys meant for the log")
-	o.sees("the disk is full").keys("n").sees("kubelet on worker1").keys("esc").sees("retry").keys("s").sees("Skip worker1?").keys("y").answered(answers, cluster.Skip)
+	o.sees("the disk is full").keys("n").sees("kubelet on worker1").keys("esc").sees("retry").keys("s").sees("Skip worker1?").
+		keys("y").answered(answers, cluster.Skip)
 	o.sees("Log of worker1")
 }
 
@@ -107,13 +108,15 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 	o.keys("esc", "a").sees("Ask before each node").keys("enter", "enter")
 
 	got := await(t, o.fake.started).Options
-	if !slices.Equal(got.Ignore, []string{cluster.FindingEmptyDir}) || !slices.Equal(got.Fix, []string{"removed-feature-gate"}) || got.Confirm != cluster.ConfirmNode {
+	if !slices.Equal(got.Ignore, []string{cluster.FindingEmptyDir}) || !slices.Equal(got.Fix, []string{"removed-feature-gate"}) ||
+		got.Confirm != cluster.ConfirmNode {
 		t.Errorf("the run got the options %+v", got)
 	}
 }
 
 func TestABlockedLaterHopOffersAShorterPath(t *testing.T) {
-	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("s").sees("1 hop to v1.33.4").keys("enter").sees("in spite of 1 blocker").keys("enter")
+	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("s").sees("1 hop to v1.33.4").
+		keys("enter").sees("in spite of 1 blocker").keys("enter")
 	if plans := await(t, o.fake.started).Plans; len(plans) != 1 {
 		t.Errorf("the run has %d hops", len(plans))
 	}
@@ -129,7 +132,8 @@ func TestABlockerInMidRunCanBeAccepted(t *testing.T) {
 	o := inRun(t, newFakeSession(3))
 	answers := o.isAsked(cluster.FindingsQuestion{Hop: o.fake.route[1], Findings: sampleFindings()})
 	o.sees("2 blockers").keys("a").sees("Accept this risk").keys("y")
-	if got := o.answered(answers, cluster.Retry).Ignore; !slices.Equal(got, []string{"removed-feature-gate:cp1", "removed-feature-gate:cp2", "removed-feature-gate:cp3"}) {
+	if got := o.answered(answers, cluster.Retry).Ignore; !slices.Equal(got,
+		[]string{"removed-feature-gate:cp1", "removed-feature-gate:cp2", "removed-feature-gate:cp3"}) {
 		t.Errorf("accepted %v", got)
 	}
 }

@@ -14,7 +14,8 @@ import (
 
 // discover makes an inventory from what one control plane knows.
 func (w *wizard) discover() {
-	intro := w.says("kubehop logs in to one control plane, asks it for the cluster's nodes, and saves them as an inventory. It uses your SSH configuration, and changes nothing there.")
+	intro := w.says("kubehop logs in to one control plane, asks it for the cluster's nodes, and saves them as an inventory. " +
+		"It uses your SSH configuration, and changes nothing there.")
 	w.push(w.newPrompt(intro, "Control plane, as [USER@]HOST", "", func(login string) {
 		load(w, "Asking "+login+" for its nodes", func(ctx context.Context) (*inventory.Inventory, error) {
 			return w.config.Discover(ctx, login, w)

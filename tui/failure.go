@@ -30,7 +30,7 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 	keys = append(keys, bind("q", "quit", w.abandon(answer)),
 		bind("tab", "commands", func() { w.showCommands([]cluster.Step{q.Step}) }))
 	advice := "Retry when the cause is fixed, or quit and run kubehop resume later.\nThe last resort is kubehop rollback."
-	if w.goingBack() {
+	if w.isRollback() {
 		advice = "Retry when the cause is fixed, or quit and run kubehop rollback again later."
 	}
 	return w.newDecision(body, advice, keys...)
@@ -53,9 +53,11 @@ func (w *wizard) showNodeLogs(node string) {
 
 func (w *wizard) offerToDelete(workloads []string, answer reply) {
 	body := func(width int) []string {
-		return paragraphs(w.marked(w.warn, "!", "Their disruption budgets say that these workloads cannot spare a pod. Deleting one may be an outage, or cost a database its quorum.", width),
+		const risk = "Their disruption budgets say that these workloads cannot spare a pod. Deleting one may be an outage, or cost a database its quorum."
+		return paragraphs(w.marked(w.warn, "!", risk, width),
 			indent("  ", wrap(w.bold, strings.Join(workloads, "\n"), width-2)),
-			wrap(w.plain, "For the rest of this run, on any node, a pod of theirs is deleted when its budget blocks a drain. It still gets its grace period. Other budgets hold.", width))
+			wrap(w.plain, "For the rest of this run, on any node, a pod of theirs is deleted when its budget blocks a drain. "+
+				"It still gets its grace period. Other budgets hold.", width))
 	}
 	w.push(w.newDecision(body, "Delete the pods of "+cluster.ListUpTo(workloads, 3)+" in spite of the budget?",
 		bind("y", "delete them", answer.with(cluster.Delete)), bind("n esc", "back", w.back)))
@@ -63,6 +65,7 @@ func (w *wizard) offerToDelete(workloads []string, answer reply) {
 
 func (w *wizard) offerToSkip(node string, answer reply) {
 	w.push(w.newDecision(
-		w.says(node+" is left as it is, cordoned if it is now, while the other nodes go on. kubehop remembers it, and refuses the first hop that would leave its kubelet too far behind."),
+		w.says(node+" is left as it is, cordoned if it is now, while the other nodes go on. "+
+			"kubehop remembers it, and refuses the first hop that would leave its kubelet too far behind."),
 		"Skip "+node+"?", bind("y", "skip", answer.with(cluster.Skip)), bind("n esc", "back", w.back)))
 }

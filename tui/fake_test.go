@@ -71,11 +71,13 @@ func (f *fakeSession) plan(hop cluster.Hop) cluster.HopPlan {
 	step := func(node *cluster.Node, kind cluster.StepKind, title string) cluster.Step {
 		return cluster.Step{Kind: kind, Node: node.Name, Version: hop.Kubernetes, Title: title, Estimate: time.Minute, ControlPlane: node.ControlPlane()}
 	}
-	backup := cluster.Phase{Name: "back up", Parallel: 1, Tasks: []cluster.Task{{Steps: []cluster.Step{step(&cluster.Node{}, cluster.StepBackup, "back up etcd")}}}}
+	backup := cluster.Phase{Name: "back up", Parallel: 1,
+		Tasks: []cluster.Task{{Steps: []cluster.Step{step(&cluster.Node{}, cluster.StepBackup, "back up etcd")}}}}
 	planes, kubelets := cluster.Phase{Name: "control planes", Parallel: 1}, cluster.Phase{Name: "kubelets", Parallel: 1}
 	for _, node := range f.facts.Nodes {
 		if node.ControlPlane() {
-			planes.Tasks = append(planes.Tasks, cluster.Task{Node: node.Name, Steps: []cluster.Step{step(node, cluster.StepUpgradeApply, "upgrade the control plane")}})
+			planes.Tasks = append(planes.Tasks, cluster.Task{Node: node.Name,
+				Steps: []cluster.Step{step(node, cluster.StepUpgradeApply, "upgrade the control plane")}})
 		}
 		kubelets.Tasks = append(kubelets.Tasks, cluster.Task{Node: node.Name, Steps: []cluster.Step{
 			step(node, cluster.StepCordon, "cordon"), step(node, cluster.StepDrain, "drain"),
@@ -113,7 +115,8 @@ func (f *fakeSession) Preview(_ context.Context, target cluster.Target, options 
 		preview = f.Replan(preview, preview.Route(), options)
 	}
 	for _, finding := range f.findings {
-		finding.Accepted, finding.Repairing = slices.ContainsFunc(options.Ignore, func(entry string) bool { return strings.HasPrefix(entry, finding.ID) }), slices.Contains(options.Fix, finding.ID)
+		finding.Accepted, finding.Repairing = slices.ContainsFunc(options.Ignore,
+			func(entry string) bool { return strings.HasPrefix(entry, finding.ID) }), slices.Contains(options.Fix, finding.ID)
 		if !f.route[last].Kubernetes.Less(finding.Hop) {
 			preview.Findings = append(preview.Findings, finding)
 		}

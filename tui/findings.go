@@ -47,13 +47,8 @@ func (w *wizard) askFindings(q cluster.FindingsQuestion, answer reply) screen {
 	}
 }
 
-func (s *findingsScreen) blockers() (n int) {
-	for _, finding := range s.findings() {
-		if finding.Blocks() {
-			n++
-		}
-	}
-	return n
+func (s *findingsScreen) blockers() []cluster.Finding {
+	return slices.DeleteFunc(slices.Clone(s.findings()), func(f cluster.Finding) bool { return !f.Blocks() })
 }
 
 // reachable returns the hops before the first that is blocked, where that is only part of the route.
@@ -67,7 +62,7 @@ func (s *findingsScreen) reachable() []cluster.Hop {
 }
 
 func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding) {
-	if s.blockers() == 0 {
+	if len(s.blockers()) == 0 {
 		keys = append(keys, bind("enter", "continue", s.upgrade))
 	}
 	if hops := s.reachable(); len(hops) > 0 {
@@ -87,7 +82,7 @@ func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding
 		keys = append(keys, bind("u", "undo", func() { s.undo(selected.ID) }))
 	}
 	keys = append(keys, bind("esc", "back", s.back))
-	if s.blockers() > 0 {
+	if len(s.blockers()) > 0 {
 		keys = append(keys, bind("q", "quit", s.quitWith(s.refusal())))
 	}
 	return keys
@@ -95,11 +90,9 @@ func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding
 
 // refusal leaves the blockers and their fixes in the scrollback.
 func (s *findingsScreen) refusal() error {
-	problem := &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade has " + cluster.Count(s.blockers(), "blocker"), State: "nothing was changed"}
-	for _, f := range s.findings() {
-		if f.Blocks() {
-			problem.Log = append(problem.Log, f.ID+": "+f.Message, "    fix: "+f.Fix)
-		}
+	problem := &cluster.Problem{Outcome: cluster.Refused, What: "the upgrade has " + cluster.Count(len(s.blockers()), "blocker"), State: "nothing was changed"}
+	for _, f := range s.blockers() {
+		problem.Log = append(problem.Log, f.ID+": "+f.Message, "    fix: "+f.Fix)
 	}
 	return problem
 }
@@ -140,9 +133,9 @@ func (s *findingsScreen) table() table {
 }
 
 func (s *findingsScreen) verdict(width int) []string {
-	n := s.blockers()
+	n := len(s.blockers())
 	if n == 0 {
-		return s.clearance(width)
+		return s.unblocked(width)
 	}
 	text := cluster.Count(n, "blocker") + ". Fix it and check again, or accept the risk."
 	if n > 1 {
@@ -154,8 +147,8 @@ func (s *findingsScreen) verdict(width int) []string {
 	return s.marked(s.bad, "✗", text, width)
 }
 
-// clearance is the verdict when the upgrade can go on. A blocker that was accepted is still there.
-func (s *findingsScreen) clearance(width int) []string {
+// unblocked is the verdict when the upgrade can go on. A blocker that was accepted is still there.
+func (s *findingsScreen) unblocked(width int) []string {
 	accepted := slices.DeleteFunc(slices.Clone(s.findings()), func(f cluster.Finding) bool {
 		return f.Severity != cluster.Blocker || !f.Accepted || f.Repairing
 	})
@@ -220,7 +213,7 @@ func (s *findingsScreen) bindings() []binding {
 		if f.Fix != "" {
 			remedies = append(remedies, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
 		}
-		if s.blockers() > 0 {
+		if len(s.blockers()) > 0 {
 			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f))
 		}
 		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies)

@@ -91,7 +91,7 @@ func (t theme) gauge(name string, up, total int) string {
 
 func (w *wizard) trail(width int) string {
 	names := []string{"Hosts", "Cluster", "Target", "Path", "Findings", "Upgrade", "Summary"}
-	if w.goingBack() {
+	if w.isRollback() {
 		names = []string{stageHosts: "Hosts", stagePath: "Preview", stageUpgrade: "Rollback", stageSummary: "Summary"}
 	}
 	for i, name := range names {

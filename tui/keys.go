@@ -48,7 +48,7 @@ func movement(verb string, pageSize int, move func(by int)) []binding {
 	}
 }
 
-func (p *page) guarded() bool { return p.decision && p.calm < guardTicks }
+func (p *page) guarded() bool { return p.decision && p.quietTicks < guardTicks }
 
 // held reports whether the top screen is waiting for a slow call, and so takes no keys of its own.
 func (w *wizard) held() bool {
@@ -83,7 +83,7 @@ func (w *wizard) press(key tea.KeyMsg) {
 	case key.Type == tea.KeyCtrlC:
 		w.work.interrupt()
 	case top.guarded():
-		top.calm = 0
+		top.quietTicks = 0
 	case key.Paste && (top.decision || input == nil):
 		w.notice = "Pasted text is ignored here."
 	case key.String() == "?" && w.helpIsOffered():

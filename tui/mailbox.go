@@ -7,75 +7,75 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// maxChatter is how many lines of output may wait for a stalled screen before the older half is dropped.
-const maxChatter = 20000
+// maxQueuedOutput is how many lines of output may wait for a stalled screen before the older half is dropped.
+const maxQueuedOutput = 20000
 
 // mailbox carries events, questions and results to the screen's loop, in order. Posting never waits for the terminal.
 type mailbox struct {
-	mu      sync.Mutex
-	letters []letter
-	chatter int
+	mu       sync.Mutex
+	messages []message
+	outputs  int
 	// urgent wakes the loop before its next tick. Events do not, so a flood of them costs no frames.
 	urgent chan struct{}
 }
 
-// letter is an event, or else something to do on the screen's loop.
-type letter struct {
+// message is an event, or else something to do on the screen's loop.
+type message struct {
 	event cluster.Event
 	do    func()
 }
 
-func (l letter) isChatter() bool {
+func (l message) isOutput() bool {
 	return l.event.Type == cluster.StepOutput || l.event.Type == cluster.StepWaiting || l.event.Type == cluster.PodEvicted
 }
 
-func (m *mailbox) emit(event cluster.Event) { m.add(letter{event: event}) }
+func (m *mailbox) emit(event cluster.Event) { m.add(message{event: event}) }
 
 func (m *mailbox) post(do func()) {
-	m.add(letter{do: do})
+	m.add(message{do: do})
 	select {
 	case m.urgent <- struct{}{}:
 	default:
 	}
 }
 
-func (m *mailbox) add(next letter) {
+func (m *mailbox) add(next message) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.letters = append(m.letters, next)
-	if next.isChatter() {
-		m.chatter++
+	m.messages = append(m.messages, next)
+	if next.isOutput() {
+		m.outputs++
 	}
-	if m.chatter < maxChatter {
+	if m.outputs < maxQueuedOutput {
 		return
 	}
-	m.letters = slices.DeleteFunc(m.letters, func(old letter) bool {
-		drop := old.isChatter() && m.chatter > maxChatter/2
+	m.messages = slices.DeleteFunc(m.messages, func(old message) bool {
+		drop := old.isOutput() && m.outputs > maxQueuedOutput/2
 		if drop {
-			m.chatter--
+			m.outputs--
 		}
 		return drop
 	})
 }
 
-func (m *mailbox) take() []letter {
+func (m *mailbox) take() []message {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	letters := m.letters
-	m.letters, m.chatter = nil, 0
-	return letters
+	messages := m.messages
+	m.messages, m.outputs = nil, 0
+	return messages
 }
 
 // collect deals with everything that has arrived.
 func (w *wizard) collect() {
-	for _, letter := range w.mail.take() {
+	for _, message := range w.mail.take() {
 		switch {
-		case letter.do != nil:
-			letter.do()
+		case message.do != nil:
+			message.do()
 		case w.run != nil:
-			w.run.see(letter.event)
+			w.run.see(message.event)
 		case w.connecting != nil:
-			w.connecting.see(letter.event)
+			w.connecting.see(message.event)
 		}
 	}
 }

@@ -50,9 +50,9 @@ func (t *tracker) span(cost func(*trackedStep) time.Duration) (total time.Durati
 	return total
 }
 
-// outlook returns the share of the run that is done, and the time left.
+// progress returns the share of the run that is done, and the time left.
 // With no plans for the later hops, they are taken to be like this one.
-func (t *tracker) outlook(now time.Time) (share float64, left time.Duration) {
+func (t *tracker) progress(now time.Time) (share float64, left time.Duration) {
 	planned, learned := t.span(func(s *trackedStep) time.Duration { return s.estimate }), t.span(t.pace.expect)
 	left = t.span(func(s *trackedStep) time.Duration {
 		expected := t.pace.expect(s)
@@ -73,7 +73,9 @@ func (t *tracker) outlook(now time.Time) (share float64, left time.Duration) {
 			}
 			return s.estimate
 		})
-		t.share, scale, later = max(t.share, 1-float64(undone)/float64(max(planned, t.whole))), float64(learned)/float64(planned), later+1
+		t.share = max(t.share, 1-float64(undone)/float64(max(planned, t.whole)))
+		scale = float64(learned) / float64(planned)
+		later++
 	}
 	for i := later; i < len(t.Route); i++ {
 		if i < len(t.plans) {

@@ -14,13 +14,13 @@ const (
 	heading = "## "
 )
 
-// logbook holds the latest lines of a log. Lines keep their numbers as older ones are dropped.
-type logbook struct {
+// logBuffer holds the latest lines of a log. Lines keep their numbers as older ones are dropped.
+type logBuffer struct {
 	lines   []string
 	dropped int
 }
 
-func (b *logbook) add(line string, limit int) {
+func (b *logBuffer) add(line string, limit int) {
 	if len(line) > maxLineLength {
 		line = line[:maxLineLength] + "…"
 	}
@@ -30,14 +30,14 @@ func (b *logbook) add(line string, limit int) {
 	}
 }
 
-func (b *logbook) end() int             { return b.dropped + len(b.lines) }
-func (b *logbook) at(number int) string { return b.lines[number-b.dropped] }
+func (b *logBuffer) end() int             { return b.dropped + len(b.lines) }
+func (b *logBuffer) at(number int) string { return b.lines[number-b.dropped] }
 
 // pager shows a log or a script. Long lines are folded, never cut, and only those on screen are looked at.
 type pager struct {
 	page
 	name string
-	book *logbook
+	book *logBuffer
 	// top is the number of the first line shown, and lastTop that of the first line of the last page.
 	top, lastTop int
 	// live marks a log, which is followed while its end is in sight.
@@ -47,14 +47,14 @@ type pager struct {
 	rows         int
 }
 
-func (w *wizard) showLog(name string, book *logbook) {
+func (w *wizard) showLog(name string, book *logBuffer) {
 	p := &pager{page: w.here(), name: name, book: book, live: true, follow: true, found: -1}
 	p.aside = true
 	w.push(p)
 }
 
 func (w *wizard) showText(name, text string) {
-	p := &pager{page: w.here(), name: name, book: &logbook{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1}
+	p := &pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1}
 	p.aside = true
 	w.push(p)
 }
@@ -86,7 +86,8 @@ func (p *pager) draw(width, height int) []string {
 	p.rows = height - 1
 	p.lastTop = p.book.end()
 	for used := 0; p.lastTop > p.book.dropped; p.lastTop-- {
-		if used += len(p.fold(p.lastTop-1, width)); used > p.rows && p.lastTop < p.book.end() {
+		used += len(p.fold(p.lastTop-1, width))
+		if used > p.rows && p.lastTop < p.book.end() {
 			break
 		}
 	}

@@ -29,7 +29,7 @@ func (w *wizard) overview(width int) []string {
 	}
 	hop := run.Left()[0]
 	title := w.bold(run.position()+hop.From.String()+" → "+hop.String()) + w.dim(" · "+cmp.Or(run.phase, "checking the cluster"))
-	share, left := run.outlook(now)
+	share, left := run.progress(now)
 	if !w.config.StopBy.IsZero() {
 		paint := w.dim
 		if w.outlasts(left) {

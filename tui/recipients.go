@@ -20,7 +20,8 @@ func (s *pathScreen) backupSetting() setting {
 	return setting{"x", state, []binding{bind("x", "encrypt the backups", func() {
 		s.askRecipients(s.options, func(added []string) {
 			options := s.options
-			if options.BackupRecipients = slices.Concat(options.BackupRecipients, added); len(added) == 0 {
+			options.BackupRecipients = slices.Concat(options.BackupRecipients, added)
+			if len(added) == 0 {
 				options.BackupRecipients = nil
 			}
 			s.tune(options)
@@ -57,7 +58,8 @@ func (w *wizard) askRecipients(given cluster.Options, done func(added []string))
 	var prompt *dialog
 	prompt = w.newPrompt(body, question, "", func(text string) {
 		var added []string
-		if mistake = nil; text != "" {
+		mistake = nil
+		if text != "" {
 			added, mistake = backup.ReadRecipients(text)
 		}
 		if mistake == nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-// goingBack reports whether the wizard is there for a rollback, or has met one to resume.
-func (w *wizard) goingBack() bool { return w.config.Rollback || w.run != nil && w.run.Rollback != nil }
+// isRollback reports whether the wizard is there for a rollback, or has met one to resume.
+func (w *wizard) isRollback() bool { return w.config.Rollback || w.run != nil && w.run.Rollback != nil }
 
 func (w *wizard) previewRollback() {
 	session := w.session

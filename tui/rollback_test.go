@@ -50,7 +50,8 @@ func TestARollbackThatLosesNothingAsksForNoName(t *testing.T) {
 }
 
 func TestLossesThatCannotBeListedAreNotTakenForNone(t *testing.T) {
-	beforeRollback(t, func(fake *fakeSession) { fake.rollback.Losses, fake.rollback.LossesFault = nil, "no quorum" }).sees("cannot be listed").sees("quorum").seesNo("No volume")
+	beforeRollback(t, func(fake *fakeSession) { fake.rollback.Losses, fake.rollback.LossesFault = nil, "no quorum" }).
+		sees("cannot be listed").sees("quorum").seesNo("No volume")
 }
 
 func TestAnUnfinishedRollbackGoesOnWithNoSecondTyping(t *testing.T) {

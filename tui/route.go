@@ -9,25 +9,25 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// routeLines draws a route as stations on a line, with a second line for a distribution's versions.
-// done hops are behind us; underWay marks the next as begun. A long route loses the stations farthest from the present one.
+// routeLines draws a route as releases on a line, with a second line for a distribution's versions.
+// done hops are behind us; underWay marks the next as begun. A long route loses the releases farthest from the present one.
 func (t theme) routeLines(route []cluster.Hop, done int, underWay bool, width int) []string {
 	if len(route) == 0 {
 		return nil
 	}
-	stations := []cluster.Release{route[0].From}
+	releases := []cluster.Release{route[0].From}
 	for _, hop := range route {
-		stations = append(stations, hop.Release)
+		releases = append(releases, hop.Release)
 	}
-	twoAxes := slices.ContainsFunc(stations, func(r cluster.Release) bool { return r.Distribution != "" })
-	last := len(stations) - 1
+	twoAxes := slices.ContainsFunc(releases, func(r cluster.Release) bool { return r.Distribution != "" })
+	last := len(releases) - 1
 	first, until := 0, last
 	for {
 		upper, lower := "", ""
 		if twoAxes {
 			upper, lower = t.dim("Kubernetes    "), t.dim("Distribution  ")
 		}
-		for i, station := range stations {
+		for i, release := range releases {
 			mark, paint, link := "○", t.plain, t.dim(" ── ")
 			switch {
 			case i <= done:
@@ -35,7 +35,7 @@ func (t theme) routeLines(route []cluster.Hop, done int, underWay bool, width in
 			case i == done+1 && underWay:
 				mark, paint, link = "◐", t.title, t.accent(" ━━ ")
 			}
-			top, bottom := paint(mark+" "+station.Kubernetes.String()), paint("  "+station.Distribution)
+			top, bottom := paint(mark+" "+release.Kubernetes.String()), paint("  "+release.Distribution)
 			if hidden := i < first || i > until && i < last; hidden && i != 0 && i != until+1 {
 				continue
 			} else if hidden {

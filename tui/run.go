@@ -26,7 +26,7 @@ func (w *wizard) start(run *tracker, plans []cluster.HopPlan, call func(context.
 	progress := &progressScreen{page: page{wizard: w, stage: stageUpgrade}}
 	w.run, run.plans = run, plans
 	w.push(progress)
-	w.session.Pause(false) // an earlier run may have ended with a pause wished for
+	w.session.Pause(false) // an earlier run may have ended with a pause requested
 	w.work.setRunning(w.session)
 	w.work.jobs.Go(func() {
 		summary, err := call(w.work.ctx)
@@ -43,7 +43,7 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 		w.run.changed = false // the release was refused while it was being staged
 	}
 	again := w.upgrade
-	if w.goingBack() {
+	if w.isRollback() {
 		again = w.previewRollback
 		w.run.changed = w.run.changed && (err == nil || w.unfinishedRollback())
 	}
@@ -98,7 +98,8 @@ func (w *wizard) offerResume(run *cluster.Run) {
 			entry("Skipped", cluster.ListUpTo(run.Skipped, 10)),
 			backups,
 		}
-		return paragraphs([]string{w.warn("! This cluster has an unfinished " + present.RunKind(run) + ".")}, w.routeLines(run.Route, len(run.Done), true, width),
+		title := w.warn("! This cluster has an unfinished " + present.RunKind(run) + ".")
+		return paragraphs([]string{title}, w.routeLines(run.Route, len(run.Done), true, width),
 			w.drawEntries(width, about...), wrap(w.dim, "Resuming looks at the cluster first, and repeats nothing that is finished.", width))
 	}
 	keys := []binding{bind("y", "resume", func() { w.resume(*run) }), bind("esc n", "back", w.back)}

@@ -93,7 +93,7 @@ func TestTheFirstInterruptStopsGentlyAndTheSecondLeaves(t *testing.T) {
 func TestAHangupLeavesWhileTheScreenIsStalled(t *testing.T) {
 	o, signals := draining(t, 3, "worker1"), make(chan os.Signal, 1)
 	signals <- syscall.SIGHUP
-	o.work.obey(signals)
+	o.work.handleSignals(signals)
 	if _, err := o.finish(); cluster.OutcomeOf(err) != cluster.Stopped {
 		t.Errorf("got %v", err)
 	}
@@ -102,13 +102,13 @@ func TestAHangupLeavesWhileTheScreenIsStalled(t *testing.T) {
 func TestAFloodBehindAStalledScreenIsBoundedAndLosesNoStep(t *testing.T) {
 	o := draining(t, 3, "worker1")
 	o.fake.emit(cluster.Event{Type: cluster.StepFailed, Node: "worker2", Step: cluster.StepCordon})
-	for i := range 5 * maxChatter {
+	for i := range 5 * maxQueuedOutput {
 		o.fake.emit(cluster.Event{Type: cluster.StepOutput, Node: "worker1", Message: fmt.Sprint("line ", i)})
 	}
-	if waiting := len(o.mail.letters); waiting > maxChatter+1 {
-		t.Errorf("%d letters wait", waiting)
+	if waiting := len(o.mail.messages); waiting > maxQueuedOutput+1 {
+		t.Errorf("%d messages wait", waiting)
 	}
-	o.sees("failed to cordon").keys("up", "enter").sees(fmt.Sprint("line ", 5*maxChatter-1))
+	o.sees("failed to cordon").keys("up", "enter").sees(fmt.Sprint("line ", 5*maxQueuedOutput-1))
 	if kept := len(o.run.byNode["worker1"].log.lines); kept > maxLogLines*5/4 {
 		t.Errorf("%d lines are kept", kept)
 	}

@@ -37,20 +37,23 @@ func discoverTwoHosts(context.Context, string, cluster.Asker) (*inventory.Invent
 }
 
 func unfinishedRun(fake *fakeSession) *cluster.Run {
-	return &cluster.Run{ClusterName: "shop", Endpoint: "api.example.com:6443", Inventory: "/srv/hosts.ini", Operator: "root@bastion", Started: noon(), Updated: noon(),
+	return &cluster.Run{ClusterName: "shop", Endpoint: "api.example.com:6443", Inventory: "/srv/hosts.ini", Operator: "root@bastion",
+		Started: noon(), Updated: noon(),
 		Route: fake.route, Done: []time.Duration{time.Hour}, LastStep: "drain worker2", Backups: []cluster.Backup{{Dir: "/state/backups/before-v1.34.3"}}}
 }
 
 // connectingTo reaches one host, fails on another, asks a question if there is one, and gives up.
 func connectingTo(t *testing.T, question cluster.Question) *operator {
-	return sitDown(t, nil, Config{Inventory: "hosts.ini", Open: func(ctx context.Context, _ string, ask cluster.Asker, emit func(cluster.Event)) (Session, error) {
-		emit(cluster.Event{Type: cluster.HostReached, Node: "cp1"})
-		emit(cluster.Event{Type: cluster.HostFailed, Node: "worker1", Message: "connection refused"})
-		if question != nil {
-			_, _ = ask.Ask(ctx, question)
-		}
-		return nil, errors.Join(&cluster.Problem{Outcome: cluster.Refused, Where: "worker1", What: "192.0.2.2:22 refused the connection", Fix: "start sshd, or correct the port in hosts.ini"})
-	}})
+	return sitDown(t, nil, Config{Inventory: "hosts.ini",
+		Open: func(ctx context.Context, _ string, ask cluster.Asker, emit func(cluster.Event)) (Session, error) {
+			emit(cluster.Event{Type: cluster.HostReached, Node: "cp1"})
+			emit(cluster.Event{Type: cluster.HostFailed, Node: "worker1", Message: "connection refused"})
+			if question != nil {
+				_, _ = ask.Ask(ctx, question)
+			}
+			return nil, errors.Join(&cluster.Problem{Outcome: cluster.Refused, Where: "worker1", What: "192.0.2.2:22 refused the connection",
+				Fix: "start sshd, or correct the port in hosts.ini"})
+		}})
 }
 
 func draining(t *testing.T, workers int, node string) *operator {
@@ -110,11 +113,13 @@ func scenes() map[string]func(*testing.T) *operator {
 		"path":     func(t *testing.T) *operator { return withFindings(t).keys("esc") },
 		"distribution": func(t *testing.T) *operator {
 			fake := newFakeSession(3)
-			fake.route[0].From.Distribution, fake.route[0].Distribution, fake.route[1].From.Distribution, fake.route[1].Distribution = "2.3.0", "2.4.0", "2.4.0", "2.5.1"
+			fake.route[0].From.Distribution, fake.route[0].Distribution, fake.route[1].From.Distribution,
+				fake.route[1].Distribution = "2.3.0", "2.4.0", "2.4.0", "2.5.1"
 			return atCluster(t, fake).toFindings().keys("esc")
 		},
 		"path-tuned": func(t *testing.T) *operator {
-			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("e").sees("moves as needed").keys("+", "+", "m")
+			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("e").
+				sees("moves as needed").keys("+", "+", "m")
 		},
 		"rollback": func(t *testing.T) *operator { return beforeRollback(t, func(*fakeSession) {}).sees("[Preview]") },
 		"rollback-summary": func(t *testing.T) *operator {

@@ -37,7 +37,8 @@ func (s *pathScreen) settings() []setting {
 	}
 	all = append(all, setting{"b", reboot, []binding{bind("b", "reboot while drained, or not", s.switchReboot)}})
 	if s.facts.Config.ExternalEtcd {
-		all = append(all, setting{"e", s.dim("External etcd ") + s.bold(etcdChoice(options)), []binding{bind("e", "upgrade the external etcd, or not", s.switchEtcd)}})
+		state := s.dim("External etcd ") + s.bold(etcdChoice(options))
+		all = append(all, setting{"e", state, []binding{bind("e", "upgrade the external etcd, or not", s.switchEtcd)}})
 	}
 	return append(all, s.backupSetting())
 }
@@ -59,9 +60,11 @@ func (s *pathScreen) drawSettings(width int) (lines []string) {
 	for _, setting := range s.settings() {
 		text := s.accent(setting.label) + " " + setting.state
 		if beside && column+ansi.StringWidth(text) <= width {
-			lines[len(lines)-1], beside = pad(lines[len(lines)-1], column)+text, false
+			lines[len(lines)-1] = pad(lines[len(lines)-1], column) + text
+			beside = false
 		} else {
-			lines, beside = append(lines, text), ansi.StringWidth(text) < column
+			lines = append(lines, text)
+			beside = ansi.StringWidth(text) < column
 		}
 	}
 	return lines
@@ -112,7 +115,8 @@ func (s *pathScreen) switchReboot() {
 
 func (s *pathScreen) switchKubelets() {
 	options := s.options
-	if options.Kubelets = cluster.FewestDrains; s.options.Kubelets == cluster.FewestDrains {
+	options.Kubelets = cluster.FewestDrains
+	if s.options.Kubelets == cluster.FewestDrains {
 		options.Kubelets = cluster.EveryHop
 	}
 	// The mode decides how far workers that are left out let the route go, and whether those that lag need a hop of their own.

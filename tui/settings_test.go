@@ -26,17 +26,19 @@ func withExternalEtcd(fake *fakeSession) *fakeSession {
 func afterPartialRun(target string) *fakeSession {
 	fake := newFakeSession(3)
 	fake.facts.InventoryVersions.Kubernetes = "1.34"
-	fake.facts.Partial = &cluster.PartialRun{Version: cluster.VersionOf("1.32.3"), Target: cluster.Target{Kubernetes: target}, Left: 3, Operator: "root@bastion", Time: noon()}
+	fake.facts.Partial = &cluster.PartialRun{Version: cluster.VersionOf("1.32.3"), Target: cluster.Target{Kubernetes: target}, Left: 3,
+		Operator: "root@bastion", Time: noon()}
 	return fake
 }
 
 // inMixedRun has begun a run with hooks, add-ons, reboots and an external etcd, which keeps worker1's kubelet and leaves worker2 out.
 func inMixedRun(t *testing.T) (*operator, cluster.HopPlan) {
-	options := cluster.Options{Kubelets: cluster.FewestDrains, Nodes: []string{"worker1"}, Reboot: true, UpgradeEtcd: cluster.EtcdAsNeeded, Settings: cluster.Settings{
-		File:   "/srv/kubehop.yaml",
-		Hooks:  []cluster.Hook{{Name: "silence", At: cluster.BeforeHop, Run: "curl -H hunter2"}},
-		Addons: []cluster.AddonSource{{Name: "calico", Path: "/srv/calico", At: cluster.AfterControlPlane}},
-	}}
+	options := cluster.Options{Kubelets: cluster.FewestDrains, Nodes: []string{"worker1"}, Reboot: true,
+		UpgradeEtcd: cluster.EtcdAsNeeded, Settings: cluster.Settings{
+			File:   "/srv/kubehop.yaml",
+			Hooks:  []cluster.Hook{{Name: "silence", At: cluster.BeforeHop, Run: "curl -H hunter2"}},
+			Addons: []cluster.AddonSource{{Name: "calico", Path: "/srv/calico", At: cluster.AfterControlPlane}},
+		}}
 	o := atPath(t, withExternalEtcd(newFakeSession(2)), Config{Options: options, StopBy: noon().Add(5 * time.Hour)}).keys("enter", "enter").sees("[Upgrade]")
 	return o, await(t, o.fake.started).Plans[0]
 }
@@ -75,7 +77,8 @@ func TestSettingsShowTheirCostAtOnceAndReachTheRun(t *testing.T) {
 	o.keys("m").sees("14 drains").sees("saves 8 drains").sees("skew policy permits this").keys("b").sees("Reboot each drained node").keys("enter", "enter")
 
 	run := await(t, o.fake.started)
-	if got := run.Options; got.Kubelets != cluster.FewestDrains || got.MaxUnavailable != (cluster.Quota{Value: 3}) || !got.Reboot || run.Plans[0].Deferred != 8 {
+	if got := run.Options; got.Kubelets != cluster.FewestDrains || got.MaxUnavailable != (cluster.Quota{Value: 3}) || !got.Reboot ||
+		run.Plans[0].Deferred != 8 {
 		t.Errorf("the run got the options %+v", got)
 	}
 	if asked := o.fake.previews.Load(); asked != 1 {

@@ -18,6 +18,13 @@ type cell struct {
 	paint style
 }
 
+func painted(paint style, texts []string) (cells []cell) {
+	for _, text := range texts {
+		cells = append(cells, cell{text, paint})
+	}
+	return cells
+}
+
 // table is rows in columns. Only the rows on screen are painted, so it may be long.
 type table struct {
 	header []string
@@ -48,11 +55,11 @@ func (t *table) widths(total int) []int {
 	}
 	for ; excess > 0; excess-- {
 		// The first column names the row, so it keeps up to a third of the room.
-		giving := widths
+		shrinking := widths
 		if len(widths) > 1 && widths[0] <= total/3 && slices.Max(widths[1:]) > 0 {
-			giving = widths[1:]
+			shrinking = widths[1:]
 		}
-		giving[slices.Index(giving, slices.Max(giving))]--
+		shrinking[slices.Index(shrinking, slices.Max(shrinking))]--
 	}
 	return widths
 }
@@ -80,11 +87,7 @@ func (t *table) heading(theme theme, widths []int) []string {
 	if strings.Join(t.header, "") == "" {
 		return nil
 	}
-	row := make([]cell, len(t.header))
-	for i, name := range t.header {
-		row[i] = cell{name, theme.dim}
-	}
-	return []string{drawRow(row, widths)}
+	return []string{drawRow(painted(theme.dim, t.header), widths)}
 }
 
 func (t *table) draw(theme theme, width int) []string {

@@ -15,12 +15,12 @@ import (
 type targetScreen struct {
 	page
 	shown []cluster.Destination
-	// wish is the release to propose, and wisher says who named it.
-	wish      cluster.Target
-	wisher    string
-	estimates map[[3]cluster.Release]time.Duration
-	rows      table
-	list      list
+	// proposed is the release to propose, and proposedBy says who named it.
+	proposed   cluster.Target
+	proposedBy string
+	estimates  map[[3]cluster.Release]time.Duration
+	rows       table
+	list       list
 }
 
 // chooseTarget uses the target from the flags once. After going back, the operator chooses.
@@ -37,31 +37,32 @@ func (w *wizard) chooseTarget() {
 	})
 }
 
-// wished reports whether this is the release to propose.
-func (s *targetScreen) wished(d cluster.Destination) bool {
-	wish := s.wish
-	if d.Distribution != "" && wish.Distribution != "" {
-		return strings.TrimPrefix(wish.Distribution, "v") == strings.TrimPrefix(d.Distribution, "v")
+// isProposed reports whether this is the release to propose.
+func (s *targetScreen) isProposed(d cluster.Destination) bool {
+	proposed := s.proposed
+	if d.Distribution != "" && proposed.Distribution != "" {
+		return strings.TrimPrefix(proposed.Distribution, "v") == strings.TrimPrefix(d.Distribution, "v")
 	}
-	return cluster.VersionOf(wish.Kubernetes) == d.Kubernetes || strings.TrimPrefix(wish.Kubernetes, "v") == d.Kubernetes.Series()
+	return cluster.VersionOf(proposed.Kubernetes) == d.Kubernetes || strings.TrimPrefix(proposed.Kubernetes, "v") == d.Kubernetes.Series()
 }
 
 // arrange proposes the target of a partial run, or else what the inventory names. An older patch than a minor's newest
 // gets a row of its own for that.
 func (s *targetScreen) arrange(all []cluster.Destination) {
-	s.wish, s.wisher = cluster.Target{Kubernetes: s.facts.InventoryVersions.Kubernetes, Distribution: s.facts.InventoryVersions.Distribution}, "named by the inventory"
+	named := s.facts.InventoryVersions
+	s.proposed, s.proposedBy = cluster.Target{Kubernetes: named.Kubernetes, Distribution: named.Distribution}, "named by the inventory"
 	if partial := s.facts.Partial; partial != nil {
-		s.wish, s.wisher = partial.Target, "the partial run's target"
-		if i := slices.IndexFunc(all, func(d cluster.Destination) bool { return d.Refusal == "" }); i >= 0 && s.wish.Kubernetes == "latest" {
-			s.wish.Kubernetes = all[i].Kubernetes.String()
+		s.proposed, s.proposedBy = partial.Target, "the partial run's target"
+		if i := slices.IndexFunc(all, func(d cluster.Destination) bool { return d.Refusal == "" }); i >= 0 && s.proposed.Kubernetes == "latest" {
+			s.proposed.Kubernetes = all[i].Kubernetes.String()
 		}
 	}
-	wish := cluster.VersionOf(s.wish.Kubernetes)
+	proposed := cluster.VersionOf(s.proposed.Kubernetes)
 	running, _ := s.facts.APIServers()
 	for _, d := range all {
 		s.shown = append(s.shown, d)
-		if len(d.Route) > 0 && d.Distribution == "" && wish.Series() == d.Kubernetes.Series() && running.Less(wish) && wish.Less(d.Kubernetes) {
-			d.Kubernetes, d.Route = wish, slices.Clone(d.Route)
+		if len(d.Route) > 0 && d.Distribution == "" && proposed.Series() == d.Kubernetes.Series() && running.Less(proposed) && proposed.Less(d.Kubernetes) {
+			d.Kubernetes, d.Route = proposed, slices.Clone(d.Route)
 			d.Route[len(d.Route)-1].Release = d.Release
 			s.shown = append(s.shown, d)
 		}
@@ -70,7 +71,7 @@ func (s *targetScreen) arrange(all []cluster.Destination) {
 	for _, d := range s.shown {
 		s.rows.add(s.row(d)...)
 	}
-	s.list.cursor = max(0, slices.IndexFunc(s.shown, func(d cluster.Destination) bool { return d.Refusal == "" && s.wished(d) }))
+	s.list.cursor = max(0, slices.IndexFunc(s.shown, func(d cluster.Destination) bool { return d.Refusal == "" && s.isProposed(d) }))
 }
 
 func (s *targetScreen) row(d cluster.Destination) []cell {
@@ -78,10 +79,11 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 		return []cell{{d.String(), s.dim}, {"", s.dim}, {"", s.dim}, s.endOfLife(d.EndOfLife), {"✗ not allowed", s.bad}}
 	}
 	note := ""
-	if s.wished(d) {
-		note = s.wisher
+	if s.isProposed(d) {
+		note = s.proposedBy
 	}
-	return []cell{{d.String(), s.bold}, {cluster.Count(len(d.Route), "hop"), s.plain}, {present.Roughly(s.estimate(d.Route)), s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
+	hops, estimate := cluster.Count(len(d.Route), "hop"), present.Roughly(s.estimate(d.Route))
+	return []cell{{d.String(), s.bold}, {hops, s.plain}, {estimate, s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
 }
 
 // estimate plans each hop once, since the routes share most of theirs.

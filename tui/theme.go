@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
@@ -61,10 +62,8 @@ func toASCII(text string) string {
 		if r < 128 {
 			return r
 		}
-		for i, mark := range known {
-			if mark == r {
-				return rune(plain[i])
-			}
+		if i := slices.Index(known, r); i >= 0 {
+			return rune(plain[i])
 		}
 		return '?'
 	}, text)

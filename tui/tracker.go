@@ -68,7 +68,7 @@ type nodeRow struct {
 	// latest is what the step waits for, or why it failed.
 	latest  string
 	waiting bool
-	log     logbook
+	log     logBuffer
 }
 
 func (r *nodeRow) label() string { return cmp.Or(r.name, "(cluster)") }
@@ -84,7 +84,8 @@ func (t *tracker) row(node string) *nodeRow {
 	row := t.byNode[node]
 	if row == nil {
 		row = &nodeRow{name: node}
-		t.byNode[node], t.rows = row, append(t.rows, row)
+		t.byNode[node] = row
+		t.rows = append(t.rows, row)
 	}
 	return row
 }
@@ -160,8 +161,9 @@ func (t *tracker) see(event cluster.Event) {
 			row.took = 0
 		}
 	case cluster.HopDone:
-		t.Done, t.phases, t.phase = append(t.Done, event.Time.Sub(t.hopBegan)), nil, ""
-		t.whole, t.share, t.backedUp, t.behind = 0, 0, false, t.lagging
+		t.Done = append(t.Done, event.Time.Sub(t.hopBegan))
+		t.behind = t.lagging
+		t.phases, t.phase, t.whole, t.share, t.backedUp = nil, "", 0, 0, false
 	case cluster.HealthSeen:
 		t.health = event.Health
 	case cluster.Paused, cluster.Continued:
@@ -203,7 +205,8 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 			row.took += event.Time.Sub(step.started)
 			t.pace.learn(step, event.Time.Sub(step.started))
 		}
-		step.done, t.backedUp = true, t.backedUp || step.kind == cluster.StepBackup
+		step.done = true
+		t.backedUp = t.backedUp || step.kind == cluster.StepBackup
 		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
 		if step.kind != cluster.StepTidy {
 			row.finished++

@@ -1,4 +1,7 @@
 // Package tui is the wizard: it draws a session's events and answers its questions.
+//
+// Start with wizard.go, which holds the stack of screens. Each screen has a file, in the order start, connect, cluster,
+// target, path, findings, confirm, progress and summary. What the terminal and Markdown also say comes from package present.
 package tui
 
 import (
@@ -74,7 +77,7 @@ func Run(ctx context.Context, config Config) (*cluster.Summary, error) {
 	w.terminal = os.Stdout
 	// Bubble Tea's own handler would report SIGTERM as success, and leave SIGHUP to kill the process.
 	program := tea.NewProgram(w, tea.WithAltScreen(), tea.WithoutSignalHandler())
-	go w.work.obey(config.Interrupts)
+	go w.work.handleSignals(config.Interrupts)
 
 	_, screenErr := program.Run()
 	summary, err := w.finish()

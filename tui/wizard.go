@@ -59,8 +59,8 @@ type page struct {
 	// asked marks the screen of a session's question, and aside one that is only for reading.
 	asked, aside bool
 	// decision marks a screen that ignores pastes, and all keys until it has been up for guardTicks with none pressed.
-	decision bool
-	calm     int
+	decision   bool
+	quietTicks int
 }
 
 func (p *page) common() *page  { return p }
@@ -112,7 +112,7 @@ func (w *wizard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		w.press(msg)
 	case tickMsg:
 		w.ticks++
-		w.top().common().calm++
+		w.top().common().quietTicks++
 		w.collect()
 		next = nextTick()
 	case mailMsg:
@@ -139,7 +139,7 @@ func (w *wizard) back()         { w.remove(w.top()) }
 func (w *wizard) remove(s screen) {
 	if at := slices.Index(w.stack, s); at > 0 {
 		w.stack = w.stack[:at]
-		w.top().common().calm = 0
+		w.top().common().quietTicks = 0
 	}
 }
 

@@ -55,8 +55,8 @@ func (k *work) interrupted() bool {
 	return k.interrupts > 0
 }
 
-// obey acts on signals until the wizard ends.
-func (k *work) obey(signals <-chan os.Signal) {
+// handleSignals acts on signals until the wizard ends.
+func (k *work) handleSignals(signals <-chan os.Signal) {
 	for {
 		select {
 		case signal := <-signals:

@@ -45,7 +45,8 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 		opened := connect()
 		defer opened.Close()
 		id, hosts, _ := opened.Inspected()
-		s := backupSet{store: store, ids: []string{id}, hosts: hosts, keeper: &removed, begun: opened.Unfinished(), output: textFormat, out: io.Discard, log: io.Discard}
+		s := backupSet{store: store, ids: []string{id}, hosts: hosts, keeper: &removed, begun: opened.Unfinished(), output: textFormat,
+			out: io.Discard, log: io.Discard}
 		change(&s)
 		err = s.prune(t.Context(), &pruneFlags{keep: keep, yes: true})
 		all, _ := backup.List(store.BackupDir(id))

@@ -20,14 +20,16 @@ func TestABundleHoldsEveryHopOfThePath(t *testing.T) {
 	source.Files["/release/stable.txt"] = bundletest.Second
 	source.Files["/release/stable-1.32.txt"], source.Files["/release/stable-1.33.txt"] = bundletest.First, bundletest.Second
 	settings := filepath.Join(dir, "config.yaml")
-	if err := os.WriteFile(settings, fmt.Appendf(nil, "version: 1\nmirrors: {binaries: %q, images: %q, etcd: %q}\n", source.Binaries, source.Images, source.Etcd), 0o600); err != nil {
+	if err := os.WriteFile(settings, fmt.Appendf(nil, "version: 1\nmirrors: {binaries: %q, images: %q, etcd: %q}\n", source.Binaries,
+		source.Images, source.Etcd), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var stdout, stderr strings.Builder
 	command := newBundleCommand()
 	command.SetOut(&stdout)
 	command.SetErr(&stderr)
-	command.SetArgs([]string{"--from", "1.31.4", "--to", "1.33", "--arch", "arm64", "--etcd", "3.5.21", "--config", settings, "--file", dir + "/night.zip", "-o", "json"})
+	command.SetArgs([]string{"--from", "1.31.4", "--to", "1.33", "--arch", "arm64", "--etcd", "3.5.21", "--config", settings, "--file",
+		dir + "/night.zip", "-o", "json"})
 	if err := command.Execute(); err != nil {
 		t.Fatal(err)
 	}

@@ -37,7 +37,12 @@ func newDemoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Try the wizard on a simulated cluster",
-		Long:  "Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.\nWithout a terminal, it runs as with --yes.\nIts clock starts from now and runs fast: --stop-by 10m is ten simulated minutes.\n\nScenarios:\n" + strings.TrimRight(scenarios.String(), "\n"),
+		Long: `Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.
+Without a terminal, it runs as with --yes.
+Its clock starts from now and runs fast: --stop-by 10m is ten simulated minutes.
+
+Scenarios:
+` + strings.TrimRight(scenarios.String(), "\n"),
 		Example: `  kubehop demo
   kubehop demo --scenario failed-node
   kubehop demo --yes --instant --workers 100 -o json`,
@@ -47,7 +52,7 @@ func newDemoCommand() *cobra.Command {
 	flags.to.register(command)
 	flags.registerRun(command)
 	command.Flags().BoolVar(&flags.instant, "instant", false, "leave out the simulated delays")
-	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the story to tell")
+	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the scenario to simulate")
 	command.Flags().IntVar(&flags.size.ControlPlanes, "control-planes", 3, "how many control planes to simulate")
 	command.Flags().IntVar(&flags.size.Workers, "workers", 3, "how many workers to simulate")
 	return command

@@ -58,7 +58,8 @@ func discover(ctx context.Context, flags *sshFlags, login string, ask cluster.As
 		return nil, err
 	}
 	if !host.ControlPlane() {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: first.Name, What: "this is not a control plane of a kubeadm cluster", Fix: "name a host that runs kube-apiserver"}
+		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: first.Name,
+			What: "this is not a control plane of a kubeadm cluster", Fix: "name a host that runs kube-apiserver"}
 	}
 	api, err := kube.New(hosts)
 	if err != nil {
@@ -67,7 +68,8 @@ func discover(ctx context.Context, flags *sshFlags, login string, ask cluster.As
 	api.Use([]*cluster.Host{host})
 	objects, err := api.Objects(ctx)
 	if err != nil {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: first.Name, What: "its API server does not list the nodes: " + err.Error(), Fix: "try another control plane"}
+		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: first.Name,
+			What: "its API server does not list the nodes: " + err.Error(), Fix: "try another control plane"}
 	}
 
 	found := &inventory.Inventory{Format: "kubehop"}

@@ -55,11 +55,13 @@ func screenAsSVG(screen *vt.Emulator) string {
 				if first.Content == "░" {
 					opacity = 0.25
 				}
-				fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s" opacity="%g"/>`+"\n", left, top, size*cellWidth, cellHeight, ink, opacity)
+				fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s" opacity="%g"/>`+"\n", left, top, size*cellWidth,
+					cellHeight, ink, opacity)
 				ink, word = background, strings.Trim(word, "█░")
 			}
 			if strings.TrimSpace(word) != "" {
-				fmt.Fprintf(&svg, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`+"\n", left, top+15, size*cellWidth, ink, weight, html.EscapeString(word))
+				fmt.Fprintf(&svg, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`+"\n", left, top+15, size*cellWidth, ink,
+					weight, html.EscapeString(word))
 			}
 		}
 	}

@@ -1,4 +1,6 @@
 // Command kubehop upgrades Kubernetes clusters that were built with kubeadm.
+//
+// It holds the flags, the wiring (connect.go) and the exit codes. root.go lists the commands, which have a file each.
 package main
 
 import (

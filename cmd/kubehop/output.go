@@ -14,22 +14,22 @@ import (
 type format string
 
 const (
-	textFormat     format = "text"
-	jsonFormat     format = "json"
-	markdownFormat format = "markdown"
-	htmlFormat     format = "html"
+	textFormat     = "text"
+	jsonFormat     = "json"
+	markdownFormat = "markdown"
+	htmlFormat     = "html"
 )
 
 // register adds -o, which takes text, json and whatever more the command can write.
-func (f *format) register(command *cobra.Command, more ...format) {
+func (f *format) register(command *cobra.Command, more ...string) {
 	*f = textFormat
-	value := formatValue{f, append([]format{textFormat, jsonFormat}, more...)}
-	command.Flags().VarP(value, "output", "o", value.choices())
+	value := formatValue{f, append([]string{textFormat, jsonFormat}, more...)}
+	command.Flags().VarP(value, "output", "o", english.WordSeries(value.allowed, "or"))
 }
 
 type formatValue struct {
 	chosen  *format
-	allowed []format
+	allowed []string
 }
 
 func (v formatValue) String() string { return string(*v.chosen) }
@@ -37,18 +37,10 @@ func (formatValue) Type() string     { return "format" }
 
 func (v formatValue) Set(text string) error {
 	*v.chosen = format(text)
-	if !slices.Contains(v.allowed, *v.chosen) {
-		return errors.New("use " + v.choices())
+	if !slices.Contains(v.allowed, text) {
+		return errors.New("use " + english.WordSeries(v.allowed, "or"))
 	}
 	return nil
-}
-
-func (v formatValue) choices() string {
-	var names []string
-	for _, allowed := range v.allowed {
-		names = append(names, string(allowed))
-	}
-	return english.WordSeries(names, "or")
 }
 
 func writeJSON[T any](w io.Writer, value T) error {

@@ -120,6 +120,5 @@ func showNext(w io.Writer, req route.Request, output format) error {
 	if output == jsonFormat {
 		return writeJSON(w, nextReport{req.From, req.Source(), orEmpty(next), orEmpty(rejected)})
 	}
-	present.WriteNext(w, req, next, rejected)
-	return nil
+	return present.Next(req, next, rejected).WriteText(w)
 }

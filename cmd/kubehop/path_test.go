@@ -26,10 +26,11 @@ func askPath(t *testing.T, args ...string) (out, diagnostics string) {
 
 func TestPathKeepsItsJSONKeys(t *testing.T) {
 	for args, want := range map[string]string{
-		"--from 1.32.2 --to 1.32.2":               `"hops":[]`,
-		"--from 1.37.4":                           `"next":[],"rejected":[]`,
-		"--from 1.32.2 --to 1.32.3":               `"hops":[{"kubernetes":"v1.32.3","from":{"kubernetes":"v1.32.2"},"reason":"the target"`,
-		"--catalog kfd --from 1.29.1":             `"next":[{"kubernetes":"v1.29.3","distribution":"1.29.2"}],"rejected":[{"kubernetes":"v1.25.12","distribution":"1.25.8","reason":`,
+		"--from 1.32.2 --to 1.32.2": `"hops":[]`,
+		"--from 1.37.4":             `"next":[],"rejected":[]`,
+		"--from 1.32.2 --to 1.32.3": `"hops":[{"kubernetes":"v1.32.3","from":{"kubernetes":"v1.32.2"},"reason":"the target"`,
+		"--catalog kfd --from 1.29.1": `"next":[{"kubernetes":"v1.29.3","distribution":"1.29.2"}],` +
+			`"rejected":[{"kubernetes":"v1.25.12","distribution":"1.25.8","reason":`,
 		"--catalog kfd --from 1.29.4 --to 1.30.6": `"hops":[{"kubernetes":"v1.30.6","distribution":"1.30.0"`,
 	} {
 		out, _ := askPath(t, strings.Fields(args+" --offline -o json")...)

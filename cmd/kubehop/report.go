@@ -101,14 +101,14 @@ func chooseRun(runs []journal.History, typed string) (journal.History, error) {
 	if len(matching) == 1 {
 		return matching[0], nil
 	}
-	problem := &cluster.Problem{Outcome: cluster.BadInput, What: fmt.Sprintf("several runs match %q", typed), Fix: "name one of these, as RUN or CLUSTER-ID/RUN"}
+	what := fmt.Sprintf("several runs match %q", typed)
 	if len(matching) == 0 {
-		problem.What, matching = fmt.Sprintf("there is no run %q", typed), runs
+		what, matching = fmt.Sprintf("there is no run %q", typed), runs
 	}
 	var table strings.Builder
 	report.WriteList(&table, summarize(matching))
-	problem.Log = strings.Split(strings.TrimRight(table.String(), "\n"), "\n")
-	return journal.History{}, problem
+	lines := strings.Split(strings.TrimRight(table.String(), "\n"), "\n")
+	return journal.History{}, &cluster.Problem{Outcome: cluster.BadInput, What: what, Log: lines, Fix: "name one of these, as RUN or CLUSTER-ID/RUN"}
 }
 
 type runList struct {

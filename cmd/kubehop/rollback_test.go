@@ -76,7 +76,8 @@ func TestAnUnattendedRollbackNeedsTheLossAccepted(t *testing.T) {
 	}
 	before := hop.kubelets()
 	out, _, err := hop.rollBack()
-	wantWords(t, out, "try `kubehop resume` first", "Rollback of demo: v1.32.13 -> v1.31.4", "the snapshot of 2", "Every change to cluster objects since then is lost",
+	wantWords(t, out, "try `kubehop resume` first", "Rollback of demo: v1.32.13 -> v1.31.4", "the snapshot of 2",
+		"Every change to cluster objects since then is lost",
 		"Volumes are not rolled back", "The API will be away", "stop the control plane and etcd")
 	if cluster.OutcomeOf(err) != cluster.Refused || hop.kubelets() != before {
 		t.Fatalf("without --accept-data-loss: %v, with the kubelets at%s", err, hop.kubelets())

@@ -26,8 +26,7 @@ func newStatusCommand() *cobra.Command {
 				if output == jsonFormat {
 					return errors.Join(err, writeJSON(command.OutOrStdout(), report))
 				}
-				report.Write(command.OutOrStdout())
-				return err
+				return errors.Join(err, report.Document().WriteText(command.OutOrStdout()))
 			})
 		},
 	}

@@ -30,8 +30,11 @@ func TestStatusShowsAPartialRunInstallMethodsAndExternalEtcd(t *testing.T) {
 		{Name: "etcd-b", Endpoint: "https://192.0.2.2:2379", Fault: "connection refused"},
 	}
 	var out strings.Builder
-	present.NewStatus(facts, nil, nil).Write(&out)
-	wantWords(t, out.String(), "w1 w1 worker v1.32.3 zypper Ready", "db1 etcd reached, not a node", "A run to 1.34 left 1 node behind v1.33.4 on purpose (root@bastion",
+	if err := present.NewStatus(facts, nil, nil).Document().WriteText(&out); err != nil {
+		t.Fatal(err)
+	}
+	wantWords(t, out.String(), "w1 w1 worker v1.32.3 zypper Ready", "db1 etcd reached, not a node",
+		"A run to 1.34 left 1 node behind v1.33.4 on purpose (root@bastion",
 		"etcd-a db1 https://192.0.2.1:2379 3.4.13 healthy, leader", "etcd-b (not in the inventory) https://192.0.2.2:2379 connection refused")
 }
 
@@ -45,7 +48,9 @@ func TestStatusShowsBothAxesOfALargeCluster(t *testing.T) {
 	facts.Nodes[0].Pods = map[cluster.Component]cluster.StaticPod{cluster.APIServer: {Image: "kube-apiserver:v1.29.3"}}
 	report := present.NewStatus(facts, &cluster.Run{Route: []cluster.Hop{{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.30.3")}}}}, nil)
 	var out strings.Builder
-	report.Write(&out)
+	if err := report.Document().WriteText(&out); err != nil {
+		t.Fatal(err)
+	}
 	wantWords(t, out.String(),
 		"Kubernetes v1.29.3, end of life 2025-02-28", "db1 etcd reached", "lost unreachable",
 		"kubelet v1.29.3 n0, n1, n2, n3, n4 and 45 more", "KFD distribution v1.28.1 Secret kube-system/furyctl-config",

@@ -69,7 +69,8 @@ func (v *deadlineValue) Set(text string) error {
 	if length, err := time.ParseDuration(text); err == nil {
 		v.at = now.Add(length)
 	} else if clock, err := time.Parse("15:04", text); err == nil {
-		if v.at = time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location()); v.at.Before(now) {
+		v.at = time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+		if v.at.Before(now) {
 			v.at = v.at.AddDate(0, 0, 1)
 		}
 	} else if v.at, err = time.Parse(time.RFC3339, text); err != nil {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/mod/module"
 )
 
-// Set by the release build. Other builds tell what the Go tool recorded.
+// Set by the release build. Other builds report what the Go tool recorded.
 var version, commit string
 
 type build struct {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -36,7 +35,7 @@ func (c Conflict) String() string {
 		when = "on " + c.Written.UTC().Format("2006-01-02 at 15:04 MST")
 	}
 	return Printable(fmt.Sprintf("%s: %s: owned by %q, which last wrote %s. That is %s.", ObjectName(c.Kind, c.Namespace, c.Name),
-		strings.Join(c.Fields, ", "), c.Manager, when, cmp.Or(managerMeaning(c.Manager), "the name that a program gave itself; look for a controller or tool so named")))
+		strings.Join(c.Fields, ", "), c.Manager, when, managerMeaning(c.Manager)))
 }
 
 // managerMeaning goes by the first prefix that fits. A manager that names itself no better is named after its user agent.
@@ -68,5 +67,5 @@ func managerMeaning(manager string) string {
 			return known.meaning
 		}
 	}
-	return ""
+	return "the name that a program gave itself; look for a controller or tool so named"
 }

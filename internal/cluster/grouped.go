@@ -8,9 +8,10 @@ func Grouped[T any, K comparable](items []T, keyOf func(T) K) iter.Seq2[K, []T] 
 	groups := map[K][]T{}
 	for _, item := range items {
 		key := keyOf(item)
-		if groups[key] = append(groups[key], item); len(groups[key]) == 1 {
+		if groups[key] == nil {
 			order = append(order, key)
 		}
+		groups[key] = append(groups[key], item)
 	}
 	return func(yield func(K, []T) bool) {
 		for _, key := range order {

@@ -1,8 +1,9 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
@@ -17,21 +18,17 @@ func Path(hops []cluster.Hop) *Document {
 	return d
 }
 
-// WriteNext shows the releases that are one hop away, and why the others are not.
-func WriteNext(w io.Writer, req route.Request, next []cluster.Release, rejected []route.Rejection) {
-	WriteLines(w, "", fmt.Sprintf("Next from %s, by %s:", req.From, req.Source()))
-	if len(next) == 0 {
-		fmt.Fprintln(w, "  nothing")
-	}
-	for _, name := range route.Condense(next) {
-		fmt.Fprintln(w, " ", name)
-	}
+// Next shows the releases that are one hop away, and why the others are not.
+func Next(req route.Request, next []cluster.Release, rejected []route.Rejection) *Document {
+	d := NewDocument("")
+	d.Heading(3, fmt.Sprintf("Next from %s, by %s:", req.From, req.Source()))
+	d.Text(cmp.Or(strings.Join(route.Condense(next), "\n"), "nothing"))
 	if len(rejected) > 0 {
-		fmt.Fprintln(w, "\nNot in one step:")
+		d.Heading(3, "Not in one step:")
 	}
-	var rows [][]string
+	reasons := d.Table()
 	for _, rejection := range rejected {
-		rows = append(rows, []string{rejection.String(), rejection.Reason})
+		reasons.Add(rejection.String(), rejection.Reason)
 	}
-	WriteTable(w, "  ", nil, rows)
+	return d
 }

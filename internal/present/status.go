@@ -3,7 +3,6 @@ package present
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -81,8 +80,7 @@ func NewStatus(facts *cluster.Facts, unfinished, latest *cluster.Run) Status {
 	}
 	for _, node := range facts.Nodes {
 		if node.Host == nil {
-			state := describeNode(node) + ", no host reached"
-			report.Hosts = append(report.Hosts, hostStatus{Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, State: state})
+			report.Hosts = append(report.Hosts, hostStatus{Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, State: NodeState(node)})
 		}
 	}
 	return report
@@ -108,7 +106,7 @@ func externalMembers(facts *cluster.Facts) []memberStatus {
 func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostStatus {
 	switch {
 	case node != nil:
-		return hostStatus{Name: host.Name, Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, Install: host.Install.Method, State: describeNode(node)}
+		return hostStatus{Name: host.Name, Node: node.Name, Role: node.Role(), Kubelet: node.Kubelet, Install: host.Install.Method, State: NodeState(node)}
 	case host.Err != nil:
 		return hostStatus{Name: host.Name, State: "unreachable"}
 	case host.NodeName != "" && !apiAnswers:
@@ -119,78 +117,62 @@ func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostS
 	return hostStatus{Name: host.Name, State: "not in the cluster"}
 }
 
-func describeNode(node *cluster.Node) string {
-	states := []string{"NotReady"}
+// NodeState says whether a node is ready and cordoned, and if none of the inventory's hosts is that node.
+func NodeState(node *cluster.Node) string {
+	state := "NotReady"
 	if node.Ready {
-		states[0] = "Ready"
+		state = "Ready"
 	}
 	if node.OurCordon {
-		states = append(states, "cordoned by kubehop")
+		state += ", cordoned by kubehop"
 	} else if node.Cordoned {
-		states = append(states, "cordoned")
+		state += ", cordoned"
 	}
-	return strings.Join(states, ", ")
+	if node.Host == nil {
+		state += ", no host reached"
+	}
+	return state
 }
 
-// Write writes the status for a terminal.
-func (r Status) Write(w io.Writer) {
+// Document lays the status out for people.
+func (r Status) Document() *Document {
+	d := NewDocument("")
 	if r.Cluster != "" {
-		WriteLines(w, "", strings.Join(strings.Fields(fmt.Sprintf("Cluster %s %s (%s)", r.Name, r.Endpoint, r.Cluster)), " "))
+		d.Text(fmt.Sprintf("Cluster %s (%s)", Cluster(r.Name, r.Endpoint).Text, r.Cluster))
 	}
 	if !r.Kubernetes.IsZero() {
-		fmt.Fprintf(w, "Kubernetes %s, end of life %s\n", r.Kubernetes, cmp.Or(r.EndOfLife, "not known"))
+		d.Text(fmt.Sprintf("Kubernetes %s, end of life %s", r.Kubernetes, cmp.Or(r.EndOfLife, "not known")))
 	}
-	fmt.Fprintln(w)
-	var rows [][]string
+	hosts := d.Table("Host", "Node", "Role", "Kubelet", "Install", "State")
 	for _, host := range r.Hosts {
-		rows = append(rows, []string{host.Name, host.Node, string(host.Role), host.Kubelet.String(), string(host.Install), host.State})
+		hosts.Add(host.Name, host.Node, string(host.Role), host.Kubelet.String(), string(host.Install), host.State)
 	}
-	WriteTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "INSTALL", "STATE"}, rows)
-
-	rows = nil
-	for _, member := range r.ExternalEtcd {
-		version := strings.TrimPrefix(member.Version.String(), "v")
-		rows = append(rows, []string{member.Name, cmp.Or(member.Host, "(not in the inventory)"), member.Endpoint, version, member.State})
+	members := d.Table("External etcd", "Host", "Endpoint", "Version", "State")
+	for _, m := range r.ExternalEtcd {
+		members.Add(m.Name, cmp.Or(m.Host, "(not in the inventory)"), m.Endpoint, strings.TrimPrefix(m.Version.String(), "v"), m.State)
 	}
-	if len(rows) > 0 {
-		fmt.Fprintln(w)
-		WriteTable(w, "", []string{"EXTERNAL ETCD", "HOST", "ENDPOINT", "VERSION", "STATE"}, rows)
-	}
-
-	rows = nil
+	versions := d.Table("What", "Version", "On", "Source")
 	for _, agreed := range route.Agreements(r.Versions) {
-		rows = append(rows, []string{agreed.What, agreed.Version, agreed.Where(), agreed.Source})
+		versions.Add(agreed.What, agreed.Version, agreed.Where(), agreed.Source)
 	}
-	fmt.Fprintln(w)
-	WriteTable(w, "", []string{"WHAT", "VERSION", "ON", "SOURCE"}, rows)
-	if len(r.Disagreements) > 0 {
-		fmt.Fprintln(w)
-	}
-	for _, text := range r.Disagreements {
-		WriteLines(w, "", "! "+text)
-	}
-	if len(r.Skipped) > 0 {
-		fmt.Fprintf(w, "\nSkipped in the latest run, and still behind: %s\n", strings.Join(r.Skipped, ", "))
-	}
+	d.warnings(r.Disagreements)
+	d.Entries(Entries{{"Skipped in the latest run, and still behind:", strings.Join(r.Skipped, ", ")}})
 	if r.Partial != nil {
-		WriteLines(w, "", "\n"+PartialRun(r.Partial)+" `kubehop upgrade` picks up the rest.")
+		d.Text(PartialRun(r.Partial) + " `kubehop upgrade` picks up the rest.")
 	}
 	if r.Lock != nil {
-		WriteLines(w, "", fmt.Sprintf("\nLocked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
+		d.Text(fmt.Sprintf("Locked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
 	}
-	run := r.Unfinished
-	if run == nil {
-		return
+	if run := r.Unfinished; run != nil {
+		target := run.Route[len(run.Route)-1].Release
+		if run.Rollback != nil {
+			d.Text(fmt.Sprintf("A rollback to %s is unfinished. `kubehop rollback` continues it.", target))
+		} else {
+			d.Text(fmt.Sprintf("An upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.", target, run.Left()[0].Release))
+		}
+		d.Entries(Entries{{"Last begun:", run.LastStep}})
 	}
-	target := run.Route[len(run.Route)-1].Release
-	if run.Rollback != nil {
-		fmt.Fprintf(w, "\nA rollback to %s is unfinished. `kubehop rollback` continues it.\n", target)
-	} else {
-		fmt.Fprintf(w, "\nAn upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.\n", target, run.Left()[0].Release)
-	}
-	if run.LastStep != "" {
-		WriteLines(w, "  ", "Last begun: "+run.LastStep)
-	}
+	return d
 }
 
 // PartialRun says that a run left nodes behind on purpose.

@@ -21,7 +21,8 @@ func newAxis(steps []Step) axis {
 	var idle time.Duration
 	for _, step := range steps {
 		if step.Time.After(a.end) {
-			a.gaps, idle = append(a.gaps, gap{a.end, step.Time}), idle+step.Time.Sub(a.end)
+			a.gaps = append(a.gaps, gap{a.end, step.Time})
+			idle += step.Time.Sub(a.end)
 		}
 		if step.end().After(a.end) {
 			a.end = step.end()

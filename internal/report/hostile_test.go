@@ -22,7 +22,8 @@ import (
 func hostileTexts() []string {
 	return []string{
 		`<script>alert(1)</script>`, `"><img src=x onerror=alert(1)>`, `</title></svg></style><a href="x">`, `<!-- hidden`, `&lt;b&gt; &#60;`,
-		`a | b`, `a \| b \\| c \`, "`code` ``", "x\n```\n# out\n~~~", "x\n\n# heading\n===\n| a |\n|---|", "``@a`", "[link](javascript:alert(1)) ![i](//example.com/i)",
+		`a | b`, `a \| b \\| c \`, "`code` ``", "x\n```\n# out\n~~~", "x\n\n# heading\n===\n| a |\n|---|", "``@a`",
+		"[link](javascript:alert(1)) ![i](//example.com/i)",
 		"[ref]: /url", "<https://example.com>", "see https://example.com/a_b or www.example.com, a@example.com", "@everyone #12", "**bold** _it_ ~~no~~ $x$",
 		"- item", "+ item", "1. item", "2) item", "> quote", "---", "# h #", "a\n    indented", "{{.Title}}",
 	}
@@ -65,9 +66,11 @@ func saying(text string) *Report {
 		ID: "r", ClusterName: text, Endpoint: text, Inventory: text, Operator: text, Started: now, Updated: now, Confirmed: true,
 		Route: []cluster.Hop{{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.33.4"), Distribution: text}}},
 	}
-	finding := cluster.Finding{ID: "f", Severity: cluster.Blocker, Accepted: true, Nodes: []string{text}, Objects: []string{text}, Message: text, Detail: text, Fix: text}
+	finding := cluster.Finding{ID: "f", Severity: cluster.Blocker, Accepted: true, Nodes: []string{text}, Objects: []string{text},
+		Message: text, Detail: text, Fix: text}
 	records := []journal.Record{{Type: journal.RunStarted, Run: &run}}
-	for _, kind := range []journal.Type{journal.Confirmed, journal.StepStarted, journal.Evicting, journal.Ended, journal.StepFailed, journal.Skipped, journal.RunEnded} {
+	for _, kind := range []journal.Type{journal.Confirmed, journal.StepStarted, journal.Evicting, journal.Ended, journal.StepFailed,
+		journal.Skipped, journal.RunEnded} {
 		records = append(records, journal.Record{Type: kind, Node: text, Message: text, Operator: text, Exit: new(1), Findings: []cluster.Finding{finding}})
 	}
 	for i := range records {
@@ -129,7 +132,8 @@ func TestNoFormatCarriesAPasswordOrATerminalCode(t *testing.T) {
 			t.Errorf("%s:\n%s", format, content)
 		}
 	}
-	if page := render(t, r)["html"]; !strings.Contains(page, "default-src 'none'") || regexp.MustCompile(`(?i)<script|<link|src=|href=|url\(|@import|ZgotmplZ`).MatchString(page) {
+	if page := render(t, r)["html"]; !strings.Contains(page, "default-src 'none'") ||
+		regexp.MustCompile(`(?i)<script|<link|src=|href=|url\(|@import|ZgotmplZ`).MatchString(page) {
 		t.Error("the page is not self-contained")
 	}
 }

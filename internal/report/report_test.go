@@ -117,7 +117,8 @@ func TestAFailureAndAResumeOnTheNextNight(t *testing.T) {
 			t.Fatal("want a failure that quotes the command:", err)
 		}
 		failed := b.report()
-		if failed.Status != Failed || !failed.Resumable || failed.After != failed.Before || failed.Hops[0].Status != Unfinished || failed.Hops[1].Status != NotStarted {
+		if failed.Status != Failed || !failed.Resumable || failed.After != failed.Before || failed.Hops[0].Status != Unfinished ||
+			failed.Hops[1].Status != NotStarted {
 			t.Errorf("%+v %+v", failed.Summary, failed.Hops)
 		}
 		time.Sleep(20 * time.Hour)
@@ -139,7 +140,8 @@ func TestAFailureAndAResumeOnTheNextNight(t *testing.T) {
 		if !slices.ContainsFunc(r.Evictions, func(e Eviction) bool { return e.Deleted && strings.HasPrefix(e.Pod, "shop/billing-db") }) {
 			t.Error("the deletion is missing")
 		}
-		if len(r.Nodes) != 6 || r.Nodes[2].Role != cluster.RoleControlPlane || r.Nodes[3].Role != cluster.RoleWorker || r.Nodes[5].Kubelet != r.After.Kubernetes {
+		if len(r.Nodes) != 6 || r.Nodes[2].Role != cluster.RoleControlPlane || r.Nodes[3].Role != cluster.RoleWorker ||
+			r.Nodes[5].Kubelet != r.After.Kubernetes {
 			t.Errorf("%+v", r.Nodes)
 		}
 		chart := r.timeline(1)
@@ -219,7 +221,8 @@ func TestARollbackAndTheRunThatItEnded(t *testing.T) {
 		if upgrade.Status != Failed || upgrade.Resumable || upgrade.FollowedBy != back.Run {
 			t.Errorf("%+v", upgrade)
 		}
-		if back.Kind != "rollback" || back.Status != Done || back.After.String() != "v1.32.3" || !back.Rollback.RestoresEtcd || back.Nodes[0].Kubelet != back.After.Kubernetes {
+		if back.Kind != "rollback" || back.Status != Done || back.After.String() != "v1.32.3" || !back.Rollback.RestoresEtcd ||
+			back.Nodes[0].Kubelet != back.After.Kubernetes {
 			t.Errorf("%+v %+v", back.Summary, back.Nodes)
 		}
 		must(b.T, os.RemoveAll(upgrade.Backups[0].Dir))

@@ -116,7 +116,7 @@ func (r *Report) hops(d *present.Document) {
 	}
 }
 
-// attempts tells starts, failures, skips and ends in the order in which they came.
+// attempts lists starts, failures, skips and ends in the order in which they came.
 func (r *Report) attempts(d *present.Document) {
 	type entry struct {
 		time       time.Time

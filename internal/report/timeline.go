@@ -66,7 +66,8 @@ func (r *Report) lanes(steps []Step, scale axis) []lane {
 		l, x := &lanes[index[step.Node]], min(scale.x(step.Time), 100-leastWidth)
 		kind := step.Step.Description()
 		bar := present.Span{X: x, Width: max(leastWidth, scale.x(step.end())-x), Class: string(kind.Activity)}
-		bar.Label = present.OneLine(fmt.Sprintf("%s: %s, %s, %s, %s", step.where(), step.Title, step.Time.Format(time.TimeOnly), took(step.Seconds), step.Status))
+		began := step.Time.Format(time.TimeOnly)
+		bar.Label = present.OneLine(fmt.Sprintf("%s: %s, %s, %s, %s", step.where(), step.Title, began, took(step.Seconds), step.Status))
 		if step.Status != Done {
 			bar.Class, bar.Width = string(step.Status), max(3*leastWidth, bar.Width)
 			l.Bad = l.Bad || step.Status != Running
