@@ -34,26 +34,19 @@ func (p pace) expect(step *trackedStep) time.Duration {
 	return step.estimate
 }
 
-// span returns how long the hop's steps take at the given cost, with those that run side by side overlapping.
-func (t *tracker) span(cost func(*trackedStep) time.Duration) (total time.Duration) {
-	for _, phase := range t.phases {
-		var sum, longest time.Duration
-		for _, task := range phase.tasks {
-			var took time.Duration
-			for _, step := range task {
-				took += cost(step)
-			}
-			sum, longest = sum+took, max(longest, took)
-		}
-		total += max(longest, sum/time.Duration(phase.parallel))
-	}
-	return total
+// span returns how long the hop takes if each step takes what cost says. It relies on EstimateBy asking in the plan's order.
+func (t *tracker) span(cost func(*trackedStep) time.Duration) time.Duration {
+	i := -1
+	return t.hop.EstimateBy(func(cluster.Step) time.Duration {
+		i++
+		return cost(t.steps[i])
+	})
 }
 
 // progress returns the share of the run that is done, and the time left.
 // With no plans for the later hops, they are taken to be like this one.
 func (t *tracker) progress(now time.Time) (share float64, left time.Duration) {
-	planned, learned := t.span(func(s *trackedStep) time.Duration { return s.estimate }), t.span(t.pace.expect)
+	planned, learned := t.hop.Estimate(), t.span(t.pace.expect)
 	left = t.span(func(s *trackedStep) time.Duration {
 		expected := t.pace.expect(s)
 		switch {

@@ -92,7 +92,7 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 		mark, paint, doing = s.spinner(), s.title, cell{"waiting for " + r.latest, s.plain}
 	case r.skipped:
 		mark, paint, doing = "!", s.warn, cell{"skipped", s.warn}
-	case len(s.run.phases) == 0 && r.name == "":
+	case len(s.run.hop.Phases) == 0 && r.name == "":
 		mark, paint, doing = s.spinner(), s.title, cell{"look at the cluster, and check it", s.plain}
 	case r.leftOut && r.finished >= r.total:
 		mark, doing.text = "·", "left for a later run"

@@ -153,6 +153,19 @@ func TestTheBarDoesNotMoveBackWhenARetryPlansOnlyTheRest(t *testing.T) {
 	o.sees("checking the cluster").sees("30%")
 }
 
+func TestTheBarStartsEmptyWhereABudgetKeepsDrainsApart(t *testing.T) {
+	phase := cluster.Phase{Parallel: 2, Limits: map[string]int64{"shop/web": 1}}
+	for _, node := range []string{"worker1", "worker2"} {
+		drain := cluster.Step{Kind: cluster.StepDrain, Node: node, Estimate: 10 * time.Minute}
+		phase.Tasks = append(phase.Tasks, cluster.Task{Node: node, Steps: []cluster.Step{drain}, Takes: phase.Limits})
+	}
+	run := newTracker(cluster.Run{Route: []cluster.Hop{{}}}, noon())
+	run.see(cluster.Event{Type: cluster.HopPlanned, Plan: &cluster.HopPlan{Phases: []cluster.Phase{phase}}})
+	if share, left := run.progress(noon()); share != 0 || left != 20*time.Minute {
+		t.Errorf("before any step, %.2f is done and %s is left", share, left)
+	}
+}
+
 func TestTimeLeftIsLearnedFromTheStepsSoFar(t *testing.T) {
 	// Every kind of step has been seen by worker2's drain, and each was planned at a minute.
 	// 7 steps are left in this hop, the running one nearly over, and 28 in the next.

@@ -29,7 +29,8 @@ type tracker struct {
 	// lagging counts the kubelets that the present hop leaves behind, and behind those that the last finished one has left.
 	lagging, behind int
 
-	phases []trackedPhase
+	hop   cluster.HopPlan // empty between hops
+	steps []*trackedStep  // one for each of its steps, in order
 	// whole is the estimate of the hop's fullest plan, as a retry plans only what is left. share is how much of it is done.
 	whole time.Duration
 	share float64
@@ -40,11 +41,6 @@ type tracker struct {
 	pace   pace
 	// plans are the preview's. A resumed run has none.
 	plans []cluster.HopPlan
-}
-
-type trackedPhase struct {
-	parallel int
-	tasks    [][]*trackedStep
 }
 
 type trackedStep struct {
@@ -102,11 +98,9 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, row := range t.rows {
 		*row = nodeRow{name: row.name, role: row.role, log: row.log, took: row.took, skipped: slices.Contains(t.Skipped, row.name)}
 	}
-	t.phases, t.phase = nil, ""
+	t.hop, t.steps, t.phase = *plan, nil, ""
 	for _, phase := range plan.Phases {
-		tracked := trackedPhase{parallel: max(1, phase.Parallel)}
 		for _, task := range phase.Tasks {
-			var steps []*trackedStep
 			for _, step := range task.Steps {
 				key := paceKey{step.Kind, step.Name, step.ControlPlane, step.KeepsKubelet}
 				next := &trackedStep{paceKey: key, title: step.Title, phase: phase.Label(), estimate: step.Estimate}
@@ -115,11 +109,9 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 					row.total++
 				}
 				row.learnFrom(step)
-				row.steps, steps = append(row.steps, next), append(steps, next)
+				row.steps, t.steps = append(row.steps, next), append(t.steps, next)
 			}
-			tracked.tasks = append(tracked.tasks, steps)
 		}
-		t.phases = append(t.phases, tracked)
 	}
 	for _, name := range plan.LeftOut {
 		t.row(name).leftOut = true
@@ -163,7 +155,7 @@ func (t *tracker) see(event cluster.Event) {
 	case cluster.HopDone:
 		t.Done = append(t.Done, event.Time.Sub(t.hopBegan))
 		t.behind = t.lagging
-		t.phases, t.phase, t.whole, t.share, t.backedUp = nil, "", 0, 0, false
+		t.hop, t.phase, t.whole, t.share, t.backedUp = cluster.HopPlan{}, "", 0, 0, false
 	case cluster.HealthSeen:
 		t.health = event.Health
 	case cluster.Paused, cluster.Continued:
