@@ -133,6 +133,10 @@ func (f *fakeSession) Replan(old *cluster.Preview, route []cluster.Hop, options 
 	return preview
 }
 
+func (f *fakeSession) Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration {
+	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: route, Options: options}).Estimate()
+}
+
 func (f *fakeSession) Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error) {
 	summary := cluster.Summary{Before: f.route[0].From, After: f.route[1].Release, Took: 41 * time.Minute,
 		Next: []cluster.Release{release("1.35.1")}, Todo: []string{"Set the version in the inventory to v1.34.3."},

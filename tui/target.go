@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/plan"
 	"github.com/kubehop/kubehop/internal/present"
 )
 
@@ -86,7 +85,7 @@ func (s *targetScreen) row(d cluster.Destination) []cell {
 	return []cell{{d.String(), s.bold}, {hops, s.plain}, {estimate, s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
 }
 
-// estimate plans each hop once, since the routes share most of theirs.
+// estimate asks about each hop once, since the routes share most of theirs.
 func (s *targetScreen) estimate(route []cluster.Hop) (total time.Duration) {
 	for _, hop := range route {
 		key := [3]cluster.Release{hop.From, hop.Release}
@@ -94,7 +93,7 @@ func (s *targetScreen) estimate(route []cluster.Hop) (total time.Duration) {
 			key[2] = route[len(route)-1].Release // which kubelets move depends on where the route ends
 		}
 		if _, known := s.estimates[key]; !known {
-			s.estimates[key] = plan.Hop(plan.Input{Facts: s.facts, Hop: hop, Route: route, Options: s.options}).Estimate()
+			s.estimates[key] = s.session.Estimate(s.facts, hop, route, s.options)
 		}
 		total += s.estimates[key]
 	}

@@ -27,6 +27,7 @@ type Session interface {
 	Preview(ctx context.Context, target cluster.Target, options cluster.Options) (*cluster.Preview, error)
 	// Replan is Preview for other options, on the same route. It asks nothing of the cluster.
 	Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview
+	Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
 	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
 	Resume(ctx context.Context) (cluster.Summary, error)
