@@ -119,7 +119,10 @@ func (w *wizard) showProblem(err error, retry func()) {
 
 // showAside opens a page that is only for reading.
 func (w *wizard) showAside(body func(width int) []string) {
-	d := w.newDialog(body, bind("esc q enter left", "close", w.back))
-	d.aside = true
-	w.push(d)
+	w.pushAside(w.newDialog(body, bind("esc q enter left", "close", w.back)))
+}
+
+func (w *wizard) pushAside(s screen) {
+	s.common().aside = true
+	w.push(s)
 }

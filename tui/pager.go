@@ -48,15 +48,11 @@ type pager struct {
 }
 
 func (w *wizard) showLog(name string, book *logBuffer) {
-	p := &pager{page: w.here(), name: name, book: book, live: true, follow: true, found: -1}
-	p.aside = true
-	w.push(p)
+	w.pushAside(&pager{page: w.here(), name: name, book: book, live: true, follow: true, found: -1})
 }
 
 func (w *wizard) showText(name, text string) {
-	p := &pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1}
-	p.aside = true
-	w.push(p)
+	w.pushAside(&pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1})
 }
 
 func (p *pager) typing() *field { return p.search.typing() }

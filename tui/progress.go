@@ -225,6 +225,5 @@ func (s *progressScreen) togglePause() {
 func (s *progressScreen) offerToStop() {
 	d := s.newDecision(s.says("What is under way is finished first, and nothing new is started. kubehop resume continues from there."),
 		"Stop at the next safe point?", bind("y", "stop", func() { s.back(); s.work.interrupt() }), bind("n esc", "carry on", s.back))
-	d.aside = true
-	s.push(d)
+	s.pushAside(d)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // format is the value of -o.
@@ -41,6 +43,19 @@ func (v formatValue) Set(text string) error {
 		return errors.New("use " + english.WordSeries(v.allowed, "or"))
 	}
 	return nil
+}
+
+// write gives scripts a value as JSON, and people a document.
+func write[T any](w io.Writer, output format, value T, document *present.Document) error {
+	switch output {
+	case jsonFormat:
+		return writeJSON(w, value)
+	case markdownFormat:
+		return document.WriteMarkdown(w)
+	case htmlFormat:
+		return document.WriteHTML(w)
+	}
+	return document.WriteText(w)
 }
 
 func writeJSON[T any](w io.Writer, value T) error {

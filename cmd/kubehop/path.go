@@ -98,18 +98,13 @@ func (f *pathFlags) request(ctx context.Context, diagnostics io.Writer) (req rou
 
 func showPath(w, diagnostics io.Writer, req route.Request, output format) error {
 	hops, err := route.Between(req)
-	if note := route.AxisNote(req); err == nil && len(hops) == 0 && note != "" {
+	if err != nil {
+		return err
+	}
+	if note := route.AxisNote(req); len(hops) == 0 && note != "" {
 		present.WriteLines(diagnostics, "", "note: "+note)
 	}
-	switch {
-	case err != nil:
-		return err
-	case output == jsonFormat:
-		return writeJSON(w, pathReport{req.From, orEmpty(hops)})
-	case len(hops) == 0:
-		fmt.Fprintf(w, "Nothing to do: %s is the target already.\n", req.From)
-	}
-	return present.Path(hops).WriteText(w)
+	return write(w, output, pathReport{req.From, orEmpty(hops)}, present.Path(req.From, hops))
 }
 
 func showNext(w io.Writer, req route.Request, output format) error {
@@ -117,8 +112,5 @@ func showNext(w io.Writer, req route.Request, output format) error {
 	if err != nil {
 		return err
 	}
-	if output == jsonFormat {
-		return writeJSON(w, nextReport{req.From, req.Source(), orEmpty(next), orEmpty(rejected)})
-	}
-	return present.Next(req, next, rejected).WriteText(w)
+	return write(w, output, nextReport{req.From, req.Source(), orEmpty(next), orEmpty(rejected)}, present.Next(req, next, rejected))
 }

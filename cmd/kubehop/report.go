@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -51,25 +50,14 @@ It reads only the state directory, and works on a run that is unfinished or in p
 			case err != nil:
 				return err
 			}
-			return writeReport(command.OutOrStdout(), output, report.New(chosen))
+			audit := report.New(chosen)
+			return write(command.OutOrStdout(), output, audit, audit.Document())
 		},
 	}
 	command.Flags().StringVar(&flags.stateDir, "state-dir", "", "the `directory` that holds the journals (default $XDG_STATE_HOME/kubehop)")
 	command.Flags().BoolVar(&list, "list", false, "list the runs")
 	output.register(command, markdownFormat, htmlFormat)
 	return command
-}
-
-func writeReport(w io.Writer, output format, audit *report.Report) error {
-	switch output {
-	case jsonFormat:
-		return writeJSON(w, audit)
-	case markdownFormat:
-		return audit.Document().WriteMarkdown(w)
-	case htmlFormat:
-		return audit.Document().WriteHTML(w)
-	}
-	return audit.Document().WriteText(w)
 }
 
 // allRuns returns every cluster's runs, the latest last. One cluster's damaged journal does not hide the others.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -116,11 +115,8 @@ func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened
 	if err != nil {
 		return err
 	}
-	if f.output == jsonFormat {
-		noScript := func(cluster.Step) string { return "" }
-		return writeJSON(command.OutOrStdout(), rollbackReport{preview, newPlannedHop(preview.Plan, noScript)})
-	}
-	return present.Rollback(preview, time.Now()).WriteText(command.OutOrStdout())
+	noScript := func(cluster.Step) string { return "" }
+	return write(command.OutOrStdout(), f.output, rollbackReport{preview, newPlannedHop(preview.Plan, noScript)}, present.Rollback(preview, time.Now()))
 }
 
 func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
@@ -140,9 +136,7 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 			return cluster.Summary{}, err
 		}
 		if len(preview.Plan.Phases) > 0 {
-			var text bytes.Buffer                                      // one write, which no event can cut in two
-			_ = present.Rollback(preview, time.Now()).WriteText(&text) // into a buffer
-			fmt.Fprintln(forPeople, &text)
+			_ = present.Rollback(preview, time.Now()).WriteText(forPeople) // checkedOutput reports a failure at the end
 		}
 		if preview.Restores && !f.acceptLoss {
 			return cluster.Summary{}, &cluster.Problem{

@@ -107,7 +107,8 @@ func plain(text string) string { return strings.TrimSpace(cluster.MaskLogins(clu
 // OneLine makes text safe for a title or a label: printable, with no password and no line end.
 func OneLine(text string) string { return strings.ReplaceAll(plain(text), "\n", " ") }
 
-// WriteText writes the document for a terminal. Only its own headings begin at the margin.
+// WriteText writes the document for a terminal, in one write, so that no event can cut it in two.
+// Only its own headings begin at the margin.
 func (d *Document) WriteText(w io.Writer) error {
 	var out bytes.Buffer
 	fmt.Fprintln(&out, asciiArrows(d.title))

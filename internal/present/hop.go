@@ -64,6 +64,7 @@ func (d *Document) hop(number int, hop cluster.Hop, more Entries) {
 // steps adds a table with one row for the nodes that follow each other with the same steps, and then each repair's diff.
 func (d *Document) steps(plan cluster.HopPlan) {
 	table := d.Table("Phase", "At a time", "Nodes", "Steps")
+	plan.Ahead.Title = "meanwhile, " + plan.Ahead.Label()
 	for _, phase := range append(slices.Clone(plan.Phases), plan.Ahead) {
 		var nodes []string
 		for i, task := range phase.Tasks {

@@ -10,7 +10,10 @@ import (
 )
 
 // Path describes a route for which there is no cluster at hand, and so no steps.
-func Path(hops []cluster.Hop) *Document {
+func Path(from cluster.Release, hops []cluster.Hop) *Document {
+	if len(hops) == 0 {
+		return NewDocument("Nothing to do: " + from.String() + " is the target already.")
+	}
 	d := NewDocument("")
 	for i, hop := range hops {
 		d.hop(i+1, hop, nil)

@@ -138,7 +138,7 @@ func NodeState(node *cluster.Node) string {
 func (r Status) Document() *Document {
 	d := NewDocument("")
 	if r.Cluster != "" {
-		d.Text(fmt.Sprintf("Cluster %s (%s)", Cluster(r.Name, r.Endpoint).Text, r.Cluster))
+		d.Heading(3, fmt.Sprintf("Cluster %s (%s)", Cluster(r.Name, r.Endpoint).Text, r.Cluster))
 	}
 	if !r.Kubernetes.IsZero() {
 		d.Text(fmt.Sprintf("Kubernetes %s, end of life %s", r.Kubernetes, cmp.Or(r.EndOfLife, "not known")))
