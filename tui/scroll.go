@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -19,7 +18,7 @@ func (s *scroll) draw(t theme, lines []string, height int) []string {
 	s.move(0)
 	more := "↑ more above"
 	if below := s.length - s.top - s.height; below > 0 {
-		more = fmt.Sprintf("↓ %s", cluster.Count(below, "more line"))
+		more = "↓ " + cluster.Count(below, "more line")
 	}
 	return append(slices.Clone(lines[s.top:s.top+s.height]), t.accent(more))
 }

@@ -10,7 +10,8 @@ import (
 
 func TestTheCommandThatResumesARollbackKeepsItsConsents(t *testing.T) {
 	command := newRollbackCommand()
-	if err := command.ParseFlags(strings.Fields("--yes --accept-data-loss --ignore no-drain:w1 --ignore no-drain:w2 --drain-timeout 20m --user ops")); err != nil {
+	const given = "--yes --accept-data-loss --ignore no-drain:w1 --ignore no-drain:w2 --drain-timeout 20m --user ops"
+	if err := command.ParseFlags(strings.Fields(given)); err != nil {
 		t.Fatal(err)
 	}
 	summary := cluster.Summary{Run: cluster.Run{ID: "1", Inventory: "/my hosts.ini", Rollback: &cluster.Backup{}, Backups: []cluster.Backup{{}}}}

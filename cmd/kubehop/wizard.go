@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +25,7 @@ func realWizard(command *cobra.Command, flags *runFlags, resume bool) error {
 		return err
 	}
 	return wizard(command, flags, flags.open, tui.Config{
-		Resume: resume, Unfinished: unfinished, Now: time.Now,
+		Resume: resume, Unfinished: unfinished,
 		Discover: func(ctx context.Context, login string, ask cluster.Asker) (*inventory.Inventory, error) {
 			return discover(ctx, &flags.ssh, login, ask)
 		},

@@ -59,12 +59,11 @@ func statusOfExit(exit int, arrived bool) Status {
 func New(history journal.History) *Report {
 	report := &Report{
 		Format: formatName, Version: formatVersion, Summary: Summarize(history),
-		Resumable: !history.Closed && history.Next == "", FollowedBy: history.Next,
+		Resumable: !history.Closed && history.Next == "" && statusOf(history) != Running, FollowedBy: history.Next,
 		Inventory: history.Inventory, Log: history.Log, Options: present.Flags(history.Options),
 		Nodes: []Node{}, Confirmations: []Confirmation{}, Steps: []Step{}, Commands: []Command{},
 		Evictions: []Eviction{}, Failures: []Failure{}, Skipped: []Skip{}, Backups: []Backup{},
 	}
-	report.Resumable = report.Resumable && report.Status != Running
 	for i, hop := range history.Route {
 		entry := Hop{From: hop.From, To: hop.Release, Status: NotStarted, Moves: append([]cluster.Move{}, hop.Moves...), Notes: []string{}}
 		switch {
