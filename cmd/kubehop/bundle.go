@@ -112,19 +112,15 @@ func showBundle(w io.Writer, file string, manifest *bundle.Manifest, output form
 	if err != nil {
 		return err
 	}
-	if output == jsonFormat {
-		return writeJSON(w, bundleReport{file, info.Size(), manifest})
-	}
-	present.WriteLines(w, "", fmt.Sprintf("Wrote %s, %s:", file, present.Size(info.Size())))
-	var rows [][]string
+	d := present.NewDocument(fmt.Sprintf("Wrote %s, %s:", file, present.Size(info.Size())))
+	table := d.Table()
 	for _, release := range manifest.Releases {
 		contents := "kubeadm, kubelet, kubectl and " + cluster.Count(len(release.Images), "image")
-		rows = append(rows, []string{"Kubernetes " + release.Version.String(), release.Arch, contents})
+		table.Add("Kubernetes "+release.Version.String(), release.Arch, contents)
 	}
 	for _, etcd := range manifest.Etcd {
-		rows = append(rows, []string{"etcd " + etcd.Version.String(), etcd.Arch, etcd.FileName()})
+		table.Add("etcd "+etcd.Version.String(), etcd.Arch, etcd.FileName())
 	}
-	present.WriteTable(w, "  ", nil, rows)
-	present.WriteLines(w, "", "Copy it to the bastion, and pass it to `kubehop upgrade` with --bundle.")
-	return nil
+	d.Text("Copy it to the bastion, and pass it to `kubehop upgrade` with --bundle.")
+	return write(w, output, bundleReport{file, info.Size(), manifest}, d)
 }

@@ -90,7 +90,7 @@ func registerBackupIdentity(command *cobra.Command, paths *[]string) {
 
 // loadBackupKeys finds a bad key before anything connects, and makes the options independent of the working directory.
 func (f *optionFlags) loadBackupKeys() error {
-	var recipients, identities []string
+	var recipients []string
 	for _, given := range f.given.BackupRecipients {
 		keys, err := backup.ReadRecipients(given)
 		if err != nil {
@@ -102,15 +102,14 @@ func (f *optionFlags) loadBackupKeys() error {
 	if err := backup.CheckRecipients(f.given.Recipients()); err != nil {
 		return badUsage("--backup-recipient: "+err.Error(), backup.RecipientFix)
 	}
-	for _, given := range f.given.Identities {
+	for i, given := range f.given.Identities {
 		path, err := filepath.Abs(given)
 		if err != nil {
 			return err
 		}
-		identities = append(identities, path)
+		f.given.Identities[i] = path
 	}
-	f.given.Identities = identities
-	return backup.CheckIdentities(identities)
+	return backup.CheckIdentities(f.given.Identities)
 }
 
 // load reads the configuration file into the options, and checks them.
