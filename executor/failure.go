@@ -52,7 +52,7 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
 		logs, _ := r.config.Hosts.Logs(ctx, step.Host) // the host may be what failed
-		if cause, ok := diagnose.Explain(logs); ok && !cause.Passes || !isJob {
+		if cause, ok := diagnose.Explain(logs); ok && !cause.Transient || !isJob {
 			evidence, problem.Log = slices.Concat(evidence, logs), slices.Concat(problem.Log, diagnose.RelevantLines(logs))
 		}
 	}
@@ -61,7 +61,7 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 		problem.Fix = "bring the host or the API back, then resume"
 	case ok && isJob:
 		problem.What, problem.Fix = known.Cause, known.Remedy+"; then resume"
-	case ok && !known.Passes:
+	case ok && !known.Transient:
 		problem.What, problem.Fix = problem.What+": "+known.Cause, known.Remedy+"; then resume"
 	case notReady != nil:
 		problem.Fix = "correct it and resume; to go on without it, resume with --ignore " + notReady.waiver()

@@ -51,7 +51,7 @@ func (r *run) repeatJob(ctx context.Context, step cluster.Step, ready func() err
 			return err
 		}
 		known, _ := diagnose.Explain(output)
-		if attempt == jobAttempts || state == cluster.JobFailed && !known.Passes {
+		if attempt == jobAttempts || state == cluster.JobFailed && !known.Transient {
 			return &jobError{state, output}
 		}
 		if state == cluster.JobFailed {

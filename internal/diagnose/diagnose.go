@@ -11,8 +11,8 @@ import (
 // Diagnosis is a known fault.
 type Diagnosis struct {
 	Cause, Remedy string
-	// Passes marks a fault that is known to go away by itself. No other is retried.
-	Passes bool
+	// Transient marks a fault that is known to go away by itself. No other is retried.
+	Transient bool
 	// Line is the line of the log that shows it.
 	Line string
 }
@@ -24,7 +24,7 @@ func Explain(log []string) (Diagnosis, bool) {
 			lower := strings.ToLower(line)
 			shows := slices.ContainsFunc(fault.patterns, func(pattern string) bool { return strings.Contains(lower, strings.ToLower(pattern)) })
 			if shows && !warningLine.MatchString(line) {
-				return Diagnosis{Cause: fault.cause, Remedy: fault.remedy, Passes: fault.transient, Line: line}, true
+				return Diagnosis{Cause: fault.cause, Remedy: fault.remedy, Transient: fault.transient, Line: line}, true
 			}
 		}
 	}

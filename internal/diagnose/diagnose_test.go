@@ -24,7 +24,7 @@ func TestTheRootCauseWins(t *testing.T) {
 		{"kubeadm has tried to recover everything into the earlier state\nkube-apiserver: Error: unknown flag: --cloud-provider", "flag", false},
 		{"[WARNING SystemVerification]: cgroups v1 support is deprecated\nerror: etcd cluster is not healthy", "etcd member", false},
 	} {
-		if got, ok := Explain(strings.Split(test.log, "\n")); !ok || !strings.Contains(got.Cause, test.cause) || got.Passes != test.passes {
+		if got, ok := Explain(strings.Split(test.log, "\n")); !ok || !strings.Contains(got.Cause, test.cause) || got.Transient != test.passes {
 			t.Errorf("%q: %+v", test.log, got)
 		}
 	}

@@ -85,7 +85,7 @@ func (c *Cluster) APIProblem(ctx context.Context, err error) error {
 		problem.Where, problem.Log = planes[0].Name, diagnose.RelevantLines(logs)
 	}
 	switch known, ok := diagnose.Explain(append(logs, err.Error())); {
-	case ok && !known.Passes:
+	case ok && !known.Transient:
 		problem.Fix = known.Cause + ": " + known.Remedy
 	default:
 		problem.Fix = c.Advise(problem.Fix)
