@@ -78,7 +78,7 @@ func (r *replayer) apply(record journal.Record) {
 		}
 	case journal.StepFailed:
 		if _, began := r.open[key]; !began { // it failed at asking whether it was done already
-			r.Steps = append(r.Steps, Step{Place: place, Title: record.Step.Description().Label, Status: Failed})
+			r.Steps = append(r.Steps, Step{Place: place, Title: string(record.Step), Status: Failed})
 			r.node(record.Node)
 		}
 		r.close(key, Failed, place.Time)
