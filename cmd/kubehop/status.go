@@ -23,7 +23,11 @@ func newStatusCommand() *cobra.Command {
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
 				facts, err := opened.Status(ctx) // after an error, what could be read is still shown
 				report := present.NewStatus(facts, opened.Unfinished(), opened.LastRun())
-				return errors.Join(err, write(command.OutOrStdout(), output, report, report.Document()))
+				if output == jsonFormat {
+					return errors.Join(err, writeJSON(command.OutOrStdout(), report))
+				}
+				report.WriteText(command.OutOrStdout())
+				return err
 			})
 		},
 	}

@@ -30,8 +30,11 @@ func TestStatusShowsAPartialRunInstallMethodsAndExternalEtcd(t *testing.T) {
 		{Name: "etcd-b", Endpoint: "https://192.0.2.2:2379", Fault: "connection refused"},
 	}
 	var out strings.Builder
-	if err := present.NewStatus(facts, nil, nil).Document().WriteText(&out); err != nil {
-		t.Fatal(err)
+	present.NewStatus(facts, nil, nil).WriteText(&out)
+	for _, start := range []string{"HOST ", "w1 ", "db1 ", "etcd-a ", "kubelet ", "A run to "} {
+		if !strings.Contains(out.String(), "\n"+start) {
+			t.Errorf("no line has %q in its first column:\n%s", start, &out)
+		}
 	}
 	wantWords(t, out.String(), "w1 w1 worker v1.32.3 zypper Ready", "db1 etcd reached, not a node",
 		"A run to 1.34 left 1 node behind v1.33.4 on purpose (root@bastion",
@@ -48,9 +51,7 @@ func TestStatusShowsBothAxesOfALargeCluster(t *testing.T) {
 	facts.Nodes[0].Pods = map[cluster.Component]cluster.StaticPod{cluster.APIServer: {Image: "kube-apiserver:v1.29.3"}}
 	report := present.NewStatus(facts, &cluster.Run{Route: []cluster.Hop{{Release: cluster.Release{Kubernetes: cluster.VersionOf("1.30.3")}}}}, nil)
 	var out strings.Builder
-	if err := report.Document().WriteText(&out); err != nil {
-		t.Fatal(err)
-	}
+	report.WriteText(&out)
 	wantWords(t, out.String(),
 		"Kubernetes v1.29.3, end of life 2025-02-28", "db1 etcd reached", "lost unreachable",
 		"kubelet v1.29.3 n0, n1, n2, n3, n4 and 45 more", "KFD distribution v1.28.1 Secret kube-system/furyctl-config",

@@ -55,12 +55,6 @@ func (d *Document) Text(text string) {
 	}
 }
 
-func (d *Document) warnings(all []string) {
-	if len(all) > 0 {
-		d.Text("! " + strings.Join(all, "\n! "))
-	}
-}
-
 // Code adds lines that keep their layout, unless there are none.
 func (d *Document) Code(text string) {
 	text = strings.TrimRight(cluster.MaskLogins(cluster.Printable(strings.ReplaceAll(text, "\t", "    "))), " \n")

@@ -23,7 +23,9 @@ func Rollback(r *cluster.Rollback, now time.Time) *Document {
 	d := NewDocument(RollbackTitle(r))
 	d.Text(RollbackAdvice)
 	d.Entries(Entries{{"Backup", r.Backup.Dir}, {"Estimate", "about " + Roughly(r.Plan.Estimate())}})
-	d.warnings(RollbackCautions(r, now))
+	if cautions := RollbackCautions(r, now); len(cautions) > 0 {
+		d.Text("! " + strings.Join(cautions, "\n! "))
+	}
 	intro, listed, others := Losses(r)
 	d.Text(intro)
 	d.Entries(listed)

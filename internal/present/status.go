@@ -3,6 +3,7 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -134,45 +135,57 @@ func NodeState(node *cluster.Node) string {
 	return state
 }
 
-// Document lays the status out for people.
-func (r Status) Document() *Document {
-	d := NewDocument("")
+// WriteText writes the status for a terminal. It is no Document, as scripts look for its rows in the first column.
+func (r Status) WriteText(w io.Writer) {
 	if r.Cluster != "" {
-		d.Heading(3, fmt.Sprintf("Cluster %s (%s)", Cluster(r.Name, r.Endpoint).Text, r.Cluster))
+		WriteLines(w, "", strings.Join(strings.Fields(fmt.Sprintf("Cluster %s %s (%s)", r.Name, r.Endpoint, r.Cluster)), " "))
 	}
 	if !r.Kubernetes.IsZero() {
-		d.Text(fmt.Sprintf("Kubernetes %s, end of life %s", r.Kubernetes, cmp.Or(r.EndOfLife, "not known")))
+		fmt.Fprintf(w, "Kubernetes %s, end of life %s\n", r.Kubernetes, cmp.Or(r.EndOfLife, "not known"))
 	}
-	hosts := d.Table("Host", "Node", "Role", "Kubelet", "Install", "State")
+	var hosts, members, versions [][]string
 	for _, host := range r.Hosts {
-		hosts.Add(host.Name, host.Node, string(host.Role), host.Kubelet.String(), string(host.Install), host.State)
+		hosts = append(hosts, []string{host.Name, host.Node, string(host.Role), host.Kubelet.String(), string(host.Install), host.State})
 	}
-	members := d.Table("External etcd", "Host", "Endpoint", "Version", "State")
 	for _, m := range r.ExternalEtcd {
-		members.Add(m.Name, cmp.Or(m.Host, "(not in the inventory)"), m.Endpoint, strings.TrimPrefix(m.Version.String(), "v"), m.State)
+		members = append(members, []string{m.Name, cmp.Or(m.Host, "(not in the inventory)"), m.Endpoint, strings.TrimPrefix(m.Version.String(), "v"), m.State})
 	}
-	versions := d.Table("What", "Version", "On", "Source")
 	for _, agreed := range route.Agreements(r.Versions) {
-		versions.Add(agreed.What, agreed.Version, agreed.Where(), agreed.Source)
+		versions = append(versions, []string{agreed.What, agreed.Version, agreed.Where(), agreed.Source})
 	}
-	d.warnings(r.Disagreements)
-	d.Entries(Entries{{"Skipped in the latest run, and still behind:", strings.Join(r.Skipped, ", ")}})
+	fmt.Fprintln(w)
+	WriteTable(w, "", []string{"HOST", "NODE", "ROLE", "KUBELET", "INSTALL", "STATE"}, hosts)
+	if len(members) > 0 {
+		fmt.Fprintln(w)
+		WriteTable(w, "", []string{"EXTERNAL ETCD", "HOST", "ENDPOINT", "VERSION", "STATE"}, members)
+	}
+	fmt.Fprintln(w)
+	WriteTable(w, "", []string{"WHAT", "VERSION", "ON", "SOURCE"}, versions)
+
+	paragraph := func(text string) { WriteLines(w, "", "\n"+cluster.MaskLogins(text)) }
+	if len(r.Disagreements) > 0 {
+		paragraph("! " + strings.Join(r.Disagreements, "\n! "))
+	}
+	if len(r.Skipped) > 0 {
+		paragraph("Skipped in the latest run, and still behind: " + strings.Join(r.Skipped, ", "))
+	}
 	if r.Partial != nil {
-		d.Text(PartialRun(r.Partial) + " `kubehop upgrade` picks up the rest.")
+		paragraph(PartialRun(r.Partial) + " `kubehop upgrade` picks up the rest.")
 	}
 	if r.Lock != nil {
-		d.Text(fmt.Sprintf("Locked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
+		paragraph(fmt.Sprintf("Locked by %s on %s since %s.", r.Lock.User, r.Lock.Host, r.Lock.Started.Local().Format(time.DateTime)))
 	}
 	if run := r.Unfinished; run != nil {
 		target := run.Route[len(run.Route)-1].Release
 		if run.Rollback != nil {
-			d.Text(fmt.Sprintf("A rollback to %s is unfinished. `kubehop rollback` continues it.", target))
+			paragraph(fmt.Sprintf("A rollback to %s is unfinished. `kubehop rollback` continues it.", target))
 		} else {
-			d.Text(fmt.Sprintf("An upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.", target, run.Left()[0].Release))
+			paragraph(fmt.Sprintf("An upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.", target, run.Left()[0].Release))
 		}
-		d.Entries(Entries{{"Last begun:", run.LastStep}})
+		if run.LastStep != "" {
+			WriteLines(w, "  ", "Last begun: "+cluster.MaskLogins(run.LastStep))
+		}
 	}
-	return d
 }
 
 // PartialRun says that a run left nodes behind on purpose.
