@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/script"
 )
 
 var errForwardingForbidden = errors.New("forwarding is forbidden")
@@ -43,7 +44,7 @@ func (h *host) dial(ctx context.Context, addr string) (net.Conn, error) {
 		}
 		h.forwardingForbidden.Store(true)
 	}
-	return route.relays.relay(ctx, addr, relayTools())
+	return route.relays.relay(ctx, addr, script.Remote("relay"))
 }
 
 func unreachableFrom(host, addr, reason string) error {

@@ -213,10 +213,9 @@ func TestOpenSSHEachRelayTool(t *testing.T) {
 	s := newSite(t)
 	p := s.connect(Options{}, s.sshd("AllowTcpForwarding no").host("cp1", s.account("sh", freeSudo)))
 	relays := p.hosts["cp1"].route.relays
-	missing := relayTool{"no-such-program", "exit 1"}
-	for _, tool := range relayTools() {
-		t.Run(tool.program, func(t *testing.T) {
-			tools := []relayTool{missing, tool}
+	for _, program := range relayPrograms {
+		t.Run(program, func(t *testing.T) {
+			tools := relayWithOnly(program)
 			wantEcho(t, must(relays.relay(t.Context(), echoServer(t), tools)))
 			eventually(t, "the relay ends with its connection", func() bool {
 				relays.mu.Lock()
@@ -234,7 +233,7 @@ func TestOpenSSHEachRelayTool(t *testing.T) {
 			}
 		})
 	}
-	_, err := relays.relay(t.Context(), echoServer(t), []relayTool{missing})
+	_, err := relays.relay(t.Context(), echoServer(t), relayWithOnly(""))
 	wantError(t, err, "no program to relay with")
 }
 

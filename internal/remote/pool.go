@@ -1,6 +1,6 @@
 // Package remote runs scripts as root on an inventory's hosts, and opens TCP connections from them, over SSH.
 // Start with Pool in pool.go. A host (host.go) is reached through a server (server.go), which holds its SSH connections
-// (link.go). sudo.go gets a root shell, and script.go has the text that is sent to it.
+// (link.go). sudo.go gets a root shell, and script.go fills in what is sent to it, from internal/script/remote.
 package remote
 
 import (
