@@ -29,6 +29,8 @@ func newMarker() marker { return marker("kubehop-" + rand.Text()) }
 
 func (m marker) signal(name string) string { return "=" + string(m) + "-" + name + "=" }
 
+func (m marker) print(name string) string { return "printf =%s-" + name + "= " + string(m) }
+
 func (m marker) sudoPrompt() string { return m.signal("%") }
 
 // opening is the first line of input. It is a comment, so it can be sent twice.
@@ -39,7 +41,9 @@ type elevation struct{ password, terminal bool }
 
 // fill replaces each ${input} of a script in one pass, so that nothing within a value is replaced.
 func (m marker) fill(text string, inputs ...string) string {
-	return strings.NewReplacer(append(inputs, "${marker}", string(m), "${path}", fixedPath, "${limit}", strconv.Itoa(2*tailSize))...).Replace(text)
+	inputs = append(inputs, "${marker}", string(m), "${path}", fixedPath, "${limit}", strconv.Itoa(2*tailSize),
+		"${print_ready}", m.print(ready), "${print_connected}", m.print(connected), "${print_reading}", m.print(reading), "${print_done}", m.print(done))
+	return strings.NewReplacer(inputs...).Replace(text)
 }
 
 // command is the only text that the login shell sees. It must mean the same in sh, fish and tcsh, so it has no
@@ -48,7 +52,7 @@ func (m marker) command(e *elevation) string {
 	raw, shell := "", "exec /bin/sh -s 2>/dev/null"
 	if e != nil && e.terminal {
 		// Raw mode passes every byte, on sudo's inner terminal too. The pipe keeps sh and pagers from seeing a terminal.
-		raw, shell = "stty raw -echo -iexten", m.fill("printf =%s-listening= ${marker}; /bin/sh -s 2>/dev/null | cat")
+		raw, shell = "stty raw -echo -iexten", m.print(listening)+"; /bin/sh -s 2>/dev/null | cat"
 	}
 	login := quotedLine(m.fill(script.Remote("login"), "${raw_mode}", raw, "${start_shell}", shell))
 	if e == nil {
