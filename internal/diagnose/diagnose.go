@@ -19,7 +19,7 @@ type Diagnosis struct {
 
 // Explain finds the known fault in a log. Warnings never explain a failure.
 func Explain(log []string) (Diagnosis, bool) {
-	for _, fault := range faults() {
+	for _, fault := range faults {
 		for _, line := range slices.Backward(log) {
 			lower := strings.ToLower(line)
 			shows := slices.ContainsFunc(fault.patterns, func(pattern string) bool { return strings.Contains(lower, strings.ToLower(pattern)) })

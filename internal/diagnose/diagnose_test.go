@@ -34,7 +34,7 @@ func TestTheRootCauseWins(t *testing.T) {
 }
 
 func TestNoFaultIsHiddenByAnEarlierOne(t *testing.T) {
-	for _, fault := range faults() {
+	for _, fault := range faults {
 		for _, sign := range fault.patterns {
 			if got, _ := Explain([]string{"error: " + strings.ToUpper(sign)}); got.Cause != fault.cause {
 				t.Errorf("%q is taken for: %s", sign, got.Cause)

@@ -84,56 +84,52 @@ func (a installedAddon) supports() (oldest, newest int, words string) {
 	return 0, 0, "kubehop knows no range for it"
 }
 
-func addonsInstalled() check {
-	return check{
-		id: "addons", severity: cluster.Info, title: "The network plugins and add-ons that are installed",
-		about: "They are recognised by their images. kubeadm upgrades none of them.",
-		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: onAddons(func(_ Input, addon installedAddon) []finding {
-			_, _, words := addon.supports()
-			return []finding{{
-				Objects: []string{addon.Name}, Message: "These network plugins and add-ons are installed, and are not upgraded",
-				Detail: fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
-				Fix:    "Where no range is known, read the project's release notes.",
-			}}
-		}),
-	}
+var addonsInstalled = check{
+	id: "addons", severity: cluster.Info, title: "The network plugins and add-ons that are installed",
+	about: "They are recognised by their images. kubeadm upgrades none of them.",
+	needs: []cluster.SurveyPart{cluster.PartPods},
+	run: onAddons(func(_ Input, addon installedAddon) []finding {
+		_, _, words := addon.supports()
+		return []finding{{
+			Objects: []string{addon.Name}, Message: "These network plugins and add-ons are installed, and are not upgraded",
+			Detail: fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
+			Fix:    "Where no range is known, read the project's release notes.",
+		}}
+	}),
 }
 
-func addonOutOfRange() check {
-	return check{
-		id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on's published range excludes a hop",
-		about: "Ranges are known for Calico, Cilium, cert-manager, ingress-nginx, Istio, Kyverno, and old releases of KEDA and metrics-server. " +
-			"Most say what the project tests, so a release outside its range often works, and that is a warning. " +
-			"A network plugin that the path leaves behind is a blocker, unless an add-on of `--config` upgrades it by that hop.",
-		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: onAddons(func(in Input, addon installedAddon) []finding {
-			var found []finding
-			for _, hop := range in.Route {
-				addon = addon.after(in, hop)
-				oldest, newest, words := addon.supports()
-				minor := hop.Kubernetes.Minor()
-				if !hop.TouchesNodes() || newest == 0 || oldest <= minor && minor <= newest {
-					continue
-				}
-				f := finding{
-					Hop: hop.Kubernetes, Objects: []string{addon.Name}, Severity: cluster.Warning,
-					Message: fmt.Sprintf("These add-ons are not published for Kubernetes %s", hop.Kubernetes.Series()),
-					Detail:  fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
-					Fix:     fmt.Sprintf("Before that hop, move %s to a release for %s: %s", addon.Name, hop.Kubernetes.Series(), addon.Published),
-				}
-				if addon.Network && minor > newest {
-					f.Severity = cluster.Blocker
-					f.Message = fmt.Sprintf("The network plugin is not published for Kubernetes %s", hop.Kubernetes.Series())
-					return append(found, f)
-				}
-				if found == nil {
-					found = append(found, f)
-				}
+var addonOutOfRange = check{
+	id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on's published range excludes a hop",
+	about: "Ranges are known for Calico, Cilium, cert-manager, ingress-nginx, Istio, Kyverno, and old releases of KEDA and metrics-server. " +
+		"Most say what the project tests, so a release outside its range often works, and that is a warning. " +
+		"A network plugin that the path leaves behind is a blocker, unless an add-on of `--config` upgrades it by that hop.",
+	needs: []cluster.SurveyPart{cluster.PartPods},
+	run: onAddons(func(in Input, addon installedAddon) []finding {
+		var found []finding
+		for _, hop := range in.Route {
+			addon = addon.after(in, hop)
+			oldest, newest, words := addon.supports()
+			minor := hop.Kubernetes.Minor()
+			if !hop.TouchesNodes() || newest == 0 || oldest <= minor && minor <= newest {
+				continue
 			}
-			return found
-		}),
-	}
+			f := finding{
+				Hop: hop.Kubernetes, Objects: []string{addon.Name}, Severity: cluster.Warning,
+				Message: fmt.Sprintf("These add-ons are not published for Kubernetes %s", hop.Kubernetes.Series()),
+				Detail:  fmt.Sprintf("%s %s: %s", addon.Name, addon.tag, words),
+				Fix:     fmt.Sprintf("Before that hop, move %s to a release for %s: %s", addon.Name, hop.Kubernetes.Series(), addon.Published),
+			}
+			if addon.Network && minor > newest {
+				f.Severity = cluster.Blocker
+				f.Message = fmt.Sprintf("The network plugin is not published for Kubernetes %s", hop.Kubernetes.Series())
+				return append(found, f)
+			}
+			if found == nil {
+				found = append(found, f)
+			}
+		}
+		return found
+	}),
 }
 
 // after returns the version that runs once the hop has applied the operator's add-ons.

@@ -9,15 +9,13 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-func bundleIncomplete() check {
-	return check{
-		id: "bundle-incomplete", severity: cluster.Blocker, title: "The bundle lacks a release that a node needs",
-		about: "With `--bundle` nothing is downloaded, so the bundle must hold every release of the route for the architecture of every node, " +
-			"and each etcd that `--upgrade-etcd` installs.",
-		run: func(in Input) []finding {
-			return slices.Concat(onHosts(releasesNotInBundle)(in), etcdNotInBundle(in))
-		},
-	}
+var bundleIncomplete = check{
+	id: "bundle-incomplete", severity: cluster.Blocker, title: "The bundle lacks a release that a node needs",
+	about: "With `--bundle` nothing is downloaded, so the bundle must hold every release of the route for the architecture of every node, " +
+		"and each etcd that `--upgrade-etcd` installs.",
+	run: func(in Input) []finding {
+		return slices.Concat(onHosts(releasesNotInBundle)(in), etcdNotInBundle(in))
+	},
 }
 
 func releasesNotInBundle(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {

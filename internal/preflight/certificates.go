@@ -78,38 +78,34 @@ func unusedCertificate(node *cluster.Node, c cluster.Certificate) bool {
 	return c.Role == cluster.CertificateCopy || c.Role == cluster.CertificateControlPlane && !node.Host.ControlPlane()
 }
 
-func certificateExpiry() check {
-	return check{
-		id: "certificate-expiry", severity: cluster.Blocker, title: "A certificate has expired, or soon will",
-		about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
-			"the run. With less than 30 days it is a warning.",
-		repair: "Runs `kubeadm certs renew all` on the control plane. It cannot renew a CA, a kubelet's certificate, or anything under an external CA.",
-		run: onCertificates(func(_ Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
-			switch {
-			case unusedCertificate(node, c), left >= certificateSoon, rotates(c) && left > 0:
-				return nil
-			case left < certificateUrgent:
-				return &finding{Message: "Certificates have expired, or will within two days"}
-			}
-			return &finding{Severity: cluster.Warning, Message: "Certificates expire within 30 days"}
-		}),
-	}
+var certificateExpiry = check{
+	id: "certificate-expiry", severity: cluster.Blocker, title: "A certificate has expired, or soon will",
+	about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
+		"the run. With less than 30 days it is a warning.",
+	repair: "Runs `kubeadm certs renew all` on the control plane. It cannot renew a CA, a kubelet's certificate, or anything under an external CA.",
+	run: onCertificates(func(_ Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
+		switch {
+		case unusedCertificate(node, c), left >= certificateSoon, rotates(c) && left > 0:
+			return nil
+		case left < certificateUrgent:
+			return &finding{Message: "Certificates have expired, or will within two days"}
+		}
+		return &finding{Severity: cluster.Warning, Message: "Certificates expire within 30 days"}
+	}),
 }
 
-func certificateNotRenewed() check {
-	return check{
-		id: "certificate-not-renewed", severity: cluster.Warning, title: "The upgrade will not renew a certificate",
-		about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
-			"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
-		repair: "Runs `kubeadm certs renew all` on the control plane, which covers etcd's certificates.",
-		run: onCertificates(func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
-			if unusedCertificate(node, c) || rotates(c) || left < certificateSoon || left >= certificateLeft ||
-				renewable(node, c) && (c.Role != cluster.CertificateEtcd || renewsEtcd(in, node)) {
-				return nil
-			}
-			return &finding{Message: "The upgrade will not renew certificates that expire within 180 days"}
-		}),
-	}
+var certificateNotRenewed = check{
+	id: "certificate-not-renewed", severity: cluster.Warning, title: "The upgrade will not renew a certificate",
+	about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
+		"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
+	repair: "Runs `kubeadm certs renew all` on the control plane, which covers etcd's certificates.",
+	run: onCertificates(func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
+		if unusedCertificate(node, c) || rotates(c) || left < certificateSoon || left >= certificateLeft ||
+			renewable(node, c) && (c.Role != cluster.CertificateEtcd || renewsEtcd(in, node)) {
+			return nil
+		}
+		return &finding{Message: "The upgrade will not renew certificates that expire within 180 days"}
+	}),
 }
 
 // renewsEtcd reports whether kubeadm renews etcd's certificates. It skips an etcd newer than its own, and before 1.31 an equal one.
@@ -122,23 +118,23 @@ func renewsEtcd(in Input, node *cluster.Node) bool {
 	})
 }
 
-func kubeconfigCopy() check {
-	unread := onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
-		if survey.CopiesFault == "" {
-			return nil
-		}
-		return []finding{notChecked("could not read the home directories: " + survey.CopiesFault)}
-	})
-	old := onCertificates(func(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
-		if c.Role != cluster.CertificateCopy || left >= certificateLeft {
-			return nil
-		}
-		return &finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
-	})
-	return check{
-		id: "kubeconfig-copy", severity: cluster.Warning, title: "A copy of admin.conf is about to expire",
-		about: "The upgrade renews `admin.conf`, but not its copies. `~/.kube/config` of root and of the users under `/home` is " +
-			"reported with less than 180 days left. kubehop itself uses `admin.conf`.",
-		run: func(in Input) []finding { return append(unread(in), old(in)...) },
+var kubeconfigCopy = check{
+	id: "kubeconfig-copy", severity: cluster.Warning, title: "A copy of admin.conf is about to expire",
+	about: "The upgrade renews `admin.conf`, but not its copies. `~/.kube/config` of root and of the users under `/home` is " +
+		"reported with less than 180 days left. kubehop itself uses `admin.conf`.",
+	run: func(in Input) []finding { return append(onHosts(unreadCopies)(in), onCertificates(oldCopy)(in)...) },
+}
+
+func unreadCopies(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
+	if survey.CopiesFault == "" {
+		return nil
 	}
+	return []finding{notChecked("could not read the home directories: " + survey.CopiesFault)}
+}
+
+func oldCopy(_ Input, _ *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
+	if c.Role != cluster.CertificateCopy || left >= certificateLeft {
+		return nil
+	}
+	return &finding{Message: "A copy of admin.conf is old, and the upgrade renews only the original"}
 }

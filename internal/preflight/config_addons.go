@@ -24,64 +24,61 @@ func onDryRuns(run func(Input, cluster.DryRun) []finding) func(Input) []finding 
 	}
 }
 
-func addonConflict() check {
-	const repair = "Takes the fields over, as --force-conflicts does."
-	return check{
-		id: cluster.FindingConflict, severity: cluster.Blocker, title: "An add-on would change fields that another manager owns",
-		about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
-			"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
-		repair: repair,
-		run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {
-			for _, conflict := range dryRun.Conflicts {
-				show := []string{"kubectl", "get", strings.ToLower(conflict.Kind), conflict.Name, "--show-managed-fields", "-o", "yaml"}
-				if conflict.Namespace != "" {
-					show = append(show, "-n", conflict.Namespace)
-				}
-				f := finding{
-					Objects: []string{strings.TrimPrefix(conflict.Namespace+"/"+conflict.Name, "/")},
-					Message: "Add-ons would change fields that other managers own",
-					Detail:  fmt.Sprintf("%s, at %s: %s", dryRun.Addon.Name, dryRun.Hop, conflict),
-					Fix:     "Make the manifests agree with the cluster, or stop the other manager and pass --force-conflicts. To see its values:",
-					Repair:  repair,
-				}
-				if in.Options.Forces() {
-					f.Severity, f.Message = cluster.Warning, "Add-ons take over fields that other managers own"
-					f.Fix = "Make sure that the other manager will not change them back. To see its values:"
-				}
-				if in.Options.ForceConflicts && !slices.Contains(in.Options.Fix, cluster.FindingConflict) {
-					f.Repair = "" // --force-conflicts already does what --fix would
-				}
-				// Merging keeps the advice once, and then each object's command.
-				withCommand := f
-				withCommand.Fix = command(show...)
-				found = append(found, f, withCommand)
+const conflictRepair = "Takes the fields over, as --force-conflicts does."
+
+var addonConflict = check{
+	id: cluster.FindingConflict, severity: cluster.Blocker, title: "An add-on would change fields that another manager owns",
+	about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
+		"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
+	repair: conflictRepair,
+	run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {
+		for _, conflict := range dryRun.Conflicts {
+			show := []string{"kubectl", "get", strings.ToLower(conflict.Kind), conflict.Name, "--show-managed-fields", "-o", "yaml"}
+			if conflict.Namespace != "" {
+				show = append(show, "-n", conflict.Namespace)
 			}
-			return found
-		}),
-	}
+			f := finding{
+				Objects: []string{strings.TrimPrefix(conflict.Namespace+"/"+conflict.Name, "/")},
+				Message: "Add-ons would change fields that other managers own",
+				Detail:  fmt.Sprintf("%s, at %s: %s", dryRun.Addon.Name, dryRun.Hop, conflict),
+				Fix:     "Make the manifests agree with the cluster, or stop the other manager and pass --force-conflicts. To see its values:",
+				Repair:  conflictRepair,
+			}
+			if in.Options.Forces() {
+				f.Severity, f.Message = cluster.Warning, "Add-ons take over fields that other managers own"
+				f.Fix = "Make sure that the other manager will not change them back. To see its values:"
+			}
+			if in.Options.ForceConflicts && !slices.Contains(in.Options.Fix, cluster.FindingConflict) {
+				f.Repair = "" // --force-conflicts already does what --fix would
+			}
+			// Merging keeps the advice once, and then each object's command.
+			withCommand := f
+			withCommand.Fix = command(show...)
+			found = append(found, f, withCommand)
+		}
+		return found
+	}),
 }
 
-func addonRejected() check {
-	return check{
-		id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
-		about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
-			"A kind or a namespace that does not exist yet does not count as a rejection.",
-		run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {
-			for _, rejection := range dryRun.Rejections {
-				f := finding{
-					Objects: []string{dryRun.Addon.Name}, Message: "The API server rejects objects of these add-ons",
-					Detail: dryRun.Addon.Name + ": " + rejection,
-					Fix:    "Correct the manifests. To change a field that is immutable, delete the object first, by hand or in a hook.",
-				}
-				if !meetsPresentAPI(in.Route, dryRun.Addon) {
-					f.Severity, f.Hop = cluster.Warning, dryRun.Hop
-					f.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
-				}
-				found = append(found, f)
+var addonRejected = check{
+	id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
+	about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
+		"A kind or a namespace that does not exist yet does not count as a rejection.",
+	run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {
+		for _, rejection := range dryRun.Rejections {
+			f := finding{
+				Objects: []string{dryRun.Addon.Name}, Message: "The API server rejects objects of these add-ons",
+				Detail: dryRun.Addon.Name + ": " + rejection,
+				Fix:    "Correct the manifests. To change a field that is immutable, delete the object first, by hand or in a hook.",
 			}
-			return found
-		}),
-	}
+			if !meetsPresentAPI(in.Route, dryRun.Addon) {
+				f.Severity, f.Hop = cluster.Warning, dryRun.Hop
+				f.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
+			}
+			found = append(found, f)
+		}
+		return found
+	}),
 }
 
 // meetsPresentAPI reports whether the add-on is first applied before any control plane has been upgraded.

@@ -8,27 +8,23 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func scopeMissed() check {
-	return check{
-		id: "scope-missed", severity: cluster.Blocker, title: "An add-on or hook is for a version that the route skips",
-		about: "Its `kubernetes` is another patch than the route takes in that minor, its `distribution` is one that the route " +
-			"leaves out, or it waits for a drain in a step that drains no node. It would never run.",
-		run: func(in Input) []finding {
-			return unusedEntries(in, true, "These add-ons and hooks would never run",
-				"Correct them in "+in.Options.File+", or take the route to their versions with --via, --to or --catalog.")
-		},
-	}
+var scopeMissed = check{
+	id: "scope-missed", severity: cluster.Blocker, title: "An add-on or hook is for a version that the route skips",
+	about: "Its `kubernetes` is another patch than the route takes in that minor, its `distribution` is one that the route " +
+		"leaves out, or it waits for a drain in a step that drains no node. It would never run.",
+	run: func(in Input) []finding {
+		return unusedEntries(in, true, "These add-ons and hooks would never run",
+			"Correct them in "+in.Options.File+", or take the route to their versions with --via, --to or --catalog.")
+	},
 }
 
-func notInRoute() check {
-	return check{
-		id: cluster.FindingNotInRoute, severity: cluster.Info, title: "An add-on or hook is left for another run",
-		about: "It is for a version before or after this route, or for drains or workers that this run leaves out. " +
-			"One file may serve several runs.",
-		run: func(in Input) []finding {
-			return unusedEntries(in, false, "The hops ahead do not use these add-ons and hooks", "Nothing, if they are meant for another run.")
-		},
-	}
+var notInRoute = check{
+	id: cluster.FindingNotInRoute, severity: cluster.Info, title: "An add-on or hook is left for another run",
+	about: "It is for a version before or after this route, or for drains or workers that this run leaves out. " +
+		"One file may serve several runs.",
+	run: func(in Input) []finding {
+		return unusedEntries(in, false, "The hops ahead do not use these add-ons and hooks", "Nothing, if they are meant for another run.")
+	},
 }
 
 // unusedEntries reports add-ons and hooks that the route does not run: those that no other run would either, or else the rest.

@@ -89,42 +89,40 @@ func (b budget) relaxCommand(pods int) string {
 	return command("kubectl", "-n", b.Namespace, "patch", "pdb", b.Name, "--type", "merge", "-p", patch)
 }
 
-func budgetNeverMet() check {
-	return check{
-		id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
-		about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
-			"or it shares a pod with another budget; or Kubernetes cannot count its pods. The drain would time out. " +
-			"It is a warning once `--delete-past-budget` names the pods' workload, " +
-			"and where kubehop's own drain may be why pods are missing.",
-		needs: append(schedulerParts(), cluster.PartBudgets),
-		run: func(in Input) (found []finding) {
-			index, due := indexPods(in.Facts.Survey), in.drains
-			budgets, sched, recovering := budgetsOf(in, due, index), newScheduler(in, index), in.recovering()
-			covering := budgetsByPod(budgets)
-			for _, b := range budgets {
-				if b.managedBy != "" {
-					continue
-				}
-				unnamed := b.workloadsNotIn(in.Options.DeletePastBudget)
-				for _, f := range b.neverMet(due, sched, covering) {
-					if len(unnamed) == 0 {
-						f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
-						f.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
-					} else {
-						f.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
-					}
-					// With a plain number as minAvailable, the budget expects only the pods that exist now, so kubehop's own unfinished
-					// drain can make it look impossible. Outside a hop, that is assumed only if the budget does lack pods.
-					excused := recovering && (!f.Hop.IsZero() || b.lacksPods())
-					if excused && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
-						f.Severity = cluster.Warning
-					}
-					found = append(found, f)
-				}
+var budgetNeverMet = check{
+	id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
+	about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
+		"or it shares a pod with another budget; or Kubernetes cannot count its pods. The drain would time out. " +
+		"It is a warning once `--delete-past-budget` names the pods' workload, " +
+		"and where kubehop's own drain may be why pods are missing.",
+	needs: append(schedulerParts(), cluster.PartBudgets),
+	run: func(in Input) (found []finding) {
+		index, due := indexPods(in.Facts.Survey), in.drains
+		budgets, sched, recovering := budgetsOf(in, due, index), newScheduler(in, index), in.recovering()
+		covering := budgetsByPod(budgets)
+		for _, b := range budgets {
+			if b.managedBy != "" {
+				continue
 			}
-			return found
-		},
-	}
+			unnamed := b.workloadsNotIn(in.Options.DeletePastBudget)
+			for _, f := range b.neverMet(due, sched, covering) {
+				if len(unnamed) == 0 {
+					f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
+					f.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
+				} else {
+					f.Fix += "\n# or have its pods deleted in spite of it: --delete-past-budget " + strings.Join(unnamed, ",")
+				}
+				// With a plain number as minAvailable, the budget expects only the pods that exist now, so kubehop's own unfinished
+				// drain can make it look impossible. Outside a hop, that is assumed only if the budget does lack pods.
+				excused := recovering && (!f.Hop.IsZero() || b.lacksPods())
+				if excused && b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int {
+					f.Severity = cluster.Warning
+				}
+				found = append(found, f)
+			}
+		}
+		return found
+	},
 }
 
 func (b budget) workloadsNotIn(named []string) (others []string) {
@@ -168,47 +166,43 @@ func (b budget) neverMet(due drains, sched *scheduler, covering map[*corev1.Pod]
 	return found
 }
 
-func budgetSpent() check {
-	return check{
-		id: "drain-budget-spent", severity: cluster.Warning, title: "A disruption budget lets no pod go at present",
-		about: "Some of its pods are not ready. A drain waits for them, and times out if they do not recover.",
-		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
-		run: func(in Input) (found []finding) {
-			if in.recovering() {
-				return nil
+var budgetSpent = check{
+	id: "drain-budget-spent", severity: cluster.Warning, title: "A disruption budget lets no pod go at present",
+	about: "Some of its pods are not ready. A drain waits for them, and times out if they do not recover.",
+	needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
+	run: func(in Input) (found []finding) {
+		if in.recovering() {
+			return nil
+		}
+		due := in.drains
+		for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
+			if b.managedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
+				continue
 			}
-			due := in.drains
-			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
-				if b.managedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
-					continue
-				}
-				detail := fmt.Sprintf("%d of %d pods are ready, and it needs %d", b.Status.CurrentHealthy, b.Status.ExpectedPods, b.Status.DesiredHealthy)
-				if !b.counted() {
-					detail = "the controller manager has not counted its pods yet"
-				}
-				fix := command("kubectl", "-n", b.Namespace, "get", "pods", "-o", "wide") + "  # and repair those that are not ready"
-				found = append(found, b.about(due, b.pods, "These disruption budgets let no pod go at present, so a drain would wait", detail, fix)...)
+			detail := fmt.Sprintf("%d of %d pods are ready, and it needs %d", b.Status.CurrentHealthy, b.Status.ExpectedPods, b.Status.DesiredHealthy)
+			if !b.counted() {
+				detail = "the controller manager has not counted its pods yet"
 			}
-			return found
-		},
-	}
+			fix := command("kubectl", "-n", b.Namespace, "get", "pods", "-o", "wide") + "  # and repair those that are not ready"
+			found = append(found, b.about(due, b.pods, "These disruption budgets let no pod go at present, so a drain would wait", detail, fix)...)
+		}
+		return found
+	},
 }
 
-func budgetManaged() check {
-	return check{
-		id: "drain-budget-managed", severity: cluster.Info, title: "An operator manages a disruption budget",
-		about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have moved what runs on the node, and then allow it.",
-		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
-		run: func(in Input) (found []finding) {
-			due := in.drains
-			for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
-				if b.managedBy != "" && b.Status.DisruptionsAllowed == 0 {
-					found = append(found, b.about(due, b.pods,
-						"These disruption budgets hold a drain until their operator allows it", "managed by "+b.managedBy,
-						"Check that the operator is healthy and that its data has a replica on another node.")...)
-				}
+var budgetManaged = check{
+	id: "drain-budget-managed", severity: cluster.Info, title: "An operator manages a disruption budget",
+	about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have moved what runs on the node, and then allow it.",
+	needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
+	run: func(in Input) (found []finding) {
+		due := in.drains
+		for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
+			if b.managedBy != "" && b.Status.DisruptionsAllowed == 0 {
+				found = append(found, b.about(due, b.pods,
+					"These disruption budgets hold a drain until their operator allows it", "managed by "+b.managedBy,
+					"Check that the operator is healthy and that its data has a replica on another node.")...)
 			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }

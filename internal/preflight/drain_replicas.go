@@ -34,54 +34,52 @@ func readyAmong(pods []*corev1.Pod) []*corev1.Pod {
 
 const fixOnOneNode = "With one node that cannot be avoided: choose a time at which it does no harm."
 
-func replicasStuck() check {
-	return check{
-		id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
-		about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
-			"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
-			"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
-			"and where a replica is waiting for a node that kubehop has drained.",
-		needs: append(schedulerParts(), cluster.PartBudgets), objectsOnly: true,
-		run: func(in Input) (found []finding) {
-			index, due := indexPods(in.Facts.Survey), in.drains
-			sched := newScheduler(in, index)
-			away := slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool { return !in.outOfService(node) })
-			budgeted := budgetsByPod(slices.DeleteFunc(budgetsOf(in, due, index), func(b budget) bool {
-				return !cluster.KeepsPodsUp(b.PodDisruptionBudget)
-			}))
-			for workload, pods := range workloadsOf(in.Facts.Survey) {
-				if !replicated(pods) {
+var replicasStuck = check{
+	id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
+	about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
+		"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
+		"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
+		"and where a replica is waiting for a node that kubehop has drained.",
+	needs: append(schedulerParts(), cluster.PartBudgets), objectsOnly: true,
+	run: func(in Input) (found []finding) {
+		index, due := indexPods(in.Facts.Survey), in.drains
+		sched := newScheduler(in, index)
+		away := slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool { return !in.outOfService(node) })
+		budgeted := budgetsByPod(slices.DeleteFunc(budgetsOf(in, due, index), func(b budget) bool {
+			return !cluster.KeepsPodsUp(b.PodDisruptionBudget)
+		}))
+		for workload, pods := range workloadsOf(in.Facts.Survey) {
+			if !replicated(pods) {
+				continue
+			}
+			ready := readyAmong(pods)
+			leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool {
+				return !due.evicts(pod) || budgeted[pod] != nil
+			})
+			for _, here := range cluster.Grouped(leaving, nodeNameOf) {
+				reason := sched.whyNotInTurn(here, len(ready), len(pods))
+				if reason == "" {
 					continue
 				}
-				ready := readyAmong(pods)
-				leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool {
-					return !due.evicts(pod) || budgeted[pod] != nil
-				})
-				for _, here := range cluster.Grouped(leaving, nodeNameOf) {
-					reason := sched.whyNotInTurn(here, len(ready), len(pods))
-					if reason == "" {
-						continue
-					}
-					name := workload.WorkloadName()
-					f := due.about(here[0], name)
-					f.Message = "These workloads cannot be kept up while a node is drained"
-					f.Detail = workload.String() + ": " + reason
-					f.Fix = "Let " + name + " have a ready replica on another node, or accept its outage with --ignore " +
-						cluster.FindingReplicas + ":" + name
-					switch {
-					case in.Facts.OutageUnavoidable(workload):
-						f.Severity, f.Fix = cluster.Warning, fixOnOneNode
-					case slices.Contains(in.Options.DeletePastBudget, name):
-						f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
-					case len(ready) == 1 && awaitsOurNode(pods, ready[0], away):
-						f.Severity = cluster.Warning
-					}
-					found = append(found, f)
+				name := workload.WorkloadName()
+				f := due.about(here[0], name)
+				f.Message = "These workloads cannot be kept up while a node is drained"
+				f.Detail = workload.String() + ": " + reason
+				f.Fix = "Let " + name + " have a ready replica on another node, or accept its outage with --ignore " +
+					cluster.FindingReplicas + ":" + name
+				switch {
+				case in.Facts.OutageUnavoidable(workload):
+					f.Severity, f.Fix = cluster.Warning, fixOnOneNode
+				case slices.Contains(in.Options.DeletePastBudget, name):
+					f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
+				case len(ready) == 1 && awaitsOurNode(pods, ready[0], away):
+					f.Severity = cluster.Warning
 				}
+				found = append(found, f)
 			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }
 
 // awaitsOurNode reports whether an unscheduled replica may be waiting for one of the nodes that kubehop has out of service.
@@ -118,36 +116,34 @@ func (s *scheduler) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string
 	return ""
 }
 
-func consentUnused() check {
-	return check{
-		id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names no workload",
-		about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
-			"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
-		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: func(in Input) (found []finding) {
-			known := map[string]bool{}
-			for pod := range livePods(in.Facts.Survey) {
-				known[cluster.WorkloadNameOf(pod)] = true
+var consentUnused = check{
+	id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names no workload",
+	about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
+		"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
+	needs: []cluster.SurveyPart{cluster.PartPods},
+	run: func(in Input) (found []finding) {
+		known := map[string]bool{}
+		for pod := range livePods(in.Facts.Survey) {
+			known[cluster.WorkloadNameOf(pod)] = true
+		}
+		require := func(name, flag string) {
+			if !known[name] {
+				found = append(found, finding{
+					Objects: []string{name}, Detail: flag,
+					Message: "These flags name no workload of the cluster, so they allow nothing",
+					Fix:     "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",
+				})
 			}
-			require := func(name, flag string) {
-				if !known[name] {
-					found = append(found, finding{
-						Objects: []string{name}, Detail: flag,
-						Message: "These flags name no workload of the cluster, so they allow nothing",
-						Fix:     "Write NAMESPACE/NAME of the Deployment, StatefulSet or other controller, or leave the flag out.",
-					})
-				}
+		}
+		for _, name := range in.Options.DeletePastBudget {
+			require(name, "--delete-past-budget "+name)
+		}
+		for _, entry := range in.Options.Ignore {
+			id, name, named := strings.Cut(entry, ":")
+			if named && slices.Contains([]string{cluster.FindingReplicas, cluster.FindingEmptyDir, cluster.FindingUnmanaged}, id) {
+				require(name, "--ignore "+entry)
 			}
-			for _, name := range in.Options.DeletePastBudget {
-				require(name, "--delete-past-budget "+name)
-			}
-			for _, entry := range in.Options.Ignore {
-				id, name, named := strings.Cut(entry, ":")
-				if named && slices.Contains([]string{cluster.FindingReplicas, cluster.FindingEmptyDir, cluster.FindingUnmanaged}, id) {
-					require(name, "--ignore "+entry)
-				}
-			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }

@@ -90,51 +90,47 @@ func difference(title string, lost, gained []string) string {
 	return strings.Join(lines, "\n")
 }
 
-func etcdDataDir() check {
-	return check{
-		id: "etcd-data-dir", severity: cluster.Blocker, title: "etcd keeps its data where kubeadm does not expect it",
-		about: "After a restore, `etcd.yaml` is often pointed at a new directory by hand. kubeadm would point it back, " +
-			"and etcd would start on stale data or none.",
-		repair:      "Sets `etcd.local.dataDir` in kubeadm-config, where all control planes use the same directory.",
-		repairOrder: repairDrift,
-		run: func(in Input) []finding {
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				now, next := kubeadmconfig.EtcdDataDir(m.Running), kubeadmconfig.EtcdDataDir(m.Next)
-				if m.component != cluster.EtcdPod || now == next {
-					continue
-				}
-				f := finding{
-					Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{now},
-					Message: "etcd would start on other data: kubeadm would point it at " + next,
-					Detail:  difference("etcd's data directory on "+m.node.Name+":", []string{now}, []string{next}),
-					Fix:     "One member at a time, stop etcd, move its data to " + next + " and point etcd.yaml there again.",
-				}
-				stored := planes.config.Etcd.Local
-				sameMove := func(other planeManifest) bool {
-					return kubeadmconfig.EtcdDataDir(other.Running) == now && kubeadmconfig.EtcdDataDir(other.Next) == path.Clean(stored.DataDir)
-				}
-				if now != "" && planes.agree(cluster.EtcdPod, sameMove) && stored.ExtraArgs.Last("data-dir") == "" {
-					at := kubeadmConfigPlace(in)
-					f.Fix = "Set etcd.local.dataDir to " + now + " with: " + at.editHint()
-					f.changes = setValue(at, "set etcd's data directory to "+now, now, "etcd", "local", "dataDir")
-				}
-				found = append(found, f)
+var etcdDataDir = check{
+	id: "etcd-data-dir", severity: cluster.Blocker, title: "etcd keeps its data where kubeadm does not expect it",
+	about: "After a restore, `etcd.yaml` is often pointed at a new directory by hand. kubeadm would point it back, " +
+		"and etcd would start on stale data or none.",
+	repair:      "Sets `etcd.local.dataDir` in kubeadm-config, where all control planes use the same directory.",
+	repairOrder: repairDrift,
+	run: func(in Input) []finding {
+		planes, found := controlPlanesOf(in)
+		for _, m := range planes.manifests {
+			now, next := kubeadmconfig.EtcdDataDir(m.Running), kubeadmconfig.EtcdDataDir(m.Next)
+			if m.component != cluster.EtcdPod || now == next {
+				continue
 			}
-			return found
-		},
-	}
+			f := finding{
+				Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{now},
+				Message: "etcd would start on other data: kubeadm would point it at " + next,
+				Detail:  difference("etcd's data directory on "+m.node.Name+":", []string{now}, []string{next}),
+				Fix:     "One member at a time, stop etcd, move its data to " + next + " and point etcd.yaml there again.",
+			}
+			stored := planes.config.Etcd.Local
+			sameMove := func(other planeManifest) bool {
+				return kubeadmconfig.EtcdDataDir(other.Running) == now && kubeadmconfig.EtcdDataDir(other.Next) == path.Clean(stored.DataDir)
+			}
+			if now != "" && planes.agree(cluster.EtcdPod, sameMove) && stored.ExtraArgs.Last("data-dir") == "" {
+				at := kubeadmConfigPlace(in)
+				f.Fix = "Set etcd.local.dataDir to " + now + " with: " + at.editHint()
+				f.changes = setValue(at, "set etcd's data directory to "+now, now, "etcd", "local", "dataDir")
+			}
+			found = append(found, f)
+		}
+		return found
+	},
 }
 
-func strayManifest() check {
-	return check{
-		id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
-		about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
-			"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
-		repair:      "Moves the file to `/etc/kubernetes/moved-aside`.",
-		repairOrder: repairStrayFiles,
-		run:         onHosts(strayManifestsOn),
-	}
+var strayManifest = check{
+	id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
+	about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
+		"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
+	repair:      "Moves the file to `/etc/kubernetes/moved-aside`.",
+	repairOrder: repairStrayFiles,
+	run:         onHosts(strayManifestsOn),
 }
 
 func strayManifestsOn(_ Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {

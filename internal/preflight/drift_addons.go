@@ -19,18 +19,16 @@ func (in Input) replacesCoreDNSAt(hop cluster.Hop) bool {
 	return in.Facts.CoreDNS != nil && !dns.Skip
 }
 
-func addonDrift() check {
-	return check{
-		id: "addon-drift", severity: cluster.Blocker, title: "CoreDNS or kube-proxy was edited by hand",
-		about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, the Service `kube-dns`, the kube-proxy " +
-			"DaemonSet and both ServiceAccounts. Of kube-proxy's ConfigMap it keeps only `config.conf`. It keeps an edited Corefile, " +
-			"unless that differs from its own only in the upstream server or the zones, and it may drop the keys beside it.",
-		repair: "Keeps the edits in a kubeadm patch where the hop takes one. Otherwise it saves them in the cluster, and puts them " +
-			"back after each control plane's kubeadm.",
-		repairOrder: repairDrift,
-		needs:       []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy, cluster.PartAddonEdits},
-		run:         findAddonDrift, repairsInfo: true,
-	}
+var addonDrift = check{
+	id: "addon-drift", severity: cluster.Blocker, title: "CoreDNS or kube-proxy was edited by hand",
+	about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, the Service `kube-dns`, the kube-proxy " +
+		"DaemonSet and both ServiceAccounts. Of kube-proxy's ConfigMap it keeps only `config.conf`. It keeps an edited Corefile, " +
+		"unless that differs from its own only in the upstream server or the zones, and it may drop the keys beside it.",
+	repair: "Keeps the edits in a kubeadm patch where the hop takes one. Otherwise it saves them in the cluster, and puts them " +
+		"back after each control plane's kubeadm.",
+	repairOrder: repairDrift,
+	needs:       []cluster.SurveyPart{cluster.PartCoreDNS, cluster.PartKubeProxy, cluster.PartAddonEdits},
+	run:         findAddonDrift, repairsInfo: true,
 }
 
 // addonObject is an object that a hop's kubeadm overwrites.

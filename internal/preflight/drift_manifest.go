@@ -12,28 +12,26 @@ import (
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
-func manifestDrift() check {
-	return check{
-		id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
-		about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
-			"other setting that was added, changed or removed by hand. A flag that was removed by hand has no repair.",
-		repair:      "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
-		repairOrder: repairDrift,
-		run: func(in Input) []finding {
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m))
-				edits = append(edits, editedProgram(m)...)
-				if rest, err := m.Rest(); err != nil {
-					found = append(found, notChecked(string(m.component)+": "+err.Error(), m.node.Name))
-				} else if rest != "" {
-					edits = append(edits, editedRest(m, rest))
-				}
-				found = append(found, planes.report(in, m, edits)...)
+var manifestDrift = check{
+	id: "manifest-drift", severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
+	about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
+		"other setting that was added, changed or removed by hand. A flag that was removed by hand has no repair.",
+	repair:      "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
+	repairOrder: repairDrift,
+	run: func(in Input) []finding {
+		planes, found := controlPlanesOf(in)
+		for _, m := range planes.manifests {
+			edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m))
+			edits = append(edits, editedProgram(m)...)
+			if rest, err := m.Rest(); err != nil {
+				found = append(found, notChecked(string(m.component)+": "+err.Error(), m.node.Name))
+			} else if rest != "" {
+				edits = append(edits, editedRest(m, rest))
 			}
-			return found
-		},
-	}
+			found = append(found, planes.report(in, m, edits)...)
+		}
+		return found
+	},
 }
 
 // handEdit is one thing in a manifest that kubeadm would undo.

@@ -79,34 +79,32 @@ func (p controlPlanes) removals(in Input, m planeManifest) (edits []handEdit) {
 	return edits
 }
 
-func configPending() check {
-	return check{
-		id: "config-pending", severity: cluster.Warning, title: "The upgrade will add settings that are not running now",
-		about: "kubeadm-config or a patch has a flag or volume that the manifests lack: someone changed the configuration " +
-			"without applying it.",
-		run: func(in Input) []finding {
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				var objects, gained []string
-				_, flags := planes.absentFlags(in, m)
-				for _, name := range flags {
-					objects, gained = append(objects, string(m.component)+"/"+name), append(gained, m.next.Named(name).Words()...)
-				}
-				_, volumes := planes.absentVolumes(in, m)
-				for _, volume := range volumes {
-					objects, gained = append(objects, string(m.component)+"/"+volume.Name), append(gained, describeVolume(volume))
-				}
-				if len(objects) > 0 {
-					found = append(found, finding{
-						Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: objects,
-						Message: "kubeadm will add settings that the running control plane lacks",
-						Detail:  difference(string(m.component)+":", nil, gained),
-						Fix: "Make sure that they are meant, and that each file they name is on every control plane. To change them: " +
-							kubeadmConfigPlace(in).editHint(),
-					})
-				}
+var configPending = check{
+	id: "config-pending", severity: cluster.Warning, title: "The upgrade will add settings that are not running now",
+	about: "kubeadm-config or a patch has a flag or volume that the manifests lack: someone changed the configuration " +
+		"without applying it.",
+	run: func(in Input) []finding {
+		planes, found := controlPlanesOf(in)
+		for _, m := range planes.manifests {
+			var objects, gained []string
+			_, flags := planes.absentFlags(in, m)
+			for _, name := range flags {
+				objects, gained = append(objects, string(m.component)+"/"+name), append(gained, m.next.Named(name).Words()...)
 			}
-			return found
-		},
-	}
+			_, volumes := planes.absentVolumes(in, m)
+			for _, volume := range volumes {
+				objects, gained = append(objects, string(m.component)+"/"+volume.Name), append(gained, describeVolume(volume))
+			}
+			if len(objects) > 0 {
+				found = append(found, finding{
+					Hop: in.Route[0].Kubernetes, Nodes: []string{m.node.Name}, Objects: objects,
+					Message: "kubeadm will add settings that the running control plane lacks",
+					Detail:  difference(string(m.component)+":", nil, gained),
+					Fix: "Make sure that they are meant, and that each file they name is on every control plane. To change them: " +
+						kubeadmConfigPlace(in).editHint(),
+				})
+			}
+		}
+		return found
+	},
 }

@@ -22,49 +22,47 @@ func groups() []group {
 	destructive := groupOptions{nodeHopsOnly: true, destructive: true}
 	return []group{
 		{"Health", groupOptions{always: true}, []check{
-			hostUnreachable(), nodeNotInInventory(), roleDiffers(), hostOutsideCluster(),
-			nodeNotReady(), nodeUnderPressure(), controlPlaneUnhealthy(), kubeletAhead(), nodeCordoned(),
-			etcdUnhealthy(), etcdAlarm(), etcdLearner(), etcdTwoMembers(),
-			mixedControlPlane(), furyctlUnfinished(), recordGoesStale(), nodeController(), clusterAPI(),
+			hostUnreachable, nodeNotInInventory, roleDiffers, hostOutsideCluster,
+			nodeNotReady, nodeUnderPressure, controlPlaneUnhealthy, kubeletAhead, nodeCordoned,
+			etcdUnhealthy, etcdAlarm, etcdLearner, etcdTwoMembers,
+			mixedControlPlane, furyctlUnfinished, recordGoesStale, nodeController, clusterAPI,
 		}},
-		{"Drains", general, drainChecks()},
-		{"Removed APIs", general, []check{removedAPICalled(), removedAPIWritten(), removedAPIInHelm()}},
-		{"Network plugins and add-ons", general, []check{addonsInstalled(), addonOutOfRange()}},
+		{"Drains", general, drainChecks},
+		{"Removed APIs", general, []check{removedAPICalled, removedAPIWritten, removedAPIInHelm}},
+		{"Network plugins and add-ons", general, []check{addonsInstalled, addonOutOfRange}},
 		{"Hosts", ofHosts, []check{
-			kubeadmMissing(), kubeletOutsidePackage(), programMissing(),
-			diskSpace(), clockOffset(), swapOn(), rebootUnsafe(), kernelTooOld(), kernelConfigMissing(),
+			kubeadmMissing, kubeletOutsidePackage, programMissing,
+			diskSpace, clockOffset, swapOn, rebootUnsafe, kernelTooOld, kernelConfigMissing,
 		}},
 		{"Supply", ofHosts, []check{
-			packageSourceMissing(), releaseUnavailable(), binariesInstead(), repositoryKey(), legacyRepository(),
-			imageUnavailable(), imageRepository(), bundleIncomplete(),
+			packageSourceMissing, releaseUnavailable, binariesInstead, repositoryKey, legacyRepository,
+			imageUnavailable, imageRepository, bundleIncomplete,
 		}},
 		{"Removed flags, feature gates and admission plugins", destructive, []check{
-			removedFlag(), removedGate(), removedPlugin(), removedSettingDropped(),
+			removedFlag, removedGate, removedPlugin, removedSettingDropped,
 		}},
 		{"Drift", destructive, []check{
-			manifestDrift(), etcdDataDir(), strayManifest(), kubeletDrift(), configPending(), imageDrift(), addonDrift(), patchesMissing(),
+			manifestDrift, etcdDataDir, strayManifest, kubeletDrift, configPending, imageDrift, addonDrift, patchesMissing,
 		}},
 		{"Changes in particular releases", ofHosts, []check{
-			dockershim(), runtimeTooOld(), containerdOne(), criSocket(), cgroupDriver(), cgroupV1(), cgroupV1Kept(),
-			masterLabel(), inTreeProvider(), inTreeVolume(), etcdMinimum(), pkiUnmounted(), staticPodReferences(), emptyFlagsFile(),
+			dockershim, runtimeTooOld, containerdOne, criSocket, cgroupDriver, cgroupV1, cgroupV1Kept,
+			masterLabel, inTreeProvider, inTreeVolume, etcdMinimum, pkiUnmounted, staticPodReferences, emptyFlagsFile,
 		}},
-		{"Certificates", ofHosts, []check{certificateExpiry(), certificateNotRenewed(), kubeconfigCopy()}},
+		{"Certificates", ofHosts, []check{certificateExpiry, certificateNotRenewed, kubeconfigCopy}},
 		{"External etcd, own add-ons and partial runs", general, []check{
-			externalEtcdOld(), etcdNotUpgradable(), noRollback(), sharedEtcd(), configMapHidden(), kubeletsDeferred(),
+			externalEtcdOld, etcdNotUpgradable, noRollback, sharedEtcd, configMapHidden, kubeletsDeferred,
 		}},
-		{"The configuration file", general, []check{groupEmpty(), groupMemberUnknown(), scopeMissed(), notInRoute()}},
-		{"Backups", general, []check{backupSpace(), backupUnencrypted()}},
-		{"Add-ons from --config", general, []check{addonConflict(), addonRejected()}},
-		{"The run itself", general, runChecks()},
+		{"The configuration file", general, []check{groupEmpty, groupMemberUnknown, scopeMissed, notInRoute}},
+		{"Backups", general, []check{backupSpace, backupUnencrypted}},
+		{"Add-ons from --config", general, []check{addonConflict, addonRejected}},
+		{"The run itself", general, runChecks},
 	}
 }
 
 // drainChecks is the one group that also runs by itself, in Drains.
-func drainChecks() []check {
-	return []check{
-		budgetNeverMet(), budgetSpent(), budgetManaged(), unmanagedPods(), emptyDirPods(),
-		replicasStuck(), podsWithNoRoom(), workloadOutage(), webhookOutage(), consentUnused(),
-	}
+var drainChecks = []check{
+	budgetNeverMet, budgetSpent, budgetManaged, unmanagedPods, emptyDirPods,
+	replicasStuck, podsWithNoRoom, workloadOutage, webhookOutage, consentUnused,
 }
 
 func allChecks() (checks []check) {

@@ -14,29 +14,27 @@ import (
 // evictionShare is the free part of the images' file system below which a kubelet evicts pods, by default.
 const evictionShare = 0.15
 
-func diskSpace() check {
-	return check{
-		id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
-		about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
-			"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
-			"Two hops are staged at a time, or one with its part of a bundle. Leaving less than 15% free where the images lie is a " +
-			"warning, as a kubelet then evicts pods by default.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
-			if len(survey.Disks) == 0 {
-				return []finding{notChecked("df gave no answer")}
+var diskSpace = check{
+	id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
+	about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
+		"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
+		"Two hops are staged at a time, or one with its part of a bundle. Leaving less than 15% free where the images lie is a " +
+		"warning, as a kubelet then evicts pods by default.",
+	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+		if len(survey.Disks) == 0 {
+			return []finding{notChecked("df gave no answer")}
+		}
+		for i, hop := range in.Route {
+			short := overflowing(survey, diskNeeds(in, node, i+1), hop.Kubernetes)
+			if slices.ContainsFunc(short, func(f finding) bool { return f.Severity == cluster.Blocker }) {
+				return short
 			}
-			for i, hop := range in.Route {
-				short := overflowing(survey, diskNeeds(in, node, i+1), hop.Kubernetes)
-				if slices.ContainsFunc(short, func(f finding) bool { return f.Severity == cluster.Blocker }) {
-					return short
-				}
-				if found == nil {
-					found = short
-				}
+			if found == nil {
+				found = short
 			}
-			return found
-		}),
-	}
+		}
+		return found
+	}),
 }
 
 // diskNeeds returns the bytes that the route's first hops add at their fullest moment.

@@ -26,18 +26,16 @@ func lacksSource(in Input, host *cluster.Host) bool {
 	return host.Install.SourceFile == "" && takesPackages(in, host)
 }
 
-func packageSourceMissing() check {
-	return check{
-		id: "package-source-missing", severity: cluster.Blocker, title: "A node has no package source for Kubernetes",
-		about: "The kubelet came from a package, but no source of its package manager names a Kubernetes repository any more.",
-		run: onPackageSources(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
-			if !lacksSource(in, node.Host) {
-				return nil
-			}
-			method := node.Host.Install.Method
-			return []finding{{Message: "No " + string(method) + " source offers Kubernetes", Fix: addSource(method, node.Kubelet.Minor())}}
-		}),
-	}
+var packageSourceMissing = check{
+	id: "package-source-missing", severity: cluster.Blocker, title: "A node has no package source for Kubernetes",
+	about: "The kubelet came from a package, but no source of its package manager names a Kubernetes repository any more.",
+	run: onPackageSources(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
+		if !lacksSource(in, node.Host) {
+			return nil
+		}
+		method := node.Host.Install.Method
+		return []finding{{Message: "No " + string(method) + " source offers Kubernetes", Fix: addSource(method, node.Kubelet.Minor())}}
+	}),
 }
 
 // addSource returns the commands that add the public repository. The key is a recent minor's, as old ones serve an expired copy.
@@ -71,43 +69,41 @@ func notOffered(in Input, node *cluster.Node) (versions []cluster.Version) {
 	return versions
 }
 
-func releaseUnavailable() check {
-	return check{
-		id: cluster.FindingUnavailable, severity: cluster.Blocker, title: "A node cannot get a hop's packages or binaries",
-		about: "Each node asks its own source for every release of the route, without changing its package lists. " +
-			"A repository that cannot be read or verified counts too.",
-		repair: "Takes plain binaries for that hop, where the binary source has them. Packages take over at the next hop that has some.",
-		run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
-			if lacksSource(in, node.Host) {
-				return nil
+var releaseUnavailable = check{
+	id: cluster.FindingUnavailable, severity: cluster.Blocker, title: "A node cannot get a hop's packages or binaries",
+	about: "Each node asks its own source for every release of the route, without changing its package lists. " +
+		"A repository that cannot be read or verified counts too.",
+	repair: "Takes plain binaries for that hop, where the binary source has them. Packages take over at the next hop that has some.",
+	run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+		if lacksSource(in, node.Host) {
+			return nil
+		}
+		if survey.OffersFault != "" && needsUnconfirmed(in, node) {
+			return []finding{notChecked("the node's source could not be asked: " + survey.OffersFault)}
+		}
+		for _, version := range notOffered(in, node) {
+			automatic := version.Minor() < cluster.FirstPackagedMinor || version.Build() != ""
+			f := finding{
+				Hop: version, Objects: []string{version.String()}, Message: "The node's source does not offer " + version.String(),
+				Fix: "Add the release to the node's source, or choose one that it has with --to.",
 			}
-			if survey.OffersFault != "" && needsUnconfirmed(in, node) {
-				return []finding{notChecked("the node's source could not be asked: " + survey.OffersFault)}
+			switch fault := survey.Offers.Faults[version.Minor()]; {
+			case automatic && slices.Contains(survey.Binaries, version):
+				continue
+			case automatic && node.Host.Install.Method != cluster.Binaries:
+				f.Message = "Neither the node's packages nor the binary source offer " + version.String()
+				f.Fix = "Name a mirror that has its binaries in --config, or choose another release with --to."
+			case fault != "":
+				f.Message, f.Detail = "The node cannot read the repository of "+version.Series(), fault
+				f.Fix = "Correct " + node.Host.Install.SourceFile + ", its key or the node's network."
 			}
-			for _, version := range notOffered(in, node) {
-				automatic := version.Minor() < cluster.FirstPackagedMinor || version.Build() != ""
-				f := finding{
-					Hop: version, Objects: []string{version.String()}, Message: "The node's source does not offer " + version.String(),
-					Fix: "Add the release to the node's source, or choose one that it has with --to.",
-				}
-				switch fault := survey.Offers.Faults[version.Minor()]; {
-				case automatic && slices.Contains(survey.Binaries, version):
-					continue
-				case automatic && node.Host.Install.Method != cluster.Binaries:
-					f.Message = "Neither the node's packages nor the binary source offer " + version.String()
-					f.Fix = "Name a mirror that has its binaries in --config, or choose another release with --to."
-				case fault != "":
-					f.Message, f.Detail = "The node cannot read the repository of "+version.Series(), fault
-					f.Fix = "Correct " + node.Host.Install.SourceFile + ", its key or the node's network."
-				}
-				if slices.Contains(survey.Binaries, version) {
-					f.Repair = "install " + version.String() + " as plain binaries, checked against their checksums"
-				}
-				found = append(found, f)
+			if slices.Contains(survey.Binaries, version) {
+				f.Repair = "install " + version.String() + " as plain binaries, checked against their checksums"
 			}
-			return found
-		}),
-	}
+			found = append(found, f)
+		}
+		return found
+	}),
 }
 
 // needsUnconfirmed reports whether the node needs a release that it was not seen to have in either form.
@@ -117,86 +113,80 @@ func needsUnconfirmed(in Input, node *cluster.Node) bool {
 	})
 }
 
-func binariesInstead() check {
-	return check{
-		id: "binaries-instead", severity: cluster.Warning, title: "A node takes plain binaries in place of packages",
-		about: "The public repositories have no packages below 1.24. For such a hop the package's programs are replaced by binaries " +
-			"that are checked against their checksums. Until packages take over again, the package manager shows the old version.",
-		run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
-			for _, version := range notOffered(in, node) {
-				if version.Minor() < cluster.FirstPackagedMinor && slices.Contains(survey.Binaries, version) {
-					found = append(found, finding{
-						Objects: []string{version.String()},
-						Message: "There are no packages below 1.24, so plain binaries are installed; packages return at 1.24",
-						Fix:     "Nothing, but do not reinstall the Kubernetes packages before then.",
-					})
-				}
+var binariesInstead = check{
+	id: "binaries-instead", severity: cluster.Warning, title: "A node takes plain binaries in place of packages",
+	about: "The public repositories have no packages below 1.24. For such a hop the package's programs are replaced by binaries " +
+		"that are checked against their checksums. Until packages take over again, the package manager shows the old version.",
+	run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+		for _, version := range notOffered(in, node) {
+			if version.Minor() < cluster.FirstPackagedMinor && slices.Contains(survey.Binaries, version) {
+				found = append(found, finding{
+					Objects: []string{version.String()},
+					Message: "There are no packages below 1.24, so plain binaries are installed; packages return at 1.24",
+					Fix:     "Nothing, but do not reinstall the Kubernetes packages before then.",
+				})
 			}
-			return found
-		}),
-	}
+		}
+		return found
+	}),
 }
 
-func repositoryKey() check {
-	return check{
-		id: "repository-key", severity: cluster.Warning, title: "The package repository's key has expired, or is missing",
-		about: "The node's copy has expired or will within 14 days, or it lacks the key of a repository that it is to use. kubehop " +
-			"fetches the freshest copy that the repositories have, and installs it only if the fingerprint is that of the key which " +
-			"the node trusts, of pkgs.k8s.io's key, or of the one in `--config`. Without a valid copy, `release-unavailable` blocks.",
-		run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
-			key, source := survey.RepositoryKey, survey.Source
-			renews := source.Key != "" && takesPackages(in, node.Host)
-			if key.Expires.IsZero() || key.Expires.Sub(in.Facts.Time) > cluster.KeyNotice {
-				if !renews || source.MoveTo != "" {
-					return nil
-				}
-				return []finding{{
-					Severity: cluster.Info, Message: "The node lacks the key of its Kubernetes packages; kubehop adds " + source.Fingerprint, Fix: "Nothing.",
-				}}
+var repositoryKey = check{
+	id: "repository-key", severity: cluster.Warning, title: "The package repository's key has expired, or is missing",
+	about: "The node's copy has expired or will within 14 days, or it lacks the key of a repository that it is to use. kubehop " +
+		"fetches the freshest copy that the repositories have, and installs it only if the fingerprint is that of the key which " +
+		"the node trusts, of pkgs.k8s.io's key, or of the one in `--config`. Without a valid copy, `release-unavailable` blocks.",
+	run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
+		key, source := survey.RepositoryKey, survey.Source
+		renews := source.Key != "" && takesPackages(in, node.Host)
+		if key.Expires.IsZero() || key.Expires.Sub(in.Facts.Time) > cluster.KeyNotice {
+			if !renews || source.MoveTo != "" {
+				return nil
 			}
-			f := finding{Objects: []string{key.Path}, Message: "The key of the Kubernetes package repository " + expiry(in, key.Expires)}
-			if renews {
-				f.Message += "; kubehop installs a newer copy before it stages packages"
-				f.Fix = "Nothing. The copy has the same fingerprint, " + source.Fingerprint + "."
-			} else {
-				f.Message += ", and the repository has no newer copy"
-				f.Fix = "Put an extended copy of the key in the repository. Once it has expired, --fix release-unavailable takes plain binaries."
+			return []finding{{
+				Severity: cluster.Info, Message: "The node lacks the key of its Kubernetes packages; kubehop adds " + source.Fingerprint, Fix: "Nothing.",
+			}}
+		}
+		f := finding{Objects: []string{key.Path}, Message: "The key of the Kubernetes package repository " + expiry(in, key.Expires)}
+		if renews {
+			f.Message += "; kubehop installs a newer copy before it stages packages"
+			f.Fix = "Nothing. The copy has the same fingerprint, " + source.Fingerprint + "."
+		} else {
+			f.Message += ", and the repository has no newer copy"
+			f.Fix = "Put an extended copy of the key in the repository. Once it has expired, --fix release-unavailable takes plain binaries."
+		}
+		return []finding{f}
+	}),
+}
+
+var legacyRepository = check{
+	id: "legacy-repository", severity: cluster.Warning, title: "A source still names a legacy repository",
+	about: "apt.kubernetes.io and yum.kubernetes.io closed in March 2024, and their mirrors end at 1.28. kubehop moves the node's " +
+		"Kubernetes source at the first hop that has packages. An old entry in another file is only reported.",
+	run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+		own, source := node.Host.Install.SourceFile, survey.Source
+		first := slices.IndexFunc(in.Route, func(hop cluster.Hop) bool { return !node.Host.TakesBinaries(hop.Kubernetes, in.Options) })
+		if source.MoveTo != "" && first >= 0 {
+			f := finding{
+				Hop: in.Route[first].Kubernetes, Objects: []string{own},
+				Message: "The node's source names a legacy repository; kubehop moves it to " + source.MoveTo,
+				Fix:     "Nothing. To use a mirror instead, name it in --config.",
+			}
+			if source.Key != "" {
+				f.Detail = "It will trust the key " + source.Fingerprint + "."
 			}
 			return []finding{f}
-		}),
-	}
-}
-
-func legacyRepository() check {
-	return check{
-		id: "legacy-repository", severity: cluster.Warning, title: "A source still names a legacy repository",
-		about: "apt.kubernetes.io and yum.kubernetes.io closed in March 2024, and their mirrors end at 1.28. kubehop moves the node's " +
-			"Kubernetes source at the first hop that has packages. An old entry in another file is only reported.",
-		run: onPackageSources(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
-			own, source := node.Host.Install.SourceFile, survey.Source
-			first := slices.IndexFunc(in.Route, func(hop cluster.Hop) bool { return !node.Host.TakesBinaries(hop.Kubernetes, in.Options) })
-			if source.MoveTo != "" && first >= 0 {
-				f := finding{
-					Hop: in.Route[first].Kubernetes, Objects: []string{own},
-					Message: "The node's source names a legacy repository; kubehop moves it to " + source.MoveTo,
-					Fix:     "Nothing. To use a mirror instead, name it in --config.",
-				}
-				if source.Key != "" {
-					f.Detail = "It will trust the key " + source.Fingerprint + "."
-				}
-				return []finding{f}
+		}
+		for _, file := range survey.LegacySources {
+			f := finding{
+				Objects: []string{file}, Message: "A package source names a repository that has closed",
+				Fix: "Remove that entry with: " + command("sudoedit", file),
 			}
-			for _, file := range survey.LegacySources {
-				f := finding{
-					Objects: []string{file}, Message: "A package source names a repository that has closed",
-					Fix: "Remove that entry with: " + command("sudoedit", file),
-				}
-				if file == own {
-					f.Fix = "Leave it: kubehop moves it at the first hop that takes packages."
-				}
-				found = append(found, f)
+			if file == own {
+				f.Fix = "Leave it: kubehop moves it at the first hop that takes packages."
 			}
-			return found
-		}),
-	}
+			found = append(found, f)
+		}
+		return found
+	}),
 }

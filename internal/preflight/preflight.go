@@ -1,6 +1,6 @@
 // Package preflight says what will go wrong on a route, and works out the repairs that --fix asks for. It does no I/O.
 //
-// Start at Run and the type check. To add a check, write a file with a function that returns a check, and name it in groups.
+// Start at Run and the type check. To add a check, declare a check in a file of its own, and name it in groups.
 // To offer a repair, describe it in the check and put changes into its findings; cgroupDriver is a short example.
 package preflight
 
@@ -81,12 +81,12 @@ func Drains(facts *cluster.Facts, options cluster.Options, nodes []string) []clu
 	for _, node := range nodes {
 		in.drains[node] = cluster.Version{}
 	}
-	return findings(in, drainChecks()...)
+	return findings(in, drainChecks...)
 }
 
 // UnencryptedBackup runs that one check, for a backup outside an upgrade. Its findings may have been accepted.
 func UnencryptedBackup(facts *cluster.Facts, options cluster.Options) []cluster.Finding {
-	return findings(withoutRoute(facts, options), backupUnencrypted())
+	return findings(withoutRoute(facts, options), backupUnencrypted)
 }
 
 // withoutRoute returns an Input with one blank hop, as nothing would block an empty route.

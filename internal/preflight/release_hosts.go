@@ -11,55 +11,51 @@ import (
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
-func inTreeProvider() check {
-	return check{
-		id: "in-tree-provider", severity: cluster.Blocker, title: "A component uses a built-in cloud provider",
-		about: "OpenStack's provider is gone in 1.26 and AWS's in 1.27. The others are switched off in 1.29, and gone by 1.31.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []finding) {
-			providers := []string{cluster.Flag(node.Host.KubeletArgs, "cloud-provider")}
-			for _, component := range []cluster.Component{cluster.APIServer, cluster.ControllerManager} {
-				text, exists := node.Host.Manifests[component]
-				manifest, err := cluster.ParseManifest(text)
-				if exists && err != nil {
-					found = append(found, notChecked(component.Path()+": "+err.Error()))
-				}
-				providers = append(providers, manifest.Flag("cloud-provider"))
+var inTreeProvider = check{
+	id: "in-tree-provider", severity: cluster.Blocker, title: "A component uses a built-in cloud provider",
+	about: "OpenStack's provider is gone in 1.26 and AWS's in 1.27. The others are switched off in 1.29, and gone by 1.31.",
+	run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) (found []finding) {
+		providers := []string{cluster.Flag(node.Host.KubeletArgs, "cloud-provider")}
+		for _, component := range []cluster.Component{cluster.APIServer, cluster.ControllerManager} {
+			text, exists := node.Host.Manifests[component]
+			manifest, err := cluster.ParseManifest(text)
+			if exists && err != nil {
+				found = append(found, notChecked(component.Path()+": "+err.Error()))
 			}
-			for _, provider := range distinct(providers) {
-				minor, builtIn := map[string]int{"openstack": 26, "aws": 27, "azure": 29, "gce": 29, "vsphere": 29}[provider]
-				hop, reached := in.kubeletReaching(node, minor)
-				if !reached { // the kubelet is past that minor, so feature gates keep the provider on until it is removed
-					hop, reached = in.firstFrom(map[string]int{"azure": 30, "vsphere": 30, "gce": 31}[provider])
-				}
-				if builtIn && reached && hop.Minor() >= minor {
-					found = append(found, finding{
-						Hop: hop, Objects: []string{provider}, Message: fmt.Sprintf("%s has no working built-in provider for %s", hop.Series(), provider),
-						Fix: "Move to the provider's cloud-controller-manager and CSI driver first, with --cloud-provider=external.",
-					})
-				}
+			providers = append(providers, manifest.Flag("cloud-provider"))
+		}
+		for _, provider := range distinct(providers) {
+			minor, builtIn := map[string]int{"openstack": 26, "aws": 27, "azure": 29, "gce": 29, "vsphere": 29}[provider]
+			hop, reached := in.kubeletReaching(node, minor)
+			if !reached { // the kubelet is past that minor, so feature gates keep the provider on until it is removed
+				hop, reached = in.firstFrom(map[string]int{"azure": 30, "vsphere": 30, "gce": 31}[provider])
 			}
-			return found
-		}),
-	}
+			if builtIn && reached && hop.Minor() >= minor {
+				found = append(found, finding{
+					Hop: hop, Objects: []string{provider}, Message: fmt.Sprintf("%s has no working built-in provider for %s", hop.Series(), provider),
+					Fix: "Move to the provider's cloud-controller-manager and CSI driver first, with --cloud-provider=external.",
+				})
+			}
+		}
+		return found
+	}),
 }
 
-func staticPodReferences() check {
-	return check{
-		id: "static-pod-references", severity: cluster.Blocker, title: "A static pod refers to an API object",
-		about: "From 1.34 the kubelet refuses to run a static pod that names a Secret, a ConfigMap, a ServiceAccount or a claim.",
-		run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
-			hop, reached := in.kubeletReaching(node, 34)
-			for _, file := range survey.OtherManifests {
-				if manifest, err := cluster.ParseManifest(file.Text); reached && err == nil && refersToAPI(manifest.Spec) {
-					found = append(found, finding{
-						Hop: hop, Objects: []string{file.Path}, Message: "The kubelet of 1.34 will not run a static pod that refers to an API object",
-						Fix: "Take the reference out of " + file.Path + ", or run the pod as a DaemonSet.",
-					})
-				}
+var staticPodReferences = check{
+	id: "static-pod-references", severity: cluster.Blocker, title: "A static pod refers to an API object",
+	about: "From 1.34 the kubelet refuses to run a static pod that names a Secret, a ConfigMap, a ServiceAccount or a claim.",
+	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
+		hop, reached := in.kubeletReaching(node, 34)
+		for _, file := range survey.OtherManifests {
+			if manifest, err := cluster.ParseManifest(file.Text); reached && err == nil && refersToAPI(manifest.Spec) {
+				found = append(found, finding{
+					Hop: hop, Objects: []string{file.Path}, Message: "The kubelet of 1.34 will not run a static pod that refers to an API object",
+					Fix: "Take the reference out of " + file.Path + ", or run the pod as a DaemonSet.",
+				})
 			}
-			return found
-		}),
-	}
+		}
+		return found
+	}),
 }
 
 func refersToAPI(spec corev1.PodSpec) bool {
@@ -74,53 +70,49 @@ func refersToAPI(spec corev1.PodSpec) bool {
 		})
 }
 
-func emptyFlagsFile() check {
-	return check{
-		id: "empty-flags-file", severity: cluster.Warning, title: "kubeadm 1.35.0 fails on an empty kubeadm-flags.env",
-		about: "That release stops with \"no flags found in file\" on a node whose `kubeadm-flags.env` holds no flag.",
-		run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
-			hop, _ := in.firstFrom(35)
-			empty := slices.ContainsFunc(survey.KubeletFlagFiles, func(file cluster.File) bool {
-				return file.Path == cluster.KubeadmFlagsFile && len(kubeadmconfig.FlagsInFile(file.Text)) == 0
-			})
-			if hop.Core() != cluster.VersionOf("1.35.0") || !empty {
-				return nil
-			}
-			return []finding{{
-				Hop: hop, Objects: []string{cluster.KubeadmFlagsFile}, Message: "kubeadm 1.35.0 fails where kubeadm-flags.env holds no flag",
-				Fix: "Go to a later patch of 1.35.",
-			}}
-		}),
-	}
+var emptyFlagsFile = check{
+	id: "empty-flags-file", severity: cluster.Warning, title: "kubeadm 1.35.0 fails on an empty kubeadm-flags.env",
+	about: "That release stops with \"no flags found in file\" on a node whose `kubeadm-flags.env` holds no flag.",
+	run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
+		hop, _ := in.firstFrom(35)
+		empty := slices.ContainsFunc(survey.KubeletFlagFiles, func(file cluster.File) bool {
+			return file.Path == cluster.KubeadmFlagsFile && len(kubeadmconfig.FlagsInFile(file.Text)) == 0
+		})
+		if hop.Core() != cluster.VersionOf("1.35.0") || !empty {
+			return nil
+		}
+		return []finding{{
+			Hop: hop, Objects: []string{cluster.KubeadmFlagsFile}, Message: "kubeadm 1.35.0 fails where kubeadm-flags.env holds no flag",
+			Fix: "Go to a later patch of 1.35.",
+		}}
+	}),
 }
 
-func pkiUnmounted() check {
-	return check{
-		id: "pki-unmounted", severity: cluster.Blocker, title: "A flag names a file under /etc/pki, which kubeadm stops mounting",
-		about: "From 1.31 kubeadm mounts only `/etc/pki/ca-trust` and `/etc/pki/tls/certs` into the control plane, not all of `/etc/pki`.",
-		run: func(in Input) []finding {
-			hop, reached := in.hopReaching(31)
-			if !reached {
-				return nil
-			}
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				mounts := slices.Concat(kubeadmconfig.VolumesOf(m.Running), planes.config.Section(m.component).ExtraVolumes)
-				mounts = slices.DeleteFunc(mounts, func(v kubeadmconfig.Volume) bool { return v.Name == "etc-pki" })
-				mounts = append(mounts, kubeadmconfig.Volume{MountPath: "/etc/pki/ca-trust"}, kubeadmconfig.Volume{MountPath: "/etc/pki/tls/certs"})
-				for _, flag := range m.running {
-					if strings.HasPrefix(flag.Value, "/etc/pki/") && !slices.ContainsFunc(mounts, func(v kubeadmconfig.Volume) bool {
-						return v.Holds(flag.Value)
-					}) {
-						found = append(found, finding{
-							Hop: hop.Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + flag.Name},
-							Message: "From 1.31 the control plane cannot see " + flag.Value,
-							Fix:     "Add its directory to the component's extraVolumes, under a name other than etc-pki: " + kubeadmConfigPlace(in).editHint(),
-						})
-					}
+var pkiUnmounted = check{
+	id: "pki-unmounted", severity: cluster.Blocker, title: "A flag names a file under /etc/pki, which kubeadm stops mounting",
+	about: "From 1.31 kubeadm mounts only `/etc/pki/ca-trust` and `/etc/pki/tls/certs` into the control plane, not all of `/etc/pki`.",
+	run: func(in Input) []finding {
+		hop, reached := in.hopReaching(31)
+		if !reached {
+			return nil
+		}
+		planes, found := controlPlanesOf(in)
+		for _, m := range planes.manifests {
+			mounts := slices.Concat(kubeadmconfig.VolumesOf(m.Running), planes.config.Section(m.component).ExtraVolumes)
+			mounts = slices.DeleteFunc(mounts, func(v kubeadmconfig.Volume) bool { return v.Name == "etc-pki" })
+			mounts = append(mounts, kubeadmconfig.Volume{MountPath: "/etc/pki/ca-trust"}, kubeadmconfig.Volume{MountPath: "/etc/pki/tls/certs"})
+			for _, flag := range m.running {
+				if strings.HasPrefix(flag.Value, "/etc/pki/") && !slices.ContainsFunc(mounts, func(v kubeadmconfig.Volume) bool {
+					return v.Holds(flag.Value)
+				}) {
+					found = append(found, finding{
+						Hop: hop.Kubernetes, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + flag.Name},
+						Message: "From 1.31 the control plane cannot see " + flag.Value,
+						Fix:     "Add its directory to the component's extraVolumes, under a name other than etc-pki: " + kubeadmConfigPlace(in).editHint(),
+					})
 				}
 			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }

@@ -22,22 +22,20 @@ func usesDockershim(node *cluster.Node) bool {
 	return strings.HasPrefix(node.Runtime, "docker://") && node.Kubelet.Minor() < 24 && (endpoint == "" || strings.HasSuffix(endpoint, "dockershim.sock"))
 }
 
-func dockershim() check {
-	return check{
-		id: "dockershim", severity: cluster.Blocker, title: "A node runs Docker through the kubelet's dockershim",
-		about: "The kubelet of 1.24 has no dockershim. The node must first move to containerd, CRI-O or cri-dockerd.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
-			hop, reached := in.kubeletReaching(node, 24)
-			if !reached || !usesDockershim(node) {
-				return nil
-			}
-			return []finding{{
-				Hop: hop, Message: "The kubelet of 1.24 cannot run Docker",
-				Fix: "Move the node to containerd first: " +
-					"https://kubernetes.io/docs/tasks/administer-cluster/migrating-from-dockershim/change-runtime-containerd/",
-			}}
-		}),
-	}
+var dockershim = check{
+	id: "dockershim", severity: cluster.Blocker, title: "A node runs Docker through the kubelet's dockershim",
+	about: "The kubelet of 1.24 has no dockershim. The node must first move to containerd, CRI-O or cri-dockerd.",
+	run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
+		hop, reached := in.kubeletReaching(node, 24)
+		if !reached || !usesDockershim(node) {
+			return nil
+		}
+		return []finding{{
+			Hop: hop, Message: "The kubelet of 1.24 cannot run Docker",
+			Fix: "Move the node to containerd first: " +
+				"https://kubernetes.io/docs/tasks/administer-cluster/migrating-from-dockershim/change-runtime-containerd/",
+		}}
+	}),
 }
 
 // runtimeOf returns a runtime's name and its version without a distribution's suffix, such as "~ds1".
@@ -49,84 +47,78 @@ func runtimeOf(node *cluster.Node) (name string, version cluster.Version) {
 	return name, cluster.VersionOf(text)
 }
 
-func runtimeTooOld() check {
-	return check{
-		id: "runtime-too-old", severity: cluster.Blocker, title: "The container runtime does not speak CRI v1",
-		about: "From 1.26 the kubelet needs containerd 1.6 or CRI-O 1.20, or later.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
-			name, version := runtimeOf(node)
-			oldest, known := map[string]string{"containerd": "1.6.0", "cri-o": "1.20.0"}[name]
-			hop, reached := in.kubeletReaching(node, 26)
-			switch {
-			case !reached || usesDockershim(node):
-			case !known || version.IsZero():
-				return []finding{notChecked("it is unknown whether " + node.Runtime + " speaks CRI v1")}
-			case version.Less(cluster.VersionOf(oldest)):
-				return []finding{{
-					Hop: hop, Objects: []string{node.Runtime}, Message: "The kubelet of 1.26 cannot talk to this container runtime",
-					Fix: "Upgrade " + name + " to " + oldest + " or later first.",
-				}}
-			}
+var runtimeTooOld = check{
+	id: "runtime-too-old", severity: cluster.Blocker, title: "The container runtime does not speak CRI v1",
+	about: "From 1.26 the kubelet needs containerd 1.6 or CRI-O 1.20, or later.",
+	run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
+		name, version := runtimeOf(node)
+		oldest, known := map[string]string{"containerd": "1.6.0", "cri-o": "1.20.0"}[name]
+		hop, reached := in.kubeletReaching(node, 26)
+		switch {
+		case !reached || usesDockershim(node):
+		case !known || version.IsZero():
+			return []finding{notChecked("it is unknown whether " + node.Runtime + " speaks CRI v1")}
+		case version.Less(cluster.VersionOf(oldest)):
+			return []finding{{
+				Hop: hop, Objects: []string{node.Runtime}, Message: "The kubelet of 1.26 cannot talk to this container runtime",
+				Fix: "Upgrade " + name + " to " + oldest + " or later first.",
+			}}
+		}
+		return nil
+	}),
+}
+
+var containerdOne = check{
+	id: "containerd-1", severity: cluster.Blocker, title: "Support for containerd 1.x ends",
+	about: "containerd's own table pairs Kubernetes 1.36 with containerd 2 only, which is a warning here. " +
+		"The kubelet of 1.38 is announced to refuse containerd 1.x, which is a blocker.",
+	run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
+		if name, version := runtimeOf(node); name != "containerd" || version.Major() != 1 {
 			return nil
-		}),
-	}
+		}
+		f := finding{Objects: []string{node.Runtime}, Fix: "Upgrade containerd to 2.2 or later first."}
+		if hop, reached := in.kubeletReaching(node, 38); reached {
+			f.Hop, f.Message = hop, "The kubelet of 1.38 does not run with containerd 1.x"
+		} else if hop, reached := in.firstFrom(36); reached {
+			f.Hop, f.Severity, f.Message = hop, cluster.Warning, "containerd 1.x is not recommended from 1.36, and ends with 1.37"
+		} else {
+			return nil
+		}
+		return []finding{f}
+	}),
 }
 
-func containerdOne() check {
-	return check{
-		id: "containerd-1", severity: cluster.Blocker, title: "Support for containerd 1.x ends",
-		about: "containerd's own table pairs Kubernetes 1.36 with containerd 2 only, which is a warning here. " +
-			"The kubelet of 1.38 is announced to refuse containerd 1.x, which is a blocker.",
-		run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
-			if name, version := runtimeOf(node); name != "containerd" || version.Major() != 1 {
-				return nil
-			}
-			f := finding{Objects: []string{node.Runtime}, Fix: "Upgrade containerd to 2.2 or later first."}
-			if hop, reached := in.kubeletReaching(node, 38); reached {
-				f.Hop, f.Message = hop, "The kubelet of 1.38 does not run with containerd 1.x"
-			} else if hop, reached := in.firstFrom(36); reached {
-				f.Hop, f.Severity, f.Message = hop, cluster.Warning, "containerd 1.x is not recommended from 1.36, and ends with 1.37"
-			} else {
-				return nil
-			}
+var criSocket = check{
+	id: "cri-socket", severity: cluster.Blocker, title: "kubeadm has the wrong socket for a node's runtime",
+	about: "kubeadm finds the runtime through an annotation on the Node, or from 1.34 in `instance-config.yaml`. The annotation " +
+		"goes stale when the runtime is changed, and is lost when a Node is created again.",
+	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
+		node, endpoint := kubelet.node, kubelet.runtimeEndpoint()
+		noted, annotated := node.Annotations[criSocketAnnotation]
+		f := finding{Hop: in.Route[0].Kubernetes}
+		instance, err := kubeadmconfig.ParseKubelet(node.Host.Survey.InstanceConfig.Text, nil)
+		switch own := instance.Text("containerRuntimeEndpoint"); {
+		case err != nil:
+			return []finding{notChecked(cluster.InstanceConfigFile + ": " + err.Error())}
+		case own != "" && endpoint != "" && socketPath(own) != socketPath(endpoint):
+			f.Message = "kubeadm would give the kubelet a socket that it does not use now"
+			f.Fix = "Set containerRuntimeEndpoint: " + endpoint + " with: " + command("sudoedit", cluster.InstanceConfigFile)
 			return []finding{f}
-		}),
-	}
-}
-
-func criSocket() check {
-	return check{
-		id: "cri-socket", severity: cluster.Blocker, title: "kubeadm has the wrong socket for a node's runtime",
-		about: "kubeadm finds the runtime through an annotation on the Node, or from 1.34 in `instance-config.yaml`. The annotation " +
-			"goes stale when the runtime is changed, and is lost when a Node is created again.",
-		run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
-			node, endpoint := kubelet.node, kubelet.runtimeEndpoint()
-			noted, annotated := node.Annotations[criSocketAnnotation]
-			f := finding{Hop: in.Route[0].Kubernetes}
-			instance, err := kubeadmconfig.ParseKubelet(node.Host.Survey.InstanceConfig.Text, nil)
-			switch own := instance.Text("containerRuntimeEndpoint"); {
-			case err != nil:
-				return []finding{notChecked(cluster.InstanceConfigFile + ": " + err.Error())}
-			case own != "" && endpoint != "" && socketPath(own) != socketPath(endpoint):
-				f.Message = "kubeadm would give the kubelet a socket that it does not use now"
-				f.Fix = "Set containerRuntimeEndpoint: " + endpoint + " with: " + command("sudoedit", cluster.InstanceConfigFile)
-				return []finding{f}
-			case !annotated && node.Host.Survey.InstanceConfig.Path == "":
-				f.Message = "The Node has no annotation that tells kubeadm its runtime's socket"
-			case annotated && endpoint != "" && socketPath(noted) != socketPath(endpoint):
-				f.Message = "The Node's annotation names a socket that its kubelet does not use"
-				f.Detail = node.Name + " is annotated " + noted + " and uses " + endpoint
-			default:
-				return nil
-			}
-			if usesDockershim(node) {
-				endpoint = "/var/run/dockershim.sock"
-			}
-			endpoint = "unix://" + strings.TrimPrefix(cmp.Or(endpoint, "/run/containerd/containerd.sock"), "unix://")
-			f.Fix = command("kubectl", "annotate", "--overwrite", "node", node.Name, criSocketAnnotation+"="+endpoint)
-			return []finding{f}
-		}),
-	}
+		case !annotated && node.Host.Survey.InstanceConfig.Path == "":
+			f.Message = "The Node has no annotation that tells kubeadm its runtime's socket"
+		case annotated && endpoint != "" && socketPath(noted) != socketPath(endpoint):
+			f.Message = "The Node's annotation names a socket that its kubelet does not use"
+			f.Detail = node.Name + " is annotated " + noted + " and uses " + endpoint
+		default:
+			return nil
+		}
+		if usesDockershim(node) {
+			endpoint = "/var/run/dockershim.sock"
+		}
+		endpoint = "unix://" + strings.TrimPrefix(cmp.Or(endpoint, "/run/containerd/containerd.sock"), "unix://")
+		f.Fix = command("kubectl", "annotate", "--overwrite", "node", node.Name, criSocketAnnotation+"="+endpoint)
+		return []finding{f}
+	}),
 }
 
 func socketPath(endpoint string) string {
@@ -140,23 +132,21 @@ func setForKubelets[T string | bool](in Input, field string, value T) (string, [
 		setValue(at, fmt.Sprintf("set the kubelets' %s to %v", field, value), value, field)
 }
 
-func cgroupDriver() check {
-	return check{
-		id: "cgroup-driver", severity: cluster.Blocker, title: "kubeadm 1.22 would change the kubelet's cgroup driver",
-		about:  "Where the kubelet's ConfigMap names no driver, kubeadm 1.22 writes `systemd`, while the runtime goes on with `cgroupfs`.",
-		repair: "Sets `cgroupDriver: cgroupfs` in the kubelet's ConfigMap.",
-		run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
-			hop, reached := in.kubeletReaching(kubelet.node, 22)
-			if !reached || !kubelet.managed() || kubelet.setting("cgroup-driver", "cgroupDriver") != "" {
-				return nil
-			}
-			fix, changes := setForKubelets(in, "cgroupDriver", "cgroupfs")
-			return []finding{{
-				Hop: hop, Message: "The kubelet would change from the cgroupfs driver to systemd, and its runtime would not", Fix: "To keep it, " + fix,
-				changes: changes,
-			}}
-		}),
-	}
+var cgroupDriver = check{
+	id: "cgroup-driver", severity: cluster.Blocker, title: "kubeadm 1.22 would change the kubelet's cgroup driver",
+	about:  "Where the kubelet's ConfigMap names no driver, kubeadm 1.22 writes `systemd`, while the runtime goes on with `cgroupfs`.",
+	repair: "Sets `cgroupDriver: cgroupfs` in the kubelet's ConfigMap.",
+	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
+		hop, reached := in.kubeletReaching(kubelet.node, 22)
+		if !reached || !kubelet.managed() || kubelet.setting("cgroup-driver", "cgroupDriver") != "" {
+			return nil
+		}
+		fix, changes := setForKubelets(in, "cgroupDriver", "cgroupfs")
+		return []finding{{
+			Hop: hop, Message: "The kubelet would change from the cgroupfs driver to systemd, and its runtime would not", Fix: "To keep it, " + fix,
+			changes: changes,
+		}}
+	}),
 }
 
 // onCgroupV1 returns the first hop to 1.35 or later, whether that meets cgroup v1 on the node, and whether the kubelet allows v1.
@@ -166,45 +156,41 @@ func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allo
 	return hop, reached && k.node.Host.Survey.Cgroup == 1, allowed
 }
 
-func cgroupV1() check {
-	return check{
-		id: idCgroupV1, severity: cluster.Blocker, title: "A node has cgroup v1, on which the kubelet of 1.35 does not start",
-		about:  "kubeadm only warns of it, and the kubelet then fails after the drain.",
-		repair: "Sets `failCgroupV1: false` in the kubelet's ConfigMap, which keeps cgroup v1 working for now.",
-		run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
-			hop, concerned, allowed := kubelet.onCgroupV1(in)
-			if !hop.IsZero() && kubelet.node.Host.Survey.Cgroup == 0 {
-				return []finding{notChecked("the cgroup version is unknown")}
-			}
-			if !concerned || allowed {
-				return nil
-			}
-			fix, changes := setForKubelets(in, "failCgroupV1", false)
-			if !kubelet.managed() {
-				fix, changes = "set failCgroupV1: false in "+kubelet.node.Host.Survey.KubeletConfig.Path, nil
-			}
-			return []finding{{
-				Hop: hop, Message: "From 1.35 the kubelet does not start on cgroup v1",
-				Fix:     "Boot the node with systemd.unified_cgroup_hierarchy=1. Or, to stay on v1, " + fix,
-				changes: changes,
-			}}
-		}),
-	}
+var cgroupV1 = check{
+	id: idCgroupV1, severity: cluster.Blocker, title: "A node has cgroup v1, on which the kubelet of 1.35 does not start",
+	about:  "kubeadm only warns of it, and the kubelet then fails after the drain.",
+	repair: "Sets `failCgroupV1: false` in the kubelet's ConfigMap, which keeps cgroup v1 working for now.",
+	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
+		hop, concerned, allowed := kubelet.onCgroupV1(in)
+		if !hop.IsZero() && kubelet.node.Host.Survey.Cgroup == 0 {
+			return []finding{notChecked("the cgroup version is unknown")}
+		}
+		if !concerned || allowed {
+			return nil
+		}
+		fix, changes := setForKubelets(in, "failCgroupV1", false)
+		if !kubelet.managed() {
+			fix, changes = "set failCgroupV1: false in "+kubelet.node.Host.Survey.KubeletConfig.Path, nil
+		}
+		return []finding{{
+			Hop: hop, Message: "From 1.35 the kubelet does not start on cgroup v1",
+			Fix:     "Boot the node with systemd.unified_cgroup_hierarchy=1. Or, to stay on v1, " + fix,
+			changes: changes,
+		}}
+	}),
 }
 
-func cgroupV1Kept() check {
-	return check{
-		id: idCgroupV1Kept, severity: cluster.Warning, title: "A node stays on cgroup v1 beyond 1.34",
-		about: "The kubelet is told to tolerate cgroup v1, so kubehop tells kubeadm to skip `SystemVerification`, which would refuse it.",
-		run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
-			hop, concerned, allowed := kubelet.onCgroupV1(in)
-			if !concerned || !allowed {
-				return nil
-			}
-			return []finding{{
-				Hop: hop, Message: "The node stays on the deprecated cgroup v1, so kubeadm's SystemVerification will be skipped",
-				Fix: "When you can, boot the node with systemd.unified_cgroup_hierarchy=1.",
-			}}
-		}),
-	}
+var cgroupV1Kept = check{
+	id: idCgroupV1Kept, severity: cluster.Warning, title: "A node stays on cgroup v1 beyond 1.34",
+	about: "The kubelet is told to tolerate cgroup v1, so kubehop tells kubeadm to skip `SystemVerification`, which would refuse it.",
+	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
+		hop, concerned, allowed := kubelet.onCgroupV1(in)
+		if !concerned || !allowed {
+			return nil
+		}
+		return []finding{{
+			Hop: hop, Message: "The node stays on the deprecated cgroup v1, so kubeadm's SystemVerification will be skipped",
+			Fix: "When you can, boot the node with systemd.unified_cgroup_hierarchy=1.",
+		}}
+	}),
 }

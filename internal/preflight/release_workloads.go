@@ -14,36 +14,34 @@ const (
 	controlPlaneRole = "node-role.kubernetes.io/control-plane"
 )
 
-func masterLabel() check {
-	return check{
-		id: "master-label", severity: cluster.Warning, title: "A workload relies on the master label or taint",
-		about: "kubeadm 1.24 takes the label `" + masterRole + "` off the control planes and adds the taint `" + controlPlaneRole +
-			"`. Pods that select the first, or run there and tolerate only the old taint, cannot be scheduled again.",
-		needs: []cluster.SurveyPart{cluster.PartPods},
-		run: func(in Input) (found []finding) {
-			hop, reached := in.hopReaching(24)
-			if !reached {
-				return nil
+var masterLabel = check{
+	id: "master-label", severity: cluster.Warning, title: "A workload relies on the master label or taint",
+	about: "kubeadm 1.24 takes the label `" + masterRole + "` off the control planes and adds the taint `" + controlPlaneRole +
+		"`. Pods that select the first, or run there and tolerate only the old taint, cannot be scheduled again.",
+	needs: []cluster.SurveyPart{cluster.PartPods},
+	run: func(in Input) (found []finding) {
+		hop, reached := in.hopReaching(24)
+		if !reached {
+			return nil
+		}
+		planes := map[string]bool{}
+		for _, node := range in.Facts.ControlPlanes() {
+			planes[node.Name] = true
+		}
+		for pod := range livePods(in.Facts.Survey) {
+			isCoreDNS := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
+			untolerated := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
+			if !isCoreDNS && (untolerated || selectsMaster(pod)) {
+				owner := cluster.WorkloadOf(pod)
+				found = append(found, finding{
+					Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
+					Message: "Pods rely on the master label or taint, which 1.24 replaces",
+					Fix:     "Select and tolerate " + controlPlaneRole + " in them. Keep the old toleration until 1.25.",
+				})
 			}
-			planes := map[string]bool{}
-			for _, node := range in.Facts.ControlPlanes() {
-				planes[node.Name] = true
-			}
-			for pod := range livePods(in.Facts.Survey) {
-				isCoreDNS := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
-				untolerated := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
-				if !isCoreDNS && (untolerated || selectsMaster(pod)) {
-					owner := cluster.WorkloadOf(pod)
-					found = append(found, finding{
-						Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
-						Message: "Pods rely on the master label or taint, which 1.24 replaces",
-						Fix:     "Select and tolerate " + controlPlaneRole + " in them. Keep the old toleration until 1.25.",
-					})
-				}
-			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }
 
 func toleratesKey(pod *corev1.Pod, key string) bool {
@@ -94,33 +92,31 @@ func pluginsOf(s *corev1.PersistentVolumeSource, inline *corev1.VolumeSource) [1
 	}
 }
 
-func inTreeVolume() check {
-	return check{
-		id: "in-tree-volume", severity: cluster.Blocker, title: "A volume uses a built-in plugin that a hop removes",
-		about: "Volumes such as `glusterfs` (1.26) and `rbd` or `cephfs` (1.31) cannot be mounted afterwards. Those of the cloud " +
-			"providers are handed to a CSI driver instead, which is a blocker unless a CSIDriver or a CSINode shows it, or an " +
-			"add-on of `--config` installs it first.",
-		needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartVolumes},
-		run: func(in Input) (found []finding) {
-			for _, volume := range in.Facts.Survey.Volumes {
-				for _, plugin := range pluginsOf(&volume.Spec.PersistentVolumeSource, &corev1.VolumeSource{}) {
+var inTreeVolume = check{
+	id: "in-tree-volume", severity: cluster.Blocker, title: "A volume uses a built-in plugin that a hop removes",
+	about: "Volumes such as `glusterfs` (1.26) and `rbd` or `cephfs` (1.31) cannot be mounted afterwards. Those of the cloud " +
+		"providers are handed to a CSI driver instead, which is a blocker unless a CSIDriver or a CSINode shows it, or an " +
+		"add-on of `--config` installs it first.",
+	needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartVolumes},
+	run: func(in Input) (found []finding) {
+		for _, volume := range in.Facts.Survey.Volumes {
+			for _, plugin := range pluginsOf(&volume.Spec.PersistentVolumeSource, &corev1.VolumeSource{}) {
+				if plugin.used {
+					found = append(found, plugin.findings(in, "pv/"+volume.Name)...)
+				}
+			}
+		}
+		for pod := range livePods(in.Facts.Survey) {
+			for i := range pod.Spec.Volumes {
+				for _, plugin := range pluginsOf(&corev1.PersistentVolumeSource{}, &pod.Spec.Volumes[i].VolumeSource) {
 					if plugin.used {
-						found = append(found, plugin.findings(in, "pv/"+volume.Name)...)
+						found = append(found, plugin.findings(in, podName(pod))...)
 					}
 				}
 			}
-			for pod := range livePods(in.Facts.Survey) {
-				for i := range pod.Spec.Volumes {
-					for _, plugin := range pluginsOf(&corev1.PersistentVolumeSource{}, &pod.Spec.Volumes[i].VolumeSource) {
-						if plugin.used {
-							found = append(found, plugin.findings(in, podName(pod))...)
-						}
-					}
-				}
-			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }
 
 func (p volumePlugin) findings(in Input, object string) []finding {

@@ -21,50 +21,48 @@ func successor(api cluster.RemovedAPI) string {
 	return fmt.Sprintf("use %s, served from 1.%d", api.Replacement, api.Since)
 }
 
-func removedAPICalled() check {
-	return check{
-		id: "api-called", severity: cluster.Blocker, title: "Something calls an API that a hop removes",
-		about: "Each API server counts such calls since its own start, so just after a hop this check finds nothing. " +
-			"It cannot name the caller; the audit log can. APIs that Kubernetes' own controllers call at the running version, " +
-			"such as PodSecurityPolicy, are left out.",
-		run: func(in Input) []finding {
-			if !slices.ContainsFunc(in.Route, cluster.Hop.TouchesNodes) {
-				return nil
-			}
-			// One API server that did not answer must not hide what the others saw.
-			found := unreadParts(in, cluster.PartAPICalls)
-			if in.Facts.Survey == nil {
-				return found
-			}
-			down := slices.DeleteFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return node.Pods[cluster.APIServer].Ready })
-			for i := range found {
-				found[i] = in.warnIfMidHop(found[i], down...)
-			}
-			known := cluster.RemovedAPIs()
-			running, _ := in.Facts.APIServers()
-			for _, call := range in.Facts.Survey.APICalls {
-				var api cluster.RemovedAPI
-				if i := slices.IndexFunc(known, func(a cluster.RemovedAPI) bool {
-					return a.GroupVersion == call.GroupVersion && a.Resource() == call.Resource
-				}); i >= 0 {
-					api = known[i]
-				}
-				hop, removed := in.hopReaching(call.RemovedIn)
-				if !removed || running.Minor() <= api.BuiltInUntil {
-					continue
-				}
-				name := call.GroupVersion + "/" + call.Resource
-				found = append(found, finding{
-					Hop: hop.Kubernetes, Objects: []string{name},
-					Message: fmt.Sprintf("Something calls APIs that %s removes, and will fail from then on", hop.Kubernetes.Series()),
-					Detail:  name + ": " + successor(api),
-					Fix: "Upgrade the caller before that hop. An audit log names it: look for the annotation k8s.io/removed-release.\n" +
-						"An API server remembers a call until it restarts, so once the caller is gone, pass --ignore api-called:" + name,
-				})
-			}
+var removedAPICalled = check{
+	id: "api-called", severity: cluster.Blocker, title: "Something calls an API that a hop removes",
+	about: "Each API server counts such calls since its own start, so just after a hop this check finds nothing. " +
+		"It cannot name the caller; the audit log can. APIs that Kubernetes' own controllers call at the running version, " +
+		"such as PodSecurityPolicy, are left out.",
+	run: func(in Input) []finding {
+		if !slices.ContainsFunc(in.Route, cluster.Hop.TouchesNodes) {
+			return nil
+		}
+		// One API server that did not answer must not hide what the others saw.
+		found := unreadParts(in, cluster.PartAPICalls)
+		if in.Facts.Survey == nil {
 			return found
-		},
-	}
+		}
+		down := slices.DeleteFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return node.Pods[cluster.APIServer].Ready })
+		for i := range found {
+			found[i] = in.warnIfMidHop(found[i], down...)
+		}
+		known := cluster.RemovedAPIs()
+		running, _ := in.Facts.APIServers()
+		for _, call := range in.Facts.Survey.APICalls {
+			var api cluster.RemovedAPI
+			if i := slices.IndexFunc(known, func(a cluster.RemovedAPI) bool {
+				return a.GroupVersion == call.GroupVersion && a.Resource() == call.Resource
+			}); i >= 0 {
+				api = known[i]
+			}
+			hop, removed := in.hopReaching(call.RemovedIn)
+			if !removed || running.Minor() <= api.BuiltInUntil {
+				continue
+			}
+			name := call.GroupVersion + "/" + call.Resource
+			found = append(found, finding{
+				Hop: hop.Kubernetes, Objects: []string{name},
+				Message: fmt.Sprintf("Something calls APIs that %s removes, and will fail from then on", hop.Kubernetes.Series()),
+				Detail:  name + ": " + successor(api),
+				Fix: "Upgrade the caller before that hop. An audit log names it: look for the annotation k8s.io/removed-release.\n" +
+					"An API server remembers a call until it restarts, so once the caller is gone, pass --ignore api-called:" + name,
+			})
+		}
+		return found
+	},
 }
 
 // onRemovedUses completes, through describe, a finding for each use of an API that the route removes.
@@ -96,38 +94,34 @@ func builtInWriter(use cluster.APIUse) bool {
 		slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm"}, use.By)
 }
 
-func removedAPIWritten() check {
-	return check{
-		id: "api-written", severity: cluster.Warning, title: "An object was written through an API that a hop removes",
-		about: "Its managed fields or its last-applied annotation name the old version. The object survives the hop, " +
-			"but the manifest or program that wrote it stops working. The trace may be years old. " +
-			"Events are not read, nor PodSecurityPolicies from 1.21 on, as reading those is itself a deprecated call.",
-		run: func(in Input) []finding {
-			writes := func(s *cluster.Survey) []cluster.APIUse {
-				return slices.DeleteFunc(slices.Clone(s.APIWrites), builtInWriter)
-			}
-			return onRemovedUses(in, cluster.PartAPIWrites, writes, func(_ cluster.APIUse, f finding) finding {
-				f.Message = fmt.Sprintf("These objects were written through APIs that %s removes; whatever wrote them will fail", f.Hop.Series())
-				f.Fix = "Change apiVersion in their manifests and apply them again, or upgrade the program that writes them."
-				return f
-			})
-		},
-	}
+var removedAPIWritten = check{
+	id: "api-written", severity: cluster.Warning, title: "An object was written through an API that a hop removes",
+	about: "Its managed fields or its last-applied annotation name the old version. The object survives the hop, " +
+		"but the manifest or program that wrote it stops working. The trace may be years old. " +
+		"Events are not read, nor PodSecurityPolicies from 1.21 on, as reading those is itself a deprecated call.",
+	run: func(in Input) []finding {
+		writes := func(s *cluster.Survey) []cluster.APIUse {
+			return slices.DeleteFunc(slices.Clone(s.APIWrites), builtInWriter)
+		}
+		return onRemovedUses(in, cluster.PartAPIWrites, writes, func(_ cluster.APIUse, f finding) finding {
+			f.Message = fmt.Sprintf("These objects were written through APIs that %s removes; whatever wrote them will fail", f.Hop.Series())
+			f.Fix = "Change apiVersion in their manifests and apply them again, or upgrade the program that writes them."
+			return f
+		})
+	},
 }
 
-func removedAPIInHelm() check {
-	return check{
-		id: "api-in-helm-release", severity: cluster.Warning, title: "A Helm release holds an API that a hop removes",
-		about: "After the hop, Helm can neither upgrade nor uninstall the release. Deployed releases of Helm 3 and later that are stored in Secrets are read.",
-		run: func(in Input) []finding {
-			objects := func(s *cluster.Survey) []cluster.APIUse { return s.HelmObjects }
-			return onRemovedUses(in, cluster.PartHelm, objects, func(use cluster.APIUse, f finding) finding {
-				namespace, release, _ := strings.Cut(use.By, "/")
-				f.Objects = []string{use.By}
-				f.Message = fmt.Sprintf("These Helm releases hold APIs that %s removes; after that Helm cannot upgrade them", f.Hop.Series())
-				f.Fix = command("helm", "mapkubeapis", "--namespace", namespace, release) + "  # a Helm plugin; better, upgrade the chart before that hop"
-				return f
-			})
-		},
-	}
+var removedAPIInHelm = check{
+	id: "api-in-helm-release", severity: cluster.Warning, title: "A Helm release holds an API that a hop removes",
+	about: "After the hop, Helm can neither upgrade nor uninstall the release. Deployed releases of Helm 3 and later that are stored in Secrets are read.",
+	run: func(in Input) []finding {
+		objects := func(s *cluster.Survey) []cluster.APIUse { return s.HelmObjects }
+		return onRemovedUses(in, cluster.PartHelm, objects, func(use cluster.APIUse, f finding) finding {
+			namespace, release, _ := strings.Cut(use.By, "/")
+			f.Objects = []string{use.By}
+			f.Message = fmt.Sprintf("These Helm releases hold APIs that %s removes; after that Helm cannot upgrade them", f.Hop.Series())
+			f.Fix = command("helm", "mapkubeapis", "--namespace", namespace, release) + "  # a Helm plugin; better, upgrade the chart before that hop"
+			return f
+		})
+	},
 }

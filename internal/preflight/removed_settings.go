@@ -12,32 +12,26 @@ import (
 const removedWhere = "It looks in kubeadm-config, the ConfigMaps of the kubelet and kube-proxy, each node's patches, and the kubelet's " +
 	"unit, drop-ins and environment files."
 
-func removedFlag() check {
-	return removedSettings(retired.Flag, check{
-		id: "removed-flag", title: "A flag is set that a hop removes",
-		about: "A component does not start with a flag that it no longer knows. " + removedWhere +
-			" Flags that a kubeadm on the route removes by itself are left to it.",
-		repair: "Removes the flag at the hop that drops it, or renames it if it has a successor. A flag whose job must move elsewhere has no repair.",
-	})
-}
+var removedFlag = removedSettings(retired.Flag, check{
+	id: "removed-flag", title: "A flag is set that a hop removes",
+	about: "A component does not start with a flag that it no longer knows. " + removedWhere +
+		" Flags that a kubeadm on the route removes by itself are left to it.",
+	repair: "Removes the flag at the hop that drops it, or renames it if it has a successor. A flag whose job must move elsewhere has no repair.",
+})
 
-func removedGate() check {
-	return removedSettings(retired.Gate, check{
-		id: "removed-gate", title: "A feature gate is set that a hop removes or locks",
-		about: "A component does not start with a gate that it no longer knows, or with one that is locked to the other value. " +
-			"kubeadm's own gates count too. " + removedWhere,
-		repair: "Removes the gate at the hop that drops or locks it.",
-	})
-}
+var removedGate = removedSettings(retired.Gate, check{
+	id: "removed-gate", title: "A feature gate is set that a hop removes or locks",
+	about: "A component does not start with a gate that it no longer knows, or with one that is locked to the other value. " +
+		"kubeadm's own gates count too. " + removedWhere,
+	repair: "Removes the gate at the hop that drops or locks it.",
+})
 
-func removedPlugin() check {
-	return removedSettings(retired.Plugin, check{
-		id: "removed-admission-plugin", title: "An admission plugin is named that a hop removes",
-		about: "The API server does not start while a plugin that it no longer has is enabled or disabled. " +
-			"Whatever the plugin enforced ends with it, so put its successor in place first.",
-		repair: "Takes the plugin out of the list at the hop that drops it.",
-	})
-}
+var removedPlugin = removedSettings(retired.Plugin, check{
+	id: "removed-admission-plugin", title: "An admission plugin is named that a hop removes",
+	about: "The API server does not start while a plugin that it no longer has is enabled or disabled. " +
+		"Whatever the plugin enforced ends with it, so put its successor in place first.",
+	repair: "Takes the plugin out of the list at the hop that drops it.",
+})
 
 // flagSource is a place from which one component gets flags.
 type flagSource struct {
@@ -175,33 +169,31 @@ func (in Input) onlyRunning(owner string, running, next kubeadmconfig.Flags) []r
 	return slices.DeleteFunc(in.retiredOnRoute(owner, running), func(s retired.Setting) bool { return slices.Contains(kept, s) })
 }
 
-func removedSettingDropped() check {
-	return check{
-		id: "removed-setting-dropped", severity: cluster.Blocker, title: "A setting that a hop removes is only in a manifest",
-		about: "kubeadm writes the manifests anew at the first hop, so the setting goes then, and it is never adopted. " +
-			"Where that hop is the one that removes it, and nothing has to take its place, this is only information.",
-		run: func(in Input) []finding {
-			planes, found := controlPlanesOf(in)
-			for _, m := range planes.manifests {
-				for _, setting := range in.onlyRunning(string(m.component), kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)) {
-					if setting.Successor != "" {
-						continue // manifest-drift reports it, under its new name
-					}
-					first := in.Route[0].Kubernetes
-					f := finding{
-						Hop: first, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + setting.Name},
-						Message: fmt.Sprintf("kubeadm will drop %s's %s %s, which 1.%d rejects", m.component, setting.Kind, setting, setting.Minor),
-						Fix:     fmt.Sprintf("Nothing can keep %s beyond 1.%d. To keep it until then, add it to kubeadm-config.", setting, setting.Minor-1),
-					}
-					if setting.Manual != "" {
-						f.Fix = fmt.Sprintf("Nothing can keep %s: %s, then pass --ignore removed-setting-dropped.", setting, setting.Manual)
-					} else if first.Minor() >= setting.Minor {
-						f.Severity, f.Fix = cluster.Info, "Nothing: it would keep the new version from starting."
-					}
-					found = append(found, f)
+var removedSettingDropped = check{
+	id: "removed-setting-dropped", severity: cluster.Blocker, title: "A setting that a hop removes is only in a manifest",
+	about: "kubeadm writes the manifests anew at the first hop, so the setting goes then, and it is never adopted. " +
+		"Where that hop is the one that removes it, and nothing has to take its place, this is only information.",
+	run: func(in Input) []finding {
+		planes, found := controlPlanesOf(in)
+		for _, m := range planes.manifests {
+			for _, setting := range in.onlyRunning(string(m.component), kubeadmconfig.FlagsOf(m.Running), kubeadmconfig.FlagsOf(m.Next)) {
+				if setting.Successor != "" {
+					continue // manifest-drift reports it, under its new name
 				}
+				first := in.Route[0].Kubernetes
+				f := finding{
+					Hop: first, Nodes: []string{m.node.Name}, Objects: []string{string(m.component) + "/" + setting.Name},
+					Message: fmt.Sprintf("kubeadm will drop %s's %s %s, which 1.%d rejects", m.component, setting.Kind, setting, setting.Minor),
+					Fix:     fmt.Sprintf("Nothing can keep %s beyond 1.%d. To keep it until then, add it to kubeadm-config.", setting, setting.Minor-1),
+				}
+				if setting.Manual != "" {
+					f.Fix = fmt.Sprintf("Nothing can keep %s: %s, then pass --ignore removed-setting-dropped.", setting, setting.Manual)
+				} else if first.Minor() >= setting.Minor {
+					f.Severity, f.Fix = cluster.Info, "Nothing: it would keep the new version from starting."
+				}
+				found = append(found, f)
 			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }

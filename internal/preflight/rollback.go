@@ -126,33 +126,29 @@ func restorableMember(member *cluster.EtcdService) bool {
 	return member != nil && member.WALDir == "" && member.DataDir != "" && (member.Unit == "" || member.Path != "")
 }
 
-func sharedEtcd() check {
-	return check{
-		id: cluster.FindingSharedEtcd, severity: cluster.Blocker, title: "A rollback would rewind keys that are not this cluster's",
-		about: "Raised by `rollback`: etcd holds keys outside the API server's prefix, as it does when another cluster or a network " +
-			"plugin shares it. A snapshot is restored whole. Accepting the finding accepts that those keys go back too.",
-	}
+var sharedEtcd = check{
+	id: cluster.FindingSharedEtcd, severity: cluster.Blocker, title: "A rollback would rewind keys that are not this cluster's",
+	about: "Raised by `rollback`: etcd holds keys outside the API server's prefix, as it does when another cluster or a network " +
+		"plugin shares it. A snapshot is restored whole. Accepting the finding accepts that those keys go back too.",
 }
 
-func noRollback() check {
-	return check{
-		id: "no-rollback", severity: cluster.Warning, title: "`kubehop rollback` could not restore this etcd",
-		about: "It needs each member on a host of the inventory, with all its data in one directory: as a static pod on a node of " +
-			"the cluster, or as a plain program that the unit `etcd` starts. The snapshot is taken all the same.",
-		run: func(in Input) (found []finding) {
-			machines := in.Facts.Machines()
-			for _, member := range in.Facts.Etcd.Members {
-				if !slices.ContainsFunc(machines, func(node *cluster.Node) bool {
-					runs := node.Host.Member()
-					return restorableMember(runs) && runs.Name == member.Name
-				}) {
-					found = append(found, finding{
-						Objects: []string{member.Name}, Message: "A rollback could not restore these members of etcd",
-						Fix: "Add their machines to the inventory, if they are missing. Otherwise be ready to restore the snapshot by hand.",
-					})
-				}
+var noRollback = check{
+	id: "no-rollback", severity: cluster.Warning, title: "`kubehop rollback` could not restore this etcd",
+	about: "It needs each member on a host of the inventory, with all its data in one directory: as a static pod on a node of " +
+		"the cluster, or as a plain program that the unit `etcd` starts. The snapshot is taken all the same.",
+	run: func(in Input) (found []finding) {
+		machines := in.Facts.Machines()
+		for _, member := range in.Facts.Etcd.Members {
+			if !slices.ContainsFunc(machines, func(node *cluster.Node) bool {
+				runs := node.Host.Member()
+				return restorableMember(runs) && runs.Name == member.Name
+			}) {
+				found = append(found, finding{
+					Objects: []string{member.Name}, Message: "A rollback could not restore these members of etcd",
+					Fix: "Add their machines to the inventory, if they are missing. Otherwise be ready to restore the snapshot by hand.",
+				})
 			}
-			return found
-		},
-	}
+		}
+		return found
+	},
 }
