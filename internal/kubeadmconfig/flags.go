@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // Flag is a command-line flag, or an entry of extraArgs.
@@ -48,7 +50,7 @@ func flagAt(args []string, i int) (flag Flag, words int) {
 
 // Named returns every occurrence of a flag.
 func (f Flags) Named(name string) Flags {
-	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return flag.Name != name })
+	return cluster.Filter(f, func(flag Flag) bool { return flag.Name == name })
 }
 
 // Last returns the value of a flag's last occurrence.
@@ -61,22 +63,13 @@ func (f Flags) Last(name string) string {
 
 // Names returns each name once, sorted.
 func (f Flags) Names() []string {
-	var names []string
-	for _, flag := range f {
-		names = append(names, flag.Name)
-	}
+	names := cluster.Map(f, func(flag Flag) string { return flag.Name })
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
 // Words returns the flags as a command line.
-func (f Flags) Words() []string {
-	var words []string
-	for _, flag := range f {
-		words = append(words, flag.String())
-	}
-	return words
-}
+func (f Flags) Words() []string { return cluster.Map(f, Flag.String) }
 
 // UnmarshalYAML reads extraArgs, which is a map up to v1beta3 and a list in v1beta4.
 func (f *Flags) UnmarshalYAML(node *yaml.Node) error {

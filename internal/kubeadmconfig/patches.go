@@ -114,10 +114,7 @@ func FlagPatch(flags Flags) string {
 		Path  string `json:"path"`
 		Value string `json:"value"`
 	}
-	var operations []operation
-	for _, word := range flags.Words() {
-		operations = append(operations, operation{"add", "/spec/containers/0/command/-", word})
-	}
+	operations := cluster.Map(flags, func(flag Flag) operation { return operation{"add", "/spec/containers/0/command/-", flag.String()} })
 	text, _ := yaml.Marshal(operations) // strings always encode
 	return string(text)
 }

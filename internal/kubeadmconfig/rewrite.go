@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 // Rule decides what becomes of a flag. It sees an entry of a featureGates map as --feature-gates=NAME=VALUE.
@@ -35,10 +37,7 @@ func (rule Rule) walk(key string, node *yaml.Node) {
 			}
 		}
 	case yaml.SequenceNode:
-		words := make([]string, len(node.Content))
-		for i, item := range node.Content {
-			words[i] = item.Value
-		}
+		words := cluster.Map(node.Content, func(item *yaml.Node) string { return item.Value })
 		for i := 0; i < len(words); i++ {
 			item := node.Content[i]
 			flag, width := flagAt(words, i)

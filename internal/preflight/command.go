@@ -10,10 +10,7 @@ import (
 
 // command returns a line that an operator can paste, with each word quoted where the shell needs it.
 func command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = shellescape.Quote(cluster.Printable(word))
-	}
+	quoted := cluster.Map(words, func(word string) string { return shellescape.Quote(cluster.Printable(word)) })
 	return strings.Join(quoted, " ")
 }
 

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -43,7 +42,7 @@ var groupMemberUnknown = check{
 		"A name is the node's, which need not be its host's in the inventory.",
 	run: func(in Input) (found []finding) {
 		for _, group := range in.Options.Groups {
-			unknown := slices.DeleteFunc(slices.Clone(group.Nodes), func(text string) bool { return len(in.Facts.Matching(text)) > 0 })
+			unknown := cluster.Filter(group.Nodes, func(text string) bool { return len(in.Facts.Matching(text)) == 0 })
 			if len(unknown) > 0 && len(unknown) < len(group.Nodes) { // otherwise it is group-empty
 				found = append(found, finding{
 					Objects: unknown, Message: "These names and selectors in groups choose no node",

@@ -60,10 +60,7 @@ func describeScope(scope cluster.Scope, route []cluster.Hop) string {
 	if scope.Distribution != "" {
 		wanted = strings.TrimPrefix(wanted+" with the distribution "+scope.Distribution, " with ")
 	}
-	var hops []string
-	for _, hop := range route {
-		hops = append(hops, hop.String())
-	}
+	hops := cluster.Map(route, cluster.Hop.String)
 	return fmt.Sprintf("is for %s, and the route is %s", wanted, strings.Join(hops, ", "))
 }
 

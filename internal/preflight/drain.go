@@ -1,8 +1,6 @@
 package preflight
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -37,5 +35,5 @@ func (d drains) about(pod *corev1.Pod, object string) finding {
 
 // evicted returns the pods that the drains will evict.
 func (d drains) evicted(in Input) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Collect(livePods(in.Facts.Survey)), func(pod *corev1.Pod) bool { return !d.evicts(pod) })
+	return cluster.Filter(livePods(in.Facts.Survey), d.evicts)
 }

@@ -104,7 +104,7 @@ var budgetNeverMet = check{
 			if b.managedBy != "" {
 				continue
 			}
-			unnamed := b.workloadsNotIn(in.Options.DeletePastBudget)
+			unnamed := cluster.Without(distinct(cluster.Map(b.pods, cluster.WorkloadNameOf)), in.Options.DeletePastBudget)
 			for _, f := range b.neverMet(due, sched, covering) {
 				if len(unnamed) == 0 {
 					f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
@@ -125,20 +125,11 @@ var budgetNeverMet = check{
 	},
 }
 
-func (b budget) workloadsNotIn(named []string) (others []string) {
-	for _, pod := range b.pods {
-		if workload := cluster.WorkloadNameOf(pod); !slices.Contains(named, workload) {
-			others = append(others, workload)
-		}
-	}
-	return distinct(others)
-}
-
 // neverMet reports why the budget would block a drain for ever. covering names all the budgets of each pod.
 func (b budget) neverMet(due drains, sched *scheduler, covering map[*corev1.Pod][]string) (found []finding) {
 	const message = "These disruption budgets can never be met, so a drain would wait for ever"
 	remove := command("kubectl", "-n", b.Namespace, "delete", "pdb", b.Name)
-	shared := slices.DeleteFunc(slices.Clone(b.pods), func(pod *corev1.Pod) bool { return len(covering[pod]) < 2 })
+	shared := cluster.Filter(b.pods, func(pod *corev1.Pod) bool { return len(covering[pod]) > 1 })
 	if len(shared) > 0 {
 		detail := "Kubernetes evicts no pod that has several budgets: " + strings.Join(covering[shared[0]], ", ")
 		return b.about(due, shared, message, detail, remove+"  # keep one budget for each pod")
@@ -157,7 +148,7 @@ func (b budget) neverMet(due drains, sched *scheduler, covering map[*corev1.Pod]
 		if len(pods) <= b.slack() {
 			continue
 		}
-		stuck := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return sched.whyStuck(pod) == "" })
+		stuck := cluster.Filter(pods, func(pod *corev1.Pod) bool { return sched.whyStuck(pod) != "" })
 		if len(stuck) > b.slack() {
 			detail := fmt.Sprintf("it lets %d go, but %d pods on %s cannot start elsewhere: %s", b.slack(), len(stuck), node, sched.whyStuck(stuck[0]))
 			found = append(found, b.about(due, stuck, message, detail, b.relaxCommand(len(stuck)))...)

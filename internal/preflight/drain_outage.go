@@ -40,7 +40,7 @@ var workloadOutage = check{
 	run: func(in Input) (found []finding) {
 		due := in.drains
 		for w, pods := range workloadsOf(in.Facts.Survey) {
-			ready := readyAmong(pods)
+			ready := cluster.Filter(pods, cluster.PodReady)
 			if len(ready) > 0 && !replicated(pods) {
 				pods = ready // the others belong to a rollout that is not ready yet
 			}
@@ -82,7 +82,7 @@ var webhookOutage = check{
 			}
 			var serving []*corev1.Pod
 			if !hook.ServiceMissing {
-				serving = readyAmong(pods.matching(hook.Namespace, &metav1.LabelSelector{MatchLabels: hook.Selector}))
+				serving = cluster.Filter(pods.matching(hook.Namespace, &metav1.LabelSelector{MatchLabels: hook.Selector}), cluster.PodReady)
 			}
 			switch {
 			case len(serving) == 0:

@@ -14,9 +14,10 @@ import (
 
 // workloadsOf yields the live pods of each controller whose pods a drain moves.
 func workloadsOf(survey *cluster.Survey) iter.Seq2[cluster.Workload, []*corev1.Pod] {
-	return cluster.Grouped(slices.DeleteFunc(slices.Collect(livePods(survey)), func(pod *corev1.Pod) bool {
-		return metav1.GetControllerOfNoCopy(pod) == nil || cluster.StaysOnNode(pod)
-	}), cluster.WorkloadOf)
+	moves := func(pod *corev1.Pod) bool {
+		return metav1.GetControllerOfNoCopy(pod) != nil && !cluster.StaysOnNode(pod)
+	}
+	return cluster.Grouped(cluster.Filter(livePods(survey), moves), cluster.WorkloadOf)
 }
 
 // replicated reports whether a workload's pods are several replicas. In a rollout, one replica has a pod in each of two ReplicaSets.
@@ -26,10 +27,6 @@ func replicated(pods []*corev1.Pod) bool {
 		owners[metav1.GetControllerOfNoCopy(pod).Name] = true
 	}
 	return cluster.IsReplica(pods[0]) && len(owners) < len(pods)
-}
-
-func readyAmong(pods []*corev1.Pod) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !cluster.PodReady(pod) })
 }
 
 const fixOnOneNode = "With one node that cannot be avoided: choose a time at which it does no harm."
@@ -44,18 +41,15 @@ var replicasStuck = check{
 	run: func(in Input) (found []finding) {
 		index, due := indexPods(in.Facts.Survey), in.drains
 		sched := newScheduler(in, index)
-		away := slices.DeleteFunc(slices.Clone(in.Facts.Nodes), func(node *cluster.Node) bool { return !in.outOfService(node) })
-		budgeted := budgetsByPod(slices.DeleteFunc(budgetsOf(in, due, index), func(b budget) bool {
-			return !cluster.KeepsPodsUp(b.PodDisruptionBudget)
-		}))
+		away := cluster.Filter(in.Facts.Nodes, in.outOfService)
+		keepsPodsUp := func(b budget) bool { return cluster.KeepsPodsUp(b.PodDisruptionBudget) }
+		budgeted := budgetsByPod(cluster.Filter(budgetsOf(in, due, index), keepsPodsUp))
 		for workload, pods := range workloadsOf(in.Facts.Survey) {
 			if !replicated(pods) {
 				continue
 			}
-			ready := readyAmong(pods)
-			leaving := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool {
-				return !due.evicts(pod) || budgeted[pod] != nil
-			})
+			ready := cluster.Filter(pods, cluster.PodReady)
+			leaving := cluster.Filter(ready, func(pod *corev1.Pod) bool { return due.evicts(pod) && budgeted[pod] == nil })
 			for _, here := range cluster.Grouped(leaving, nodeNameOf) {
 				reason := sched.whyNotInTurn(here, len(ready), len(pods))
 				if reason == "" {
@@ -123,7 +117,7 @@ var consentUnused = check{
 	needs: []cluster.SurveyPart{cluster.PartPods},
 	run: func(in Input) (found []finding) {
 		known := map[string]bool{}
-		for pod := range livePods(in.Facts.Survey) {
+		for _, pod := range livePods(in.Facts.Survey) {
 			known[cluster.WorkloadNameOf(pod)] = true
 		}
 		require := func(name, flag string) {

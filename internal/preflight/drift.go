@@ -66,13 +66,8 @@ func compareManifests(in Input) (planes controlPlanes, unchecked []finding) {
 
 // agree reports whether something holds for a component on every control plane, none of them unread.
 func (p controlPlanes) agree(component cluster.Component, holds func(planeManifest) bool) bool {
-	agreeing := 0
-	for _, m := range p.manifests {
-		if m.component == component && holds(m) {
-			agreeing++
-		}
-	}
-	return agreeing == p.count
+	agreeing := cluster.Filter(p.manifests, func(m planeManifest) bool { return m.component == component && holds(m) })
+	return len(agreeing) == p.count
 }
 
 // difference shows what kubeadm would take away and what it would put in.

@@ -44,8 +44,8 @@ type addonObject struct {
 }
 
 func findAddonDrift(in Input) []finding {
-	hops := slices.DeleteFunc(slices.Clone(in.Route), func(hop cluster.Hop) bool {
-		return !slices.ContainsFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return in.work.At(hop, node).Kubeadm })
+	hops := cluster.Filter(in.Route, func(hop cluster.Hop) bool {
+		return slices.ContainsFunc(in.Facts.ControlPlanes(), func(node *cluster.Node) bool { return in.work.At(hop, node).Kubeadm })
 	})
 	if len(hops) == 0 {
 		return nil

@@ -112,17 +112,9 @@ func (k kubeletSetup) removedSettings(in Input, defaults kubeadmconfig.KubeletSe
 		if k.now[path] != "" || k.next[path] == "" || path == "containerRuntimeEndpoint" { // kubeadm 1.34 adds that one
 			continue
 		}
-		with, without := 0, 0
-		for _, other := range all {
-			switch {
-			case !other.managed() || !in.writtenAlike(k.node, other.node):
-			case other.now[path] == "":
-				without++
-			default:
-				with++
-			}
-		}
-		if defaults[path] != "" || with > 0 && with >= without {
+		peers := cluster.Filter(all, func(other kubeletSetup) bool { return other.managed() && in.writtenAlike(k.node, other.node) })
+		running := cluster.Filter(peers, func(other kubeletSetup) bool { return other.now[path] != "" })
+		if defaults[path] != "" || len(running) > 0 && 2*len(running) >= len(peers) {
 			paths = append(paths, path)
 		}
 	}

@@ -93,12 +93,8 @@ var etcdMinimum = check{
 		if in.Facts.Config.ExternalEtcd {
 			return nil
 		}
-		var versions []cluster.Version
-		for _, member := range in.Facts.Etcd.Members {
-			if !member.Version.IsZero() {
-				versions = append(versions, member.Version.Core())
-			}
-		}
+		versions := cluster.Map(in.Facts.Etcd.Members, func(member cluster.EtcdMember) cluster.Version { return member.Version.Core() })
+		versions = slices.DeleteFunc(versions, cluster.Version.IsZero)
 		config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
 		if err != nil {
 			return []finding{notChecked(err.Error())}

@@ -35,14 +35,9 @@ var nodeNotInInventory = check{
 	about: "The inventory has no host for this node. It would be left behind, and kubeadm refuses to go on once a " +
 		"kubelet is too old, even that of a dead machine.",
 	run: func(in Input) (found []finding) {
-		unreachable := map[string]bool{}
-		for _, host := range in.Facts.Hosts {
-			if host.Err != nil {
-				unreachable[host.Name] = true
-			}
-		}
+		unreachable := cluster.Filter(in.Facts.Hosts, func(host *cluster.Host) bool { return host.Err != nil })
 		for _, node := range in.Facts.Nodes {
-			if node.Host != nil || unreachable[node.Name] {
+			if node.Host != nil || slices.ContainsFunc(unreachable, func(host *cluster.Host) bool { return host.Name == node.Name }) {
 				continue
 			}
 			f := finding{
@@ -88,12 +83,9 @@ var hostOutsideCluster = check{
 	id: "host-outside-cluster", severity: cluster.Info, title: "A host is not a node of this cluster",
 	about: "A load balancer, an external etcd member or a machine that has not joined. It is left alone.",
 	run: func(in Input) (found []finding) {
-		inside := map[*cluster.Host]bool{}
-		for _, node := range in.Facts.Nodes {
-			inside[node.Host] = true
-		}
+		inside := cluster.Map(in.Facts.Nodes, func(node *cluster.Node) *cluster.Host { return node.Host })
 		for _, host := range in.Facts.Hosts {
-			if host.Err == nil && !inside[host] {
+			if host.Err == nil && !slices.Contains(inside, host) {
 				found = append(found, finding{
 					Nodes:   []string{host.Name},
 					Message: "These hosts are not nodes of this cluster, and are left alone",

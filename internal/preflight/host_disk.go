@@ -44,12 +44,10 @@ func diskNeeds(in Input, node *cluster.Node, hops int) map[cluster.DiskUse]int64
 	if node.ControlPlane() {
 		images = 700 * mebibyte
 	}
-	var staged int64
-	for _, hop := range in.Route[:hops] {
-		if node.Host.Job(hop.Kubernetes, cluster.StepStage) == cluster.JobSucceeded {
-			staged++
-		}
+	isStaged := func(hop cluster.Hop) bool {
+		return node.Host.Job(hop.Kubernetes, cluster.StepStage) == cluster.JobSucceeded
 	}
+	staged := int64(len(cluster.Filter(in.Route[:hops], isStaged)))
 	staging := programs * max(0, int64(min(hops, 2))-staged)
 	if in.Options.Bundle != "" && staged < int64(hops) {
 		staging = 2*programs + images // as delivered, and as staged

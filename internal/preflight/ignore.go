@@ -18,47 +18,32 @@ func splitAccepted(f cluster.Finding, options cluster.Options, objectsOnly bool)
 		return []cluster.Finding{f}
 	}
 	var parts []cluster.Finding
-	if accepted, rest := partition(f.ID, f.Objects, options); len(accepted) > 0 {
+	accepts := func(name string) bool { return options.Accepts(f.ID, name) }
+	if accepted := cluster.Filter(f.Objects, accepts); len(accepted) > 0 {
 		part := f
 		part.Objects, part.Accepted = accepted, true
 		parts = append(parts, part)
-		f.Objects = rest
-		if len(rest) == 0 {
+		f.Objects = cluster.Without(f.Objects, accepted)
+		if len(f.Objects) == 0 {
 			return parts
 		}
 	}
-	if accepted, rest := partition(f.ID, f.Nodes, options); len(accepted) > 0 && !objectsOnly {
+	if accepted := cluster.Filter(f.Nodes, accepts); len(accepted) > 0 && !objectsOnly {
 		part := f
 		part.Nodes, part.Accepted = accepted, true
 		parts = append(parts, part)
-		f.Nodes = rest
-		if len(rest) == 0 {
+		f.Nodes = cluster.Without(f.Nodes, accepted)
+		if len(f.Nodes) == 0 {
 			return parts
 		}
 	}
 	return append(parts, f)
 }
 
-func partition(id string, names []string, options cluster.Options) (accepted, rest []string) {
-	for _, name := range names {
-		if options.Accepts(id, name) {
-			accepted = append(accepted, name)
-		} else {
-			rest = append(rest, name)
-		}
-	}
-	return accepted, rest
-}
-
 // Validate refuses an --ignore or --fix that names no known finding.
 func Validate(options cluster.Options) error {
-	var known, repairable []string
-	for _, check := range allChecks() {
-		known = append(known, check.id)
-		if check.repair != "" {
-			repairable = append(repairable, check.id)
-		}
-	}
+	idOf := func(c check) string { return c.id }
+	known, repairable := cluster.Map(allChecks(), idOf), cluster.Map(checksInRepairOrder(), idOf)
 	for _, entry := range options.Ignore {
 		id, object, hasObject := strings.Cut(entry, ":")
 		if !slices.Contains(known, id) {

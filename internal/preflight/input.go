@@ -8,7 +8,7 @@ import (
 
 // onNodes drops the hops that only move a distribution: no check of hosts concerns them.
 func (in Input) onNodes() Input {
-	in.Route = slices.DeleteFunc(slices.Clone(in.Route), func(hop cluster.Hop) bool { return !hop.TouchesNodes() })
+	in.Route = cluster.Filter(in.Route, cluster.Hop.TouchesNodes)
 	return in
 }
 

@@ -12,23 +12,22 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// livePods yields the pods that have neither ended nor been deleted.
-func livePods(survey *cluster.Survey) iter.Seq[*corev1.Pod] {
-	return func(yield func(*corev1.Pod) bool) {
-		for i := range survey.Pods {
-			pod := &survey.Pods[i]
-			ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-			if !ended && pod.DeletionTimestamp == nil && !yield(pod) {
-				return
-			}
+// livePods returns the pods that have neither ended nor been deleted.
+func livePods(survey *cluster.Survey) (pods []*corev1.Pod) {
+	for i := range survey.Pods {
+		pod := &survey.Pods[i]
+		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		if !ended && pod.DeletionTimestamp == nil {
+			pods = append(pods, pod)
 		}
 	}
+	return pods
 }
 
 // runningImages yields the image of every container of the live pods.
 func runningImages(survey *cluster.Survey) iter.Seq2[*corev1.Pod, string] {
 	return func(yield func(*corev1.Pod, string) bool) {
-		for pod := range livePods(survey) {
+		for _, pod := range livePods(survey) {
 			for i := range pod.Spec.Containers {
 				if !yield(pod, pod.Spec.Containers[i].Image) {
 					return
@@ -61,7 +60,7 @@ type podLabel struct{ namespace, key, value string }
 
 func indexPods(survey *cluster.Survey) podIndex {
 	index := podIndex{}
-	for pod := range livePods(survey) {
+	for _, pod := range livePods(survey) {
 		all := podLabel{namespace: pod.Namespace}
 		index[all] = append(index[all], pod)
 		for key, value := range pod.Labels {
@@ -73,7 +72,7 @@ func indexPods(survey *cluster.Survey) podIndex {
 }
 
 // matching returns the pods that a selector picks. One that is nil or invalid picks none, as in Kubernetes.
-func (index podIndex) matching(namespace string, written *metav1.LabelSelector) (pods []*corev1.Pod) {
+func (index podIndex) matching(namespace string, written *metav1.LabelSelector) []*corev1.Pod {
 	selector, err := metav1.LabelSelectorAsSelector(written)
 	if err != nil || written == nil {
 		return nil
@@ -87,10 +86,5 @@ func (index podIndex) matching(namespace string, written *metav1.LabelSelector) 
 			}
 		}
 	}
-	for _, pod := range candidates {
-		if selector.Matches(labels.Set(pod.Labels)) {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
+	return cluster.Filter(candidates, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) })
 }

@@ -24,17 +24,14 @@ var masterLabel = check{
 		if !reached {
 			return nil
 		}
-		planes := map[string]bool{}
-		for _, node := range in.Facts.ControlPlanes() {
-			planes[node.Name] = true
-		}
-		for pod := range livePods(in.Facts.Survey) {
+		planes := cluster.Map(in.Facts.ControlPlanes(), func(node *cluster.Node) string { return node.Name })
+		for _, pod := range livePods(in.Facts.Survey) {
 			isCoreDNS := pod.Namespace == "kube-system" && pod.Labels["k8s-app"] == "kube-dns"
-			untolerated := planes[pod.Spec.NodeName] && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
+			onControlPlane := slices.Contains(planes, pod.Spec.NodeName)
+			untolerated := onControlPlane && toleratesKey(pod, masterRole) && !toleratesKey(pod, controlPlaneRole) && !toleratesKey(pod, "")
 			if !isCoreDNS && (untolerated || selectsMaster(pod)) {
-				owner := cluster.WorkloadOf(pod)
 				found = append(found, finding{
-					Hop: hop.Kubernetes, Objects: []string{owner.Namespace + "/" + owner.Name},
+					Hop: hop.Kubernetes, Objects: []string{cluster.WorkloadNameOf(pod)},
 					Message: "Pods rely on the master label or taint, which 1.24 replaces",
 					Fix:     "Select and tolerate " + controlPlaneRole + " in them. Keep the old toleration until 1.25.",
 				})
@@ -73,8 +70,8 @@ type volumePlugin struct {
 	driver string
 }
 
-func pluginsOf(s *corev1.PersistentVolumeSource, inline *corev1.VolumeSource) [14]volumePlugin {
-	return [...]volumePlugin{
+func pluginsOf(s *corev1.PersistentVolumeSource, inline *corev1.VolumeSource) []volumePlugin {
+	return cluster.Filter([]volumePlugin{
 		{s.ScaleIO != nil || inline.ScaleIO != nil, "scaleIO", 22, ""},
 		{s.Flocker != nil || inline.Flocker != nil, "flocker", 25, ""},
 		{s.Quobyte != nil || inline.Quobyte != nil, "quobyte", 25, ""},
@@ -89,7 +86,7 @@ func pluginsOf(s *corev1.PersistentVolumeSource, inline *corev1.VolumeSource) [1
 		{s.AzureFile != nil || inline.AzureFile != nil, "azureFile", 24, "file.csi.azure.com"},
 		{s.VsphereVolume != nil || inline.VsphereVolume != nil, "vsphereVolume", 25, "csi.vsphere.vmware.com"},
 		{s.PortworxVolume != nil || inline.PortworxVolume != nil, "portworxVolume", 31, "pxd.portworx.com"},
-	}
+	}, func(plugin volumePlugin) bool { return plugin.used })
 }
 
 var inTreeVolume = check{
@@ -101,17 +98,13 @@ var inTreeVolume = check{
 	run: func(in Input) (found []finding) {
 		for _, volume := range in.Facts.Survey.Volumes {
 			for _, plugin := range pluginsOf(&volume.Spec.PersistentVolumeSource, &corev1.VolumeSource{}) {
-				if plugin.used {
-					found = append(found, plugin.findings(in, "pv/"+volume.Name)...)
-				}
+				found = append(found, plugin.findings(in, "pv/"+volume.Name)...)
 			}
 		}
-		for pod := range livePods(in.Facts.Survey) {
+		for _, pod := range livePods(in.Facts.Survey) {
 			for i := range pod.Spec.Volumes {
 				for _, plugin := range pluginsOf(&corev1.PersistentVolumeSource{}, &pod.Spec.Volumes[i].VolumeSource) {
-					if plugin.used {
-						found = append(found, plugin.findings(in, podName(pod))...)
-					}
+					found = append(found, plugin.findings(in, podName(pod))...)
 				}
 			}
 		}

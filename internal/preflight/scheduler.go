@@ -71,7 +71,7 @@ func newScheduler(in Input, pods podIndex) *scheduler {
 			}
 		}
 	}
-	for pod := range livePods(survey) {
+	for _, pod := range livePods(survey) {
 		if c := byName[pod.Spec.NodeName]; c != nil {
 			cpu, memory := requestsOf(pod)
 			c.cpu, c.memory, c.pods = c.cpu-cpu, c.memory-memory, c.pods-1

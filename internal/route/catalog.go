@@ -69,13 +69,7 @@ func LoadCatalog(nameOrPath string) (*Catalog, error) {
 
 // find returns the releases that match on both axes, oldest first.
 func (c *Catalog) find(kubernetes, distribution selector) []release {
-	var found []release
-	for _, r := range c.releases {
-		if kubernetes.matches(r.Kubernetes) && distribution.matches(r.distribution) {
-			found = append(found, r)
-		}
-	}
-	return found
+	return cluster.Filter(c.releases, func(r release) bool { return kubernetes.matches(r.Kubernetes) && distribution.matches(r.distribution) })
 }
 
 // restricts reports whether any release limits what may follow it.
@@ -103,20 +97,10 @@ func (c *Catalog) asKubernetes(typed selector, flag string) string {
 }
 
 func kubernetesOf(releases []release) []string {
-	names := make([]string, len(releases))
-	for i, r := range releases {
-		names[i] = r.Kubernetes.String()
-	}
-	return slices.Compact(names)
+	return slices.Compact(cluster.Map(releases, func(r release) string { return r.Kubernetes.String() }))
 }
 
-func namesOf(releases []release) []string {
-	names := make([]string, len(releases))
-	for i, r := range releases {
-		names[i] = r.String()
-	}
-	return names
-}
+func namesOf(releases []release) []string { return cluster.Map(releases, release.String) }
 
 // sameOnBothAxes reports whether a version means the same releases, whichever axis it is read on.
 func (c *Catalog) sameOnBothAxes(typed selector) bool {

@@ -176,7 +176,7 @@ func (d dnsSetup) whyNotMigratable(image, builtIn string, target cluster.Version
 func migratable(version string) bool { return migration.ValidUpMigration(version, version) == nil }
 
 // unknownPlugins lists the plugins and options that fail kubeadm's check, though its migration keeps them.
-func (d dnsSetup) unknownPlugins(tag, builtIn string) (names []string) {
+func (d dnsSetup) unknownPlugins(tag, builtIn string) []string {
 	from, to := bare(cluster.VersionOf(tag).Core()), bare(cluster.VersionOf(builtIn).Core())
 	if !migratable(from) {
 		return nil
@@ -193,9 +193,9 @@ func (d dnsSetup) unknownPlugins(tag, builtIn string) (names []string) {
 	if err != nil {
 		return nil // whyNotMigratable has checked the migration itself
 	}
-	for _, notice := range notices {
-		names = append(names, cluster.Printable(joined(" ", notice.Plugin, notice.Option)))
-	}
+	names := cluster.Map(notices, func(notice migration.Notice) string {
+		return cluster.Printable(joined(" ", notice.Plugin, notice.Option))
+	})
 	slices.Sort(names)
 	return slices.Compact(names)
 }

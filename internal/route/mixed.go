@@ -23,14 +23,11 @@ func checkControlPlane(facts *cluster.Facts) error {
 }
 
 func nodesWhere(facts *cluster.Facts, test func(*cluster.Node) bool) []string {
-	return nodeNames(slices.DeleteFunc(slices.Clone(facts.Nodes), func(n *cluster.Node) bool { return !test(n) }))
+	return nodeNames(cluster.Filter(facts.Nodes, test))
 }
 
-func nodeNames(nodes []*cluster.Node) (names []string) {
-	for _, node := range nodes {
-		names = append(names, node.Name)
-	}
-	return names
+func nodeNames(nodes []*cluster.Node) []string {
+	return cluster.Map(nodes, func(n *cluster.Node) string { return n.Name })
 }
 
 // unfinished says why the cluster must first be brought to its newest API server's version, if it must.

@@ -37,13 +37,8 @@ func (p *planner) runningAtStart() *running {
 	}
 	now := &running{dnsImage: p.dns.image, pinnedEtcd: p.facts.Config.EtcdTag}
 	across := func(name string, of func(*cluster.Node) cluster.Version) {
-		seen := componentVersions{component: name}
-		for _, node := range p.facts.Nodes {
-			if v := of(node); !v.IsZero() && !slices.Contains(seen.versions, v) {
-				seen.versions = append(seen.versions, v)
-			}
-		}
-		now.versioned = append(now.versioned, seen)
+		versions := slices.DeleteFunc(cluster.Map(p.facts.Nodes, of), cluster.Version.IsZero)
+		now.versioned = append(now.versioned, componentVersions{name, slices.Compact(versions)})
 	}
 	for _, component := range cluster.VersionedComponents() {
 		across(string(component), func(n *cluster.Node) cluster.Version { return n.Pods[component].Version() })
@@ -113,9 +108,6 @@ func (p *planner) move(hop *cluster.Hop, to release, now *running) *cluster.Prob
 }
 
 func (s componentVersions) String() string {
-	var names []string
-	for _, v := range slices.SortedFunc(slices.Values(s.versions), cluster.Version.Compare) {
-		names = append(names, v.String())
-	}
-	return strings.Join(slices.Compact(names), ", ")
+	sorted := slices.SortedFunc(slices.Values(s.versions), cluster.Version.Compare)
+	return strings.Join(cluster.Map(slices.Compact(sorted), cluster.Version.String), ", ")
 }

@@ -3,7 +3,6 @@ package route
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -123,5 +122,5 @@ func refused(what, fix string) *cluster.Problem {
 
 // joined joins the clauses that are not empty.
 func joined(separator string, clauses ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(clauses), func(clause string) bool { return clause == "" }), separator)
+	return strings.Join(cluster.Filter(clauses, func(clause string) bool { return clause != "" }), separator)
 }

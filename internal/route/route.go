@@ -80,11 +80,9 @@ func (p *planner) pathToTarget() (end *visit, note string, problem *cluster.Prob
 // newestOf narrows the matches of an open target, such as 1.33 or latest, to the newest on that axis.
 func (p *planner) newestOf(found []int) []int {
 	keepNewest := func(place func(rank) int) {
-		newest := 0
-		for _, index := range found {
-			newest = max(newest, place(p.graph.ranks[index]))
-		}
-		found = slices.DeleteFunc(slices.Clone(found), func(index int) bool { return place(p.graph.ranks[index]) < newest })
+		placeOf := func(index int) int { return place(p.graph.ranks[index]) }
+		newest := slices.Max(cluster.Map(found, placeOf))
+		found = cluster.Filter(found, func(index int) bool { return placeOf(index) == newest })
 	}
 	if p.distribution.typed() {
 		keepNewest(func(r rank) int { return r.distribution })

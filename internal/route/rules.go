@@ -45,10 +45,7 @@ func rankReleases(releases []release) []rank {
 }
 
 func placesOf(releases []release, of func(release) cluster.Version) map[cluster.Version]int {
-	versions := []cluster.Version{{}}
-	for _, r := range releases {
-		versions = append(versions, of(r))
-	}
+	versions := append(cluster.Map(releases, of), cluster.Version{})
 	slices.SortFunc(versions, cluster.Version.Compare)
 	places := map[cluster.Version]int{}
 	for place, v := range slices.Compact(versions) {
@@ -92,10 +89,7 @@ func (p *planner) obstacle(at *visit, index int) *cluster.Problem {
 		if len(from.upgradesTo) == 0 {
 			return refused(fmt.Sprintf("%s %s has no upgrade: its upgradesTo is empty", p.Catalog.Name, from.Distribution), "")
 		}
-		var names []string
-		for _, v := range from.upgradesTo {
-			names = append(names, bare(v))
-		}
+		names := cluster.Map(from.upgradesTo, bare)
 		return refused(fmt.Sprintf("%s %s upgrades only to %s (upgradesTo)", p.Catalog.Name, from.Distribution, cluster.List(names)), "")
 	case coreDNSGoesDown:
 		return cannotMigrate(p.releases[at.coreDNSFrom].coreDNS, to.coreDNS, dnsGoesDown, "")

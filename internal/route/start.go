@@ -2,7 +2,6 @@ package route
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -61,7 +60,7 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 		return release{}, badInput(fmt.Sprintf("%q is not a %s version", distributionText, c.Name), "name the installed release with --from-distribution")
 	}
 	found := c.find(kubernetes, distribution)
-	exact := slices.DeleteFunc(slices.Clone(found), func(r release) bool { return r.Kubernetes != kubernetes.version })
+	exact := cluster.Filter(found, func(r release) bool { return r.Kubernetes == kubernetes.version })
 	if kubernetes.exact() && len(exact) > 0 {
 		found = exact
 	}

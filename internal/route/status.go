@@ -20,10 +20,7 @@ type Reading struct {
 // Versions returns every version that the facts hold, and where they disagree.
 func Versions(facts *cluster.Facts) ([]Reading, []string) {
 	disagreements := slices.Concat(runningDisagreements(facts), diskDisagreements(facts), recordDisagreements(facts))
-	for i, text := range disagreements {
-		disagreements[i] = cluster.Printable(text)
-	}
-	return readings(facts), disagreements
+	return readings(facts), cluster.Map(disagreements, cluster.Printable)
 }
 
 // Agreement is a reading that several nodes share.
