@@ -14,10 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func noRemovals(string, bool) bool { return false }
-
+// additions returns the patch that adds or changes what is running, and removes nothing.
 func additions[T any](stock, running *T) (string, error) {
-	patch, err := patchBetween(stock, running, noRemovals)
+	patch, err := patchBetween(stock, running, func(string, bool) bool { return false })
 	if err != nil {
 		return "", err
 	}

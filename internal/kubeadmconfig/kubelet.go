@@ -107,18 +107,11 @@ func (s KubeletSettings) ApplyTo(text string) (string, error) {
 
 // Patch returns the merge patch that applies the settings.
 func (s KubeletSettings) Patch() string {
-	root := map[string]any{}
+	root := strategicPatch{} // without directives, that is a merge patch
 	for path, value := range s {
-		keys, parent := strings.Split(path, " "), root
-		for _, key := range keys[:len(keys)-1] {
-			child, ok := parent[key].(map[string]any)
-			if !ok {
-				child = map[string]any{}
-				parent[key] = child
-			}
-			parent = child
-		}
-		parent[keys[len(keys)-1]] = json.RawMessage(value)
+		keys := strings.Split(path, " ")
+		last := len(keys) - 1
+		root.ensure(keys[:last]...)[keys[last]] = json.RawMessage(value)
 	}
 	text, _ := yaml.Marshal(root) // every leaf was read as JSON
 	return string(text)

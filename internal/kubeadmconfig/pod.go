@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -35,9 +36,7 @@ func VolumesOf(pod *corev1.Pod) []Volume {
 				continue
 			}
 			volume := Volume{Name: mount.Name, HostPath: source.HostPath.Path, MountPath: mount.MountPath, ReadOnly: mount.ReadOnly}
-			if source.HostPath.Type != nil {
-				volume.PathType = string(*source.HostPath.Type)
-			}
+			volume.PathType = string(ptr.Deref(source.HostPath.Type, ""))
 			volumes = append(volumes, volume)
 		}
 	}

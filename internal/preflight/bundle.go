@@ -26,11 +26,7 @@ func releasesNotInBundle(in Input, node *cluster.Node, survey *cluster.HostSurve
 		return []finding{{Message: "The bundle cannot be read", Detail: survey.OffersFault, Fix: "Copy it again, or make it again with `kubehop bundle`."}}
 	}
 	arch := node.Host.Install.Arch
-	for _, hop := range in.Route {
-		version := hop.Kubernetes
-		if slices.Contains(survey.Offers.Versions, version) || node.Kubelet == version && !node.ControlPlane() {
-			continue
-		}
+	for _, version := range notOffered(in, node) {
 		found = append(found, finding{
 			Hop: version, Objects: []string{version.String()}, Message: fmt.Sprintf("The bundle has no %s for %s", version, arch),
 			Fix: fmt.Sprintf("Make it again with `kubehop bundle`, with a path through %s and with %s in --arch.", version, arch),

@@ -16,17 +16,18 @@ import (
 // budget is a disruption budget with the pods whose eviction it decides on.
 type budget struct {
 	*policyv1.PodDisruptionBudget
-	pods []*corev1.Pod
+	pods   []*corev1.Pod
+	drains drains
 	// managedBy names the Kubernetes operator, such as Rook, that relaxes the budget by itself once a node is cordoned.
 	managedBy string
 }
 
 // budgetsOf returns the budgets that cover a pod which will be evicted.
-func budgetsOf(in Input, due drains, index podIndex) (budgets []budget) {
+func budgetsOf(in Input, index podIndex) (budgets []budget) {
 	for i := range in.Facts.Survey.Budgets {
-		b := budget{PodDisruptionBudget: &in.Facts.Survey.Budgets[i]}
+		b := budget{PodDisruptionBudget: &in.Facts.Survey.Budgets[i], drains: in.drains}
 		b.pods = slices.DeleteFunc(index.matching(b.Namespace, b.Spec.Selector), func(pod *corev1.Pod) bool {
-			return !due.evicts(pod) || pod.Status.Phase == corev1.PodPending // no budget protects a pending pod
+			return !in.drains.evicts(pod) || pod.Status.Phase == corev1.PodPending // no budget protects a pending pod
 		})
 		if len(b.pods) > 0 {
 			b.managedBy = operatorOf(b.pods[0], index)
@@ -57,10 +58,10 @@ func operatorOf(pod *corev1.Pod, index podIndex) string {
 }
 
 // about starts a finding for each node of the pods.
-func (b budget) about(due drains, pods []*corev1.Pod, message, detail, fix string) (found []finding) {
+func (b budget) about(pods []*corev1.Pod, message, detail, fix string) (found []finding) {
 	name := b.Namespace + "/" + b.Name
 	for _, onNode := range cluster.Grouped(pods, nodeNameOf) {
-		f := due.about(onNode[0], name)
+		f := b.drains.about(onNode[0], name)
 		f.Message, f.Detail, f.Fix = message, name+": "+detail, fix
 		found = append(found, f)
 	}
@@ -97,15 +98,16 @@ var budgetNeverMet = check{
 		"and where kubehop's own drain may be why pods are missing.",
 	needs: append(schedulerParts(), cluster.PartBudgets),
 	run: func(in Input) (found []finding) {
-		index, due := indexPods(in.Facts.Survey), in.drains
-		budgets, sched, recovering := budgetsOf(in, due, index), newScheduler(in, index), in.recovering()
+		index := indexPods(in.Facts.Survey)
+		budgets, sched, recovering := budgetsOf(in, index), newScheduler(in, index), in.recovering()
 		covering := budgetsByPod(budgets)
 		for _, b := range budgets {
 			if b.managedBy != "" {
 				continue
 			}
-			unnamed := cluster.Without(distinct(cluster.Map(b.pods, cluster.WorkloadNameOf)), in.Options.DeletePastBudget)
-			for _, f := range b.neverMet(due, sched, covering) {
+			workloads := distinct(cluster.Map(b.pods, cluster.WorkloadNameOf))
+			unnamed := cluster.Without(workloads, in.Options.DeletePastBudget)
+			for _, f := range b.neverMet(sched, covering) {
 				if len(unnamed) == 0 {
 					f.Severity, f.Fix = cluster.Warning, "You have consented to this with --delete-past-budget."
 					f.Message = "These disruption budgets can never be met, so their pods will be deleted in spite of them"
@@ -126,23 +128,23 @@ var budgetNeverMet = check{
 }
 
 // neverMet reports why the budget would block a drain for ever. covering names all the budgets of each pod.
-func (b budget) neverMet(due drains, sched *scheduler, covering map[*corev1.Pod][]string) (found []finding) {
+func (b budget) neverMet(sched *scheduler, covering map[*corev1.Pod][]string) (found []finding) {
 	const message = "These disruption budgets can never be met, so a drain would wait for ever"
 	remove := command("kubectl", "-n", b.Namespace, "delete", "pdb", b.Name)
 	shared := cluster.Filter(b.pods, func(pod *corev1.Pod) bool { return len(covering[pod]) > 1 })
 	if len(shared) > 0 {
 		detail := "Kubernetes evicts no pod that has several budgets: " + strings.Join(covering[shared[0]], ", ")
-		return b.about(due, shared, message, detail, remove+"  # keep one budget for each pod")
+		return b.about(shared, message, detail, remove+"  # keep one budget for each pod")
 	}
 	switch {
 	case !b.counted():
 		return nil
 	case b.failed() || b.Status.ExpectedPods == 0:
 		detail := "Kubernetes cannot count its pods, as they have no controller with a scale"
-		return b.about(due, b.pods, message, detail, remove+"  # or give it a plain minAvailable")
+		return b.about(b.pods, message, detail, remove+"  # or give it a plain minAvailable")
 	case b.slack() <= 0:
 		detail := fmt.Sprintf("it needs %d of %d pods at all times", b.Status.DesiredHealthy, b.Status.ExpectedPods)
-		return b.about(due, b.pods, message, detail, b.relaxCommand(1))
+		return b.about(b.pods, message, detail, b.relaxCommand(1))
 	}
 	for node, pods := range cluster.Grouped(b.pods, nodeNameOf) {
 		if len(pods) <= b.slack() {
@@ -151,7 +153,7 @@ func (b budget) neverMet(due drains, sched *scheduler, covering map[*corev1.Pod]
 		stuck := cluster.Filter(pods, func(pod *corev1.Pod) bool { return sched.whyStuck(pod) != "" })
 		if len(stuck) > b.slack() {
 			detail := fmt.Sprintf("it lets %d go, but %d pods on %s cannot start elsewhere: %s", b.slack(), len(stuck), node, sched.whyStuck(stuck[0]))
-			found = append(found, b.about(due, stuck, message, detail, b.relaxCommand(len(stuck)))...)
+			found = append(found, b.about(stuck, message, detail, b.relaxCommand(len(stuck)))...)
 		}
 	}
 	return found
@@ -165,8 +167,7 @@ var budgetSpent = check{
 		if in.recovering() {
 			return nil
 		}
-		due := in.drains
-		for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
+		for _, b := range budgetsOf(in, indexPods(in.Facts.Survey)) {
 			if b.managedBy != "" || b.Status.DisruptionsAllowed > 0 || b.counted() && b.slack() <= 0 {
 				continue
 			}
@@ -175,7 +176,7 @@ var budgetSpent = check{
 				detail = "the controller manager has not counted its pods yet"
 			}
 			fix := command("kubectl", "-n", b.Namespace, "get", "pods", "-o", "wide") + "  # and repair those that are not ready"
-			found = append(found, b.about(due, b.pods, "These disruption budgets let no pod go at present, so a drain would wait", detail, fix)...)
+			found = append(found, b.about(b.pods, "These disruption budgets let no pod go at present, so a drain would wait", detail, fix)...)
 		}
 		return found
 	},
@@ -186,10 +187,9 @@ var budgetManaged = check{
 	about: "Rook, Longhorn, CloudNativePG and KubeVirt hold a drain until they have moved what runs on the node, and then allow it.",
 	needs: []cluster.SurveyPart{cluster.PartPods, cluster.PartBudgets},
 	run: func(in Input) (found []finding) {
-		due := in.drains
-		for _, b := range budgetsOf(in, due, indexPods(in.Facts.Survey)) {
+		for _, b := range budgetsOf(in, indexPods(in.Facts.Survey)) {
 			if b.managedBy != "" && b.Status.DisruptionsAllowed == 0 {
-				found = append(found, b.about(due, b.pods,
+				found = append(found, b.about(b.pods,
 					"These disruption budgets hold a drain until their operator allows it", "managed by "+b.managedBy,
 					"Check that the operator is healthy and that its data has a replica on another node.")...)
 			}

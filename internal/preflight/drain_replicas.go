@@ -22,11 +22,8 @@ func workloadsOf(survey *cluster.Survey) iter.Seq2[cluster.Workload, []*corev1.P
 
 // replicated reports whether a workload's pods are several replicas. In a rollout, one replica has a pod in each of two ReplicaSets.
 func replicated(pods []*corev1.Pod) bool {
-	owners := map[string]bool{}
-	for _, pod := range pods {
-		owners[metav1.GetControllerOfNoCopy(pod).Name] = true
-	}
-	return cluster.IsReplica(pods[0]) && len(owners) < len(pods)
+	owners := cluster.Map(pods, func(pod *corev1.Pod) string { return metav1.GetControllerOfNoCopy(pod).Name })
+	return cluster.IsReplica(pods[0]) && len(distinct(owners)) < len(pods)
 }
 
 const fixOnOneNode = "With one node that cannot be avoided: choose a time at which it does no harm."
@@ -43,7 +40,7 @@ var replicasStuck = check{
 		sched := newScheduler(in, index)
 		away := cluster.Filter(in.Facts.Nodes, in.outOfService)
 		keepsPodsUp := func(b budget) bool { return cluster.KeepsPodsUp(b.PodDisruptionBudget) }
-		budgeted := budgetsByPod(cluster.Filter(budgetsOf(in, due, index), keepsPodsUp))
+		budgeted := budgetsByPod(cluster.Filter(budgetsOf(in, index), keepsPodsUp))
 		for workload, pods := range workloadsOf(in.Facts.Survey) {
 			if !replicated(pods) {
 				continue

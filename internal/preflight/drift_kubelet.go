@@ -57,7 +57,7 @@ func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, share
 	}
 	var before, after, kept []string
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
-		name := settingName(path)
+		name := strings.ReplaceAll(path, " ", ".")
 		f.Objects = append(f.Objects, name)
 		if value, set := k.now[path]; set {
 			before = append(before, name+": "+value)
@@ -120,5 +120,3 @@ func (k kubeletSetup) removedSettings(in Input, defaults kubeadmconfig.KubeletSe
 	}
 	return paths
 }
-
-func settingName(path string) string { return strings.ReplaceAll(path, " ", ".") }

@@ -21,12 +21,12 @@ var manifestDrift = check{
 	run: func(in Input) []finding {
 		planes, found := controlPlanesOf(in)
 		for _, m := range planes.manifests {
-			edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m))
-			edits = append(edits, editedProgram(m)...)
+			edits := slices.Concat(planes.editedFlags(in, m), planes.editedVolumes(in, m), planes.removals(in, m), editedProgram(m))
 			if rest, err := m.Rest(); err != nil {
 				found = append(found, notChecked(string(m.component)+": "+err.Error(), m.node.Name))
-			} else if rest != "" {
-				edits = append(edits, editedRest(m, rest))
+			} else if rest != "" { // all other edits, such as resources and probes
+				keep := addPatch(m.node, string(m.component), "strategic", rest, "keep the other edits to "+string(m.component)+" in a patch")
+				edits = append(edits, handEdit{name: "pod", lost: []string{rest}, keep: &keep})
 			}
 			found = append(found, planes.report(in, m, edits)...)
 		}
@@ -183,14 +183,6 @@ func editedProgram(m planeManifest) []handEdit {
 		name: "command", lost: program(m.Running), gained: program(m.Next),
 		advice: "kubehop cannot keep another program in the command. Write a JSON patch for the command into " + patchesDirOf(m.node) + ".",
 	}}
-}
-
-// editedRest wraps the patch that keeps all other edits, such as resources and probes.
-func editedRest(m planeManifest, patch string) handEdit {
-	return handEdit{
-		name: "pod", lost: []string{patch},
-		keep: new(addPatch(m.node, string(m.component), "strategic", patch, "keep the other edits to "+string(m.component)+" in a patch")),
-	}
 }
 
 func describeVolume(volume kubeadmconfig.Volume) string {

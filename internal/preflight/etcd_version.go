@@ -93,8 +93,8 @@ var etcdMinimum = check{
 		if in.Facts.Config.ExternalEtcd {
 			return nil
 		}
-		versions := cluster.Map(in.Facts.Etcd.Members, func(member cluster.EtcdMember) cluster.Version { return member.Version.Core() })
-		versions = slices.DeleteFunc(versions, cluster.Version.IsZero)
+		known := cluster.Filter(in.Facts.Etcd.Members, func(member cluster.EtcdMember) bool { return !member.Version.IsZero() })
+		versions := cluster.Map(known, func(member cluster.EtcdMember) cluster.Version { return member.Version.Core() })
 		config, err := kubeadmconfig.Parse(in.Facts.Config.Text)
 		if err != nil {
 			return []finding{notChecked(err.Error())}

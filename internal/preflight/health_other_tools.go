@@ -94,7 +94,7 @@ var nodeController = check{
 			workload := cluster.WorkloadOf(pod)
 			seen[workload] = true
 			found = append(found, finding{
-				Objects: []string{workload.Namespace + "/" + workload.Name},
+				Objects: []string{workload.WorkloadName()},
 				Message: "Controllers that act on nodes by themselves may interfere with the upgrade",
 				Detail:  name + " " + nodeControllers[name], Fix: pauseCommand(workload),
 			})
@@ -106,7 +106,7 @@ var nodeController = check{
 func pauseCommand(w cluster.Workload) string {
 	switch w.Kind {
 	case "DaemonSet":
-		return command("kubectl", "-n", w.Namespace, "patch", "daemonset", w.Name, "-p", `{"spec":{"template":{"spec":{"nodeSelector":{"paused":"true"}}}}}`) +
+		return kubectlOn(w, "patch", "-p", `{"spec":{"template":{"spec":{"nodeSelector":{"paused":"true"}}}}}`) +
 			"  # afterwards, the same with null for \"true\""
 	case "Deployment", "StatefulSet":
 		return kubectlOn(w, "scale", "--replicas", "0") + "  # and back afterwards"

@@ -91,11 +91,9 @@ func (p parsedKubelets) setupOf(node *cluster.Node, configMap string) (k kubelet
 		if k.stored, err = p.parse(configMap, nil); err != nil {
 			return k, fmt.Errorf("the kubelet's ConfigMap: %w", err)
 		}
-		if k.next, err = p.parse(configMap, survey.Patches); err != nil {
-			return k, err
-		}
+		k.next, err = p.parse(configMap, survey.Patches)
 	}
-	return k, nil
+	return k, err
 }
 
 // runtimeEndpoint returns the socket through which the kubelet reaches its runtime, where it is told one.

@@ -65,14 +65,9 @@ func filePlace(node *cluster.Node, file cluster.File) place {
 	return place{kind: cluster.WriteFile, node: node.Name, path: file.Path, text: file.Text}
 }
 
-// patchesDirOf returns the directory that kubeadm is given on the first of these nodes that has one.
-func patchesDirOf(nodes ...*cluster.Node) string {
-	for _, node := range nodes {
-		if node.Host != nil && node.Host.PatchesDir != "" {
-			return node.Host.PatchesDir
-		}
-	}
-	return cluster.DefaultPatchesDir
+// patchesDirOf returns the directory of patches that kubeadm is given on the node.
+func patchesDirOf(node *cluster.Node) string {
+	return cmp.Or(node.Host.PatchesDir, cluster.DefaultPatchesDir)
 }
 
 // addPatch returns the change that adds a patch to kubehop's own file for the target.
@@ -136,8 +131,8 @@ func Repairs(in Input, hop cluster.Hop) []cluster.Repair {
 			repair.Summary = strings.Join(distinct(append(strings.Split(repair.Summary, "; "), cluster.Printable(c.summary))), "; ")
 		}
 	}
-	for i := range repairs {
-		repairs[i].Diff = maskedDiff(repairs[i])
+	for i, repair := range repairs {
+		repairs[i].Diff = cluster.Printable(udiff.Unified(repair.Path, repair.Path, kubeadmconfig.Mask(repair.Before), kubeadmconfig.Mask(repair.After)))
 	}
 	return repairs
 }
@@ -163,8 +158,4 @@ func (c check) changesDue(in Input, hop cluster.Hop) (changes []change) {
 		}
 	}
 	return changes
-}
-
-func maskedDiff(repair cluster.Repair) string {
-	return cluster.Printable(udiff.Unified(repair.Path, repair.Path, kubeadmconfig.Mask(repair.Before), kubeadmconfig.Mask(repair.After)))
 }

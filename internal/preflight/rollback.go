@@ -10,33 +10,30 @@ import (
 // Rollback refuses a backup whose machines are not the cluster's any more, and otherwise says what to know beforehand.
 // Stopped names the machines that this rollback has stopped. They may be unreachable, as long as a majority of etcd is reachable.
 func Rollback(saved *cluster.Saved, facts *cluster.Facts, options cluster.Options, stopped []string) (notes []string, err error) {
+	refuse := func(node, what, fix string) error {
+		return &cluster.Problem{Outcome: cluster.Refused, Where: node, What: what, State: "nothing has changed", Fix: fix}
+	}
 	if what := membershipFault(saved, facts, stopped); what != "" {
-		return nil, &cluster.Problem{
-			Outcome: cluster.Refused, What: cluster.Printable(what), State: "nothing has changed",
-			Fix: "make the control planes and etcd's members those of the backup again, or adapt the RESTORE.md in " + saved.Dir,
-		}
+		return nil, refuse("", cluster.Printable(what),
+			"make the control planes and etcd's members those of the backup again, or adapt the RESTORE.md in "+saved.Dir)
 	}
 	var joined, missing, undrained []string
 	present := map[string]bool{}
 	for _, node := range facts.Nodes {
 		tooNew := node.Kubelet.Minor() > saved.From.Kubernetes.Minor()
 		if node.Host == nil && tooNew && !leftOutOfRollback(saved, node.Name, options) {
-			return nil, &cluster.Problem{
-				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed",
-				What: fmt.Sprintf("this node is not in the inventory, and its kubelet %s would be newer than the API servers", node.Kubelet),
-				Fix:  fmt.Sprintf("add it to the inventory; or switch it off, and add --ignore %s:%s", cluster.FindingUnreachable, node.Name),
-			}
+			return nil, refuse(node.Name,
+				fmt.Sprintf("this node is not in the inventory, and its kubelet %s would be newer than the API servers", node.Kubelet),
+				fmt.Sprintf("add it to the inventory; or switch it off, and add --ignore %s:%s", cluster.FindingUnreachable, node.Name))
 		}
 		if node.Host == nil {
 			continue
 		}
 		switch was := saved.Node(node.Host); {
 		case was == nil && tooNew:
-			return nil, &cluster.Problem{
-				Outcome: cluster.Refused, Where: node.Name, State: "nothing has changed",
-				Fix:  "drain it, run `kubeadm reset` there, and take it out of the inventory",
-				What: fmt.Sprintf("this node has joined since the backup, and its kubelet %s would be newer than the API servers", node.Kubelet),
-			}
+			return nil, refuse(node.Name,
+				fmt.Sprintf("this node has joined since the backup, and its kubelet %s would be newer than the API servers", node.Kubelet),
+				"drain it, run `kubeadm reset` there, and take it out of the inventory")
 		case was == nil:
 			joined = append(joined, node.Name)
 		case !node.Ready && was.Kubelet != node.Host.Kubelet.Version:

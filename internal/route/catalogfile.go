@@ -52,9 +52,7 @@ func parseCatalog(path, text string) (*Catalog, error) {
 }
 
 func atLine(line int, what, fix string) *cluster.Problem {
-	problem := badInput(what, fix)
-	problem.Where = fmt.Sprintf("line %d", line)
-	return problem
+	return &cluster.Problem{Outcome: cluster.BadInput, Where: fmt.Sprintf("line %d", line), What: what, Fix: fix}
 }
 
 func decodeCatalog(text, defaultName string) (*Catalog, *cluster.Problem) {

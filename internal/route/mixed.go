@@ -63,18 +63,12 @@ func unfinished(facts *cluster.Facts, isTarget bool) (reasons []string) {
 
 // kubeletsAhead describes the kubelets that are a minor ahead of an API server, and returns the newest of them.
 func kubeletsAhead(facts *cluster.Facts, apiServer cluster.Version) (description string, newest cluster.Version) {
-	var names []string
-	for _, node := range facts.Nodes {
-		if node.Kubelet.Minor() > apiServer.Minor() {
-			names = append(names, fmt.Sprintf("%s (%s)", node.Name, node.Kubelet))
-			if newest.Less(node.Kubelet) {
-				newest = node.Kubelet
-			}
-		}
-	}
-	if len(names) == 0 {
+	ahead := cluster.Filter(facts.Nodes, func(n *cluster.Node) bool { return n.Kubelet.Minor() > apiServer.Minor() })
+	if len(ahead) == 0 {
 		return "", newest
 	}
+	names := cluster.Map(ahead, func(n *cluster.Node) string { return fmt.Sprintf("%s (%s)", n.Name, n.Kubelet) })
+	newest = slices.MaxFunc(ahead, func(a, b *cluster.Node) int { return a.Kubelet.Compare(b.Kubelet) }).Kubelet
 	return fmt.Sprintf("the kubelet on %s is ahead of the control plane (%s), so pods may fail there though the node is Ready",
 		cluster.List(names), apiServer), newest
 }

@@ -40,13 +40,12 @@ func newPlanner(facts *cluster.Facts, req Request) (*planner, error) {
 	if err := p.findStart(); err != nil {
 		return nil, err
 	}
+	p.releases = []release{p.start} // first, so that it is kept in place of an equal candidate
 	if p.Catalog != nil {
-		p.releases = slices.Clone(p.Catalog.releases)
+		p.releases = append(p.releases, p.Catalog.releases...)
 	} else {
-		p.releases = p.plainReleases()
+		p.releases = append(p.releases, p.plainReleases()...)
 	}
-	p.releases = slices.DeleteFunc(p.releases, func(r release) bool { return compareReleases(r, p.start) == 0 })
-	p.releases = append(p.releases, p.start)
 	slices.SortStableFunc(p.releases, compareReleases)
 	p.releases = slices.CompactFunc(p.releases, func(a, b release) bool { return compareReleases(a, b) == 0 })
 	pins, err := p.findPins()
@@ -71,8 +70,7 @@ func (p *planner) findStart() (err error) {
 	}
 	p.start = release{Release: cluster.Release{Kubernetes: from.Kubernetes}}
 	if p.Catalog != nil {
-		kubernetes := exactly(from.Kubernetes)
-		if p.start, err = p.Catalog.locate(kubernetes, from.Distribution); err != nil {
+		if p.start, err = p.Catalog.locate(exactly(from.Kubernetes), from.Distribution); err != nil {
 			return err
 		}
 		if p.facts != nil {

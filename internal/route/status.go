@@ -87,15 +87,19 @@ func readings(facts *cluster.Facts) (all []Reading) {
 	return all
 }
 
-// byVersion groups nodes by the version that of returns, if any, as in "v1.32.3 on cp1, cp2; v1.33.4 on cp3".
-func byVersion(facts *cluster.Facts, of func(*cluster.Node) string) string {
+// disagreement groups nodes by the version that of returns, as in "WHAT: v1.32.3 on cp1, cp2; v1.33.4 on cp3".
+// It returns nothing if of returns no version for any node.
+func disagreement(facts *cluster.Facts, what string, of func(*cluster.Node) string) []string {
 	var parts []string
 	for text, nodes := range cluster.Grouped(facts.Nodes, of) {
 		if text != "" {
 			parts = append(parts, text+" on "+cluster.List(nodeNames(nodes)))
 		}
 	}
-	return strings.Join(parts, "; ")
+	if len(parts) == 0 {
+		return nil
+	}
+	return []string{what + ": " + strings.Join(parts, "; ")}
 }
 
 // unless returns a version's text, or nothing if it is the expected one.
@@ -112,14 +116,13 @@ func runningDisagreements(facts *cluster.Facts) (found []string) {
 		return nil
 	}
 	if oldest != newest {
-		found = append(found, "the API servers differ: "+byVersion(facts, func(n *cluster.Node) string { return n.Pods[cluster.APIServer].Version().String() }))
+		found = disagreement(facts, "the API servers differ", func(n *cluster.Node) string { return n.Pods[cluster.APIServer].Version().String() })
 	}
 	for _, component := range []cluster.Component{cluster.ControllerManager, cluster.Scheduler} {
-		if list := byVersion(facts, func(n *cluster.Node) string {
+		differing := func(n *cluster.Node) string {
 			return unless(n.Pods[cluster.APIServer].Version(), n.Pods[component].Version())
-		}); list != "" {
-			found = append(found, fmt.Sprintf("%s differs from its node's API server: %s", component, list))
 		}
+		found = append(found, disagreement(facts, string(component)+" differs from its node's API server", differing)...)
 	}
 	if configured := facts.Config.Version; !configured.IsZero() && configured != newest {
 		found = append(found, fmt.Sprintf("kubeadm-config says %s, but an API server runs %s", configured, newest))
@@ -130,36 +133,30 @@ func runningDisagreements(facts *cluster.Facts) (found []string) {
 	if description, ahead := kubeletsAhead(facts, oldest); description != "" {
 		found = append(found, description+": "+wayOutOfSkew(facts, ahead))
 	}
-	if list := byVersion(facts, func(n *cluster.Node) string {
+	kubelets := disagreement(facts, "kubelets differ from the API server's "+newest.String(), func(n *cluster.Node) string {
 		if n.Kubelet.Minor() > oldest.Minor() {
 			return ""
 		}
 		return unless(newest, n.Kubelet)
-	}); list != "" {
-		found = append(found, fmt.Sprintf("kubelets differ from the API server's %s: %s", newest, list))
-	}
-	return found
+	})
+	return append(found, kubelets...)
 }
 
-func diskDisagreements(facts *cluster.Facts) (found []string) {
-	if list := byVersion(facts, func(n *cluster.Node) string {
+func diskDisagreements(facts *cluster.Facts) []string {
+	kubelets := disagreement(facts, "the kubelet on disk is not the one that runs, and takes over at the next restart", func(n *cluster.Node) string {
 		if n.Host == nil {
 			return ""
 		}
 		return unless(n.Kubelet, n.Host.Kubelet.Version)
-	}); list != "" {
-		found = append(found, "the kubelet on disk is not the one that runs, and takes over at the next restart: "+list)
-	}
+	})
 	_, newest := facts.APIServers()
-	if list := byVersion(facts, func(n *cluster.Node) string {
+	kubeadms := disagreement(facts, "kubeadm on disk matches neither the node's kubelet nor the control plane", func(n *cluster.Node) string {
 		if n.Host == nil || n.Host.Kubeadm.Version == n.Kubelet {
 			return ""
 		}
 		return unless(newest, n.Host.Kubeadm.Version)
-	}); list != "" {
-		found = append(found, "kubeadm on disk matches neither the node's kubelet nor the control plane: "+list)
-	}
-	return found
+	})
+	return append(kubelets, kubeadms...)
 }
 
 // recordDisagreements compares what the inventory and the distribution's records say with what runs.
