@@ -72,8 +72,8 @@ func (c *Client) Use(hosts []*cluster.Host) {
 		if member, err := cluster.ParseManifest(host.Manifests[cluster.EtcdPod]); err == nil {
 			next.member = member.Flag("name")
 		}
-		others := slices.DeleteFunc(slices.Clone(c.servers), func(known apiServer) bool { return known.host == host.Name })
-		c.servers = append(others, next)
+		c.servers = slices.DeleteFunc(slices.Clone(c.servers), func(known apiServer) bool { return known.host == host.Name })
+		c.servers = append(c.servers, next)
 	}
 }
 

@@ -123,7 +123,8 @@ type rollbackPlanner struct {
 }
 
 func newRollbackPlanner(in RollbackInput) rollbackPlanner {
-	r := rollbackPlanner{back: in, planner: planner{Input: Input{Facts: in.Facts, Hop: in.Hop, Options: in.Options, Repairs: in.Repairs}, version: in.Hop.Kubernetes}}
+	input := Input{Facts: in.Facts, Hop: in.Hop, Options: in.Options, Repairs: in.Repairs}
+	r := rollbackPlanner{back: in, planner: planner{Input: input, version: in.Hop.Kubernetes}}
 	for _, node := range r.Facts.Machines() {
 		if in.Saved == nil || in.Saved.Node(node.Host) == nil {
 			continue

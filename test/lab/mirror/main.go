@@ -51,7 +51,8 @@ func (m mirror) routes() http.Handler {
 	})
 	routes.HandleFunc("GET /release/{marker}", m.serveMarker)
 	routes.HandleFunc("GET /release/{version}/bin/linux/amd64/{file}", m.serveBinary)
-	routes.Handle("GET /etcd-io/etcd/releases/download/", http.StripPrefix("/etcd-io/etcd/releases/download/", http.FileServer(http.Dir(m.path("etcd-releases")))))
+	const etcdReleases = "/etcd-io/etcd/releases/download/"
+	routes.Handle("GET "+etcdReleases, http.StripPrefix(etcdReleases, http.FileServer(http.Dir(m.path("etcd-releases")))))
 	return routes
 }
 
