@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -51,9 +52,7 @@ func findSSHConfig() sshConfig {
 	if me, err := user.Current(); err == nil {
 		c.user, c.accountHome = me.Username, me.HomeDir
 	}
-	if c.home == "" {
-		c.home = c.accountHome
-	}
+	c.home = cmp.Or(c.home, c.accountHome)
 	return c
 }
 

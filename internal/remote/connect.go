@@ -115,12 +115,9 @@ func (p *Pool) forgetFailures() {
 	p.operator.declined.Clear()
 	p.keys.failed.Clear()
 	p.secrets.forgetMisses()
-	for _, h := range p.order {
-		h.forgetFailure()
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, jump := range p.jumps {
-		jump.forgetFailure()
+	for _, s := range p.servers {
+		s.forgetFailure()
 	}
 }

@@ -66,7 +66,7 @@ func (s *server) forward(ctx context.Context, addr string) (net.Conn, error) {
 		switch {
 		case err == nil:
 			l.users.Add(1)
-			return bridge(closer{conn, func() { l.users.Add(-1); conn.Close() }}, addr), nil
+			return bridge(conn, conn, func() { l.users.Add(-1); conn.Close() }, addr), nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case answered && (refusal.Reason != ssh.ConnectionFailed || refusal.Message == "open failed"):
@@ -83,27 +83,17 @@ func (s *server) forward(ctx context.Context, addr string) (net.Conn, error) {
 	}
 }
 
-type closer struct {
-	io.ReadWriter
-	close func()
-}
-
-func (c closer) Close() error {
-	c.close()
-	return nil
-}
-
 // bridge gives a stream what TLS and HTTP/2 expect of a connection: deadlines, and a Close that takes effect at once.
-func bridge(stream io.ReadWriteCloser, addr string) net.Conn {
+func bridge(fromPeer io.Reader, toPeer io.Writer, closeStream func(), addr string) net.Conn {
 	near, far := net.Pipe()
-	closeStream := sync.OnceFunc(func() { stream.Close() })
+	closeStream = sync.OnceFunc(closeStream)
 	go func() {
-		_, _ = io.Copy(far, stream)
+		_, _ = io.Copy(far, fromPeer)
 		far.Close()
 		closeStream()
 	}()
 	go func() {
-		if _, err := io.Copy(stream, far); err != nil {
+		if _, err := io.Copy(toPeer, far); err != nil {
 			_, _ = io.Copy(io.Discard, far) // the peer's last bytes may not have been read yet
 		}
 		closeStream()

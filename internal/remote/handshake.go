@@ -21,7 +21,6 @@ func (s *server) logIn(ctx context.Context) (*link, error) {
 	for try := 1; ; try++ {
 		l, droppedEarly, err := s.handshake(ctx, timeout)
 		if err == nil {
-			s.pool.adopt(l)
 			return l, nil
 		}
 		if errors.Is(err, errSilent) {

@@ -29,15 +29,6 @@ type host struct {
 // route holds a host's connections. Relays have their own, so that they never use up a command's session.
 type route struct{ commands, relays *server }
 
-func (h *host) forgetFailure() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.route != nil {
-		h.route.commands.forgetFailure()
-		h.route.relays.forgetFailure()
-	}
-}
-
 func (h *host) unreadable() error {
 	unknown := h.UnknownWith(h.pool.options.User, h.pool.options.Identity, h.pool.options.Jump)
 	if unknown == nil {
@@ -65,7 +56,7 @@ func (h *host) findRoute(ctx context.Context) (*route, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.route == nil {
-		h.route = &route{newServer(h.pool, t, via), newServer(h.pool, t, via)}
+		h.route = &route{h.pool.newServer(t, via), h.pool.newServer(t, via)}
 	}
 	return h.route, nil
 }
@@ -120,10 +111,8 @@ func (p *Pool) chain(ctx context.Context, jumps []inventory.Login, configFile st
 			}
 		}
 		// ssh offers a jump host none of the destination's keys, but whoever names one key means it for the whole way.
-		if t.KeyFile == "" {
-			t.KeyFile = p.options.Identity
-		}
-		via = p.shareJump(newServer(p, t, via))
+		t.KeyFile = cmp.Or(t.KeyFile, p.options.Identity)
+		via = p.shareJump(p.newServer(t, via))
 	}
 	return via, nil
 }

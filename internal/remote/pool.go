@@ -51,9 +51,9 @@ type Pool struct {
 	known    *knownHosts
 	config   sshConfig
 
-	mu    sync.Mutex
-	jumps map[string]*server // shared by all hosts behind them
-	links map[*link]bool
+	mu      sync.Mutex
+	jumps   map[string]*server // shared by all hosts behind them
+	servers []*server
 }
 
 var errClosed = errors.New("the SSH connections were closed")
@@ -70,7 +70,6 @@ func NewPool(hosts []inventory.Host, options Options) *Pool {
 		operator: newOperator(options.Ask),
 		config:   findSSHConfig(),
 		jumps:    map[string]*server{},
-		links:    map[*link]bool{},
 	}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	p.secrets = newSecrets(options, p.operator)
@@ -117,11 +116,9 @@ func (p *Pool) Dial(ctx context.Context, host, addr string) (conn net.Conn, err 
 func (p *Pool) Close() error {
 	p.end(errClosed)
 	p.mu.Lock()
-	links := p.links
-	p.links = nil
-	p.mu.Unlock()
-	for l := range links {
-		l.close(errClosed)
+	defer p.mu.Unlock()
+	for _, s := range p.servers {
+		s.closeLinks()
 	}
 	return nil
 }
@@ -170,20 +167,4 @@ func ended(ctx context.Context) error {
 		return errClosed
 	}
 	return ctx.Err()
-}
-
-// adopt makes Close responsible for l until it dies.
-func (p *Pool) adopt(l *link) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.links == nil {
-		l.close(errClosed)
-		return
-	}
-	p.links[l] = true
-	context.AfterFunc(l.life, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.links, l)
-	})
 }

@@ -69,15 +69,7 @@ func place(err error, host string, outcome cluster.Outcome) *cluster.Problem {
 func merge(problems []*cluster.Problem) error {
 	const maxShown = 20
 	type cause struct{ what, fix string }
-	var causes []cause
-	groups := map[cause][]*cluster.Problem{}
-	for _, problem := range problems {
-		key := cause{problem.What, problem.Fix}
-		if groups[key] == nil {
-			causes = append(causes, key)
-		}
-		groups[key] = append(groups[key], problem)
-	}
+	causeOf := func(problem *cluster.Problem) cause { return cause{problem.What, problem.Fix} }
 	shorten := func(list []string) []string {
 		if len(list) <= maxShown {
 			return list
@@ -85,9 +77,9 @@ func merge(problems []*cluster.Problem) error {
 		return append(list[:maxShown], fmt.Sprintf("and %d more", len(list)-maxShown))
 	}
 	var merged []error
-	for _, key := range causes {
+	for _, group := range cluster.Grouped(problems, causeOf) {
 		var hosts, details []string
-		for _, problem := range groups[key] {
+		for _, problem := range group {
 			hosts = append(hosts, problem.Where)
 			for _, line := range problem.Log {
 				if !slices.Contains(details, line) {
@@ -95,7 +87,7 @@ func merge(problems []*cluster.Problem) error {
 				}
 			}
 		}
-		one := *groups[key][0]
+		one := *group[0]
 		one.Where, one.Log = strings.Join(shorten(hosts), ", "), shorten(details)
 		merged = append(merged, &one)
 	}

@@ -28,10 +28,7 @@ type process struct {
 }
 
 // Close lets go of the process and ends any Read, without waiting for the host.
-func (p *process) Close() error {
-	p.once.Do(p.stop)
-	return nil
-}
+func (p *process) Close() { p.once.Do(p.stop) }
 
 // finished waits briefly for the exit that follows the end of the output.
 func (p *process) finished() bool {

@@ -20,10 +20,7 @@ func (s *server) relay(ctx context.Context, addr, text string) (net.Conn, error)
 		_, err = sh.await(ctx, sh.marker.signal(connected))
 	}
 	if err == nil {
-		return bridge(struct {
-			io.Reader
-			io.WriteCloser
-		}{sh.output, sh.process}, addr), nil
+		return bridge(sh.output, sh, sh.Close, addr), nil
 	}
 	defer sh.Close()
 	switch {

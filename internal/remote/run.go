@@ -53,7 +53,7 @@ func (h *host) withShell(ctx context.Context, script string, use func(*shell) er
 		return err
 	}
 	defer sh.Close()
-	defer context.AfterFunc(ctx, func() { sh.Close() })()
+	defer context.AfterFunc(ctx, sh.Close)()
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -21,8 +21,8 @@ type secrets struct {
 	operator                *operator
 
 	mu        sync.Mutex
-	supplied  map[source]string
-	hidden    []string // longest first, so that a secret inside another leaves nothing behind
+	supplied  map[string]string // by file
+	hidden    []string          // longest first, so that a secret inside another leaves nothing behind
 	passwords map[passwordID]*password
 	typed     map[account][]*password
 	misses    map[account]int // answers typed since the last good one
@@ -40,7 +40,7 @@ func newSecrets(options Options, operator *operator) *secrets {
 		sudo:       source{"sudo password", "--sudo-password-file", sudoVariable, options.SudoPasswordFile},
 		passphrase: source{"key passphrase", "--passphrase-file", passphraseVariable, options.PassphraseFile},
 		operator:   operator,
-		supplied:   map[source]string{},
+		supplied:   map[string]string{},
 		passwords:  map[passwordID]*password{},
 		typed:      map[account][]*password{},
 		misses:     map[account]int{},
@@ -67,10 +67,8 @@ func (s *secrets) read(src source) (string, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for other, text := range s.supplied {
-		if other.file == src.file {
-			return text, nil
-		}
+	if text, known := s.supplied[src.file]; known {
+		return text, nil
 	}
 	content, err := os.ReadFile(src.file)
 	if err != nil {
@@ -81,7 +79,7 @@ func (s *secrets) read(src source) (string, error) {
 	if text = strings.TrimSuffix(text, "\r"); text == "" {
 		return "", badInput(src.flag+": the first line of "+src.file+" is empty", "put the "+src.name+" on that line")
 	}
-	s.supplied[src] = text
+	s.supplied[src.file] = text
 	s.hideLocked(text)
 	return text, nil
 }

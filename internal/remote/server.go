@@ -41,7 +41,21 @@ type attempt struct {
 	cancel  context.CancelFunc
 }
 
-func newServer(p *Pool, t *target, via *server) *server { return &server{target: t, pool: p, via: via} }
+func (p *Pool) newServer(t *target, via *server) *server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := &server{target: t, pool: p, via: via}
+	p.servers = append(p.servers, s)
+	return s
+}
+
+func (s *server) closeLinks() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.links {
+		l.close(errClosed)
+	}
+}
 
 // machine tells servers apart, also those with one address behind different jump hosts.
 func (s *server) machine() string {
@@ -132,6 +146,9 @@ func (s *server) attemptLocked() *attempt {
 		}
 		a.err = err
 		if err == nil {
+			if s.pool.life.Err() != nil { // Close has not seen this one
+				l.close(errClosed)
+			}
 			s.links = append(s.links, l)
 			s.failure, s.failures, s.grace = nil, 0, refusalsAfterReboot
 		} else if _, unknown := errors.AsType[*unknownKey](err); !unknown && ctx.Err() == nil {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 const (
@@ -32,10 +34,11 @@ func (s *server) start(ctx context.Context, command string, terminal bool) (*pro
 			continue
 		}
 		began := time.Now()
-		p, err := detach(ctx, func() (*process, error) { return s.startOn(l, command, terminal) }, func(p *process) { p.Close() })
+		p, err := detach(ctx, func() (*process, error) { return s.startOn(l, command, terminal) }, (*process).Close)
 		_, full := errors.AsType[*ssh.OpenChannelError](err)
+		_, isRefusal := errors.AsType[*cluster.Problem](err)
 		switch {
-		case err == nil || ctx.Err() != nil:
+		case err == nil || isRefusal || ctx.Err() != nil:
 			return p, err
 		case full:
 			if s.noteFull(l) {
@@ -44,11 +47,6 @@ func (s *server) start(ctx context.Context, command string, terminal bool) (*pro
 			if idleRefusals == maxIdleRefusals {
 				return nil, refused("sshd allows no session", "raise MaxSessions in sshd_config to 1 or more", s.pool.secrets.clean(err.Error()))
 			}
-		case errors.Is(err, errNoTerminal):
-			return nil, refused("sudo requires a terminal, and sshd gives none",
-				"set `Defaults !requiretty` for the user in sudoers, or allow a terminal (PermitTTY, and no no-pty in authorized_keys)")
-		case errors.Is(err, errNoCommands):
-			return nil, refused("sshd refuses to run a command", checkSSHD)
 		default:
 			l.close(err)
 			if redialled || !l.worthRedialling(began) {
@@ -109,11 +107,6 @@ func (s *server) noteFull(l *link) (idle bool) {
 	return l.sessions == 0
 }
 
-var (
-	errNoTerminal = errors.New("no terminal")
-	errNoCommands = errors.New("no commands")
-)
-
 func (s *server) startOn(l *link, command string, terminal bool) (*process, error) {
 	release := func() {
 		s.mu.Lock()
@@ -159,14 +152,16 @@ func (s *server) startOn(l *link, command string, terminal bool) (*process, erro
 		return err
 	}
 	if terminal {
+		noTerminal := refused("sudo requires a terminal, and sshd gives none",
+			"set `Defaults !requiretty` for the user in sudoers, or allow a terminal (PermitTTY, and no no-pty in authorized_keys)")
 		err = request("pty-req", ssh.Marshal(struct {
 			Term                         string
 			Columns, Rows, Width, Height uint32
 			Modes                        string
-		}{Term: "dumb", Columns: 200, Rows: 50, Modes: "\x00"}), errNoTerminal)
+		}{Term: "dumb", Columns: 200, Rows: 50, Modes: "\x00"}), noTerminal)
 	}
 	if err == nil {
-		err = request("exec", ssh.Marshal(struct{ Command string }{command}), errNoCommands)
+		err = request("exec", ssh.Marshal(struct{ Command string }{command}), refused("sshd refuses to run a command", checkSSHD))
 	}
 	if err != nil {
 		p.Close()

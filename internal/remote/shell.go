@@ -44,7 +44,7 @@ func (sh *shell) send(text string) {
 func (sh *shell) await(ctx context.Context, signals ...string) (string, error) {
 	ctx, timeout := watch(ctx, sh.pool.timing.start)
 	defer timeout.stop()
-	keep := context.AfterFunc(ctx, func() { sh.Close() })
+	keep := context.AfterFunc(ctx, sh.Close)
 	signal, err := sh.output.copyUntil(&sh.noise, signals...)
 	switch {
 	case !keep() && errors.Is(context.Cause(ctx), errSilent):

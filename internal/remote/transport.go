@@ -84,5 +84,5 @@ func (s *server) throughCommand(command string) (transport, error) {
 	}
 	stop := proxy.stop
 	proxy.stop = func() { stop(); proxy.hangUp() }
-	return transport{bridge(proxy, s.address()), proxy}, nil
+	return transport{bridge(proxy, proxy, proxy.Close, s.address()), proxy}, nil
 }
