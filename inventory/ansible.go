@@ -122,20 +122,20 @@ func (a *ansibleInventory) linkGroups() error {
 	return nil
 }
 
-func (a *ansibleInventory) draftOf(host *ansibleHost, config ansibleConfig) *draft {
+func (a *ansibleInventory) draftOf(host *ansibleHost, config *value) *draft {
 	get := func(spellings ...string) *value { return a.setting(host, spellings...) }
 	d := &draft{place: host.place, name: host.name}
 	d.address = firstGiven(get("ansible_ssh_host", "ansible_host"), &value{place: host.place, shape: scalar, text: host.name})
-	d.port = firstGiven(get("ansible_ssh_port", "ansible_port"), config.port)
-	d.user = firstGiven(get("ansible_ssh_user", "ansible_user"), config.user)
+	d.port = firstGiven(get("ansible_ssh_port", "ansible_port"), config.get("remote_port"))
+	d.user = firstGiven(get("ansible_ssh_user", "ansible_user"), config.get("remote_user"))
 	d.password = get("ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
-	d.keyFile = firstGiven(findKey(get("ansible_ssh_private_key_file", "ansible_private_key_file"), host.file), config.keyFile)
+	d.keyFile = firstGiven(findKey(get("ansible_ssh_private_key_file", "ansible_private_key_file"), host.file), besideFile(config.get("private_key_file")))
 	d.keyText = get("ansible_ssh_private_key", "ansible_private_key")
 	d.sudoPassword = get("ansible_sudo_pass", "ansible_become_pass", "ansible_become_password")
 	d.sshArgs = []*value{
-		cmp.Or(get("ansible_ssh_args"), config.sshArgs),
-		cmp.Or(get("ansible_ssh_common_args"), config.commonArgs),
-		cmp.Or(get("ansible_ssh_extra_args"), config.extraArgs),
+		cmp.Or(get("ansible_ssh_args"), config.get("ssh_args")),
+		cmp.Or(get("ansible_ssh_common_args"), config.get("ssh_common_args")),
+		cmp.Or(get("ansible_ssh_extra_args"), config.get("ssh_extra_args")),
 	}
 	connection := get("ansible_connection")
 	kind, err := connection.read("connection")

@@ -7,16 +7,11 @@ import (
 	"strings"
 )
 
-// ansibleConfig is what an ansible.cfg says about reaching hosts. Variables win over it.
-type ansibleConfig struct {
-	user, port, keyFile            *value
-	sshArgs, commonArgs, extraArgs *value
-}
-
+// ansibleSettings are what an ansible.cfg says about reaching hosts. Variables win over them.
 var ansibleSettings = []string{"remote_user", "remote_port", "private_key_file", "ssh_args", "ssh_common_args", "ssh_extra_args"}
 
 // findAnsibleConfig looks where Ansible does, and beside the inventory, as kubehop may be started anywhere.
-func (r *reader) findAnsibleConfig(dir string) (ansibleConfig, error) {
+func (r *reader) findAnsibleConfig(dir string) (*value, error) {
 	paths := []string{os.Getenv("ANSIBLE_CONFIG")}
 	for _, dir := range []string{".", dir} {
 		// Anyone could have put a ProxyCommand into a directory such as /tmp.
@@ -28,18 +23,16 @@ func (r *reader) findAnsibleConfig(dir string) (ansibleConfig, error) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			text, err := r.readFile(path)
 			if err != nil {
-				return ansibleConfig{}, err
+				return nil, err
 			}
-			config, err := parseAnsibleConfig(place{file: path}, text)
-			config.keyFile = besideFile(config.keyFile)
-			return config, err
+			return parseAnsibleConfig(place{file: path}, text)
 		}
 	}
-	return ansibleConfig{}, nil
+	return nil, nil
 }
 
 // parseAnsibleConfig reads text that starts on the line after at. The settings' names are unique across sections.
-func parseAnsibleConfig(at place, text string) (ansibleConfig, error) {
+func parseAnsibleConfig(at place, text string) (*value, error) {
 	settings := &value{shape: mapping}
 	sections := []*value{{shape: mapping}}
 	for line := range strings.Lines(text) {
@@ -58,11 +51,8 @@ func parseAnsibleConfig(at place, text string) (ansibleConfig, error) {
 	}
 	for _, section := range sections {
 		if err := section.checkRepeats(); err != nil {
-			return ansibleConfig{}, err
+			return nil, err
 		}
 	}
-	return ansibleConfig{
-		user: settings.get("remote_user"), port: settings.get("remote_port"), keyFile: settings.get("private_key_file"),
-		sshArgs: settings.get("ssh_args"), commonArgs: settings.get("ssh_common_args"), extraArgs: settings.get("ssh_extra_args"),
-	}, nil
+	return settings, nil
 }

@@ -22,8 +22,7 @@ type ansibleGroup struct {
 	defined  bool
 	parents  []*ansibleGroup
 	vars     layers
-	fileVars layers // from group_vars
-	depth    int    // 0 until setDepth has run, and -1 meanwhile
+	depth    int // 0 until setDepth has run, and -1 meanwhile
 	priority int
 	meaning  groupMeaning
 }
@@ -57,7 +56,6 @@ func (a *ansibleInventory) group(at place, name string) *ansibleGroup {
 	return a.groups[key]
 }
 
-// countMemberships enforces maxMemberships.
 func (a *ansibleInventory) countMemberships(at place, memberships int) error {
 	a.memberships += memberships
 	if a.memberships > maxMemberships {

@@ -15,7 +15,7 @@ type groupMeaning struct {
 
 func meaningOf(name string) groupMeaning {
 	name = plainName(name)
-	role, _ := roleNamed(name)
+	role := roleNamed(name)
 	nonNode := role == "" && nonNodeName.MatchString(name)
 	return groupMeaning{
 		role: role, ambiguous: role == Worker && !workerName.MatchString(name) || role == ControlPlane && strings.HasPrefix(name, "controller"),
@@ -75,9 +75,7 @@ func (a *ansibleInventory) rolesFromVariable(host *ansibleHost) []Role {
 	}
 	var roles []Role
 	for _, name := range names {
-		if role, known := roleNamed(strings.TrimSpace(name)); known {
-			roles = append(roles, role)
-		}
+		roles = append(roles, roleNamed(strings.TrimSpace(name)))
 	}
 	return sortedRoles(roles)
 }

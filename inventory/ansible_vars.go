@@ -117,21 +117,20 @@ func (a *ansibleInventory) gatherVars(dir string) error {
 	if err != nil {
 		return err
 	}
-	read := map[*ansibleGroup]bool{}
+	fileVars := map[*ansibleGroup]layers{}
 	for _, host := range a.hosts {
 		if err := a.findGroups(host); err != nil {
 			return err
 		}
 		var fromFiles layers
 		for _, group := range host.groups {
-			if !read[group] {
-				read[group] = true
-				if group.fileVars, err = a.readVars(groupFiles, group.name); err != nil {
+			if _, read := fileVars[group]; !read {
+				if fileVars[group], err = a.readVars(groupFiles, group.name); err != nil {
 					return err
 				}
 			}
 			host.vars = append(host.vars, group.vars...)
-			fromFiles = append(fromFiles, group.fileVars...)
+			fromFiles = append(fromFiles, fileVars[group]...)
 		}
 		hostVars, err := a.readVars(hostFiles, host.name)
 		if err != nil {

@@ -66,9 +66,12 @@ func (r *reader) readCandidate(path string) (*source, error) {
 		r.warn(place{file: path}, "skipped: larger than the limit of %d bytes", maxFileBytes)
 		return nil, nil
 	}
-	if scriptFile.MatchString(path) {
-		r.skipDynamic(dynamicInventory(place{file: path}, "a program"), path)
+	skipDynamic := func(problem *cluster.Problem) (*source, error) {
+		r.warn(place{file: path}, "skipped: %s; %s", problem.What, problem.Fix)
 		return nil, nil
+	}
+	if scriptFile.MatchString(path) {
+		return skipDynamic(dynamicInventory(place{file: path}, "a program"))
 	}
 	text, err := r.readFile(path)
 	if err != nil {
@@ -77,8 +80,7 @@ func (r *reader) readCandidate(path string) (*source, error) {
 	file, err := detect(path, text)
 	switch problem, _ := errors.AsType[*cluster.Problem](err); {
 	case errors.Is(err, errDynamic):
-		r.skipDynamic(problem, path)
-		return nil, nil
+		return skipDynamic(problem)
 	case err == nil && (file.document != nil || ansibleINISign.MatchString(text)):
 		return file, nil
 	case err != nil && (ansibleYAMLSign.MatchString(text) || ownOrJSONSign.MatchString(text)):
@@ -86,10 +88,6 @@ func (r *reader) readCandidate(path string) (*source, error) {
 	}
 	r.warn(place{file: path}, "skipped: not a static inventory; pass the file itself to see why")
 	return nil, nil
-}
-
-func (r *reader) skipDynamic(problem *cluster.Problem, path string) {
-	r.warn(place{file: path}, "skipped: %s; %s", problem.What, problem.Fix)
 }
 
 // listDirectory returns, in name order, the regular files that could be inventories and the directories that could hold some.

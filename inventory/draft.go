@@ -147,6 +147,7 @@ func secretOf(v *value) Secret {
 	return NewSecret(strings.TrimSuffix(v.text, "\n"))
 }
 
+// sortedRoles returns each role once, and drops what is no role.
 func sortedRoles(roles []Role) []Role {
 	return slices.DeleteFunc([]Role{ControlPlane, Worker, Etcd}, func(role Role) bool { return !slices.Contains(roles, role) })
 }

@@ -56,7 +56,8 @@ func (r *reader) furyctlAccess(kubernetes *value) (draft, error) {
 		if err != nil {
 			return access, err
 		}
-		access.port, access.sshArgs = config.port, []*value{config.sshArgs, config.commonArgs, config.extraArgs}
+		access.port = config.get("remote_port")
+		access.sshArgs = []*value{config.get("ssh_args"), config.get("ssh_common_args"), config.get("ssh_extra_args")}
 		if text.unreadable != nil {
 			access.sshArgs = []*value{text}
 		}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -121,8 +122,8 @@ func ownDraft(host, defaults *value) (*draft, error) {
 		return nil, err
 	}
 	for _, name := range roles {
-		role, known := roleNamed(name.word())
-		if !known {
+		role := roleNamed(name.word())
+		if role == "" {
 			return nil, name.fault("use control-plane, worker or etcd", "unknown role %.60q", name.word())
 		}
 		d.addRole(role)
@@ -164,10 +165,7 @@ func ownLoginDraft(host, defaults *value) loginDraft {
 }
 
 func inherited(host, defaults *value, name string) *value {
-	if own := host.get(name); own != nil {
-		return own
-	}
-	return defaults.get(name)
+	return cmp.Or(host.get(name), defaults.get(name))
 }
 
 // checkFields refuses fields that T does not have: a misspelt one would otherwise be dropped in silence.

@@ -72,11 +72,9 @@ func (k *kubeKeyV4) readGroups() error {
 			}
 		}
 	}
-	for _, role := range []struct {
-		group string
-		role  Role
-	}{{"kube_control_plane", ControlPlane}, {"kube_worker", Worker}, {"etcd", Etcd}} {
-		if err := k.assign(k.groups.get(role.group), role.role, map[*value]bool{}); err != nil {
+	groupOf := map[Role]string{ControlPlane: "kube_control_plane", Worker: "kube_worker", Etcd: "etcd"}
+	for _, role := range []Role{ControlPlane, Worker, Etcd} {
+		if err := k.assign(k.groups.get(groupOf[role]), role, map[*value]bool{}); err != nil {
 			return err
 		}
 	}

@@ -47,13 +47,10 @@ func fileFault(path string, err error) error {
 }
 
 func (r *reader) warn(at place, format string, args ...any) {
-	r.addWarning(fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...)))
-}
-
-func (r *reader) addWarning(warning string) {
 	if len(r.Warnings) > maxWarnings {
 		return
 	}
+	warning := at.String() + ": " + fmt.Sprintf(format, args...)
 	if len(r.Warnings) == maxWarnings {
 		warning = "further warnings are not shown"
 	}
@@ -105,7 +102,7 @@ func (r *reader) finish(path string) (*Inventory, error) {
 		machines[machine], names[strings.ToLower(host.Name)] = len(r.Hosts), d.place
 		r.Hosts = append(r.Hosts, host)
 		if unknown, ok := errors.AsType[*cluster.Problem](host.Unknown); ok {
-			r.addWarning(fmt.Sprintf("%s: %s; before connecting, %s", unknown.Where, unknown.What, unknown.Fix))
+			r.warn(place{file: unknown.Where}, "%s; before connecting, %s", unknown.What, unknown.Fix)
 		}
 	}
 	if !slices.ContainsFunc(r.Hosts, func(host Host) bool { return host.unknowns.address == nil }) {

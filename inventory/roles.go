@@ -30,16 +30,16 @@ func plainName(name string) string {
 	return strings.ReplaceAll(strings.ToLower(name), "-", "_")
 }
 
-// roleNamed returns the role that a group's name or a variable's value stands for.
-func roleNamed(name string) (Role, bool) {
+// roleNamed returns the role that a group's name or a variable's value stands for, or "".
+func roleNamed(name string) Role {
 	name = plainName(name)
 	switch {
 	case controlPlaneName.MatchString(name):
-		return ControlPlane, true
+		return ControlPlane
 	case workerName.MatchString(name), nodesName.MatchString(name):
-		return Worker, true
+		return Worker
 	case etcdName.MatchString(name):
-		return Etcd, true
+		return Etcd
 	}
-	return "", false
+	return ""
 }
