@@ -36,7 +36,7 @@ type byHand struct {
 }
 
 func writeByHand(to io.Writer, stored *cluster.Saved) error {
-	saved := withClearNames(stored)
+	saved := withFiles(stored, withClearName)
 	page := byHand{Saved: saved, Stored: stored, Peers: saved.Peers(), Raises: true}
 	for _, member := range saved.Members {
 		page.Raises = page.Raises && !member.Version.Less(cluster.VersionOf("3.5.10"))

@@ -6,7 +6,6 @@ import (
 	"encoding/pem"
 	"io"
 	"path"
-	"path/filepath"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -29,8 +28,7 @@ func CheckCertificates(saved *cluster.Saved, now time.Time) error {
 				expired = append(expired, node.Name+":/"+cluster.Printable(entry.Name))
 			}
 		}
-		walk := func(archive *io.SectionReader) error { return walkArchive(archive, visit) }
-		if err := readFile(filepath.Join(saved.Dir, node.Archive.Name), nil, walk); err != nil {
+		if err := walkSaved(saved, &node, visit); err != nil {
 			return err
 		}
 	}

@@ -2,11 +2,10 @@ package backup
 
 import (
 	"archive/tar"
-	"errors"
+	"cmp"
 	"io"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -17,15 +16,8 @@ type Difference struct{ Path, Was, Now string }
 
 // Differences compares a node's archive in a backup that is not encrypted with one that was made just now.
 func Differences(saved *cluster.Saved, node *cluster.SavedNode, present io.Reader) (differences []Difference, err error) {
-	var was map[string]string
-	if err := readFile(filepath.Join(saved.Dir, node.Archive.Name), nil, func(archive *io.SectionReader) (err error) {
-		was, err = filesIn(archive)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	now, err := filesIn(present)
-	if err != nil {
+	was, now := texts{}, texts{}
+	if err := cmp.Or(walkSaved(saved, node, was.add), walkArchive(present, now.add)); err != nil {
 		return nil, err
 	}
 	all := maps.Clone(was)
@@ -38,14 +30,12 @@ func Differences(saved *cluster.Saved, node *cluster.SavedNode, present io.Reade
 	return differences, nil
 }
 
-func filesIn(archive io.Reader) (map[string]string, error) {
-	files := map[string]string{}
-	var unread error
-	err := walkArchive(archive, func(entry *tar.Header, contents io.Reader) {
-		if entry.Typeflag == tar.TypeReg && path.Ext(entry.Name) != ".log" {
-			text, err := io.ReadAll(contents)
-			files[path.Join("/", entry.Name)], unread = string(text), errors.Join(unread, err)
-		}
-	})
-	return files, errors.Join(err, unread)
+// texts are an archive's files by their path on the host, logs aside.
+type texts map[string]string
+
+func (t texts) add(entry *tar.Header, contents io.Reader) {
+	if entry.Typeflag == tar.TypeReg && path.Ext(entry.Name) != ".log" {
+		text, _ := io.ReadAll(contents) // the walk reports a damaged archive
+		t[path.Join("/", entry.Name)] = string(text)
+	}
 }

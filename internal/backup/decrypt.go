@@ -41,7 +41,7 @@ func Decrypt(ctx context.Context, saved *cluster.Saved, identities []string, ask
 	decrypted := map[cluster.SavedFile]cluster.SavedFile{}
 	for _, file := range saved.Files() {
 		err := readFile(filepath.Join(saved.Dir, file.Name), keys.identities, func(contents *io.SectionReader) (err error) {
-			decrypted[file], err = createFile(dir, clearName(file), false, copyOf(contents))
+			decrypted[file], err = createFile(dir, withClearName(file).Name, false, copyOf(contents))
 			return err
 		})
 		if err != nil || ctx.Err() != nil {
@@ -61,13 +61,9 @@ func notDecrypted(saved *cluster.Saved, err error) error {
 	}
 }
 
-func clearName(file cluster.SavedFile) string { return strings.TrimSuffix(file.Name, encryptedSuffix) }
-
-func withClearNames(saved *cluster.Saved) *cluster.Saved {
-	return withFiles(saved, func(file cluster.SavedFile) cluster.SavedFile {
-		file.Name = clearName(file)
-		return file
-	})
+func withClearName(file cluster.SavedFile) cluster.SavedFile {
+	file.Name = strings.TrimSuffix(file.Name, encryptedSuffix)
+	return file
 }
 
 // withFiles returns a copy of a manifest with each of its files replaced.

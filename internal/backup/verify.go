@@ -95,6 +95,11 @@ func verifyArchive(archive io.Reader, wanted string) error {
 	return err
 }
 
+// walkSaved walks a node's archive in a backup that is not encrypted.
+func walkSaved(saved *cluster.Saved, node *cluster.SavedNode, visit func(*tar.Header, io.Reader)) error {
+	return readFile(filepath.Join(saved.Dir, node.Archive.Name), nil, func(archive *io.SectionReader) error { return walkArchive(archive, visit) })
+}
+
 // walkArchive reads an archive to its end.
 func walkArchive(archive io.Reader, visit func(*tar.Header, io.Reader)) error {
 	plain, err := gzip.NewReader(archive)
