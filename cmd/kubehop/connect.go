@@ -50,7 +50,7 @@ type clusterFlags struct {
 	ssh                 sshFlags
 	to                  targetFlags
 	options             optionFlags
-	stopBy              deadlineValue
+	stopBy              time.Time
 	acceptLoss          bool
 }
 
@@ -135,7 +135,7 @@ func (f *clusterFlags) open(ctx context.Context, inventoryPath string, ask clust
 func (f *clusterFlags) executorConfig(loaded *inventory.Inventory, ask cluster.Asker, emit func(cluster.Event)) executor.Config {
 	config := executor.Config{
 		Inventory: loaded, Catalog: f.to.catalog, Distribution: f.to.fromDistribution, Options: f.options.given, Ask: ask, Emit: emit,
-		StopBy: f.stopBy.at, AcceptDataLoss: f.acceptLoss,
+		StopBy: f.stopBy, AcceptDataLoss: f.acceptLoss,
 	}
 	if _, err := os.Stat(config.Catalog); err == nil { // a file, which a resume from elsewhere must find
 		config.Catalog, _ = filepath.Abs(config.Catalog)

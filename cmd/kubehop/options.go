@@ -70,13 +70,15 @@ func (f *optionFlags) register(command *cobra.Command) {
 	})
 	flags.StringVar((*string)(&f.given.Kubelets), "kubelets", "", "`when` workers' kubelets move: every-hop or fewest-drains (default every-hop)")
 	flags.BoolVar(&f.given.ControlPlaneOnly, "control-plane-only", false, "leave the workers for a later run")
-	flags.Var((*nodesValue)(&f.given.Nodes), "nodes", "upgrade only these workers after the control plane: `names` or a label selector; may be repeated")
+	flags.Var(parsedValue[[]string]{&f.given.Nodes, "names", f.addNodes}, "nodes",
+		"upgrade only these workers after the control plane: `names` or a label selector; may be repeated")
 	flags.StringSliceVar(&f.given.DeletePastBudget, "delete-past-budget", nil,
 		"delete the pods of this workload, as `NAMESPACE/NAME`, when its budget blocks a drain")
 	flags.StringSliceVar(&f.given.Ignore, "ignore", nil, "accept a finding, as `ID[:OBJECT]`")
 	flags.StringSliceVar(&f.given.Fix, "fix", nil, "repair the finding with this `ID`")
-	flags.Var((*confirmValue)(&f.given.Confirm), "confirm", "how often the wizard asks: hop, node or step (default hop)")
-	flags.Var((*quotaValue)(&f.given.MaxUnavailable), "max-unavailable",
+	flags.Var(parsedValue[cluster.Confirm]{&f.given.Confirm, "level", oneOf[cluster.Confirm]("hop", "node", "step")}, "confirm",
+		"how often the wizard asks: hop, node or step (default hop)")
+	flags.Var(parsedValue[cluster.Quota]{&f.given.MaxUnavailable, "N|N%", cluster.ParseQuota}, "max-unavailable",
 		fmt.Sprintf("workers that may be drained at once, at least 1 (default %s)", defaults.MaxUnavailable))
 	flags.DurationVar(&f.given.DrainTimeout, "drain-timeout", 0, fmt.Sprintf("how long one node's drain may take (default %s)", defaults.DrainTimeout))
 	flags.BoolVar(&f.given.DeleteEmptyDirData, "delete-emptydir-data", false, "let drains evict pods that lose their emptyDir data")

@@ -2,9 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
-	"slices"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -25,24 +23,9 @@ const (
 // register adds -o, which takes text, json and whatever more the command can write.
 func (f *format) register(command *cobra.Command, more ...string) {
 	*f = textFormat
-	value := formatValue{f, append([]string{textFormat, jsonFormat}, more...)}
-	command.Flags().VarP(value, "output", "o", english.WordSeries(value.allowed, "or"))
-}
-
-type formatValue struct {
-	chosen  *format
-	allowed []string
-}
-
-func (v formatValue) String() string { return string(*v.chosen) }
-func (formatValue) Type() string     { return "format" }
-
-func (v formatValue) Set(text string) error {
-	*v.chosen = format(text)
-	if !slices.Contains(v.allowed, text) {
-		return errors.New("use " + english.WordSeries(v.allowed, "or"))
-	}
-	return nil
+	allowed := append([]string{textFormat, jsonFormat}, more...)
+	flag := command.Flags().VarPF(parsedValue[format]{f, "format", oneOf[format](allowed...)}, "output", "o", english.WordSeries(allowed, "or"))
+	flag.DefValue = textFormat
 }
 
 // write gives scripts a value as JSON, and people a document.

@@ -18,7 +18,7 @@ import (
 type pruneFlags struct {
 	backupsFlags
 	keep        uint16
-	olderThan   ageValue
+	olderThan   time.Duration
 	dryRun, yes bool
 }
 
@@ -36,7 +36,7 @@ With --keep 0 it keeps only what an unfinished run needs.`,
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s backupSet, _ []string) error { return s.prune(ctx, &flags) })
 	command.Flags().Uint16Var(&flags.keep, "keep", 1, "keep this `number` of the newest, for each cluster and each host")
-	command.Flags().Var(&flags.olderThan, "older-than", "delete only what is older than this, such as 30d")
+	command.Flags().Var(parsedValue[time.Duration]{&flags.olderThan, "age", parseAge}, "older-than", "delete only what is older than this, such as 30d")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would go")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "delete without asking")
 	return command
@@ -53,8 +53,8 @@ func (s backupSet) prune(ctx context.Context, flags *pruneFlags) error {
 		}
 	}
 	retention := backup.Retention{Keep: int(flags.keep)}
-	if flags.olderThan.age > 0 {
-		retention.Since = time.Now().Add(-flags.olderThan.age)
+	if flags.olderThan > 0 {
+		retention.Since = time.Now().Add(-flags.olderThan)
 	}
 	items, err := s.choose(ctx, retention)
 	if err != nil {

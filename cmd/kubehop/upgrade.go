@@ -22,8 +22,8 @@ type runFlags struct {
 func (f *runFlags) registerRun(command *cobra.Command) {
 	f.options.register(command)
 	f.output.register(command)
-	f.stopBy.now = time.Now
-	command.Flags().Var(&f.stopBy, "stop-by", "start nothing that is not expected to end by this `time`: 05:30, 3h or a full RFC 3339 time")
+	command.Flags().Var(parsedValue[time.Time]{&f.stopBy, "time", parseDeadline}, "stop-by",
+		"start nothing that is not expected to end by this `time`: 05:30, 3h or a full RFC 3339 time")
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "ask nothing and print plain lines; this accepts no blocker, unknown host key or loss of data")
 }
 

@@ -7,98 +7,74 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// The flags whose text is checked as it is read.
-
-type confirmValue cluster.Confirm
-
-func (v *confirmValue) String() string { return string(*v) }
-func (*confirmValue) Type() string     { return "level" }
-
-func (v *confirmValue) Set(text string) error {
-	if !slices.Contains([]cluster.Confirm{cluster.ConfirmHop, cluster.ConfirmNode, cluster.ConfirmStep}, cluster.Confirm(text)) {
-		return errors.New("use hop, node or step")
-	}
-	*v = confirmValue(text)
-	return nil
+// parsedValue is a flag whose text is checked as it is read. kind stands for that text in the help.
+type parsedValue[T any] struct {
+	into  *T
+	kind  string
+	parse func(text string) (T, error)
 }
 
-type quotaValue cluster.Quota
+func (parsedValue[T]) String() string { return "" }
+func (v parsedValue[T]) Type() string { return v.kind }
 
-func (*quotaValue) Type() string { return "N|N%" }
-
-func (v *quotaValue) String() string { return cluster.Quota(*v).String() }
-
-func (v *quotaValue) Set(text string) error {
-	quota, err := cluster.ParseQuota(text)
-	*v = quotaValue(quota)
+func (v parsedValue[T]) Set(text string) (err error) {
+	*v.into, err = v.parse(text)
 	return err
 }
 
-type nodesValue []string
+// oneOf returns the parser of a flag that takes one of some words.
+func oneOf[Word ~string](allowed ...string) func(string) (Word, error) {
+	return func(text string) (Word, error) {
+		if !slices.Contains(allowed, text) {
+			return "", errors.New("use " + english.WordSeries(allowed, "or"))
+		}
+		return Word(text), nil
+	}
+}
 
-func (v *nodesValue) String() string { return strings.Join(*v, " ") }
-func (*nodesValue) Type() string     { return "names" }
-
-// Set splits a list of names at its commas. In a selector those mean "and".
-func (v *nodesValue) Set(text string) error {
+// addNodes returns the nodes with those of one more --nodes. It splits a list of names at its commas; in a selector those mean "and".
+func (f *optionFlags) addNodes(text string) ([]string, error) {
 	if _, err := cluster.NodeMatcher(text); err != nil || strings.Trim(text, ", ") == "" {
-		return errors.New("use names, as w1,w2, or a label selector, as pool=gpu")
+		return nil, errors.New("use names, as w1,w2, or a label selector, as pool=gpu")
 	}
 	if cluster.IsSelector(text) {
-		*v = append(*v, text)
-	} else {
-		*v = append(*v, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })...)
+		return append(f.given.Nodes, text), nil
 	}
-	return nil
+	return append(f.given.Nodes, strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })...), nil
 }
 
-// deadlineValue is a time that is typed as a duration, a time of day, or in full.
-type deadlineValue struct {
-	at  time.Time
-	now func() time.Time
-}
-
-func (*deadlineValue) String() string { return "" }
-func (*deadlineValue) Type() string   { return "time" }
-
-func (v *deadlineValue) Set(text string) error {
-	now := v.now()
+// parseDeadline reads a time that is typed as a duration, a time of day, or in full.
+func parseDeadline(text string) (at time.Time, err error) {
+	now := time.Now()
 	if length, err := time.ParseDuration(text); err == nil {
-		v.at = now.Add(length)
+		at = now.Add(length)
 	} else if clock, err := time.Parse("15:04", text); err == nil {
-		v.at = time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
-		if v.at.Before(now) {
-			v.at = v.at.AddDate(0, 0, 1)
+		at = time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+		if at.Before(now) {
+			at = at.AddDate(0, 0, 1)
 		}
-	} else if v.at, err = time.Parse(time.RFC3339, text); err != nil {
-		return errors.New("use a time of day, as 05:30, a duration, as 3h, or a full time, as 2027-01-09T05:30:00+01:00")
+	} else if at, err = time.Parse(time.RFC3339, text); err != nil {
+		return at, errors.New("use a time of day, as 05:30, a duration, as 3h, or a full time, as 2027-01-09T05:30:00+01:00")
 	}
-	if !v.at.After(now) {
-		return errors.New("that time has passed")
+	if !at.After(now) {
+		return at, errors.New("that time has passed")
 	}
-	return nil
+	return at, nil
 }
 
-// ageValue is a duration that may be given in days.
-type ageValue struct {
-	text string
-	age  time.Duration
-}
-
-func (v *ageValue) String() string { return v.text }
-func (*ageValue) Type() string     { return "age" }
-
-func (v *ageValue) Set(text string) (err error) {
-	v.text = text
-	v.age, err = time.ParseDuration(text)
+// parseAge reads a duration that may be given in days.
+func parseAge(text string) (time.Duration, error) {
+	age, err := time.ParseDuration(text)
 	if days, fault := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); fault == nil && strings.HasSuffix(text, "d") {
-		v.age, err = time.Duration(days)*24*time.Hour, nil
+		age, err = time.Duration(days)*24*time.Hour, nil
 	}
-	if err != nil || v.age <= 0 {
-		return errors.New("write an age such as 30d or 12h")
+	if err != nil || age <= 0 {
+		return 0, errors.New("write an age such as 30d or 12h")
 	}
-	return nil
+	return age, nil
 }
