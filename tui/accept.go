@@ -36,10 +36,8 @@ const outageOfReplicas = "Where no successor starts, their replicas are evicted 
 
 // offerToEvict asks for that consent after a drain has waited in vain.
 func (w *wizard) offerToEvict(workloads []string, answer reply) {
-	consent := cluster.Answer{Choice: cluster.Retry}
-	for _, workload := range workloads {
-		consent.Ignore = append(consent.Ignore, cluster.FindingReplicas+":"+workload)
-	}
+	accepted := cluster.Map(workloads, func(workload string) string { return cluster.FindingReplicas + ":" + workload })
+	consent := cluster.Answer{Choice: cluster.Retry, Ignore: accepted}
 	body := func(width int) []string {
 		return paragraphs(w.marked(w.warn, "!", outageOfReplicas, width), indent("  ", wrap(w.bold, strings.Join(workloads, "\n"), width-2)))
 	}

@@ -81,11 +81,7 @@ func (s *clusterScreen) versionTable() (table, []string) {
 
 func (s *clusterScreen) hostTable() table {
 	header, rows := present.HostTable(s.facts)
-	t := table{header: header}
-	for _, row := range rows {
-		t.add(painted(s.plain, row)...)
-	}
-	return t
+	return table{header: header, rows: cluster.Map(rows, s.plain.cells)}
 }
 
 func (s *clusterScreen) headline() string {
@@ -102,18 +98,10 @@ func (s *clusterScreen) headline() string {
 }
 
 func (s *clusterScreen) healthLine() string {
-	ready, members := 0, 0
-	for _, node := range s.facts.Nodes {
-		if node.Ready {
-			ready++
-		}
-	}
-	for _, member := range s.facts.Etcd.Members {
-		if member.Fault == "" {
-			members++
-		}
-	}
-	return s.gauge("nodes ready", ready, len(s.facts.Nodes)) + "  " + s.gauge("etcd members healthy", members, len(s.facts.Etcd.Members))
+	nodes, members := s.facts.Nodes, s.facts.Etcd.Members
+	ready := cluster.Filter(nodes, func(node *cluster.Node) bool { return node.Ready })
+	healthy := cluster.Filter(members, func(member cluster.EtcdMember) bool { return member.Fault == "" })
+	return s.gauge("nodes ready", len(ready), len(nodes)) + "  " + s.gauge("etcd members healthy", len(healthy), len(members))
 }
 
 func (s *clusterScreen) typing() *field { return s.views[s.current].list.search.typing() }

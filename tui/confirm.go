@@ -45,12 +45,8 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 }
 
 func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
-	var warned []string
-	for _, f := range q.Findings {
-		if !f.Accepted && !f.Repairing && f.Severity == cluster.Warning {
-			warned = append(warned, f.ID)
-		}
-	}
+	warnings := cluster.Filter(q.Findings, func(f cluster.Finding) bool { return !f.Accepted && !f.Repairing && f.Severity == cluster.Warning })
+	warned := cluster.Map(warnings, func(f cluster.Finding) string { return f.ID })
 	var first, skipped string
 	if q.Unapplied != "" {
 		first = "Apply the distribution's own changes for " + q.Unapplied + ": kubehop has not."

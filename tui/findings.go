@@ -48,7 +48,7 @@ func (w *wizard) askFindings(q cluster.FindingsQuestion, answer reply) screen {
 }
 
 func (s *findingsScreen) blockers() []cluster.Finding {
-	return slices.DeleteFunc(slices.Clone(s.findings()), func(f cluster.Finding) bool { return !f.Blocks() })
+	return cluster.Filter(s.findings(), cluster.Finding.Blocks)
 }
 
 // reachable returns the hops before the first that is blocked, where that is only part of the route.
@@ -68,8 +68,8 @@ func (s *findingsScreen) previewExits(selected *cluster.Finding) (keys []binding
 	if hops := s.reachable(); len(hops) > 0 {
 		last := hops[len(hops)-1]
 		// A pin beyond the new target would be refused.
-		pins := slices.DeleteFunc(slices.Clone(s.target.Via), func(pin string) bool {
-			return !slices.ContainsFunc(hops[:len(hops)-1], func(hop cluster.Hop) bool { return hop.Kubernetes == cluster.VersionOf(pin) })
+		pins := cluster.Filter(s.target.Via, func(pin string) bool {
+			return slices.ContainsFunc(hops[:len(hops)-1], func(hop cluster.Hop) bool { return hop.Kubernetes == cluster.VersionOf(pin) })
 		})
 		keys = append(keys, bind("s", "shorten", func() {
 			s.replan(cluster.Target{Kubernetes: last.Kubernetes.String(), Distribution: last.Distribution, Via: pins}, s.options, func() {
@@ -149,9 +149,7 @@ func (s *findingsScreen) verdict(width int) []string {
 
 // unblocked is the verdict when the upgrade can go on. A blocker that was accepted is still there.
 func (s *findingsScreen) unblocked(width int) []string {
-	accepted := slices.DeleteFunc(slices.Clone(s.findings()), func(f cluster.Finding) bool {
-		return f.Severity != cluster.Blocker || !f.Accepted || f.Repairing
-	})
+	accepted := cluster.Filter(s.findings(), func(f cluster.Finding) bool { return f.Severity == cluster.Blocker && f.Accepted && !f.Repairing })
 	if len(accepted) == 0 {
 		return s.marked(s.good, "✓", "Nothing blocks the upgrade.", width)
 	}

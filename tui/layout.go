@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -46,10 +45,7 @@ func wrap(paint style, text string, width int) []string {
 	// ansi.Wrap always breaks at hyphens. Printable text holds no soft hyphen worth keeping, so a private rune stands in.
 	const hyphen = "\ue000"
 	lines := strings.Split(ansi.Wrap(strings.ReplaceAll(cluster.Printable(text), "-", hyphen), width, ""), "\n")
-	for i, line := range lines {
-		lines[i] = paint(strings.ReplaceAll(line, hyphen, "-"))
-	}
-	return lines
+	return cluster.Map(lines, func(line string) string { return paint(strings.ReplaceAll(line, hyphen, "-")) })
 }
 
 // says returns a screen's text that is one paragraph.
@@ -69,7 +65,7 @@ func entry(label, text string) present.Entry { return present.Entry{Label: label
 
 // drawEntries lines up paragraphs behind their labels, and leaves out the empty ones.
 func (t theme) drawEntries(width int, all ...present.Entry) (lines []string) {
-	all = slices.DeleteFunc(slices.Clone(all), func(f present.Entry) bool { return f.Text == "" })
+	all = cluster.Filter(all, func(f present.Entry) bool { return f.Text != "" })
 	margin := 0
 	for _, f := range all {
 		margin = max(margin, ansi.StringWidth(f.Label)+2)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 const (
@@ -72,10 +74,7 @@ func (p *pager) fold(number, width int) []string {
 		}
 	}
 	rows := strings.Split(ansi.Hardwrap(p.plain(text), width-ansi.StringWidth(margin), true), "\n")
-	for i, row := range rows {
-		rows[i] = margin + paint(row)
-	}
-	return rows
+	return indent(margin, cluster.Map(rows, paint))
 }
 
 func (p *pager) draw(width, height int) []string {

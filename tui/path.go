@@ -85,9 +85,7 @@ func (s *pathScreen) bindings() []binding {
 		keys = append(keys, bind("v", "pin the middle hops", s.askPins))
 	}
 	for _, setting := range s.settings() {
-		for _, key := range setting.keys {
-			keys = append(keys, key.hidden()) // each is shown beside its setting
-		}
+		keys = append(keys, cluster.Map(setting.keys, binding.hidden)...) // each is shown beside its setting
 	}
 	return keys
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
 )
 
@@ -18,11 +19,8 @@ type cell struct {
 	paint style
 }
 
-func painted(paint style, texts []string) (cells []cell) {
-	for _, text := range texts {
-		cells = append(cells, cell{text, paint})
-	}
-	return cells
+func (paint style) cells(texts []string) []cell {
+	return cluster.Map(texts, func(text string) cell { return cell{text, paint} })
 }
 
 // table is rows in columns. Only the rows on screen are painted, so it may be long.
@@ -87,7 +85,7 @@ func (t *table) heading(theme theme, widths []int) []string {
 	if strings.Join(t.header, "") == "" {
 		return nil
 	}
-	return []string{drawRow(painted(theme.dim, t.header), widths)}
+	return []string{drawRow(theme.dim.cells(t.header), widths)}
 }
 
 func (t *table) draw(theme theme, width int) []string {

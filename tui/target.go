@@ -66,10 +66,7 @@ func (s *targetScreen) arrange(all []cluster.Destination) {
 			s.shown = append(s.shown, d)
 		}
 	}
-	s.rows = table{header: []string{"TARGET", "HOPS", "TIME", "END OF LIFE", ""}}
-	for _, d := range s.shown {
-		s.rows.add(s.row(d)...)
-	}
+	s.rows = table{header: []string{"TARGET", "HOPS", "TIME", "END OF LIFE", ""}, rows: cluster.Map(s.shown, s.row)}
 	s.list.cursor = max(0, slices.IndexFunc(s.shown, func(d cluster.Destination) bool { return d.Refusal == "" && s.isProposed(d) }))
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
-	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 )
 
 // style makes one line of text safe for the terminal, and colours it. All text passes through a style.
@@ -21,13 +21,12 @@ type theme struct {
 }
 
 func newTheme(renderer *lipgloss.Renderer, utf8 bool) theme {
-	plain := func(text string) string { return strings.ReplaceAll(cluster.Printable(text), "\n", " ") }
 	from := func(s lipgloss.Style) style {
 		return func(text string) string {
 			if text == "" {
 				return ""
 			}
-			return s.Render(plain(text))
+			return s.Render(present.Unbroken(text))
 		}
 	}
 	// Inside tmux the background cannot be asked for and counts as dark, so the dark colours are mid-tones.
@@ -36,7 +35,7 @@ func newTheme(renderer *lipgloss.Renderer, utf8 bool) theme {
 	}
 	accent, warn := ink("25", "39"), ink("130", "172")
 	return theme{
-		plain:  plain,
+		plain:  present.Unbroken,
 		bold:   from(renderer.NewStyle().Bold(true)),
 		dim:    from(ink("242", "245")),
 		accent: from(accent),

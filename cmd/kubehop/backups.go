@@ -94,9 +94,7 @@ func (s backupSet) list(ctx context.Context) error {
 	var errs []error
 	for _, id := range s.ids {
 		all, err := s.backups(id)
-		for _, saved := range all {
-			items = append(items, present.StoredBackup(saved))
-		}
+		items = append(items, cluster.Map(all, present.StoredBackup)...)
 		errs = append(errs, err)
 	}
 	copies, err := s.copies(ctx)
@@ -134,10 +132,7 @@ func unreadable(err error) present.Stored {
 
 // copies returns each control plane's, the oldest first, and an error for those that did not answer.
 func (s backupSet) copies(ctx context.Context) (byHost [][]present.Stored, errs error) {
-	for _, host := range s.hosts {
-		if !host.MayBeControlPlane() {
-			continue
-		}
+	for _, host := range cluster.Filter(s.hosts, (*cluster.Host).MayBeControlPlane) {
 		var found []node.EtcdCopy
 		err := host.Err
 		if err == nil {
@@ -146,13 +141,9 @@ func (s backupSet) copies(ctx context.Context) (byHost [][]present.Stored, errs 
 		if err != nil {
 			errs = errors.Join(errs, &cluster.Problem{Where: host.Name, What: "kubeadm's copies could not be listed: " + err.Error()})
 		}
-		var items []present.Stored
-		for _, one := range found {
-			items = append(items, present.Stored{
-				Kind: present.KubeadmCopy, Cluster: s.ids[0], Host: host.Name, Dir: one.Path, Taken: one.Taken.UTC(), Bytes: one.Bytes,
-			})
-		}
-		byHost = append(byHost, items)
+		byHost = append(byHost, cluster.Map(found, func(one node.EtcdCopy) present.Stored {
+			return present.Stored{Kind: present.KubeadmCopy, Cluster: s.ids[0], Host: host.Name, Dir: one.Path, Taken: one.Taken.UTC(), Bytes: one.Bytes}
+		}))
 	}
 	return byHost, errs
 }

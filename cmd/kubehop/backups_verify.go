@@ -37,10 +37,7 @@ func (s backupSet) verify(ctx context.Context, dirs, identities []string) error 
 		return err
 	}
 	all, errs := s.open(dirs)
-	var items []present.Stored
-	for _, err := range errs {
-		items = append(items, unreadable(err))
-	}
+	items := cluster.Map(errs, unreadable)
 	for _, saved := range all {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

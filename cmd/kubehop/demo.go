@@ -29,10 +29,7 @@ type demoFlags struct {
 func newDemoCommand() *cobra.Command {
 	var flags demoFlags
 	var scenarios strings.Builder
-	var rows [][]string
-	for _, scenario := range sim.Scenarios() {
-		rows = append(rows, []string{scenario.Name, scenario.About})
-	}
+	rows := cluster.Map(sim.Scenarios(), func(s sim.Scenario) []string { return []string{s.Name, s.About} })
 	present.WriteTable(&scenarios, "  ", nil, rows)
 	command := &cobra.Command{
 		Use:   "demo",

@@ -67,10 +67,7 @@ type inventoryHostView struct {
 func viewInventory(inv *inventory.Inventory) inventoryView {
 	view := inventoryView{
 		Format: cluster.Printable(inv.Format), Kubernetes: present.InventoryKubernetes(inv),
-		Distribution: cluster.Printable(inv.Distribution), Warnings: []string{},
-	}
-	for _, warning := range inv.Warnings {
-		view.Warnings = append(view.Warnings, cluster.Printable(warning))
+		Distribution: cluster.Printable(inv.Distribution), Warnings: orEmpty(cluster.Map(inv.Warnings, cluster.Printable)),
 	}
 	for _, host := range inv.Hosts {
 		shown := inventoryHostView{

@@ -93,14 +93,11 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 }
 
 func newPlanReport(preview *cluster.Preview, script func(cluster.Step) string) planReport {
-	report := planReport{
-		Cluster: preview.Facts.ID, Name: preview.Facts.Config.ClusterName, Hops: []plannedHop{},
+	return planReport{
+		Cluster: preview.Facts.ID, Name: preview.Facts.Config.ClusterName,
+		Hops:     orEmpty(cluster.Map(preview.Plans, func(plan cluster.HopPlan) plannedHop { return newPlannedHop(plan, script) })),
 		Findings: orEmpty(preview.Findings), EstimateSeconds: int(math.Ceil(preview.Estimate().Seconds())),
 	}
-	for _, plan := range preview.Plans {
-		report.Hops = append(report.Hops, newPlannedHop(plan, script))
-	}
-	return report
 }
 
 func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plannedHop {

@@ -83,8 +83,8 @@ func chooseRun(runs []journal.History, typed string) (journal.History, error) {
 	}
 	cut := strings.LastIndexByte(typed, '/')
 	where, id := typed[:max(0, cut)], typed[cut+1:]
-	matching := slices.DeleteFunc(slices.Clone(runs), func(run journal.History) bool {
-		return !strings.HasPrefix(run.ID, id) || !strings.HasPrefix(run.Cluster, where) && run.ClusterName != where
+	matching := cluster.Filter(runs, func(run journal.History) bool {
+		return strings.HasPrefix(run.ID, id) && (strings.HasPrefix(run.Cluster, where) || run.ClusterName == where)
 	})
 	if len(matching) == 1 {
 		return matching[0], nil
@@ -94,7 +94,7 @@ func chooseRun(runs []journal.History, typed string) (journal.History, error) {
 		what, matching = fmt.Sprintf("there is no run %q", typed), runs
 	}
 	var table strings.Builder
-	report.WriteList(&table, summarize(matching))
+	report.WriteList(&table, cluster.Map(matching, report.Summarize))
 	lines := strings.Split(strings.TrimRight(table.String(), "\n"), "\n")
 	return journal.History{}, &cluster.Problem{Outcome: cluster.BadInput, What: what, Log: lines, Fix: "name one of these, as RUN or CLUSTER-ID/RUN"}
 }
@@ -110,9 +110,10 @@ func listRuns(command *cobra.Command, output format, runs []journal.History, unr
 	if err != nil && len(runs) == 0 {
 		return err
 	}
+	summaries := cluster.Map(runs, report.Summarize)
 	if output != jsonFormat {
-		report.WriteList(command.OutOrStdout(), summarize(runs))
-	} else if err := writeJSON(command.OutOrStdout(), runList{summarize(runs)}); err != nil {
+		report.WriteList(command.OutOrStdout(), summaries)
+	} else if err := writeJSON(command.OutOrStdout(), runList{orEmpty(summaries)}); err != nil {
 		return err
 	}
 	if err == nil || slices.ContainsFunc(unreadable, func(err error) bool { return !errors.Is(err, journal.ErrDamaged) }) {
@@ -120,12 +121,4 @@ func listRuns(command *cobra.Command, output format, runs []journal.History, unr
 	}
 	fmt.Fprintln(command.ErrOrStderr(), "warning: some runs are left out:", cluster.Printable(err.Error()))
 	return nil
-}
-
-func summarize(runs []journal.History) []report.Summary {
-	summaries := []report.Summary{}
-	for _, run := range runs {
-		summaries = append(summaries, report.Summarize(run))
-	}
-	return summaries
 }

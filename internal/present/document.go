@@ -87,10 +87,7 @@ func (t *Table) Add(cells ...string) { t.Mark(false, cells...) }
 
 // Mark is Add for a row that may be bad.
 func (t *Table) Mark(bad bool, cells ...string) {
-	row := Row{Bad: bad}
-	for _, cell := range cells {
-		row.Cells = append(row.Cells, plain(cell))
-	}
+	row := Row{Cells: cluster.Map(cells, plain), Bad: bad}
 	if t.Header != nil || row.Cells[1] != "" {
 		t.Rows = append(t.Rows, row)
 	}

@@ -12,14 +12,19 @@ func FindingEntries(f cluster.Finding, nodes, objects string) Entries {
 	return Entries{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Nodes", nodes}, {"Objects", objects}, {"Detail", f.Detail}}
 }
 
-// Blocked names the findings that block an upgrade. It is empty if none does.
-func Blocked(findings []cluster.Finding) string {
-	var ids []string
+// FindingIDs returns the ID of each finding that is wanted, once.
+func FindingIDs(findings []cluster.Finding, wanted func(cluster.Finding) bool) (ids []string) {
 	for _, finding := range findings {
-		if finding.Blocks() && !slices.Contains(ids, finding.ID) {
+		if wanted(finding) && !slices.Contains(ids, finding.ID) {
 			ids = append(ids, finding.ID)
 		}
 	}
+	return ids
+}
+
+// Blocked names the findings that block an upgrade. It is empty if none does.
+func Blocked(findings []cluster.Finding) string {
+	ids := FindingIDs(findings, cluster.Finding.Blocks)
 	if len(ids) == 0 {
 		return ""
 	}

@@ -21,10 +21,7 @@ func Reason(hop cluster.Hop) string {
 // Moves says what a hop changes, with one entry for the components that move alike.
 func Moves(hop cluster.Hop) (all Entries) {
 	for change, alike := range cluster.Grouped(hop.Moves, Move) {
-		var components []string
-		for _, move := range alike {
-			components = append(components, move.Component)
-		}
+		components := cluster.Map(alike, func(move cluster.Move) string { return move.Component })
 		all = append(all, Entry{change, strings.Join(components, ", ")})
 	}
 	return all
@@ -40,19 +37,12 @@ func Move(move cluster.Move) string {
 
 // Phases names a plan's phases in order.
 func Phases(plan cluster.HopPlan) Entry {
-	var labels []string
-	for _, phase := range plan.Phases {
-		labels = append(labels, phase.Label())
-	}
-	return Entry{"Steps", strings.Join(labels, " › ")}
+	return Entry{"Steps", strings.Join(cluster.Map(plan.Phases, cluster.Phase.Label), " › ")}
 }
 
 // Titles returns the title of each step.
-func Titles(steps []cluster.Step) (titles []string) {
-	for _, step := range steps {
-		titles = append(titles, step.Title)
-	}
-	return titles
+func Titles(steps []cluster.Step) []string {
+	return cluster.Map(steps, func(step cluster.Step) string { return step.Title })
 }
 
 func (d *Document) hop(number int, hop cluster.Hop, more Entries) {
@@ -91,10 +81,7 @@ func (d *Document) steps(plan cluster.HopPlan) {
 func Commands(steps []cluster.Step, textOf func(cluster.Step) string, limit int) (all Entries) {
 	describe := func(step cluster.Step) Entry { return Entry{step.Version.String() + ": " + step.Title, textOf(step)} }
 	for command, alike := range cluster.Grouped(steps, describe) {
-		var nodes []string
-		for _, step := range alike {
-			nodes = append(nodes, cmp.Or(step.Node, "the cluster"))
-		}
+		nodes := cluster.Map(alike, func(step cluster.Step) string { return cmp.Or(step.Node, "the cluster") })
 		if command.Text != "" {
 			all = append(all, Entry{command.Label + ", on " + cluster.ListUpTo(nodes, limit), command.Text})
 		}

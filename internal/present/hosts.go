@@ -36,10 +36,7 @@ func HostTable(facts *cluster.Facts) (header []string, rows [][]string) {
 			}
 			row[9] = cmp.Or(strings.Join(survey.Missing, ","), "-")
 		}
-		for i, cell := range row {
-			row[i] = cmp.Or(strings.ReplaceAll(cluster.Printable(cell), "\n", " "), "?")
-		}
-		rows = append(rows, row)
+		rows = append(rows, cluster.Map(row, func(cell string) string { return cmp.Or(Unbroken(cell), "?") }))
 	}
 	return header, rows
 }

@@ -8,8 +8,9 @@ import (
 	"html/template"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 //go:embed page.html.tmpl
@@ -49,7 +50,7 @@ func (d *Document) WriteHTML(w io.Writer) error {
 		"percent": func(x float64) string { return fmt.Sprintf("%.2f%%", x) },
 		"long":    func(table *Table) bool { return len(table.Rows) > manyRows },
 		"bad": func(table *Table) *Table {
-			bad := slices.DeleteFunc(slices.Clone(table.Rows), func(row Row) bool { return !row.Bad })
+			bad := cluster.Filter(table.Rows, func(row Row) bool { return row.Bad })
 			return &Table{table.Header, bad[:min(len(bad), manyRows)]}
 		},
 		"wraps":    func(cell string) bool { return len(cell) > 28 || strings.Contains(cell, "\n") },

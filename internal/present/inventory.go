@@ -29,10 +29,9 @@ func WriteInventory(w io.Writer, inv *inventory.Inventory) {
 		summary = append(summary, []string{"Distribution:", inv.Distribution + " (as the file names it)"})
 	}
 	WriteTable(w, "", nil, summary)
-	var rows [][]string
-	for _, host := range inv.Hosts {
-		rows = append(rows, []string{host.Name, cmp.Or(host.Endpoint(), "-"), cmp.Or(Roles(host), "-"), describeAccess(host)})
-	}
+	rows := cluster.Map(inv.Hosts, func(host inventory.Host) []string {
+		return []string{host.Name, cmp.Or(host.Endpoint(), "-"), cmp.Or(Roles(host), "-"), describeAccess(host)}
+	})
 	fmt.Fprintln(w)
 	WriteTable(w, "", []string{"NAME", "SSH", "ROLES", "ACCESS"}, rows)
 }
@@ -65,9 +64,6 @@ func describeAccess(host inventory.Host) string {
 
 // Roles lists a host's roles.
 func Roles(host inventory.Host) string {
-	var roles []string
-	for _, role := range host.Roles {
-		roles = append(roles, string(role))
-	}
+	roles := cluster.Map(host.Roles, func(role inventory.Role) string { return string(role) })
 	return strings.Join(roles, ",")
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 var (
@@ -48,11 +50,7 @@ func (d *Document) WriteMarkdown(w io.Writer) error {
 }
 
 func markdownRow(cells []string) string {
-	row := "|"
-	for _, cell := range cells {
-		row += " " + inline(cell) + " |"
-	}
-	return row
+	return "| " + strings.Join(cluster.Map(cells, inline), " | ") + " |"
 }
 
 // inline puts text on one line, where it renders as itself.

@@ -48,10 +48,8 @@ func byFinding(entries []string) (texts []string) {
 			texts = append(texts, id)
 			continue
 		}
-		for i := range same {
-			same[i] = strings.TrimPrefix(same[i], id+":")
-		}
-		texts = append(texts, id+" ("+cluster.List(same)+")")
+		objects := cluster.Map(same, func(entry string) string { return strings.TrimPrefix(entry, id+":") })
+		texts = append(texts, id+" ("+cluster.List(objects)+")")
 	}
 	return texts
 }

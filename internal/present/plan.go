@@ -82,10 +82,7 @@ func (d *Document) overview(preview *cluster.Preview) {
 		d.Text("The cluster is at " + oldest.String() + " already: nothing to do.")
 		return
 	}
-	path := []string{preview.Plans[0].Hop.From.String()}
-	for _, plan := range preview.Plans {
-		path = append(path, plan.Hop.String())
-	}
+	path := append([]string{preview.Plans[0].Hop.From.String()}, cluster.Map(preview.Route(), cluster.Hop.String)...)
 	table.Add("Path", strings.Join(path, " → "))
 	table.Add("Estimate", "about "+Roughly(preview.Estimate())+", with "+cluster.Count(drains(preview), "drain"))
 	table.Add("Kubelets", DrainsSaved(preview))

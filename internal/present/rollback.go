@@ -80,9 +80,7 @@ func Losses(r *cluster.Rollback) (intro string, listed Entries, others string) {
 	default:
 		intro = fmt.Sprintf("Among the changes that are lost, those to storage, Secrets and namespaces (%d):", len(r.Losses))
 	}
-	for _, loss := range r.Losses {
-		listed = append(listed, Entry{loss.Change, loss.Kind + " " + loss.Name})
-	}
+	listed = cluster.Map(r.Losses, func(loss cluster.Loss) Entry { return Entry{loss.Change, loss.Kind + " " + loss.Name} })
 	counts := map[string]int{}
 	for _, loss := range r.OtherLosses {
 		counts[loss.Kind]++

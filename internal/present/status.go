@@ -88,20 +88,18 @@ func NewStatus(facts *cluster.Facts, unfinished, latest *cluster.Run) Status {
 }
 
 func externalMembers(facts *cluster.Facts) []memberStatus {
-	members := []memberStatus{}
-	if !facts.Config.ExternalEtcd {
-		return members
+	if !facts.Config.ExternalEtcd || len(facts.Etcd.Members) == 0 {
+		return []memberStatus{}
 	}
-	for _, member := range facts.Etcd.Members {
+	return cluster.Map(facts.Etcd.Members, func(member cluster.EtcdMember) memberStatus {
 		state := cmp.Or(member.Fault, "healthy")
 		if member.Leader {
 			state += ", leader"
 		} else if member.Learner {
 			state += ", learner"
 		}
-		members = append(members, memberStatus{member.Name, member.Host, member.Endpoint, member.Version, state})
-	}
-	return members
+		return memberStatus{member.Name, member.Host, member.Endpoint, member.Version, state}
+	})
 }
 
 func describeHost(host *cluster.Host, node *cluster.Node, apiAnswers bool) hostStatus {

@@ -22,16 +22,15 @@ type Entries []Entry
 func WriteTable(w io.Writer, indent string, header []string, rows [][]string) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{header}, rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = strings.ReplaceAll(cluster.Printable(cell), "\n", " ")
-		}
-		if len(cells) > 0 {
-			fmt.Fprintln(table, indent+strings.Join(cells, "\t"))
+		if len(row) > 0 {
+			fmt.Fprintln(table, indent+strings.Join(cluster.Map(row, Unbroken), "\t"))
 		}
 	}
 	_ = table.Flush() // the command's standard output remembers a write that fails
 }
+
+// Unbroken makes text safe for a terminal, and puts it on one line.
+func Unbroken(text string) string { return strings.ReplaceAll(cluster.Printable(text), "\n", " ") }
 
 // WriteLines writes text that is made safe for a terminal, with every line indented.
 func WriteLines(w io.Writer, indent, text string) {

@@ -62,7 +62,7 @@ func New(history journal.History) *Report {
 		Resumable: !history.Closed && history.Next == "" && statusOf(history) != Running, FollowedBy: history.Next,
 		Inventory: history.Inventory, Log: history.Log, Options: present.Flags(history.Options),
 		Nodes: []Node{}, Confirmations: []Confirmation{}, Steps: []Step{}, Commands: []Command{},
-		Evictions: []Eviction{}, Failures: []Failure{}, Skipped: []Skip{}, Backups: []Backup{},
+		Evictions: []Eviction{}, Failures: []Failure{}, Skipped: []Skip{}, Backups: append([]Backup{}, cluster.Map(history.Backups, withFiles)...),
 	}
 	for i, hop := range history.Route {
 		entry := Hop{From: hop.From, To: hop.Release, Status: NotStarted, Moves: append([]cluster.Move{}, hop.Moves...), Notes: []string{}}
@@ -81,9 +81,6 @@ func New(history journal.History) *Report {
 		if history.Rollback.Dir != "" {
 			report.Rollback.Backup = new(withFiles(*history.Rollback))
 		}
-	}
-	for _, taken := range history.Backups {
-		report.Backups = append(report.Backups, withFiles(taken))
 	}
 	replay(report, history)
 	return report
@@ -113,16 +110,9 @@ func withoutOutput(message string) string {
 	return cluster.MaskLogins(strings.ReplaceAll(cluster.WithoutLog(message), "\n  ", "\n"))
 }
 
-func maskedFindings(findings []cluster.Finding) []cluster.Finding {
-	all := []cluster.Finding{}
-	for _, f := range findings {
-		f.Message, f.Detail = cluster.MaskLogins(f.Message), cluster.MaskLogins(f.Detail)
-		f.Fix, f.Repair = cluster.MaskLogins(f.Fix), cluster.MaskLogins(f.Repair)
-		f.Nodes, f.Objects = append([]string{}, f.Nodes...), slices.Clone(f.Objects)
-		for i, object := range f.Objects {
-			f.Objects[i] = cluster.MaskLogins(object)
-		}
-		all = append(all, f)
-	}
-	return all
+func masked(f cluster.Finding) cluster.Finding {
+	f.Message, f.Detail = cluster.MaskLogins(f.Message), cluster.MaskLogins(f.Detail)
+	f.Fix, f.Repair = cluster.MaskLogins(f.Fix), cluster.MaskLogins(f.Repair)
+	f.Nodes, f.Objects = append([]string{}, f.Nodes...), cluster.Map(f.Objects, cluster.MaskLogins)
+	return f
 }

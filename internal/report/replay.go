@@ -61,7 +61,8 @@ func (r *replayer) apply(record journal.Record) {
 			attempt.Status = statusOfExit(*record.Exit, r.done >= len(r.Hops))
 		}
 	case journal.Confirmed:
-		r.Confirmations = append(r.Confirmations, Confirmation{place, record.Operator, record.Unattended, maskedFindings(record.Findings)})
+		findings := append([]cluster.Finding{}, cluster.Map(record.Findings, masked)...) // never null in JSON
+		r.Confirmations = append(r.Confirmations, Confirmation{place, record.Operator, record.Unattended, findings})
 	case journal.Planned:
 		if record.Plan != nil {
 			r.planned(&r.Hops[place.Hop-1], *record.Plan)

@@ -162,12 +162,7 @@ func (r *Report) confirmations(d *present.Document) {
 		if given.Step != "" {
 			subject = fmt.Sprintf("%s on %s", given.Step.Description().Label, given.where())
 		}
-		var accepted []string
-		for _, finding := range given.Findings {
-			if finding.Accepted && !slices.Contains(accepted, finding.ID) {
-				accepted = append(accepted, finding.ID)
-			}
-		}
+		accepted := present.FindingIDs(given.Findings, func(f cluster.Finding) bool { return f.Accepted })
 		by := given.Operator
 		if given.Unattended {
 			by += ", with --yes"
@@ -270,7 +265,7 @@ func (r *Report) commands(d *present.Document) {
 }
 
 func (r *Report) evictions(d *present.Document) {
-	deleted := slices.DeleteFunc(slices.Clone(r.Evictions), func(e Eviction) bool { return !e.Deleted })
+	deleted := cluster.Filter(r.Evictions, func(e Eviction) bool { return e.Deleted })
 	d.Heading(2, "Evictions")
 	d.Text(fmt.Sprintf("Drains asked for %s, and deleted %s past a disruption budget.",
 		cluster.Count(len(r.Evictions)-len(deleted), "eviction"), cluster.Count(len(deleted), "pod")))

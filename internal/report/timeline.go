@@ -22,7 +22,7 @@ type lane struct {
 
 // timeline returns nil for a hop with no steps.
 func (r *Report) timeline(number int) *present.Timeline {
-	steps := slices.DeleteFunc(slices.Clone(r.Steps), func(step Step) bool { return step.Hop != number })
+	steps := cluster.Filter(r.Steps, func(step Step) bool { return step.Hop == number })
 	if len(steps) == 0 {
 		return nil
 	}

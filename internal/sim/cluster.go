@@ -203,13 +203,8 @@ func (n *node) runs(name cluster.Component) bool {
 }
 
 func (c *Cluster) hasQuorum() bool {
-	up := 0
-	for _, n := range c.controlPlanes() {
-		if n.runs(cluster.EtcdPod) {
-			up++
-		}
-	}
-	return 2*up > c.spec.ControlPlanes
+	up := cluster.Filter(c.controlPlanes(), func(n *node) bool { return n.runs(cluster.EtcdPod) })
+	return 2*len(up) > c.spec.ControlPlanes
 }
 
 func (c *Cluster) serves(n *node) bool {

@@ -91,9 +91,7 @@ func Scenarios() []Scenario {
 // Build returns a client of the scenario's cluster. The spec gives its size and its clock.
 func (s Scenario) Build(spec Spec) (*Cluster, *Client) {
 	spec.Version, spec.ExternalEtcd = cluster.VersionOf(s.Version), cluster.VersionOf(s.ExternalEtcd)
-	for _, text := range s.Offers {
-		spec.Offers = append(spec.Offers, cluster.VersionOf(text))
-	}
+	spec.Offers = cluster.Map(s.Offers, cluster.VersionOf)
 	c := New(spec)
 	return c, c.Connect(s.Prepare(c))
 }

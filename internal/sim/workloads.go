@@ -190,14 +190,7 @@ func (c *Cluster) taint(n *node, tainted bool) {
 
 func (p *pod) serving() bool { return p.ready && p.node != nil && !p.node.off }
 
-func (w *workload) available() (count int) {
-	for _, p := range w.pods {
-		if p.serving() {
-			count++
-		}
-	}
-	return count
-}
+func (w *workload) available() int { return len(cluster.Filter(w.pods, (*pod).serving)) }
 
 func (c *Cluster) replicasOf(w *workload) cluster.Replicas {
 	replicas := cluster.Replicas{Wanted: w.Replicas, Guessed: w.Unscaled}
