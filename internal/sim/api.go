@@ -35,7 +35,7 @@ clusterName: demo
 controlPlaneEndpoint: api.demo.invalid:6443
 imageRepository: registry.k8s.io
 kubernetesVersion: %s
-%s`, c.config, external+c.encryptionSettings()))
+%s`, c.config, external+c.encryptionSettings))
 		return err
 	})
 	return objects, err
@@ -80,13 +80,14 @@ func (a api) Addons(ctx context.Context) (addons cluster.Addons, err error) {
 }
 
 func (a api) ServerVersion(ctx context.Context, host string) (version cluster.Version, err error) {
-	err = a.onHost(ctx, Op{Name: "ServerVersion", Node: host}, func(n *node) error {
-		if !a.cluster.serves(n) {
-			return cluster.Lost(errRefused)
+	err = a.onHost(ctx, Op{Name: "ServerVersion", Node: host}, func(n *node) {
+		if a.cluster.serves(n) {
+			version = n.components[cluster.APIServer].version
 		}
-		version = n.components[cluster.APIServer].version
-		return nil
 	})
+	if err == nil && version.IsZero() {
+		err = cluster.Lost(errRefused)
+	}
 	return version, err
 }
 

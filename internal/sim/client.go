@@ -62,13 +62,14 @@ func (c *Client) do(ctx context.Context, op Op, effect func() error) (err error)
 func (n *node) answers() bool { return !n.off && !n.unreachable }
 
 // onHost is an operation over SSH.
-func (c *Client) onHost(ctx context.Context, op Op, effect func(*node) error) error {
+func (c *Client) onHost(ctx context.Context, op Op, effect func(*node)) error {
 	return c.do(ctx, op, func() error {
 		n := c.cluster.byName[op.Node]
 		if n == nil || !n.answers() {
 			return cluster.Lost(fmt.Errorf("%s: no route to host", op.Node))
 		}
-		return effect(n)
+		effect(n)
+		return nil
 	})
 }
 

@@ -26,8 +26,6 @@ type Spec struct {
 	Pace float64
 	// ExternalEtcd is the version of an etcd that systemd runs on the control planes. Zero means that etcd is stacked.
 	ExternalEtcd cluster.Version
-	// EncryptsSecrets gives the API servers an EncryptionConfiguration with a local key.
-	EncryptsSecrets bool
 }
 
 // Cluster is the simulated cluster. It has no goroutine: each call first applies the changes that have come due.
@@ -59,6 +57,8 @@ type Cluster struct {
 	proxyHidden bool
 	partial     *cluster.PartialRun
 	conflicts   map[string][]cluster.Conflict // by add-on
+	// encryptionSettings is the part of kubeadm-config that turns encryption at rest on, and encryptionConfig the file that it names.
+	encryptionSettings, encryptionConfig string
 
 	log                               []string
 	violations                        []string
@@ -155,15 +155,10 @@ func (c *Cluster) Inventory() *inventory.Inventory {
 	return inv
 }
 
-// at runs a function on the cluster as it is now.
+// at applies the changes that have come due, and then runs a function on the cluster.
 func (c *Cluster) at(do func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.catchUp()
-	do()
-}
-
-func (c *Cluster) catchUp() {
 	now := c.spec.Clock.Now()
 	for len(c.timeline) > 0 && !c.timeline[0].at.After(now) {
 		next := c.timeline[0]
@@ -172,6 +167,7 @@ func (c *Cluster) catchUp() {
 		c.changes++
 	}
 	c.now = now
+	do()
 }
 
 // after schedules a change, in seconds of a real cluster.
@@ -220,7 +216,7 @@ func (c *Cluster) violate(format string, names ...string) {
 // checkOthersUp records a violation if a control plane is taken down while another is down.
 func (c *Cluster) checkOthersUp(n *node) {
 	for _, other := range c.controlPlanes() {
-		if other != n && (!other.runs(cluster.APIServer) || !other.runs(cluster.EtcdPod)) {
+		if n.controlPlane && other != n && (!other.runs(cluster.APIServer) || !other.runs(cluster.EtcdPod)) {
 			c.violate("two control planes down at once: %s", n.name, other.name)
 		}
 	}

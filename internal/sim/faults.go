@@ -88,11 +88,6 @@ func (c *Cluster) Remove(name string) {
 	})
 }
 
-// RecordDistribution stores a distribution's version in the cluster.
-func (c *Cluster) RecordDistribution(record cluster.DistributionRecord) {
-	c.at(func() { c.distribution = append(c.distribution, record) })
-}
-
 // Label sets a label of a node.
 func (c *Cluster) Label(name, label, value string) {
 	c.at(func() { c.byName[name].labels[label] = value })

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 	"github.com/kubehop/kubehop/internal/script"
 )
 
@@ -21,7 +22,7 @@ type hosts struct{ *Client }
 func (h hosts) Connect(ctx context.Context, report func(string, error)) error {
 	var errs []error
 	for _, n := range h.cluster.nodes {
-		err := h.onHost(ctx, Op{Name: "Connect", Node: n.name}, func(*node) error { return nil })
+		err := h.onHost(ctx, Op{Name: "Connect", Node: n.name}, func(*node) {})
 		errs = append(errs, err, h.cluster.spec.Clock.Sleep(ctx, h.cluster.scaled(20)/time.Duration(len(h.cluster.nodes))))
 		report(n.name, err)
 	}
@@ -29,7 +30,7 @@ func (h hosts) Connect(ctx context.Context, report func(string, error)) error {
 }
 
 func (h hosts) Inspect(ctx context.Context, name string) (host *cluster.Host, err error) {
-	err = h.onHost(ctx, Op{Name: "Inspect", Node: name}, func(n *node) error { host = h.cluster.inspect(n); return nil })
+	err = h.onHost(ctx, Op{Name: "Inspect", Node: name}, func(n *node) { host = h.cluster.inspect(n) })
 	return host, err
 }
 
@@ -73,6 +74,12 @@ func (c *Cluster) inspect(n *node) *cluster.Host {
 	return host
 }
 
+// manifest returns a node's static pod as kubeadm would write it from the cluster's settings, so that the checks find no drift.
+func (c *Cluster) manifest(n *node, name cluster.Component, version cluster.Version) string {
+	config, _ := kubeadmconfig.Parse("apiVersion: kubeadm.k8s.io/v1beta4\nclusterName: demo\n" + c.encryptionSettings) // the text is valid
+	return config.Stock(name, kubeadmconfig.Machine{Name: n.name, Address: n.address, Port: "6443"}, image(name, version))
+}
+
 func image(name cluster.Component, version cluster.Version) string {
 	if name == cluster.EtcdPod {
 		return "registry.k8s.io/etcd:" + defaults(version).Etcd
@@ -83,14 +90,14 @@ func image(name cluster.Component, version cluster.Version) string {
 func (h hosts) Offers(ctx context.Context, host *cluster.Host, first, last int, _ cluster.Options) (cluster.Offers, error) {
 	offers := cluster.Offers{Source: "the package source of " + host.NodeName}
 	offers.Versions = slices.DeleteFunc(slices.Clone(h.cluster.spec.Offers), func(v cluster.Version) bool { return v.Minor() < first || v.Minor() > last })
-	return offers, h.onHost(ctx, Op{Name: "Offers", Node: host.Name}, func(*node) error { return nil })
+	return offers, h.onHost(ctx, Op{Name: "Offers", Node: host.Name}, func(*node) {})
 }
 
 // Script returns what a real node would run.
 func (hosts) Script(step cluster.Step) string { return script.ForStep(step) }
 
 func (h hosts) Start(ctx context.Context, step cluster.Step, attempt string) error {
-	return h.onHost(ctx, Op{Name: "Start", Node: step.Host, Step: step.Kind}, func(n *node) error { h.cluster.start(n, step, attempt); return nil })
+	return h.onHost(ctx, Op{Name: "Start", Node: step.Host, Step: step.Kind}, func(n *node) { h.cluster.start(n, step, attempt) })
 }
 
 func (n *node) job(step cluster.Step) *job {
@@ -98,20 +105,19 @@ func (n *node) job(step cluster.Step) *job {
 }
 
 func (h hosts) State(ctx context.Context, step cluster.Step) (state cluster.JobState, err error) {
-	err = h.onHost(ctx, Op{Name: "State", Node: step.Host, Step: step.Kind}, func(n *node) error { state = n.job(step).state; return nil })
+	err = h.onHost(ctx, Op{Name: "State", Node: step.Host, Step: step.Kind}, func(n *node) { state = n.job(step).state })
 	return state, err
 }
 
 func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (progress cluster.Progress, err error) {
 	var untilNextLine time.Duration
-	err = h.onHost(ctx, Op{Name: "Follow", Node: step.Host, Step: step.Kind}, func(n *node) error {
+	err = h.onHost(ctx, Op{Name: "Follow", Node: step.Host, Step: step.Kind}, func(n *node) {
 		job := n.job(step)
 		progress = cluster.Progress{Lines: slices.Clone(job.output[min(int(offset), len(job.output)):]), Offset: int64(len(job.output)), State: job.state}
 		if job.state == cluster.JobFailed {
 			progress.Exit = 1
 		}
 		untilNextLine = job.next.Sub(h.cluster.now)
-		return nil
 	})
 	if err == nil && progress.State == cluster.JobRunning && len(progress.Lines) == 0 {
 		err = h.cluster.spec.Clock.Sleep(ctx, min(max(untilNextLine, time.Second), 5*time.Second))
@@ -120,14 +126,13 @@ func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (pro
 }
 
 func (h hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
-	return h.onHost(ctx, Op{Name: "Tidy", Node: host}, func(n *node) error {
+	return h.onHost(ctx, Op{Name: "Tidy", Node: host}, func(n *node) {
 		maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return key.version != keep })
-		return nil
 	})
 }
 
 func (h hosts) Deliver(ctx context.Context, step cluster.Step) error {
-	return h.onHost(ctx, Op{Name: "Deliver", Node: step.Host, Step: step.Kind}, func(*node) error { return nil })
+	return h.onHost(ctx, Op{Name: "Deliver", Node: step.Host, Step: step.Kind}, func(*node) {})
 }
 
 // RunHere runs nothing: a hook is meant for a real cluster.
@@ -137,16 +142,15 @@ func (h hosts) RunHere(ctx context.Context, step cluster.Step, output func(strin
 }
 
 func (h hosts) Logs(ctx context.Context, host string) (lines []string, err error) {
-	err = h.onHost(ctx, Op{Name: "Logs", Node: host}, func(n *node) error {
+	err = h.onHost(ctx, Op{Name: "Logs", Node: host}, func(n *node) {
 		lines = []string{fmt.Sprintf(`kubelet: "Kubelet version" kubeletVersion=%q`, n.kubelet),
 			fmt.Sprintf(`kubelet: "Node was previously registered" node=%q`, n.name)}
-		return nil
 	})
 	return lines, err
 }
 
 func (h hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) error {
-	if err := h.onHost(ctx, Op{Name: "Archive", Node: host.Name}, func(*node) error { return nil }); err != nil {
+	if err := h.onHost(ctx, Op{Name: "Archive", Node: host.Name}, func(*node) {}); err != nil {
 		return err
 	}
 	packed, _ := gzip.NewWriterLevel(to, gzip.NoCompression) // the level is valid
@@ -166,21 +170,19 @@ func (n *node) locked() bool {
 }
 
 func (h hosts) Claim(ctx context.Context, host string, lock cluster.Lock, takeOver bool) (standing cluster.Lock, err error) {
-	err = h.onHost(ctx, Op{Name: "Claim", Node: host}, func(n *node) error {
+	err = h.onHost(ctx, Op{Name: "Claim", Node: host}, func(n *node) {
 		if !n.locked() || n.lock.Token == lock.Token || takeOver && n.lock.StateDir == lock.StateDir {
 			n.lock, n.lockRenewed = lock, time.Now()
 		}
 		standing = n.lock
-		return nil
 	})
 	return standing, err
 }
 
 func (h hosts) Release(ctx context.Context, host string, lock cluster.Lock) error {
-	return h.onHost(ctx, Op{Name: "Release", Node: host}, func(n *node) error {
+	return h.onHost(ctx, Op{Name: "Release", Node: host}, func(n *node) {
 		if n.lock.Token == lock.Token {
 			n.lock = cluster.Lock{}
 		}
-		return nil
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 // Survey describes a healthy machine that can get whatever the cluster's source offers.
 func (h hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.Facts, _ []cluster.Hop, _ cluster.Options) (*cluster.HostSurvey, error) {
-	if err := h.onHost(ctx, Op{Name: "HostSurvey", Node: host.Name}, func(*node) error { return nil }); err != nil {
+	if err := h.onHost(ctx, Op{Name: "HostSurvey", Node: host.Name}, func(*node) {}); err != nil {
 		return nil, err
 	}
 	disk := cluster.Disk{Mount: "/", Free: 62 << 30}
@@ -20,7 +20,7 @@ func (h hosts) Survey(ctx context.Context, host *cluster.Host, facts *cluster.Fa
 		Offers:         cluster.Offers{Source: "the package source of " + host.NodeName, Versions: h.cluster.spec.Offers},
 	}
 	if host.ControlPlane() {
-		survey.EncryptionConfig = h.cluster.encryptionConfig()
+		survey.EncryptionConfig = h.cluster.encryptionConfig
 		survey.Disks[cluster.DiskEtcdCopy], survey.EtcdBytes = disk, 310<<20
 		survey.Certificates = []cluster.Certificate{
 			{Path: "/etc/kubernetes/pki/ca.crt", Role: cluster.CertificateAuthority, NotAfter: facts.Time.AddDate(8, 0, 0)},

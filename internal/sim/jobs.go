@@ -148,9 +148,7 @@ func (c *Cluster) reboot(n *node) {
 	n.rebooting = true
 	c.onNode(n, 3, func() {
 		n.Reboots++
-		if n.controlPlane {
-			c.checkOthersUp(n)
-		}
+		c.checkOthersUp(n)
 		c.cutPower(n, 60)
 	})
 }

@@ -68,9 +68,7 @@ func (n *node) putBack() {
 
 func (c *Cluster) restartKubelet(n *node) {
 	n.KubeletRestarts++
-	if n.controlPlane {
-		c.checkOthersUp(n)
-	}
+	c.checkOthersUp(n)
 	c.startKubelet(n)
 }
 

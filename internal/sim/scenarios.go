@@ -18,71 +18,64 @@ type Scenario struct {
 	ExternalEtcd string
 	// Settings stand in for a configuration file.
 	Settings cluster.Settings
-	// Prepare sets the cluster up, and returns the fault that then watches every operation, if any.
-	Prepare func(*Cluster) Fault
+	// prepare sets the cluster up, and may give the client a fault that then watches every operation.
+	prepare func(*Cluster, *Client)
 }
 
 // Scenarios returns the demo's scenarios, the default first.
 func Scenarios() []Scenario {
-	scenario := func(name, about string, prepare func(*Cluster) Fault) Scenario {
+	scenario := func(name, about string, prepare func(*Cluster, *Client)) Scenario {
 		return Scenario{
-			Name: name, About: about, Prepare: prepare, Version: "1.31.4", Target: cluster.Target{Kubernetes: "1.33"},
+			Name: name, About: about, prepare: prepare, Version: "1.31.4", Target: cluster.Target{Kubernetes: "1.33"},
 			Offers: []string{"1.31.4", "1.31.14", "1.32.3", "1.32.13", "1.33.4", "1.33.13"},
 		}
 	}
-	externalEtcd := scenario("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster) Fault { return nil })
+	externalEtcd := scenario("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster, *Client) {})
 	externalEtcd.ExternalEtcd = "3.4.13"
-	conflict := scenario("addon-conflict", "another manager owns a field of an add-on; --force-conflicts takes it", func(c *Cluster) Fault {
+	conflict := scenario("addon-conflict", "another manager owns a field of an add-on; --force-conflicts takes it", func(c *Cluster, _ *Client) {
 		c.Contest("ingress", cluster.Conflict{Kind: "ClusterRole", Name: "ingress-nginx", Fields: []string{".rules"}, Manager: "Go-http-client"})
-		return nil
 	})
 	conflict.Settings = cluster.Settings{File: "simulated.yaml", Addons: []cluster.AddonSource{
 		{Name: "ingress", Path: "/simulated/ingress", At: cluster.AfterControlPlane, Timeout: 5 * time.Minute},
 	}}
 	return []Scenario{
-		scenario("healthy", "two hops with nothing in the way", func(*Cluster) Fault { return nil }),
-		scenario("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster) Fault {
+		scenario("healthy", "two hops with nothing in the way", func(*Cluster, *Client) {}),
+		scenario("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster, _ *Client) {
 			c.Deploy("ledger", c.spec.Workers+1, c.spec.Workers, 150)
-			return nil
 		}),
-		scenario("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster) Fault {
+		scenario("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster, _ *Client) {
 			c.FailNext(c.lastNode(), cluster.StepKubelet,
 				"Unpacking kubelet ...", "dpkg: error processing archive kubelet.deb (--unpack):", " failed to write: No space left on device")
-			return nil
 		}),
-		scenario("lost-connection", "SSH to a control plane drops in the middle of kubeadm", func(c *Cluster) Fault {
+		scenario("lost-connection", "SSH to a control plane drops in the middle of kubeadm", func(c *Cluster, client *Client) {
 			var once sync.Once
-			return func(op Op) error {
+			client.fault = func(op Op) error {
 				if op.Name == "Start" && op.Step == cluster.StepUpgradeApply && op.After {
 					once.Do(func() { c.Disconnect(op.Node, 120) })
 				}
 				return nil
 			}
 		}),
-		scenario("blocker", "a disruption budget can never be met", func(c *Cluster) Fault {
+		scenario("blocker", "a disruption budget can never be met", func(c *Cluster, _ *Client) {
 			c.Deploy("billing-db", 1, 1, 10)
-			return nil
 		}),
-		scenario("no-budget", "two replicas share a node and have no budget, so they leave one at a time", func(c *Cluster) Fault {
+		scenario("no-budget", "two replicas share a node and have no budget, so they leave one at a time", func(c *Cluster, _ *Client) {
 			c.AddWorkload(Workload{Name: "gateway", Replicas: 2, StartSeconds: 30, On: []string{c.lastNode(), c.lastNode()}})
-			return nil
 		}),
-		scenario("pinned-replicas", "two replicas can run on one node only; their outage needs consent", func(c *Cluster) Fault {
+		scenario("pinned-replicas", "two replicas can run on one node only; their outage needs consent", func(c *Cluster, _ *Client) {
 			c.AddWorkload(Workload{Name: "scanner", Replicas: 2, StartSeconds: 10, Pinned: c.lastNode()})
-			return nil
 		}),
-		scenario("encrypted-secrets", "the cluster encrypts its Secrets, so its backups need a public key", func(c *Cluster) Fault {
-			c.spec.EncryptsSecrets = true
-			return nil
+		scenario("encrypted-secrets", "the cluster encrypts its Secrets, so its backups need a public key", func(c *Cluster, _ *Client) {
+			c.encryptionSettings = "apiServer: {extraArgs: [{name: encryption-provider-config, value: /etc/kubernetes/pki/encryption.yaml}]}\n"
+			c.encryptionConfig = "resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: demo, secret: c2ltdWxhdGVkIGtleSAwMQ==}]}}]}]\n"
 		}),
 		externalEtcd,
 		conflict,
 		{
 			Name: "distribution", About: "a distribution's releases set the path", Catalog: "kfd",
 			Version: "1.29.3", Offers: []string{"1.29.3", "1.29.10", "1.30.6", "1.30.11"}, Target: cluster.Target{Distribution: "1.30.0"},
-			Prepare: func(c *Cluster) Fault {
-				c.RecordDistribution(cluster.DistributionRecord{Name: "KFD", Version: "v1.29.3", Source: "Secret kube-system/furyctl-config"})
-				return nil
+			prepare: func(c *Cluster, _ *Client) {
+				c.distribution = []cluster.DistributionRecord{{Name: "KFD", Version: "v1.29.3", Source: "Secret kube-system/furyctl-config"}}
 			},
 		},
 	}
@@ -93,7 +86,9 @@ func (s Scenario) Build(spec Spec) (*Cluster, *Client) {
 	spec.Version, spec.ExternalEtcd = cluster.VersionOf(s.Version), cluster.VersionOf(s.ExternalEtcd)
 	spec.Offers = cluster.Map(s.Offers, cluster.VersionOf)
 	c := New(spec)
-	return c, c.Connect(s.Prepare(c))
+	client := c.Connect(nil)
+	s.prepare(c, client)
+	return c, client
 }
 
 func (c *Cluster) lastNode() string { return c.nodes[len(c.nodes)-1].name }

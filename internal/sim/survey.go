@@ -76,9 +76,6 @@ func (p *pod) surveyed() corev1.Pod {
 	if p.owner.Kind == "Deployment" {
 		object.Labels["pod-template-hash"] = p.templateHash()
 	}
-	if p.terminating {
-		object.DeletionTimestamp = &metav1.Time{}
-	}
 	object.Spec.Containers = []corev1.Container{{Name: p.owner.Name, Image: "registry.demo.invalid/" + p.owner.Name + ":1"}}
 	object.Status.Phase = corev1.PodPending
 	if p.node != nil {
