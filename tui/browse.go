@@ -12,7 +12,6 @@ type browseScreen struct {
 	page
 	dir     string
 	entries table
-	list    list
 }
 
 func (w *wizard) browse(dir string) {
@@ -41,8 +40,6 @@ func (s *browseScreen) enter(dir string) {
 	s.dir, s.list = dir, list{cursor: min(1, len(entries))}
 	s.entries = table{header: []string{""}, rows: slices.Concat(dirs, files)}
 }
-
-func (s *browseScreen) typing() *field { return s.list.search.typing() }
 
 func (s *browseScreen) draw(width, height int) []string {
 	return append([]string{"", s.bold("Choose an inventory") + "  " + s.dim(s.dir), ""}, s.list.draw(s.theme, s.entries, nil, width, height-3)...)

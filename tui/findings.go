@@ -20,7 +20,6 @@ type findingsScreen struct {
 	recheck func(cluster.Answer)
 	// exits are the keys that lead on or away.
 	exits func(selected *cluster.Finding) []binding
-	list  list
 }
 
 func (w *wizard) showFindings() {
@@ -156,8 +155,6 @@ func (s *findingsScreen) unblocked(width int) []string {
 	text := "The upgrade goes on in spite of " + cluster.Count(len(accepted), "blocker") + " that you have accepted."
 	return s.marked(s.warn, "!", text, width)
 }
-
-func (s *findingsScreen) typing() *field { return s.list.search.typing() }
 
 func (s *findingsScreen) draw(width, height int) []string {
 	lines := slices.Concat([]string{""}, s.verdict(width), []string{""})

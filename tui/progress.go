@@ -16,7 +16,6 @@ import (
 // progressScreen shows the run: a row for each node, and the log of the one under the cursor.
 type progressScreen struct {
 	page
-	list list
 	// crowded is set while the rows do not all fit, and puts those that matter first.
 	crowded bool
 }
@@ -155,8 +154,6 @@ func (s *progressScreen) tally() string {
 	}
 	return strings.Join(parts, " · ")
 }
-
-func (s *progressScreen) typing() *field { return s.list.search.typing() }
 
 func (s *progressScreen) draw(width, height int) []string {
 	lines := append(s.overview(width), "")

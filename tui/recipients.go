@@ -19,12 +19,11 @@ func (s *pathScreen) backupSetting() setting {
 	}
 	return setting{"x", state, []binding{bind("x", "encrypt the backups", func() {
 		s.askRecipients(s.options, func(added []string) {
-			options := s.options
-			options.BackupRecipients = slices.Concat(options.BackupRecipients, added)
+			s.options.BackupRecipients = slices.Concat(s.options.BackupRecipients, added)
 			if len(added) == 0 {
-				options.BackupRecipients = nil
+				s.options.BackupRecipients = nil
 			}
-			s.tune(options)
+			s.tune()
 		})
 	})}}
 }

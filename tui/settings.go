@@ -87,9 +87,9 @@ func (s *pathScreen) waveState() string {
 	return state
 }
 
-// tune plans the same route again with other options, from the facts at hand.
-func (s *pathScreen) tune(options cluster.Options) {
-	s.options, s.preview = options, s.session.Replan(s.preview, s.preview.Route(), options)
+// tune plans the same route again with the changed options, from the facts at hand.
+func (s *pathScreen) tune() {
+	s.preview = s.session.Replan(s.preview, s.preview.Route(), s.options)
 }
 
 // cycleConfirm changes no check and no step, so nothing is planned again.
@@ -100,17 +100,15 @@ func (s *pathScreen) cycleConfirm() {
 }
 
 func (s *pathScreen) resizeWave(by int) {
-	options := s.options
 	if size := max(1, min(s.wave()+by, len(s.facts.Workers()))); size != s.wave() {
-		options.MaxUnavailable = cluster.Quota{Value: size}
-		s.tune(options)
+		s.options.MaxUnavailable = cluster.Quota{Value: size}
+		s.tune()
 	}
 }
 
 func (s *pathScreen) switchReboot() {
-	options := s.options
-	options.Reboot = !options.Reboot
-	s.tune(options)
+	s.options.Reboot = !s.options.Reboot
+	s.tune()
 }
 
 func (s *pathScreen) switchKubelets() {
@@ -125,7 +123,8 @@ func (s *pathScreen) switchKubelets() {
 		s.replan(s.target, options, s.afterReplan(s))
 		return
 	}
-	s.tune(options)
+	s.options = options
+	s.tune()
 }
 
 // switchEtcd takes a new preview, as etcd may be all that a hop is for.

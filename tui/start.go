@@ -14,7 +14,6 @@ type startScreen struct {
 	page
 	choices table
 	actions []func()
-	list    list
 }
 
 func (w *wizard) newStart() *startScreen {
@@ -37,8 +36,6 @@ func (s *startScreen) offer(name cell, about string, action func()) {
 	s.choices.add(name, cell{about, s.dim})
 	s.actions = append(s.actions, action)
 }
-
-func (s *startScreen) typing() *field { return s.list.search.typing() }
 
 func (s *startScreen) draw(width, height int) []string {
 	head := slices.Concat([]string{"", s.bold("Which cluster do you want to upgrade?")},

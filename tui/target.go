@@ -19,7 +19,6 @@ type targetScreen struct {
 	proposedBy string
 	estimates  map[[3]cluster.Release]time.Duration
 	rows       table
-	list       list
 }
 
 // chooseTarget uses the target from the flags once. After going back, the operator chooses.
@@ -103,8 +102,6 @@ func (w *wizard) endOfLife(date string) cell {
 	}
 	return cell{cmp.Or(date, "unknown"), w.dim}
 }
-
-func (s *targetScreen) typing() *field { return s.list.search.typing() }
 
 func (s *targetScreen) draw(width, height int) []string {
 	oldest, _ := s.facts.APIServers()

@@ -61,10 +61,12 @@ type page struct {
 	// decision marks a screen that ignores pastes, and all keys until it has been up for guardTicks with none pressed.
 	decision   bool
 	quietTicks int
+	// list is the cursor and the filter of a screen that has one list.
+	list list
 }
 
 func (p *page) common() *page  { return p }
-func (p *page) typing() *field { return nil }
+func (p *page) typing() *field { return p.list.search.typing() }
 
 type (
 	tickMsg struct{}

@@ -35,13 +35,8 @@ type backupSet struct {
 	out, log io.Writer
 }
 
-type backupsFlags struct {
-	clusterFlags
-	output format
-}
-
-// attach gives a command the flags, and has it run on the backups that they name.
-func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, backupSet, []string) error) *cobra.Command {
+// runOnBackups gives a command the flags, and has it run on the backups that they name.
+func (f *clusterFlags) runOnBackups(command *cobra.Command, run func(context.Context, backupSet, []string) error) *cobra.Command {
 	f.register(command)
 	f.output.register(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -73,7 +68,7 @@ func (f *backupsFlags) attach(command *cobra.Command, run func(context.Context, 
 var _ copyKeeper = (*node.Hosts)(nil)
 
 func newBackupsCommand() *cobra.Command {
-	command := new(backupsFlags).attach(&cobra.Command{
+	command := new(clusterFlags).runOnBackups(&cobra.Command{
 		Use:   "backups",
 		Short: "List, verify and prune backups",
 		Long: `List the backups in the state directory. Each holds every Secret of its cluster, in clear unless it is marked encrypted.

@@ -13,7 +13,7 @@ import (
 
 func newVerifyCommand() *cobra.Command {
 	var identities []string
-	command := new(backupsFlags).attach(&cobra.Command{
+	command := new(clusterFlags).runOnBackups(&cobra.Command{
 		Use:   "verify [DIR...]",
 		Short: "Compare every file of the backups with its checksum",
 		Long: `Compare every file of the named backups, or of all, with its checksum. It exits 3 if one is damaged.

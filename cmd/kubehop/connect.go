@@ -52,6 +52,7 @@ type clusterFlags struct {
 	options             optionFlags
 	stopBy              time.Time
 	acceptLoss          bool
+	output              format
 }
 
 func (f *clusterFlags) register(command *cobra.Command) {

@@ -37,7 +37,6 @@ type plannedStep struct {
 
 func newPlanCommand() *cobra.Command {
 	var flags clusterFlags
-	var output format
 	var commands bool
 	command := &cobra.Command{
 		Use:   "plan",
@@ -69,7 +68,7 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 				if commands {
 					script = opened.Script
 				}
-				switch output {
+				switch flags.output {
 				case jsonFormat:
 					err = writeJSON(command.OutOrStdout(), newPlanReport(preview, script))
 				case markdownFormat:
@@ -87,7 +86,7 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 	flags.register(command)
 	flags.to.register(command)
 	flags.options.register(command)
-	output.register(command, markdownFormat)
+	flags.output.register(command, markdownFormat)
 	command.Flags().BoolVar(&commands, "commands", false, "also print exactly what root will run on each host")
 	return command
 }

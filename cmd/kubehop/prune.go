@@ -16,7 +16,7 @@ import (
 )
 
 type pruneFlags struct {
-	backupsFlags
+	clusterFlags
 	keep        uint16
 	olderThan   time.Duration
 	dryRun, yes bool
@@ -24,7 +24,7 @@ type pruneFlags struct {
 
 func newPruneCommand() *cobra.Command {
 	var flags pruneFlags
-	command := flags.attach(&cobra.Command{
+	command := flags.runOnBackups(&cobra.Command{
 		Use:   "prune",
 		Short: "Delete old backups, and with -i kubeadm's old copies of etcd",
 		Long: `Delete old backups, and with -i the old copies of etcd that kubeadm has left on the control planes.

@@ -15,7 +15,6 @@ import (
 
 func newReportCommand() *cobra.Command {
 	var flags clusterFlags
-	var output format
 	var list bool
 	command := &cobra.Command{
 		Use:   "report [RUN]",
@@ -29,7 +28,7 @@ It reads only the state directory, and works on a run that is unfinished or in p
   kubehop report 20260314-220512 -o html > upgrade.html`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if list && (len(args) > 0 || output == markdownFormat || output == htmlFormat) {
+			if list && (len(args) > 0 || flags.output == markdownFormat || flags.output == htmlFormat) {
 				return badUsage("--list takes no RUN, and writes only text or json", "run `kubehop report --list`")
 			}
 			store, err := flags.store()
@@ -38,7 +37,7 @@ It reads only the state directory, and works on a run that is unfinished or in p
 			}
 			runs, unreadable := allRuns(store)
 			if list {
-				return listRuns(command, output, runs, unreadable)
+				return listRuns(command, flags.output, runs, unreadable)
 			}
 			// The latest run, or the one that is asked for, may be among those that cannot be read.
 			chosen, err := chooseRun(runs, strings.Join(args, ""))
@@ -51,12 +50,12 @@ It reads only the state directory, and works on a run that is unfinished or in p
 				return err
 			}
 			audit := report.New(chosen)
-			return write(command.OutOrStdout(), output, audit, audit.Document())
+			return write(command.OutOrStdout(), flags.output, audit, audit.Document())
 		},
 	}
 	command.Flags().StringVar(&flags.stateDir, "state-dir", "", "the `directory` that holds the journals (default $XDG_STATE_HOME/kubehop)")
 	command.Flags().BoolVar(&list, "list", false, "list the runs")
-	output.register(command, markdownFormat, htmlFormat)
+	flags.output.register(command, markdownFormat, htmlFormat)
 	return command
 }
 

@@ -11,7 +11,6 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var flags clusterFlags
-	var output format
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show hosts, nodes, versions with their sources, and any unfinished run",
@@ -23,7 +22,7 @@ func newStatusCommand() *cobra.Command {
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
 				facts, err := opened.Status(ctx) // after an error, what could be read is still shown
 				report := present.NewStatus(facts, opened.Unfinished(), opened.LastRun())
-				if output == jsonFormat {
+				if flags.output == jsonFormat {
 					return errors.Join(err, writeJSON(command.OutOrStdout(), report))
 				}
 				report.WriteText(command.OutOrStdout())
@@ -32,6 +31,6 @@ func newStatusCommand() *cobra.Command {
 		},
 	}
 	flags.register(command)
-	output.register(command)
+	flags.output.register(command)
 	return command
 }

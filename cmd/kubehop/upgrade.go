@@ -15,8 +15,7 @@ import (
 // runFlags are the flags of the commands that change a cluster.
 type runFlags struct {
 	clusterFlags
-	yes    bool
-	output format
+	yes bool
 }
 
 func (f *runFlags) registerRun(command *cobra.Command) {

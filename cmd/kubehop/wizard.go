@@ -39,11 +39,7 @@ func wizard(command *cobra.Command, flags *runFlags, open opener, config tui.Con
 	config.Inventory, config.Target, config.Options, config.Interrupts = flags.inventory, flags.to.target, flags.options.withDefaults(), signals
 	config.StopBy = flags.stopBy
 	config.Open = func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (tui.Session, error) {
-		opened, err := open(ctx, inventoryPath, ask, emit)
-		if err != nil {
-			return nil, err
-		}
-		return opened, nil
+		return open(ctx, inventoryPath, ask, emit)
 	}
 	summary, err := tui.Run(command.Context(), config)
 	return conclude(command.OutOrStdout(), command, summary, err)

@@ -127,9 +127,7 @@ func (d *Document) WriteText(w io.Writer) error {
 	}
 	_ = table.Flush() // into a buffer
 	var trimmed bytes.Buffer
-	for line := range strings.Lines(strings.TrimLeft(out.String(), "\n")) {
-		fmt.Fprintln(&trimmed, strings.TrimRight(line, " \n"))
-	}
+	WriteLines(&trimmed, "", strings.TrimLeft(out.String(), "\n")) // drops the padding at the ends of lines
 	_, err := trimmed.WriteTo(w)
 	return err
 }

@@ -40,7 +40,6 @@ func Phases(plan cluster.HopPlan) Entry {
 	return Entry{"Steps", strings.Join(cluster.Map(plan.Phases, cluster.Phase.Label), " › ")}
 }
 
-// Titles returns the title of each step.
 func Titles(steps []cluster.Step) []string {
 	return cluster.Map(steps, func(step cluster.Step) string { return step.Title })
 }

@@ -62,7 +62,6 @@ func describeAccess(host inventory.Host) string {
 	return cmp.Or(strings.Join(parts, ", "), "as ssh would")
 }
 
-// Roles lists a host's roles.
 func Roles(host inventory.Host) string {
 	roles := cluster.Map(host.Roles, func(role inventory.Role) string { return string(role) })
 	return strings.Join(roles, ",")

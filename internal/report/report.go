@@ -42,7 +42,6 @@ type Summary struct {
 	Target   cluster.Release `json:"target"` // of the last hop that was planned
 }
 
-// Cluster names a cluster.
 type Cluster struct {
 	ID       string `json:"id"`
 	Name     string `json:"name"`
@@ -79,7 +78,6 @@ type Rollback struct {
 	Backup       *Backup `json:"backup,omitempty"`
 }
 
-// Hop is one hop of the route.
 type Hop struct {
 	From    cluster.Release `json:"from"`
 	To      cluster.Release `json:"to"`

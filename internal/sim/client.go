@@ -35,13 +35,10 @@ func (c *Cluster) Connect(fault Fault) *Client {
 	return &Client{c, fault}
 }
 
-// Hosts returns the simulated machines.
 func (c *Client) Hosts() cluster.Hosts { return hosts{c} }
 
-// API returns the simulated Kubernetes API.
 func (c *Client) API() cluster.API { return api{c} }
 
-// Etcd returns the simulated etcd.
 func (c *Client) Etcd() cluster.Etcd { return etcd{c} }
 
 func (c *Client) do(ctx context.Context, op Op, effect func() error) (err error) {

@@ -15,7 +15,6 @@ type FastClock struct {
 	Speed time.Duration
 }
 
-// Now returns the simulated time.
 func (c FastClock) Now() time.Time { return c.Start.Add(time.Since(c.Start) * c.Speed) }
 
 // Sleep waits for d of simulated time.
@@ -29,7 +28,6 @@ type InstantClock struct {
 	skipped time.Duration
 }
 
-// Now returns the simulated time.
 func (c *InstantClock) Now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()

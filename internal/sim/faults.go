@@ -49,7 +49,6 @@ func (c *Cluster) Deploy(name string, replicas, minAvailable int, startSeconds f
 	c.AddWorkload(Workload{Name: name, Replicas: replicas, MinAvailable: minAvailable, StartSeconds: startSeconds})
 }
 
-// AddWorkload adds a workload of any kind.
 func (c *Cluster) AddWorkload(w Workload) { c.at(func() { c.deploy(w) }) }
 
 // DeleteWorkload removes a workload with its pods.
@@ -88,7 +87,6 @@ func (c *Cluster) Remove(name string) {
 	})
 }
 
-// Label sets a label of a node.
 func (c *Cluster) Label(name, label, value string) {
 	c.at(func() { c.byName[name].labels[label] = value })
 }

@@ -21,7 +21,6 @@ type State struct {
 	Distributions           []cluster.DistributionRecord
 }
 
-// NodeState is one node's real state.
 type NodeState struct {
 	Name               string
 	Kubelet, Installed cluster.Version
@@ -35,7 +34,6 @@ type NodeState struct {
 	Tally
 }
 
-// State returns the cluster's real state.
 func (c *Cluster) State() (state State) {
 	c.at(func() {
 		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations), Log: slices.Clone(c.log),
