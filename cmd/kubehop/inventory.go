@@ -80,9 +80,7 @@ func viewInventory(inv *inventory.Inventory) inventoryView {
 		if host.UserImplied {
 			shown.User, shown.DefaultUser = "", shown.User
 		}
-		for _, jump := range host.Jumps {
-			shown.Jumps = append(shown.Jumps, cluster.Printable(jump.Endpoint()))
-		}
+		shown.Jumps = cluster.Map(host.Jumps, func(jump inventory.Login) string { return cluster.Printable(jump.Endpoint()) })
 		view.Hosts = append(view.Hosts, shown)
 	}
 	return view

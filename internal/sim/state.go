@@ -18,7 +18,6 @@ type State struct {
 	Evictions, MostCordoned int
 	Hidden                  bool
 	Partial                 *cluster.PartialRun
-	Distributions           []cluster.DistributionRecord
 }
 
 type NodeState struct {
@@ -37,7 +36,7 @@ type NodeState struct {
 func (c *Cluster) State() (state State) {
 	c.at(func() {
 		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations), Log: slices.Clone(c.log),
-			Evictions: c.evictions, MostCordoned: c.mostCordoned, Hidden: c.proxyHidden, Partial: c.partial, Distributions: slices.Clone(c.distribution),
+			Evictions: c.evictions, MostCordoned: c.mostCordoned, Hidden: c.proxyHidden, Partial: c.partial,
 		}
 		for _, n := range c.nodes {
 			described := NodeState{
