@@ -8,7 +8,7 @@
 // Among the used files, "method" stands for the step's install method.
 //
 // A rendered script is a list of quoted assignments followed by the fixed text of those files, so no value is ever read
-// as shell. Package scripttest runs one in a temporary root.
+// as shell. Package scripttest runs one in a temporary root. The SSH layer's own scripts are different: see remote.go.
 package script
 
 import (
