@@ -48,7 +48,7 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 	if isJob {
 		evidence, problem.Log = job.output, diagnose.RelevantLines(job.output)
 	}
-	if step.Kind.Description().ShowsNodeLogs && (step.ControlPlane || !isJob) {
+	if step.Kind.Description().ShowsNodeLogs && (step.ControlPlane || !step.Kind.RunsKubeadm()) {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
 		logs, _ := r.config.Hosts.Logs(ctx, step.Host) // the host may be what failed

@@ -142,6 +142,7 @@ func (r *rollback) skipsWorkers() bool { return false }
 
 // end turns a failure before the rollback was journaled into a refusal.
 func (r *rollback) end(ctx context.Context, err error) (decided bool, result error) {
+	_ = os.Remove(r.raisedSnapshot()) // a process that was killed may have left it, and it holds every Secret
 	problem, explained := errors.AsType[*cluster.Problem](err)
 	if !explained || r.inJournal || isStop(err) {
 		return false, nil

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,13 @@ func TestAnAbandonedRollbackLetsTheUpgradeGoOn(t *testing.T) {
 					w.must(os.Remove(w.journalPath()))
 				}
 
+				// A rollback that was killed leaves its copy of the snapshot, which holds every Secret.
+				raised := filepath.Join(filepath.Dir(w.journalPath()), "backups", "restoring.db")
+				w.must(os.WriteFile(raised, nil, 0o600))
 				summary := w.succeeds(w.abandon())
+				if _, err := os.Stat(raised); err == nil {
+					t.Error("the copy of the snapshot is still there")
+				}
 				if todo := strings.Join(summary.Todo, " "); !summary.Abandoned || !strings.Contains(todo, "old kubelet again: worker1") {
 					t.Errorf("%+v", summary)
 				}

@@ -29,6 +29,7 @@ type Host struct {
 	HoldsEndpoint bool
 	// PatchesDir holds kubeadm patches, which must be passed again at every hop. It is empty if there are none.
 	PatchesDir string
+	PatchesErr error // a file that may name another directory cannot be parsed
 	// Managed is the newest kubeadm that kubehop has run here to the end.
 	Managed Version
 	// Jobs are the detached steps of hops that have not been tidied away yet.

@@ -23,8 +23,8 @@ const (
 // usualContainerdFiles are asked for at once, so that most nodes need no further round trip.
 var usualContainerdFiles = []string{containerdConfigFile, "/etc/containerd/conf.d/*.toml"}
 
-// containerdFiles are a node's TOML files. They may hold registry credentials, so neither they nor a parser's words about
-// them are kept or shown.
+// containerdFiles are a node's TOML files. The probe blanks the usual logins. A header of another name may still hold
+// one, so neither the files nor a parser's words about them are kept or shown.
 type containerdFiles struct {
 	texts records  // by path
 	asked []string // the patterns that texts answers

@@ -39,17 +39,15 @@ func (h *Hosts) Inspect(ctx context.Context, name string) (*cluster.Host, error)
 
 // inspectNamed follows the paths and the address that a host's kubeconfigs and kubeadm's files name.
 func (h *Hosts) inspectNamed(ctx context.Context, host *cluster.Host, found records) error {
-	patchesDirs, err := patchesDirs(found)
-	if err != nil {
-		return err
-	}
+	var patches []string
+	patches, host.PatchesErr = patchesDirs(found)
 	var kubelet kubeconfig
 	var caText string
 	for file, text := range found.under("kubelet-kubeconfig/") { // a machine that has joined no cluster has none
 		kubelet = parseKubeconfig(file, text)
 		caText = cmp.Or(found["ca"], kubelet.ca.text)
 	}
-	named, err := h.probe(ctx, host.Name, "probes/inspect-named", script.Args(patchesDirs...),
+	named, err := h.probe(ctx, host.Name, "probes/inspect-named", script.Args(patches...),
 		script.Text("client_certificate", kubelet.client.file), script.Text("ca", kubelet.ca.file),
 		script.Text("endpoint", parseKubeconfig("", found["admin-kubeconfig"]).endpoint))
 	if err != nil {

@@ -45,6 +45,13 @@ func kubeconfigWith(user string) string {
 		"\n    server: https://[fd00::1]:6443\n  name: c\nusers:\n- name: u\n  user:\n    " + user + "\n"
 }
 
+const registryLogins = `[plugins."io.containerd.grpc.v1.cri".registry]
+configs."a.example".auth = { username = "u", password = "a \" s3cret", identitytoken = 's3cret' }
+headers.Authorization = ["Basic s3cret"]
+[plugins."io.containerd.grpc.v1.cri".registry.configs."b.example".auth]
+auth = "s3cret"
+`
+
 func newControlPlane(t *testing.T) *machine {
 	m := newMachine(t)
 	admin := kubeconfigWith("client-certificate-data: " + encode(certificateFor("admin")) + "\n    client-key-data: " + encode(privateKey))
@@ -58,13 +65,13 @@ func newControlPlane(t *testing.T) *machine {
 		"/etc/default/kubelet":       "KUBELET_EXTRA_ARGS=",
 		"/etc/kubernetes/admin.conf": admin,
 		"/home/ops/.kube/config": admin + "- name: other\n  user:\n    token: s3cret\n    exec:\n      args: ['--client-secret=s3cret']\n" +
-			"      env:\n      - name: KEY\n        value: a s3cret\n",
+			"      env:\n      - name: KEY\n        value: a s3cret\n- name: third\n  user:\n    exec:\n      args:\n      - --key\n      - s3cret\n",
 		"/etc/kubernetes/kubelet.conf":                    kubeconfigWith("client-certificate: /var/lib/kubelet/pki/kubelet-client-current.pem"),
 		"/etc/kubernetes/pki/ca.crt":                      certificateFor("kubernetes"),
 		"/etc/kubernetes/manifests/etcd.yaml":             "spec: {containers: [{image: 'etcd:3.5.21-0'}]}",
 		"/etc/kubernetes/manifests/kube-apiserver.yaml":   "spec: {containers: [{image: 'kube-apiserver:v1.32.3'}]}",
 		"/etc/kubernetes/patches/etcd.yaml":               "spec: {}",
-		"/etc/containerd/config.toml":                     "version = 2\n",
+		"/etc/containerd/config.toml":                     "version = 2\n" + registryLogins,
 		"/var/lib/kubelet/pki/kubelet-client-current.pem": privateKey + certificateFor("system:node:cp1"),
 		"/var/lib/kubelet/config.yaml":                    "maxPods: 7\n",
 		"/var/lib/etcd/db":                                "data",
@@ -159,6 +166,8 @@ func TestPatchesAreFoundThroughKubeadmsFiles(t *testing.T) {
 		"broken: [\n---\nbootstrapTokens:\n- token: s3cret\ncertificateKey: \"s3cret\"\npatches:\n  # ours\n  directory: /opt/my patches\n": "/opt/my patches",
 		"discovery: {bootstrapToken: {token: s3cret}}\nnode: {patches: {directory: '/opt/my patches'}}":                                     "/opt/my patches",
 		"description: 'its token: none'\napply:\n  patches:\n    directory:\n      /opt/my patches":                                         "/opt/my patches",
+		"args:\n- value: 10.0.0.5 # eth1, see: wiki\npatches:\n  directory: /opt/my patches":                                                "/opt/my patches",
+		"token: &a a,s3cret's\nagain: *a\npatches:\n  directory: /opt/my patches":                                                           "/opt/my patches",
 		"patches: {directory: /opt/absent}":          cluster.DefaultPatchesDir,
 		"# patches:\n#   directory: /opt/my patches": cluster.DefaultPatchesDir,
 	} {
@@ -168,9 +177,12 @@ func TestPatchesAreFoundThroughKubeadmsFiles(t *testing.T) {
 		}
 	}
 	m.Write("/etc/kubernetes/kubeadm.conf", "patches:\n  directory: [")
-	if _, err := m.hosts.Inspect(t.Context(), "cp1"); err == nil || !strings.Contains(err.Error(), "/etc/kubernetes/kubeadm.conf names kubeadm patches") {
+	host := m.inspect() // a rollback needs no patches, and so goes on
+	if _, err := m.survey(host); err == nil || !strings.Contains(err.Error(), "/etc/kubernetes/kubeadm.conf names kubeadm patches") {
 		t.Error(err)
 	}
+	_, err := m.hosts.Survey(t.Context(), host, &cluster.Facts{}, nil, cluster.Options{Settings: cluster.Settings{Patches: "/opt/my patches"}})
+	m.check(err)
 	m.neverSent(secrets...)
 }
 
@@ -267,4 +279,23 @@ func TestWhatAProbeCannotReadIsAnErrorAndNotAbsent(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAKubeletsOwnKubeconfigIsFoundBesideAnExternalEtcd(t *testing.T) {
+	m := newControlPlane(t)
+	m.Write("/units/etcd", "LoadState=loaded\nExecStart={ path=/usr/bin/etcd ; argv[]=/usr/bin/etcd --name e1 ; }\n")
+	m.Write("/proc/7/cmdline", "/usr/bin/kubelet\x00--kubeconfig=/opt/kubeconfig\x00")
+	m.Must("mkdir -p /opt; mv /etc/kubernetes/kubelet.conf /opt/kubeconfig")
+	if host := m.inspect(); host.NodeName != "cp1" || host.Etcd.Name != "e1" {
+		t.Errorf("%+v", host)
+	}
+}
+
+func TestContainerdsFilesCanBeParsedWithoutTheirLogins(t *testing.T) {
+	m := newControlPlane(t)
+	m.Write("/etc/containerd/config.toml", "root = '/data'\n"+registryLogins)
+	if root := m.inspect().Runtime.Root; root != "/data" {
+		t.Errorf("the root is %q", root)
+	}
+	m.neverSent(secrets...)
 }

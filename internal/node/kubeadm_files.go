@@ -18,9 +18,8 @@ var (
 )
 
 // patchesDirs returns the directories that kubeadm's configuration files name for patches, and then the usual one.
-func patchesDirs(found records) ([]string, error) {
+func patchesDirs(found records) (dirs []string, invalid error) {
 	type section struct{ Patches struct{ Directory string } }
-	var dirs []string
 	for _, file := range slices.Concat(found.under("setup-yaml/").files(), found.under("setup-yml/").files(), found.under("setup-conf/").files()) {
 		for _, text := range documentBreak.Split(file.Text, -1) {
 			var document struct {
@@ -29,12 +28,12 @@ func patchesDirs(found records) ([]string, error) {
 			}
 			// Going on without the patches would undo them. The parser's message is dropped, as it may quote a token.
 			if yaml.Unmarshal([]byte(text), &document) != nil && patchesField.MatchString(text) {
-				return nil, fmt.Errorf("%s names kubeadm patches, but is not valid YAML: correct it, or move it elsewhere", cluster.Printable(file.Path))
+				invalid = fmt.Errorf("%s names kubeadm patches, but is not valid YAML: correct it, or move it elsewhere", cluster.Printable(file.Path))
 			}
 			dirs = append(dirs, document.Patches.Directory, document.Apply.Patches.Directory, document.Node.Patches.Directory)
 		}
 	}
-	return append(slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" }), cluster.DefaultPatchesDir), nil
+	return append(slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" }), cluster.DefaultPatchesDir), invalid
 }
 
 // runtimeEndpoint returns the socket of the container runtime, from the kubelet's flags or else from its files.

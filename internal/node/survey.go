@@ -20,6 +20,9 @@ import (
 func (h *Hosts) Survey(
 	ctx context.Context, host *cluster.Host, facts *cluster.Facts, route []cluster.Hop, options cluster.Options,
 ) (*cluster.HostSurvey, error) {
+	if host.PatchesErr != nil && options.Patches == "" {
+		return nil, host.PatchesErr
+	}
 	// The checks report a configuration that cannot be read. Here it only costs the paths that it would name.
 	config, _ := kubeadmconfig.Parse(facts.Config.Text)
 	runtime := runtimeOf(host, facts)

@@ -5,9 +5,9 @@ case $unit in *LoadState=loaded*)
 	program=$(echo "$unit" | sed -n 's/^ExecStart=.*{ path=\([^ ;]*\).*/\1/p' | head -n 1)
 	program=$(readlink -f "$program")
 	files=$(echo "$unit" | sed -n -e 's/ (ignore_errors=[a-z]*)//g' -e 's/^EnvironmentFiles=//p')
-	args=$(echo "$unit" | sed -n 's/^ExecStart=.*argv\[\]=\([^;]*\);.*/\1/p')
-	config=$(echo "$args" | sed -n 's/.*--config-file[= ]\([^ ]*\).*/\1/p')
-	echo "$args" | put etcd/args
+	etcd_args=$(echo "$unit" | sed -n 's/^ExecStart=.*argv\[\]=\([^;]*\);.*/\1/p')
+	config=$(echo "$etcd_args" | sed -n 's/.*--config-file[= ]\([^ ]*\).*/\1/p')
+	echo "$etcd_args" | put etcd/args
 	put_file etcd/config "$config"
 	{ echo "$unit" | sed -n 's/^Environment=//p' | tr ' ' '\n'; for file in $files; do ! is_file "$file" || must cat "$file"; done; } |
 		grep -E '^"?ETCD_(NAME|DATA_DIR|WAL_DIR|INITIAL_ADVERTISE_PEER_URLS|[A-Z_]*_FILE)=' | put etcd/environment

@@ -1,2 +1,2 @@
 # uses: probes/secrets
-for file in /root/.kube/config /home/*/.kube/config; do put_if_contains client-certificate-data "kubeconfig/$file" "$file"; done
+for file in /root/.kube/config /home/*/.kube/config; do put_file "kubeconfig/$file" "$file" only_client_certificates; done
