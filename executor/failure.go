@@ -13,7 +13,6 @@ import (
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
-// stepError ties a failure to its step.
 type stepError struct {
 	step cluster.Step
 	err  error

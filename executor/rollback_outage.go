@@ -14,7 +14,6 @@ import (
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
-// nodeFailure is a task that has failed.
 type nodeFailure struct {
 	node string
 	err  error

@@ -86,7 +86,6 @@ var (
 // factsLifetime is how long a confirmation may stand open before its hop is checked again.
 const factsLifetime = 5 * time.Minute
 
-// takeHops runs what is left of the route.
 func (r *run) takeHops(ctx context.Context) (cluster.Summary, error) {
 	return r.execute(ctx, func(ctx context.Context) (err error) {
 		for err == nil && len(r.current().Left()) > 0 {

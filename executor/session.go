@@ -54,7 +54,6 @@ type Config struct {
 	Emit func(cluster.Event)
 }
 
-// Session is the connection to one cluster.
 type Session struct {
 	config  Config
 	catalog *route.Catalog

@@ -20,7 +20,6 @@ func (r *run) liftOldTaints(ctx context.Context) error {
 	return r.liftTaints(ctx)
 }
 
-// liftTaints lifts every taint of ours.
 func (r *run) liftTaints(ctx context.Context) error {
 	if !r.tainted.Load() {
 		return nil

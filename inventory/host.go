@@ -17,7 +17,6 @@ type Inventory struct {
 // Role is a hint: the cluster decides what a host really does.
 type Role string
 
-// The roles that an inventory can give a host.
 const (
 	ControlPlane Role = "control-plane"
 	Worker       Role = "worker"

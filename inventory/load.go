@@ -53,7 +53,6 @@ func (r *reader) load(path string, files []*source) (*Inventory, error) {
 	return r.finish(path)
 }
 
-// source is a file whose format is known.
 type source struct {
 	path, text string
 	document   *value  // nil for INI

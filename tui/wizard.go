@@ -52,7 +52,6 @@ type screen interface {
 	common() *page
 }
 
-// page is what every screen has.
 type page struct {
 	*wizard
 	stage stage

@@ -87,7 +87,6 @@ func (f *clusterFlags) store() (journal.Store, error) {
 	return journal.Store{Dir: dir}, err
 }
 
-// session is an executor's session with the connections under it.
 type session struct {
 	*executor.Session
 	disconnect func() error

@@ -10,7 +10,6 @@ import (
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-// format is the value of -o.
 type format string
 
 const (

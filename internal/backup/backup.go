@@ -23,7 +23,6 @@ import (
 
 const partialName = "partial"
 
-// Request says what to back up, and where.
 type Request struct {
 	Hosts cluster.Hosts
 	Etcd  cluster.Etcd

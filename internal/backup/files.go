@@ -14,7 +14,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// createFile streams one new file to disk.
 func createFile(dir, name string, sync bool, write func(io.Writer) error) (cluster.SavedFile, error) {
 	out, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Retention says what a prune leaves.
 type Retention struct {
 	// Keep is how many of the newest stay, whatever their age. Zero gives up the way back from a finished run too.
 	Keep int

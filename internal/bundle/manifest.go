@@ -16,7 +16,6 @@ const (
 	manifestName  = "manifest.json"
 )
 
-// Manifest lists what a bundle holds.
 type Manifest struct {
 	Version  int       `json:"version"`
 	Releases []Release `json:"releases"`
@@ -62,7 +61,6 @@ func (b Blob) entry() string { return "blobs/" + b.SHA256 }
 
 func programNames() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
 
-// Release finds a version for an architecture.
 func (m *Manifest) Release(version cluster.Version, arch string) (Release, bool) {
 	for _, release := range m.Releases {
 		if release.Version == version && release.Arch == arch {
@@ -72,7 +70,6 @@ func (m *Manifest) Release(version cluster.Version, arch string) (Release, bool)
 	return Release{}, false
 }
 
-// EtcdArchive finds a version of etcd for an architecture.
 func (m *Manifest) EtcdArchive(version cluster.Version, arch string) (Etcd, bool) {
 	for _, etcd := range m.Etcd {
 		if etcd.Version == version && etcd.Arch == arch {

@@ -90,7 +90,6 @@ func (b *Bundle) checkManifest() error {
 	return nil
 }
 
-// Close lets go of the file.
 func (b *Bundle) Close() error { return b.archive.Close() }
 
 // Offers lists the releases that the bundle has for any architecture.

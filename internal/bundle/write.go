@@ -17,7 +17,6 @@ import (
 	"github.com/kubehop/kubehop/internal/durable"
 )
 
-// Request says what goes into a bundle.
 type Request struct {
 	Versions, Etcd []cluster.Version
 	Archs          []string
@@ -26,7 +25,6 @@ type Request struct {
 	Progress func(line string)
 }
 
-// writer fills an archive.
 type writer struct {
 	Request
 	scratch string // a directory

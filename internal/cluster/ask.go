@@ -10,7 +10,6 @@ type Asker interface {
 // Question is one of the types in this file.
 type Question interface{ question() }
 
-// Choice is what the operator decided.
 type Choice string
 
 // The choices. Each question says which it takes.
@@ -23,7 +22,6 @@ const (
 	Delete Choice = "delete"
 )
 
-// Answer is the reply to a Question.
 type Answer struct {
 	Choice Choice
 	Text   string   // for a TextQuestion

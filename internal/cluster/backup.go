@@ -10,7 +10,6 @@ import (
 // FindingUnencryptedBackup is a backup in clear of a cluster that encrypts its Secrets. Accepting it consents to that.
 const FindingUnencryptedBackup = "backup-unencrypted"
 
-// BackupSettings say how backups are stored.
 type BackupSettings struct {
 	// Recipients are the age or SSH public keys to which backups are encrypted.
 	Recipients []string `json:"recipients,omitempty"`
@@ -33,7 +32,6 @@ func EncryptionConfigPath(manifest string) (onHost string, configured bool) {
 // Encryption is how an API server encrypts what it stores in etcd.
 type Encryption int
 
-// The kinds of encryption at rest.
 const (
 	NotEncrypted Encryption = iota
 	// EncryptedByKMS keeps the key in another service, though a control plane often holds the credentials for it.

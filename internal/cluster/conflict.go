@@ -6,7 +6,6 @@ import (
 	"time"
 )
 
-// DryRun is what a dry run of an add-on found.
 type DryRun struct {
 	Addon     AddonSource
 	Hop       Version // the first that applies it

@@ -5,7 +5,6 @@ import "time"
 // EventType says what happened. The names are stable: `-o json` prints them.
 type EventType string
 
-// The types of event.
 const (
 	HostReached EventType = "host-reached" // Node is the inventory's name
 	HostFailed  EventType = "host-failed"  // likewise; Message says why
@@ -57,7 +56,6 @@ type Event struct {
 	Health *Health  `json:"-"`
 }
 
-// Health counts the API servers and etcd members that answer.
 type Health struct {
 	APIServersUp, APIServers int
 	EtcdUp, EtcdMembers      int

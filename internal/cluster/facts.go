@@ -89,7 +89,6 @@ type Node struct {
 	Pods map[Component]StaticPod
 }
 
-// StaticPod is a running component of the control plane.
 type StaticPod struct {
 	Image string
 	Ready bool
@@ -106,7 +105,6 @@ func (n *Node) ControlPlane() bool {
 	return runs || n.Host != nil && n.Host.ControlPlane()
 }
 
-// Role returns RoleControlPlane or RoleWorker.
 func (n *Node) Role() Role {
 	if n.ControlPlane() {
 		return RoleControlPlane
@@ -140,12 +138,10 @@ func (a *Addon) Lags(version Version) bool {
 	return !running.IsZero() && running.Core().Less(version.Core())
 }
 
-// ControlPlanes returns the control-plane nodes.
 func (o *Objects) ControlPlanes() []*Node {
 	return slices.DeleteFunc(slices.Clone(o.Nodes), func(n *Node) bool { return !n.ControlPlane() })
 }
 
-// Workers returns the other nodes.
 func (o *Objects) Workers() []*Node {
 	return slices.DeleteFunc(slices.Clone(o.Nodes), (*Node).ControlPlane)
 }
@@ -202,7 +198,6 @@ type EtcdStatus struct {
 	Err     error // why no member could be asked
 }
 
-// EtcdMember is one member of etcd.
 type EtcdMember struct {
 	Name            string // usually the node's name, where etcd is stacked
 	Host            string // the host that runs it; empty if that is not in the inventory

@@ -2,7 +2,6 @@ package cluster
 
 import "slices"
 
-// Severity says what a finding means for the run.
 type Severity string
 
 // The severities. Only a blocker stops a run.
@@ -55,7 +54,6 @@ type Finding struct {
 	Repairing bool `json:"repairing,omitempty"`
 }
 
-// Blocks reports whether the finding stops the run.
 func (f Finding) Blocks() bool { return f.Severity == Blocker && !f.Accepted && !f.Repairing }
 
 // Heading gives the finding's ID with its hop, and what the operator has made of it.
@@ -92,10 +90,8 @@ type Repair struct {
 	After  string `json:"-"`
 }
 
-// RepairKind is what a Repair does.
 type RepairKind string
 
-// The kinds of repair.
 const (
 	EditConfigMap     RepairKind = "edit-configmap"
 	WriteFile         RepairKind = "write-file"

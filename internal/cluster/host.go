@@ -49,17 +49,14 @@ type Host struct {
 	SurveyErr error       // why there is none, after the last try
 }
 
-// Role is what a machine does for the cluster.
 type Role string
 
-// The roles.
 const (
 	RoleControlPlane Role = "control-plane"
 	RoleWorker       Role = "worker"
 	RoleEtcd         Role = "etcd"
 )
 
-// Binary is a program on a host's disk.
 type Binary struct {
 	Path    string
 	Version Version
@@ -91,7 +88,6 @@ type EtcdService struct {
 // Component is a static pod of the control plane, named as its manifest is.
 type Component string
 
-// The control plane's components.
 const (
 	EtcdPod           Component = "etcd"
 	APIServer         Component = "kube-apiserver"
@@ -144,10 +140,8 @@ type Job struct {
 	State   JobState
 }
 
-// JobState is how far a Job has come.
 type JobState string
 
-// The states of a Job.
 const (
 	JobAbsent      JobState = "absent"
 	JobRunning     JobState = "running"

@@ -77,13 +77,10 @@ type Clock interface {
 	Sleep(ctx context.Context, d time.Duration) error
 }
 
-// WallClock is the real time.
 type WallClock struct{}
 
-// Now returns the time.
 func (WallClock) Now() time.Time { return time.Now() }
 
-// Sleep waits for d, or until ctx ends.
 func (WallClock) Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):

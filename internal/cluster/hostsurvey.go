@@ -79,7 +79,6 @@ type File struct{ Path, Text string }
 // DiskUse is something that a hop writes.
 type DiskUse string
 
-// What a hop writes.
 const (
 	DiskStaging  DiskUse = "staged programs"
 	DiskPrograms DiskUse = "installed programs"
@@ -87,7 +86,6 @@ const (
 	DiskEtcdCopy DiskUse = "kubeadm's copies of etcd"
 )
 
-// Disk is a file system.
 type Disk struct {
 	Mount      string
 	Free, Size int64
@@ -103,7 +101,6 @@ type Certificate struct {
 // CertificateRole says who renews a certificate.
 type CertificateRole string
 
-// The roles of a certificate.
 const (
 	CertificateAuthority    CertificateRole = "authority"     // nobody
 	CertificateControlPlane CertificateRole = "control-plane" // kubeadm, at every hop

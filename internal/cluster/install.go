@@ -8,7 +8,6 @@ import (
 // Method is the way in which a node gets its Kubernetes programs: whatever owns the running kubelet.
 type Method string
 
-// The install methods that are recognised.
 const (
 	Apt      Method = "apt"
 	DNF      Method = "dnf"

@@ -14,13 +14,11 @@ import (
 // ManifestDir holds the static pods of a kubeadm node.
 const ManifestDir = "/etc/kubernetes/manifests"
 
-// Path returns where the component's manifest lies.
 func (c Component) Path() string { return ManifestDir + "/" + string(c) + ".yaml" }
 
 // Manifest is a static pod's file. Its first container is the component.
 type Manifest struct{ corev1.Pod }
 
-// ParseManifest reads a static pod's file.
 func ParseManifest(text string) (Manifest, error) {
 	var manifest Manifest
 	if err := yaml.Unmarshal([]byte(text), &manifest.Pod); err != nil {
@@ -41,7 +39,6 @@ func (m Manifest) Args() []string {
 	return slices.Concat(container.Command, container.Args)
 }
 
-// Flag returns the value of one of the component's flags.
 func (m Manifest) Flag(name string) string { return Flag(m.Args(), name) }
 
 // HostPath returns where a path inside the container lies on the host, or nothing if it is not mounted from there.

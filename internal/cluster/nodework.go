@@ -14,5 +14,4 @@ type NodeWork struct {
 // Drains reports whether the node must be empty for its work. One drain serves for all of it.
 func (w NodeWork) Drains() bool { return w.Kubelet || w.Reboot }
 
-// Any reports whether there is anything to do.
 func (w NodeWork) Any() bool { return w.Kubeadm || w.Drains() }

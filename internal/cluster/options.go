@@ -45,7 +45,6 @@ const EtcdAsNeeded = "auto"
 // Kubelets says how often a worker's kubelet moves.
 type Kubelets string
 
-// The values of --kubelets.
 const (
 	EveryHop     Kubelets = "every-hop"
 	FewestDrains Kubelets = "fewest-drains"
@@ -54,7 +53,6 @@ const (
 // Confirm is how often the operator is asked.
 type Confirm string
 
-// The values of --confirm.
 const (
 	ConfirmHop  Confirm = "hop"
 	ConfirmNode Confirm = "node"

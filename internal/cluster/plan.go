@@ -31,7 +31,6 @@ type Phase struct {
 	Outage bool `json:"outage,omitempty"`
 }
 
-// Label names the phase for people.
 func (p Phase) Label() string { return cmp.Or(p.Title, p.Name) }
 
 // Task is one node's steps within a phase, in order.
@@ -43,7 +42,6 @@ type Task struct {
 	Zone  string           `json:"zone,omitempty"`
 }
 
-// Drains counts the nodes that the hop drains.
 func (p HopPlan) Drains() (count int) {
 	for step := range p.Steps() {
 		if step.Kind == StepDrain {
@@ -53,7 +51,6 @@ func (p HopPlan) Drains() (count int) {
 	return count
 }
 
-// Steps yields the plan's steps in order.
 func (p HopPlan) Steps() iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		for _, phase := range p.Phases {
@@ -68,7 +65,6 @@ func (p HopPlan) Steps() iter.Seq[Step] {
 	}
 }
 
-// Estimate returns how long the hop may take.
 func (p HopPlan) Estimate() time.Duration {
 	return p.EstimateBy(func(step Step) time.Duration { return step.Estimate })
 }

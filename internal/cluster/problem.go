@@ -12,7 +12,6 @@ import (
 // Outcome says how a command ended. Its value is the exit code.
 type Outcome int
 
-// The ways in which a command can end badly.
 const (
 	Failed   Outcome = 1   // the run can be resumed
 	BadInput Outcome = 2   // a bad flag, version or file

@@ -20,7 +20,6 @@ func (q Quota) Of(total int) int {
 	return max(1, q.Value)
 }
 
-// ParseQuota reads N or N%.
 func ParseQuota(text string) (Quota, error) {
 	text, percent := strings.CutSuffix(text, "%")
 	value, err := strconv.Atoi(text)
@@ -30,7 +29,6 @@ func ParseQuota(text string) (Quota, error) {
 	return Quota{Value: value, Percent: percent}, nil
 }
 
-// String writes what ParseQuota reads.
 func (q Quota) String() string {
 	if q.Percent {
 		return strconv.Itoa(q.Value) + "%"

@@ -23,7 +23,6 @@ type Replicas struct {
 	Pods []Replica
 }
 
-// Replica is one pod of a workload.
 type Replica struct {
 	UID                string
 	Ready, Terminating bool
@@ -37,7 +36,6 @@ type Replica struct {
 	BeforeHop bool
 }
 
-// Count returns the number of pods that pass a test.
 func (r Replicas) Count(test func(Replica) bool) (count int) {
 	for _, pod := range r.Pods {
 		if test(pod) {
@@ -47,7 +45,6 @@ func (r Replicas) Count(test func(Replica) bool) (count int) {
 	return count
 }
 
-// Ready returns the number of ready replicas.
 func (r Replicas) Ready() int { return r.Count(func(pod Replica) bool { return pod.Ready }) }
 
 // Missing returns how many more replicas should be ready.

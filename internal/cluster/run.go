@@ -18,7 +18,6 @@ type Preview struct {
 	BackupDir string
 }
 
-// Route returns the preview's hops.
 func (p *Preview) Route() []Hop {
 	route := make([]Hop, len(p.Plans))
 	for i, plan := range p.Plans {
@@ -27,7 +26,6 @@ func (p *Preview) Route() []Hop {
 	return route
 }
 
-// Estimate returns how long the whole upgrade may take.
 func (p *Preview) Estimate() (total time.Duration) {
 	for _, plan := range p.Plans {
 		total += plan.Estimate()
@@ -95,12 +93,10 @@ type Written struct {
 	SHA256 string `json:"sha256"`
 }
 
-// WrittenAs returns the record of a text.
 func WrittenAs(node, path, text string) Written {
 	return Written{Node: node, Path: path, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
 }
 
-// Left returns the hops that are not finished.
 func (r *Run) Left() []Hop { return r.Route[len(r.Done):] }
 
 // LeavesDistribution reports whether a hop reaches a distribution's version whose own changes nobody has configured.
@@ -134,7 +130,6 @@ type Backup struct {
 	Encrypted bool `json:"encrypted,omitempty"`
 }
 
-// Summary is how a run ended.
 type Summary struct {
 	Run
 	Before, After Release

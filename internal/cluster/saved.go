@@ -33,14 +33,12 @@ type Saved struct {
 	Dir string `json:"-"`
 }
 
-// SavedFile is a file in a backup's directory.
 type SavedFile struct {
 	Name   string `json:"name"`
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256"`
 }
 
-// SavedMember is a member of etcd.
 type SavedMember struct {
 	Name     string  `json:"name"`
 	Host     string  `json:"host,omitempty"`
@@ -65,10 +63,8 @@ type SavedNode struct {
 	Archive SavedFile    `json:"archive"`
 }
 
-// Encrypted reports whether the files must be decrypted before use.
 func (s *Saved) Encrypted() bool { return len(s.Recipients) > 0 }
 
-// Files returns every file that the manifest names.
 func (s *Saved) Files() []SavedFile {
 	files := []SavedFile{s.Snapshot}
 	for _, node := range s.Nodes {
@@ -124,7 +120,6 @@ func (n SavedNode) OnPackages() bool {
 	return n.Install.Method != Binaries && n.Kubelet.Minor() >= FirstPackagedMinor && VersionOf(packaged[strings.IndexByte(packaged, ':')+1:]) == n.Kubelet
 }
 
-// Images returns the image in each of the host's manifests.
 func (h *Host) Images() map[Component]string {
 	images := map[Component]string{}
 	for component, text := range h.Manifests {

@@ -91,7 +91,6 @@ type AddonSource struct {
 	Timeout time.Duration `json:"timeout"`
 }
 
-// Hook is a command of the operator's.
 type Hook struct {
 	Name   string `json:"name"`
 	At     Moment `json:"at"`

@@ -52,7 +52,6 @@ const (
 // Activity groups the kinds of step into the few that a timeline's colours can tell apart.
 type Activity string
 
-// The activities.
 const (
 	ActivityUpgrade Activity = "upgrade"
 	ActivityDrain   Activity = "drain"
@@ -162,10 +161,8 @@ func (k StepKind) Description() StepDescription {
 	return StepDescription{Label: string(k), Activity: ActivityOther}
 }
 
-// Disrupts reports whether the cluster's users may notice the step.
 func (k StepKind) Disrupts() bool { return stepKinds[k].Disruption != "" }
 
-// RunsKubeadm reports whether the step is `kubeadm upgrade`.
 func (k StepKind) RunsKubeadm() bool { return k == StepUpgradeApply || k == StepUpgradeNode }
 
 // Upgrades reports whether the step moves a node to the new version. Until one has begun, a hop can be given up.

@@ -49,7 +49,6 @@ type Survey struct {
 // SurveyPart is a part of a Survey that can fail by itself, in words that follow "could not read".
 type SurveyPart string
 
-// The parts of a Survey.
 const (
 	PartNodes           SurveyPart = "the nodes"
 	PartPods            SurveyPart = "the pods"

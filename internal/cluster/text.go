@@ -43,7 +43,6 @@ func Shortened(line string) string {
 // Count returns "1 node" or "2 nodes".
 func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
-// List names the first few of many things.
 func List(names []string) string { return ListUpTo(names, 5) }
 
 // ListUpTo names some things and counts the rest. It never counts just one.

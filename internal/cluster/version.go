@@ -41,13 +41,11 @@ func (v Version) Major() int { return v.major }
 func (v Version) Minor() int { return v.minor }
 func (v Version) Patch() int { return v.patch }
 
-// Prerelease returns the text after "-", if any.
 func (v Version) Prerelease() string { return v.pre }
 
 // Build returns a vendor's build label, if any.
 func (v Version) Build() string { return v.build }
 
-// IsZero reports whether the version is unknown.
 func (v Version) IsZero() bool { return v == Version{} }
 
 // Core drops the pre-release and the build label.
@@ -78,7 +76,6 @@ func compareLabels(a, b string) int {
 	return semver.New(0, 0, 0, a, "").Compare(semver.New(0, 0, 0, b, ""))
 }
 
-// Less reports whether v comes before other.
 func (v Version) Less(other Version) bool { return v.Compare(other) < 0 }
 
 // String returns the version as kubeadm takes it, such as "v1.26.8+vmware.1". It is empty for the zero Version.
@@ -99,10 +96,8 @@ func (v Version) String() string {
 // ImageTag returns the version as an image tag, which cannot hold a "+".
 func (v Version) ImageTag() string { return strings.Replace(v.String(), "+", "_", 1) }
 
-// MarshalText writes the version as String does.
 func (v Version) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
-// UnmarshalText reads what MarshalText wrote.
 func (v *Version) UnmarshalText(text []byte) (err error) {
 	*v = Version{}
 	if len(text) > 0 {

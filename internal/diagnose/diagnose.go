@@ -8,7 +8,6 @@ import (
 	"strings"
 )
 
-// Diagnosis is a known fault.
 type Diagnosis struct {
 	Cause, Remedy string
 	// Transient marks a fault that is known to go away by itself. No other is retried.

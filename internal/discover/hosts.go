@@ -98,7 +98,6 @@ func (c *Cluster) Known() []*cluster.Host {
 	return slices.Clone(c.hosts)
 }
 
-// ForEach calls a function for many hosts at once.
 func ForEach(hosts []*cluster.Host, do func(int, *cluster.Host)) {
 	var group errgroup.Group
 	group.SetLimit(hostsAtOnce)
@@ -153,7 +152,6 @@ func noControlPlane(hosts []*cluster.Host) error {
 	return problem
 }
 
-// HostProblem says why a host could not be inspected.
 func HostProblem(host *cluster.Host) *cluster.Problem {
 	if problem, ok := errors.AsType[*cluster.Problem](host.Err); ok {
 		copied := *problem

@@ -22,7 +22,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Client is the etcd of one cluster.
 type Client struct {
 	tunnel cluster.Tunnel
 

@@ -136,7 +136,6 @@ func (j *Journal) closeFile() {
 	}
 }
 
-// Close releases the file.
 func (j *Journal) Close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()

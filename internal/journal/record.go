@@ -6,10 +6,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Type says what a record tells.
 type Type string
 
-// The types of record.
 const (
 	RunStarted  Type = "run-started" // Run
 	RunResumed  Type = "run-resumed" // Operator, Options
@@ -36,7 +34,6 @@ const (
 	Abandoned Type = "abandoned"
 )
 
-// Record is one line of a journal.
 type Record struct {
 	Time       time.Time         `json:"time"`
 	Type       Type              `json:"type"`

@@ -37,7 +37,6 @@ func (s Store) Journal(id string) (*Journal, error) {
 	return read(s.path(id, journalName), s.Volatile)
 }
 
-// BackupDir returns where a cluster's backups go.
 func (s Store) BackupDir(id string) string { return s.path(id, backupsName) }
 
 // followMove points a record at the backups that lie beside its journal, if the state directory has been moved or
@@ -97,7 +96,6 @@ func (s Store) Disk() cluster.Disk {
 	return cluster.Disk{Mount: s.Dir, Free: int64(stat.Bavail * uint64(stat.Bsize))}
 }
 
-// Log opens a run's log for appending.
 func (s Store) Log(id, run string) (*os.File, error) {
 	if err := os.MkdirAll(s.path(id, "logs"), 0o700); err != nil {
 		return nil, err

@@ -78,7 +78,6 @@ func readRecord[Record any](configMap *corev1.ConfigMap, key string) (record *Re
 	return record, nil
 }
 
-// RecordDistribution stores a distribution's version in the cluster.
 func (c *Client) RecordDistribution(ctx context.Context, record cluster.DistributionRecord) error {
 	return writeRecord(ctx, c, distributionKey, &storedDistribution{Name: record.Name, Version: record.Version})
 }

@@ -77,7 +77,6 @@ func Parse(text string) (Config, error) {
 	return c, nil
 }
 
-// Section returns a component's settings.
 func (c Config) Section(component cluster.Component) Section {
 	return map[cluster.Component]Section{
 		cluster.APIServer: c.APIServer, cluster.ControllerManager: c.ControllerManager,

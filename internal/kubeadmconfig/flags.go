@@ -48,12 +48,10 @@ func flagAt(args []string, i int) (flag Flag, words int) {
 	return Flag{Name: name, Value: "true"}, 1
 }
 
-// Named returns every occurrence of a flag.
 func (f Flags) Named(name string) Flags {
 	return cluster.Filter(f, func(flag Flag) bool { return flag.Name == name })
 }
 
-// Last returns the value of a flag's last occurrence.
 func (f Flags) Last(name string) string {
 	if named := f.Named(name); len(named) > 0 {
 		return named[len(named)-1].Value

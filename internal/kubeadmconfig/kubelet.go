@@ -105,7 +105,6 @@ func (s KubeletSettings) ApplyTo(text string) (string, error) {
 	return string(result), errors.Join(errDocument, errPatch, errMerge, err)
 }
 
-// Patch returns the merge patch that applies the settings.
 func (s KubeletSettings) Patch() string {
 	root := strategicPatch{} // without directives, that is a merge patch
 	for path, value := range s {

@@ -24,7 +24,6 @@ func parsePod(text string) (*corev1.Pod, error) {
 	return &manifest.Pod, nil
 }
 
-// FlagsOf returns the flags of a pod's own container.
 func FlagsOf(pod *corev1.Pod) Flags { return ParseFlags(cluster.Manifest{Pod: *pod}.Args()) }
 
 // VolumesOf returns the paths of the host that a pod's own container mounts whole.

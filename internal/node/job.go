@@ -39,7 +39,6 @@ func (h *Hosts) Start(ctx context.Context, step cluster.Step, attempt string) er
 	return err
 }
 
-// State returns how far a step's job has come.
 func (h *Hosts) State(ctx context.Context, step cluster.Step) (cluster.JobState, error) {
 	state, err := h.output(ctx, step.Host, "jobs/status", jobInput(step))
 	return cluster.JobState(strings.TrimSpace(state)), err

@@ -25,7 +25,6 @@ type Pool interface {
 // Hosts is the machines behind a pool of SSH connections. Its Connect and Dial are the pool's own.
 type Hosts struct{ Pool }
 
-// New returns the hosts of a pool.
 func New(pool Pool) *Hosts { return &Hosts{pool} }
 
 // ReadFiles returns the text of files on a host, in the order given.

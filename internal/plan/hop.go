@@ -10,7 +10,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Input is what a hop's steps depend on.
 type Input struct {
 	Facts *cluster.Facts
 	Hop   cluster.Hop

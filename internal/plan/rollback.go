@@ -8,7 +8,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// RollbackInput is what a rollback's steps depend on.
 type RollbackInput struct {
 	Facts   *cluster.Facts
 	Hop     cluster.Hop // leads back

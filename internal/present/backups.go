@@ -54,7 +54,6 @@ const (
 	KubeadmCopy    StoredKind = "kubeadm-copy"
 )
 
-// Result is what verify or prune made of something stored.
 type Result string
 
 // The results. Their names are stable.
@@ -86,7 +85,6 @@ type Stored struct {
 	Reason    string `json:"reason,omitempty"`
 }
 
-// StoredBackup describes a backup by its manifest.
 func StoredBackup(saved *cluster.Saved) Stored {
 	item := Stored{
 		Kind: BeforeHop, Cluster: saved.Cluster, ClusterName: saved.ClusterName, Dir: saved.Dir,
@@ -124,7 +122,6 @@ func (s Stored) Place() string {
 	return s.Host + ":" + s.Dir
 }
 
-// WriteStored writes a table of one or more items.
 func WriteStored(w io.Writer, items []Stored) {
 	header := []string{"CLUSTER", "TAKEN (UTC)", "WHAT", "SIZE", "WHERE"}
 	var rows [][]string

@@ -39,7 +39,6 @@ type Row struct {
 	Bad   bool
 }
 
-// NewDocument returns a document with only a title.
 func NewDocument(title string) *Document { return &Document{title: OneLine(title)} }
 
 // Heading begins a section, at level 2 or deeper.

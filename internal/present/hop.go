@@ -35,7 +35,6 @@ func Move(move cluster.Move) string {
 	return cmp.Or(move.From, "?") + " → " + cmp.Or(move.To, "kubeadm's choice")
 }
 
-// Phases names a plan's phases in order.
 func Phases(plan cluster.HopPlan) Entry {
 	return Entry{"Steps", strings.Join(cluster.Map(plan.Phases, cluster.Phase.Label), " › ")}
 }

@@ -65,7 +65,6 @@ func ChosenNodes(o cluster.Options) string {
 	return ""
 }
 
-// Flags writes options as the flags that give them.
 func Flags(options cluster.Options) []string {
 	flags := []string{}
 	valued := func(name string, values ...string) {

@@ -39,7 +39,6 @@ func WriteLines(w io.Writer, indent, text string) {
 	}
 }
 
-// Roughly writes an estimate.
 func Roughly(d time.Duration) string {
 	minutes := max(1, int(d.Round(time.Minute).Minutes()))
 	if minutes < 60 {
@@ -48,7 +47,6 @@ func Roughly(d time.Duration) string {
 	return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
 }
 
-// Elapsed writes a measured time.
 func Elapsed(d time.Duration) string {
 	seconds := max(0, int(d.Seconds()))
 	switch {
@@ -60,7 +58,6 @@ func Elapsed(d time.Duration) string {
 	return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
 }
 
-// Size writes a number of bytes.
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 
 // Cluster names a cluster with its endpoint, if that is known.

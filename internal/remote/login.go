@@ -25,7 +25,6 @@ const (
 
 var errKeysRefused = errors.New("no key was accepted")
 
-// login is the authentication of one connection.
 type login struct {
 	server  *server
 	ctx     context.Context

@@ -16,7 +16,6 @@ import (
 	"github.com/kubehop/kubehop/inventory"
 )
 
-// Options are the operator's flags.
 type Options struct {
 	// User, Identity and Jump override the inventory.
 	User, Identity, Jump string

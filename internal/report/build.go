@@ -14,7 +14,6 @@ import (
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-// Summarize returns a run in one line.
 func Summarize(history journal.History) Summary {
 	summary := Summary{
 		Run: history.ID, Kind: "upgrade", Status: statusOf(history), Operator: history.Operator,

@@ -48,7 +48,6 @@ type Cluster struct {
 	Endpoint string `json:"endpoint"`
 }
 
-// Report is all that is known of a run.
 type Report struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
@@ -146,7 +145,6 @@ type Eviction struct {
 	Deleted bool   `json:"deleted"`
 }
 
-// Failure is a step that failed.
 type Failure struct {
 	Place
 	Message string `json:"message"`

@@ -279,7 +279,6 @@ func (r *Report) evictions(d *present.Document) {
 	}
 }
 
-// WriteList writes one line for each run.
 func WriteList(w io.Writer, runs []Summary) {
 	var rows [][]string
 	for _, s := range runs {

@@ -14,10 +14,8 @@ import (
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
 )
 
-// Kind is a sort of setting.
 type Kind string
 
-// The kinds of setting.
 const (
 	Flag   Kind = "flag"
 	Gate   Kind = "feature gate"

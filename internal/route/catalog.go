@@ -27,7 +27,6 @@ var builtInKFD = sync.OnceValue(func() *Catalog {
 
 const maxCatalogBytes = 16 << 20
 
-// Catalog is a distribution's releases.
 type Catalog struct {
 	Name     string
 	releases []release // oldest first

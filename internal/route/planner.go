@@ -10,7 +10,6 @@ import (
 // farthestMinors bounds how far past the tables a version is accepted. It is about ten years of releases.
 const farthestMinors = 30
 
-// planner answers one request.
 type planner struct {
 	Request
 	goal

@@ -8,7 +8,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Request asks for a path.
 type Request struct {
 	// From is the start. With a cluster, only its Distribution is read, and that may be empty.
 	From   cluster.Release

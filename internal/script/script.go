@@ -52,10 +52,8 @@ type Input struct{ name, line string }
 // Text returns an input that may hold anything.
 func Text(name, value string) Input { return Input{name, name + "=" + shellescape.Quote(value)} }
 
-// Number returns an input in decimal.
 func Number(name string, value int) Input { return Text(name, strconv.Itoa(value)) }
 
-// Bool returns an input that is true or false.
 func Bool(name string, value bool) Input { return Text(name, strconv.FormatBool(value)) }
 
 // Args returns the script's "$@", which it declares as the input @.

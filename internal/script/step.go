@@ -118,7 +118,6 @@ func restoreInputs(step cluster.Step) []Input {
 	}
 }
 
-// KubeadmArgs returns kubeadm's arguments for a step that runs it.
 func KubeadmArgs(step cluster.Step) []string {
 	if step.Kind == cluster.StepUpgradeApply {
 		return append([]string{"upgrade", "apply", step.Version.String(), "--yes"}, step.KubeadmFlags...)

@@ -16,7 +16,6 @@ import (
 	"github.com/kubehop/kubehop/inventory"
 )
 
-// Spec describes a cluster to simulate.
 type Spec struct {
 	ControlPlanes, Workers int
 	Version                cluster.Version

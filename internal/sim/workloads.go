@@ -9,7 +9,6 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Workload describes pods and their controller.
 type Workload struct {
 	// Kind is Deployment and Namespace is shop, unless they are set.
 	Kind, Namespace, Name string

@@ -53,7 +53,6 @@ func checkKeys(node *yaml.Node) error {
 	return nil
 }
 
-// Field is a key of a mapping, with its value.
 type Field struct{ Key, Value *yaml.Node }
 
 // Fields returns a mapping's own fields, and then those that << merges in. Of two with one key, the first counts.
