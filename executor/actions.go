@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/work"
 )
 
 // action is how a kind of step is carried out. done asks the live cluster whether there is anything left to do, and act
@@ -132,7 +133,8 @@ func (r *run) installKubelet(ctx context.Context, step cluster.Step) error {
 }
 
 func (r *run) tidy(ctx context.Context, step cluster.Step) error {
-	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host, r.stagedAhead(step.Version)) })
+	next, _ := work.After(r.current().Left(), step.Version) // what has been staged ahead for it stays
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host, next.Kubernetes) })
 }
 
 func describeStep(step cluster.Step) string {

@@ -44,13 +44,3 @@ func (r *run) stageQuietly(ctx context.Context, step cluster.Step) error {
 	step.Title = "download " + step.Version.String() + " ahead of its hop"
 	return r.noteEnd(step, progress, began)
 }
-
-// stagedAhead returns the version of the next hop that touches nodes, if there is one.
-func (r *run) stagedAhead(present cluster.Version) cluster.Version {
-	for _, hop := range r.current().Left() {
-		if present.Less(hop.Kubernetes) {
-			return hop.Kubernetes
-		}
-	}
-	return cluster.Version{}
-}

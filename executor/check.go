@@ -125,10 +125,7 @@ func (r *run) addOptions(added cluster.Options) error {
 
 func blocked(blockers []cluster.Finding) *cluster.Problem {
 	const detailLines = 12
-	problem := &cluster.Problem{
-		Outcome: cluster.Refused, What: "the checks found a blocker",
-		Fix: "correct it as shown, or accept it with --ignore ID; `kubehop plan` has the details",
-	}
+	problem := cluster.Refusal("the checks found a blocker", "correct it as shown, or accept it with --ignore ID; `kubehop plan` has the details")
 	if len(blockers) > 1 {
 		problem.What = fmt.Sprintf("the checks found %d blockers", len(blockers))
 	}

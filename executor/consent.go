@@ -66,15 +66,12 @@ func isLoss(finding cluster.Finding) bool {
 }
 
 // namesIn returns ID:OBJECT for each object of a finding, or for each node if it has no objects.
-func namesIn(finding cluster.Finding) (names []string) {
+func namesIn(finding cluster.Finding) []string {
 	subjects := finding.Objects
 	if len(subjects) == 0 {
 		subjects = finding.Nodes
 	}
-	for _, subject := range subjects {
-		names = append(names, finding.ID+":"+subject)
-	}
-	return names
+	return cluster.Map(subjects, func(subject string) string { return finding.ID + ":" + subject })
 }
 
 // refuseNewLosses keeps the flags that a resumed run inherits from covering a loss that has turned up since. The wizard
@@ -103,10 +100,8 @@ func (r *run) refuseNewLosses(findings []cluster.Finding) error {
 	if len(added) == 0 {
 		return nil
 	}
-	return &cluster.Problem{
-		Outcome: cluster.Refused, What: "more would be lost than when this run was confirmed: " + cluster.List(added), Err: errNeedsConsent,
-		Fix: fmt.Sprintf("look at it with `kubehop plan`; to consent to this too, give %s again", strings.Join(flags, " ")),
-	}
+	return cluster.Refusal("more would be lost than when this run was confirmed: "+cluster.List(added),
+		fmt.Sprintf("look at it with `kubehop plan`; to consent to this too, give %s again", strings.Join(flags, " "))).Wrapping(errNeedsConsent)
 }
 
 // consentTo returns the flag that consents to a loss, and whether the options hold it.

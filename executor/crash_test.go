@@ -89,13 +89,13 @@ func crashCases(t *testing.T) map[string]crashCase {
 	}
 }
 
-func (c crashCase) inWorld(t *testing.T, story func(*world)) {
+func (c crashCase) inWorld(t *testing.T, scenario func(*world)) {
 	c.spec.Pace = briskPace
 	inWorldOf(t, c.spec, func(w *world) {
 		if c.prepare != nil {
 			c.prepare(w)
 		}
-		story(w)
+		scenario(w)
 	})
 }
 

@@ -191,10 +191,8 @@ func passesThrough(current *cluster.Run, via []string) error {
 			return cluster.Names(pin, hop.Kubernetes.String()) || cluster.Names(pin, hop.From.Kubernetes.String()) ||
 				cluster.Names(pin, hop.Distribution)
 		}) {
-			return &cluster.Problem{
-				Outcome: cluster.Refused, What: "an unfinished run has this target, and its route does not pass --via " + pin,
-				Fix: "leave --via out to go on with that run; the wizard of `kubehop resume` lets you end it between two hops",
-			}
+			return cluster.Refusal("an unfinished run has this target, and its route does not pass --via "+pin,
+				"leave --via out to go on with that run; the wizard of `kubehop resume` lets you end it between two hops")
 		}
 	}
 	return nil
@@ -213,9 +211,6 @@ func below(target cluster.Target, version cluster.Version) bool {
 }
 
 func finishFirst(begun cluster.Version) error {
-	return &cluster.Problem{
-		Outcome: cluster.Refused,
-		What:    fmt.Sprintf("an unfinished run with another target has left the cluster part of the way to %s", begun),
-		Fix:     "finish that hop with `kubehop resume`; its wizard lets you stop before the next one",
-	}
+	return cluster.Refusal(fmt.Sprintf("an unfinished run with another target has left the cluster part of the way to %s", begun),
+		"finish that hop with `kubehop resume`; its wizard lets you stop before the next one")
 }

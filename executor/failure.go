@@ -114,24 +114,15 @@ func (r *run) describeState(ctx context.Context) string {
 		return "the API does not answer; running pods are not affected by that"
 	}
 	version := r.current().Left()[0].Kubernetes
-	var planes, kubelets int
-	var cordoned, unready []string
-	for _, node := range objects.Nodes {
-		if node.ControlPlaneAt(version) {
-			planes++
-		}
-		if node.Kubelet == version {
-			kubelets++
-		}
-		if node.OurCordon {
-			cordoned = append(cordoned, node.Name)
-		}
-		if !node.Ready {
-			unready = append(unready, node.Name)
-		}
+	named := func(test func(*cluster.Node) bool) []string {
+		return cluster.Map(cluster.Filter(objects.Nodes, test), func(node *cluster.Node) string { return node.Name })
 	}
+	planes := named(func(node *cluster.Node) bool { return node.ControlPlaneAt(version) })
+	kubelets := named(func(node *cluster.Node) bool { return node.Kubelet == version })
+	cordoned := named(func(node *cluster.Node) bool { return node.OurCordon })
+	unready := named(func(node *cluster.Node) bool { return !node.Ready })
 	state := fmt.Sprintf("%d of %d control planes and %d of %d kubelets are at %s; left cordoned: %s",
-		planes, len(objects.ControlPlanes()), kubelets, len(objects.Nodes), version, cmp.Or(cluster.List(cordoned), "none"))
+		len(planes), len(objects.ControlPlanes()), len(kubelets), len(objects.Nodes), version, cmp.Or(cluster.List(cordoned), "none"))
 	if len(unready) > 0 {
 		state += "; not Ready: " + cluster.List(unready)
 	}

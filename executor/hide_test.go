@@ -11,10 +11,10 @@ import (
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
-func inWorldThatHides(t *testing.T, story func(*world)) {
+func inWorldThatHides(t *testing.T, scenario func(*world)) {
 	inWorldOf(t, sim.Spec{ControlPlanes: 1, Workers: 2, Pace: 1, Version: v("1.30.3")}, func(w *world) {
 		w.removeKubeProxy()
-		story(w)
+		scenario(w)
 	})
 }
 

@@ -70,7 +70,7 @@ func (l *lease) explain(err error) error {
 	if _, late := errors.AsType[*timeoutError](err); !late {
 		return err
 	}
-	return &cluster.Problem{Outcome: cluster.Refused, What: "the cluster cannot be locked: " + err.Error(), Fix: "bring the control planes back, and try again"}
+	return cluster.Refusal("the cluster cannot be locked: "+err.Error(), "bring the control planes back, and try again")
 }
 
 // claim writes the record on every voter. It succeeds with a majority, and fails for good if another run stands in the way.

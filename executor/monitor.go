@@ -40,11 +40,8 @@ func (r *run) health(ctx context.Context, last cluster.Health) cluster.Health {
 		}
 	})
 	members := r.config.Etcd.Status(ctx).Members
-	health := cluster.Health{APIServersUp: int(up.Load()), APIServers: max(len(hosts), last.APIServers), EtcdMembers: max(len(members), last.EtcdMembers)}
-	for _, member := range members {
-		if member.Fault == "" {
-			health.EtcdUp++
-		}
+	return cluster.Health{
+		APIServersUp: int(up.Load()), APIServers: max(len(hosts), last.APIServers), EtcdMembers: max(len(members), last.EtcdMembers),
+		EtcdUp: len(cluster.Filter(members, func(member cluster.EtcdMember) bool { return member.Fault == "" })),
 	}
-	return health
 }

@@ -92,7 +92,7 @@ func withEtcdHop(facts *cluster.Facts, hops []cluster.Hop, options cluster.Optio
 func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]cluster.Hop, error) {
 	for _, text := range options.Nodes {
 		if len(facts.Matching(text)) == 0 {
-			return nil, &cluster.Problem{Outcome: cluster.BadInput, What: "--nodes " + text + " chooses no node", Fix: "`kubehop status` lists the nodes"}
+			return nil, cluster.InputError("--nodes "+text+" chooses no node", "`kubehop status` lists the nodes")
 		}
 	}
 	reachable := work.Reachable(facts, hops, options)
@@ -105,9 +105,7 @@ func trim(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) ([]
 	}
 	reason := mustWait(cut[0])
 	if len(reachable) == 0 {
-		return nil, &cluster.Problem{
-			Outcome: cluster.Refused, What: reason, Fix: "run again without --control-plane-only and --nodes, or name the other workers",
-		}
+		return nil, cluster.Refusal(reason, "run again without --control-plane-only and --nodes, or name the other workers")
 	}
 	last := &reachable[len(reachable)-1]
 	last.Notes = append(slices.Clip(last.Notes), "this run ends here: "+reason)

@@ -172,9 +172,7 @@ func (r *rollback) rollbackInput(ctx context.Context, hop cluster.Hop) (back pla
 		return back, err
 	}
 	if current.Rollback.Dir == "" && current.Restores {
-		return back, &cluster.Problem{
-			Outcome: cluster.Refused, What: "this rollback is being abandoned", Fix: "finish that with `kubehop rollback --abandon`", Err: errNeedsConsent,
-		}
+		return back, cluster.Refusal("this rollback is being abandoned", "finish that with `kubehop rollback --abandon`").Wrapping(errNeedsConsent)
 	}
 	if current.Rollback.Dir != "" {
 		stored, err := backup.Open(current.Rollback.Dir)
@@ -182,10 +180,8 @@ func (r *rollback) rollbackInput(ctx context.Context, hop cluster.Hop) (back pla
 			return back, err
 		}
 		if running, _ := r.latestHop(); stored.Hop.Less(running) {
-			return back, &cluster.Problem{
-				Outcome: cluster.Refused, Fix: "end it with `kubehop rollback --abandon`", Err: errNeedsConsent,
-				What: fmt.Sprintf("this rollback leads back from %s, and the cluster has gone on to %s", stored.Hop, running),
-			}
+			return back, cluster.Refusal(fmt.Sprintf("this rollback leads back from %s, and the cluster has gone on to %s", stored.Hop, running),
+				"end it with `kubehop rollback --abandon`").Wrapping(errNeedsConsent)
 		}
 		if back.Saved, err = r.decrypt(ctx, stored, current.Options); err != nil {
 			return back, err
@@ -320,5 +316,5 @@ func (s *Session) rollingBack() error {
 	if !s.etcdTouched() {
 		fix = "finish it with `kubehop rollback`, or end it with `kubehop rollback --abandon`; an upgrade can follow"
 	}
-	return &cluster.Problem{Outcome: cluster.Refused, What: "a rollback of this cluster is unfinished", Fix: fix}
+	return cluster.Refusal("a rollback of this cluster is unfinished", fix)
 }

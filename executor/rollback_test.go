@@ -22,7 +22,7 @@ func (w *world) rollBack(p process, backupDir string) (*cluster.Rollback, error)
 		return nil, err
 	}
 	defer session.Close()
-	if story := session.Unfinished(); story != nil && story.Rollback != nil {
+	if current := session.Unfinished(); current != nil && current.Rollback != nil {
 		_, err := session.Resume(w.contextOf(p))
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (s *Session) differencesSince(ctx context.Context, back plan.RollbackInput)
 		}
 		text, read := now[path]
 		if !read {
-			return nil, &cluster.Problem{Outcome: cluster.Refused, What: "the ConfigMap " + path + " could not be read", Fix: "try again"}
+			return nil, cluster.Refusal("the ConfigMap "+path+" could not be read", "try again")
 		} else if text != was {
 			byNode[""] = append(byNode[""], backup.Difference{Path: path, Was: was, Now: text})
 		}

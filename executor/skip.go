@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,10 +40,7 @@ func (r *run) gatherForHop(ctx context.Context, hop cluster.Hop) error {
 }
 
 func (r *run) nodeOf(host *cluster.Host) string {
-	if host.NodeName != "" {
-		return host.NodeName
-	}
-	return r.journal.NodeOf(host.Name)
+	return cmp.Or(host.NodeName, r.journal.NodeOf(host.Name))
 }
 
 // notSkipped chooses the hosts to inspect: a skipped worker that is down would only cost time.

@@ -94,9 +94,5 @@ func (s *Session) nothingToDo(facts *cluster.Facts) cluster.Summary {
 }
 
 func describeRoute(hops []cluster.Hop) string {
-	names := []string{hops[0].From.String()}
-	for _, hop := range hops {
-		names = append(names, hop.String())
-	}
-	return strings.Join(names, " -> ")
+	return hops[0].From.String() + " -> " + strings.Join(cluster.Map(hops, cluster.Hop.String), " -> ")
 }

@@ -80,10 +80,10 @@ func TestNodesThatShareATightBudgetGoOneByOne(t *testing.T) {
 
 func TestAStopLiftsTheSteering(t *testing.T) {
 	inWorld(t, 1, 4, func(w *world) {
-		steered := 0
+		tainted := 0
 		_, err := w.upgrade("1.33", process{on: func(session *Session, event cluster.Event) {
 			if event.Type == cluster.StepDone && event.Step == cluster.StepTaint {
-				if steered++; steered == 3 {
+				if tainted++; tainted == 3 {
 					session.Stop()
 				}
 			}

@@ -41,24 +41,24 @@ func TestMain(m *testing.M) {
 
 func v(text string) cluster.Version { return cluster.VersionOf(text) }
 
-func inWorld(t *testing.T, controlPlanes, workers int, story func(*world)) {
+func inWorld(t *testing.T, controlPlanes, workers int, scenario func(*world)) {
 	t.Helper()
-	inPacedWorld(t, controlPlanes, workers, 1, story)
+	inPacedWorld(t, controlPlanes, workers, 1, scenario)
 }
 
-func inPacedWorld(t *testing.T, controlPlanes, workers int, pace float64, story func(*world)) {
+func inPacedWorld(t *testing.T, controlPlanes, workers int, pace float64, scenario func(*world)) {
 	t.Helper()
-	inWorldOf(t, sim.Spec{ControlPlanes: controlPlanes, Workers: workers, Pace: pace}, story)
+	inWorldOf(t, sim.Spec{ControlPlanes: controlPlanes, Workers: workers, Pace: pace}, scenario)
 }
 
-func inWorldOf(t *testing.T, spec sim.Spec, story func(*world)) {
+func inWorldOf(t *testing.T, spec sim.Spec, scenario func(*world)) {
 	t.Helper()
 	spec.Clock, spec.Version = cluster.WallClock{}, cmp.Or(spec.Version, v("1.32.3"))
 	for _, offer := range strings.Fields("1.30.3 1.31.4 1.32.3 1.33.4 1.34.3 1.35.2") {
 		spec.Offers = append(spec.Offers, v(offer))
 	}
 	synctest.Test(t, func(t *testing.T) {
-		story(&world{T: t, stateDir: filepath.Join(t.TempDir(), "state"), Cluster: sim.New(spec)})
+		scenario(&world{T: t, stateDir: filepath.Join(t.TempDir(), "state"), Cluster: sim.New(spec)})
 	})
 }
 

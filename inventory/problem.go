@@ -22,7 +22,7 @@ func (p place) String() string {
 
 // fault describes a mistake in an inventory. It must never quote text that could be part of a secret.
 func (p place) fault(fix, format string, args ...any) *cluster.Problem {
-	return &cluster.Problem{Outcome: cluster.BadInput, Where: p.String(), What: fmt.Sprintf(format, args...), Fix: fix}
+	return cluster.InputError(fmt.Sprintf(format, args...), fix).At(p.String())
 }
 
 func (p place) repeated(key *textfile.RepeatedKeyError) error {

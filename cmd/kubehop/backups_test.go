@@ -52,10 +52,10 @@ func TestPruneWaitsForTheRunThenClearsBastionAndNodes(t *testing.T) {
 		all, _ := backup.List(store.BackupDir(id))
 		return len(all), err
 	}
-	untouched := func(story string, backups int, change func(*backupSet)) {
+	untouched := func(situation string, backups int, change func(*backupSet)) {
 		t.Helper()
 		if left, err := prune(0, change); err != nil || left != backups || len(removed) > 0 {
-			t.Fatalf("%s: %d backups left, %v removed: %v", story, left, removed, err)
+			t.Fatalf("%s: %d backups left, %v removed: %v", situation, left, removed, err)
 		}
 	}
 

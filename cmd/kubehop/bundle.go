@@ -69,14 +69,14 @@ func (f *bundleFlags) contents(ctx context.Context, diagnostics io.Writer) (requ
 	request.Archs = slices.Compact(slices.Sorted(slices.Values(f.archs)))
 	switch {
 	case f.file == "":
-		return request, badUsage("no file was given", "add --file, such as --file upgrade.zip")
+		return request, cluster.InputError("no file was given", "add --file, such as --file upgrade.zip")
 	case len(f.archs) == 0 || slices.ContainsFunc(f.archs, func(arch string) bool { return arch != "amd64" && arch != "arm64" }):
-		return request, badUsage(fmt.Sprintf("--arch: %q is not a list of supported architectures", f.archs), "write amd64, arm64 or amd64,arm64")
+		return request, cluster.InputError(fmt.Sprintf("--arch: %q is not a list of supported architectures", f.archs), "write amd64, arm64 or amd64,arm64")
 	}
 	for _, text := range f.etcd {
 		version := cluster.VersionOf(text)
 		if version.Major() != 3 {
-			return request, badUsage(fmt.Sprintf("--etcd: %q is not a release of etcd", text), "write it in full, as 3.5.32")
+			return request, cluster.InputError(fmt.Sprintf("--etcd: %q is not a release of etcd", text), "write it in full, as 3.5.32")
 		}
 		if !slices.Contains(request.Etcd, version) {
 			request.Etcd = append(request.Etcd, version)
@@ -101,7 +101,7 @@ func (f *bundleFlags) contents(ctx context.Context, diagnostics io.Writer) (requ
 		}
 	}
 	if len(request.Versions)+len(request.Etcd) == 0 {
-		return request, badUsage("there is nothing to collect, as the path stays at "+path.From.Kubernetes.String(),
+		return request, cluster.InputError("there is nothing to collect, as the path stays at "+path.From.Kubernetes.String(),
 			"choose a later target; for a cluster that is in the middle of a hop, give its oldest kubelet's version as --from")
 	}
 	return request, nil

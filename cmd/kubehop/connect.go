@@ -67,7 +67,7 @@ func registerInventory(command *cobra.Command, path *string) {
 
 func loadInventory(path string) (*inventory.Inventory, error) {
 	if path == "" {
-		return nil, badUsage("no inventory was given", "add -i FILE; `kubehop init HOST` writes one from a live cluster")
+		return nil, cluster.InputError("no inventory was given", "add -i FILE; `kubehop init HOST` writes one from a live cluster")
 	}
 	return inventory.Load(path)
 }
@@ -79,7 +79,7 @@ func (f *clusterFlags) store() (journal.Store, error) {
 	} else if dir == "" {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return journal.Store{}, badUsage("there is no home directory for the state: "+err.Error(), "add --state-dir DIR")
+			return journal.Store{}, cluster.InputError("there is no home directory for the state: "+err.Error(), "add --state-dir DIR")
 		}
 		dir = filepath.Join(home, ".local", "state", "kubehop")
 	}

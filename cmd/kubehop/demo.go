@@ -60,9 +60,9 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	i := slices.IndexFunc(scenarios, func(s sim.Scenario) bool { return s.Name == flags.scenario })
 	switch {
 	case i < 0:
-		return badUsage(fmt.Sprintf("there is no scenario %q", flags.scenario), "`kubehop demo --help` lists them")
+		return cluster.InputError(fmt.Sprintf("there is no scenario %q", flags.scenario), "`kubehop demo --help` lists them")
 	case flags.size.ControlPlanes < 1 || flags.size.ControlPlanes > 9 || flags.size.Workers < 0 || flags.size.Workers > 10_000:
-		return badUsage("the simulator takes 1 to 9 control planes and 0 to 10000 workers", "change --control-planes or --workers")
+		return cluster.InputError("the simulator takes 1 to 9 control planes and 0 to 10000 workers", "change --control-planes or --workers")
 	}
 	scenario := scenarios[i]
 	flags.to.catalog = cmp.Or(flags.to.catalog, scenario.Catalog)

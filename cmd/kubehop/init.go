@@ -58,8 +58,7 @@ func discover(ctx context.Context, flags *sshFlags, login string, ask cluster.As
 		return nil, err
 	}
 	if !host.ControlPlane() {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: first.Name,
-			What: "this is not a control plane of a kubeadm cluster", Fix: "name a host that runs kube-apiserver"}
+		return nil, cluster.Refusal("this is not a control plane of a kubeadm cluster", "name a host that runs kube-apiserver").At(first.Name)
 	}
 	api, err := kube.New(hosts)
 	if err != nil {
@@ -68,8 +67,7 @@ func discover(ctx context.Context, flags *sshFlags, login string, ask cluster.As
 	api.Use([]*cluster.Host{host})
 	objects, err := api.Objects(ctx)
 	if err != nil {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: first.Name,
-			What: "its API server does not list the nodes: " + err.Error(), Fix: "try another control plane"}
+		return nil, cluster.Refusal("its API server does not list the nodes: "+err.Error(), "try another control plane").At(first.Name)
 	}
 
 	found := &inventory.Inventory{Format: "kubehop"}
@@ -91,7 +89,7 @@ func discover(ctx context.Context, flags *sshFlags, login string, ask cluster.As
 func (f *sshFlags) host(text string) (inventory.Host, error) {
 	login, err := inventory.ParseLogin(text)
 	if err != nil {
-		return inventory.Host{}, badUsage(err.Error(), "")
+		return inventory.Host{}, cluster.InputError(err.Error(), "")
 	}
 	host := inventory.Host{Name: login.Address, Login: login}
 	host.User = cmp.Or(f.User, login.User)
@@ -103,7 +101,7 @@ func (f *sshFlags) host(text string) (inventory.Host, error) {
 	for text := range strings.FieldsFuncSeq(f.Jump, func(r rune) bool { return r == ',' }) {
 		jump, err := inventory.ParseLogin(text)
 		if err != nil {
-			return host, badUsage(fmt.Sprintf("--jump: %v", err), "")
+			return host, cluster.InputError(fmt.Sprintf("--jump: %v", err), "")
 		}
 		host.Jumps = append(host.Jumps, jump)
 	}

@@ -27,15 +27,11 @@ func run(args []string) (code int) {
 	root.SetOut(stdout)
 	command, err := root.ExecuteC()
 	if err != nil && !*started && stdout.failed.Load() == nil { // cobra's own errors: flags, arguments, the command's name
-		err = badUsage(err.Error(), fmt.Sprintf("see `%s --help`", command.CommandPath()))
+		err = cluster.InputError(err.Error(), fmt.Sprintf("see `%s --help`", command.CommandPath()))
 	}
 	if err = stdout.explain(err); err == nil {
 		return 0
 	}
 	fmt.Fprintln(os.Stderr, "kubehop:", cluster.Printable(err.Error()))
 	return int(cluster.OutcomeOf(err))
-}
-
-func badUsage(what, fix string) error {
-	return &cluster.Problem{Outcome: cluster.BadInput, What: what, Fix: fix}
 }

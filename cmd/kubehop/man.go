@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 func newManCommand() *cobra.Command {
@@ -21,7 +23,7 @@ func newManCommand() *cobra.Command {
 				err = doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kubehop", Manual: "kubehop manual"}, args[0])
 			}
 			if err != nil {
-				return badUsage(err.Error(), "name a directory that you can write to")
+				return cluster.InputError(err.Error(), "name a directory that you can write to")
 			}
 			return nil
 		},

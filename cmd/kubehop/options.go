@@ -37,7 +37,7 @@ func (f *targetFlags) given() bool { return f.target.Kubernetes != "" || f.targe
 // check finds what is wrong with the flags before anything connects.
 func (f *targetFlags) check() error {
 	if f.catalog == "" && (f.fromDistribution != "" || f.target.Distribution != "") {
-		return badUsage("a distribution version needs a catalog of the distribution's releases", "add --catalog FILE, or --catalog kfd")
+		return cluster.InputError("a distribution version needs a catalog of the distribution's releases", "add --catalog FILE, or --catalog kfd")
 	}
 	if f.catalog != "" {
 		if _, err := route.LoadCatalog(f.catalog); err != nil {
@@ -96,13 +96,13 @@ func (f *optionFlags) loadBackupKeys() error {
 	for _, given := range f.given.BackupRecipients {
 		keys, err := backup.ReadRecipients(given)
 		if err != nil {
-			return badUsage("--backup-recipient: "+err.Error(), backup.RecipientFix)
+			return cluster.InputError("--backup-recipient: "+err.Error(), backup.RecipientFix)
 		}
 		recipients = append(recipients, keys...)
 	}
 	f.given.BackupRecipients = recipients
 	if err := backup.CheckRecipients(f.given.Recipients()); err != nil {
-		return badUsage("--backup-recipient: "+err.Error(), backup.RecipientFix)
+		return cluster.InputError("--backup-recipient: "+err.Error(), backup.RecipientFix)
 	}
 	for i, given := range f.given.Identities {
 		path, err := filepath.Abs(given)
@@ -145,15 +145,15 @@ func (f *optionFlags) load() error {
 func checkOptions(given cluster.Options) error {
 	switch etcd := given.UpgradeEtcd; {
 	case given.DrainTimeout < 0:
-		return badUsage("--drain-timeout cannot be negative", "write a duration such as 20m")
+		return cluster.InputError("--drain-timeout cannot be negative", "write a duration such as 20m")
 	case !slices.Contains([]cluster.Kubelets{"", cluster.EveryHop, cluster.FewestDrains}, given.Kubelets):
-		return badUsage(fmt.Sprintf("--kubelets: there is no mode %q", given.Kubelets), "use every-hop or fewest-drains")
+		return cluster.InputError(fmt.Sprintf("--kubelets: there is no mode %q", given.Kubelets), "use every-hop or fewest-drains")
 	case etcd != "" && etcd != cluster.EtcdAsNeeded && cluster.VersionOf(etcd).Major() != 3:
-		return badUsage(fmt.Sprintf("--upgrade-etcd: %q is not a version of etcd", etcd), "write --upgrade-etcd alone, or as --upgrade-etcd=3.5.32")
+		return cluster.InputError(fmt.Sprintf("--upgrade-etcd: %q is not a version of etcd", etcd), "write --upgrade-etcd alone, or as --upgrade-etcd=3.5.32")
 	case given.ControlPlaneOnly && len(given.Nodes) > 0:
-		return badUsage("--control-plane-only and --nodes contradict each other", "use --nodes alone: the control plane always goes first")
+		return cluster.InputError("--control-plane-only and --nodes contradict each other", "use --nodes alone: the control plane always goes first")
 	case slices.ContainsFunc(given.DeletePastBudget, func(name string) bool { return strings.Count(name, "/") != 1 }):
-		return badUsage("--delete-past-budget takes a workload with its namespace", "write it as shop/checkout")
+		return cluster.InputError("--delete-past-budget takes a workload with its namespace", "write it as shop/checkout")
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (f *pathFlags) request(ctx context.Context, diagnostics io.Writer) (req rou
 		return req, err
 	}
 	if len(req.Target.Via) > 0 && !f.to.given() {
-		return req, badUsage("--via needs a target", "add --to")
+		return req, cluster.InputError("--via needs a target", "add --to")
 	}
 	settings, err := config.Load(f.configPath)
 	if err != nil {

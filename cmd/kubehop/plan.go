@@ -57,7 +57,7 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 				return err
 			}
 			if !flags.to.given() {
-				return badUsage("plan needs --to", "name the version to reach, such as --to 1.34 or --to latest")
+				return cluster.InputError("plan needs --to", "name the version to reach, such as --to 1.34 or --to latest")
 			}
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
 				preview, err := opened.Preview(ctx, flags.to.target, flags.options.withDefaults())
@@ -117,7 +117,7 @@ func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plann
 
 func blockersError(findings []cluster.Finding) error {
 	if blocked := present.Blocked(findings); blocked != "" {
-		return &cluster.Problem{Outcome: cluster.Refused, What: blocked, Fix: "follow each finding's fix, or accept it with --ignore ID"}
+		return cluster.Refusal(blocked, "follow each finding's fix, or accept it with --ignore ID")
 	}
 	return nil
 }

@@ -146,7 +146,7 @@ func (s backupSet) consent(ctx context.Context, yes bool, count int, size string
 	}
 	ask := terminalAsker()
 	if ask == nil || s.output == jsonFormat {
-		return badUsage("nothing was deleted, as nobody could be asked", "add --yes to delete, or --dry-run to look")
+		return cluster.InputError("nothing was deleted, as nobody could be asked", "add --yes to delete, or --dry-run to look")
 	}
 	prompt := fmt.Sprintf("Delete %s, %s, for good? Type yes", english.Plural(count, "directory", "directories"), size)
 	answer, err := ask.Ask(ctx, cluster.TextQuestion{Prompt: prompt, Echo: true})

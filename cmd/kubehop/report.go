@@ -29,7 +29,7 @@ It reads only the state directory, and works on a run that is unfinished or in p
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if list && (len(args) > 0 || flags.output == markdownFormat || flags.output == htmlFormat) {
-				return badUsage("--list takes no RUN, and writes only text or json", "run `kubehop report --list`")
+				return cluster.InputError("--list takes no RUN, and writes only text or json", "run `kubehop report --list`")
 			}
 			store, err := flags.store()
 			if err != nil {
@@ -45,7 +45,7 @@ It reads only the state directory, and works on a run that is unfinished or in p
 			case len(unreadable) > 0 && (err != nil || len(args) == 0):
 				return errors.Join(unreadable...)
 			case len(runs) == 0:
-				return badUsage(store.Dir+" holds no run", "if it was made with --state-dir, or as another user, add --state-dir DIR")
+				return cluster.InputError(store.Dir+" holds no run", "if it was made with --state-dir, or as another user, add --state-dir DIR")
 			case err != nil:
 				return err
 			}

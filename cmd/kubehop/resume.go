@@ -67,7 +67,7 @@ func unfinishedInventory(flags *runFlags) (string, error) {
 	case len(runs) == 1:
 		return runs[0].Inventory, nil
 	}
-	problem := &cluster.Problem{Outcome: cluster.BadInput, What: "several clusters have an unfinished run", Fix: "say which with -i"}
+	problem := cluster.InputError("several clusters have an unfinished run", "say which with -i")
 	for _, run := range runs {
 		problem.Log = append(problem.Log, fmt.Sprintf("%s at %s: kubehop resume -i %s", run.ClusterName, run.Endpoint, shellescape.Quote(run.Inventory)))
 	}

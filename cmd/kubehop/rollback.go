@@ -66,7 +66,7 @@ func (f *clusterFlags) registerAcceptLoss(command *cobra.Command) {
 
 func rollback(command *cobra.Command, flags *rollbackFlags) error {
 	if flags.abandon && (flags.dryRun || flags.acceptLoss || flags.backup != "") {
-		return badUsage("--abandon restores nothing, and takes no --dry-run, --backup or --accept-data-loss", "leave those out")
+		return cluster.InputError("--abandon restores nothing, and takes no --dry-run, --backup or --accept-data-loss", "leave those out")
 	}
 	_, err := loadInventory(flags.inventory)
 	if err := cmp.Or(flags.options.load(), err); err != nil {

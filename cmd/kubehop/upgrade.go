@@ -30,9 +30,9 @@ func (f *runFlags) registerRun(command *cobra.Command) {
 func (f *runFlags) checkWizard(unattended string) error {
 	switch {
 	case f.output == jsonFormat:
-		return badUsage("-o json needs --yes, as the wizard cannot ask through JSON", "run `"+unattended+" -o json`")
+		return cluster.InputError("-o json needs --yes, as the wizard cannot ask through JSON", "run `"+unattended+" -o json`")
 	case !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb":
-		return badUsage("the wizard needs a terminal", "to run with no questions, add --yes: `"+unattended+"`")
+		return cluster.InputError("the wizard needs a terminal", "to run with no questions, add --yes: `"+unattended+"`")
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func upgrade(command *cobra.Command, flags *runFlags) error {
 		return realWizard(command, flags, false)
 	}
 	if !flags.to.given() {
-		return badUsage("--yes needs --to", "name the version to reach, such as --to 1.34 or --to latest")
+		return cluster.InputError("--yes needs --to", "name the version to reach, such as --to 1.34 or --to latest")
 	}
 	return unattended(command, flags, flags.open, func(ctx context.Context, opened session) (cluster.Summary, error) {
 		return opened.Reach(ctx, flags.to.target)

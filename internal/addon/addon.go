@@ -146,5 +146,5 @@ func unreadable(err error) error {
 }
 
 func bad(where, what, fix string) error {
-	return &cluster.Problem{Outcome: cluster.BadInput, Where: cluster.Printable(where), What: cluster.Printable(what), Fix: fix}
+	return cluster.InputError(cluster.Printable(what), fix).At(cluster.Printable(where))
 }

@@ -55,10 +55,8 @@ func Decrypt(ctx context.Context, saved *cluster.Saved, identities []string, ask
 }
 
 func notDecrypted(saved *cluster.Saved, err error) error {
-	return &cluster.Problem{
-		Outcome: cluster.Refused, Where: saved.Dir, What: "the backup could not be decrypted: " + cluster.Printable(err.Error()), Err: err,
-		Fix: "make room in " + os.TempDir() + ", or set $TMPDIR to another directory; `kubehop backups verify` finds a damaged backup",
-	}
+	return cluster.Refusal("the backup could not be decrypted: "+cluster.Printable(err.Error()),
+		"make room in "+os.TempDir()+", or set $TMPDIR to another directory; `kubehop backups verify` finds a damaged backup").At(saved.Dir).Wrapping(err)
 }
 
 func withClearName(file cluster.SavedFile) cluster.SavedFile {

@@ -43,10 +43,8 @@ func LoadKeys(ctx context.Context, paths []string, ask cluster.Asker) (*Keys, er
 			keys.paths = append(keys.paths, path)
 			keys.identities = append(keys.identities, identities...)
 		} else if named {
-			return nil, &cluster.Problem{
-				Outcome: cluster.BadInput, Where: "--backup-identity", What: cluster.Printable(err.Error()),
-				Fix: "name a file that age-keygen wrote, or an SSH private key of type ed25519 or RSA",
-			}
+			return nil, cluster.InputError(cluster.Printable(err.Error()),
+				"name a file that age-keygen wrote, or an SSH private key of type ed25519 or RSA").At("--backup-identity")
 		}
 	}
 	return keys, nil
@@ -158,10 +156,8 @@ func (k *Keys) unlock(saved *cluster.Saved) error {
 			return damaged(saved, fmt.Errorf("%s: %w", saved.Snapshot.Name, err))
 		}
 	}
-	problem := &cluster.Problem{
-		Outcome: cluster.Refused, Where: saved.Dir, What: "the backup is encrypted, and no private key at hand opens it", Err: ErrNoKey,
-		Fix: "name the private key of one of its recipients with --backup-identity FILE",
-	}
+	problem := cluster.Refusal("the backup is encrypted, and no private key at hand opens it",
+		"name the private key of one of its recipients with --backup-identity FILE").At(saved.Dir).Wrapping(ErrNoKey)
 	for _, recipient := range saved.Recipients {
 		problem.Log = append(problem.Log, "recipient: "+cluster.Printable(recipient))
 	}

@@ -29,7 +29,7 @@ const (
 // Open reads a backup's manifest. Whether its files are whole is for Verify to say.
 func Open(dir string) (*cluster.Saved, error) {
 	refuse := func(what, fix string, cause error) (*cluster.Saved, error) {
-		return nil, &cluster.Problem{Outcome: cluster.Refused, Where: dir, What: what, Fix: fix, Err: cause}
+		return nil, cluster.Refusal(what, fix).At(dir).Wrapping(cause)
 	}
 	const another = "choose another; `kubehop backups` lists them"
 	dir, err := filepath.Abs(dir)
@@ -69,10 +69,8 @@ func Scan(dir string) (all []*cluster.Saved, unopened []error, err error) {
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil { // also a link to a volume that is not mounted
-		return nil, nil, &cluster.Problem{
-			Outcome: cluster.Refused, Where: dir, What: "the backups cannot be listed: " + err.Error(), Err: err,
-			Fix: "check that the directory is mounted; " + permissionFix,
-		}
+		return nil, nil, cluster.Refusal("the backups cannot be listed: "+err.Error(),
+			"check that the directory is mounted; "+permissionFix).At(dir).Wrapping(err)
 	}
 	for _, entry := range entries {
 		if !entry.IsDir() || entry.Name() == partialName {

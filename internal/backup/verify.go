@@ -27,10 +27,8 @@ func Verify(saved *cluster.Saved) error {
 }
 
 func damaged(saved *cluster.Saved, err error) error {
-	problem := &cluster.Problem{
-		Outcome: cluster.Refused, Where: saved.Dir, What: "the backup is damaged: " + cluster.Printable(err.Error()), Err: err,
-		Fix: "put back a whole copy of that file, or choose another backup; `kubehop backups` lists them",
-	}
+	problem := cluster.Refusal("the backup is damaged: "+cluster.Printable(err.Error()),
+		"put back a whole copy of that file, or choose another backup; `kubehop backups` lists them").At(saved.Dir).Wrapping(err)
 	if errors.Is(err, fs.ErrPermission) {
 		problem.What, problem.Fix = "the backup cannot be read: "+cluster.Printable(err.Error()), permissionFix
 	}

@@ -158,5 +158,5 @@ func (b *Bundle) damaged(how string) error {
 }
 
 func (b *Bundle) bad(what, fix string) error {
-	return &cluster.Problem{Outcome: cluster.BadInput, Where: b.path, What: what, Fix: fix}
+	return cluster.InputError(what, fix).At(b.path)
 }

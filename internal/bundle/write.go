@@ -35,7 +35,7 @@ type writer struct {
 // Write collects a bundle. Whatever was at path stays there until the new one is whole.
 func Write(ctx context.Context, path string, request Request) (*Manifest, error) {
 	unwritable := func(why string) error {
-		return &cluster.Problem{Outcome: cluster.BadInput, Where: path, What: "cannot write the bundle: " + why, Fix: "check the path after --file"}
+		return cluster.InputError("cannot write the bundle: "+why, "check the path after --file").At(path)
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, unwritable("it is not a regular file")

@@ -31,6 +31,13 @@ type Problem struct {
 	Err     error
 }
 
+// Refusal and InputError return the two problems that come before any change. At and Wrapping complete them.
+func Refusal(what, fix string) *Problem    { return &Problem{Outcome: Refused, What: what, Fix: fix} }
+func InputError(what, fix string) *Problem { return &Problem{Outcome: BadInput, What: what, Fix: fix} }
+
+func (p *Problem) At(where string) *Problem    { p.Where = where; return p }
+func (p *Problem) Wrapping(err error) *Problem { p.Err = err; return p }
+
 func (p *Problem) Error() string {
 	var text strings.Builder
 	if p.Where != "" {

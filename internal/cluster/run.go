@@ -109,10 +109,7 @@ func (r *Run) RefuseOtherBackup(dir string) error {
 	if r.Rollback == nil || dir == "" || dir == r.Rollback.Dir {
 		return nil
 	}
-	return &Problem{
-		Outcome: Refused, What: "a rollback to another backup is unfinished: " + r.Rollback.Dir,
-		Fix: "finish it without --backup, or end it with --abandon",
-	}
+	return Refusal("a rollback to another backup is unfinished: "+r.Rollback.Dir, "finish it without --backup, or end it with --abandon")
 }
 
 // Backup is a verified backup on the bastion. It holds every Secret of the cluster.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -66,14 +67,8 @@ type SavedNode struct {
 func (s *Saved) Encrypted() bool { return len(s.Recipients) > 0 }
 
 func (s *Saved) Files() []SavedFile {
-	files := []SavedFile{s.Snapshot}
-	for _, node := range s.Nodes {
-		files = append(files, node.Archive)
-	}
-	for _, file := range s.ConfigMaps {
-		files = append(files, file)
-	}
-	return files
+	archives := Map(s.Nodes, func(node SavedNode) SavedFile { return node.Archive })
+	return slices.Concat([]SavedFile{s.Snapshot}, archives, slices.Collect(maps.Values(s.ConfigMaps)))
 }
 
 // Backup returns what a journal keeps of it.

@@ -30,7 +30,7 @@ func Load(file string) (cluster.Settings, error) {
 	text, err := textfile.Read(file, sizeLimit)
 	absolute, absErr := filepath.Abs(file)
 	if err = errors.Join(err, absErr); err != nil {
-		return cluster.Settings{}, &cluster.Problem{Outcome: cluster.BadInput, What: err.Error(), Fix: "check the path after --config"}
+		return cluster.Settings{}, cluster.InputError(err.Error(), "check the path after --config")
 	}
 	r := &reader{file: file, dir: filepath.Dir(absolute), lines: splitLines(text)}
 	top := r.section("the file", r.document(text))

@@ -33,7 +33,7 @@ func (r *reader) fail(line int, what, fix string) {
 	if line > 0 {
 		where = fmt.Sprintf("%s:%d", r.file, line)
 	}
-	r.err = cmp.Or[error](r.err, &cluster.Problem{Outcome: cluster.BadInput, Where: where, What: cluster.Printable(what), Fix: fix})
+	r.err = cmp.Or[error](r.err, cluster.InputError(cluster.Printable(what), fix).At(where))
 }
 
 // section is a mapping in the file. One that is absent has no values.

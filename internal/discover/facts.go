@@ -31,9 +31,7 @@ func (c *Cluster) Status(ctx context.Context) (*cluster.Facts, error) {
 func (c *Cluster) Gather(ctx context.Context, hosts []*cluster.Host, patience time.Duration) (*cluster.Facts, error) {
 	facts := &cluster.Facts{ID: c.ID, Time: c.Clock.Now(), StateDisk: c.StateDisk()}
 	facts.InventoryVersions.Kubernetes, facts.InventoryVersions.Distribution = c.Inventory.Kubernetes, c.Inventory.Distribution
-	for _, host := range hosts {
-		facts.Hosts = append(facts.Hosts, new(*host)) // a copy, which gets a survey of its own
-	}
+	facts.Hosts = cluster.Map(hosts, func(host *cluster.Host) *cluster.Host { return new(*host) }) // a copy gets a survey of its own
 	if err := c.Retry(ctx, patience, func() (err error) {
 		facts.Objects, err = c.API.Objects(ctx)
 		return err
@@ -57,10 +55,8 @@ func match(facts *cluster.Facts) error {
 			continue
 		}
 		if other := byNode[host.NodeName]; other != nil {
-			return &cluster.Problem{
-				Outcome: cluster.Refused, Where: other.Name + ", " + host.Name,
-				What: fmt.Sprintf("both hosts are the node %s", host.NodeName), Fix: "list each machine once in the inventory",
-			}
+			return cluster.Refusal(fmt.Sprintf("both hosts are the node %s", host.NodeName),
+				"list each machine once in the inventory").At(other.Name + ", " + host.Name)
 		}
 		byNode[host.NodeName] = host
 	}
@@ -75,20 +71,16 @@ func (c *Cluster) APIProblem(ctx context.Context, err error) error {
 	if _, explained := errors.AsType[*cluster.Problem](err); explained && !errors.Is(err, cluster.ErrLost) || ctx.Err() != nil {
 		return err
 	}
-	problem := &cluster.Problem{
-		Outcome: cluster.Refused, What: "the Kubernetes API does not answer: " + cluster.Printable(err.Error()), Err: err,
-		Fix: "check kube-apiserver and etcd on a control plane with `crictl ps -a` and `journalctl -u kubelet`",
-	}
+	problem := cluster.Refusal("the Kubernetes API does not answer: "+cluster.Printable(err.Error()),
+		"check kube-apiserver and etcd on a control plane with `crictl ps -a` and `journalctl -u kubelet`").Wrapping(err)
 	var logs []string
 	if planes := ControlPlanes(c.Known()); len(planes) > 0 {
 		logs, _ = c.Hosts.Logs(ctx, planes[0].Name) // the host may be what is down
 		problem.Where, problem.Log = planes[0].Name, diagnose.RelevantLines(logs)
 	}
-	switch known, ok := diagnose.Explain(append(logs, err.Error())); {
-	case ok && !known.Transient:
+	problem.Fix = c.Advise(problem.Fix)
+	if known, ok := diagnose.Explain(append(logs, err.Error())); ok && !known.Transient {
 		problem.Fix = known.Cause + ": " + known.Remedy
-	default:
-		problem.Fix = c.Advise(problem.Fix)
 	}
 	return problem
 }

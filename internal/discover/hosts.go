@@ -123,11 +123,8 @@ func identify(hosts []*cluster.Host) (string, error) {
 		}
 	}
 	if len(strangers) > 0 {
-		return "", &cluster.Problem{
-			Outcome: cluster.Refused, Where: cluster.List(strangers),
-			What: fmt.Sprintf("not in the same cluster as %s: the cluster's keys differ", first.Name),
-			Fix:  "give each cluster an inventory of its own; `kubehop init HOST` writes one",
-		}
+		return "", cluster.Refusal(fmt.Sprintf("not in the same cluster as %s: the cluster's keys differ", first.Name),
+			"give each cluster an inventory of its own; `kubehop init HOST` writes one").At(cluster.List(strangers))
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(first.CA+first.ServiceKey)))[:16], nil
 }
@@ -140,11 +137,8 @@ func noControlPlane(hosts []*cluster.Host) error {
 		}
 		names = append(names, host.Name)
 	}
-	problem := &cluster.Problem{
-		Outcome: cluster.Refused, Where: cluster.List(names),
-		What: "no kubeadm control plane here: " + cluster.ManifestDir + " holds no API server",
-		Fix:  "add the cluster's control planes to the inventory",
-	}
+	problem := cluster.Refusal("no kubeadm control plane here: "+cluster.ManifestDir+" holds no API server",
+		"add the cluster's control planes to the inventory").At(cluster.List(names))
 	if !slices.ContainsFunc(hosts, func(host *cluster.Host) bool { return host.Kubeadm.Path != "" }) {
 		problem.What = "kubeadm is not installed, and no control plane runs here"
 		problem.Fix = "check the addresses in the inventory; kubehop upgrades only clusters that were built with kubeadm"
@@ -160,33 +154,21 @@ func HostProblem(host *cluster.Host) *cluster.Problem {
 		}
 		return &copied
 	}
-	return &cluster.Problem{
-		Outcome: cluster.Refused, Where: host.Name, What: "it could not be inspected: " + cluster.Printable(host.Err.Error()), Err: host.Err,
-		Fix: "check that the host is up and that `ssh` and `sudo` work there",
-	}
+	return cluster.Refusal("it could not be inspected: "+cluster.Printable(host.Err.Error()),
+		"check that the host is up and that `ssh` and `sudo` work there").At(host.Name).Wrapping(host.Err)
 }
 
 // RequireHosts refuses to go on without a host that is, or is said to be, part of the cluster.
 // Hosts that fail for the same reason are named together.
 func RequireHosts(hosts []*cluster.Host) error {
 	type cause struct{ what, fix string }
-	var problems []*cluster.Problem
-	names := map[cause][]string{}
-	for _, host := range hosts {
-		if host.Err == nil || host.NodeName == "" && len(host.ListedRoles) == 0 {
-			continue
-		}
-		problem := HostProblem(host)
-		key := cause{problem.What, problem.Fix}
-		names[key] = append(names[key], problem.Where)
-		if len(names[key]) == 1 {
-			problems = append(problems, problem)
-		}
-	}
-	errs := make([]error, len(problems))
-	for i, problem := range problems {
-		problem.Where = cluster.List(names[cause{problem.What, problem.Fix}])
-		errs[i] = problem
+	needed := cluster.Filter(hosts, func(host *cluster.Host) bool {
+		return host.Err != nil && (host.NodeName != "" || len(host.ListedRoles) > 0)
+	})
+	var errs []error
+	for _, alike := range cluster.Grouped(cluster.Map(needed, HostProblem), func(p *cluster.Problem) cause { return cause{p.What, p.Fix} }) {
+		alike[0].Where = cluster.List(cluster.Map(alike, func(p *cluster.Problem) string { return p.Where }))
+		errs = append(errs, alike[0])
 	}
 	return errors.Join(errs...)
 }

@@ -36,11 +36,8 @@ func (c *Cluster) Offers(
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case err != nil:
-			return nil, &cluster.Problem{
-				Outcome: cluster.Refused, Where: planes[0].Name, Err: err,
-				What: "the releases that it can get could not be listed: " + cluster.Printable(cluster.Reason(err)),
-				Fix:  "correct the cause and try again, or name an exact release with --to",
-			}
+			return nil, cluster.Refusal("the releases that it can get could not be listed: "+cluster.Printable(cluster.Reason(err)),
+				"correct the cause and try again, or name an exact release with --to").At(planes[0].Name).Wrapping(err)
 		case len(offers.Versions)+len(offers.Faults) > 0:
 			return withNamedPatches(offers, target), nil
 		}

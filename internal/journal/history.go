@@ -36,10 +36,8 @@ func (s Store) Histories(id string) ([]History, error) {
 	for _, record := range records {
 		if record.Type == RunStarted && record.Run != nil {
 			if len(record.Run.Route) == 0 {
-				return nil, &cluster.Problem{
-					Outcome: cluster.BadInput, Where: s.path(id, journalName), Err: ErrDamaged,
-					What: "the journal is damaged: a run has no hops", Fix: "move the file away",
-				}
+				return nil, cluster.InputError("the journal is damaged: a run has no hops",
+					"move the file away").At(s.path(id, journalName)).Wrapping(ErrDamaged)
 			}
 			if len(all) > 0 {
 				all[len(all)-1].Next = record.Run.ID

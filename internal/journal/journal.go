@@ -32,9 +32,7 @@ type Journal struct {
 func load(path string) (whole []byte, records []Record, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, &cluster.Problem{
-			Outcome: cluster.BadInput, What: "the journal cannot be read: " + err.Error(), Fix: "correct its permissions, or choose another --state-dir",
-		}
+		return nil, nil, cluster.InputError("the journal cannot be read: "+err.Error(), "correct its permissions, or choose another --state-dir")
 	}
 	records, whole, err = decode(path, data)
 	return whole, records, err

@@ -156,10 +156,8 @@ func (s Store) Lock(id string, ours cluster.Lock) (unlock func(), holder cluster
 }
 
 func (s Store) unreadable(err error) error {
-	return &cluster.Problem{
-		Outcome: cluster.BadInput, Where: s.Dir, What: "the state directory cannot be read: " + err.Error(), Err: err,
-		Fix: "run as the user who owns it, correct its permissions, or choose another --state-dir",
-	}
+	return cluster.InputError("the state directory cannot be read: "+err.Error(),
+		"run as the user who owns it, correct its permissions, or choose another --state-dir").At(s.Dir).Wrapping(err)
 }
 
 func (s Store) unwritable(err error) error {

@@ -101,12 +101,9 @@ func (r *resources) apply(ctx context.Context, object *unstructured.Unstructured
 }
 
 func conflictProblem(manifests cluster.AddonSource, conflicts []cluster.Conflict, state string) error {
-	problem := &cluster.Problem{
+	return &cluster.Problem{
 		Where: "add-on " + manifests.Name, What: "it would change fields that other managers own", State: state,
+		Log: cluster.Map(conflicts, cluster.Conflict.String),
 		Fix: "make the manifests agree with the cluster and resume, or resume with --force-conflicts to take the fields over",
 	}
-	for _, conflict := range conflicts {
-		problem.Log = append(problem.Log, conflict.String())
-	}
-	return problem
 }

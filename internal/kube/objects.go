@@ -30,11 +30,8 @@ func (c *Client) kubeadmConfig(ctx context.Context) (cluster.KubeadmConfig, erro
 		return cluster.KubeadmConfig{}, err
 	}
 	if text == "" {
-		return cluster.KubeadmConfig{}, &cluster.Problem{
-			Outcome: cluster.Refused,
-			What:    "the cluster has no ConfigMap kube-system/kubeadm-config, so kubeadm cannot upgrade it",
-			Fix:     "if kubeadm built it, run `kubeadm init phase upload-config kubeadm --config FILE` on a control plane",
-		}
+		return cluster.KubeadmConfig{}, cluster.Refusal("the cluster has no ConfigMap kube-system/kubeadm-config, so kubeadm cannot upgrade it",
+			"if kubeadm built it, run `kubeadm init phase upload-config kubeadm --config FILE` on a control plane")
 	}
 	return cluster.ParseKubeadmConfig(text)
 }

@@ -36,11 +36,8 @@ func (c *Client) recordsMap(ctx context.Context) (*corev1.ConfigMap, error) {
 	case configMap == nil:
 		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: recordsName}, Data: map[string]string{formatKey: recordsFormat}}, nil
 	case configMap.Data[formatKey] != recordsFormat:
-		return nil, &cluster.Problem{
-			Outcome: cluster.Refused, Where: recordsSource,
-			What: fmt.Sprintf("its %s is %q, and this kubehop reads only %s", formatKey, configMap.Data[formatKey], recordsFormat),
-			Fix:  "use the newer kubehop that wrote it; if no kubehop did, give it another name",
-		}
+		return nil, cluster.Refusal(fmt.Sprintf("its %s is %q, and this kubehop reads only %s", formatKey, configMap.Data[formatKey], recordsFormat),
+			"use the newer kubehop that wrote it; if no kubehop did, give it another name").At(recordsSource)
 	}
 	return configMap, nil
 }
@@ -69,10 +66,8 @@ func (c *Client) records(ctx context.Context) (distributions []cluster.Distribut
 func readRecord[Record any](configMap *corev1.ConfigMap, key string) (record *Record, err error) {
 	if text, held := configMap.Data[key]; held {
 		if err := json.Unmarshal([]byte(text), &record); err != nil {
-			return nil, &cluster.Problem{
-				Outcome: cluster.Refused, Where: recordsSource, What: fmt.Sprintf("its key %s cannot be read: %v", key, err),
-				Fix: "fix or remove the key with `kubectl -n kube-system edit configmap " + recordsName + "`",
-			}
+			return nil, cluster.Refusal(fmt.Sprintf("its key %s cannot be read: %v", key, err),
+				"fix or remove the key with `kubectl -n kube-system edit configmap "+recordsName+"`").At(recordsSource)
 		}
 	}
 	return record, nil

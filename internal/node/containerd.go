@@ -124,10 +124,7 @@ func (c *containerdConfig) merge(file cluster.File) (imports []string) {
 			c.mirrors[registry] = mirror.Endpoint
 		}
 	}
-	for _, pattern := range parsed.Imports {
-		imports = append(imports, path.Clean(relativeTo(file.Path, pattern)))
-	}
-	return imports
+	return cluster.Map(parsed.Imports, func(pattern string) string { return path.Clean(relativeTo(file.Path, pattern)) })
 }
 
 // endpoints returns the base URLs at which containerd may find a registry's images: its mirrors, and then itself.

@@ -69,10 +69,8 @@ func bundleUploads(source *bundle.Bundle, step cluster.Step, dir string) (files 
 	}
 	arch := step.Install.Arch
 	lacks := func(what, flags string) error {
-		return &cluster.Problem{
-			Outcome: cluster.Refused, Where: step.Host, What: fmt.Sprintf("%s has no %s for %s", source.Offers().Source, what, arch),
-			Fix: "make it again with `kubehop bundle`, with " + flags + " and --arch " + arch,
-		}
+		return cluster.Refusal(fmt.Sprintf("%s has no %s for %s", source.Offers().Source, what, arch),
+			"make it again with `kubehop bundle`, with "+flags+" and --arch "+arch).At(step.Host)
 	}
 	if step.Etcd != nil {
 		archive, held := source.EtcdArchive(step.Etcd.Version, arch)

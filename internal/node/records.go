@@ -63,9 +63,6 @@ func (r records) under(prefix string) records {
 }
 
 // files returns records whose names are paths, sorted by them.
-func (r records) files() (files []cluster.File) {
-	for _, path := range slices.Sorted(maps.Keys(r)) {
-		files = append(files, cluster.File{Path: path, Text: r[path]})
-	}
-	return files
+func (r records) files() []cluster.File {
+	return cluster.Map(slices.Sorted(maps.Keys(r)), func(path string) cluster.File { return cluster.File{Path: path, Text: r[path]} })
 }

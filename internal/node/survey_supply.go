@@ -59,10 +59,9 @@ func lacking(hops []cluster.Hop, have []cluster.Version) []cluster.Hop {
 // askForBinaries asks for each release by name, as a binary source cannot be listed.
 func (h *Hosts) askForBinaries(ctx context.Context, host *cluster.Host, hops []cluster.Hop, mirrors cluster.Mirrors) (cluster.Offers, error) {
 	source := cmp.Or(mirrors.Binaries, script.PublicBinaries)
-	var urls []string
-	for _, hop := range hops {
-		urls = append(urls, script.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm"))
-	}
+	urls := cluster.Map(hops, func(hop cluster.Hop) string {
+		return script.ProgramURL(source, hop.Kubernetes, host.Install.Arch, "kubeadm")
+	})
 	found, err := h.probe(ctx, host.Name, "probes/binaries", script.Args(urls...))
 	if err != nil {
 		return cluster.Offers{}, err

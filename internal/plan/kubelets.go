@@ -30,7 +30,7 @@ func Idle(in Input) bool {
 
 // awaitsLaterRun reports whether another run will finish this hop.
 func (p planner) awaitsLaterRun() bool {
-	_, more := work.After(p.Route, p.Hop)
+	_, more := work.After(p.Route, p.Hop.Kubernetes)
 	leftOut, _ := p.behind()
 	return !more && len(leftOut) > 0
 }

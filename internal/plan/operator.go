@@ -13,11 +13,8 @@ func (p planner) hooksAt(moment cluster.Moment) []cluster.Hook {
 }
 
 // hooks returns the steps of a moment in one node's turn.
-func (p planner) hooks(moment cluster.Moment, node *cluster.Node) (steps []cluster.Step) {
-	for _, hook := range p.hooksAt(moment) {
-		steps = append(steps, p.hook(hook, node))
-	}
-	return steps
+func (p planner) hooks(moment cluster.Moment, node *cluster.Node) []cluster.Step {
+	return cluster.Map(p.hooksAt(moment), func(hook cluster.Hook) cluster.Step { return p.hook(hook, node) })
 }
 
 // hopHooks returns the tasks of a moment in the whole hop: one on the bastion, or one on each node.

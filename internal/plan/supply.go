@@ -89,7 +89,7 @@ const stagedAheadAtOnce = 3
 
 // stageNextHop returns the next hop's downloads. A node that needs a key first, or files from the bastion, waits for that hop.
 func (p planner) stageNextHop() cluster.Phase {
-	next, more := work.After(p.Route, p.Hop)
+	next, more := work.After(p.Route, p.Hop.Kubernetes)
 	if !more || !p.Hop.TouchesNodes() || p.Options.Bundle != "" {
 		return cluster.Phase{}
 	}

@@ -83,7 +83,7 @@ func unknownID(flag, id string, known []string) error {
 }
 
 func badOption(flag, what, fix string) error {
-	return &cluster.Problem{Outcome: cluster.BadInput, Where: flag, What: what, Fix: fix}
+	return cluster.InputError(what, fix).At(flag)
 }
 
 // KubeadmIgnores returns the names for kubeadm's --ignore-preflight-errors at a hop: those of its checks that would

@@ -56,7 +56,7 @@ func LoadCatalog(nameOrPath string) (*Catalog, error) {
 	}
 	text, err := textfile.Read(nameOrPath, maxCatalogBytes)
 	if err != nil {
-		problem := badInput("cannot read the catalog: "+err.Error(), "")
+		problem := cluster.InputError("cannot read the catalog: "+err.Error(), "")
 		if errors.Is(err, fs.ErrNotExist) {
 			problem.Fix = "give --catalog the path of a catalog file, or the built-in name kfd"
 		}

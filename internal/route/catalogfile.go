@@ -52,7 +52,7 @@ func parseCatalog(path, text string) (*Catalog, error) {
 }
 
 func atLine(line int, what, fix string) *cluster.Problem {
-	return &cluster.Problem{Outcome: cluster.BadInput, Where: fmt.Sprintf("line %d", line), What: what, Fix: fix}
+	return cluster.InputError(what, fix).At(fmt.Sprintf("line %d", line))
 }
 
 func decodeCatalog(text, defaultName string) (*Catalog, *cluster.Problem) {
@@ -96,7 +96,7 @@ func onlyDocument(text string) (root *yaml.Node, problem *cluster.Problem) {
 	case err != nil:
 		return nil, notYAML(err)
 	case len(documents) == 0:
-		return nil, badInput("the catalog is empty", "under releases, list entries such as - "+releaseExample)
+		return nil, cluster.InputError("the catalog is empty", "under releases, list entries such as - "+releaseExample)
 	case len(documents) > 1:
 		return nil, atLine(documents[1].Content[0].Line, "a second YAML document begins", "keep one catalog in a file")
 	}
@@ -109,9 +109,9 @@ func notYAML(err error) *cluster.Problem {
 		return atLine(repeated.Line, what, textfile.RepeatedKeyFix)
 	}
 	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return badInput(typed.Errors[0], "correct the YAML")
+		return cluster.InputError(typed.Errors[0], "correct the YAML")
 	}
-	return badInput(strings.TrimPrefix(err.Error(), "yaml: "), "correct the YAML")
+	return cluster.InputError(strings.TrimPrefix(err.Error(), "yaml: "), "correct the YAML")
 }
 
 func resolved(node *yaml.Node) *yaml.Node {

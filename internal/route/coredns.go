@@ -201,5 +201,5 @@ func (d dnsSetup) unknownPlugins(tag, builtIn string) []string {
 }
 
 func cannotMigrate(from, to, reason, fix string) *cluster.Problem {
-	return refused(fmt.Sprintf("cannot migrate CoreDNS from %s to %s: %s", from, to, reason), fix)
+	return cluster.Refusal(fmt.Sprintf("cannot migrate CoreDNS from %s to %s: %s", from, to, reason), fix)
 }

@@ -38,7 +38,7 @@ func Destinations(facts *cluster.Facts, req Request) []cluster.Destination {
 	if p.Offers != nil && p.Catalog == nil {
 		for minor := range p.Offers.Faults {
 			if minor >= p.start.Kubernetes.Minor() {
-				closed = append(closed, refusedDestination(cluster.Release{Kubernetes: upstream(minor, 0)}, refused(p.fault(minor), "")))
+				closed = append(closed, refusedDestination(cluster.Release{Kubernetes: upstream(minor, 0)}, cluster.Refusal(p.fault(minor), "")))
 			}
 		}
 	}

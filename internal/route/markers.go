@@ -29,7 +29,7 @@ func Markers(ctx context.Context, client *http.Client, base string, firstMinor i
 	defer cancel()
 	address, err := url.Parse(cmp.Or(base, publicMarkers))
 	if err != nil || address.Host == "" {
-		return nil, badInput("mirrors.binaries is not a URL", "write it as https://mirror.example.com/release")
+		return nil, cluster.InputError("mirrors.binaries is not a URL", "write it as https://mirror.example.com/release")
 	}
 	// A mirror's user, password and query may be secrets.
 	shown := url.URL{Scheme: address.Scheme, Host: address.Host, Path: strings.TrimSuffix(address.Path, "/")}

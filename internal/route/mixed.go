@@ -11,11 +11,12 @@ import (
 func checkControlPlane(facts *cluster.Facts) error {
 	oldest, newest := facts.APIServers()
 	if oldest.IsZero() {
-		return refused("no running API server shows its version, so there is no start for a path",
+		return cluster.Refusal("no running API server shows its version, so there is no start for a path",
 			"check that the kube-apiserver pods in kube-system are static pods of kubeadm, with a version as their image tag")
 	}
 	if newest.Minor() > oldest.Minor()+1 {
-		return refused(fmt.Sprintf("the API servers run %s and %s, more than one minor apart, so the older cannot join the newer in one hop", oldest, newest),
+		return cluster.Refusal(fmt.Sprintf("the API servers run %s and %s, more than one minor apart, so the older cannot join the newer in one hop",
+			oldest, newest),
 			fmt.Sprintf("on %s, run `kubeadm upgrade node` by hand or join the node anew; if it is gone for good, delete its Node",
 				cluster.List(nodesWhere(facts, func(n *cluster.Node) bool { return n.Pods[cluster.APIServer].Version() == oldest }))))
 	}
@@ -92,11 +93,11 @@ func checkSkew(facts *cluster.Facts, hops []cluster.Hop) *cluster.Problem {
 	}
 	first := slices.IndexFunc(hops, cluster.Hop.TouchesNodes)
 	if first < 0 {
-		return refused(description+", and this target does not move the control plane", wayOutOfSkew(facts, newest))
+		return cluster.Refusal(description+", and this target does not move the control plane", wayOutOfSkew(facts, newest))
 	}
 	reached = hops[first].Kubernetes
 	if newest.Minor() > reached.Minor() {
-		return refused(fmt.Sprintf("%s, and would still be after the first hop, to %s", description, reached), wayOutOfSkew(facts, newest))
+		return cluster.Refusal(fmt.Sprintf("%s, and would still be after the first hop, to %s", description, reached), wayOutOfSkew(facts, newest))
 	}
 	addNotes(&hops[first], description+"; this hop repairs that by bringing the control plane up")
 	return nil

@@ -87,11 +87,11 @@ func (p *planner) findStart() (err error) {
 func checkSupported(v cluster.Version) error {
 	switch {
 	case v.IsZero():
-		return badInput("no start was given", "add --from with the cluster's version, such as --from 1.32.3")
+		return cluster.InputError("no start was given", "add --from with the cluster's version, such as --from 1.32.3")
 	case v.Major() != 1:
-		return refused(notKubernetes(v), "for a distribution's version, use --catalog with --from-distribution")
+		return cluster.Refusal(notKubernetes(v), "for a distribution's version, use --catalog with --from-distribution")
 	case v.Minor() < oldestMinor:
-		return refused(fmt.Sprintf("%s is older than 1.%d, the oldest supported start: "+
+		return cluster.Refusal(fmt.Sprintf("%s is older than 1.%d, the oldest supported start: "+
 			"kubehop knows neither kubeadm's behaviour nor the removals of earlier minors", v, oldestMinor),
 			fmt.Sprintf("upgrade to 1.%d with kubeadm, one minor at a time, or move the workloads to a new cluster", oldestMinor))
 	}
@@ -168,7 +168,7 @@ func (p *planner) findPins() (pins []pin, err error) {
 			found = p.matching(selector{}, s)
 		}
 		if len(found) == 0 {
-			return nil, refused(fmt.Sprintf("--via %s: %s", s.text, p.whyAbsent(s, selector{})), "pin another release, or leave --via out")
+			return nil, cluster.Refusal(fmt.Sprintf("--via %s: %s", s.text, p.whyAbsent(s, selector{})), "pin another release, or leave --via out")
 		}
 		pins = append(pins, pin{s, found})
 	}

@@ -99,7 +99,8 @@ func (p *planner) firstObstacle(pinsPassed, index int) *cluster.Problem {
 			next--
 		}
 	} else if ranks[at.release].kubernetes <= goal.kubernetes && !onTheWay(at.release) {
-		return refused(fmt.Sprintf("it would lower %s from %s to %s", p.Catalog.Name, p.releases[at.release].Distribution, p.releases[index].Distribution), "")
+		from, to := p.releases[at.release].Distribution, p.releases[index].Distribution
+		return cluster.Refusal(fmt.Sprintf("it would lower %s from %s to %s", p.Catalog.Name, from, to), "")
 	}
 	if next < 0 {
 		missing := selector{text: fmt.Sprintf("1.%d", minor), version: upstream(minor, 0), series: true}
@@ -107,12 +108,12 @@ func (p *planner) firstObstacle(pinsPassed, index int) *cluster.Problem {
 		if len(p.matching(missing, ceiling)) > 0 {
 			ceiling.text = p.releases[index].Distribution + " or older"
 		}
-		return refused(fmt.Sprintf("%s cannot be skipped, and %s", missing, p.whyAbsent(missing, ceiling)), "")
+		return cluster.Refusal(fmt.Sprintf("%s cannot be skipped, and %s", missing, p.whyAbsent(missing, ceiling)), "")
 	}
 	problem := p.obstacle(at, next)
 	if problem == nil {
 		// The step is allowed, and so leads past a pin or has been taken with another CoreDNS.
-		return refused("the pinned releases do not lie on one path to it", "")
+		return cluster.Refusal("the pinned releases do not lie on one path to it", "")
 	}
 	if at != p.graph.start || next != index {
 		problem.What = fmt.Sprintf("from %s to %s, %s", p.releases[at.release], p.releases[next], problem.What)

@@ -53,7 +53,7 @@ func parseSelector(flag, text string) (selector, error) {
 		s.version, err = cluster.ParseVersion(s.text)
 	}
 	if err != nil || s.typed() && !s.latest && s.version.IsZero() {
-		return s, badInput(fmt.Sprintf("%s: %q is not a version", flag, text), "write it as 1.33, v1.33.4, 1.26.8+vmware.1 or latest")
+		return s, cluster.InputError(fmt.Sprintf("%s: %q is not a version", flag, text), "write it as 1.33, v1.33.4, 1.26.8+vmware.1 or latest")
 	}
 	return s, nil
 }
@@ -104,19 +104,11 @@ func parseTarget(t cluster.Target) (g goal, err error) {
 	for _, text := range t.Via {
 		pin, err := parseSelector("--via", text)
 		if err != nil || !pin.exact() {
-			return g, badInput(fmt.Sprintf("--via: %q is not a full version", text), "name the patch to stop at, such as 1.32.3")
+			return g, cluster.InputError(fmt.Sprintf("--via: %q is not a full version", text), "name the patch to stop at, such as 1.32.3")
 		}
 		g.via = append(g.via, pin)
 	}
 	return g, nil
-}
-
-func badInput(what, fix string) *cluster.Problem {
-	return &cluster.Problem{Outcome: cluster.BadInput, What: what, Fix: fix}
-}
-
-func refused(what, fix string) *cluster.Problem {
-	return &cluster.Problem{Outcome: cluster.Refused, What: what, Fix: fix}
 }
 
 // joined joins the clauses that are not empty.

@@ -24,7 +24,7 @@ func ForCluster(facts *cluster.Facts, req Request) ([]cluster.Hop, error) {
 		return nil, err
 	}
 	if !p.kubernetes.typed() && !p.distribution.typed() {
-		return nil, badInput("no target was given", "add --to with a version, such as --to 1.33 or --to latest")
+		return nil, cluster.InputError("no target was given", "add --to with a version, such as --to 1.33 or --to latest")
 	}
 	end, note, problem := p.pathToTarget()
 	if problem != nil {
@@ -53,12 +53,12 @@ func NeedsOffers(req Request) bool {
 func (p *planner) pathToTarget() (end *visit, note string, problem *cluster.Problem) {
 	found := p.matching(p.kubernetes, p.distribution)
 	if len(found) == 0 {
-		return nil, "", refused(p.whyAbsent(p.kubernetes, p.distribution), "")
+		return nil, "", cluster.Refusal(p.whyAbsent(p.kubernetes, p.distribution), "")
 	}
 	wanted := p.newestOf(found)
 	newest := p.releases[wanted[len(wanted)-1]]
 	if fault := p.faultHiding(newest.Kubernetes); fault != "" {
-		return nil, "", refused(fault, "")
+		return nil, "", cluster.Refusal(fault, "")
 	}
 	if end := p.graph.shortest(wanted); end != nil {
 		return end, "", nil

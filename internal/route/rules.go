@@ -80,17 +80,17 @@ func (p *planner) obstacle(at *visit, index int) *cluster.Problem {
 	from, to, ranks := p.releases[at.release], p.releases[index], p.graph.ranks
 	switch broken(&ranks[at.release], &ranks[index], ranks[at.coreDNSFrom].coreDNS) {
 	case kubernetesGoesDown:
-		return refused(downgrade(from.Kubernetes, to.Kubernetes.String()), "")
+		return cluster.Refusal(downgrade(from.Kubernetes, to.Kubernetes.String()), "")
 	case skipsAMinor:
-		return refused(fmt.Sprintf("it would skip 1.%d: Kubernetes moves up one minor at a time", from.Kubernetes.Minor()+1), "")
+		return cluster.Refusal(fmt.Sprintf("it would skip 1.%d: Kubernetes moves up one minor at a time", from.Kubernetes.Minor()+1), "")
 	case distributionGoesDown:
-		return refused(fmt.Sprintf("it would lower %s from %s to %s", p.Catalog.Name, from.Distribution, to.Distribution), "")
+		return cluster.Refusal(fmt.Sprintf("it would lower %s from %s to %s", p.Catalog.Name, from.Distribution, to.Distribution), "")
 	case notInUpgradesTo:
 		if len(from.upgradesTo) == 0 {
-			return refused(fmt.Sprintf("%s %s has no upgrade: its upgradesTo is empty", p.Catalog.Name, from.Distribution), "")
+			return cluster.Refusal(fmt.Sprintf("%s %s has no upgrade: its upgradesTo is empty", p.Catalog.Name, from.Distribution), "")
 		}
 		names := cluster.Map(from.upgradesTo, bare)
-		return refused(fmt.Sprintf("%s %s upgrades only to %s (upgradesTo)", p.Catalog.Name, from.Distribution, cluster.List(names)), "")
+		return cluster.Refusal(fmt.Sprintf("%s %s upgrades only to %s (upgradesTo)", p.Catalog.Name, from.Distribution, cluster.List(names)), "")
 	case coreDNSGoesDown:
 		return cannotMigrate(p.releases[at.coreDNSFrom].coreDNS, to.coreDNS, dnsGoesDown, "")
 	}
@@ -115,7 +115,7 @@ func (p *planner) install(to release, dnsImage string) (string, *cluster.Problem
 		return "", problem
 	}
 	if v.Build() == "" && p.Offers != nil && !p.offered[v] {
-		return "", refused(p.notOnOffer(exactly(v)), "")
+		return "", cluster.Refusal(p.notOnOffer(exactly(v)), "")
 	}
 	outcome, problem := p.dns.planHop(dnsImage, to)
 	return outcome.image, problem
@@ -125,6 +125,6 @@ func (p *planner) checkMirrors(v cluster.Version) *cluster.Problem {
 	if v.Build() == "" || p.Mirrors.Binaries != "" && p.Mirrors.Images != "" {
 		return nil
 	}
-	return refused(fmt.Sprintf("%s is a vendor build, which the public sources do not have", v),
+	return cluster.Refusal(fmt.Sprintf("%s is a vendor build, which the public sources do not have", v),
 		"set both mirrors.binaries and mirrors.images to the vendor's sources, in a file given with --config FILE")
 }

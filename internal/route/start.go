@@ -18,7 +18,7 @@ func Start(catalog *Catalog, from, fromDistribution string) (start cluster.Relea
 	case catalog == nil && fromDistribution != "":
 		return start, "", needsCatalog("--from-distribution")
 	case !kubernetes.typed() && fromDistribution == "":
-		return start, "", badInput("no start was given", "add --from with the cluster's version, such as --from 1.32.3")
+		return start, "", cluster.InputError("no start was given", "add --from with the cluster's version, such as --from 1.32.3")
 	case catalog == nil && kubernetes.latest:
 		newest := NewestKnownMinor()
 		kubernetes.version = upstream(newest, minors()[newest].LastPatch)
@@ -35,7 +35,7 @@ func Start(catalog *Catalog, from, fromDistribution string) (start cluster.Relea
 			note = fmt.Sprintf("%s looks like a %s version, not a Kubernetes version: it is read as --from-distribution %[1]s", kubernetes.text, catalog.Name)
 			kubernetes, fromDistribution = selector{}, kubernetes.text
 		} else if len(onDistribution) > 0 && !catalog.sameOnBothAxes(kubernetes) {
-			return start, "", badInput(
+			return start, "", cluster.InputError(
 				fmt.Sprintf("--from %s is ambiguous: it is the Kubernetes version of %s, and also a %s distribution version",
 					kubernetes.text, cluster.List(namesOf(onKubernetes)), catalog.Name),
 				"name the distribution's version with --from-distribution")
@@ -49,7 +49,7 @@ func Start(catalog *Catalog, from, fromDistribution string) (start cluster.Relea
 }
 
 func needsCatalog(flag string) error {
-	return badInput(flag+" needs a catalog of the distribution's releases", "add --catalog FILE, or --catalog kfd")
+	return cluster.InputError(flag+" needs a catalog of the distribution's releases", "add --catalog FILE, or --catalog kfd")
 }
 
 // locate finds a start in the catalog. A cluster may run a pair that is not listed, for instance half-way through
@@ -57,7 +57,8 @@ func needsCatalog(flag string) error {
 func (c *Catalog) locate(kubernetes selector, distributionText string) (release, error) {
 	distribution, err := parseSelector("--from-distribution", distributionText)
 	if err != nil {
-		return release{}, badInput(fmt.Sprintf("%q is not a %s version", distributionText, c.Name), "name the installed release with --from-distribution")
+		return release{}, cluster.InputError(fmt.Sprintf("%q is not a %s version", distributionText, c.Name),
+			"name the installed release with --from-distribution")
 	}
 	found := c.find(kubernetes, distribution)
 	exact := cluster.Filter(found, func(r release) bool { return r.Kubernetes == kubernetes.version })
@@ -72,7 +73,7 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 		if found[0].distribution == found[len(found)-1].distribution {
 			flag = "--from"
 		}
-		return release{}, badInput(fmt.Sprintf("the start is ambiguous: %s has %s", c.Name, cluster.List(namesOf(found))),
+		return release{}, cluster.InputError(fmt.Sprintf("the start is ambiguous: %s has %s", c.Name, cluster.List(namesOf(found))),
 			"say which with "+flag+" and a full version")
 	}
 	var siblings []release
@@ -81,7 +82,7 @@ func (c *Catalog) locate(kubernetes selector, distributionText string) (release,
 	}
 	unlisted := fmt.Sprintf("the catalog %s has no release %s", c.Name, describePair(c.Name, kubernetes, distribution))
 	if !kubernetes.exact() || len(siblings) == 0 && (c.restricts() || distribution.typed() && !distribution.exact()) {
-		return release{}, refused(unlisted+", so what may follow it is not known",
+		return release{}, cluster.Refusal(unlisted+", so what may follow it is not known",
 			joined("; or ", c.asKubernetes(distribution, "--from"), "name the installed release with --from-distribution, or add it to the catalog"))
 	}
 	r := release{distribution: distribution.version, caveat: unlisted}

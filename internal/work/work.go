@@ -78,7 +78,7 @@ func needsKubeadm(facts *cluster.Facts, node *cluster.Node, version cluster.Vers
 // refuse it, when a hook waits for its drain, and at the end of the route.
 func mustMove(kubelet cluster.Version, hops []cluster.Hop, options cluster.Options, onward bool) bool {
 	hop := hops[0]
-	next, more := After(hops, hop)
+	next, more := After(hops, hop.Kubernetes)
 	if !more && onward {
 		next.Kubernetes, more = cluster.VersionOf(fmt.Sprintf("1.%d.0", hop.Kubernetes.Minor()+1)), true
 	}
@@ -86,8 +86,8 @@ func mustMove(kubelet cluster.Version, hops []cluster.Hop, options cluster.Optio
 }
 
 // After returns the next hop of a route that touches nodes.
-func After(hops []cluster.Hop, hop cluster.Hop) (cluster.Hop, bool) {
-	i := slices.IndexFunc(hops, func(next cluster.Hop) bool { return hop.Kubernetes.Less(next.Kubernetes) })
+func After(hops []cluster.Hop, present cluster.Version) (cluster.Hop, bool) {
+	i := slices.IndexFunc(hops, func(next cluster.Hop) bool { return present.Less(next.Kubernetes) })
 	if i < 0 {
 		return cluster.Hop{}, false
 	}
