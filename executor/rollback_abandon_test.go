@@ -41,14 +41,14 @@ func TestAnAbandonedRollbackLetsTheUpgradeGoOn(t *testing.T) {
 					t.Fatal(err)
 				}
 				w.stallRollback()
+				// A rollback that was killed leaves its copy of the snapshot, which holds every Secret.
+				raised := filepath.Join(filepath.Dir(w.journalPath()), "backups", "restoring.db")
+				w.must(os.WriteFile(raised, nil, 0o600))
 				_, err := w.upgrade(test.target, p)
 				if w.ends(err, cluster.Refused, "--abandon"); test.journalLost {
 					w.must(os.Remove(w.journalPath()))
 				}
 
-				// A rollback that was killed leaves its copy of the snapshot, which holds every Secret.
-				raised := filepath.Join(filepath.Dir(w.journalPath()), "backups", "restoring.db")
-				w.must(os.WriteFile(raised, nil, 0o600))
 				summary := w.succeeds(w.abandon())
 				if _, err := os.Stat(raised); err == nil {
 					t.Error("the copy of the snapshot is still there")
