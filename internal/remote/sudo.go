@@ -37,14 +37,14 @@ func (h *host) rootShell(ctx context.Context) (*shell, error) {
 		if err == nil {
 			return sh, nil
 		}
-		if errors.Is(err, io.EOF) {
-			if sh.exitedByItself() {
-				err = h.diagnose(sh, e)
-			} else if !redialled && s != nil && sh.link.worthRedialling(began) {
-				redialled, err = true, errTryAgain
-			} else {
-				err = sh.interrupted(sh.lastOutput(5))
-			}
+		switch {
+		case !errors.Is(err, io.EOF):
+		case sh.exitedByItself():
+			err = h.diagnose(sh, e)
+		case !redialled && s != nil && sh.link.worthRedialling(began):
+			redialled, err = true, errTryAgain
+		default:
+			err = sh.interrupted(sh.lastOutput(5))
 		}
 		if sh != nil {
 			sh.Close()
