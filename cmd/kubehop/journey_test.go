@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -112,9 +113,13 @@ func TestJourneyPausesReadsALogAndStops(t *testing.T) {
 
 func TestJourneyEndsOnASignal(t *testing.T) {
 	t.Parallel()
-	for signal, want := range map[syscall.Signal]string{syscall.SIGHUP: "left at once", syscall.SIGTERM: "stopped at a safe point"} {
+	// Under nohup the program would inherit an ignored SIGHUP, and rightly go on. One that is caught here is reset for it.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	for sent, want := range map[syscall.Signal]string{syscall.SIGHUP: "left at once", syscall.SIGTERM: "stopped at a safe point"} {
 		term := startOnTerminal(t, 100, 30, "demo --instant").Then(toFindings).Then(confirmFirstHop).Sees("y go on")
-		term.Receives(signal).Exits(130).Sees(want, "v1.32.13")
+		term.Receives(sent).Exits(130).Sees(want, "v1.32.13")
 	}
 }
 
