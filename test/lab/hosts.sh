@@ -79,7 +79,16 @@ power() {
 	); do :; done
 }
 
+# A boot has been seen to hang, rarely. What it waited for is shown, and the node gets one more try.
 cmd_start() {
+	(power_on "$1") && return
+	cat "$RUN/$1/boot.log" >&2
+	cmd_sh "$1" sh -c 'systemctl list-jobs; systemctl --failed' >&2 || true
+	cmd_stop "$1"
+	power_on "$1"
+}
+
+power_on() {
 	node_cgroups "$1" >"$RUN/$1/cgroups"
 	[ -s "$RUN/$1/cgroups" ] || die "this script handles cgroup v1 hosts only"
 	setsid "$HERE/lab" power "$1" </dev/null >"$RUN/$1/boot.log" 2>&1 &
