@@ -233,12 +233,8 @@ func isHost(name string) func(string) bool { return func(host string) bool { ret
 
 // serversPending names an API server or etcd member on the chosen hosts that is not well.
 func (r *run) serversPending(ctx context.Context, chosen func(host string) bool) string {
-	var hosts []*cluster.Host
-	for _, node := range r.facts.ControlPlanes() {
-		if node.Host != nil && chosen(node.Host.Name) {
-			hosts = append(hosts, node.Host)
-		}
-	}
+	hosts := cluster.Map(r.facts.ControlPlanes(), func(node *cluster.Node) *cluster.Host { return node.Host })
+	hosts = cluster.Filter(hosts, func(host *cluster.Host) bool { return host != nil && chosen(host.Name) })
 	if len(hosts) == 0 && !r.facts.Config.ExternalEtcd && len(r.facts.Etcd.Members) < 2 {
 		return "" // the only control plane has no others
 	}

@@ -60,9 +60,7 @@ func (s *Session) Preview(ctx context.Context, target cluster.Target, options cl
 func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options cluster.Options) *cluster.Preview {
 	checked := preflight.Input{Facts: old.Facts, Route: hops, Options: options}
 	preview := &cluster.Preview{Facts: old.Facts, Target: old.Target, Options: options, Findings: s.check(checked), BackupDir: old.BackupDir}
-	for _, hop := range hops {
-		preview.Plans = append(preview.Plans, planHop(checked, preview.Findings, hop, false))
-	}
+	preview.Plans = cluster.Map(hops, func(hop cluster.Hop) cluster.HopPlan { return planHop(checked, preview.Findings, hop, false) })
 	return preview
 }
 

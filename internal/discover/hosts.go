@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/inventory"
 )
 
 const (
@@ -38,11 +39,8 @@ func (c *Cluster) Connect(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	for _, listed := range c.Inventory.Hosts {
-		host := &cluster.Host{Name: listed.Name, Err: failed[listed.Name]}
-		for _, role := range listed.Roles {
-			host.ListedRoles = append(host.ListedRoles, cluster.Role(role))
-		}
-		c.hosts = append(c.hosts, host)
+		roles := cluster.Map(listed.Roles, func(role inventory.Role) cluster.Role { return cluster.Role(role) })
+		c.hosts = append(c.hosts, &cluster.Host{Name: listed.Name, ListedRoles: roles, Err: failed[listed.Name]})
 	}
 	hosts := c.Inspect(ctx, func(host *cluster.Host) bool { return host.Err == nil })
 	if len(ControlPlanes(hosts)) == 0 {
