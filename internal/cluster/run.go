@@ -18,6 +18,8 @@ type Preview struct {
 	Schedule AddonSchedule
 	// BackupDir is where the backups will go.
 	BackupDir string
+	// Rehearsal is the latest in the state directory if that covers this preview, and else nil.
+	Rehearsal *Rehearsal
 }
 
 func (p *Preview) Route() []Hop {
@@ -58,6 +60,8 @@ type Run struct {
 	Restores bool `json:"restores,omitempty"`
 	// Continues is the ID of the upgrade that this run takes up, after a rollback of it was abandoned.
 	Continues string `json:"continues,omitempty"`
+	// Rehearsal is that of its route, if there was one when the run began.
+	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 
 	// Done holds the time that each finished hop took; the next hop is Route[len(Done)].
 	Done []time.Duration `json:"done,omitempty"`
