@@ -31,7 +31,11 @@ func (r *upgrade) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.Ho
 		if err := r.found.Survey(ctx, r.facts, checked.Route, checked.Options); err != nil {
 			return cluster.HopPlan{}, nil, err
 		}
+		r.pinToPlan()
 		findings := r.withRenewalBlockers(ctx, r.facts, checked.Options, r.check(checked))
+		if err := r.holdToPlan(ctx, checked, findings); err != nil {
+			return cluster.HopPlan{}, nil, err
+		}
 		blockers := r.blockers(findings, hop)
 		switch {
 		case len(blockers) == 0:
@@ -134,6 +138,9 @@ func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, b
 
 func (r *run) addOptions(added cluster.Options) error {
 	options := r.current().Options.With(added)
+	if err := r.mayAdd(options); err != nil {
+		return err
+	}
 	r.draft.Options = options
 	return r.note(journal.Record{Type: journal.OptionsSet, Options: &options})
 }

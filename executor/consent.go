@@ -77,7 +77,7 @@ func namesIn(finding cluster.Finding) []string {
 // refuseNewLosses keeps the flags that a resumed run inherits from covering a loss that has turned up since. The wizard
 // shows such a loss in its confirmation; an unattended run needs the flag on its own command line.
 func (r *run) refuseNewLosses(findings []cluster.Finding) error {
-	if r.config.Ask != nil || !r.inJournal {
+	if r.config.Ask != nil || !r.inJournal || r.current().Approval.Binds() { // a saved plan says which losses are approved
 		return nil
 	}
 	var known, added, flags []string

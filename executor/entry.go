@@ -26,7 +26,9 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
 		return cluster.Summary{}, finishFirst(begun)
 	}
-	return s.newUpgrade(s.draft(preview.Target, preview.Route(), preview.Options), false, false).takeHops(ctx)
+	current := s.draft(preview.Target, preview.Route(), preview.Options)
+	current.Approval = preview.Approval
+	return s.newUpgrade(current, false, false).takeHops(ctx)
 }
 
 // lockForUpgrade takes the lock, and before anything else puts back a ConfigMap that an earlier process left hidden.
@@ -77,11 +79,14 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 			return cluster.Summary{Run: *current}, err
 		}
 	}
+	if err := s.resumeOnPlan(ctx, current); err != nil {
+		return cluster.Summary{Run: *current}, err
+	}
 	if journaled {
 		if s.catalog == nil {
 			_ = s.useCatalog(current.Catalog) // only the summary's next steps need it
 		}
-		if err := s.record(journal.Record{Type: journal.RunResumed, Operator: s.operator(), Options: &current.Options}); err != nil {
+		if err := s.record(journal.Record{Type: journal.RunResumed, Operator: s.operator(), Options: &current.Options, Ticket: s.config.Ticket}); err != nil {
 			return cluster.Summary{Run: *current}, err
 		}
 	}
@@ -186,6 +191,7 @@ func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options clust
 	return cluster.Run{
 		ID: now.UTC().Format("20060102-150405"), Cluster: s.place, Inventory: s.config.InventoryPath, Catalog: s.config.Catalog,
 		Operator: s.operator(), Started: now, Target: target, Route: hops, Options: options, ControlPlanes: s.controlPlaneMachines(),
+		Ticket: s.config.Ticket,
 	}
 }
 

@@ -43,6 +43,8 @@ type run struct {
 	unjournaled []journal.Record
 	recording   sync.Mutex
 
+	sitting sitting
+
 	asking sync.Mutex
 	// changed is set once this process has begun a step that changes the cluster.
 	changed atomic.Bool

@@ -46,6 +46,16 @@ type Config struct {
 	// StopBy is the end of the maintenance window, if it has one. A resumed run does not inherit it.
 	StopBy time.Time
 
+	// Approval is the saved plan that FollowPlan and PreviewSaved go by, and Sitting the number of one of its sittings, or 0.
+	Approval *cluster.Approval
+	Sitting  int
+	// StopAfter is where the operator wants this sitting to end.
+	StopAfter cluster.StopPoint
+	// OffPlan releases a resumed run from its saved plan.
+	OffPlan bool
+	// Ticket goes into the journal, and Kubehop, this program's version, into a saved plan.
+	Ticket, Kubehop string
+
 	// HealthInterval is the time, on the wall clock, between two looks at the API servers and etcd. Zero means none.
 	HealthInterval time.Duration
 
@@ -72,6 +82,8 @@ type Session struct {
 	settlesUntil time.Time
 	// procedure is that of the latest run, or nil.
 	procedure procedure
+	// secret keys the digests of a saved plan. It is read when it is first needed.
+	secret []byte
 	// decrypted is the backup that a rollback has opened.
 	decrypted decryptedBackup
 	control   control

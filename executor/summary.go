@@ -30,6 +30,7 @@ func (r *run) summarize(ctx context.Context) cluster.Summary {
 }
 
 func (r *upgrade) advise(ctx context.Context, summary *cluster.Summary) {
+	r.adviseOnSitting(summary)
 	current := r.current()
 	if len(current.Done) == 0 || ctx.Err() != nil || !current.Closed {
 		return

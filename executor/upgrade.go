@@ -59,12 +59,12 @@ func (r *upgrade) attempt(ctx context.Context, hop cluster.Hop) error {
 	if err := r.note(journal.Record{Type: journal.Planned, Plan: &plan, Checked: checked, Selected: r.selectedByHooks()}); err != nil {
 		return err
 	}
-	return r.runPlan(ctx, plan)
+	return r.unlessSittingFull(r.runPlan(ctx, plan))
 }
 
 func (r *upgrade) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
 	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.backupDir(), First: r.confirmed.given.IsZero()}
-	question.Skipped, question.Options = r.current().Skipped, r.current().Options
+	question.Skipped, question.Options, question.Sitting = r.current().Skipped, r.current().Options, r.describeSitting()
 	for _, done := range r.current().Route[:len(r.current().Done)] {
 		if r.current().LeavesDistribution(done) {
 			question.Unapplied = done.Distribution
@@ -134,8 +134,12 @@ func (r *upgrade) leavesOut(host *cluster.Host) bool {
 
 func (r *upgrade) end(ctx context.Context, err error) (decided bool, result error) {
 	_, windowEnded := errors.AsType[*windowError](err)
-	if r.inJournal && (err == nil || windowEnded || errors.Is(err, errDeclined)) {
+	sittingEnded := errors.Is(err, errSittingOver)
+	if r.inJournal && (err == nil || windowEnded || errors.Is(err, errDeclined) || sittingEnded && r.sitting.begun) {
 		r.recordNodesLeft(ctx)
+	}
+	if sittingEnded {
+		return true, nil
 	}
 	return r.closeIfOver(ctx, err)
 }

@@ -92,5 +92,5 @@ func (r *run) mayStart(ctx context.Context, w *wave, task cluster.Task) error {
 	if err == nil && w.running == 0 {
 		err = r.safePoint(ctx)
 	}
-	return cmp.Or(err, r.taskFits(task, first))
+	return cmp.Or(err, r.admitToSitting(task), r.taskFits(task, first))
 }

@@ -53,6 +53,10 @@ func (s *connectScreen) proceed() {
 		s.previewRollback()
 		return
 	}
+	if saved := s.config.Approval; saved != nil && !s.session.Unfinished().Follows(saved) {
+		s.followPlan()
+		return
+	}
 	if run := s.session.Unfinished(); run != nil {
 		s.failure = run.RefuseOtherBackup(s.config.BackupDir)
 		if s.failure == nil && run.IsPass() && run.Updated.IsZero() {

@@ -206,7 +206,7 @@ func (s *findingsScreen) bindings() []binding {
 	return s.list.bindings(s.table(), nil, func(row int) []binding {
 		again := bind("r", "check again", func() { s.recheck(cluster.Answer{}) })
 		if row < 0 {
-			return append(s.exits(nil), again)
+			return slices.Concat(s.exits(nil), []binding{again}, s.offerToSave())
 		}
 		f := s.findings()[row]
 		remedies := s.offerEncryption(f)
@@ -220,8 +220,8 @@ func (s *findingsScreen) bindings() []binding {
 			remedies = append(remedies, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
 		}
 		if len(s.blockers()) > 0 {
-			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f))
+			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f), s.offerToSave())
 		}
-		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies)
+		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies, s.offerToSave())
 	})
 }

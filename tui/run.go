@@ -13,6 +13,7 @@ import (
 func (w *wizard) upgrade() {
 	preview, session := w.preview, w.session
 	run := cluster.Run{ClusterName: w.facts.Config.ClusterName, Endpoint: w.facts.Config.Endpoint, Route: preview.Route(), Options: preview.Options}
+	run.Approval = preview.Approval
 	begin := session.Upgrade
 	if w.config.Maintain {
 		run.Procedure, begin = cluster.ProcedureMaintain, session.Maintain
@@ -59,6 +60,9 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 	if !w.run.changed && !leaving && !w.run.resumed {
 		w.run = nil
 		w.remove(progress)
+		if summary.BetweenSittings {
+			w.notice = "Nothing to do: that sitting is done already."
+		}
 		if err != nil && (!stopped || !w.config.StopBy.IsZero()) { // the window may be too short even to begin
 			w.showProblem(err, again)
 		}
@@ -114,6 +118,8 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	body := func(width int) []string {
 		about := present.Entries{
 			present.Cluster(run.ClusterName, run.Endpoint),
+			entry("Plan", present.SavedPlan(run.Approval)),
+			entry("Ticket", run.Ticket),
 			entry("Started", started),
 			entry("Done", done),
 			entry("Nodes", nodes),
@@ -122,6 +128,9 @@ func (w *wizard) offerResume(run *cluster.Run) {
 			backups,
 		}
 		title := w.warn("! This cluster has an unfinished " + present.RunKind(run) + ".")
+		if run.BetweenSittings {
+			title = w.accent("◐ This cluster's upgrade is between two sittings.")
+		}
 		return paragraphs([]string{title}, w.runLines(run, true, width),
 			w.drawEntries(width, about...), wrap(w.dim, "Resuming looks at the cluster first, and repeats nothing that is finished.", width))
 	}
@@ -133,6 +142,7 @@ func (w *wizard) offerResume(run *cluster.Run) {
 		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonRenewal))
 	case run.Rollback != nil:
 		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonRollback))
+	case w.config.Approval != nil: // no other upgrade may follow
 	default: // that screen leads on to an upgrade
 		keys = slices.Insert(keys, 1, bind("c", "look at the cluster", w.showCluster))
 	}

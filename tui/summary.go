@@ -12,6 +12,8 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	change := fmt.Sprintf("from %s to %s in %s.", summary.Before, summary.After, present.Elapsed(summary.Took))
 	verdict := w.clusterLabel() + " went " + change
 	switch {
+	case summary.BetweenSittings:
+		verdict = "This sitting is done, and " + w.clusterLabel() + " can stay as it is until the next."
 	case len(summary.Done) == 0:
 		verdict = present.NothingChanged
 	case summary.IsPass():

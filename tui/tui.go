@@ -31,6 +31,9 @@ type Session interface {
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
 	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
 	Resume(ctx context.Context) (cluster.Summary, error)
+	// SavePlan writes a preview for approval. PreviewSaved is Preview for Config.Approval, and refuses whatever differs from that.
+	SavePlan(ctx context.Context, preview *cluster.Preview, path string) (*cluster.Approval, error)
+	PreviewSaved(ctx context.Context) (*cluster.Preview, error)
 	// PreviewPass and Maintain are Preview and Upgrade for a maintenance. Its preview always has one plan.
 	PreviewPass(ctx context.Context, options cluster.Options) (*cluster.Preview, error)
 	Maintain(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
@@ -61,6 +64,9 @@ type Config struct {
 	Options   cluster.Options
 	// StopBy is the end of the maintenance window, if it has one. The session enforces it.
 	StopBy time.Time
+	// Approval is the saved plan that the operator came to carry out. It settles the target and the options.
+	Approval *cluster.Approval
+	Ticket   string
 	// Resume says that the operator came to continue a run, not to start one.
 	Resume bool
 	// Rollback says that the operator came to go back, to BackupDir or else to the backup from before the latest hop.

@@ -52,6 +52,8 @@ type clusterFlags struct {
 	ssh                 sshFlags
 	to                  targetFlags
 	options             optionFlags
+	follow              followFlags
+	ticket              string
 	stopBy              time.Time
 	acceptLoss          bool
 	output              format
@@ -140,7 +142,8 @@ func (f *clusterFlags) open(ctx context.Context, inventoryPath string, ask clust
 func (f *clusterFlags) executorConfig(loaded *inventory.Inventory, ask cluster.Asker, emit func(cluster.Event)) executor.Config {
 	config := executor.Config{
 		Inventory: loaded, Catalog: f.to.catalog, Distribution: f.to.fromDistribution, Options: f.options.given, Ask: ask, Emit: emit,
-		StopBy: f.stopBy, AcceptDataLoss: f.acceptLoss,
+		StopBy: f.stopBy, AcceptDataLoss: f.acceptLoss, Ticket: f.ticket, Kubehop: describeBuild().Version,
+		Approval: f.follow.approval, Sitting: f.follow.sitting, StopAfter: f.follow.stopAfter, OffPlan: f.follow.offPlan,
 	}
 	if _, err := os.Stat(config.Catalog); err == nil { // a file, which a resume from elsewhere must find
 		config.Catalog, _ = filepath.Abs(config.Catalog)

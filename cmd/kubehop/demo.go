@@ -21,6 +21,7 @@ import (
 
 type demoFlags struct {
 	runFlags
+	save     saveFlags
 	instant  bool
 	maintain bool
 	scenario string
@@ -38,17 +39,21 @@ func newDemoCommand() *cobra.Command {
 		Long: `Run the real wizard and the real executor on a simulated cluster. Nothing is connected to, and nothing is kept.
 Without a terminal, it runs as with --yes.
 Its clock starts from now and runs fast: --stop-by 10m is ten simulated minutes.
+With --out or --window it only plans, as kubehop plan does, and --plan carries out what it has saved.
 
 Scenarios:
 ` + strings.TrimRight(scenarios.String(), "\n"),
 		Example: `  kubehop demo
   kubehop demo --scenario failed-node
+  kubehop demo --workers 12 --window 30m --out plan.json
   kubehop demo --yes --instant --workers 100 -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return demo(command, &flags) },
 	}
 	flags.to.register(command)
 	flags.registerRun(command)
+	flags.save.register(command)
+	flags.follow.register(command)
 	command.Flags().BoolVar(&flags.instant, "instant", false, "leave out the simulated delays")
 	command.Flags().BoolVar(&flags.maintain, "maintain", false, "run kubehop maintain on the scenario's cluster, in place of an upgrade")
 	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the scenario to simulate")
@@ -67,6 +72,9 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 		return cluster.InputError("the simulator takes 1 to 9 control planes and 0 to 10000 workers", "change --control-planes or --workers")
 	}
 	scenario := scenarios[i]
+	if err := flags.loadSimulatedPlan(command, scenario); err != nil {
+		return err
+	}
 	flags.to.catalog = cmp.Or(flags.to.catalog, scenario.Catalog)
 	if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
 		return err
@@ -113,6 +121,9 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	}
 
 	flags.inventory = "simulated cluster"
+	if flags.save != (saveFlags{}) {
+		return flags.planSimulated(command, scenario, open)
+	}
 	if !flags.yes {
 		defer fmt.Fprintln(command.ErrOrStderr(), "That was a simulation: no real cluster was touched, and its backups are gone.")
 		return wizard(command, &flags.runFlags, open, tui.Config{Maintain: flags.maintain, Renew: scenario.Renew, Simulated: true, Now: spec.Clock.Now})
@@ -131,7 +142,5 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	if !flags.to.given() {
 		flags.to.target.Kubernetes, flags.to.target.Distribution = scenario.Target.Kubernetes, scenario.Target.Distribution
 	}
-	return unattended(command, &flags.runFlags, open, func(ctx context.Context, opened session) (cluster.Summary, error) {
-		return opened.Reach(ctx, flags.to.target)
-	})
+	return unattended(command, &flags.runFlags, open, flags.reach)
 }

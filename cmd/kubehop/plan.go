@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubehop/kubehop/internal/approval"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
 )
@@ -19,6 +21,9 @@ type planReport struct {
 	Findings        []cluster.Finding     `json:"findings"`
 	EstimateSeconds int                   `json:"estimateSeconds"`
 	Schedule        cluster.AddonSchedule `json:"schedule"`
+	Ticket          string                `json:"ticket,omitempty"`
+	Saved           *savedPlanView        `json:"saved,omitempty"`
+	Sittings        []cluster.Sitting     `json:"sittings,omitempty"`
 }
 
 type plannedHop struct {
@@ -38,20 +43,25 @@ type plannedStep struct {
 
 func newPlanCommand() *cobra.Command {
 	var flags clusterFlags
+	var save saveFlags
 	var commands bool
 	command := &cobra.Command{
 		Use:   "plan",
 		Short: "Show the path, its steps, and what will go wrong",
 		Long: `Show the path, its steps, what will go wrong on it, and how long it may take.
 
-It changes nothing in the cluster or in a node's configuration, and exits 3 if it finds a blocker.`,
+It changes nothing in the cluster or in a node's configuration, and exits 3 if it finds a blocker.
+
+With --out it also saves the plan, which kubehop upgrade --plan then carries out exactly. With --window it splits the path
+into sittings, and gives the command for each.`,
 		Example: `  kubehop plan -i inventory.ini --to 1.36
   kubehop plan -i inventory.ini --to latest --commands
   kubehop plan -i inventory.ini --to 1.36 -o json
-  kubehop plan -i inventory.ini --to 1.36 -o markdown > change-request.md`,
+  kubehop plan -i inventory.ini --to 1.36 -o markdown > change-request.md
+  kubehop plan -i inventory.ini --to 1.36 --window 4h --ticket CHG-1042 --out plan.json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
+			if err := cmp.Or(flags.to.check(), flags.options.load(), save.check(command)); err != nil {
 				return err
 			}
 			if _, err := loadInventory(flags.inventory); err != nil {
@@ -63,6 +73,9 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
 				preview, err := opened.Preview(ctx, flags.to.target, flags.options.withDefaults())
 				if err != nil {
+					return err
+				}
+				if err := save.book(ctx, command, &flags, opened, preview); err != nil {
 					return err
 				}
 				if run := opened.Unfinished(); run != nil && run.IsPass() {
@@ -78,6 +91,8 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 	flags.to.register(command)
 	flags.options.register(command)
 	flags.output.register(command, markdownFormat)
+	flags.registerTicket(command, "put this `text`, such as a change's number, in the change request and the saved plan")
+	save.register(command)
 	command.Flags().BoolVar(&commands, "commands", false, "also print exactly what root will run on each host")
 	return command
 }
@@ -96,16 +111,24 @@ func (f *clusterFlags) showPreview(command *cobra.Command, opened session, previ
 	default:
 		_ = present.Plan(preview, script).WriteText(command.OutOrStdout()) // checkedOutput reports a failure, after any blocker
 	}
+	if preview.Approval != nil {
+		return cmp.Or(err, blockersError(slices.Concat(preview.Findings, approval.RehearsalBlockers(preview.Approval.Plan))))
+	}
 	return cmp.Or(err, blockersError(preview.Findings))
 }
 
 func newPlanReport(preview *cluster.Preview, script func(cluster.Step) string) planReport {
-	return planReport{
+	report := planReport{
 		Cluster: preview.Facts.ID, Name: preview.Facts.Config.ClusterName,
 		Hops:     orEmpty(cluster.Map(preview.Plans, func(plan cluster.HopPlan) plannedHop { return newPlannedHop(plan, script) })),
 		Findings: orEmpty(preview.Findings), EstimateSeconds: int(math.Ceil(preview.Estimate().Seconds())),
 		Schedule: cluster.AddonSchedule{Moves: orEmpty(preview.Schedule.Moves), Gaps: orEmpty(preview.Schedule.Gaps)},
+		Ticket:   preview.Ticket, Sittings: preview.Sittings,
 	}
+	if saved := preview.Approval; saved != nil {
+		report.Saved = &savedPlanView{File: saved.File, Digest: saved.Digest, Command: preview.Command}
+	}
+	return report
 }
 
 func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plannedHop {

@@ -23,7 +23,10 @@ An unfinished maintenance or renewal of certificates is continued too. So is a r
 --accept-data-loss again after a long pause, or if more would be lost.
 
 The run keeps its options; those given here are added. With --yes, a loss that was not among those confirmed needs
-its flag again. With -i it also finishes a hop whose journal is lost.`,
+its flag again. With -i it also finishes a hop whose journal is lost.
+
+A run of a saved plan keeps to that plan and to its sitting. It takes further consents and time limits, which the report
+lists, and no other work.`,
 		Example: `  kubehop resume
   kubehop resume -i inventory.ini --yes --delete-emptydir-data`,
 		Args: cobra.NoArgs,
@@ -32,6 +35,8 @@ its flag again. With -i it also finishes a hop whose journal is lost.`,
 	flags.register(command)
 	flags.registerRun(command)
 	flags.registerAcceptLoss(command)
+	flags.follow.registerStopAfter(command)
+	command.Flags().BoolVar(&flags.follow.offPlan, "off-plan", false, "release the run from its saved plan; the report says so")
 	return command
 }
 

@@ -48,7 +48,7 @@ and asks again if more would be lost by then. Until it has touched etcd's data, 
 	flags.registerRun(&upgrade)
 	for _, name := range []string{
 		"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
-		"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "backup-identity", "backup-recipient",
+		"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "backup-identity", "backup-recipient", "ticket",
 	} {
 		command.Flags().AddFlag(upgrade.Flags().Lookup(name))
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"time"
@@ -23,6 +22,7 @@ func (f *runFlags) registerRun(command *cobra.Command) {
 	f.output.register(command)
 	command.Flags().Var(parsedValue[time.Time]{&f.stopBy, "time", parseDeadline}, "stop-by",
 		"start nothing that is not expected to end by this `time`: 05:30, 3h or a full RFC 3339 time")
+	f.registerTicket(command, "record this `text`, such as a change's number, in the journal and the report")
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "ask nothing and print plain lines; this accepts no blocker, unknown host key or loss of data")
 }
 
@@ -43,6 +43,7 @@ func newUpgradeCommand() *cobra.Command {
 		Use:   "upgrade",
 		Short: "Upgrade a cluster, in the wizard or unattended",
 		Long: `Upgrade a cluster, one minor a hop. The wizard asks for whatever the flags left out, and confirms each hop.
+With --plan it carries out a saved plan, and exits 3 if the cluster, the path or the configuration is not the plan's.
 
 With --yes the same run asks nothing. Running it again is always safe: it resumes an unfinished run with the same
 target, and changes nothing in a cluster that is there already.
@@ -51,6 +52,7 @@ With --fix certificate-expiry, a cluster that is down because its certificates h
 kubehop certs renew. The upgrade can only be planned after that, so the wizard asks twice.`,
 		Example: `  kubehop upgrade -i inventory.ini
   kubehop upgrade -i inventory.ini --to 1.36 --yes
+  kubehop upgrade --plan plan.json --sitting 1 --yes
   kubehop upgrade -i furyctl.yaml --catalog kfd --to-distribution 1.33.1 --yes -o json`,
 		RunE: func(command *cobra.Command, _ []string) error { return upgrade(command, &flags) },
 	}
@@ -58,6 +60,7 @@ kubehop certs renew. The upgrade can only be planned after that, so the wizard a
 	flags.register(command)
 	flags.to.register(command)
 	flags.registerRun(command)
+	flags.follow.register(command)
 	return command
 }
 
@@ -72,7 +75,10 @@ func noArguments(command *cobra.Command, args []string) error {
 }
 
 func upgrade(command *cobra.Command, flags *runFlags) error {
-	if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
+	if err := flags.loadPlan(command); err != nil {
+		return err
+	}
+	if err := cmp.Or(flags.findPlanFiles(), flags.to.check(), flags.options.load()); err != nil {
 		return err
 	}
 	if !flags.yes {
@@ -81,15 +87,17 @@ func upgrade(command *cobra.Command, flags *runFlags) error {
 				return err
 			}
 		}
-		if err := flags.checkWizard("kubehop upgrade -i FILE --to VERSION --yes"); err != nil {
+		hint := "kubehop upgrade -i FILE --to VERSION --yes"
+		if flags.follow.approval != nil {
+			hint = "kubehop upgrade --plan FILE --yes"
+		}
+		if err := flags.checkWizard(hint); err != nil {
 			return err
 		}
 		return realWizard(command, flags, false)
 	}
-	if !flags.to.given() {
+	if !flags.to.given() && flags.follow.approval == nil {
 		return cluster.InputError("--yes needs --to", "name the version to reach, such as --to 1.36 or --to latest")
 	}
-	return unattended(command, flags, flags.open, func(ctx context.Context, opened session) (cluster.Summary, error) {
-		return opened.Reach(ctx, flags.to.target)
-	})
+	return unattended(command, flags, flags.open, flags.reach)
 }

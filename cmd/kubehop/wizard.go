@@ -37,7 +37,7 @@ func wizard(command *cobra.Command, flags *runFlags, open opener, config tui.Con
 	signals, release := interrupts()
 	defer release()
 	config.Inventory, config.Target, config.Options, config.Interrupts = flags.inventory, flags.to.target, flags.options.withDefaults(), signals
-	config.StopBy = flags.stopBy
+	config.StopBy, config.Approval, config.Ticket = flags.stopBy, flags.follow.approval, flags.ticket
 	config.Open = func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (tui.Session, error) {
 		return open(ctx, inventoryPath, ask, emit)
 	}

@@ -60,6 +60,8 @@ type HopQuestion struct {
 	// Skipped names the workers that are left out, and Unapplied a distribution version that is still the operator's to apply.
 	Skipped   []string
 	Unapplied string
+	// Sitting says where this sitting ends, if it has an end.
+	Sitting string
 	// First marks the first confirmation that this process asks for.
 	First bool
 }

@@ -47,6 +47,8 @@ type Hosts interface {
 	Tidy(ctx context.Context, host string, keep Version) error
 	// Logs returns the latest lines of the kubelet and of control-plane containers that are failing.
 	Logs(ctx context.Context, host string) ([]string, error)
+	// PlanSecret returns what only root on a control plane can know. It is the same on each, and keys a saved plan's digests.
+	PlanSecret(ctx context.Context, host string) ([]byte, error)
 	// Archive streams a gzipped tar of the host's Kubernetes configuration.
 	Archive(ctx context.Context, host *Host, to io.Writer) error
 	// EtcdDatabase streams the database file of the host's member of etcd, which need not be running.

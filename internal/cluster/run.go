@@ -18,8 +18,20 @@ type Preview struct {
 	Schedule AddonSchedule
 	// BackupDir is where the backups will go.
 	BackupDir string
+	Booking
 	// Rehearsal is the latest in the state directory if that covers this preview, and else nil.
 	Rehearsal *Rehearsal
+}
+
+// Booking is what a change request says beyond the plan itself. All of it is optional.
+type Booking struct {
+	Ticket   string
+	Window   time.Duration
+	Sittings []Sitting
+	// Approval is set for a preview that has been saved, or was made from a saved plan.
+	Approval *Approval
+	// Command carries out a saved plan that has no Sittings.
+	Command string
 }
 
 func (p *Preview) Route() []Hop {
@@ -60,6 +72,12 @@ type Run struct {
 	Restores bool `json:"restores,omitempty"`
 	// Continues is the ID of the upgrade that this run takes up, after a rollback of it was abandoned.
 	Continues string `json:"continues,omitempty"`
+	// Ticket is the first that the run was given.
+	Ticket   string    `json:"ticket,omitempty"`
+	Approval *Approval `json:"plan,omitempty"`
+	// StopAfter is the end of the sitting that has begun. BetweenSittings is set from its end until the next is confirmed.
+	StopAfter       StopPoint `json:"stopAfter,omitzero"`
+	BetweenSittings bool      `json:"betweenSittings,omitempty"`
 	// Rehearsal is that of its route, if there was one when the run began.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 
@@ -108,6 +126,11 @@ func WrittenAs(node, path, text string) Written {
 }
 
 func (r *Run) Left() []Hop { return r.Route[len(r.Done):] }
+
+// Follows reports whether the run is bound by this very plan. It is false for nil.
+func (r *Run) Follows(approval *Approval) bool {
+	return r != nil && r.Approval.Binds() && r.Approval.Digest == approval.Digest
+}
 
 // LeavesDistribution reports whether a hop reaches a distribution's version whose own changes nobody has configured.
 func (r *Run) LeavesDistribution(hop Hop) bool {

@@ -69,6 +69,11 @@ type Record struct {
 	// Renewing holds the certificates that a job is about to replace.
 	Renewing []cluster.RenewedFile `json:"renewing,omitempty"`
 	Todo     []string              `json:"todo,omitempty"`
+	// SavedPlan comes with the start of a run that follows one, and Ticket with a resume.
+	SavedPlan *cluster.SavedPlan `json:"savedPlan,omitempty"`
+	Ticket    string             `json:"ticket,omitempty"`
+	StopAfter cluster.StopPoint  `json:"stopAfter,omitzero"`
+	Names     []string           `json:"names,omitempty"`
 	// Checked says that no check blocked the plan, not even one that a half-done hop goes on past.
 	Checked bool `json:"checked,omitempty"`
 	// Selected holds the nodes that each label selector of the hooks chose for the plan.

@@ -57,6 +57,7 @@ func (s *state) apply(record Record) {
 		run.ResumedAt = record.Time
 	}
 	run.Updated = record.Time
+	s.followApproval(record)
 
 	switch {
 	case record.Options != nil:

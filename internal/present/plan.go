@@ -24,6 +24,7 @@ func Plan(preview *cluster.Preview, script func(cluster.Step) string) *Document 
 	d.hops(preview, script)
 	d.schedule(preview)
 	d.findings(preview.Findings)
+	d.booking(preview)
 	d.Heading(2, "Overview")
 	d.overview(preview)
 	return d
@@ -39,6 +40,7 @@ func ChangeRequest(preview *cluster.Preview, script func(cluster.Step) string) *
 		d.Text("As things stand, " + blocked + ". See the findings.")
 	}
 	d.overview(preview)
+	d.booking(preview)
 	d.findings(preview.Findings)
 	d.schedule(preview)
 	d.hops(preview, script)
@@ -87,6 +89,8 @@ func (d *Document) overview(preview *cluster.Preview) {
 	table := d.Entries(Entries{
 		Cluster(facts.Config.ClusterName, facts.Config.Endpoint),
 		{"Cluster ID", facts.ID},
+		{"Ticket", preview.Ticket},
+		{"Saved plan", SavedPlan(preview.Approval)},
 		{"Nodes", fmt.Sprintf("%d, with %s", len(facts.Nodes), cluster.Count(len(facts.ControlPlanes()), "control plane"))},
 		{"Checked at", facts.Time.UTC().Format(time.DateTime) + " UTC; " + again},
 	})
@@ -104,6 +108,9 @@ func (d *Document) overview(preview *cluster.Preview) {
 	path := append([]string{preview.Plans[0].Hop.From.String()}, cluster.Map(preview.Route(), cluster.Hop.String)...)
 	table.Add("Path", strings.Join(path, " → "))
 	table.Add("Estimate", "about "+Roughly(preview.Estimate())+", with "+cluster.Count(drains(preview), "drain"))
+	if len(preview.Sittings) > 0 {
+		table.Add("Sittings", fmt.Sprintf("%d, in a window of %s", len(preview.Sittings), Window(preview.Window)))
+	}
 	table.Add("Kubelets", DrainsSaved(preview))
 	if len(facts.ControlPlanes()) == 1 && slices.ContainsFunc(preview.Route(), cluster.Hop.TouchesNodes) {
 		table.Add("API", onlyControlPlaneRestarts)

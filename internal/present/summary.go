@@ -38,6 +38,7 @@ func Results(summary *cluster.Summary) (all Entries) {
 		{"Add-ons", strings.Join(movedAddons(summary.Moved), "\n")},
 		{"Chosen", ChosenNodes(summary.Options)},
 		{"Skipped", strings.Join(summary.Skipped, ", ")},
+		{"Plan", SavedPlan(summary.Approval)},
 		{"To do", strings.Join(summary.Todo, "\n")},
 		{"Next", strings.Join(route.Condense(summary.Next), ", ")},
 	}...)

@@ -73,6 +73,7 @@ func New(history journal.History) *Report {
 		}
 		report.Hops = append(report.Hops, entry)
 	}
+	report.Ticket, report.Plan = history.Ticket, savedPlanOf(history)
 	if history.Rollback != nil {
 		report.Rollback = &Rollback{RestoresEtcd: history.Restores}
 		if history.Rollback.Dir != "" {

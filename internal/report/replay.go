@@ -34,7 +34,7 @@ type stepKey struct {
 func replay(report *Report, history journal.History) {
 	r := replayer{Report: report, history: history, open: map[stepKey]int{}, nodes: map[string]int{}, moving: map[string]cluster.Version{}}
 	r.runtimes = map[stepKey]string{}
-	r.Attempts = []Attempt{{Operator: r.Operator, Started: r.Started, Status: Killed}}
+	r.Attempts = []Attempt{{Operator: r.Operator, Started: r.Started, Status: Killed, Ticket: history.Records[0].Run.Ticket}}
 	for _, name := range history.Records[0].Run.Skipped {
 		r.Skipped = append(r.Skipped, Skip{Place{Time: r.Started, Hop: 1, Node: name}, "left alone from the start, as it could not be reached"})
 	}
@@ -61,7 +61,7 @@ func (r *replayer) apply(record journal.Record) {
 	switch record.Type {
 	case journal.RunResumed:
 		r.closeAll(Unfinished)
-		r.Attempts = append(r.Attempts, Attempt{Operator: record.Operator, Started: place.Time, Status: Killed})
+		r.Attempts = append(r.Attempts, Attempt{Operator: record.Operator, Started: place.Time, Status: Killed, Ticket: record.Ticket})
 	case journal.RunEnded:
 		r.closeAll(Unfinished)
 		r.Todo = cluster.Map(record.Todo, cluster.MaskLogins)

@@ -56,6 +56,9 @@ type Report struct {
 	FollowedBy string `json:"followedBy,omitempty"`
 	Inventory  string `json:"inventory"`
 	Log        string `json:"log"`
+	// Ticket is the first that the run was given. Each attempt has its own.
+	Ticket string     `json:"ticket,omitempty"`
+	Plan   *SavedPlan `json:"plan,omitempty"`
 	// Options are those in force at the end, as flags.
 	Options       []string       `json:"options"`
 	Rollback      *Rollback      `json:"rollback,omitempty"`
@@ -113,6 +116,7 @@ type Attempt struct {
 	Status   Status    `json:"status"`
 	Exit     *int      `json:"exit"`
 	Message  string    `json:"message,omitempty"`
+	Ticket   string    `json:"ticket,omitempty"`
 }
 
 // Place says when and where in a run something happened.

@@ -98,6 +98,7 @@ func (r *Report) overview(d *present.Document) {
 	facts.Add("Status", string(r.Status))
 	facts.Add("Cluster", strings.TrimPrefix(strings.TrimSpace(r.Cluster.Name+" "+r.Cluster.Endpoint)+", ID "+r.Cluster.ID, ", "))
 	facts.Add("Run by", r.Operator)
+	r.approval(facts)
 	facts.Add("Time", fmt.Sprintf("%s to %s, %s; all times are UTC", stamp(r.Started), stamp(r.Updated), took(seconds(r.Updated.Sub(r.Started)))))
 	if r.staysAtVersion() {
 		facts.Add("Kubernetes", "stays "+r.Before.String())
@@ -165,7 +166,7 @@ func (r *Report) attempts(d *present.Document) {
 		}
 	}
 	for i, attempt := range r.Attempts {
-		entries = append(entries, entry{attempt.Started, false, []string{"started", "resumed"}[min(i, 1)], "by " + attempt.Operator})
+		entries = append(entries, entry{attempt.Started, false, []string{"started", "resumed"}[min(i, 1)], attempt.who()})
 		if attempt.Exit != nil {
 			ending := fmt.Sprintf("%s, exit %d", attempt.Status, *attempt.Exit)
 			entries = append(entries, entry{attempt.Updated, attempt.Status == Failed, ending, attempt.Message})
