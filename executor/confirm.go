@@ -22,9 +22,6 @@ func (r *run) commit(findings []cluster.Finding) error {
 	if !r.inJournal {
 		r.draft.ClusterName, r.draft.Endpoint = r.facts.Config.ClusterName, r.facts.Config.Endpoint
 		started := journal.Record{Type: journal.RunStarted, Run: &r.draft, Time: r.config.Clock.Now()}
-		if r.draft.Approval != nil {
-			started.SavedPlan = r.draft.Approval.Plan
-		}
 		if len(r.unjournaled) > 0 {
 			started.Time = r.started
 		}

@@ -42,6 +42,9 @@ func headerOf(version int) []byte {
 }
 
 func encode(record Record) ([]byte, error) {
+	if record.Run != nil && record.Run.Approval != nil {
+		record.SavedPlan = record.Run.Approval.Plan // which a run's own JSON leaves out, as `status` prints that
+	}
 	body, err := json.Marshal(record)
 	return fmt.Appendf(nil, "{\"crc32\":%d,\"record\":%s}\n", crc32.ChecksumIEEE(body), body), err
 }
