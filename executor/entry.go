@@ -27,7 +27,7 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 		return cluster.Summary{}, finishFirst(begun)
 	}
 	current := s.draft(preview.Target, preview.Route(), preview.Options)
-	current.Approval = preview.Approval
+	current.Approval, current.Rehearsal = preview.Approval, preview.Rehearsal
 	return s.newUpgrade(current, false, false).takeHops(ctx)
 }
 

@@ -70,6 +70,7 @@ func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options clust
 	preview := &cluster.Preview{Facts: old.Facts, Target: old.Target, Options: options, Findings: s.check(checked), BackupDir: old.BackupDir}
 	preview.Schedule = schedule.Of(old.Facts, hops, options)
 	preview.Plans = cluster.Map(hops, func(hop cluster.Hop) cluster.HopPlan { return planHop(checked, preview.Findings, hop, false, nil) })
+	preview.Rehearsal = s.rehearsalOf(preview)
 	return preview
 }
 

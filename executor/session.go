@@ -28,6 +28,8 @@ type Config struct {
 	Helm  cluster.Helm
 	Clock cluster.Clock
 	Store journal.Store
+	// Sandboxes are only for a rehearsal.
+	Sandboxes cluster.Sandboxes
 
 	Inventory     *inventory.Inventory
 	InventoryPath string

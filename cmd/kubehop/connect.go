@@ -23,6 +23,7 @@ import (
 	"github.com/kubehop/kubehop/internal/pki"
 	"github.com/kubehop/kubehop/internal/remote"
 	"github.com/kubehop/kubehop/internal/route"
+	"github.com/kubehop/kubehop/internal/sandbox"
 	"github.com/kubehop/kubehop/inventory"
 )
 
@@ -127,6 +128,7 @@ func (f *clusterFlags) open(ctx context.Context, inventoryPath string, ask clust
 	}
 	config.Hosts, config.API, config.Etcd, config.Clock, config.HealthInterval = hosts, api, etcd.New(hosts), cluster.WallClock{}, 3*time.Second
 	config.Helm = helm.New(api)
+	config.Sandboxes = sandbox.Hosts{Pool: pool, Deliver: hosts.Deliver, Helm: func(api *kube.Client) cluster.Helm { return helm.New(api) }}
 	config.Markers = func(ctx context.Context, firstMinor int) (*cluster.Offers, error) {
 		return route.Markers(ctx, http.DefaultClient, config.Options.Mirrors.Binaries, firstMinor)
 	}
@@ -164,9 +166,13 @@ func operator() (name, bastion string) {
 
 // inspect opens a session for a command that changes nothing. Questions go to the terminal, and warnings to standard error.
 func (f *clusterFlags) inspect(command *cobra.Command, look func(context.Context, session) error) error {
+	return f.inspectWith(f.open, command, look)
+}
+
+func (f *clusterFlags) inspectWith(open opener, command *cobra.Command, look func(context.Context, session) error) error {
 	ctx, release := untilInterrupted(command.Context())
 	defer release()
-	opened, err := f.open(ctx, f.inventory, terminalAsker(), func(event cluster.Event) {
+	opened, err := open(ctx, f.inventory, terminalAsker(), func(event cluster.Event) {
 		if event.Type == cluster.Warned {
 			fmt.Fprintln(command.ErrOrStderr(), "warning:", event.Message)
 		}

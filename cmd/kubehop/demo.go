@@ -24,6 +24,7 @@ type demoFlags struct {
 	save     saveFlags
 	instant  bool
 	maintain bool
+	rehearse bool
 	scenario string
 	size     sim.Spec
 }
@@ -56,6 +57,7 @@ Scenarios:
 	flags.follow.register(command)
 	command.Flags().BoolVar(&flags.instant, "instant", false, "leave out the simulated delays")
 	command.Flags().BoolVar(&flags.maintain, "maintain", false, "run kubehop maintain on the scenario's cluster, in place of an upgrade")
+	command.Flags().BoolVar(&flags.rehearse, "rehearse", false, "run kubehop rehearse on the scenario's cluster, in place of an upgrade")
 	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the scenario to simulate")
 	command.Flags().IntVar(&flags.size.ControlPlanes, "control-planes", 3, "how many control planes to simulate")
 	command.Flags().IntVar(&flags.size.Workers, "workers", 3, "how many workers to simulate")
@@ -91,13 +93,16 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	if scenario.Renew && (flags.maintain || flags.to.given()) {
 		return cluster.InputError("this scenario only renews certificates", "leave --to and --maintain out, or choose the scenario expired-certificates")
 	}
+	if flags.rehearse && (flags.maintain || scenario.Renew) {
+		return cluster.InputError("only an upgrade can be rehearsed", "leave --rehearse out, or choose another scenario")
+	}
 	stateDir, err := os.MkdirTemp("", "kubehop-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(stateDir)
 
-	flags.yes = flags.yes || flags.checkWizard("") != nil // with nothing at stake, plain lines stand in for the wizard
+	flags.yes = flags.yes || flags.rehearse || flags.checkWizard("") != nil // with nothing at stake, plain lines stand in for the wizard
 	spec := flags.size
 	switch {
 	case flags.instant:
@@ -112,6 +117,7 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 		config := flags.executorConfig(simulated.Inventory(), ask, emit)
 		config.Hosts, config.API, config.Etcd, config.Clock = client.Hosts(), client.API(), client.Etcd(), spec.Clock
 		config.Helm = client.Helm()
+		config.Sandboxes = client.Sandboxes()
 		config.Store, config.HealthInterval = journal.Store{Dir: stateDir, Volatile: true}, 200*time.Millisecond
 		if flags.yes {
 			emit(cluster.Event{Time: spec.Clock.Now(), Type: cluster.Noted, Message: "this is a simulated cluster: nothing real is touched"})
@@ -141,6 +147,12 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	}
 	if !flags.to.given() {
 		flags.to.target.Kubernetes, flags.to.target.Distribution = scenario.Target.Kubernetes, scenario.Target.Distribution
+	}
+	if flags.rehearse {
+		return flags.inspectWith(open, command, func(ctx context.Context, opened session) error {
+			fmt.Fprintln(command.ErrOrStderr(), "This is a simulated cluster: nothing real is touched.")
+			return flags.showRehearsal(ctx, command, opened, &rehearsalFlags{})
+		})
 	}
 	return unattended(command, &flags.runFlags, open, flags.reach)
 }

@@ -24,6 +24,7 @@ With no command it starts the wizard, which asks for whatever the flags left out
 		newResumeCommand(),
 		newRollbackCommand(),
 		newPlanCommand(),
+		newRehearseCommand(),
 		newStatusCommand(),
 		newCertsCommand(),
 		newReportCommand(),

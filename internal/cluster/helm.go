@@ -63,6 +63,8 @@ type ChartRun struct {
 	Timeout time.Duration
 	// NoWait is set if the operator has accepted FindingNotReady for the add-on. Hooks are still waited for.
 	NoWait bool
+	// NoPods is set on a rehearsal's copy, where none ever starts. Hooks are then left out.
+	NoPods bool
 	// Waiting, if set, is told at each poll what is being waited for. An error from it ends Apply, with no rollback.
 	Waiting func(what string) error
 }

@@ -50,6 +50,8 @@ type Sandbox interface {
 
 	// Peak is the most memory that it has used, in bytes.
 	Peak() int64
+	// Throttled reports whether the cap on disk traffic is in force. Not every kernel and file system has one.
+	Throttled() bool
 	// Close ends every process and forgets every file.
 	Close() error
 }
@@ -91,15 +93,27 @@ type CopySpec struct {
 	APIServer, EncryptionConfig string
 }
 
-// Copy is a running etcd and API server with the cluster's data. It accepts none of the cluster's credentials, nor the cluster its.
+// Copy is a running etcd and API server with the cluster's data. Its clients have credentials that the cluster would refuse.
 type Copy interface {
 	// Read has the API server read every stored object. Known are the resources that earlier ones have served.
 	Read(ctx context.Context, known []StoredResource) (Reading, error)
-	API() API
-	Helm() Helm
+	API() CopyAPI
+	Helm() CopyHelm
 	// Stop leaves the data for the next Start.
 	Stop(ctx context.Context) error
 }
+
+// CopyAPI and CopyHelm are the parts of API and Helm that a rehearsal uses.
+type (
+	CopyAPI interface {
+		EditConfigMap(ctx context.Context, repair Repair) error
+		Apply(ctx context.Context, addon AddonSource, force bool) error
+	}
+	CopyHelm interface {
+		Apply(ctx context.Context, step ChartStep, run ChartRun) (ChartResult, error)
+		Repair(ctx context.Context, release AddonRelease) ([]string, error)
+	}
+)
 
 // StoredResource is a resource and the place of its objects in etcd.
 type StoredResource struct {

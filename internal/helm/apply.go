@@ -121,7 +121,7 @@ func (a *application) clearTheWay() error {
 	for _, change := range changes {
 		a.note("repaired the stored manifest: %s", change)
 	}
-	if err != nil {
+	if err != nil || a.run.NoPods {
 		return err
 	}
 	return a.clearHooks()
@@ -136,6 +136,7 @@ func (a *application) upgrade(values map[string]any) error {
 	upgrade := action.NewUpgrade(a.configuration(a.helmCluster(a.link), a.served))
 	upgrade.Namespace, upgrade.ResetValues, upgrade.Description = a.release.Namespace, true, upgraded
 	upgrade.WaitStrategy, upgrade.ForceConflicts = helmkube.StatusWatcherStrategy, a.forces(before)
+	upgrade.DisableHooks = a.run.NoPods
 	lost := a.link.transport.lost.Load()
 	// With a context, Helm would return at its end and go on writing. The link ends the requests instead.
 	_, failure := upgrade.Run(a.release.Name, loaded, copyOf(values))

@@ -58,6 +58,7 @@ func groups() []group {
 		{"Renewing certificates", general, renewalChecks},
 		{"Rollbacks, own add-ons and partial runs", general, []check{noRollback, sharedEtcd, configMapHidden, kubeletsDeferred}},
 		{"The trial of the new programs", ofHosts, []check{targetRejects}},
+		{"Rehearsals", general, rehearsalChecks},
 		{"The configuration file", general, []check{groupEmpty, groupMemberUnknown, hookNodeUnknown, scopeMissed, notInRoute}},
 		{"Backups", general, []check{backupSpace, backupUnencrypted}},
 		{"Add-ons from --config", general, []check{addonConflict, addonRejected}},

@@ -119,6 +119,7 @@ func (d *Document) overview(preview *cluster.Preview) {
 	if left := preview.Plans[len(preview.Plans)-1].LeftOut; len(left) > 0 {
 		table.Add("Afterwards", "This run leaves "+cluster.Count(len(left), "worker")+" behind; a later `kubehop upgrade` picks up the rest.")
 	}
+	table.Add("Rehearsal", RehearsalLine(preview.Rehearsal))
 	table.Add("Backups", preview.BackupDir)
 	table.Add("Options", strings.Join(Flags(preview.Options), " "))
 }

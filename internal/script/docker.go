@@ -16,6 +16,9 @@ func dockerInputs(step cluster.Step) []Input {
 	if move.Dockershim {
 		dropped, added = containerd.DockershimFlags(), containerd.RemoteFlags()
 	}
+	if step.Version.Minor() >= 27 { // only in a rehearsal does a kubelet this new meet a node that is still on Docker
+		added = cluster.Without(added, []string{"--container-runtime=remote"})
+	}
 	return []Input{Text("subnets", move.Subnets), Text("dropped_flags", strings.Join(dropped, " ")), Text("added_flags", strings.Join(added, " "))}
 }
 

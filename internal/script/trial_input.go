@@ -22,7 +22,12 @@ func TrialFilesInput(step cluster.Step, host *cluster.Host) (Input, error) {
 }
 
 // TrialInputs returns what JobInput needs more for the second step, from a control plane's next manifests and its present ones.
-func TrialInputs(next, present map[cluster.Component]string) (inputs []Input, err error) {
+func TrialInputs(next, present cluster.Manifests) ([]Input, error) {
+	return TrialInputsWith(next, present, func(source string) string { return source })
+}
+
+// TrialInputsWith is TrialInputs for programs that find each path of the node in another place.
+func TrialInputsWith(next, present cluster.Manifests, placeOf func(source string) string) (inputs []Input, err error) {
 	variables := map[cluster.Component]string{
 		cluster.EtcdPod: "etcd", cluster.APIServer: "apiserver", cluster.ControllerManager: "controller", cluster.Scheduler: "scheduler",
 	}
@@ -39,8 +44,13 @@ func TrialInputs(next, present map[cluster.Component]string) (inputs []Input, er
 		running, _ := trial.ProgramOf(component, present[component])
 		images = append(images, program.Image)
 		inputs = append(inputs,
-			Text("next_"+variables[component], shellescape.QuoteCommand(program.WithExternalCAOf(running).Words())),
-			Text("present_"+variables[component], shellescape.QuoteCommand(running.Words())))
+			ProgramInput("next_"+variables[component], program.WithExternalCAOf(running).WithSources(placeOf)),
+			ProgramInput("present_"+variables[component], running.WithSources(placeOf)))
 	}
 	return append(inputs, Text("next_images", strings.Join(images, " "))), nil
+}
+
+// ProgramInput returns a program as start_program takes it.
+func ProgramInput(name string, program trial.Program) Input {
+	return Text(name, shellescape.QuoteCommand(program.Words()))
 }

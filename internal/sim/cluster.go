@@ -69,6 +69,8 @@ type Cluster struct {
 	signed       map[int64]string
 	diedOfExpiry bool
 
+	rehearsals rehearsals
+
 	log                               []string
 	violations                        []string
 	evictions, cordoned, mostCordoned int

@@ -101,6 +101,7 @@ func Scenarios() []Scenario {
 		scenario("expired-certificates", "the certificates have expired and the cluster is down; --fix certificate-expiry renews them first",
 			func(c *Cluster, _ *Client) { c.ExpireAndRestart() }),
 		renewal,
+		unreadableScenario(scenario("", "", nil)),
 		externalEtcd,
 		oldEtcd,
 		oldRuntime,

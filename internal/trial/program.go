@@ -18,9 +18,11 @@ const scratchDir = "/scratch"
 type Program struct {
 	Image string
 	// Mounts are read-only. One that lies within another comes after it.
-	Mounts  []Mount
-	Env     []string // as NAME=VALUE
-	Command []string
+	Mounts []Mount
+	// Writable are directories of a rehearsal's own.
+	Writable []Mount
+	Env      []string // as NAME=VALUE
+	Command  []string
 }
 
 // Mount makes a path of the node appear in the image.
@@ -116,11 +118,20 @@ func (p Program) WithExternalCAOf(present Program) Program {
 	return p
 }
 
+// WithSources returns the program with each mount taken from another place.
+func (p Program) WithSources(placeOf func(source string) string) Program {
+	p.Mounts = cluster.Map(p.Mounts, func(mount Mount) Mount { return Mount{placeOf(mount.Source), mount.Target} })
+	return p
+}
+
 // Words returns the program as the script lib/trial-control-plane takes it.
 func (p Program) Words() []string {
 	words := []string{p.Image}
 	for _, mount := range p.Mounts {
 		words = append(words, "mount", mount.Source, mount.Target)
+	}
+	for _, mount := range p.Writable {
+		words = append(words, "write", mount.Source, mount.Target)
 	}
 	for _, variable := range p.Env {
 		words = append(words, "env", variable)

@@ -1,10 +1,9 @@
-# uses: lib/common lib/settings lib/components lib/runtime lib/own-api lib/isolation
-# inputs: dir
+# uses: lib/common lib/settings lib/components lib/runtime lib/own-api lib/isolation lib/trial
 
 # Starts a control plane from its images' files, in isolation and on empty data. It sees the node's files that its static
 # pods would see, but cannot write to them. A container would outlive a job that is killed; these processes cannot.
 
-trial_roots=$dir/trial/images
+trial_roots=$trial/images
 
 can_open_images() {
 	case $runtime in
@@ -25,7 +24,7 @@ open_image() {
 }
 
 export_image() {
-	container=$("$1" create --network none "$2" none)
+	container=$("$1" create --network none --label "kubehop.io/trial=${trial_dir:+rehearsal}" "$2" none)
 	"$1" export "$container" | tar -xf - -C "$3"
 	"$1" rm "$container"
 }
@@ -62,15 +61,21 @@ enter_image() {
 	exec "$chroot" "$new_root" "$@"
 }
 
-# start_program NAME WORDS, where the words are quoted: IMAGE [mount SOURCE TARGET]... [env NAME=VALUE]... -- COMMAND...
+# start_program NAME WORDS, where the words are quoted and the image may be empty:
+# IMAGE [mount SOURCE TARGET]... [write DIRECTORY TARGET]... [env NAME=VALUE]... -- COMMAND...
 start_program() {
 	program=$1 root=$trial_roots/$1
 	eval "set -- $2"
-	open_image "$1" "$root"
+	[ -z "$1" ] || open_image "$1" "$root"
 	shift
 	for place in /proc /dev /etc/hosts; do share "$place" "$root$place"; done
 	while [ "$1" = mount ]; do
 		share "$2" "$root$3"
+		shift 3
+	done
+	while [ "$1" = write ]; do
+		mkdir -p "$root$3"
+		mount --bind "$2" "$root$3"
 		shift 3
 	done
 	mkdir -p "$scratch/$program/files" "$root/scratch"

@@ -1,5 +1,5 @@
-# uses: lib/common lib/settings lib/isolation
-# inputs: dropped_flags added_flags dir
+# uses: lib/common lib/settings lib/isolation lib/trial
+# inputs: dropped_flags added_flags
 
 # Lets a kubelet load its flags and its configuration, and go no further. A kubelet with --lock-file waits for that lock
 # once it has validated both, and before it touches a cgroup, a pod or the runtime. The lock is never released.
@@ -54,7 +54,8 @@ ARGS
 	# Should a kubelet ever ignore the lock, it finds no runtime and can write to none of its files.
 	for socket in "${endpoint#unix://}" /var/run/docker.sock /run/containerd/containerd.sock; do [ ! -S "$socket" ] || mount --bind /dev/null "$socket"; done
 	for place in /proc /var/lib/kubelet /etc/kubernetes; do read_only $place $place; done
-	next_config=$dir/trial/files/var/lib/kubelet/config.yaml
+	show_repaired
+	next_config=$trial/files/var/lib/kubelet/config.yaml
 	[ ! -f "$next_config" ] || [ ! -f /var/lib/kubelet/config.yaml ] || read_only "$next_config" /var/lib/kubelet/config.yaml
 
 	exec 8>"$scratch/held"

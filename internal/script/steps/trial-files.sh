@@ -1,13 +1,13 @@
-# uses: lib/common lib/settings lib/stage
-# inputs: version dir patches_dir @
+# uses: lib/common lib/settings lib/stage lib/trial
+# inputs: version patches_dir @
 
 # Has the hop's kubeadm write the manifests and the kubelet's configuration, into a directory of their own. No command of
 # `kubeadm upgrade` shows etcd's manifest or applies patches without going on, so phases of `kubeadm init` write them. Their
 # configuration is only there inside that directory: a kubeadm that ignored --rootfs would stop before it wrote anything.
 need_staged bin/kubeadm
-written=$dir/trial/files
+written=$trial/files
 rm -rf "$written"
-install -d -m 700 "$dir/trial" "$written" "$written/patches"
+install -d -m 700 "$trial" "$written" "$written/patches"
 printf %s "$kubeadm_config" >"$written/kubehop-trial.yaml"
 [ -z "$patches_dir" ] || find -L "$patches_dir" -maxdepth 1 -type f -exec cp -t "$written/patches" {} +
 # kubeadm mounts only those of these that it finds.

@@ -1,4 +1,4 @@
-# uses: lib/common lib/settings lib/components lib/stage lib/runtime lib/isolation lib/trial-kubelet lib/trial-control-plane
+# uses: lib/common lib/settings lib/components lib/stage lib/runtime lib/isolation lib/trial lib/trial-kubelet lib/trial-control-plane
 # inputs: version dir moves_kubelet leaves_cgroup_v1
 
 # Starts the hop's programs for a moment, with what its kubeadm has just written. This finds a fatal setting that no table
@@ -7,7 +7,7 @@
 start_next() { start_control_plane "$next_etcd" "$next_apiserver" "$next_controller" "$next_scheduler"; }
 start_present() { start_control_plane "$present_etcd" "$present_apiserver" "$present_controller" "$present_scheduler"; }
 parse_next() { parse_flags "$next_etcd" "$next_apiserver" "$next_controller" "$next_scheduler"; }
-load_next_kubelet() { load_kubelet "$dir/stage/bin/kubelet" "$(cat "$dir/trial/kubelet-args")"; }
+load_next_kubelet() { load_kubelet "$dir/stage/bin/kubelet" "$(cat "$trial/kubelet-args")"; }
 run_if_isolated "$@"
 
 reject() { fail "the target rejects a setting: in $version, $1"; }
@@ -33,13 +33,14 @@ turn_of() {
 
 try_kubelet() {
 	need_staged bin/kubelet
-	next_kubelet_args | without_dockershim >"$dir/trial/kubelet-args"
-	if [ ! -s "$dir/trial/kubelet-args" ]; then
+	show_repaired
+	next_kubelet_args | without_dockershim >"$trial/kubelet-args"
+	if [ ! -s "$trial/kubelet-args" ]; then
 		echo "warning: kubelet $version was not tried, as no kubelet runs whose flags it could take"
 		return
 	fi
 	# The node has cgroup v2 by the time that this kubelet is installed.
-	[ "$leaves_cgroup_v1" = false ] || echo --fail-cgroupv1=false >>"$dir/trial/kubelet-args"
+	[ "$leaves_cgroup_v1" = false ] || echo --fail-cgroupv1=false >>"$trial/kubelet-args"
 	attempt load_next_kubelet || reject "$said"
 	echo "kubelet $version accepts its flags and its configuration"
 }

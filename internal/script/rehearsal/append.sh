@@ -1,0 +1,3 @@
+# uses: rehearsal/place
+mkdir -p $work/data
+cat >>$work/data/snapshot

@@ -1,0 +1,3 @@
+# uses: lib/etcd-release
+need_etcd >&2
+echo "$staged"

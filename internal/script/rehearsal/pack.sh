@@ -1,0 +1,3 @@
+# uses: rehearsal/place
+# inputs: name
+tar -cf - -C "$work/$name" .

@@ -1,0 +1,3 @@
+# uses: lib/runtime
+# inputs: @
+for image; do need_image "$image"; done
