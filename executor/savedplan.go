@@ -97,7 +97,10 @@ func (s *Session) PreviewSaved(ctx context.Context) (*cluster.Preview, error) {
 		return preview, err
 	}
 	approval.PinRuntimes(saved, preview.Facts)
-	rehearsal := cmp.Or(preview.Rehearsal, saved.Rehearsal)
+	rehearsal := saved.Rehearsal
+	if later := preview.Rehearsal; later != nil && (rehearsal == nil || later.Started.After(rehearsal.Started)) {
+		rehearsal = later
+	}
 	preview = s.Replan(preview, withReasons(preview.Route(), saved), preview.Options)
 	preview.Approval, preview.Sittings, preview.Rehearsal = &bound, saved.Sittings, rehearsal
 
@@ -105,7 +108,8 @@ func (s *Session) PreviewSaved(ctx context.Context) (*cluster.Preview, error) {
 	if _, err := s.compareWithPlan(ctx, comparison{approval: &bound, preview: preview, moving: moving, untouched: s.begunHop().IsZero()}); err != nil {
 		return nil, err
 	}
-	if blockers := slices.Concat(cluster.Filter(preview.Findings, cluster.Finding.Blocks), approval.RehearsalBlockers(saved)); len(blockers) > 0 {
+	blockers := slices.Concat(cluster.Filter(preview.Findings, cluster.Finding.Blocks), approval.RehearsalBlockers(saved, rehearsal))
+	if len(blockers) > 0 {
 		problem := blocked(blockers)
 		problem.Fix = "correct it as shown; to accept or repair it, make a new plan with --ignore ID or --fix ID"
 		return nil, problem

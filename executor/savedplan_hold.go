@@ -100,7 +100,8 @@ func (s *Session) offPlan(bound *cluster.Approval, differences []string, inJourn
 	}
 	if inJournal {
 		problem.State = "the run has not gone on"
-		problem.Fix = undo + ". `kubehop resume --ignore ID` accepts a finding, and `kubehop resume --off-plan` goes on without the plan; the report shows both"
+		problem.Fix = undo + ". `kubehop resume --ignore ID` accepts a finding, " +
+			"and `kubehop resume --off-plan` goes on without the plan; the report shows both"
 	}
 	problem.Log = differences
 	return problem.Wrapping(errNeedsConsent)

@@ -172,7 +172,8 @@ func TestWhatDiffersFromASavedPlanIsRefusedAndShown(t *testing.T) {
 	}{
 		"a node has gone": {func(w *world) process { w.Remove("worker2"); return process{without: "worker2"} }, "worker2: no longer in the cluster"},
 		"a kubelet has moved": {
-			func(w *world) process { w.SetKubelet("worker1", v("1.31.4")); return process{} }, "worker1: the kubelet is v1.31.4, which is not on the plan's path",
+			func(w *world) process { w.SetKubelet("worker1", v("1.31.4")); return process{} },
+			"worker1: the kubelet is v1.31.4, which is not on the plan's path",
 		},
 		"a twin": {
 			func(*world) process { return process{adapt: func(c *Config) { c.Hosts = elsewhereHosts{c.Hosts} }} }, "none of its control planes",

@@ -65,9 +65,7 @@ func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
 	}
 	return slices.Concat(present.Entries{
 		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
-		entry("Plan", present.SavedPlan(w.run.Approval)),
-		entry("Ticket", cmp.Or(w.config.Ticket, w.run.Ticket)),
-		entry("Sitting", q.Sitting),
+	}, w.describeApproval(q), present.Entries{
 		entry("Do first", first),
 		entry("Skipped", skipped),
 		entry("Disrupts", present.Disruption(q.Plan, q.Facts)),

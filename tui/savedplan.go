@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,6 +19,7 @@ import (
 func (s *connectScreen) followPlan() {
 	fetch(s.wizard, "Comparing the cluster with the saved plan", s.session.PreviewSaved, func(preview *cluster.Preview, err error) {
 		if s.failure = err; err != nil {
+			s.showProblem(err, s.followPlan)
 			return
 		}
 		s.preview, s.facts, s.options = preview, preview.Facts, preview.Options
@@ -135,4 +137,14 @@ func (s *findingsScreen) showSaved(saved *cluster.Approval, path string) {
 		}
 		return paragraphs(s.marked(s.good, "✓", "The plan is saved. Nothing has changed.", width), blocked, s.drawEntries(width, about...))
 	}, bind("q", "quit", s.work.leave), bind("esc", "back", s.back)))
+}
+
+// describeApproval is for a hop's confirmation, which has little room.
+func (w *wizard) describeApproval(q cluster.HopQuestion) present.Entries {
+	var digest string
+	if w.run.Approval.Binds() {
+		digest = w.run.Approval.ShortDigest()
+	}
+	_, sitting, _ := strings.Cut(q.Sitting, "sitting ")
+	return present.Entries{entry("Plan", digest), entry("Ticket", cmp.Or(w.config.Ticket, w.run.Ticket)), entry("Sitting", sitting)}
 }

@@ -112,7 +112,7 @@ func (f *clusterFlags) showPreview(command *cobra.Command, opened session, previ
 		_ = present.Plan(preview, script).WriteText(command.OutOrStdout()) // checkedOutput reports a failure, after any blocker
 	}
 	if preview.Approval != nil {
-		return cmp.Or(err, blockersError(slices.Concat(preview.Findings, approval.RehearsalBlockers(preview.Approval.Plan))))
+		return cmp.Or(err, blockersError(slices.Concat(preview.Findings, approval.RehearsalBlockers(preview.Approval.Plan, preview.Rehearsal))))
 	}
 	return cmp.Or(err, blockersError(preview.Findings))
 }

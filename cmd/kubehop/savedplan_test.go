@@ -82,7 +82,7 @@ func TestJourneySavesAPlanAndCarriesOutItsFirstSitting(t *testing.T) {
 	term.Sees("Length of a window").Types("30m" + keyEnter).Sees("Sitting 2").Types("\x15" + file + keyEnter).Sees("The plan is saved").Types("q").Exits(0)
 
 	term = startOnTerminal(t, 80, 24, "demo --instant --plan "+file)
-	term.Sees("as the saved plan has them", "CHG-7").Types(keyEnter).Sees("enter start", "sitting 1 of 2 ends").Types("yes" + keyEnter)
+	term.Sees("as the saved plan has them", "CHG-7").Types(keyEnter).Sees("enter start", "1 of 2 ends after").Types("yes" + keyEnter)
 	term.Sees("[Summary]", "This sitting is done").Types(keyEnter).Exits(0).Sees("--sitting 2")
 
 	startOnTerminal(t, 80, 24, "demo --instant --workers 4 --plan "+file).Sees("worker4: joined", "q quit").Types("q").Exits(3)

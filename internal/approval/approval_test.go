@@ -241,15 +241,16 @@ func TestTheConfigurationsFilesAreBoundWhereverTheyLie(t *testing.T) {
 }
 
 func TestAPlanHoldsNoSecretAndNothingToTryGuessesOn(t *testing.T) {
+	const mirror = "https://ana:letmein@mirror"
 	preview := &cluster.Preview{
 		Options:   configure(t, "", "", ""),
-		Findings:  []cluster.Finding{{ID: "x", Severity: cluster.Warning, Objects: []string{"https://ana:letmein@mirror"}, Detail: "https://ana:letmein@mirror"}},
+		Findings:  []cluster.Finding{{ID: "x", Severity: cluster.Warning, Objects: []string{mirror}, Detail: mirror}},
 		Rehearsal: &cluster.Rehearsal{Basis: "unkeyed"},
 	}
 	preview.Options.Identities = []string{"/home/ana/key"}
 	saved, text := saveAndRead(t, preview)
-	for _, word := range []string{"4711", "hunter2", "swordfish", "letmein", "unkeyed", "/home/ana", string(secret)} {
-		if strings.Contains(text, `"`+word) || len(word) > 4 && strings.Contains(text, word) || strings.Contains(text, "pin "+word) {
+	for _, word := range []string{"pin 4711", "hunter2", "swordfish", "letmein", "unkeyed", "/home/ana", string(secret)} {
+		if strings.Contains(text, word) {
 			t.Errorf("the plan holds %q", word)
 		}
 	}
@@ -286,7 +287,8 @@ func TestOnlyAFileThatIsAsItWasWrittenIsRead(t *testing.T) {
 	} {
 		must(t, os.WriteFile(saved.File, []byte(edited), 0o600))
 		read, err := Read(saved.File)
-		if want == "" && (err != nil || read.Digest != saved.Digest) || want != "" && (cluster.OutcomeOf(err) != cluster.BadInput || !strings.Contains(err.Error(), want)) {
+		if want == "" && (err != nil || read.Digest != saved.Digest) ||
+			want != "" && (cluster.OutcomeOf(err) != cluster.BadInput || !strings.Contains(err.Error(), want)) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

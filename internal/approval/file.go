@@ -67,7 +67,7 @@ func Read(path string) (*cluster.Approval, error) {
 		line := 1 + strings.Count(text[:min(int(syntax.Offset), len(text))], "\n")
 		return nil, bad(fmt.Sprintf("the plan is damaged at line %d: %v", line, syntax), planAgain)
 	case head.Format != formatName:
-		return nil, bad("this is no saved plan", "give the file that `kubehop plan --out FILE` wrote; what `plan` prints, also with -o json, is only for reading")
+		return nil, bad("this is no saved plan", "give the file that `kubehop plan --out FILE` wrote; what `plan -o json` prints is only for reading")
 	case head.Version > formatVersion:
 		return nil, bad(fmt.Sprintf("the plan has format %d, and this kubehop reads format %d", head.Version, formatVersion), useItsMaker(head))
 	}

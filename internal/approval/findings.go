@@ -96,12 +96,12 @@ func NewFindings(approval *cluster.Approval, preview *cluster.Preview) (found []
 	return found
 }
 
-// RehearsalBlockers returns the blockers of the plan's rehearsal that its options do not accept. No later check would find them.
-func RehearsalBlockers(plan *cluster.SavedPlan) []cluster.Finding {
-	if plan.Rehearsal == nil {
+// RehearsalBlockers returns the blockers of a rehearsal, if there is one, that a plan does not accept. No later check would find them.
+func RehearsalBlockers(plan *cluster.SavedPlan, rehearsal *cluster.Rehearsal) []cluster.Finding {
+	if rehearsal == nil {
 		return nil
 	}
-	return cluster.Filter(plan.Rehearsal.Findings, func(f cluster.Finding) bool {
+	return cluster.Filter(rehearsal.Findings, func(f cluster.Finding) bool {
 		all := func(names []string) bool {
 			return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !plan.Options.Accepts(f.ID, name) })
 		}

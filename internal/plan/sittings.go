@@ -17,19 +17,24 @@ const windowShare = 80
 // Sittings splits a preview's route into parts that each fit a window. A hop is split only if it is too long for a sitting of
 // its own, and then only between two workers: by then every control plane is done, and the others' kubelets are within their skew.
 func Sittings(preview *cluster.Preview, window time.Duration) ([]cluster.Sitting, error) {
-	s := splitter{window: window, budget: window / 100 * windowShare}
+	s := splitter{budget: window / 100 * windowShare}
 	for _, plans := range cluster.Grouped(preview.Plans, func(plan cluster.HopPlan) cluster.Version { return plan.Hop.Kubernetes }) {
-		if err := s.add(newStretch(preview.Facts, plans)); err != nil {
-			return nil, err
-		}
+		s.add(newStretch(preview.Facts, plans))
 	}
 	s.close()
+	// Only a piece that cannot be split goes beyond the budget, and it has its sitting to itself.
+	if s.longest.EstimateSeconds > int(window.Seconds()) {
+		needed := time.Duration(s.longest.EstimateSeconds) * time.Second
+		return nil, cluster.Refusal(fmt.Sprintf("the window is too short: %s cannot be split, and is expected to take %s", s.longest.Work[0], needed),
+			"give --window at least that much")
+	}
 	return s.sittings, nil
 }
 
 type splitter struct {
-	window, budget time.Duration
-	sittings       []cluster.Sitting
+	budget   time.Duration
+	sittings []cluster.Sitting
+	longest  cluster.Sitting
 	// open is the sitting that is being filled, and used the time that it has so far.
 	open cluster.Sitting
 	used time.Duration
@@ -40,10 +45,13 @@ func (s *splitter) close() {
 		s.open.EstimateSeconds = int(math.Ceil(s.used.Seconds()))
 		s.sittings = append(s.sittings, s.open)
 	}
+	if s.open.EstimateSeconds > s.longest.EstimateSeconds {
+		s.longest = s.open
+	}
 	s.open, s.used = cluster.Sitting{}, 0
 }
 
-func (s *splitter) add(hop stretch) error {
+func (s *splitter) add(hop stretch) {
 	if whole := hop.part(0, hop.pieces()).Estimate(); whole <= s.budget && s.used+whole > s.budget {
 		s.close()
 	}
@@ -55,11 +63,6 @@ func (s *splitter) add(hop stretch) error {
 		}
 		to := from + max(1, fitting)
 		part := hop.part(from, to)
-		if part.Estimate() > s.window {
-			return cluster.Refusal(
-				fmt.Sprintf("the window is too short: %s cannot be split, and is expected to take %s", hop.work(from, to), part.Estimate().Round(time.Second)),
-				"give --window at least that much")
-		}
 		s.used += part.Estimate()
 		s.open.Work, s.open.Drains = append(s.open.Work, hop.work(from, to)), s.open.Drains+part.Drains()
 		s.open.End, s.open.State = hop.end(to)
@@ -67,7 +70,6 @@ func (s *splitter) add(hop stretch) error {
 			s.close()
 		}
 	}
-	return nil
 }
 
 // stretch is the hops to one version of Kubernetes. It has a piece for all up to the first worker's turn, and one for each turn.

@@ -46,7 +46,8 @@ func (d *Document) booking(preview *cluster.Preview) {
 	if saved := preview.Approval; saved != nil {
 		d.Heading(2, "The saved plan")
 		d.Entries(Entries{{"File", saved.File}, {"Digest", saved.Digest}, {"Made", PlanOrigin(saved.Plan)}})
-		d.Text("A run of it is refused if the cluster, the path or the configuration is another,\nor if a blocker or warning has appeared that is not listed here.")
+		d.Text("A run of it is refused if the cluster, the path or the configuration is another,\n" +
+			"or if a blocker or warning has appeared that is not listed here.")
 		d.Code(preview.Command)
 	}
 	if len(preview.Sittings) == 0 {

@@ -184,6 +184,8 @@ func (r Status) WriteText(w io.Writer) {
 			paragraph(UnfinishedRenewal)
 		case run.IsPass():
 			paragraph(UnfinishedPass(run))
+		case run.BetweenSittings:
+			paragraph(fmt.Sprintf("An upgrade to %s is between two sittings. `kubehop resume` goes on with it.", target))
 		default:
 			paragraph(fmt.Sprintf("An upgrade to %s is unfinished, in the hop to %s. `kubehop resume` continues it.", target, run.Left()[0].Release))
 		}
