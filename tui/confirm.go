@@ -66,6 +66,7 @@ func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
 	return slices.Concat(present.Entries{
 		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
 	}, w.describeApproval(q), present.Entries{
+		w.rehearsalEntry(q),
 		entry("Do first", first),
 		entry("Skipped", skipped),
 		entry("Disrupts", present.Disruption(q.Plan, q.Facts)),

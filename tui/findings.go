@@ -165,7 +165,7 @@ func (s *findingsScreen) unblocked(width int) []string {
 }
 
 func (s *findingsScreen) draw(width, height int) []string {
-	lines := slices.Concat([]string{""}, s.verdict(width), []string{""})
+	lines := slices.Concat([]string{""}, s.verdict(width), s.rehearsalOffer(width), []string{""})
 	if len(s.findings()) == 0 {
 		if s.isPass() || s.isRenewal() {
 			return append(lines, wrap(s.dim, "The checks found nothing to report.\n\nNext comes the confirmation. Nothing has changed so far.", width)...)
@@ -206,7 +206,7 @@ func (s *findingsScreen) bindings() []binding {
 	return s.list.bindings(s.table(), nil, func(row int) []binding {
 		again := bind("r", "check again", func() { s.recheck(cluster.Answer{}) })
 		if row < 0 {
-			return slices.Concat(s.exits(nil), []binding{again}, s.offerToSave())
+			return slices.Concat(s.exits(nil), []binding{again}, s.offerToSave(), s.offerToRehearse())
 		}
 		f := s.findings()[row]
 		remedies := s.offerEncryption(f)
@@ -220,8 +220,8 @@ func (s *findingsScreen) bindings() []binding {
 			remedies = append(remedies, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
 		}
 		if len(s.blockers()) > 0 {
-			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f), s.offerToSave())
+			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f), s.offerToSave(), s.offerToRehearse())
 		}
-		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies, s.offerToSave())
+		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies, s.offerToSave(), s.offerToRehearse())
 	})
 }

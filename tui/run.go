@@ -13,7 +13,7 @@ import (
 func (w *wizard) upgrade() {
 	preview, session := w.preview, w.session
 	run := cluster.Run{ClusterName: w.facts.Config.ClusterName, Endpoint: w.facts.Config.Endpoint, Route: preview.Route(), Options: preview.Options}
-	run.Approval = preview.Approval
+	run.Approval, run.Rehearsal = preview.Approval, preview.Rehearsal
 	begin := session.Upgrade
 	if w.config.Maintain {
 		run.Procedure, begin = cluster.ProcedureMaintain, session.Maintain

@@ -28,6 +28,8 @@ type Session interface {
 	// Replan is Preview for other options, on the same route. It asks nothing of the cluster.
 	Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview
 	Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration
+	// Rehearse changes nothing in the cluster. Later previews that it covers carry its result.
+	Rehearse(ctx context.Context, preview *cluster.Preview, request cluster.RehearsalRequest) (*cluster.Rehearsal, error)
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
 	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
 	Resume(ctx context.Context) (cluster.Summary, error)

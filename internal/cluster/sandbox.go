@@ -143,6 +143,7 @@ type Reading struct {
 
 type UnreadableObject struct {
 	Name string
+	Key  string // in etcd
 	// Words are the API server's, unless they may quote a Secret.
 	Words string
 }

@@ -76,7 +76,7 @@ func (w *walk) noteRejection(hop cluster.Version, nodes, untried []string, err e
 	w.once("rejected "+program+strings.Join(nodes, " ")+changing.ReplaceAllString(words, ""), cluster.Finding{
 		ID: cluster.FindingRejected, Severity: cluster.Blocker, Hop: hop, Nodes: nodes,
 		Message: fmt.Sprintf("%s of %s does not start: %s", program, hop, quoteOf(words)),
-		Fix:     "Correct the setting or the file that it names, " + whereSet(program) + ". Where `kubehop plan` offers a repair, rehearse with that --fix.",
+		Fix:     "Correct the setting or file that " + program + " names, " + whereSet(program) + ".",
 	})
 	return nil
 }
@@ -89,8 +89,11 @@ func quoteOf(words string) string {
 	if !found {
 		return words
 	}
-	return quote
+	return logHeader.ReplaceAllString(quote, "")
 }
+
+// logHeader is the time, process and line with which klog begins a message.
+var logHeader = regexp.MustCompile(`^[IWEF]\d{4} [0-9:.]+ +\d+ \S+\] `)
 
 func whereSet(program string) string {
 	switch program {
@@ -173,7 +176,7 @@ func (w *walk) noteUnreadable(hop cluster.Version, objects []cluster.UnreadableO
 	finding := cluster.Finding{
 		ID: cluster.FindingUnreadable, Severity: cluster.Blocker, Hop: hop,
 		Fix: "Before this hop, delete each object, or have it stored again with `kubectl get -o json | kubectl replace -f -`. " +
-			"Put back an encryption key that was removed. One that no API server can read is deleted with `etcdctl del`.",
+			"Put back an encryption key that was removed. One that no API server can read is deleted with `etcdctl del` and its key.",
 	}
 	const mostQuoted = 10
 	var details []string
@@ -182,7 +185,7 @@ func (w *walk) noteUnreadable(hop cluster.Version, objects []cluster.UnreadableO
 			continue
 		}
 		if finding.Objects = append(finding.Objects, object.Name); len(details) < mostQuoted {
-			details = append(details, object.Name+": "+object.Words)
+			details = append(details, strings.TrimSpace(object.Name+" "+object.Key)+": "+object.Words)
 			if already[object.Name] {
 				details[len(details)-1] += " (nor can the present release, once it restarts)"
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // Stream runs a script as root, and returns a connection to its input and output once it has printed $signal. It must read
-// nothing before that. A script that ends sooner gives an *ExitError. The connection outlives ctx.
+// nothing before that. A script that ends sooner gives an *ExitError with its last line. The connection outlives ctx.
 func (p *Pool) Stream(ctx context.Context, host, text string) (net.Conn, error) {
 	return p.stream(ctx, host, host, func(m marker) string { return "signal=$(" + m.print(connected) + ")\n" + text })
 }
@@ -32,8 +31,8 @@ func (p *Pool) stream(ctx context.Context, host, peer string, text func(marker) 
 		if err != nil {
 			return err
 		}
-		// Without the exit, the shell would run what the script has left unread.
-		sh.send(sh.marker.input("exec 2>&1; umask 022; eval " + shellescape.Quote(text(sh.marker)) + "; exit"))
+		// Without the exit, the shell would run what the script has left unread. The echo ends whatever the login has printed.
+		sh.send(sh.marker.input("exec 2>&1; echo; umask 022; eval " + shellescape.Quote(text(sh.marker)) + "; exit"))
 		if _, err = sh.await(ctx, sh.marker.signal(connected)); err == nil {
 			conn = bridge(sh.output, sh, sh.Close, peer)
 			return nil
@@ -45,7 +44,7 @@ func (p *Pool) stream(ctx context.Context, host, peer string, text func(marker) 
 		case !sh.exitedByItself():
 			return sh.interrupted(sh.lastOutput(1))
 		}
-		return &ExitError{Status: max(1, sh.status), Stderr: strings.TrimSpace(sh.lastOutput(5))} // a terminal's pipe hides the status
+		return &ExitError{Status: max(1, sh.status), Stderr: sh.lastOutput(1)} // a terminal's pipe hides the status
 	})
 	return conn, err
 }

@@ -73,6 +73,7 @@ func New(history journal.History) *Report {
 		}
 		report.Hops = append(report.Hops, entry)
 	}
+	report.Rehearsal = history.Rehearsal
 	report.Ticket, report.Plan = history.Ticket, savedPlanOf(history)
 	if history.Rollback != nil {
 		report.Rollback = &Rollback{RestoresEtcd: history.Restores}

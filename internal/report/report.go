@@ -56,6 +56,8 @@ type Report struct {
 	FollowedBy string `json:"followedBy,omitempty"`
 	Inventory  string `json:"inventory"`
 	Log        string `json:"log"`
+	// Rehearsal is that of the run's path, if there was one when it began.
+	Rehearsal *cluster.Rehearsal `json:"rehearsal,omitempty"`
 	// Ticket is the first that the run was given. Each attempt has its own.
 	Ticket string     `json:"ticket,omitempty"`
 	Plan   *SavedPlan `json:"plan,omitempty"`

@@ -99,6 +99,7 @@ func (r *Report) overview(d *present.Document) {
 	facts.Add("Cluster", strings.TrimPrefix(strings.TrimSpace(r.Cluster.Name+" "+r.Cluster.Endpoint)+", ID "+r.Cluster.ID, ", "))
 	facts.Add("Run by", r.Operator)
 	r.approval(facts)
+	facts.Add("Rehearsal", present.RehearsalLine(r.Rehearsal))
 	facts.Add("Time", fmt.Sprintf("%s to %s, %s; all times are UTC", stamp(r.Started), stamp(r.Updated), took(seconds(r.Updated.Sub(r.Started)))))
 	if r.staysAtVersion() {
 		facts.Add("Kubernetes", "stays "+r.Before.String())

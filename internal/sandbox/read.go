@@ -122,7 +122,9 @@ func (c *running) readEach(ctx context.Context, r resource, names []string) (rea
 			read++
 		case notFound(result), strings.Contains(result.Error(), "conversion webhook for"): // it has expired, or is named as not tried
 		default:
-			unreadable = append(unreadable, cluster.UnreadableObject{Name: r.Name + "/" + names[i], Words: wordsAbout(r, result.Error())})
+			unreadable = append(unreadable, cluster.UnreadableObject{
+				Name: r.Name + "/" + names[i], Key: c.prefix + r.Prefix + "/" + names[i], Words: wordsAbout(r, result.Error()),
+			})
 		}
 	}
 	return read, unreadable, nil

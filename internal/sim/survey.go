@@ -40,6 +40,7 @@ func (a api) Survey(ctx context.Context, route []cluster.Hop, options cluster.Op
 
 func (c *Cluster) survey() *cluster.Survey {
 	survey := &cluster.Survey{KubeletConfigMap: "kubelet-config", KubeletConfig: cmp.Or(c.kubeletConfig, storedKubeletConfig)}
+	survey.KubeProxyConfig = "apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nmode: iptables\n"
 	for _, n := range c.nodes {
 		if c.byName[n.name] != nil {
 			survey.Nodes = append(survey.Nodes, n.surveyed())

@@ -11,7 +11,9 @@ close_sandbox() {
 	[ "$(cat $sandbox/owner 2>/dev/null)" != "$token" ] || sh $sandbox/clean # the unit never started
 } >/dev/null 2>&1
 
+# launch PLACE... caps the traffic of the disks on which those lie.
 launch() {
+	places=$*
 	set -- -p KillSignal=SIGKILL -p CollectMode=inactive-or-failed -p "ExecStopPost=/bin/sh $sandbox/clean" -p TasksMax=2000
 	# Otherwise the whole unit ends with a program that has reached the cap, and nothing could say so.
 	[ "$(systemd_version)" -lt 243 ] || set -- "$@" -p OOMPolicy=continue
@@ -22,7 +24,7 @@ launch() {
 		set -- "$@" -p "MemoryLimit=$memory" -p CPUShares=200
 		limits="BlockIOReadBandwidth BlockIOWriteBandwidth"
 	fi
-	for place in "$root" "$images_dir"; do
+	for place in $places; do
 		until [ -e "$place" ]; do place=$(dirname "$place"); done
 		for limit in $limits; do set -- "$@" -p "$limit=$place $bandwidth"; done
 	done
@@ -39,7 +41,8 @@ open_sandbox() {
 	printf %s "$keep_script" >$sandbox/keep
 	printf %s "$clean_script" >$sandbox/clean
 	sh $sandbox/clean images
-	said=$(launch 2>&1 9<&-) || fail "systemd does not start the sandbox: $said"
+	# An old systemd takes only devices for the cap on disk traffic, and says so before it starts anything.
+	launch "$root" "$images_dir" >/dev/null 2>&1 9<&- || said=$(launch 2>&1 9<&-) || fail "systemd does not start the sandbox: $said"
 }
 
 state() {
