@@ -29,7 +29,7 @@ linters:
             - pkg: github.com/kubehop/kubehop/tui
             - pkg: github.com/kubehop/kubehop/executor
         behind-the-interfaces: # only cmd chooses between a real and a simulated cluster
-          files: ["**/executor/*.go", "**/internal/discover/*.go", "**/tui/*.go", "!$test"]
+          files: ["**/executor/*.go", "**/internal/discover/*.go", "**/internal/rehearse/*.go", "**/tui/*.go", "!$test"]
           deny:
             - pkg: github.com/kubehop/kubehop/tui
             - pkg: github.com/kubehop/kubehop/executor
@@ -38,6 +38,7 @@ linters:
             - pkg: github.com/kubehop/kubehop/internal/kube$
             - pkg: github.com/kubehop/kubehop/internal/etcd
             - pkg: github.com/kubehop/kubehop/internal/sim
+            - pkg: github.com/kubehop/kubehop/internal/sandbox
         pure: # facts in, values out
           files: ["**/internal/cluster/*.go", "**/internal/work/*.go", "**/internal/schedule/*.go", "**/internal/plan/*.go", "**/internal/preflight/*.go", "**/internal/kubeadmconfig/*.go", "**/internal/retired/*.go", "**/internal/diagnose/*.go", "!$test"]
           deny:

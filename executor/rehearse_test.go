@@ -200,7 +200,7 @@ func TestAddonsMeetTheAPIServerThatTheyWillInTheUpgrade(t *testing.T) {
 	})
 }
 
-func TestRepairsGoToTheCopyOnce(t *testing.T) {
+func TestRepairsGoToTheCopy(t *testing.T) {
 	inWorldOf(t, sim.Spec{ControlPlanes: 1, Workers: 1, Version: v("1.34.3")}, func(w *world) {
 		w.UseCgroupV1()
 		w.rehearses("1.35", cluster.Options{Fix: []string{"cgroup-v1"}}, "passed")
@@ -306,6 +306,17 @@ func TestLaterPreviewsAndTheRunCarryTheRehearsalThatCoversThem(t *testing.T) {
 		}
 		if last := w.events[len(w.events)-1]; last.Type != cluster.Warned || !strings.Contains(last.Message, "format 2") {
 			w.Errorf("a result that cannot be read goes unnoticed: %+v", last)
+		}
+	})
+}
+
+func TestNoRehearsalStartsBesideARun(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		if _, err := w.Connect(nil).Hosts().Claim(w.Context(), "cp1", cluster.Lock{Token: "another run"}, false); err != nil {
+			w.Fatal(err)
+		}
+		if _, err := w.rehearse("1.33", process{}, cluster.RehearsalRequest{}); cluster.OutcomeOf(err) != cluster.Locked {
+			w.Error(err)
 		}
 	})
 }

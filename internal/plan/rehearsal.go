@@ -110,6 +110,7 @@ func (p planner) withoutNewKey(step cluster.Step, host *cluster.Host) cluster.St
 // downloads stages the hop's programs as an upgrade does. Only the host of the copy gets images.
 func (p planner) downloads(node *cluster.Node, forCopy bool) []cluster.Step {
 	step := p.withoutNewKey(p.staging(node), node.Host)
+	unused := step.SkipImages
 	step.SkipImages = []string{"coredns", "pause"}
 	if !forCopy {
 		step.SkipImages = append(step.SkipImages, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -125,8 +126,9 @@ func (p planner) downloads(node *cluster.Node, forCopy bool) []cluster.Step {
 	if step.Bundle == "" {
 		return []cluster.Step{step}
 	}
+	// Once a node has a bundle's files it pulls nothing, so it gets all that the upgrade will look for among them.
 	deliver := step
-	deliver.Kind = cluster.StepDeliver
+	deliver.Kind, deliver.SkipImages = cluster.StepDeliver, cluster.Filter(unused, func(name string) bool { return slices.Contains(step.SkipImages, name) })
 	return []cluster.Step{deliver, step}
 }
 

@@ -84,3 +84,17 @@ func TestARehearsalMakesNoNodeTrustAKey(t *testing.T) {
 		}
 	}
 }
+
+func TestABundleIsDeliveredAsWholeAsTheUpgradeNeedsIt(t *testing.T) {
+	hops, nodes := toRehearse(func([]*cluster.Node) {})
+	hops[0].Options.Bundle = "/bundle.zip"
+	steps := Rehearsal(hops, nodes[0], nodes[1].Host).Hops[0].Downloads
+	for _, step := range cluster.Filter(steps, func(step cluster.Step) bool { return step.Kind == cluster.StepDeliver }) {
+		if slices.Contains(step.SkipImages, "pause") || slices.Contains(step.SkipImages, "kube-apiserver") {
+			t.Errorf("%s does not get %v", step.Host, step.SkipImages)
+		}
+	}
+	if len(steps) != 4 {
+		t.Errorf("want a delivery and an import on each of two hosts, got %d steps", len(steps))
+	}
+}

@@ -77,7 +77,7 @@ func (w *walk) choosePlace(ctx context.Context) (place, error) {
 		return place{}, cluster.Refusal("no control plane's files could be read", "`kubehop plan` says why")
 	}
 	candidates := cluster.Map(planes, func(node *cluster.Node) candidate { return w.measure(ctx, node.Host) })
-	if slices.ContainsFunc(candidates, func(c candidate) bool { return c.room.Locked }) {
+	if slices.ContainsFunc(candidates, func(c candidate) bool { return c.room.Locked }) || slices.ContainsFunc(w.facts.Hosts, runsJob) {
 		return place{}, &cluster.Problem{Outcome: cluster.Locked, What: "another run is changing this cluster", Fix: "rehearse when it has ended"}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.room.Memory, a.room.Memory) })
@@ -96,6 +96,11 @@ func (w *walk) choosePlace(ctx context.Context) (place, error) {
 		}
 	}
 	return place{host, w.memoryFor(host), planes[slices.IndexFunc(planes, func(node *cluster.Node) bool { return node.Host == source })]}, nil
+}
+
+// runsJob reports whether a step still runs on a host. It may have outlived its kubehop, and so the lock.
+func runsJob(host *cluster.Host) bool {
+	return slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return job.State == cluster.JobRunning })
 }
 
 // named returns the host that the operator has named, or else the control planes.
