@@ -157,6 +157,9 @@ func (s *findingsScreen) verdict(width int) []string {
 // unblocked is the verdict when the upgrade can go on. A blocker that was accepted is still there.
 func (s *findingsScreen) unblocked(width int) []string {
 	accepted := cluster.Filter(s.findings(), func(f cluster.Finding) bool { return f.Severity == cluster.Blocker && f.Accepted && !f.Repairing })
+	if len(accepted) == 0 && s.rehearsalFailed() {
+		return s.marked(s.plain, "·", "The checks themselves find no blocker.", width)
+	}
 	if len(accepted) == 0 {
 		return s.marked(s.good, "✓", "Nothing blocks the "+s.procedure()+".", width)
 	}

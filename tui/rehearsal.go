@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -11,6 +12,10 @@ import (
 )
 
 func (s *findingsScreen) canRehearse() bool { return !s.isPass() && !s.asked }
+
+func (s *findingsScreen) rehearsalFailed() bool {
+	return s.canRehearse() && s.preview.Rehearsal != nil && !s.preview.Rehearsal.Passed()
+}
 
 // offerToRehearse is the findings screen's key, which rehearsalOffer announces.
 func (s *findingsScreen) offerToRehearse() []binding {
@@ -71,7 +76,7 @@ func (s *findingsScreen) rehearse(request cluster.RehearsalRequest) {
 			if i == len(begun)-1 {
 				mark = s.accent(s.spinner())
 			}
-			lines = append(lines, cut(mark+" "+s.dim(begun[i].Label)+" "+begun[i].Text, width))
+			lines = append(lines, cut(mark+" "+s.dim(fmt.Sprintf("%-9s", begun[i].Label))+" "+begun[i].Text, width))
 		}
 		return lines
 	})

@@ -42,12 +42,13 @@ func TestTheWizardOffersARehearsalAndNamesItInTheFirstConfirmation(t *testing.T)
 
 func TestARehearsalThatFailsStaysInSight(t *testing.T) {
 	o := atCluster(t, newFakeSession(3)).toFindings().rehearsesOn("unlucky")
-	o.sees("The hop to v1.34.3 did not pass").sees("It cannot read 1 object").keys("esc").sees("✗ The rehearsal failed").keys("t").sees("It cannot read")
+	o.sees("The hop to v1.34.3 did not pass").sees("It cannot read 1 object").keys("esc").sees("✗ The rehearsal failed")
+	o.seesNo("Nothing blocks").keys("t").sees("It cannot read")
 }
 
 func TestARehearsalCanBeRefusedOrCancelled(t *testing.T) {
 	atCluster(t, newFakeSession(3)).toFindings().rehearsesOn("small").sees("small has no room").keys("esc").sees("Rehearse 2 hops")
 	o := atCluster(t, newFakeSession(3)).toFindings().rehearsesOn("slow")
-	o.until("its progress", func() bool { return o.held() && strings.Contains(o.View(), "v1.33.4 read every object") }).keys("esc").sees("was cancelled")
+	o.until("its progress", func() bool { return o.held() && strings.Contains(o.View(), "v1.33.4   read every object") }).keys("esc").sees("was cancelled")
 	o.keys("esc").sees("Press t to rehearse it first")
 }

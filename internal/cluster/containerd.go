@@ -72,6 +72,8 @@ type DockerRuntime struct {
 
 // DockerMove is what the steps that take a node from Docker to containerd need from the plan.
 type DockerMove struct {
+	// Earlier is set in a rehearsal for a move that an earlier hop makes, as the node is still on Docker.
+	Earlier bool `json:"-"`
 	// Dockershim is set where the kubelet itself talks to Docker, and not cri-dockerd.
 	Dockershim bool `json:"dockershim,omitempty"`
 	// Subnets are those of the Services and the pods, between commas.

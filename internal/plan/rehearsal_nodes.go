@@ -86,7 +86,7 @@ func (p planner) nodeTrial(passed []planner, group []*cluster.Node) (trial clust
 			trial.Start.BeforeCgroupV2 = true
 		}
 		if move := earlier.dockerMove(node); move != nil {
-			trial.Start.Docker = move
+			trial.Start.Docker, move.Earlier = move, earlier.version != p.version
 		}
 	}
 	return trial, true

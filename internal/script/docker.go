@@ -16,7 +16,7 @@ func dockerInputs(step cluster.Step) []Input {
 	if move.Dockershim {
 		dropped, added = containerd.DockershimFlags(), containerd.RemoteFlags()
 	}
-	if step.Version.Minor() >= 27 { // only in a rehearsal does a kubelet this new meet a node that is still on Docker
+	if move.Earlier && step.Version.Minor() >= 27 { // kubeadm 1.26 will have taken it out again
 		added = cluster.Without(added, []string{"--container-runtime=remote"})
 	}
 	return []Input{Text("subnets", move.Subnets), Text("dropped_flags", strings.Join(dropped, " ")), Text("added_flags", strings.Join(added, " "))}
