@@ -56,6 +56,7 @@ func describeSavedPlan(preview *cluster.Preview, ticket string) present.Entries 
 		entry("Plan", present.SavedPlan(preview.Approval)),
 		entry("Made", present.PlanOrigin(saved)),
 		entry("Ticket", ticket),
+		entry("Rehearsal", present.RehearsalLine(preview.Rehearsal)),
 		entry("Left to do", "about "+present.Cost(preview)),
 	}, present.Sittings(saved.Sittings), present.Entries{
 		entry("Options", strings.Join(flags, " ")),

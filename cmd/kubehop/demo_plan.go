@@ -16,6 +16,9 @@ func (f *demoFlags) loadSimulatedPlan(command *cobra.Command, scenario sim.Scena
 	if (saves || f.follow.approval != nil || !f.follow.stopAfter.IsZero()) && (f.maintain || scenario.Maintain != nil) {
 		return cluster.InputError("saved plans and sittings are for upgrades, not for a maintenance", "choose another scenario, and leave --maintain out")
 	}
+	if saves && f.rehearse {
+		return cluster.InputError("the demo either rehearses or saves a plan", "leave out --rehearse, or --out and --window")
+	}
 	if f.options.configPath == scenario.Settings.File { // which is no file
 		f.options.configPath = ""
 	}
