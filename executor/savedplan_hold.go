@@ -96,7 +96,8 @@ func (s *Session) offPlan(bound *cluster.Approval, differences []string, inJourn
 	const undo = "undo the difference, or have a new plan approved"
 	problem := cluster.RefusalUnchanged("this is not what the plan "+bound.ShortDigest()+" approves", undo+": `kubehop plan --out FILE`")
 	if made := bound.Plan.Kubehop; made != s.config.Kubehop {
-		differences = append(differences, fmt.Sprintf("note: kubehop %s made the plan, and this is %s, whose checks and tables may differ", made, s.config.Kubehop))
+		differences = append(differences,
+			fmt.Sprintf("note: kubehop %s made the plan, and this is %s, whose checks and tables may differ", made, s.config.Kubehop))
 	}
 	if inJournal {
 		problem.State = "the run has not gone on"

@@ -209,7 +209,7 @@ func (s *findingsScreen) bindings() []binding {
 	return s.list.bindings(s.table(), nil, func(row int) []binding {
 		again := bind("r", "check again", func() { s.recheck(cluster.Answer{}) })
 		if row < 0 {
-			return slices.Concat(s.exits(nil), []binding{again}, s.offerToSave(), s.offerToRehearse())
+			return slices.Concat(s.exits(nil), []binding{again}, s.offers())
 		}
 		f := s.findings()[row]
 		remedies := s.offerEncryption(f)
@@ -223,8 +223,11 @@ func (s *findingsScreen) bindings() []binding {
 			remedies = append(remedies, bind("c", "copy the fix", func() { s.copyFix(f) }).hidden())
 		}
 		if len(s.blockers()) > 0 {
-			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f), s.offerToSave(), s.offerToRehearse())
+			return slices.Concat([]binding{bind("o enter right", "open", func() { s.open(f) }), again}, remedies, s.exits(&f), s.offers())
 		}
-		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies, s.offerToSave(), s.offerToRehearse())
+		return slices.Concat(s.exits(&f), []binding{bind("o right", "open", func() { s.open(f) }), again}, remedies, s.offers())
 	})
 }
+
+// offers are the keys for what may come before the upgrade.
+func (s *findingsScreen) offers() []binding { return append(s.offerToSave(), s.offerToRehearse()...) }

@@ -73,7 +73,8 @@ func (c *running) removeSealed(ctx context.Context) (map[string]int, error) {
 			if bytes.HasPrefix(entry.Value, []byte("k8s:enc:kms:")) {
 				place, _, _ := strings.Cut(string(entry.Key[len(c.prefix):]), "/")
 				sealed[place]++
-				deletions = append(deletions, &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: entry.Key}}})
+				deletion := &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: entry.Key}}
+				deletions = append(deletions, &pb.RequestOp{Request: deletion})
 			}
 		})
 		for batch := range slices.Chunk(deletions, mostOperations) {

@@ -181,7 +181,8 @@ func (c *running) addBuiltIn(ctx context.Context, found *catalogue, customGroups
 			}
 			found.versions = append(found.versions, version.GroupVersion)
 			for _, each := range list.APIResources {
-				stored := cluster.StoredResource{Name: strings.TrimSuffix(each.Name+"."+group.Name, "."), Prefix: cmp.Or(irregularPrefixes[each.Name], each.Name)}
+				name := strings.TrimSuffix(each.Name+"."+group.Name, ".")
+				stored := cluster.StoredResource{Name: name, Prefix: cmp.Or(irregularPrefixes[each.Name], each.Name)}
 				if slices.Contains(each.Verbs, "list") && !slices.ContainsFunc(found.resources, func(r resource) bool { return r.Prefix == stored.Prefix }) {
 					found.resources = append(found.resources, resource{stored, root, each.Name, each.Namespaced})
 				}

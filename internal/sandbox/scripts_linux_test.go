@@ -73,8 +73,9 @@ func (m machine) prints(text, want string) {
 // hold returns the script that opens a sandbox, with these lines for its input.
 func (m machine) hold(lines string) string {
 	m.Write("/lines", lines)
-	return "signal=!; exec </lines\n" + m.s.script("hold", script.Text("memory", "4096"), script.Number("bandwidth", 7), script.Text("images_dir", "/var/lib/x"),
-		script.Text("settings", m.s.settings(trialDir)), script.Text("keep_script", ""), script.Text("clean_script", m.s.script("clean")))
+	return "signal=!; exec </lines\n" + m.s.script("hold", script.Text("memory", "4096"), script.Number("bandwidth", 7),
+		script.Text("images_dir", "/var/lib/x"), script.Text("settings", m.s.settings(trialDir)),
+		script.Text("keep_script", ""), script.Text("clean_script", m.s.script("clean")))
 }
 
 func TestRoomGoesByTheKubeletsFigureIfThatIsLower(t *testing.T) {

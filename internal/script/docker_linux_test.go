@@ -188,3 +188,12 @@ func TestTheTrialGivesTheKubeletTheFlagsThatItWillHaveOnContainerd(t *testing.T)
 	step.Docker = &cluster.DockerMove{Dockershim: true}
 	n.prints(renderStep("lib/trial-kubelet", step)+filter, "--v=2\n"+strings.Join(containerd.RemoteFlags(), "\n")+"\n")
 }
+
+func TestARehearsedKubeletLacksTheFlagThatAKubeadmOnTheWayTakesOut(t *testing.T) {
+	t.Parallel()
+	n := newBareNode(t, cluster.Apt)
+	step := n.step(cluster.StepValidateFlags)
+	n.job(step)
+	step.Docker = &cluster.DockerMove{Dockershim: true, Earlier: true}
+	n.prints(renderStep("lib/trial-kubelet", step)+"\necho --v=2 | without_dockershim", "--v=2\n"+containerd.RemoteFlags()[1]+"\n")
+}

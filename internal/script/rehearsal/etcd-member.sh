@@ -2,6 +2,6 @@
 # inputs: program
 
 # Only reads. Prints an archive of an external etcd's program and tools, or nothing if it has no tool that restores.
-cd "${program%/*}"
+cd "${program%/*}" || exit
 tools=$(ls etcdutl etcdctl 2>/dev/null || true)
 [ -z "$tools" ] || [ "${program##*/}" != etcd ] || tar -chf - etcd $tools

@@ -2,7 +2,6 @@
 # inputs: token memory bandwidth keep_script clean_script settings root images_dir
 
 # Starts the sandbox, and holds it for as long as kubehop sends empty lines. Each gets the sandbox's state for an answer.
-# shellcheck disable=SC2154 # the connection sets signal
 
 is_over() { case $(systemctl is-active $sandbox_unit) in inactive | failed | unknown) ;; *) return 1 ;; esac; }
 
@@ -65,6 +64,6 @@ within 20 find_sandbox || fail "the sandbox did not start; see journalctl -u $sa
 cgroup_files memory.max memory.limit_in_bytes | awk -v cap="$memory" '$1 ~ /^[0-9]+$/ && $1 <= cap + 0 {found = 1} END {exit !found}' ||
 	fail "systemd has not put the cap on memory in force; the kernel's memory controller may be turned off"
 for cgroup in $cgroups; do [ ! -e "$cgroup/memory.swappiness" ] || echo 0 >"$cgroup/memory.swappiness"; done
-printf %s "$signal"
+printf %s "${signal:?}" # which the SSH layer sets
 if cgroup_files io.max blkio.throttle.read_bps_device | grep -q .; then echo throttled; else echo unthrottled; fi
 while read -r line && [ -z "$line" ]; do printf '%s\n' "$(state || true)"; done
