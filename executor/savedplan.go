@@ -60,7 +60,7 @@ func (s *Session) FollowPlan(ctx context.Context) (cluster.Summary, error) {
 	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished()); err != nil {
+	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
 		return cluster.Summary{}, err
 	}
 	if s.journaled().Follows(s.config.Approval) {

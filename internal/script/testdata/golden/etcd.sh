@@ -181,7 +181,7 @@ await_start() {
 	still_runs "$1"
 }
 
-# file: steps/stage-etcd
+# file: lib/etcd-release
 name=etcd-$etcd_version-linux-$arch
 staged=$dir/etcd/$etcd_version
 
@@ -206,6 +206,7 @@ need_etcd() {
 	mv "$staged.new" "$staged.sha256"
 }
 
+# file: steps/stage-etcd
 # start_on_empty_data PROGRAM starts an etcd with the member's own flags and variables, and an empty directory over
 # its data. It makes member/snap once it has validated its settings and opened its ports.
 start_on_empty_data() {

@@ -80,7 +80,7 @@ rename_over() { same_label "$2" "$1" && flush && mv "$1" "$2"; }
 # file: lib/settings
 # What the node's YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
 # job's input, which is never shown: a proxy's URL may hold a password.
-endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images=""
+endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
 # shellcheck source=/dev/null
 . "${0%/*}/input"
@@ -456,14 +456,134 @@ need_staged() {
 	mv "$dir/stage.new" "$dir/stage.sha256"
 }
 
+# file: lib/components
+# Prints the process of one of this node's own static pods. A guest cluster's has a network of its own.
+component_pid() {
+	for pid in $(pgrep -f "^(/usr/local/bin/)?$1 .*--"); do
+		[ "$(readlink "/proc/$pid/ns/net")" != "$(readlink /proc/1/ns/net)" ] || { echo "$pid"; return 0; }
+	done
+	return 1
+}
+
+# Without pgrep every component seems to be gone.
+need_pgrep() { command -v pgrep >/dev/null || fail "this node has no pgrep, which finds the control plane's processes; install procps"; }
+
+gone() { ! component_pid "$1"; }
+
+# replaced COMPONENT PID: another process of it runs.
+replaced() { [ "$(component_pid "$1" || echo "$2")" != "$2" ]; }
+
+# within SECONDS COMMAND...: succeeds as soon as the command does.
+within() {
+	deadline=$(($(date +%s) + $1))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		[ "$(date +%s)" -lt $deadline ] || return 1
+		sleep 0.2
+	done
+}
+
+# file: lib/isolation
+# Starts a program where it cannot affect the node or the cluster: with no network, in mounts of its own, and among
+# processes that all end with the script.
+
+# Unmounts on the node still reach the new mounts, so that no pod's volume is kept busy.
+in_namespaces() { unshare --mount --propagation slave --net --ipc --pid --fork --mount-proc "$@"; }
+
+can_isolate() { has mount && has ip && in_namespaces true 2>/dev/null; }
+
+# isolated FUNCTION ARGUMENT... runs this script again in new namespaces, where run_if_isolated calls the function.
+isolated() { in_namespaces sh "$0" --isolated "$@"; }
+
+# run_if_isolated "$@" comes after the script's functions, and before anything that it does outside.
+run_if_isolated() {
+	[ "${1:-}" = --isolated ] || return 0
+	shift
+	echo 1000 >/proc/self/oom_score_adj # if memory runs out, these go first
+	scratch=$(cd "${0%/*}" && pwd)/scratch
+	mkdir -p "$scratch"
+	mount -t tmpfs -o mode=700 tmpfs "$scratch"
+	"$@"
+	exit
+}
+
+# Makes every address a local one. A program can then listen where it would on the node, and whatever it calls refuses at once.
+loop_back_all_addresses() {
+	ip link set lo up
+	ip route add local 0.0.0.0/0 dev lo
+	if [ -e /proc/sys/net/ipv6/ip_nonlocal_bind ] && ip -6 route add local ::/0 dev lo 2>/dev/null; then
+		echo 1 >/proc/sys/net/ipv6/ip_nonlocal_bind
+	fi
+}
+
+# read_only SOURCE TARGET. What is mounted below the source is left out, as it would stay writable.
+read_only() {
+	mount --bind "$1" "$2"
+	mount -o remount,bind,ro "$2"
+}
+
+# in_background NAME COMMAND... keeps the command's output, process and exit status under its name.
+in_background() {
+	record=$scratch/$1
+	shift
+	mkdir -p "$record"
+	{
+		"$@" >"$record/output" 2>&1 &
+		echo $! >"$record/pid"
+		wait $! && echo 0 >"$record/exit" || echo $? >"$record/exit"
+	} >/dev/null 2>&1 &
+}
+
+ended() { [ -s "$scratch/$1/exit" ]; }
+
+ended_or() {
+	ended "$1" && return
+	shift
+	"$@"
+}
+
+# Prints the line in which a program says why it gave up. Some follow it with pages of usage or of stack.
+last_words() {
+	{
+		grep -m 1 -E '^(Error|error|panic|F[0-9]{4})[: ]|"command failed"|"level":"(fatal|panic)"|^flag provided|^invalid |failed to verify flags' "$1" ||
+			tail -n 1 "$1"
+	} | sed 's/,"stacktrace".*//' | cut -c 1-600
+}
+
+# still_runs NAME prints why the program has ended, and fails, if it has.
+still_runs() {
+	ended "$1" || return 0
+	echo "$1 says: $(last_words "$scratch/$1/output")"
+	return 1
+}
+
+# await_start NAME COMMAND... waits until the command shows that the program has started.
+await_start() {
+	within 60 ended_or "$@" || { echo "$1 has not started within a minute; its last words: $(last_words "$scratch/$1/output")"; return 1; }
+	still_runs "$1"
+}
+
+# file: lib/trial
+# Where a trial keeps its files. A rehearsal names a directory in memory.
+trial=${trial_dir:-$dir/trial}
+
+# A rehearsal repairs nothing on the node. It has mounts of its own, in which the repaired texts cover the node's files.
+show_repaired() {
+	[ -d "$trial/repaired" ] || return 0
+	find "$trial/repaired" -type f | while IFS= read -r repaired; do
+		original=${repaired#"$trial/repaired"}
+		[ ! -f "$original" ] || read_only "$repaired" "$original"
+	done
+}
+
 # file: steps/trial-files
 # Has the hop's kubeadm write the manifests and the kubelet's configuration, into a directory of their own. No command of
 # `kubeadm upgrade` shows etcd's manifest or applies patches without going on, so phases of `kubeadm init` write them. Their
 # configuration is only there inside that directory: a kubeadm that ignored --rootfs would stop before it wrote anything.
 need_staged bin/kubeadm
-written=$dir/trial/files
+written=$trial/files
 rm -rf "$written"
-install -d -m 700 "$dir/trial" "$written" "$written/patches"
+install -d -m 700 "$trial" "$written" "$written/patches"
 printf %s "$kubeadm_config" >"$written/kubehop-trial.yaml"
 [ -z "$patches_dir" ] || find -L "$patches_dir" -maxdepth 1 -type f -exec cp -t "$written/patches" {} +
 # kubeadm mounts only those of these that it finds.

@@ -82,7 +82,7 @@ rename_over() { same_label "$2" "$1" && flush && mv "$1" "$2"; }
 # file: lib/settings
 # What the node's YAML and TOML files say. kubehop parses them just before it starts the job, and sends the values as the
 # job's input, which is never shown: a proxy's URL may hold a password.
-endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images=""
+endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
 # shellcheck source=/dev/null
 . "${0%/*}/input"
@@ -676,6 +676,19 @@ await_start() {
 	still_runs "$1"
 }
 
+# file: lib/trial
+# Where a trial keeps its files. A rehearsal names a directory in memory.
+trial=${trial_dir:-$dir/trial}
+
+# A rehearsal repairs nothing on the node. It has mounts of its own, in which the repaired texts cover the node's files.
+show_repaired() {
+	[ -d "$trial/repaired" ] || return 0
+	find "$trial/repaired" -type f | while IFS= read -r repaired; do
+		original=${repaired#"$trial/repaired"}
+		[ ! -f "$original" ] || read_only "$repaired" "$original"
+	done
+}
+
 # file: lib/trial-kubelet
 # Lets a kubelet load its flags and its configuration, and go no further. A kubelet with --lock-file waits for that lock
 # once it has validated both, and before it touches a cgroup, a pod or the runtime. The lock is never released.
@@ -730,7 +743,8 @@ ARGS
 	# Should a kubelet ever ignore the lock, it finds no runtime and can write to none of its files.
 	for socket in "${endpoint#unix://}" /var/run/docker.sock /run/containerd/containerd.sock; do [ ! -S "$socket" ] || mount --bind /dev/null "$socket"; done
 	for place in /proc /var/lib/kubelet /etc/kubernetes; do read_only $place $place; done
-	next_config=$dir/trial/files/var/lib/kubelet/config.yaml
+	show_repaired
+	next_config=$trial/files/var/lib/kubelet/config.yaml
 	[ ! -f "$next_config" ] || [ ! -f /var/lib/kubelet/config.yaml ] || read_only "$next_config" /var/lib/kubelet/config.yaml
 
 	exec 8>"$scratch/held"
@@ -743,14 +757,15 @@ ARGS
 # file: lib/own-api
 # Calls this node's own API server, not the cluster's address. A node that has no kubectl may have a staged one.
 own_api() {
-	PATH=$PATH:$dir/stage/bin kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$api_server" --request-timeout 3s -n kube-system "$@"
+	PATH=$PATH:$dir/stage/bin kubectl --kubeconfig "${admin_conf:-/etc/kubernetes/admin.conf}" --server "https://$api_server" \
+		--request-timeout 3s -n kube-system "$@"
 }
 
 # file: lib/trial-control-plane
 # Starts a control plane from its images' files, in isolation and on empty data. It sees the node's files that its static
 # pods would see, but cannot write to them. A container would outlive a job that is killed; these processes cannot.
 
-trial_roots=$dir/trial/images
+trial_roots=$trial/images
 
 can_open_images() {
 	case $runtime in
@@ -771,7 +786,7 @@ open_image() {
 }
 
 export_image() {
-	container=$("$1" create --network none "$2" none)
+	container=$("$1" create --network none --label "kubehop.io/trial=${trial_dir:+rehearsal}" "$2" none)
 	"$1" export "$container" | tar -xf - -C "$3"
 	"$1" rm "$container"
 }
@@ -808,15 +823,21 @@ enter_image() {
 	exec "$chroot" "$new_root" "$@"
 }
 
-# start_program NAME WORDS, where the words are quoted: IMAGE [mount SOURCE TARGET]... [env NAME=VALUE]... -- COMMAND...
+# start_program NAME WORDS, where the words are quoted and the image may be empty:
+# IMAGE [mount SOURCE TARGET]... [write DIRECTORY TARGET]... [env NAME=VALUE]... -- COMMAND...
 start_program() {
 	program=$1 root=$trial_roots/$1
 	eval "set -- $2"
-	open_image "$1" "$root"
+	[ -z "$1" ] || open_image "$1" "$root"
 	shift
 	for place in /proc /dev /etc/hosts; do share "$place" "$root$place"; done
 	while [ "$1" = mount ]; do
 		share "$2" "$root$3"
+		shift 3
+	done
+	while [ "$1" = write ]; do
+		mkdir -p "$root$3"
+		mount --bind "$2" "$root$3"
 		shift 3
 	done
 	mkdir -p "$scratch/$program/files" "$root/scratch"
@@ -871,7 +892,7 @@ parse_flags() {
 start_next() { start_control_plane "$next_etcd" "$next_apiserver" "$next_controller" "$next_scheduler"; }
 start_present() { start_control_plane "$present_etcd" "$present_apiserver" "$present_controller" "$present_scheduler"; }
 parse_next() { parse_flags "$next_etcd" "$next_apiserver" "$next_controller" "$next_scheduler"; }
-load_next_kubelet() { load_kubelet "$dir/stage/bin/kubelet" "$(cat "$dir/trial/kubelet-args")"; }
+load_next_kubelet() { load_kubelet "$dir/stage/bin/kubelet" "$(cat "$trial/kubelet-args")"; }
 run_if_isolated "$@"
 
 reject() { fail "the target rejects a setting: in $version, $1"; }
@@ -897,13 +918,14 @@ turn_of() {
 
 try_kubelet() {
 	need_staged bin/kubelet
-	next_kubelet_args | without_dockershim >"$dir/trial/kubelet-args"
-	if [ ! -s "$dir/trial/kubelet-args" ]; then
+	show_repaired
+	next_kubelet_args | without_dockershim >"$trial/kubelet-args"
+	if [ ! -s "$trial/kubelet-args" ]; then
 		echo "warning: kubelet $version was not tried, as no kubelet runs whose flags it could take"
 		return
 	fi
 	# The node has cgroup v2 by the time that this kubelet is installed.
-	[ "$leaves_cgroup_v1" = false ] || echo --fail-cgroupv1=false >>"$dir/trial/kubelet-args"
+	[ "$leaves_cgroup_v1" = false ] || echo --fail-cgroupv1=false >>"$trial/kubelet-args"
 	attempt load_next_kubelet || reject "$said"
 	echo "kubelet $version accepts its flags and its configuration"
 }
