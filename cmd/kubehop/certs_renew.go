@@ -38,7 +38,7 @@ neither the API nor a quorum of etcd: it brings both back, and the kubelets too.
 	flags.registerRun(&upgrade)
 	upgrade.Flags().VisitAll(func(flag *pflag.Flag) {
 		switch flag.Name {
-		case "yes", "ignore", "backup-recipient":
+		case "yes", "ignore", "backup-recipient", "ticket":
 		case "config":
 			flag.Usage = "a configuration `file`, for its backup recipients"
 		case "confirm":
