@@ -134,9 +134,13 @@ func (c *running) readEach(ctx context.Context, r resource, names []string) (rea
 var ofEncryption = regexp.MustCompile(`no matching (prefix|key was) found[a-zA-Z ]*|identity transformer tried to read encrypted data|` +
 	`invalid (padding on input|PKCS7 data)|message authentication failed|output array was not large enough for encryption`)
 
+// quotedContent is where a decoder begins to quote the object. Any kind may hold a password, and a finding goes into saved plans.
+var quotedContent = regexp.MustCompile(`(?s)(?: in '[{\[]|,? error found in #\d+ byte of).*`)
+
 func wordsAbout(r resource, message string) string {
 	if r.Name == "secrets" {
 		return cmp.Or(ofEncryption.FindString(message), "it cannot be decoded; the API server's words are left out, as they may quote the Secret")
 	}
+	message = quotedContent.ReplaceAllString(message, "")
 	return ansi.Truncate(strings.Join(strings.Fields(cluster.Printable(message)), " "), 400, "...")
 }
