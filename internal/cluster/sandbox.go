@@ -9,14 +9,15 @@ import (
 type Sandboxes interface {
 	// Room only reads.
 	Room(ctx context.Context, host *Host) (Room, error)
-	// Open starts a host's sandbox with a cap on its memory, in bytes. It ends by itself when this process does.
-	Open(ctx context.Context, host *Host, memory int64) (Sandbox, error)
+	// Open starts a host's sandbox with a cap on its memory, in bytes. It ends by itself when this process does, and when
+	// the host has less than leastSpare bytes left.
+	Open(ctx context.Context, host *Host, memory, leastSpare int64) (Sandbox, error)
 }
 
 // Room is what a host has to spare for a sandbox.
 type Room struct {
-	// Memory is what is available both by the kernel's account and by the kubelet's, in bytes.
-	Memory int64
+	// Memory is what is available both by the kernel's account and by the kubelet's, in bytes. Capacity is all that the host has.
+	Memory, Capacity int64
 	// Staging is where programs are downloaded to, and Images where the runtime keeps those.
 	Staging, Images Disk
 	// Lacks names what any sandbox needs and the host does not have, and LacksForCopy what one with the copy needs more.

@@ -35,6 +35,8 @@ type walk struct {
 	place
 	plan plan.RehearsalPlan
 
+	// rooms holds, by host, what each that was asked has to spare.
+	rooms map[string]cluster.Room
 	// sandboxes are by host. One that could not be opened is missing.
 	sandboxes map[string]cluster.Sandbox
 	downloads downloads
@@ -62,7 +64,7 @@ type walk struct {
 func Run(ctx context.Context, config Config) (*cluster.Rehearsal, error) {
 	w := &walk{
 		Config: config, facts: config.Hops[0].Facts, options: config.Hops[0].Options,
-		sandboxes: map[string]cluster.Sandbox{}, repaired: map[string]string{}, said: map[string]bool{},
+		rooms: map[string]cluster.Room{}, sandboxes: map[string]cluster.Sandbox{}, repaired: map[string]string{}, said: map[string]bool{},
 	}
 	result := &cluster.Rehearsal{Cluster: w.facts.ID, Started: w.Clock.Now()}
 	w.tell(cluster.Version{}, "look for room")

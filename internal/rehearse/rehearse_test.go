@@ -34,6 +34,47 @@ func TestDownloadsMayNotMakeAKubeletEvictPods(t *testing.T) {
 	}
 }
 
+// roomy has 3 GiB of 20 to spare, and notes what a sandbox must leave to the host.
+type roomy struct{ leastSpare int64 }
+
+func (*roomy) Room(context.Context, *cluster.Host) (cluster.Room, error) {
+	disk := cluster.Disk{Mount: "/", Free: 90 << 30, Size: 100 << 30}
+	return cluster.Room{Memory: 3 << 30, Capacity: 20 << 30, Staging: disk, Images: disk}, nil
+}
+
+func (r *roomy) Open(_ context.Context, _ *cluster.Host, _, leastSpare int64) (cluster.Sandbox, error) {
+	r.leastSpare = leastSpare
+	return appending{}, nil
+}
+
+func TestTheCopyMayNotMakeAKubeletEvictPods(t *testing.T) {
+	for _, test := range []struct {
+		config, flag string
+		fits         bool
+		endsBelowMiB int64
+	}{
+		{"", "", true, 200},
+		{"evictionHard: {nodefs.available: 10%}", "", true, 200},
+		{"evictionHard: {memory.available: 1Gi}", "", true, 1124},
+		{"evictionHard: {memory.available: 10%}", "", false, 2148},
+		{"evictionSoft: {memory.available: 2Gi}", "", false, 2148},
+		{"", "--eviction-hard=nodefs.available<5%,memory.available<2Gi", false, 2148},
+	} {
+		host := &cluster.Host{NodeName: "cp1", KubeletArgs: []string{test.flag}, Survey: &cluster.HostSurvey{KubeletConfig: cluster.File{Text: test.config}}}
+		sandboxes := &roomy{}
+		w := &walk{
+			Config: Config{Sandboxes: sandboxes, Hops: make([]plan.Input, 1)}, facts: &cluster.Facts{Hosts: []*cluster.Host{host}},
+			place: place{host: host, source: &cluster.Node{Host: host}}, rooms: map[string]cluster.Room{}, sandboxes: map[string]cluster.Sandbox{},
+		}
+		if lack := w.lack(w.measure(t.Context(), host), true); (lack == "") != test.fits {
+			t.Errorf("%+v: %q", test, lack)
+		}
+		if err := w.openSandboxes(t.Context()); err != nil || sandboxes.leastSpare != test.endsBelowMiB*mebibyte {
+			t.Errorf("%+v: it ends below %s, %v", test, size(sandboxes.leastSpare), err)
+		}
+	}
+}
+
 func TestAMissingFileBlocksEvenIfThePresentProgramMissesItToo(t *testing.T) {
 	const both = "the control plane of v1.34.3 only had its flags parsed, as even the present one does not start without a network. "
 	for words, want := range map[string]string{

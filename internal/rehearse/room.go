@@ -22,8 +22,11 @@ const (
 	LeastMemory = 512 * mebibyte
 	// smallMemory is the cap on a host that only runs kubeadm and a kubelet.
 	smallMemory = 384 * mebibyte
-	// keptMemory stays available on a host beyond the cap.
-	keptMemory = 384 * mebibyte
+	// evictionMemory is what a kubelet wants available by default. A host with no kubelet keeps as much.
+	evictionMemory = 100 * mebibyte
+	// Above its kubelet's threshold, a host must have startMargin beyond the cap at the start, and endMargin at all times.
+	startMargin = 284 * mebibyte
+	endMargin   = 100 * mebibyte
 )
 
 // place is where a rehearsal runs.
@@ -63,6 +66,7 @@ func (w *walk) measure(ctx context.Context, host *cluster.Host) candidate {
 		return candidate{host: host, err: host.Err}
 	}
 	room, err := w.Sandboxes.Room(ctx, host)
+	w.rooms[host.Name] = room
 	return candidate{host, room, err}
 }
 
@@ -141,6 +145,7 @@ func (w *walk) lack(c candidate, forCopy bool) string {
 	if forCopy {
 		lacks, memory = slices.Concat(lacks, c.room.LacksForCopy), w.memoryFor(c.host)
 	}
+	keptMemory := memoryThreshold(c.host, c.room) + startMargin
 	switch {
 	case c.err != nil:
 		return "could not be asked: " + cluster.Printable(cluster.Reason(c.err))
@@ -164,7 +169,7 @@ func (w *walk) lack(c candidate, forCopy bool) string {
 }
 
 func lackOfDisk(host *cluster.Host, disk cluster.Disk, need int64) string {
-	kept := evictionThreshold(host, disk)
+	kept := evictionThreshold(host, "fs.available", "15%", disk.Size)
 	if need == 0 || disk.Free-need >= kept {
 		return ""
 	}
@@ -175,8 +180,12 @@ func lackOfDisk(host *cluster.Host, disk cluster.Disk, need int64) string {
 	return lack
 }
 
-// evictionThreshold returns the free bytes below which the host's kubelet may evict pods for want of disk.
-func evictionThreshold(host *cluster.Host, disk cluster.Disk) (threshold int64) {
+func memoryThreshold(host *cluster.Host, room cluster.Room) int64 {
+	return max(evictionMemory, evictionThreshold(host, "memory.available", "100Mi", room.Capacity))
+}
+
+// evictionThreshold returns the free bytes below which the host's kubelet may evict pods, for the signals that end in these words.
+func evictionThreshold(host *cluster.Host, signal, byDefault string, capacity int64) (threshold int64) {
 	if host.NodeName == "" {
 		return 0
 	}
@@ -188,21 +197,21 @@ func evictionThreshold(host *cluster.Host, disk cluster.Disk) (threshold int64) 
 	hard := cluster.Flag(host.KubeletArgs, "eviction-hard") != ""
 	for path := range settings {
 		hard = hard || strings.HasPrefix(path, "evictionHard ")
-		if (strings.HasPrefix(path, "evictionHard ") || strings.HasPrefix(path, "evictionSoft ")) && strings.HasSuffix(path, "fs.available") {
+		if (strings.HasPrefix(path, "evictionHard ") || strings.HasPrefix(path, "evictionSoft ")) && strings.HasSuffix(path, signal) {
 			values = append(values, settings.Text(path))
 		}
 	}
 	for item := range strings.SplitSeq(cluster.Flag(host.KubeletArgs, "eviction-hard")+","+cluster.Flag(host.KubeletArgs, "eviction-soft"), ",") {
-		if _, value, found := strings.Cut(item, "fs.available<"); found {
+		if _, value, found := strings.Cut(item, signal+"<"); found {
 			values = append(values, value)
 		}
 	}
 	if !hard || settings["mergeDefaultEvictionSettings"] == "true" {
-		values = append(values, "15%")
+		values = append(values, byDefault)
 	}
 	for _, value := range values {
 		if percent, err := strconv.ParseFloat(strings.TrimSuffix(value, "%"), 64); err == nil && strings.HasSuffix(value, "%") && percent < 100 {
-			threshold = max(threshold, int64(percent/100*float64(disk.Size))) // 100% turns the signal off
+			threshold = max(threshold, int64(percent/100*float64(capacity))) // 100% turns the signal off
 		} else if quantity, err := resource.ParseQuantity(value); err == nil {
 			threshold = max(threshold, quantity.Value())
 		}
@@ -233,7 +242,7 @@ func (w *walk) openSandboxes(ctx context.Context) error {
 			}
 		}
 		if err == nil {
-			sandbox, err = w.Sandboxes.Open(ctx, host, memory)
+			sandbox, err = w.Sandboxes.Open(ctx, host, memory, memoryThreshold(host, w.rooms[name])+endMargin)
 		}
 		switch {
 		case err == nil:

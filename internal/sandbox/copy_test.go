@@ -62,7 +62,7 @@ func newFakeHost(t *testing.T, objects map[string]string) (*fakeHost, cluster.Sa
 	h.api = httptest.NewUnstartedServer(h)
 	h.api.TLS = &tls.Config{GetConfigForClient: h.tlsConfig}
 	h.api.StartTLS()
-	opened, err := Hosts{Pool: h}.Open(t.Context(), &cluster.Host{Name: "cp1"}, 1<<30)
+	opened, err := Hosts{Pool: h}.Open(t.Context(), &cluster.Host{Name: "cp1"}, 1<<30, 200<<20)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,12 +13,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-const (
-	// patience is how long a sandbox outlives a connection that has gone silent. One that is closed ends it at once.
-	patience = 30 * time.Second
-	// leastSpare is the memory that a host must keep. A kubelet evicts pods below 100 MiB by default.
-	leastSpare = 200 << 20
-)
+// patience is how long a sandbox outlives a connection that has gone silent. One that is closed ends it at once.
+const patience = 30 * time.Second
 
 var errClosed = errors.New("the sandbox is closed")
 
@@ -68,8 +64,8 @@ func (s *sandbox) ask() (ended string) {
 		fail("the sandbox was ended from outside", "see `journalctl -u kubehop-rehearsal` there, and rehearse again")
 	case kills > 0:
 		fail("the rehearsal has reached its cap of "+humanize.IBytes(uint64(s.memory))+" of memory", "raise it with --memory, if need be --on a larger host")
-	case spare<<10 < leastSpare:
-		fail("the host has less than "+humanize.IBytes(leastSpare)+" of memory left", "choose a host with more room with --on")
+	case spare<<10 < s.leastSpare:
+		fail("the host has less than "+humanize.IBytes(uint64(s.leastSpare))+" of memory left", "choose a host with more room with --on")
 	case lock == "locked":
 		fail("a run has taken the cluster's lock", "rehearse again when that has ended")
 	}

@@ -60,8 +60,8 @@ func (h Hosts) Room(ctx context.Context, host *cluster.Host) (room cluster.Room,
 	for line := range strings.Lines(output.String()) {
 		switch word, rest, _ := strings.Cut(strings.TrimSpace(cluster.Printable(line)), " "); word {
 		case "memory":
-			_, err = fmt.Sscan(rest, &room.Memory)
-			room.Memory <<= 10
+			_, err = fmt.Sscan(rest, &room.Memory, &room.Capacity)
+			room.Memory, room.Capacity = room.Memory<<10, room.Capacity<<10
 		case "staging":
 			room.Staging, err = readDisk(rest)
 		case "images":
@@ -93,6 +93,8 @@ type sandbox struct {
 	token  string
 	memory int64
 	calls  atomic.Int64
+	// leastSpare is the memory that the host must keep.
+	leastSpare int64
 
 	// life ends with the reason why nothing more can be run.
 	life      context.Context
@@ -111,8 +113,8 @@ type sandbox struct {
 	sealed     map[string]int
 }
 
-func (h Hosts) Open(ctx context.Context, host *cluster.Host, memory int64) (cluster.Sandbox, error) {
-	s := &sandbox{Hosts: h, host: host, token: rand.Text(), memory: memory, etcdDirs: map[cluster.Version]string{}}
+func (h Hosts) Open(ctx context.Context, host *cluster.Host, memory, leastSpare int64) (cluster.Sandbox, error) {
+	s := &sandbox{Hosts: h, host: host, token: rand.Text(), memory: memory, leastSpare: leastSpare, etcdDirs: map[cluster.Version]string{}}
 	size := script.Text("memory", strconv.FormatInt(memory, 10))
 	var err error
 	s.conn, err = h.Pool.Stream(ctx, host.Name, s.script("hold", size, script.Number("bandwidth", bandwidth),

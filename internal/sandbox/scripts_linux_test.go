@@ -31,7 +31,7 @@ func newMachine(t *testing.T) machine {
 	t.Parallel()
 	m := machine{scripttest.New(t), &sandbox{token: "ours", host: &cluster.Host{}}}
 	m.Write("/job/input", m.s.settings(trialDir))
-	m.Write("/proc/meminfo", "MemFree: 1000 kB\nMemAvailable: 9000 kB\nInactive(file): 2000 kB\n")
+	m.Write("/proc/meminfo", "MemTotal: 16000 kB\nMemFree: 1000 kB\nMemAvailable: 9000 kB\nInactive(file): 2000 kB\n")
 	m.Write("/proc/self/oom_score_adj", "")
 	m.Write("/proc/77/cgroup", "0::/system.slice/kubehop-rehearsal.service\n")
 	m.Write("/sys/fs/cgroup/cgroup.controllers", "")
@@ -84,7 +84,7 @@ func TestRoomGoesByTheKubeletsFigureIfThatIsLower(t *testing.T) {
 	m.Write("/var/lib/kubehop/lock", "{}")
 	m.Tool("df", `echo header; echo "disk 900 100 800 1% /of$2"`)
 	m.prints(m.s.script("room", script.Text("images_dir", "/var/lib/x/y"), script.Text("image_tool", "podman")),
-		"memory 3000\nstaging 800 900 /of/var/lib/kubehop\nimages 800 900 /of/var/lib\nlacks systemd 236 or later\n"+
+		"memory 3000 16000\nstaging 800 900 /of/var/lib/kubehop\nimages 800 900 /of/var/lib\nlacks systemd 236 or later\n"+
 			"lacks-for-copy chroot\nlacks-for-copy podman\nlacks-for-copy bash\nlocked\n")
 }
 

@@ -63,7 +63,7 @@ func (c *Client) Sandboxes() cluster.Sandboxes { return sandboxes{c} }
 func (s sandboxes) Room(ctx context.Context, host *cluster.Host) (room cluster.Room, err error) {
 	err = s.onHost(ctx, Op{Name: "Room", Node: host.Name}, func(n *node) {
 		disk := cluster.Disk{Mount: "/", Free: 60 << 30, Size: 100 << 30}
-		room = cluster.Room{Memory: 6 << 30, Staging: disk, Images: disk, Locked: n.lock.Token != ""}
+		room = cluster.Room{Memory: 6 << 30, Capacity: 8 << 30, Staging: disk, Images: disk, Locked: n.lock.Token != ""}
 		if memory, set := s.cluster.rehearsals.memory[n.name]; set {
 			room.Memory = memory
 		}
@@ -71,7 +71,7 @@ func (s sandboxes) Room(ctx context.Context, host *cluster.Host) (room cluster.R
 	return room, err
 }
 
-func (s sandboxes) Open(ctx context.Context, host *cluster.Host, memory int64) (cluster.Sandbox, error) {
+func (s sandboxes) Open(ctx context.Context, host *cluster.Host, memory, _ int64) (cluster.Sandbox, error) {
 	if err := s.onHost(ctx, Op{Name: "OpenSandbox", Node: host.Name}, func(*node) {}); err != nil {
 		return nil, err // a real one ends with the connection
 	}

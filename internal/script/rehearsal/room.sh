@@ -8,7 +8,7 @@ disk() {
 	df -Pk "$place" | awk -v name="$1" 'END {print name, $4, $2, $6}'
 }
 
-echo "memory $(spare_memory)"
+echo "memory $(spare_memory) $(awk '$1 == "MemTotal:" {print $2}' /proc/meminfo)"
 disk staging "$root"
 disk images "$images_dir"
 for program in systemd-run unshare nsenter mount ip flock tar; do has $program || echo "lacks $program"; done
