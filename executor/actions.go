@@ -41,7 +41,7 @@ func (r *run) sharedActions() map[cluster.StepKind]action {
 		cluster.StepRestoreConfigMaps:  {r.unhidden, r.unhide},
 		cluster.StepRestoreAddonEdits:  {never, r.restoreAddonEdits},
 		cluster.StepControlPlaneHealth: {r.stillHealthy(r.controlPlanePending), r.awaitControlPlane},
-		cluster.StepRestartKubelet:     {r.jobSucceeded, r.runJob},
+		cluster.StepRestartKubelet:     {r.kubeletRestarted, r.installKubelet},
 		cluster.StepTaint:              {never, r.taint},
 		cluster.StepDrain:              {r.drained, r.drain},
 		cluster.StepStageContainerd:    {r.jobSucceeded, r.runJob},
@@ -129,10 +129,17 @@ func (r *run) kubeadmDone(ctx context.Context, step cluster.Step) (bool, error) 
 }
 
 func (r *run) runKubeadm(ctx context.Context, step cluster.Step) error {
+	if !step.ControlPlane {
+		return r.runJob(ctx, step)
+	}
+	if err := r.awaitOthers(ctx, step); err != nil {
+		return err
+	}
+	if err := r.spreadCoreDNS(ctx, step); err != nil {
+		return err
+	}
+	step.MayRestartKubelet = r.mayRestartKubelet(ctx, step)
 	return r.repeatJob(ctx, step, func() error {
-		if !step.ControlPlane {
-			return nil
-		}
 		if err := r.awaitOthers(ctx, step); err != nil {
 			return err
 		}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +20,8 @@ import (
 const (
 	controlPlaneStableFor = 10 * time.Second
 	workerStableFor       = 3 * time.Second
+	// askedStableFor is for a control plane whose components answer for themselves.
+	askedStableFor = 4 * time.Second
 )
 
 // healthTest says what a node still lacks.
@@ -51,7 +55,12 @@ func (r *run) awaitNode(ctx context.Context, step cluster.Step) error {
 
 func (r *run) awaitStable(ctx context.Context, step cluster.Step, test healthTest) error {
 	stable := workerStableFor
-	if step.ControlPlane {
+	switch {
+	case step.ControlPlane && step.Kind == cluster.StepNodeHealth && step.KeepsKubelet && !step.AfterDrain:
+		stable = 0 // nothing has disturbed it since the wait after its kubeadm
+	case step.ControlPlane && asksComponents(step):
+		stable = askedStableFor
+	case step.ControlPlane:
 		stable = controlPlaneStableFor
 	}
 	return r.awaitStableFor(ctx, step, stable, test)
@@ -73,8 +82,13 @@ func (r *run) awaitStableFor(ctx context.Context, step cluster.Step, period time
 			stable.since = time.Time{}
 			return "", err
 		}
-		return stable.pending(pending, fmt.Sprint(node.Pods)), nil
+		return stable.pending(pending, instancesOn(node)), nil
 	})
+}
+
+// instancesOn changes whenever one of the node's static pods restarts.
+func instancesOn(node *cluster.Node) string {
+	return fmt.Sprint(cluster.Map(cluster.Components(), func(component cluster.Component) string { return node.Pods[component].Instance }))
 }
 
 // stableTimer holds a wait up until nothing has been pending, and the same instances have run, for a period.
@@ -100,8 +114,30 @@ func (c *stableTimer) pending(pending, instances string) string {
 	return ""
 }
 
+// asksComponents is false where the pods' readiness is itself what a step proves, as after a reboot or a new runtime.
+func asksComponents(step cluster.Step) bool {
+	return step.Kind == cluster.StepControlPlaneHealth || step.Kind == cluster.StepNodeHealth
+}
+
+// withAnswers returns the node with each static pod ready that says so itself, long before the kubelet's probes find out.
+// The API server and etcd are left to the caller, which asks them in any case.
+func (r *run) withAnswers(ctx context.Context, step cluster.Step, node *cluster.Node) *cluster.Node {
+	answered := *node
+	answered.Pods = maps.Clone(node.Pods)
+	for _, component := range cluster.Components() {
+		if pod, runs := node.Pods[component]; runs && !pod.Ready {
+			pod.Ready = component == cluster.APIServer || component == cluster.EtcdPod || r.config.API.ComponentReady(ctx, step.Host, component) == nil
+			answered.Pods[component] = pod
+		}
+	}
+	return &answered
+}
+
 // controlPlanePending wants the static pods ready at the new version, and asks the API server and etcd themselves.
 func (r *run) controlPlanePending(ctx context.Context, step cluster.Step, node *cluster.Node) (string, error) {
+	if asksComponents(step) {
+		node = r.withAnswers(ctx, step, node)
+	}
 	if pending := r.staticPodsPending(node, step.Version); pending != "" {
 		return pending, nil
 	}
@@ -169,11 +205,19 @@ func (r *run) residentsPending(ctx context.Context, step cluster.Step) (string, 
 	}
 	before, _ := r.journal.Baseline(step.Node)
 	for _, pod := range residents {
+		if step.ControlPlane && isComponent(pod, step.Node) {
+			continue // the wait for the node's health asks it
+		}
 		if name := residentName(pod); !pod.Ready && !slices.Contains(before.Unready, name) && !r.accepts(cluster.FindingNotReady, name) {
 			return "", &notReadyError{fmt.Sprintf("pod %s to be ready", pod), name}
 		}
 	}
 	return "", nil
+}
+
+func isComponent(pod cluster.Pod, node string) bool {
+	component, ofNode := strings.CutSuffix(pod.Name, "-"+node)
+	return ofNode && pod.Namespace == "kube-system" && slices.Contains(cluster.Components(), cluster.Component(component))
 }
 
 // residentName stays the same when a DaemonSet replaces its pod.

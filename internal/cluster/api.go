@@ -20,6 +20,8 @@ type API interface {
 	ServerVersion(ctx context.Context, host string) (Version, error)
 	// EndpointReady asks the address in a control plane's admin.conf, as kubeadm will, and fails unless that is ready.
 	EndpointReady(ctx context.Context, host string) error
+	// ComponentReady asks a static pod on a host what its own probe will, and fails unless it is ready.
+	ComponentReady(ctx context.Context, host string, component Component) error
 	// AwaitChange returns once a node or its pods have changed after since, or any if node is empty, and after limit at
 	// the latest. While it cannot watch, it returns after a second.
 	AwaitChange(ctx context.Context, node string, since time.Time, limit time.Duration) error

@@ -13,6 +13,8 @@ type Pod struct {
 	Ready, Terminating   bool
 	// Finished marks a pod that has run to its end.
 	Finished bool
+	// Probed marks a pod with a readiness or a startup probe.
+	Probed bool
 	// EmptyDir and Unmanaged mark pods whose eviction loses something.
 	EmptyDir, Unmanaged bool
 	// Replica marks a pod that gets a successor, and Owner is the result of WorkloadOf.

@@ -17,6 +17,10 @@ type Step struct {
 	ControlPlane bool `json:"controlPlane,omitempty"`
 	// Quorum marks a host that runs etcd or an API server: all the others must be well before it is disturbed.
 	Quorum bool `json:"quorum,omitempty"`
+	// OtherAPIServers marks a control plane that is not the only one.
+	OtherAPIServers bool `json:"-"`
+	// MayRestartKubelet is set by the executor where no workload would notice a restart of the node's kubelet.
+	MayRestartKubelet bool `json:"-"`
 	// Lead marks the control plane that runs `kubeadm upgrade apply`, and Last the one whose kubeadm moves the add-ons.
 	Lead    bool    `json:"lead,omitempty"`
 	Last    bool    `json:"last,omitempty"`

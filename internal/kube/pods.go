@@ -46,8 +46,13 @@ func readPod(pod *corev1.Pod) cluster.Pod {
 		Ready: cluster.PodReady(pod), Terminating: pod.DeletionTimestamp != nil, Finished: finished(pod),
 		Replica:   cluster.IsReplica(pod) && !finished(pod),
 		EmptyDir:  slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
+		Probed:    slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), isProbed),
 		Unmanaged: metav1.GetControllerOfNoCopy(pod) == nil,
 	}
+}
+
+func isProbed(container corev1.Container) bool {
+	return container.ReadinessProbe != nil || container.StartupProbe != nil
 }
 
 func finished(pod *corev1.Pod) bool {

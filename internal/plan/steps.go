@@ -17,6 +17,7 @@ func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string, s
 	if node != nil {
 		step.Node, step.Host = node.Name, node.Host.Name
 		step.ControlPlane, step.Quorum = node.ControlPlane(), holdsQuorum(node)
+		step.OtherAPIServers = step.ControlPlane && p.Facts != nil && len(p.Facts.ControlPlanes()) > 1
 	}
 	return step
 }

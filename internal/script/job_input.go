@@ -36,6 +36,8 @@ func JobInput(step cluster.Step, host *cluster.Host, more ...Input) string {
 		Text("snapshotter", host.Runtime.Snapshotter),
 		Text("api_server", net.JoinHostPort(manifest.Flag("advertise-address"), port)),
 		Text("api_port", port),
+		Bool("other_api_servers", step.OtherAPIServers),
+		Bool("may_restart_kubelet", step.MayRestartKubelet),
 	}
 	settings = slices.Concat(settings, registryInputs(host.Runtime), restartInputs(step, host))
 	if step.Kind.RunsKubeadm() {

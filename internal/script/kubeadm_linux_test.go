@@ -1,7 +1,6 @@
 package script
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
@@ -36,33 +35,6 @@ func TestKubeadmGetsJustTheProxiesOfTheManifest(t *testing.T) {
 		n.Has("/job/input", "absent")
 		n.Has(Root+"/managed", "v1.33.4")
 	})
-}
-
-func TestKubeadmIsPausedWhileTheAPIServerStopsForANewEtcd(t *testing.T) {
-	t.Parallel()
-	for stagedEtcd, signals := range map[string]string{
-		"a new manifest": `^-STOP \d+\nkube-apiserver\.101\n-CONT \d+\n`,
-		manifestText:     `^-STOP \d+\n-CONT \d+\n\d+$`,
-	} {
-		n := withKubeadm(t, cluster.Apt, `echo '[upgrade/staticpods] Renewing etcd-server certificate'
-timeout 60 sh -c 'until grep -qs CONT /signals; do /bin/sleep 0.05; done'`)
-		n.Write("/etc/kubernetes/tmp/kubeadm-upgraded-manifests1/etcd.yaml", stagedEtcd)
-		n.Tool("kubectl", `case $* in *'--server https://[fd00::1]:6443 '*) echo uid ;; *) exit 1 ;; esac`)
-		n.Must(n.script(cluster.StepUpgradeNode))
-		if got := n.Read("/signals"); !regexp.MustCompile(signals).MatchString(got) {
-			t.Errorf("with %q:\n%s", stagedEtcd, got)
-		}
-	}
-}
-
-func TestTheMirrorPodOfAReplacedEtcdIsRefreshed(t *testing.T) {
-	t.Parallel()
-	n := newFakeNode(t, cluster.Apt, true)
-	n.Tool("kubectl", `echo "$*" >>/kubectl.log; echo old-uid`)
-	n.job(n.step(cluster.StepUpgradeNode))
-	n.Must(prelude + renderStep("lib/kubeadm-pause", n.step("")) + "server=kube-apiserver.101 old_etcd=etcd.100 old_mirror=old-uid; await_api_after_etcd")
-	n.Has("/signals", "kube-apiserver.101")
-	n.mentions("/kubectl.log", "annotate --overwrite pod etcd-cp1 kubehop.io/outdated=true")
 }
 
 func TestWhatAFailedKubeadmDamagedIsRestored(t *testing.T) {

@@ -110,7 +110,7 @@ func (a api) Evictable(ctx context.Context, name string) (pods []cluster.Pod, er
 	err = a.onNode(ctx, Op{Name: "Evictable", Node: name}, func(n *node) {
 		for _, p := range n.pods {
 			pods = append(pods, cluster.Pod{
-				Namespace: p.owner.Namespace, Name: p.name, UID: p.uid, Ready: p.serving(), Terminating: p.terminating,
+				Namespace: p.owner.Namespace, Name: p.name, UID: p.uid, Ready: p.serving(), Terminating: p.terminating, Probed: true,
 				Replica: p.owner.id().Kind != "InstanceManager", // Longhorn's pods are never restarted
 				Owner:   p.owner.id(), WorkloadName: p.owner.id().WorkloadName(),
 			})
@@ -175,6 +175,15 @@ func (a api) Taint(ctx context.Context, name string, tainted bool) error {
 
 func (a api) EndpointReady(ctx context.Context, host string) error {
 	return a.onAPI(ctx, Op{Name: "EndpointReady", Node: host}, func() error { return nil })
+}
+
+func (a api) ComponentReady(ctx context.Context, host string, component cluster.Component) error {
+	runs := false
+	err := a.onHost(ctx, Op{Name: "ComponentReady", Node: host}, func(n *node) { runs = n.runs(component) })
+	if err == nil && !runs {
+		err = cluster.Lost(errRefused)
+	}
+	return err
 }
 
 // AwaitChange only sleeps, as the real client does when it cannot watch.

@@ -1,13 +1,15 @@
-# uses: lib/common lib/settings lib/components
+# uses: lib/common lib/settings lib/components lib/api-refusal
 # inputs: version
 
 port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
 # stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
 stop_api() {
-	kill "$1" || return 1
+	refuse_connections "$1"
+	kill "$1" || { accept_connections; return 1; }
 	echo "[kubehop] the API server finishes its requests before its etcd restarts"
 	within 20 port_closed || true
+	accept_connections
 	sleep 1
 }
 

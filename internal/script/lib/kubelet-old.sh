@@ -1,4 +1,4 @@
-# uses: lib/common lib/guard lib/kubelet-health
+# uses: lib/common lib/guard lib/kubelet-health lib/kubelet-unit
 # inputs: dir
 
 # The way back to the kubelet that ran before this hop.
@@ -13,14 +13,6 @@ replace_file() {
 		return 1
 	fi
 	! command -v restorecon >/dev/null || restorecon "$2"
-}
-
-# Prints the files of the kubelet's unit, but for the one that is kubeadm's.
-unit_files() {
-	systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet | cut -d= -f2- | tr ' ' '\n' |
-		grep '^/' | grep -v '/kubeadm-flags\.env$' | while read -r file; do
-		[ ! -f "$file" ] || readlink -f "$file"
-	done
 }
 
 keep_rejected() {

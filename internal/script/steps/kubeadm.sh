@@ -1,4 +1,4 @@
-# uses: lib/common lib/settings lib/stage lib/kubeadm-files lib/kubeadm-pause
+# uses: lib/common lib/settings lib/stage lib/kubeadm-files lib/kubeadm-watch
 # inputs: version dir @
 
 need_staged bin/kubeadm
@@ -28,13 +28,14 @@ while sleep 1; do sync /etc/kubernetes/manifests/* 2>/dev/null || true; done &
 flusher=$!
 trap 'kill $flusher' EXIT
 
+prepare_watch
 echo "kubeadm $*"
 rm -f "$dir/kubeadm.exit"
 {
 	"$kubeadm" "$@" 2>&1 &
 	echo $! >"$dir/kubeadm.pid"
 	wait $! && echo 0 >"$dir/kubeadm.exit" || echo $? >"$dir/kubeadm.exit"
-} | watch_kubeadm "$dir/kubeadm.pid"
+} | watch_kubeadm
 status=$(cat "$dir/kubeadm.exit")
 [ "$status" = 0 ] || { recover_kubeadm_files; exit "$status"; }
 drop_copies

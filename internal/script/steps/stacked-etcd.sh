@@ -1,4 +1,4 @@
-# uses: lib/common lib/settings lib/components lib/runtime lib/apiserver lib/own-api lib/etcd-pod
+# uses: lib/common lib/settings lib/components lib/runtime lib/apiserver lib/own-api lib/mirror-pods
 # inputs: dir etcd_version patch_image
 
 # Takes a stacked member to a later patch of its minor. Only the image in its manifest changes, so kubeadm-config needs no
@@ -8,11 +8,11 @@ before=$dir/etcd-before-$etcd_version.yaml
 need_pgrep
 [ -n "$etcd_manifest" ] || fail "$manifest cannot be read as a pod with an image; correct it, and resume"
 
-# swap_manifest FILE. The API server beside etcd finishes its requests first, for the reasons in lib/kubeadm-pause.
+# swap_manifest FILE. The API server beside etcd finishes its requests first, for the reasons in lib/kubeadm-watch.
 swap_manifest() {
 	old_etcd=$(component_pid etcd) || old_etcd=""
 	server=$(component_pid kube-apiserver) || server=""
-	old_mirror=$(mirror_pod 2>/dev/null) || old_mirror=""
+	old_mirror=$(mirror_uid etcd 2>/dev/null) || old_mirror=""
 	cp -p "$manifest" "${manifest%/*}/.kubehop-new" # the kubelet ignores hidden files
 	cat "$1" >"${manifest%/*}/.kubehop-new"
 	same_label "$manifest" "${manifest%/*}/.kubehop-new"
@@ -20,7 +20,7 @@ swap_manifest() {
 	[ -z "$server" ] || stop_api "$server" || true
 	mv "${manifest%/*}/.kubehop-new" "$manifest"
 	flush
-	await_api_after_etcd 2>/dev/null || true
+	await_api_after_etcd "$old_etcd" "$server" "$old_mirror" 2>/dev/null || true
 }
 
 printf %s "$etcd_manifest" >"${0%/*}/etcd.yaml"

@@ -8,6 +8,7 @@ start_next() { start_control_plane "$next_etcd" "$next_apiserver" "$next_control
 start_present() { start_control_plane "$present_etcd" "$present_apiserver" "$present_controller" "$present_scheduler"; }
 parse_next() { parse_flags "$next_etcd" "$next_apiserver" "$next_controller" "$next_scheduler"; }
 load_next_kubelet() { load_kubelet "$dir/stage/bin/kubelet" "$(cat "$trial/kubelet-args")"; }
+load_kept_kubelet() { load_kubelet "$(cat "$trial/kubelet-path")" "$(cat "$trial/kubelet-args")"; }
 run_if_isolated "$@"
 
 reject() { fail "the target rejects a setting: in $version, $1"; }
@@ -45,6 +46,16 @@ try_kubelet() {
 	echo "kubelet $version accepts its flags and its configuration"
 }
 
+# A control plane whose kubelet stays depends on it at the next boot. A rehearsal cannot know which one that will be.
+try_kept_kubelet() {
+	[ -n "$next_apiserver" ] && [ -z "$trial_dir" ] && [ -f "$trial/files/var/lib/kubelet/config.yaml" ] || return 0
+	real_kubelet >"$trial/kubelet-path"
+	next_kubelet_args >"$trial/kubelet-args"
+	[ -s "$trial/kubelet-path" ] && [ -s "$trial/kubelet-args" ] || return 0
+	attempt load_kept_kubelet || reject "the kubelet that stays on this node would not start again, unless --kubelets every-hop moves it too: $said"
+	echo "the kubelet that stays accepts the configuration of $version"
+}
+
 try_control_plane() {
 	if ! can_open_images; then
 		echo "warning: the control plane of $version was not tried, for want of a program that opens the images of $runtime"
@@ -73,5 +84,5 @@ if ! can_isolate; then
 	echo "warning: the programs of $version were not tried, as this node lacks mount or ip, or unshare cannot make namespaces"
 	exit 0
 fi
-[ "$moves_kubelet" = false ] || try_kubelet
+if [ "$moves_kubelet" = true ]; then try_kubelet; else try_kept_kubelet; fi
 [ -z "$next_apiserver" ] || try_control_plane
