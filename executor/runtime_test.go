@@ -28,7 +28,7 @@ func (w *world) runs(name, runtime string, drains, restarts int) {
 }
 
 func TestRuntimesMoveWithinTheKubeletsDrains(t *testing.T) {
-	for mode, workerDrains := range map[cluster.Kubelets]int{cluster.EveryHop: 4, cluster.FewestDrains: 2} {
+	for mode, drains := range map[cluster.Kubelets]int{cluster.EveryHop: 4, cluster.FewestDrains: 2} {
 		spec := oldRuntimeSpec(3, 2)
 		spec.Pace, spec.Runtime.Origin, spec.Runtime.Packages = briskPace, cluster.OriginDistribution, []cluster.Version{v("1.7.24")}
 		inWorldOf(t, spec, func(w *world) {
@@ -38,8 +38,8 @@ func TestRuntimesMoveWithinTheKubeletsDrains(t *testing.T) {
 			options.Fix = []string{cluster.FindingRuntimeUnavailable}
 			w.succeeds(w.upgrade("1.38", process{options: options}))
 			w.isAt("1.38.0")
-			w.runs("cp2", "2.3.9", 4, 2)
-			w.runs("worker2", "2.3.9", workerDrains, 2)
+			w.runs("cp2", "2.3.9", drains, 2)
+			w.runs("worker2", "2.3.9", drains, 2)
 		})
 	}
 }

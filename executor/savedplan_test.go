@@ -272,7 +272,7 @@ func TestSittingsKeepTheDrainsThatFewestDrainsSaves(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		saved := w.savePlan("1.34", process{options: cluster.Options{Kubelets: cluster.FewestDrains}}, "v1.33.4", "v1.34.3")
 		w.succeeds(w.follow(saved, 0, process{}))
-		w.hasKubelets("1.33 1.32 1.32")
+		w.hasKubelets("1.32 1.32 1.32")
 		w.succeeds(w.follow(saved, 0, process{stateDir: w.TempDir()}))
 		w.isAt("1.34.3")
 		if drains := w.node("worker1").Drains; drains != 1 {

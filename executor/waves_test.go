@@ -125,7 +125,7 @@ func TestFewestDrainsMovesAKubeletOnlyWhenSkewRequires(t *testing.T) {
 		for _, plan := range preview.Plans {
 			drains = append(drains, plan.Drains())
 		}
-		if fmt.Sprint(drains) != "[1 1 4 1 4]" {
+		if fmt.Sprint(drains) != "[0 0 4 0 4]" {
 			t.Errorf("the hops drain %v nodes", drains)
 		}
 		w.succeeds(w.upgrade("1.35", process{options: options}))

@@ -11,7 +11,16 @@ import (
 )
 
 func (p planner) kubeadm(node *cluster.Node) []cluster.Step {
-	return slices.Concat(p.stagedKubeadm(node), p.restoreAddonEdits(node))
+	return slices.Concat(p.stagedKubeadm(node), p.restoreAddonEdits(node), p.restartKept(node))
+}
+
+// restartKept has a control plane's kubelet that skips this minor take up the files that kubeadm has written, while they can
+// still be undone.
+func (p planner) restartKept(node *cluster.Node) []cluster.Step {
+	if !node.ControlPlane() || p.Hop.IsPass() || !p.runsKubeadm(node) || p.workOn(node).Drains() || node.Kubelet.Minor() >= p.version.Minor() {
+		return nil
+	}
+	return []cluster.Step{p.step(cluster.StepRestartKubelet, node, "restart the old kubelet", 8)}
 }
 
 // restoreAddonEdits follows every control plane's kubeadm: the add-ons move with the first before 1.28, and later with the last.

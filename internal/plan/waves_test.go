@@ -31,7 +31,7 @@ func TestAResumeRestartsTheOldKubeletThatKubeadmReachedFirst(t *testing.T) {
 			}
 			var got []string
 			for step := range Hop(in).Steps() {
-				if step.Kind == cluster.StepRestartKubelet {
+				if step.Kind == cluster.StepRestartKubelet && !step.ControlPlane {
 					got = append(got, step.Node)
 				}
 			}

@@ -7,15 +7,15 @@ import (
 )
 
 var kubeletsDeferred = check{
-	id: "kubelets-deferred", severity: cluster.Info, title: "Workers' kubelets skip minors",
-	about: "With `--kubelets fewest-drains` a worker's kubelet moves only when kubeadm would refuse it, and at the end. " +
+	id: "kubelets-deferred", severity: cluster.Info, title: "Kubelets skip minors",
+	about: "With `--kubelets fewest-drains` a node's kubelet moves only when kubeadm would refuse it, and at the end. " +
 		"A hook around drains that names a hop makes it move at that hop too.",
 	run: func(in Input) []finding {
 		if in.Options.Kubelets != cluster.FewestDrains || len(in.onNodes().Route) < 2 {
 			return nil
 		}
 		return []finding{{
-			Message: "Workers' kubelets skip minors: upstream's skew policy permits this, but its upgrade guide does not describe it",
+			Message: "Kubelets skip minors: upstream's skew policy permits this, but its upgrade guide does not describe it",
 			Fix:     "Nothing, or --kubelets every-hop to follow the guide.",
 		}}
 	},

@@ -33,13 +33,15 @@ func (r Route) RuntimeAt(hop cluster.Hop, node *cluster.Node) cluster.Version {
 // Of works out a route from the facts before its first hop. Onward says that the upgrade goes on to the next minor after it.
 func Of(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options, onward bool) Route {
 	all, chosen := Route{}, facts.Matching(options.Nodes...)
-	for _, node := range facts.Nodes {
+	// A control plane's kubelet is never left behind a worker's, so that a run which stops between workers has finished them all.
+	workerMoves := make([]bool, len(hops))
+	for _, node := range slices.Concat(facts.Workers(), facts.ControlPlanes()) {
 		kubelet, runtime := node.Kubelet, RuntimeOf(node, options)
 		cgroup := cgroups{node: node, options: options}
 		leftDocker := false
 		for i, hop := range hops {
 			leftOut := isLeftOut(node, options, chosen)
-			due := node.ControlPlane() || options.Kubelets != cluster.FewestDrains || mustMove(node, kubelet, hops[i:], options, onward)
+			due := options.Kubelets != cluster.FewestDrains || mustMove(node, kubelet, hops[i:], options, onward) || node.ControlPlane() && workerMoves[i]
 			work := atHop(facts, node, hop, options, leftOut, due)
 			if hop.IsPass() {
 				work = inPass(node, hop, options)
@@ -51,6 +53,7 @@ func Of(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options, onwar
 			}
 			work = runtime.atHop(work, hop, !more && !onward)
 			work = cgroup.atHop(work, hop, !more && !onward)
+			workerMoves[i] = workerMoves[i] || work.Kubelet && !node.ControlPlane()
 			all[nodeAtHop{node.Name, hop.Release}] = work
 			if due && hop.TouchesNodes() {
 				kubelet = hop.Kubernetes

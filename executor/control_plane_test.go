@@ -1,0 +1,128 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/sim"
+)
+
+func fewestDrains() process { return process{options: cluster.Options{Kubelets: cluster.FewestDrains}} }
+
+func TestAControlPlanesKubeletSkipsAMinorAndIsRestartedInstead(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.34", fewestDrains()))
+		w.isAt("1.34.3")
+		if plane := w.node("cp2"); plane.Drains != 1 || plane.KubeadmRuns != 2 || plane.KubeletRestarts != 2 {
+			t.Errorf("%+v", plane.Tally)
+		}
+	})
+}
+
+func TestAControlPlanesKubeletIsNeverLeftBehindAWorkers(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		p := fewestDrains()
+		p.options.Settings = settings(t, `hooks: [{name: patch, at: drained, kubernetes: "1.33", nodes: [worker1], run: x}]`)
+		w.succeeds(w.upgrade("1.34", p))
+		if plane, hooked, other := w.node("cp1").Drains, w.node("worker1").Drains, w.node("worker2").Drains; plane != 2 || hooked != 2 || other != 1 {
+			t.Errorf("%d, %d and %d drains", plane, hooked, other)
+		}
+	})
+}
+
+func TestARollbackReturnsAControlPlaneToTheKubeletThatItHadKept(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.34", fewestDrains()))
+		w.rollsBack()
+		w.hasKubelets("1.32 1.32 1.32 1.32")
+		w.succeeds(w.upgrade("1.34", fewestDrains()))
+		w.isAt("1.34.3")
+	})
+}
+
+func TestAControlPlaneWhoseOldKubeletDoesNotRestartStopsTheRunThere(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.FailNext("cp1", cluster.StepRestartKubelet, "error: the old kubelet does not start")
+		_, err := w.upgrade("1.34", fewestDrains())
+		if w.ends(err, cluster.Failed, "does not start"); w.node("cp2").KubeadmRuns != 0 {
+			t.Error("the next control plane was upgraded")
+		}
+	})
+}
+
+// kubeadmSpy notes whether a control plane's kubeadm was allowed to restart the kubelet.
+type kubeadmSpy struct {
+	cluster.Hosts
+	allowed *bool
+}
+
+func (s kubeadmSpy) Start(ctx context.Context, step cluster.Step, token string) error {
+	if step.Kind == cluster.StepUpgradeApply && step.Version == v("1.33.4") {
+		*s.allowed = step.MayRestartKubelet
+	}
+	return s.Hosts.Start(ctx, step, token)
+}
+
+func TestAnUndrainedControlPlanesKubeletRestartsOnlyWhereNoServiceWouldNotice(t *testing.T) {
+	apart, together := []string{"cp1", "worker1"}, []string{"cp1", "cp1"}
+	for name, test := range map[string]struct {
+		workload        sim.Workload
+		allowed, evicts bool
+	}{
+		"a replica elsewhere":   {sim.Workload{Name: "web", Replicas: 2, On: apart}, true, false},
+		"all replicas here":     {sim.Workload{Name: "web", Replicas: 2, On: together}, false, false},
+		"a budget":              {sim.Workload{Name: "web", Replicas: 2, On: apart, MinAvailable: 1}, false, false},
+		"CoreDNS here":          {sim.Workload{Namespace: "kube-system", Name: "coredns", Replicas: 2, On: together}, true, true},
+		"CoreDNS with a budget": {sim.Workload{Namespace: "kube-system", Name: "coredns", Replicas: 2, On: together, MinAvailable: 1}, false, false},
+		"the only CoreDNS":      {sim.Workload{Namespace: "kube-system", Name: "coredns", Replicas: 1, On: together[:1]}, false, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, 1, 2, func(w *world) {
+				w.AddWorkload(test.workload)
+				p, allowed := fewestDrains(), false
+				p.options.Ignore = []string{cluster.FindingReplicas}
+				p.adapt = func(config *Config) { config.Hosts = kubeadmSpy{config.Hosts, &allowed} }
+				w.succeeds(w.upgrade("1.34", p))
+				evicted := slices.ContainsFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Step == cluster.StepUpgradeApply })
+				if restarted := w.node("cp1").KubeletRestarts == 2; allowed != test.allowed || restarted != test.allowed || evicted != test.evicts {
+					t.Errorf("allowed: %t, restarted: %t, evicted: %t", allowed, restarted, evicted)
+				}
+			})
+		})
+	}
+}
+
+// slowProbes is an API in which cp1's new scheduler is never reported as ready.
+type slowProbes struct {
+	cluster.API
+	answer error
+}
+
+func (a slowProbes) Node(ctx context.Context, name string) (*cluster.Node, error) {
+	node, err := a.API.Node(ctx, name)
+	if err == nil && name == "cp1" {
+		pod := node.Pods[cluster.Scheduler]
+		pod.Ready = false
+		node.Pods[cluster.Scheduler] = pod
+	}
+	return node, err
+}
+
+func (a slowProbes) ComponentReady(ctx context.Context, host string, component cluster.Component) error {
+	return errors.Join(a.answer, a.API.ComponentReady(ctx, host, component))
+}
+
+func TestAComponentThatAnswersNeedNotWaitForItsProbe(t *testing.T) {
+	inWorld(t, 3, 1, func(w *world) {
+		w.succeeds(w.upgrade("1.33", process{adapt: func(config *Config) { config.API = slowProbes{config.API, nil} }}))
+	})
+	inWorld(t, 3, 1, func(w *world) {
+		_, err := w.upgrade("1.33", process{adapt: func(config *Config) { config.API = slowProbes{config.API, errors.New("it answers 500")} }})
+		if w.ends(err, cluster.Failed, "kube-scheduler to be ready"); w.node("cp2").KubeadmRuns != 0 {
+			t.Error("the next control plane was upgraded")
+		}
+	})
+}
