@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/work"
@@ -168,12 +169,16 @@ func (r *run) kubeletInstalled(ctx context.Context, step cluster.Step) (bool, er
 }
 
 func (r *run) installKubelet(ctx context.Context, step cluster.Step) error {
+	if err := r.awaitEvictions(ctx, step); err != nil {
+		return err
+	}
 	return r.repeatJob(ctx, step, func() error { return r.awaitOthers(ctx, step) })
 }
 
 func (r *run) tidy(ctx context.Context, step cluster.Step) error {
 	next, _ := work.After(r.current().Left(), step.Version) // what has been staged ahead for it stays
-	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host, next.Kubernetes) })
+	keep := append(slices.Clip(step.Keep), next.Kubernetes)
+	return r.retry(ctx, step, reconnectLimit, func() error { return r.config.Hosts.Tidy(ctx, step.Host, keep...) })
 }
 
 // beginPass first removes the receipts of earlier runs, which would pass for this one's.

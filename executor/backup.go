@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/backup"
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -28,6 +29,23 @@ func (r *run) backedUp(_ context.Context, step cluster.Step) (bool, error) {
 func (r *run) backUp(ctx context.Context, step cluster.Step) error {
 	halfMoved := step.Name == cluster.BackupBeforeAddons && len(r.begunMoves()) > 0 && len(backupsOfHop(r.current())) > 0
 	return r.takeBackup(ctx, step, backup.Request{From: r.current().Left()[0].From, Hop: step.Version, MidHop: halfMoved || r.midHop(step.Version)})
+}
+
+// backupLead is how long before the end of the downloads a backup beside them may have ended. A rollback loses all since.
+const backupLead = 5 * time.Minute
+
+// refreshBackup takes the backup again if the downloads beside it have taken much longer.
+func (r *run) refreshBackup(ctx context.Context, group cluster.PhaseGroup) error {
+	if len(group.Beside) == 0 || !has(group.Beside[0], isKind(cluster.StepBackup)) {
+		return nil
+	}
+	step := group.Beside[0].Tasks[0].Steps[0]
+	// One of an earlier process has no known end, and counts as old.
+	if len(backupsOfHop(r.current())) == 0 || r.midHop(step.Version) || r.config.Clock.Now().Sub(r.backupEnded) <= backupLead {
+		return nil
+	}
+	step.Title = "back up again, now that the downloads are done"
+	return r.perform(ctx, step, r.backUp)
 }
 
 // takeBackup takes and journals a backup with the run's facts and options. The request only says which kind it is.
@@ -61,6 +79,7 @@ func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.
 	if err := r.note(journal.Record{Type: journal.BackedUp, Backup: &taken}); err != nil {
 		return err
 	}
+	r.backupEnded = r.config.Clock.Now()
 	care := "it holds every Secret of the cluster"
 	if taken.Encrypted {
 		care = "it is encrypted, and a rollback needs a recipient's private key"

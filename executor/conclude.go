@@ -84,14 +84,14 @@ func isStop(err error) bool {
 	return errors.Is(err, errDeclined) || errors.Is(err, errStopped) || errors.Is(err, context.Canceled)
 }
 
-// tidyHosts removes what was staged for a hop that will not happen.
+// tidyHosts removes what was staged for a hop that will not happen. What `kubehop download` has fetched for the others stays.
 func (r *run) tidyHosts(ctx context.Context) {
 	if r.facts == nil {
 		return
 	}
 	discover.ForEach(r.facts.Hosts, func(_ int, host *cluster.Host) {
 		if host.Err == nil && !r.procedure.leavesOut(host) {
-			_ = r.config.Hosts.Tidy(ctx, host.Name, cluster.Version{}) // what stays is removed by the next run
+			_ = r.config.Hosts.Tidy(ctx, host.Name, r.downloadsOn(ctx, host)...) // what stays is removed by the next run
 		}
 	})
 }

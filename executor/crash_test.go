@@ -66,6 +66,8 @@ type crashCase struct {
 	target  string
 	options cluster.Options
 	prepare func(*world)
+	// sideBySide is set where a control plane is drained beside the workers.
+	sideBySide bool
 	// leastMoments guards against a count that has stopped seeing them.
 	leastMoments int
 }
@@ -75,7 +77,10 @@ func crashCases(t *testing.T) map[string]crashCase {
 	return map[string]crashCase{
 		"every hop in waves": {
 			spec: sim.Spec{ControlPlanes: 3, Workers: 4}, target: "1.34.3", options: cluster.Options{MaxUnavailable: waves},
-			leastMoments: 300,
+			sideBySide: true, leastMoments: 300,
+		},
+		"replicas on control planes and workers, side by side": {
+			spec: sim.Spec{ControlPlanes: 3, Workers: 3}, target: "1.33.4", prepare: (*world).spreadOverBothRoles, sideBySide: true, leastMoments: 150,
 		},
 		"fewest drains in waves": {
 			spec: sim.Spec{ControlPlanes: 1, Workers: 4}, target: "1.34.3", options: cluster.Options{MaxUnavailable: waves, Kubelets: cluster.FewestDrains},
@@ -163,8 +168,10 @@ func (c crashCase) crashAndResume(w *world, moment int, journalLost bool, undist
 			w.Errorf("got %s\nwant %s", got, want)
 		}
 	}
-	if most := w.State().MostCordoned; most > c.options.MaxUnavailable.Of(1) {
-		w.Errorf("%d nodes were cordoned at once", most)
+	state := w.State()
+	most := c.options.MaxUnavailable.Of(1)
+	if of := state.MostCordonedOf; of.Workers > most || of.ControlPlanes > 1 || !c.sideBySide && state.MostCordoned > most {
+		w.Errorf("%d nodes were cordoned at once: %+v", state.MostCordoned, of)
 	}
 	return crashed
 }

@@ -41,6 +41,8 @@ type drainer struct {
 	pods []cluster.Pod
 	// moved is when a replica last had its turn to leave.
 	began, moved time.Time
+	// held is when the drain last found a control plane restarting. It is zero otherwise.
+	held time.Time
 	// asked and evicted hold the UIDs of pods.
 	asked, evicted map[string]bool
 	blocked        blockedError
@@ -87,7 +89,7 @@ func (d *drainer) pending(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return d.evictAll(ctx, on)
+	return d.evictBetweenRestarts(ctx, on)
 }
 
 func (d *drainer) evictAll(ctx context.Context, on nodePods) (string, error) {

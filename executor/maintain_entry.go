@@ -195,11 +195,13 @@ func (s *Session) passOutdated(current *cluster.Run) error {
 	return nil
 }
 
-// hideOtherReceipts takes out of the facts what earlier runs have left on the hosts. The pass's first step removes it there.
+// hideOtherReceipts takes out of the facts what earlier runs have left on the hosts. The pass's first step removes it there,
+// but for the downloads of later releases.
 func hideOtherReceipts(facts *cluster.Facts, hop cluster.Hop) {
 	for _, host := range facts.Hosts {
 		if !host.InPass(hop) {
-			host.Jobs = nil
+			later := host.DownloadsAfter(hop.Kubernetes)
+			host.Jobs = cluster.Filter(host.Jobs, func(job cluster.Job) bool { return slices.Contains(later, job.Version) })
 		}
 	}
 }

@@ -213,7 +213,8 @@ func (r *renewal) backUpForRenewal(ctx context.Context, step cluster.Step) error
 // holdsOtherReceipts keeps a host from being tidied while it has the receipts of an unfinished upgrade or maintenance.
 func (r *renewal) holdsOtherReceipts(_ context.Context, step cluster.Step) (bool, error) {
 	return slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool {
-		return host.Name == step.Host && slices.ContainsFunc(host.Jobs, func(job cluster.Job) bool { return !job.Kind.OfRenewal() })
+		other := func(job cluster.Job) bool { return !job.Kind.OfRenewal() && job.Kind != cluster.JobDownload }
+		return host.Name == step.Host && slices.ContainsFunc(host.Jobs, other)
 	}), nil
 }
 

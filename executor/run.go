@@ -54,12 +54,15 @@ type run struct {
 	tainted atomic.Bool
 	// stale is set after a long wait for the operator. The next safe point then has the hop planned again.
 	stale atomic.Bool
+	// backupEnded is when this process last finished a backup.
+	backupEnded time.Time
 	// stayOpen keeps a run from being closed, so that a resume can finish cleaning up.
 	stayOpen bool
 
 	durations      durations
 	replicaHistory replicaHistory
 	claims         claims
+	restarts       restarts
 
 	// What the gates go by. probes is set while a plan runs.
 	turns   turns

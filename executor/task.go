@@ -54,6 +54,7 @@ func (r *run) runTask(ctx context.Context, hop cluster.Hop, task cluster.Task) (
 		if err != nil {
 			return r.unlessVanished(ctx, step, err)
 		}
+		r.restarts.passed(step)
 	}
 	return nil
 }

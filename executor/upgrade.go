@@ -101,18 +101,23 @@ func (r *upgrade) runPlan(ctx context.Context, plan cluster.HopPlan) (err error)
 	}
 	defer func() { err = cmp.Or(err, r.liftTaints(ctx)) }()
 	defer r.watchProbes(ctx)()
-	ahead := plan.Ahead
-	for i, phase := range plan.Phases {
+	ahead, left := plan.Ahead, plan.Phases
+	for _, group := range plan.Groups() {
+		phase := group.Lead
+		left = left[1+len(group.Beside):]
 		// While kubeadm waits for static pods, the nodes have nothing else to do.
 		if len(ahead.Tasks) > 0 && has(phase, func(step cluster.Step) bool { return step.Kind.RunsKubeadm() }) {
 			defer r.stageAhead(ctx, ahead)()
 			ahead = cluster.Phase{}
 		}
-		if err := r.runPhase(ctx, plan.Hop, phase); err != nil {
+		if err := r.runGroup(ctx, plan.Hop, group); err != nil {
+			return err
+		}
+		if err := r.refreshBackup(ctx, group); err != nil {
 			return err
 		}
 		if movesAddonsFirst(phase) { // they may have taken the time that the control planes need
-			if err := r.hopFits(cluster.HopPlan{Hop: plan.Hop, Phases: plan.Phases[i+1:]}); err != nil {
+			if err := r.hopFits(cluster.HopPlan{Hop: plan.Hop, Phases: left}); err != nil {
 				return err
 			}
 		}

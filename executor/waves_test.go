@@ -53,7 +53,7 @@ func TestWavesKeepToOneZoneAndToEachGroupsLimit(t *testing.T) {
 		}
 		w.Label("worker5", "pool", "gpu")
 		options := inWaves(9)
-		options.Groups = []cluster.Group{{Name: "gpu", Nodes: []string{"pool=gpu", "worker7"}, MaxUnavailable: cluster.Quota{Value: 1}}}
+		options.Settings = settings(t, "groups: [{name: gpu, nodes: [pool=gpu, worker7], maxUnavailable: 1}]")
 		w.succeeds(w.upgrade("1.33", process{options: options}))
 		w.isAt("1.33.4")
 		pairs := w.together()

@@ -39,6 +39,8 @@ type plannedStep struct {
 	Title  string           `json:"title"`
 	Diff   string           `json:"diff,omitempty"`
 	Script string           `json:"script,omitempty"`
+	// Beside is the phase's own mark.
+	Beside bool `json:"beside,omitempty"`
 }
 
 func newPlanCommand() *cobra.Command {
@@ -136,7 +138,7 @@ func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plann
 	for _, phase := range plan.Phases {
 		for _, task := range phase.Tasks {
 			for _, step := range task.Steps {
-				planned := plannedStep{Phase: phase.Name, Node: step.Node, Step: step.Kind, Title: step.Title, Script: script(step)}
+				planned := plannedStep{Phase: phase.Name, Node: step.Node, Step: step.Kind, Title: step.Title, Script: script(step), Beside: phase.Beside}
 				if step.Repair != nil {
 					planned.Diff = step.Repair.Diff
 				}

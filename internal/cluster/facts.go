@@ -126,7 +126,8 @@ func (n *Node) ControlPlaneAt(version Version) bool {
 // MidHop reports whether kubehop has begun to change the node for the version, and has not finished.
 func (n *Node) MidHop(version Version) bool {
 	return n.OurCordon || n.Host != nil && slices.ContainsFunc(n.Host.Jobs, func(job Job) bool {
-		return job.Version == version && job.Kind != StepBeginPass && !job.Kind.OfRenewal() && job.Kind != StepStage // the hop before may have staged it
+		fetches := job.Kind == StepStage || job.Kind == JobDownload // the hop before may have staged it
+		return job.Version == version && job.Kind != StepBeginPass && !job.Kind.OfRenewal() && !fetches
 	})
 }
 

@@ -44,7 +44,7 @@ type Hosts interface {
 	// Follow waits a few seconds at most for the output that comes after offset.
 	Follow(ctx context.Context, step Step, offset int64) (Progress, error)
 	// Tidy removes kubehop's own files, but for the lock, the receipt behind Host.Managed, and what is staged for keep.
-	Tidy(ctx context.Context, host string, keep Version) error
+	Tidy(ctx context.Context, host string, keep ...Version) error
 	// Logs returns the latest lines of the kubelet and of control-plane containers that are failing.
 	Logs(ctx context.Context, host string) ([]string, error)
 	// PlanSecret returns what only root on a control plane can know. It is the same on each, and keys a saved plan's digests.

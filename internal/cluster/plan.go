@@ -18,7 +18,7 @@ type HopPlan struct {
 	LeftOut []string `json:"leftOut,omitempty"`
 }
 
-// Phase is a set of tasks that all end before the next phase begins.
+// Phase is a set of tasks that all end before the next phase begins, unless that runs beside it.
 type Phase struct {
 	// Name is what scripts see. Title replaces it for people, where it is not plain enough.
 	Name     string `json:"name"`
@@ -27,6 +27,8 @@ type Phase struct {
 	Tasks    []Task `json:"tasks"`
 	// Limits bound what the tasks that run together may take, by name. A task that runs alone is not bound.
 	Limits map[string]int64 `json:"limits,omitempty"`
+	// Beside lets the phase run beside the nearest earlier one without this mark. Those with it keep their order.
+	Beside bool `json:"beside,omitempty"`
 	// Outage marks the phases of a rollback during which kubelets or the control plane are held down. They have no safe point.
 	Outage bool `json:"outage,omitempty"`
 }
@@ -71,21 +73,25 @@ func (p HopPlan) Estimate() time.Duration {
 
 // EstimateBy is Estimate with another guess for each step.
 func (p HopPlan) EstimateBy(guess func(Step) time.Duration) (total time.Duration) {
-	for _, phase := range p.Phases {
-		var sum, longest time.Duration
-		occupied := map[string]float64{} // for how long each limit is taken up in full
-		for _, task := range phase.Tasks {
-			var took time.Duration
-			for _, step := range task.Steps {
-				took += guess(step)
-			}
-			sum, longest = sum+took, max(longest, took)
-			for limit, amount := range task.Takes {
-				occupied[limit] += float64(took) * float64(amount) / float64(max(amount, phase.Limits[limit], 1))
-				longest = max(longest, time.Duration(occupied[limit]))
-			}
-		}
-		total += max(longest, sum/time.Duration(max(1, phase.Parallel)))
+	for _, group := range p.Groups() {
+		total += group.Takes(func(phase Phase) time.Duration { return phase.estimateBy(guess) })
 	}
 	return total
+}
+
+func (p Phase) estimateBy(guess func(Step) time.Duration) time.Duration {
+	var sum, longest time.Duration
+	occupied := map[string]float64{} // for how long each limit is taken up in full
+	for _, task := range p.Tasks {
+		var took time.Duration
+		for _, step := range task.Steps {
+			took += guess(step)
+		}
+		sum, longest = sum+took, max(longest, took)
+		for limit, amount := range task.Takes {
+			occupied[limit] += float64(took) * float64(amount) / float64(max(amount, p.Limits[limit], 1))
+			longest = max(longest, time.Duration(occupied[limit]))
+		}
+	}
+	return max(longest, sum/time.Duration(max(1, p.Parallel)))
 }

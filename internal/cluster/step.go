@@ -32,6 +32,11 @@ type Step struct {
 	// Bundle is the file on the bastion from which binaries and images are delivered.
 	Bundle string `json:"bundle,omitempty"`
 	Source Source `json:"source,omitzero"`
+	// Early marks a step of `kubehop download`, and Downloaded a step of a hop that finds its files fetched by that.
+	Early      bool `json:"-"`
+	Downloaded bool `json:"downloaded,omitempty"`
+	// Keep names the later releases whose downloads a clean-up leaves on the node.
+	Keep []Version `json:"keep,omitempty"`
 	// Exact wants just Version, and the packages in Install.Versions, even where that is a downgrade.
 	Exact bool `json:"exact,omitempty"`
 	// KeepsKubelet says that the kubelet is only restarted or left alone, so that its health is checked at any version.

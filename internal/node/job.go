@@ -14,7 +14,8 @@ const followLimit = 256 << 10
 
 // jobInput names the directory of a step's job. The script jobs/state says what is in it.
 func jobInput(step cluster.Step) script.Input {
-	name := strings.TrimSuffix(string(step.Kind)+"."+step.Name, ".")
+	kind, name := step.Job()
+	name = strings.TrimSuffix(string(kind)+"."+name, ".")
 	return script.Text("job", script.Dir(step.Version)+"/jobs/"+name)
 }
 
@@ -65,9 +66,10 @@ func readProgress(state cluster.JobState, output string, offset int64) cluster.P
 	return cluster.Progress{Lines: printableLines(output), Offset: offset + int64(len(output)), State: state}
 }
 
-// Tidy removes the jobs and staged programs of every hop but one, and what a rollback has left.
-func (h *Hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
+// Tidy removes the jobs and staged programs of every hop but those to keep, and what a rollback has left.
+func (h *Hosts) Tidy(ctx context.Context, host string, keep ...cluster.Version) error {
+	kept := strings.Join(cluster.Map(keep, script.Dir), " ")
 	_, err := h.output(ctx, host, "jobs/tidy",
-		script.Text("root", script.Root), script.Text("keep", script.Dir(keep)), script.Text("restore_dir", script.RestoreDir))
+		script.Text("root", script.Root), script.Text("keep", kept), script.Text("restore_dir", script.RestoreDir))
 	return err
 }

@@ -68,6 +68,19 @@ func TestAJobStartsOnceForEachAttemptAndNeverBesideItself(t *testing.T) {
 	m.Has("/started", "kubehop-hook.backup-A1\nkubehop-hook.backup-A2")
 }
 
+func TestAnEarlyDownloadHasAReceiptOfItsOwn(t *testing.T) {
+	m := newJobMachine(t, "")
+	m.step = cluster.Step{Kind: cluster.StepStage, Host: m.step.Host, Version: m.step.Version, Early: true}
+	m.Write("/var/lib/kubehop/v1.33.4/jobs/download.stage/attempt", "A1")
+	m.Write("/var/lib/kubehop/v1.33.4/jobs/download.stage/exit", "0")
+	m.is(cluster.JobSucceeded)
+	m.step.Early = false
+	m.is(cluster.JobAbsent)
+	if host := (cluster.Host{Jobs: readJobs(records{"v1.33.4/jobs/download.stage": string(cluster.JobSucceeded)})}); !host.HasDownloaded(m.step.Version) {
+		t.Errorf("jobs: %v", host.Jobs)
+	}
+}
+
 func TestAJobThatIsKilledIsInterruptedOnlyOnSystemdsWord(t *testing.T) {
 	m := newJobMachine(t, "true")
 	m.start("A1")
@@ -115,13 +128,15 @@ func TestARunningJobIsFollowedInWholeLines(t *testing.T) {
 	m.follow(4, cluster.Progress{Lines: []string{"two"}, Offset: 8, State: cluster.JobRunning})
 }
 
-func TestTidyKeepsOneHopAndWhatIsNoHops(t *testing.T) {
+func TestTidyKeepsTheNamedHopsAndWhatIsNoHops(t *testing.T) {
 	m := newMachine(t)
-	for _, name := range []string{"v1.32.3/jobs/stage/exit", "v1.33.4/jobs/stage/exit", "old-v1.32.3/x", "restore/etcd.db", "managed", "../etcd/db"} {
+	for _, name := range []string{
+		"v1.32.3/jobs/stage/exit", "v1.33.4/jobs/stage/exit", "v1.35.2/x", "v1.35.20/x", "old-v1.32.3/x", "restore/etcd.db", "managed", "../etcd/db",
+	} {
 		m.Write("/var/lib/kubehop/"+name, "text")
 	}
-	m.check(m.hosts.Tidy(t.Context(), "w1", cluster.VersionOf("1.33.4")))
-	if left := m.Must("ls /var/lib/kubehop; rm /var/lib/kubehop/managed"); left != "managed\nv1.33.4\n" {
+	m.check(m.hosts.Tidy(t.Context(), "w1", cluster.VersionOf("1.33.4"), cluster.VersionOf("1.35.2")))
+	if left := m.Must("ls /var/lib/kubehop; rm /var/lib/kubehop/managed"); left != "managed\nv1.33.4\nv1.35.2\n" {
 		t.Errorf("left: %s", left)
 	}
 	for range 2 {

@@ -2,7 +2,7 @@
 //
 // Start here: Hop is the order of an upgrade, and Rollback in rollback.go that of a rollback. pass.go
 // makes a pass of maintenance from the first. What each node needs has been decided by package work.
-// steps.go makes the single steps, and waves.go and limits.go say which run together.
+// steps.go makes the single steps, and waves.go, limits.go and overlap.go say which run together.
 package plan
 
 import (
@@ -43,6 +43,7 @@ func Hop(in Input) cluster.HopPlan {
 		// These moves precede the hop's backup, so that a rollback of the hop downgrades no add-on.
 		oneByOne("backup before the add-ons", p.backupBeforeAddons()),
 		oneByOne("add-ons before the hop", p.scheduled(cluster.BeforeControlPlane)),
+		// It may run beside the downloads or the trials, and ends before any change.
 		oneByOne("backup", p.backup()),
 		oneByOne("repairs", p.repairs()),
 		renewServers,
@@ -61,6 +62,7 @@ func Hop(in Input) cluster.HopPlan {
 		allAtOnce("workers that keep their kubelet", each(w.undrained, p.kubeadm, p.drainedWork)),
 		// A kubelet may not be newer than any API server, so none moves before here.
 		oneByOne(phaseControlPlaneKubelets, each(p.controlPlanes, p.drainedWork)),
+		// Where there is room, the workers do not wait for those.
 		titled("taint pending workers", allAtOnce("steer", each(w.tainted, p.taint))),
 		allAtOnce(phaseCanary, each(w.canary, p.kubeadm, p.drainedWork)),
 		oneByOne(phaseCanarySoak, p.soakAfterCanary(w)),
@@ -78,7 +80,7 @@ func Hop(in Input) cluster.HopPlan {
 		return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(p.asPass(phases)), LeftOut: p.leftOutOfPass()}
 	}
 	leftOut, deferred := p.behind()
-	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(phases), Ahead: p.stageNextHop(), Deferred: len(deferred), LeftOut: leftOut}
+	return cluster.HopPlan{Hop: in.Hop, Phases: p.overlap(withTasks(phases)), Ahead: p.stageNextHop(), Deferred: len(deferred), LeftOut: leftOut}
 }
 
 // drainedWork does all that a node needs while it is empty.

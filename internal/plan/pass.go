@@ -53,7 +53,7 @@ func (p planner) passHasWork(phases []cluster.Phase) bool {
 
 func (p planner) beginPass(node *cluster.Node) []cluster.Step {
 	step := p.step(cluster.StepBeginPass, node, "note that the maintenance has begun", 1)
-	step.Name = p.Hop.Pass
+	step.Name, step.Keep = p.Hop.Pass, node.Host.DownloadsAfter(p.version)
 	return []cluster.Step{step}
 }
 

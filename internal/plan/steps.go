@@ -125,5 +125,7 @@ func (p planner) verify() []cluster.Task {
 }
 
 func (p planner) tidy(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.step(cluster.StepTidy, node, "remove temporary files", 1)}
+	step := p.step(cluster.StepTidy, node, "remove temporary files", 1)
+	step.Keep = node.Host.DownloadsAfter(p.version)
+	return []cluster.Step{step}
 }

@@ -62,6 +62,9 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 		return nil
 	}
 	step := p.staging(node)
+	if node.Host.HasDownloaded(p.version) {
+		step.Downloaded, step.Title, step.Estimate = true, "verify the downloaded programs and images", 5*time.Second
+	}
 	first := step
 	switch {
 	case step.Bundle != "":
@@ -113,6 +116,9 @@ func (p planner) stageNextHop() cluster.Phase {
 	in.Hop = next
 	later := newPlanner(in)
 	return window("stage the next hop", stagedAheadAtOnce, each(append(later.controlPlanes, later.workers...), func(node *cluster.Node) []cluster.Step {
+		if node.Host.HasDownloaded(next.Kubernetes) { // its own hop verifies that
+			return nil
+		}
 		if steps := later.stage(node); len(steps) == 1 && !p.workOn(node).ToContainerd { // the images would go to Docker
 			return steps
 		}

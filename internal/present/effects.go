@@ -92,6 +92,9 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	if drains := plan.Drains(); drains > 0 {
 		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), WidestWave(plan)))
 	}
+	if plan.DrainsBesideControlPlanes() {
+		effects = append(effects, "One control plane is drained beside those.")
+	}
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
 		effects = append(effects, "Each of those reboots while it is drained.")
 	}

@@ -36,7 +36,13 @@ func Move(move cluster.Move) string {
 }
 
 func Phases(plan cluster.HopPlan) Entry {
-	return Entry{"Steps", strings.Join(cluster.Map(plan.Phases, cluster.Phase.Label), " › ")}
+	labels := cluster.Map(plan.Groups(), func(group cluster.PhaseGroup) string {
+		if len(group.Beside) == 0 {
+			return group.Lead.Label()
+		}
+		return group.Lead.Label() + " (meanwhile " + strings.Join(cluster.Map(group.Beside, cluster.Phase.Label), ", ") + ")"
+	})
+	return Entry{"Steps", strings.Join(labels, " › ")}
 }
 
 func Titles(steps []cluster.Step) []string {
@@ -57,6 +63,9 @@ func (d *Document) steps(plan cluster.HopPlan) {
 	table := d.Table("Phase", "At a time", "Nodes", "Steps")
 	plan.Ahead.Title = "meanwhile, " + plan.Ahead.Label()
 	for _, phase := range append(slices.Clone(plan.Phases), plan.Ahead) {
+		if phase.Beside {
+			phase.Title = "meanwhile, " + phase.Label()
+		}
 		var nodes []string
 		for i, task := range phase.Tasks {
 			nodes = append(nodes, task.Node)

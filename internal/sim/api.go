@@ -133,8 +133,7 @@ func (a api) Cordon(ctx context.Context, name string) error {
 			n.cordoned, n.ours = true, true
 			n.Drains++
 			a.cluster.takeCopies(n)
-			a.cluster.cordoned++
-			a.cluster.mostCordoned = max(a.cluster.mostCordoned, a.cluster.cordoned)
+			a.cluster.countCordon()
 		}
 	})
 }

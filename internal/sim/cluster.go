@@ -74,6 +74,7 @@ type Cluster struct {
 	log                               []string
 	violations                        []string
 	evictions, cordoned, mostCordoned int
+	mostOf                            ByRole
 	apiLost                           int
 
 	installed   []*addon

@@ -112,7 +112,7 @@ func (h hosts) Start(ctx context.Context, step cluster.Step, attempt string) err
 }
 
 func (n *node) job(step cluster.Step) *job {
-	return cmp.Or(n.jobs[jobKey{step.Version, step.Kind, step.Name}], &job{state: cluster.JobAbsent})
+	return cmp.Or(n.jobs[jobOf(step)], &job{state: cluster.JobAbsent})
 }
 
 func (h hosts) State(ctx context.Context, step cluster.Step) (state cluster.JobState, err error) {
@@ -136,10 +136,10 @@ func (h hosts) Follow(ctx context.Context, step cluster.Step, offset int64) (pro
 	return progress, err
 }
 
-func (h hosts) Tidy(ctx context.Context, host string, keep cluster.Version) error {
+func (h hosts) Tidy(ctx context.Context, host string, keep ...cluster.Version) error {
 	return h.onHost(ctx, Op{Name: "Tidy", Node: host}, func(n *node) {
 		clear(n.runtime.before)
-		maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return key.version != keep })
+		maps.DeleteFunc(n.jobs, func(key jobKey, _ *job) bool { return !slices.Contains(keep, key.version) })
 	})
 }
 

@@ -32,7 +32,7 @@ type action struct {
 func does(effect func()) func() string { return func() string { effect(); return "" } }
 
 func (c *Cluster) start(n *node, step cluster.Step, attempt string) {
-	key := jobKey{step.Version, step.Kind, step.Name}
+	key := jobOf(step)
 	if old := n.jobs[key]; old != nil && (old.state == cluster.JobRunning || old.attempt == attempt) {
 		return
 	}

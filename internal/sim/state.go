@@ -16,6 +16,8 @@ type State struct {
 	Log []string
 	// Evictions counts pods, and MostCordoned the nodes that bore our cordon at one time.
 	Evictions, MostCordoned int
+	// MostCordonedOf is that for each role by itself.
+	MostCordonedOf ByRole
 	// APILost counts the times that a job or an expiry has left no API server with a quorum behind it.
 	APILost int
 	Hidden  bool
@@ -44,6 +46,7 @@ func (c *Cluster) State() (state State) {
 	c.at(func() {
 		state = State{Config: c.config, KubeProxy: c.proxy, Violations: slices.Clone(c.violations), Log: slices.Clone(c.log),
 			Evictions: c.evictions, MostCordoned: c.mostCordoned, Hidden: c.proxyHidden, Partial: c.partial, APILost: c.apiLost,
+			MostCordonedOf: c.mostOf,
 		}
 		for _, n := range c.nodes {
 			described := NodeState{

@@ -240,6 +240,7 @@ func (c *Cluster) terminate(p *pod) {
 }
 
 func (c *Cluster) checkEviction(w *workload, from *node) {
+	c.checkNoRestart(from)
 	w.fewestReady = min(w.fewestReady, w.available())
 	switch {
 	case w.Replicas < 2:
