@@ -30,6 +30,8 @@ type Session interface {
 	Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration
 	// Rehearse changes nothing in the cluster. Later previews that it covers carry its result.
 	Rehearse(ctx context.Context, preview *cluster.Preview, request cluster.RehearsalRequest) (*cluster.Rehearsal, error)
+	// Download only puts the preview's programs and images on the nodes.
+	Download(ctx context.Context, preview *cluster.Preview, request cluster.DownloadRequest) (*cluster.Download, error)
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
 	Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error)
 	Resume(ctx context.Context) (cluster.Summary, error)

@@ -34,7 +34,7 @@ func listKeys(script *testscript.TestScript, _ bool, _ []string) {
 		"inventory": reflect.TypeFor[inventoryView](), "path": reflect.TypeFor[nextReport](), "path-to": reflect.TypeFor[pathReport](),
 		"plan": reflect.TypeFor[planReport](), "report": reflect.TypeFor[report.Report](), "report-list": reflect.TypeFor[runList](),
 		"rollback": reflect.TypeFor[rollbackReport](), "status": reflect.TypeFor[present.Status](), "version": reflect.TypeFor[build](),
-		"rehearse": reflect.TypeFor[cluster.Rehearsal](),
+		"rehearse": reflect.TypeFor[cluster.Rehearsal](), "download": reflect.TypeFor[cluster.Download](),
 	} {
 		lines = append(lines, objectsIn(name, output)...)
 	}

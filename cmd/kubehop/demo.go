@@ -25,6 +25,7 @@ type demoFlags struct {
 	instant  bool
 	maintain bool
 	rehearse bool
+	download bool
 	scenario string
 	size     sim.Spec
 }
@@ -58,6 +59,7 @@ Scenarios:
 	command.Flags().BoolVar(&flags.instant, "instant", false, "leave out the simulated delays")
 	command.Flags().BoolVar(&flags.maintain, "maintain", false, "run kubehop maintain on the scenario's cluster, in place of an upgrade")
 	command.Flags().BoolVar(&flags.rehearse, "rehearse", false, "run kubehop rehearse on the scenario's cluster, in place of an upgrade")
+	command.Flags().BoolVar(&flags.download, "download", false, "run kubehop download on the scenario's cluster, in place of an upgrade")
 	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the scenario to simulate")
 	command.Flags().IntVar(&flags.size.ControlPlanes, "control-planes", 3, "how many control planes to simulate")
 	command.Flags().IntVar(&flags.size.Workers, "workers", 3, "how many workers to simulate")
@@ -96,13 +98,16 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	if flags.rehearse && (flags.maintain || scenario.Renew) {
 		return cluster.InputError("only an upgrade can be rehearsed", "leave --rehearse out, or choose another scenario")
 	}
+	if flags.download && (flags.maintain || scenario.Renew || flags.rehearse || flags.save != saveFlags{}) {
+		return cluster.InputError("--download is for an upgrade, and does nothing else", "leave it out, or choose another scenario and no other action")
+	}
 	stateDir, err := os.MkdirTemp("", "kubehop-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(stateDir)
 
-	flags.yes = flags.yes || flags.rehearse || flags.checkWizard("") != nil // with nothing at stake, plain lines stand in for the wizard
+	flags.yes = flags.yes || flags.rehearse || flags.download || flags.checkWizard("") != nil // with nothing at stake, plain lines stand in for the wizard
 	spec := flags.size
 	switch {
 	case flags.instant:
@@ -147,6 +152,12 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	}
 	if !flags.to.given() {
 		flags.to.target.Kubernetes, flags.to.target.Distribution = scenario.Target.Kubernetes, scenario.Target.Distribution
+	}
+	if flags.download {
+		return flags.inspectWith(open, command, func(ctx context.Context, opened session) error {
+			fmt.Fprintln(command.ErrOrStderr(), "This is a simulated cluster: nothing real is touched.")
+			return flags.clusterFlags.download(ctx, command, opened, downloadFlags{})
+		})
 	}
 	if flags.rehearse {
 		return flags.inspectWith(open, command, func(ctx context.Context, opened session) error {

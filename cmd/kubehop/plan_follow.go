@@ -33,15 +33,19 @@ var besidePlan = []string{
 	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "output", "confirm", "backup-identity",
 	"inventory", "state-dir", "user", "identity", "jump", "accept-new-host-keys", "password-file", "sudo-password-file", "passphrase-file",
 	"config", "bundle", "catalog", // where those files are now
+	"trust-keys", "download", // a download for the plan
 	"scenario", "control-planes", "workers", "instant", // the demo's
 }
 
 func (f *followFlags) register(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringVar(&f.file, "plan", "", "carry out the plan that plan --out has saved in this `file`, and nothing else")
-	flags.StringVar(&f.digest, "plan-digest", "", "refuse a plan whose `digest` does not begin with these 12 or more digits")
-	flags.IntVar(&f.sitting, "sitting", 0, "carry out the sitting of the plan with this `number` (default: the next)")
+	f.registerPlan(command, "carry out the plan that plan --out has saved in this `file`, and nothing else")
+	command.Flags().IntVar(&f.sitting, "sitting", 0, "carry out the sitting of the plan with this `number` (default: the next)")
 	f.registerStopAfter(command)
+}
+
+func (f *followFlags) registerPlan(command *cobra.Command, usage string) {
+	command.Flags().StringVar(&f.file, "plan", "", usage)
+	command.Flags().StringVar(&f.digest, "plan-digest", "", "refuse a plan whose `digest` does not begin with these 12 or more digits")
 }
 
 func (f *followFlags) registerStopAfter(command *cobra.Command) {

@@ -25,6 +25,7 @@ With no command it starts the wizard, which asks for whatever the flags left out
 		newRollbackCommand(),
 		newPlanCommand(),
 		newRehearseCommand(),
+		newDownloadCommand(),
 		newStatusCommand(),
 		newCertsCommand(),
 		newReportCommand(),

@@ -14,6 +14,9 @@ import (
 // evictionShare is the free part of the images' file system below which a kubelet evicts pods, by default.
 const evictionShare = 0.15
 
+// programBytes is what one hop stages.
+const mebibyte, programBytes = 1 << 20, 400 << 20
+
 var diskSpace = check{
 	id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
 	about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
@@ -39,26 +42,31 @@ var diskSpace = check{
 
 // diskNeeds returns the bytes that the route's first hops add at their fullest moment.
 func diskNeeds(in Input, node *cluster.Node, hops int) map[cluster.DiskUse]int64 {
-	const mebibyte, programs = 1 << 20, 400 << 20
 	if in.isPass() { // it pulls no image and runs no kubeadm
 		return map[cluster.DiskUse]int64{cluster.DiskStaging: runtimeBytes(in, node, in.Route), cluster.DiskPrograms: 150 * mebibyte}
 	}
-	images := int64(150 * mebibyte)
-	if node.ControlPlane() || in.Options.Bundle == "" && !pullsSingleImages(in, node.Host) {
-		images = 700 * mebibyte
-	}
-	isStaged := func(hop cluster.Hop) bool {
-		return node.Host.Job(hop.Kubernetes, cluster.StepStage) == cluster.JobSucceeded
-	}
-	staged := int64(len(cluster.Filter(in.Route[:hops], isStaged)))
-	staging := programs * max(0, int64(min(hops, 2))-staged)
+	images := imageBytes(in, node)
+	staged := int64(len(cluster.Filter(in.Route[:hops], func(hop cluster.Hop) bool { return isStaged(node, hop) })))
+	staging := programBytes * max(0, int64(min(hops, 2))-staged)
 	if in.Options.Bundle != "" && staged < int64(hops) {
-		staging = 2*programs + images // as delivered, and as staged
+		staging = 2*programBytes + images // as delivered, and as staged
 	}
 	return map[cluster.DiskUse]int64{
 		cluster.DiskStaging: staging + runtimeBytes(in, node, in.Route[:hops]), cluster.DiskPrograms: 150 * mebibyte,
 		cluster.DiskImages: images * (int64(hops) - staged), cluster.DiskEtcdCopy: node.Host.Survey.EtcdBytes * int64(hops),
 	}
+}
+
+// imageBytes is what one hop's images take on a node.
+func imageBytes(in Input, node *cluster.Node) int64 {
+	if node.ControlPlane() || in.Options.Bundle == "" && !pullsSingleImages(in, node.Host) {
+		return 700 * mebibyte
+	}
+	return 150 * mebibyte
+}
+
+func isStaged(node *cluster.Node, hop cluster.Hop) bool {
+	return node.Host.Job(hop.Kubernetes, cluster.StepStage) == cluster.JobSucceeded || node.Host.HasDownloaded(hop.Kubernetes)
 }
 
 // overflowing adds up the needs on each file system, and reports those that are too full.
