@@ -10,7 +10,8 @@ import (
 	"testing"
 )
 
-// 1.32 → 1.33 by a saved plan, in two sittings. A changed hook and a new warning are refused, and a pod that was replaced is not.
+// 1.32 → 1.33 by a saved plan, downloaded beforehand, in two sittings. A changed hook and a new warning are refused, and a pod that
+// was replaced is not.
 func TestASavedPlanOverTwoSittings(t *testing.T) {
 	offer(t, "1.33.4")
 	l := up(t, "1.32.3", 1, 1)
@@ -41,10 +42,24 @@ func TestASavedPlanOverTwoSittings(t *testing.T) {
 		l.unchangedBy(func() { l.refused(3, []string{"hooks: note has changed"}, append(sitting("1"), "--yes")...) })
 		l.write("kubehop.yaml", hook)
 	})
+	l.then("the downloads, of which one is damaged afterwards", func(l lab) {
+		const staged = "/var/lib/kubehop/v1.33.4"
+		before := l.fingerprint()
+		l.kubehop(0, "download", "--plan", file)
+		l.expect("the cluster after the download", l.fingerprint(), before)
+		l.kubehop(0, "download", "-i", inventory, "--remove")
+		l.sh("w1", "test ! -e "+staged)
+		stdout, _ := l.kubehop(0, "download", "--plan", file)
+		l.mentions(stdout, "v1.33.4 are verified on 2 nodes")
+		l.expect("cp1's receipts", l.sh("cp1", "ls "+staged+"/jobs"), "download.stage")
+		l.sh("w1", "truncate -s 1000 "+staged+"/stage/bin/kubelet")
+	})
 	l.then("the control plane, after a pod was replaced", func(l lab) {
 		l.kubectl("delete", "pod", "-l", "app=idle")
 		l.kubectl("wait", "--for=condition=Ready", "pod", "-l", "app=idle", "--timeout=1m")
 		l.mentions(l.start(sitting("1")...).finish(0), "--sitting 2")
+		l.expect("what cp1 downloaded again", l.sh("cp1", `grep -E '^(Get:|pulling|staged)' /var/lib/kubehop/v1.33.4/jobs/stage/log`), "staged v1.33.4")
+		l.expect("w1's staged kubelet", l.sh("w1", "/var/lib/kubehop/v1.33.4/stage/bin/kubelet --version"), "Kubernetes v1.33.4")
 		l.expect("the kubelets", l.kubelets(), "v1.33.4 v1.32.3")
 		l.expect("cordons and our taints", l.sh("cp1", `kubectl get nodes -o jsonpath='{.items[*].spec}' | grep -c 'unschedulable\|kubehop' || true`), "0")
 	})

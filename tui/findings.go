@@ -230,4 +230,6 @@ func (s *findingsScreen) bindings() []binding {
 }
 
 // offers are the keys for what may come before the upgrade.
-func (s *findingsScreen) offers() []binding { return append(s.offerToSave(), s.offerToRehearse()...) }
+func (s *findingsScreen) offers() []binding {
+	return slices.Concat(s.offerToSave(), s.offerToRehearse(), s.offerToDownload())
+}

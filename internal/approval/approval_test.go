@@ -146,7 +146,7 @@ func TestEveryVersionThatAStepInstallsIsBound(t *testing.T) {
 	elsewhere := map[string]string{
 		"Version": "the route", "CoreDNS": "kubeadm's choice, which the route fixes", "Install": "what the node has",
 		"Restore": "only in a rollback", "Docker": "the containerd that the node has", "Addon": "an input",
-		"Move": "its step's Chart or Addon; any other move is the operator's own",
+		"Move": "its step's Chart or Addon; any other move is the operator's own", "Keep": "downloads that stay, which nothing installs",
 	}
 	bound := []string{"Etcd.Version", "Runtime.To", "Runtime.Runc", "Chart.ChartMove.Version"}
 	had := []string{"Runtime.From", "Runtime.Installed.", "Runtime.PackageVersion", "Chart.ChartMove.Release.", "Release."}
