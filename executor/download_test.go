@@ -207,3 +207,15 @@ func TestARefusedHopLeavesTheLaterDownloads(t *testing.T) {
 		}
 	})
 }
+
+func TestDownloadsAreNothingToRollBack(t *testing.T) {
+	inPacedWorld(t, 1, 1, briskPace, func(w *world) {
+		w.downloads("1.34", process{})
+		w.succeeds(w.upgrade("1.33", process{}))
+		w.rollsBack()
+		again, err := w.rollBack(process{}, "")
+		if w.must(err); len(again.Plan.Phases) > 0 || w.downloadedOn("worker1") != "[v1.34.3]" {
+			t.Errorf("with %s left, a second rollback does %+v", w.downloadedOn("worker1"), again.Plan.Phases)
+		}
+	})
+}

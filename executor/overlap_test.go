@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/sim"
 )
@@ -163,4 +166,62 @@ func TestASittingThatIsFullStillFinishesTheControlPlanes(t *testing.T) {
 			t.Errorf("moved: %v", names)
 		}
 	})
+}
+
+func TestThePlanKeepsTurnsApartForWhatTheFactsShow(t *testing.T) {
+	for name, change := range map[string]func(*cluster.Facts){
+		"":                            func(*cluster.Facts) {},
+		"a floating address":          func(f *cluster.Facts) { f.Nodes[1].Host.HoldsEndpoint = true },
+		"a schedulable control plane": func(f *cluster.Facts) { f.Survey.Nodes[2].Spec.Taints = nil },
+		"etcd on a worker":            func(f *cluster.Facts) { f.Workers()[0].Host.ListedRoles = []cluster.Role{cluster.RoleEtcd} },
+		"no room on the other control planes": func(f *cluster.Facts) {
+			f.Survey.Nodes[1].Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1")}
+			f.Survey.Nodes[2].Status.Allocatable = nil
+		},
+	} {
+		inWorld(t, 3, 3, func(w *world) {
+			w.spreadOverBothRoles()
+			session, err := w.open(process{})
+			w.must(err)
+			defer session.Close()
+			preview, err := session.Preview(w.Context(), cluster.Target{Kubernetes: "1.33"}, cluster.DefaultOptions())
+			w.must(err)
+			change(preview.Facts)
+			if got := session.Replan(preview, preview.Route(), preview.Options).Plans[0].DrainsBesideControlPlanes(); got != (name == "") {
+				t.Errorf("%q: side by side is %t", name, got)
+			}
+		})
+	}
+}
+
+func TestTheEndOfTheWindowLeavesNeitherSideHalfDone(t *testing.T) {
+	var stoppedBetween int
+	for window := 30 * time.Second; window < 3*time.Minute; window += 20 * time.Second {
+		inWorld(t, 3, 3, func(w *world) {
+			w.unchecked = true
+			point, err := cluster.ParseStopPoint("1.33,workers=1")
+			w.must(err)
+			p := process{adapt: func(config *Config) { config.StopAfter = point }}
+			p.on = func(s *Session, event cluster.Event) {
+				if event.Type == cluster.StepDone && event.Step == cluster.StepControlPlaneHealth && event.Node == "cp3" {
+					s.config.StopBy = event.Time.Add(window) // any earlier, the hop would not begin
+				}
+			}
+			_, err = w.upgrade("1.33", p)
+			state := w.State()
+			if finished := w.node("cp3").Kubelet == v("1.33.4") && w.node("worker1").Drains > 0; (err == nil) != finished {
+				t.Errorf("after %s the sitting is finished: %t, but: %v", window, finished, err)
+			}
+			if slices.ContainsFunc(state.Nodes, func(node sim.NodeState) bool { return node.Cordoned || node.Tainted }) || len(state.Violations) > 0 {
+				t.Errorf("after %s: %+v", window, state)
+			}
+			if err != nil && w.node("worker1").Drains > 0 {
+				w.ends(err, cluster.Stopped, "the window ends")
+				stoppedBetween++
+			}
+		})
+	}
+	if stoppedBetween == 0 {
+		t.Error("no window ended between two control planes")
+	}
 }

@@ -98,8 +98,14 @@ func Undo(in RollbackInput) cluster.HopPlan {
 		oneByOne("repairs", slices.Concat(r.unhide(), r.repairs())),
 		allAtOnce("control planes", each(where(func(node *cluster.Node) bool { return node.ControlPlane() && WroteFiles(node.Host) }), r.controlPlaneHealth)),
 		allAtOnce("nodes", each(where(func(node *cluster.Node) bool { return node.OurCordon || node.Tainted }), r.uncordon)),
-		allAtOnce("tidy", each(where(func(node *cluster.Node) bool { return len(node.Host.Jobs) > 0 }), r.tidy)),
+		allAtOnce("tidy", each(where(hasReceipts), r.tidy)),
 	})}
+}
+
+// hasReceipts is false for a node that only has downloads: there is nothing to undo.
+func hasReceipts(node *cluster.Node) bool {
+	_, begun := node.Host.JobVersions()
+	return len(begun) > 0
 }
 
 // WroteFiles reports whether a repair or kubeadm has run on a host in an unfinished hop.
