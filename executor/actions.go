@@ -42,7 +42,7 @@ func (r *run) sharedActions() map[cluster.StepKind]action {
 		cluster.StepRestoreConfigMaps:  {r.unhidden, r.unhide},
 		cluster.StepRestoreAddonEdits:  {never, r.restoreAddonEdits},
 		cluster.StepControlPlaneHealth: {r.stillHealthy(r.controlPlanePending), r.awaitControlPlane},
-		cluster.StepRestartKubelet:     {r.kubeletRestarted, r.installKubelet},
+		cluster.StepRestartKubelet:     {r.kubeletRestarted, r.restartKubelet},
 		cluster.StepTaint:              {never, r.taint},
 		cluster.StepDrain:              {r.drained, r.drain},
 		cluster.StepStageContainerd:    {r.jobSucceeded, r.runJob},

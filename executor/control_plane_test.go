@@ -126,3 +126,42 @@ func TestAComponentThatAnswersNeedNotWaitForItsProbe(t *testing.T) {
 		}
 	})
 }
+
+// idleLease is an API in which the controller manager's lease is not renewed.
+type idleLease struct{ cluster.API }
+
+func (a idleLease) LeaderLease(ctx context.Context, component cluster.Component) (string, error) {
+	if component == cluster.ControllerManager {
+		return "7", nil
+	}
+	return a.API.LeaderLease(ctx, component)
+}
+
+func TestAControlPlanesTurnWaitsForALeaderButNotForEver(t *testing.T) {
+	for _, idle := range []bool{false, true} {
+		inWorld(t, 3, 1, func(w *world) {
+			w.succeeds(w.upgrade("1.33", process{adapt: func(config *Config) {
+				if idle {
+					config.API = idleLease{config.API}
+				}
+			}}))
+			if w.said(cluster.StepWaiting, "a kube-controller-manager to lead") != idle {
+				t.Errorf("with an idle lease: %t", idle)
+			}
+		})
+	}
+}
+
+func TestEvictionsWaitForTheProxiesAfterTheOnlyAPIServerWasAway(t *testing.T) {
+	for controlPlanes, waits := range map[int]bool{1: true, 3: false} {
+		inPacedWorld(t, controlPlanes, 2, 1, func(w *world) {
+			w.AddWorkload(sim.Workload{Name: "web", Replicas: 2, On: []string{"cp1", "worker1"}})
+			w.succeeds(w.upgrade("1.33", process{}))
+			if slices.ContainsFunc(w.seen(cluster.StepWaiting), func(event cluster.Event) bool {
+				return event.Node == "cp1" && event.Message == "the nodes' proxies to reconnect to the API"
+			}) != waits {
+				t.Errorf("with %d control planes", controlPlanes)
+			}
+		})
+	}
+}

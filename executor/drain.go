@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/discover"
 )
 
 func (r *run) cordoned(ctx context.Context, step cluster.Step) (bool, error) {
@@ -108,11 +107,7 @@ const reconnectTime = 45 * time.Second
 // reconnected, it goes on sending requests to pods that have gone, and nothing tells when it has.
 func (r *run) awaitClients(ctx context.Context, step cluster.Step) error {
 	reconnected := func() bool { return r.config.Clock.Now().Sub(r.journal.APIAway()) >= reconnectTime }
-	if reconnected() {
-		return nil
-	}
-	planes := discover.ControlPlanes(r.facts.Hosts)
-	if len(planes) > 1 && !slices.ContainsFunc(planes, func(host *cluster.Host) bool { return host.HoldsEndpoint }) {
+	if reconnected() || r.balanced() {
 		return nil
 	}
 	return r.wait(ctx, step, reconnectLimit, func() (string, error) {

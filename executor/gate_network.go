@@ -109,10 +109,12 @@ func (r *run) runNetworkPods(ctx context.Context, step cluster.Step, pods []*net
 		return pending, r.control.stopRequested()
 	})
 	// That includes the pods of a process that was killed. One that is slow to go does no harm: it has been deleted.
+	// So only the run's last check waits.
 	const removalLimit = 15 * time.Second
+	last := step.Kind == cluster.StepNetwork && len(r.current().Left()) < 2
 	_ = r.watch(ctx, step, "", time.Second, removalLimit, func() (string, error) {
 		left, removalErr := r.config.API.RemoveProofs(ctx, "")
-		if left == 0 || err != nil {
+		if left == 0 || err != nil || !last {
 			return "", removalErr
 		}
 		return "the check's pods to go", removalErr

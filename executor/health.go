@@ -59,7 +59,7 @@ func (r *run) awaitStable(ctx context.Context, step cluster.Step, test healthTes
 	case step.ControlPlane && step.Kind == cluster.StepNodeHealth && step.KeepsKubelet && !step.AfterDrain:
 		stable = 0 // nothing has disturbed it since the wait after its kubeadm
 	case step.ControlPlane && asksComponents(step):
-		stable = askedStableFor
+		return r.awaitLedAndStable(ctx, step, test)
 	case step.ControlPlane:
 		stable = controlPlaneStableFor
 	}

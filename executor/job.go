@@ -107,6 +107,7 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, 
 			}
 			heard = r.config.Clock.Now()
 		}
+		r.noteAPIAway(ctx, step)
 		output = append(output, progress.Lines...)
 		output = output[max(0, len(output)-keptLines):]
 		if progress.State == cluster.JobRunning && r.config.Clock.Now().Sub(heard) > silenceLimit {

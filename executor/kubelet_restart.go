@@ -90,3 +90,7 @@ func (r *run) kubeletRestarted(ctx context.Context, step cluster.Step) (bool, er
 	}
 	return !r.mayRestartKubelet(ctx, step), nil
 }
+
+func (r *run) restartKubelet(ctx context.Context, step cluster.Step) error {
+	return r.repeatJob(ctx, step, func() error { return r.awaitOthers(ctx, step) })
+}

@@ -22,6 +22,8 @@ type API interface {
 	EndpointReady(ctx context.Context, host string) error
 	// ComponentReady asks a static pod on a host what its own probe will, and fails unless it is ready.
 	ComponentReady(ctx context.Context, host string, component Component) error
+	// LeaderLease returns a text that changes whenever a component's leader renews its lease, or nothing if it has none.
+	LeaderLease(ctx context.Context, component Component) (string, error)
 	// AwaitChange returns once a node or its pods have changed after since, or any if node is empty, and after limit at
 	// the latest. While it cannot watch, it returns after a second.
 	AwaitChange(ctx context.Context, node string, since time.Time, limit time.Duration) error

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -70,4 +72,13 @@ func probeURL(container corev1.Container) string {
 	}
 	scheme := strings.ToLower(string(cmp.Or(get.Scheme, corev1.URISchemeHTTP)))
 	return scheme + "://" + net.JoinHostPort(cmp.Or(get.Host, "127.0.0.1"), strconv.Itoa(port)) + "/" + strings.TrimPrefix(get.Path, "/")
+}
+
+// LeaderLease returns the version of the Lease that a component's leader renews, or nothing if it has none.
+func (c *Client) LeaderLease(ctx context.Context, component cluster.Component) (string, error) {
+	lease, err := c.clientset.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, string(component), metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return "", markTransient(err)
+	}
+	return lease.ResourceVersion, nil
 }

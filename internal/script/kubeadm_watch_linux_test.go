@@ -119,7 +119,7 @@ func TestTheOldMirrorPodOfAMovedManifestIsTouchedUntilItHasGone(t *testing.T) {
 timeout 60 sh -c 'until [ -e /gone ]; do /bin/sleep 0.05; done'; /bin/sleep 0.2`)
 	n.Tool("kubectl", `case $* in
 *patch*) echo "$*" >>/patches; [ "$(wc -l </patches)" -lt 3 ] || { touch /gone; exit 1; } ;;
-*) echo old-uid ;;
+*) [ -e /gone ] && echo new-uid Running || echo old-uid ;;
 esac`)
 	n.Must(n.script(cluster.StepUpgradeNode))
 	if got := n.Read("/patches"); strings.Count(got, `patch pod kube-scheduler-cp1 --type merge -p {"metadata": {"uid": "old-uid", `) != 3 {
@@ -167,6 +167,13 @@ esac`)
 			}
 		})
 	}
+}
+
+func TestTheStaticPodsStopInOrderForAKubeletOfAnotherMinor(t *testing.T) {
+	t.Parallel()
+	n := newFakeNode(t, cluster.Apt, true)
+	n.Must(n.script(cluster.StepKubelet))
+	n.Has("/signals", "kube-controller-manager.101\nkube-scheduler.101\nkube-apiserver.101\netcd.101")
 }
 
 func TestTheKubeletThatStaysOnAControlPlaneIsTriedWithTheNewFiles(t *testing.T) {

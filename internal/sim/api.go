@@ -185,6 +185,17 @@ func (a api) ComponentReady(ctx context.Context, host string, component cluster.
 	return err
 }
 
+func (a api) LeaderLease(ctx context.Context, component cluster.Component) (lease string, err error) {
+	err = a.onAPI(ctx, Op{Name: "LeaderLease"}, func() error {
+		lease = "not renewed"
+		if slices.ContainsFunc(a.cluster.controlPlanes(), func(n *node) bool { return n.runs(component) }) {
+			lease = a.cluster.now.String()
+		}
+		return nil
+	})
+	return lease, err
+}
+
 // AwaitChange only sleeps, as the real client does when it cannot watch.
 func (a api) AwaitChange(ctx context.Context, _ string, _ time.Time, _ time.Duration) error {
 	return a.cluster.spec.Clock.Sleep(ctx, time.Second)

@@ -13,19 +13,23 @@ stop_api() {
 	sleep 1
 }
 
-# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+# end_api_watches PID. Once it has finished its requests, only watches are left. A second SIGTERM ends the wait for those.
 end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
 
 running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
 
 # restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
 # order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
-# So the two are stopped in order first.
+# The new scheduler and controller manager find their ports taken, and back off. So all are stopped in order first.
 restart_kubelet() {
 	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
 		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
 		systemctl stop kubelet
-		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+		for client in kube-controller-manager kube-scheduler; do
+			! process=$(component_pid $client) || kill "$process" || true
+		done
+		# etcd waits for the API server's own watches to end.
+		stop_api "$server" && sleep 2 && end_api_watches "$server" && kill "$store" && within 30 gone etcd && within 5 gone kube-apiserver || true
 	fi
 	systemctl restart kubelet
 }

@@ -32,7 +32,7 @@ api_is_ready() { ! port_closed && own_api get --raw /readyz; }
 hasten_start() {
 	for _ in $(seq 15); do
 		sleep 1
-		touch_mirror "$@" || return 0
+		touch_mirror "$@" || ! is_reported "$@" || return 0
 	done
 }
 

@@ -28,6 +28,11 @@ install_guard() {
 	start_guard 'Put the old kubelet back if kubehop did not see the new one work' "$(command -v flock) $kept/lock /bin/sh $kept/put-back"
 }
 
+unit_digest() {
+	systemctl daemon-reload
+	unit_files | xargs -r sha256sum
+}
+
 # give_up REASON
 give_up() {
 	echo "putting the old kubelet back"
@@ -57,6 +62,8 @@ restart_kubelet "$running" || true # kubelet_works decides
 kubelet_works 10 || give_up "$problem"
 echo "kubelet $version runs"
 
+proven_unit=$(unit_digest)
+
 # In a condition, the shell would let every command of the install fail unnoticed.
 set +e
 (set -e; install_programs)
@@ -66,7 +73,8 @@ flush
 
 # The packages may have brought another unit, or stopped half-way. A kubelet that still works is not disturbed by going back.
 start_kubelet
-kubelet_works 5 || give_up "$problem after the install"
+[ $status = 0 ] && [ "$(unit_digest)" = "$proven_unit" ] && seconds=2 || seconds=5
+kubelet_works $seconds || give_up "$problem after the install"
 remove_guard
 [ $status = 0 ] || exit $status
 echo "kubelet $version started"
