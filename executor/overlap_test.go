@@ -196,12 +196,13 @@ func TestThePlanKeepsTurnsApartForWhatTheFactsShow(t *testing.T) {
 
 func TestTheEndOfTheWindowLeavesNeitherSideHalfDone(t *testing.T) {
 	var stoppedBetween int
-	for window := 30 * time.Second; window < 3*time.Minute; window += 20 * time.Second {
+	for window := 30 * time.Second; window < 7*time.Minute; window += time.Minute {
 		inWorld(t, 3, 3, func(w *world) {
 			w.unchecked = true
 			point, err := cluster.ParseStopPoint("1.33,workers=1")
 			w.must(err)
 			p := process{adapt: func(config *Config) { config.StopAfter = point }}
+			p.fault = when("cp1", cluster.StepKubelet, func() { time.Sleep(2 * time.Minute) })
 			p.on = func(s *Session, event cluster.Event) {
 				if event.Type == cluster.StepDone && event.Step == cluster.StepControlPlaneHealth && event.Node == "cp3" {
 					s.config.StopBy = event.Time.Add(window) // any earlier, the hop would not begin
