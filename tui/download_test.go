@@ -23,7 +23,7 @@ func (f *fakeSession) Download(_ context.Context, preview *cluster.Preview, requ
 }
 
 func TestTheWizardDownloadsAndSaysWhatItLeaves(t *testing.T) {
-	o := atCluster(t, newFakeSession(3)).toFindings().keys("d").sees("Download for 2 hops now").sees("/var/lib/kubehop").seesNo("is trusted")
+	o := atCluster(t, newFakeSession(3)).toFindings().keys("D").sees("Download for 2 hops now").sees("/var/lib/kubehop").seesNo("is trusted")
 	o.keys("enter").sees("v1.33.4, v1.34.3 are verified on 2 nodes").sees("--via v1.33.4").keys("enter").sees("Press t to rehearse it first")
 }
 
@@ -32,6 +32,6 @@ func TestADownloadNamesAKeyFirstAndCanBeTriedAgain(t *testing.T) {
 	key := cluster.Step{Kind: cluster.StepRepositoryKey, Node: "worker1", Source: cluster.Source{Fingerprint: "ABCD"}}
 	first := &o.preview.Plans[0]
 	first.Phases = append([]cluster.Phase{{Tasks: []cluster.Task{{Steps: []cluster.Step{key}}}}}, first.Phases...)
-	o.keys("d").sees("key ABCD is trusted first, on worker1").keys("enter").sees("not complete on 1 of 2 nodes").sees("the mirror does not answer")
+	o.keys("D").sees("key ABCD is trusted first, on worker1").keys("enter").sees("not complete on 1 of 2 nodes").sees("the mirror does not answer")
 	o.keys("r").sees("are verified on 2 nodes")
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // DownloadLeaves says what stays on the nodes, and how it goes.
-const DownloadLeaves = "Programs and packages lie in /var/lib/kubehop until their hop ends, or `kubehop download --remove`. " +
+const DownloadLeaves = "Programs and packages lie in /var/lib/kubehop until their hop ends, or `kubehop download --remove`.\n" +
 	"Images lie in the container runtime, where the kubelet removes unused ones when it needs room."
 
 func releases(versions []cluster.Version) string {
@@ -55,7 +55,7 @@ func DownloadAdvice(preview *cluster.Preview, d *cluster.Download) (all Entries)
 		if last > 0 {
 			flags += " --via " + strings.Join(cluster.Map(d.Hops[:last], cluster.Version.String), ",")
 		}
-		next += " To take these releases even if newer patches appear, give it " + flags + ", or save a plan."
+		next += "\nTo take these releases even if newer patches appear, give it " + flags + ", or save a plan."
 	}
 	all = Entries{{"Left", DownloadLeaves}, {"Next", next}}
 	if ids := FindingIDs(preview.Findings, cluster.Finding.Blocks); len(ids) > 0 {

@@ -93,7 +93,7 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), WidestWave(plan)))
 	}
 	if plan.DrainsBesideControlPlanes() {
-		effects = append(effects, "One control plane is drained beside those.")
+		effects = append(effects, "One more can be drained, as workers do not wait for control planes.")
 	}
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
 		effects = append(effects, "Each of those reboots while it is drained.")
