@@ -74,7 +74,7 @@ func TestSettingsShowTheirCostAtOnceAndReachTheRun(t *testing.T) {
 	if o.keys("-", "+", "+", "+", "-").sees("Drain 3 workers at a time").sees("(was "); o.preview.Estimate() >= before {
 		t.Errorf("larger waves take %s, and single nodes %s", o.preview.Estimate(), before)
 	}
-	o.keys("m").sees("14 drains").sees("saves 8 drains").sees("skew policy permits this").keys("b").sees("Reboot each drained node").keys("enter", "enter")
+	o.keys("m").sees("11 drains").sees("saves 11 drains").sees("skew policy permits this").keys("b").sees("Reboot each drained node").keys("enter", "enter")
 
 	run := await(t, o.fake.started)
 	if got := run.Options; got.Kubelets != cluster.FewestDrains || got.MaxUnavailable != (cluster.Quota{Value: 3}) || !got.Reboot ||

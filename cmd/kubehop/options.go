@@ -77,7 +77,7 @@ func (f *optionFlags) register(command *cobra.Command) {
 		f.given.NoReboot = !f.given.Reboot
 		return err
 	})
-	flags.StringVar((*string)(&f.given.Kubelets), "kubelets", "", "`when` workers' kubelets move: every-hop or fewest-drains (default every-hop)")
+	flags.StringVar((*string)(&f.given.Kubelets), "kubelets", "", "`when` kubelets move: every-hop or fewest-drains (default every-hop)")
 	flags.BoolVar(&f.given.ControlPlaneOnly, "control-plane-only", false, "leave the workers for a later run")
 	flags.Var(parsedValue[[]string]{&f.given.Nodes, "names", f.addNodes}, "nodes",
 		"upgrade only these workers after the control plane: `names` or a label selector; may be repeated")

@@ -14,6 +14,8 @@ type HopPlan struct {
 	Ahead Phase `json:"ahead,omitzero"`
 	// Deferred counts the workers that keep their kubelet under --kubelets fewest-drains, and so are not drained.
 	Deferred int `json:"deferred,omitempty"`
+	// DeferredControlPlanes counts the control planes that do.
+	DeferredControlPlanes int `json:"deferredControlPlanes,omitempty"`
 	// LeftOut names the workers that --control-plane-only or --nodes leaves for a later run.
 	LeftOut []string `json:"leftOut,omitempty"`
 }
@@ -94,4 +96,18 @@ func (p Phase) estimateBy(guess func(Step) time.Duration) time.Duration {
 		}
 	}
 	return max(longest, sum/time.Duration(max(1, p.Parallel)))
+}
+
+// KeptKubelets counts in words the nodes that keep their kubelet under --kubelets fewest-drains. It is empty if none does.
+func (p HopPlan) KeptKubelets() string {
+	workers, planes := Count(p.Deferred, "worker"), Count(p.DeferredControlPlanes, "control plane")
+	switch {
+	case p.Deferred > 0 && p.DeferredControlPlanes > 0:
+		return planes + " and " + workers
+	case p.Deferred > 0:
+		return workers
+	case p.DeferredControlPlanes > 0:
+		return planes
+	}
+	return ""
 }

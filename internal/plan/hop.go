@@ -80,7 +80,10 @@ func Hop(in Input) cluster.HopPlan {
 		return cluster.HopPlan{Hop: in.Hop, Phases: withTasks(p.asPass(phases)), LeftOut: p.leftOutOfPass()}
 	}
 	leftOut, deferred := p.behind()
-	return cluster.HopPlan{Hop: in.Hop, Phases: p.overlap(withTasks(phases)), Ahead: p.stageNextHop(), Deferred: len(deferred), LeftOut: leftOut}
+	plan := cluster.HopPlan{Hop: in.Hop, Phases: p.overlap(withTasks(phases)), Ahead: p.stageNextHop(), LeftOut: leftOut}
+	plan.DeferredControlPlanes = p.controlPlanesAmong(deferred)
+	plan.Deferred = len(deferred) - plan.DeferredControlPlanes
+	return plan
 }
 
 // drainedWork does all that a node needs while it is empty.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/work"
 )
@@ -20,6 +22,10 @@ func (p planner) behind() (leftOut, deferred []string) {
 		}
 	}
 	return leftOut, deferred
+}
+
+func (p planner) controlPlanesAmong(names []string) int {
+	return len(cluster.Filter(p.Facts.ControlPlanes(), func(node *cluster.Node) bool { return slices.Contains(names, node.Name) }))
 }
 
 // Idle reports whether a hop has nothing to do on any node.

@@ -81,19 +81,12 @@ type stretch struct {
 	pieceOf [][]int
 	// turns counts the workers that it drains, ahead those that are there already, and workers all.
 	turns, ahead, workers int
-	// keptPlanes counts the control planes that keep their kubelet.
-	keptPlanes int
 }
 
 func newStretch(facts *cluster.Facts, plans []cluster.HopPlan) stretch {
 	s := stretch{last: plans[len(plans)-1], workers: len(facts.Workers())}
 	ahead := facts.WorkersAt(s.last.Hop.Kubernetes)
 	s.ahead = len(ahead)
-	for step := range s.last.Steps() {
-		if step.Kind == cluster.StepVerify {
-			s.keptPlanes = len(cluster.Filter(facts.ControlPlanes(), func(node *cluster.Node) bool { return slices.Contains(step.Behind, node.Name) }))
-		}
-	}
 	for _, plan := range plans {
 		s.phases = append(s.phases, plan.Phases...)
 	}
@@ -148,8 +141,8 @@ func (s stretch) end(piece int) (cluster.StopPoint, string) {
 		point.Within, point.Workers = true, s.ahead+piece-1
 		behind = s.workers - point.Workers
 	}
-	if s.keptPlanes > 0 {
-		return point, fmt.Sprintf("the control plane at %s, with the kubelets of %s behind", version, cluster.Count(behind, "node"))
+	if s.last.DeferredControlPlanes > 0 {
+		return point, fmt.Sprintf("the control plane at %s, with the kubelets of %s behind", version, cluster.Count(behind+s.last.DeferredControlPlanes, "node"))
 	}
 	if behind == 0 {
 		return point, "every node at " + version

@@ -59,8 +59,8 @@ func Extras(plan cluster.HopPlan) (all Entries) {
 		all = append(all, Entry{"cgroups", "v1 to v2 on " + cluster.ListUpTo(switched, 20)})
 	}
 	all = append(all, gates(plan)...)
-	if plan.Deferred > 0 {
-		all = append(all, Entry{"Kubelets", "stay as they are on " + cluster.Count(plan.Deferred, "worker") + ", with no drain"})
+	if kept := plan.KeptKubelets(); kept != "" {
+		all = append(all, Entry{"Kubelets", "stay as they are on " + kept + ", with no drain"})
 	}
 	if len(plan.LeftOut) > 0 {
 		all = append(all, Entry{"Left out", cluster.ListUpTo(plan.LeftOut, 20) + ", for a later run"})

@@ -69,7 +69,7 @@ func drains(preview *cluster.Preview) (count int) {
 func DrainsSaved(preview *cluster.Preview) string {
 	saved := 0
 	for _, plan := range preview.Plans {
-		saved += plan.Deferred
+		saved += plan.Deferred + plan.DeferredControlPlanes
 	}
 	switch {
 	case saved > 0:

@@ -143,8 +143,8 @@ func (r *replayer) planned(hop *Hop, plan cluster.HopPlan) {
 		hop.Runtimes = present.RuntimeMoves(plan)
 	}
 	hop.LeftOut, hop.Notes = plan.LeftOut, []string{}
-	if plan.Deferred > 0 {
-		hop.Notes = append(hop.Notes, "the kubelet stays as it is on "+cluster.Count(plan.Deferred, "worker"))
+	if kept := plan.KeptKubelets(); kept != "" {
+		hop.Notes = append(hop.Notes, "the kubelet stays as it is on "+kept)
 	}
 	if r.history.LeavesDistribution(plan.Hop) {
 		hop.Notes = append(hop.Notes, fmt.Sprintf("the distribution's own changes for %s are no part of this run", hop.To.Distribution))
