@@ -35,6 +35,9 @@ type state struct {
 	// dueAgain holds the steps that followed a node's drain, and have not been begun since it was drained once more.
 	dueAgain map[stepOfNode]bool
 	unproven []cluster.AddonMove
+	// latest describes each node's latest step. failed keeps the one that failed as the run's last, while others end their turns.
+	latest map[string]string
+	failed bool
 	// trusted is when all checks last passed, moved on by each step that was finished for the first time soon after.
 	trusted time.Time
 }
@@ -58,6 +61,7 @@ func (s *state) apply(record Record) {
 	}
 	run.Updated = record.Time
 	s.followApproval(record)
+	s.failed = s.failed && record.Type != RunResumed && record.Plan == nil
 
 	switch {
 	case record.Options != nil:
@@ -85,6 +89,8 @@ func (s *state) apply(record Record) {
 	case record.Type == StepDone:
 		s.stepDone(record)
 		s.moveStepDone(record)
+	case record.Type == StepFailed && !s.failed && s.latest[record.Node] != "":
+		run.LastStep, s.failed = s.latest[record.Node], true
 	case record.Type == APIAway:
 		s.apiAway = record.Time
 	case record.Type == Skipped:
@@ -129,6 +135,7 @@ func (s *state) beginHop() {
 	s.run.Confirmed, s.run.LastStep, s.trusted = false, "", time.Time{}
 	s.baselines, s.started, s.done = map[string]Baseline{}, map[stepOfNode]bool{}, map[stepOfNode]bool{}
 	s.dueAgain, s.unproven = map[stepOfNode]bool{}, nil
+	s.latest, s.failed = map[string]string{}, false
 }
 
 func (s *state) planned(record Record) {
@@ -151,7 +158,10 @@ func (s *state) planned(record Record) {
 
 func (s *state) stepStarted(record Record) {
 	run := s.run
-	run.LastStep, run.Applied = record.Message, run.Applied || appliesAddon(record)
+	s.latest[record.Node], run.Applied = record.Message, run.Applied || appliesAddon(record)
+	if !s.failed {
+		run.LastStep = record.Message
+	}
 	step := stepOfNode{record.Node, record.Step, record.Name}
 	s.started[step] = true
 	delete(s.dueAgain, step)
