@@ -75,8 +75,8 @@ func mayDownload(preview *cluster.Preview, request cluster.DownloadRequest) erro
 	}
 	if keys := preview.KeysToTrust(); len(keys) > 0 && !request.TrustKeys {
 		nodes := cluster.Map(keys, func(step cluster.Step) string { return step.Node })
-		return cluster.RefusalUnchanged(fmt.Sprintf("%s cannot download until it trusts the repository's key %s", cluster.List(nodes), keys[0].Source.Fingerprint),
-			"add --trust-keys to make that change now, which the upgrade would make too")
+		what := fmt.Sprintf("the repository's key %s must be trusted first, on %s", keys[0].Source.Fingerprint, cluster.List(nodes))
+		return cluster.RefusalUnchanged(what, "add --trust-keys to make that change now, which the upgrade would make too")
 	}
 	return nil
 }

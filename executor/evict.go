@@ -41,8 +41,6 @@ type drainer struct {
 	pods []cluster.Pod
 	// moved is when a replica last had its turn to leave.
 	began, moved time.Time
-	// held is when the drain last found a control plane restarting. It is zero otherwise.
-	held time.Time
 	// asked and evicted hold the UIDs of pods.
 	asked, evicted map[string]bool
 	blocked        blockedError

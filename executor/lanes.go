@@ -71,6 +71,7 @@ func (r *run) runGroup(ctx context.Context, hop cluster.Hop, group cluster.Phase
 		}
 		errs, open = append(errs, end.err), nil
 		r.control.setFailed(true)
+		r.restarts.fail(end.task.Node)
 	}
 }
 

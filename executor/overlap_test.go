@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -137,6 +138,12 @@ func TestAFailureOnEitherSideStopsBoth(t *testing.T) {
 					t.Errorf("after %s had failed: %+v", failing, node)
 				}
 			}
+			session, err := w.open(process{})
+			w.must(err)
+			if last := session.LastRun().LastStep; last != failing+": install and restart the kubelet" {
+				t.Errorf("the last step is %q", last)
+			}
+			session.Close()
 			w.succeeds(w.resume(process{}))
 			w.isAt("1.33.4")
 		})
@@ -150,6 +157,24 @@ func TestALongDrainGivesWayToRestartsAndKeepsItsTime(t *testing.T) {
 		w.AddWorkload(sim.Workload{Name: "queue", Replicas: len(on), StartSeconds: 25, On: on})
 		w.succeeds(w.upgrade("1.33", process{options: cluster.Options{DrainTimeout: 40 * time.Second}}))
 		w.isAt("1.33.4")
+		if !w.said(cluster.StepWaiting, "the control plane on cp1 to be back") {
+			t.Error("no drain was held back")
+		}
+	})
+}
+
+func TestADrainThatWaitsForAControlPlaneEndsWithItsFailure(t *testing.T) {
+	inWorld(t, 3, 2, func(w *world) {
+		on := slices.Concat(slices.Repeat([]string{"worker1"}, 8), slices.Repeat([]string{"worker2"}, 8))
+		w.AddWorkload(sim.Workload{Name: "queue", Replicas: len(on), StartSeconds: 25, On: on})
+		_, err := w.upgrade("1.33", process{fault: func(op sim.Op) error {
+			if op.Name == "Follow" && op.Node == "cp1" && op.Step == cluster.StepKubelet {
+				time.Sleep(time.Minute)
+				return errors.New("something unheard of")
+			}
+			return nil
+		}})
+		w.ends(err, cluster.Failed, "unheard of", "left cordoned: cp1\n")
 		if !w.said(cluster.StepWaiting, "the control plane on cp1 to be back") {
 			t.Error("no drain was held back")
 		}

@@ -18,12 +18,14 @@ type restarts struct {
 	mu sync.Mutex
 	// sideBySide is false while the turns follow each other, and nothing has to be kept apart.
 	sideBySide bool
-	// planes holds the control planes from the start of their kubelet's step until they are healthy. One that fails stays.
-	planes map[string]bool
+	// planes holds the control planes from the start of their kubelet's step until they are healthy, each with a channel that
+	// closes then. One that fails stays, with nil.
+	planes map[string]chan struct{}
 	// evicting holds the workers whose turn has begun, and which may still evict.
 	evicting map[string]bool
-	// asking counts the drains that are asking for evictions now, and asked is when one last did.
+	// asking counts the drains that are asking for evictions now, and asked is when one last did. quiet closes when none is.
 	asking int
+	quiet  chan struct{}
 	asked  time.Time
 }
 
@@ -34,14 +36,14 @@ const evictionsFirst = time.Minute
 func (c *restarts) reset(group cluster.PhaseGroup, facts *cluster.Facts) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.planes, c.evicting = map[string]bool{}, map[string]bool{}
+	c.planes, c.evicting = map[string]chan struct{}{}, map[string]bool{}
 	if c.sideBySide = (cluster.HopPlan{Phases: group.Beside}).DrainsBesideControlPlanes(); !c.sideBySide {
 		return
 	}
 	for _, node := range facts.ControlPlanes() {
 		for _, task := range group.Lead.Tasks {
 			if task.Node == node.Name && node.Host.Job(task.Steps[0].Version, cluster.StepKubelet) != cluster.JobAbsent {
-				c.planes[node.Name] = true
+				c.planes[node.Name] = make(chan struct{})
 			}
 		}
 	}
@@ -79,42 +81,79 @@ func (c *restarts) passed(step cluster.Step) {
 func (c *restarts) forget(node string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if back := c.planes[node]; back != nil {
+		close(back)
+	}
 	delete(c.evicting, node)
 	delete(c.planes, node)
 }
 
-// beginEvictions names the control plane that is in the way. If there is none, endEvictions must follow.
-func (c *restarts) beginEvictions() (plane string) {
+// fail wakes the drains that wait for a control plane whose task has failed. They may still not evict, and find the run stopping.
+func (c *restarts) fail(node string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if plane = c.first(); plane == "" {
-		c.asking++
+	if back := c.planes[node]; back != nil {
+		close(back)
+		c.planes[node] = nil
 	}
-	return plane
+}
+
+// beginEvictions names the control plane that is in the way. If there is none, endEvictions must follow.
+func (c *restarts) beginEvictions() (plane string, back <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if plane = c.first(); plane != "" {
+		return plane, c.planes[plane]
+	}
+	if c.asking++; c.asking == 1 {
+		c.quiet = make(chan struct{})
+	}
+	return "", nil
 }
 
 func (c *restarts) endEvictions(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.asking, c.asked = c.asking-1, now
+	if c.asking, c.asked = c.asking-1, now; c.asking == 0 {
+		close(c.quiet)
+		c.quiet = nil
+	}
 }
 
-// begin says what a control plane's restart still waits for. Once no worker is evicting, or it has no more patience, it holds
-// back any further eviction.
-func (c *restarts) begin(plane string, now time.Time, patient bool) (pending string) {
+// stillEvicting names the workers that a control plane's restart would hold up.
+func (c *restarts) stillEvicting() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case !c.sideBySide:
-		return ""
-	case patient && !c.planes[plane] && len(c.evicting) > 0:
-		return "the evictions from " + cluster.List(slices.Sorted(maps.Keys(c.evicting)))
+	return slices.Sorted(maps.Keys(c.evicting))
+}
+
+// begin holds back any further eviction. It returns when the last was asked for, once none is being asked for any more.
+func (c *restarts) begin(ctx context.Context, plane string) (last time.Time, err error) {
+	c.mu.Lock()
+	if !c.sideBySide {
+		c.mu.Unlock()
+		return last, nil
 	}
-	c.planes[plane] = true
-	if c.asking > 0 || now.Sub(c.asked) < proxyDelay {
-		return "the nodes' proxies to learn of the last eviction"
+	if c.planes[plane] == nil {
+		c.planes[plane] = make(chan struct{})
 	}
-	return ""
+	quiet := c.quiet
+	c.mu.Unlock()
+	err = awaitClosed(ctx, quiet)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.asked, err
+}
+
+// awaitClosed returns at once for nil.
+func awaitClosed(ctx context.Context, signal <-chan struct{}) error {
+	if signal != nil {
+		select {
+		case <-signal:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
 }
 
 // awaitEvictions comes before a control plane's new kubelet.
@@ -122,17 +161,28 @@ func (r *run) awaitEvictions(ctx context.Context, step cluster.Step) error {
 	if !step.ControlPlane {
 		return nil
 	}
-	began := r.config.Clock.Now()
-	return r.wait(ctx, step, reconnectLimit, func() (string, error) {
-		now := r.config.Clock.Now()
-		if pending := r.restarts.begin(step.Node, now, now.Sub(began) < evictionsFirst); pending != "" {
-			return pending, r.control.stopRequested()
+	if err := r.waitAtMost(ctx, step, evictionsFirst, func() (string, error) {
+		if workers := r.restarts.stillEvicting(); len(workers) > 0 {
+			return "the evictions from " + cluster.List(workers), r.control.stopRequested()
+		}
+		return "", nil
+	}); err != nil {
+		return err
+	}
+	last, err := r.restarts.begin(ctx, step.Node)
+	if err != nil {
+		return err
+	}
+	return r.waitAtMost(ctx, step, proxyDelay, func() (string, error) {
+		if r.config.Clock.Now().Sub(last) < proxyDelay {
+			return "the nodes' proxies to learn of the last eviction", r.control.stopRequested()
 		}
 		return "", nil
 	})
 }
 
-// evictBetweenRestarts is evictAll, but for a worker not while a control plane restarts. That time is not the drain's.
+// evictBetweenRestarts is evictAll, but for a worker not while a control plane restarts. That has deadlines of its own, and its
+// time is not the drain's.
 func (d *drainer) evictBetweenRestarts(ctx context.Context, on nodePods) (string, error) {
 	if d.step.ControlPlane {
 		return d.evictAll(ctx, on)
@@ -141,15 +191,13 @@ func (d *drainer) evictBetweenRestarts(ctx context.Context, on nodePods) (string
 		d.restarts.forget(d.step.Node)
 		return d.evictAll(ctx, on)
 	}
-	if plane := d.restarts.beginEvictions(); plane != "" {
-		now := d.config.Clock.Now()
-		if !d.held.IsZero() {
-			d.moved = d.moved.Add(now.Sub(d.held))
-		}
-		d.held = now
-		return "the control plane on " + plane + " to be back", nil
+	if plane, back := d.restarts.beginEvictions(); plane != "" {
+		began, pending := d.config.Clock.Now(), "the control plane on "+plane+" to be back"
+		d.events.about(d.step, cluster.StepWaiting, pending)
+		err := awaitClosed(ctx, back)
+		d.moved = d.moved.Add(d.since(began))
+		return "its next eviction", err // the pods must be listed again
 	}
-	d.held = time.Time{}
 	defer func() { d.restarts.endEvictions(d.config.Clock.Now()) }()
 	return d.evictAll(ctx, on)
 }
