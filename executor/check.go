@@ -46,8 +46,10 @@ func (r *upgrade) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.Ho
 				return cluster.HopPlan{}, nil, err
 			}
 		default:
-			if err := r.askAboutBlockers(ctx, hop, findings, blockers); err != nil {
+			if again, err := r.askAboutBlockers(ctx, hop, findings); err != nil {
 				return cluster.HopPlan{}, nil, err
+			} else if !again {
+				return cluster.HopPlan{}, nil, blocked(blockers, correctOrAccept+"; `"+r.dryRun+"` has the details")
 			}
 		}
 	}
@@ -121,19 +123,13 @@ func stopsHalfDoneHop(finding cluster.Finding) bool {
 	return finding.Destructive || slices.Contains(always, finding.ID)
 }
 
-func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings, blockers []cluster.Finding) error {
+// askAboutBlockers reports whether the operator wants the checks run again. The options then hold what was accepted.
+func (r *run) askAboutBlockers(ctx context.Context, hop cluster.Hop, findings []cluster.Finding) (again bool, err error) {
 	answer, err := r.ask(ctx, cluster.FindingsQuestion{Hop: hop, Findings: findings}, cluster.No)
-	if err != nil {
-		return err
+	if err != nil || answer.Choice != cluster.Retry {
+		return false, err
 	}
-	if answer.Choice != cluster.Retry {
-		problem := blocked(blockers)
-		if hop.IsPass() {
-			problem.Fix = strings.Replace(problem.Fix, "kubehop plan", "kubehop maintain --dry-run", 1)
-		}
-		return problem
-	}
-	return r.addOptions(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix, BackupRecipients: answer.Recipients})
+	return true, r.addOptions(cluster.Options{Ignore: answer.Ignore, Fix: answer.Fix, BackupRecipients: answer.Recipients})
 }
 
 func (r *run) addOptions(added cluster.Options) error {
@@ -145,9 +141,11 @@ func (r *run) addOptions(added cluster.Options) error {
 	return r.note(journal.Record{Type: journal.OptionsSet, Options: &options})
 }
 
-func blocked(blockers []cluster.Finding) *cluster.Problem {
+const correctOrAccept = "correct it as shown, or accept it with --ignore ID"
+
+func blocked(blockers []cluster.Finding, fix string) *cluster.Problem {
 	const detailLines = 12
-	problem := cluster.Refusal("the checks found a blocker", "correct it as shown, or accept it with --ignore ID; `kubehop plan` has the details")
+	problem := cluster.Refusal("the checks found a blocker", fix)
 	if len(blockers) > 1 {
 		problem.What = fmt.Sprintf("the checks found %d blockers", len(blockers))
 	}

@@ -55,9 +55,9 @@ func (r *run) outcome(ctx context.Context, err error) error {
 	window, windowEnded := errors.AsType[*windowError](err)
 	switch {
 	case windowEnded:
-		return stopped("stopped: "+window.Error(), r.describeState(ctx))
+		return stopped("stopped: "+window.Error(), r.procedure.describeState(ctx))
 	case isStop(err):
-		return stopped("stopped at a safe point", r.describeState(ctx))
+		return stopped("stopped at a safe point", r.procedure.describeState(ctx))
 	case !explained, errors.Is(err, errNeedsConsent) && !r.changed.Load():
 	case stepFailed, problem.Outcome == cluster.Refused && !r.untouched():
 		problem.Outcome = cluster.Failed

@@ -52,3 +52,36 @@ func (r *run) confirmSteps(ctx context.Context, hop cluster.Hop, steps []cluster
 	}
 	return r.note(journal.Record{Type: journal.Confirmed, Operator: r.operator(), Unattended: r.config.Ask == nil, Node: steps[0].Node, Step: steps[0].Kind})
 }
+
+// confirmPlan asks for consent to a hop's plan. Given that, it journals it, and logs the findings that bear on the hop.
+func (r *run) confirmPlan(ctx context.Context, question cluster.HopQuestion) error {
+	question.Facts, question.BackupDir = r.facts, r.backupDir()
+	question.Options, question.Skipped = r.current().Options, r.current().Skipped
+	answer, err := r.ask(ctx, question, cluster.Yes)
+	if err != nil {
+		return err
+	}
+	if answer.Choice != cluster.Yes {
+		return errDeclined
+	}
+	if err := r.commit(question.Findings); err != nil {
+		return err
+	}
+	for _, finding := range question.Findings {
+		if finding.Severity != cluster.Info && !question.Plan.Hop.Kubernetes.Less(finding.Hop) {
+			r.events.emit(cluster.Event{Type: cluster.Found, Message: describeFinding(finding)})
+		}
+		if finding.ID == cluster.FindingNotInRoute && len(r.current().Done) == 0 {
+			r.events.note("note: " + describeFinding(finding))
+		}
+	}
+	for _, note := range question.Plan.Hop.Notes {
+		r.events.note(note)
+	}
+	return nil
+}
+
+// factsAreOld reports whether the operator took so long over a question that the hop must be checked again.
+func (r *run) factsAreOld() bool {
+	return r.config.Ask != nil && r.config.Clock.Now().Sub(r.facts.Time) > factsLifetime
+}

@@ -20,7 +20,7 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return cluster.Summary{}, err
 	}
 	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
@@ -29,6 +29,11 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	current := s.draft(preview.Target, preview.Route(), preview.Options)
 	current.Approval, current.Rehearsal = preview.Approval, preview.Rehearsal
 	return s.newUpgrade(current, false, false).takeHops(ctx)
+}
+
+// refuseOtherThanUpgrade refuses to begin while a run of another procedure is unfinished.
+func (s *Session) refuseOtherThanUpgrade() error {
+	return cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished())
 }
 
 // lockForUpgrade takes the lock, and before anything else puts back a ConfigMap that an earlier process left hidden.
@@ -104,7 +109,7 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 // reach resumes a run with the target, and first finishes a hop that was begun elsewhere. It refuses to turn away from a
 // half-finished run.
 func (s *Session) reach(ctx context.Context, target cluster.Target) (cluster.Summary, error) {
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return cluster.Summary{}, err
 	}
 	current, begun := s.journaled(), s.begunHop()

@@ -78,7 +78,7 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 	if !explained {
 		problem = r.explain(ctx, failure.step, failure.err)
 	}
-	problem.State = r.describeState(ctx)
+	problem.State = r.procedure.describeState(ctx)
 	if r.control.stopRequested() != nil {
 		return &stepError{failure.step, problem}
 	}
@@ -112,9 +112,6 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 func (r *run) describeState(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	if r.current().IsRenewal() {
-		return r.describeRenewal(ctx)
-	}
 	objects, err := r.config.API.Objects(ctx)
 	if err != nil {
 		return "the API does not answer; running pods are not affected by that"

@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,8 +37,7 @@ func (r *run) networkPods(ctx context.Context, step cluster.Step) (pods []*netwo
 	}
 	for _, node := range r.facts.NetworkSample(current.Left()[0], options) {
 		pod := &networkPod{Proof: cluster.Proof{Node: node.Name, ClusterDNS: true}, host: node.Host.Name, wanted: cluster.NetworkReaches}
-		// A new name each time, so that no pod from before the change can stand in.
-		pod.Name, pod.result.Node = "kubehop-network-"+strings.ToLower(rand.Text()[:10]), node.Name
+		pod.Name, pod.result.Node = newPodName("network"), node.Name
 		err := r.retry(ctx, cluster.Step{Kind: step.Kind}, reconnectLimit, func() (err error) {
 			if _, err = r.config.API.Node(ctx, node.Name); err != nil {
 				return err
@@ -108,15 +106,7 @@ func (r *run) runNetworkPods(ctx context.Context, step cluster.Step, pods []*net
 		}
 		return pending, r.control.stopRequested()
 	})
-	// That includes the pods of a process that was killed. One that is slow to go does no harm: it has been deleted.
-	const removalLimit = 15 * time.Second
-	_ = r.watch(ctx, step, "", time.Second, removalLimit, func() (string, error) {
-		left, removalErr := r.config.API.RemoveProofs(ctx, "")
-		if left == 0 || err != nil {
-			return "", removalErr
-		}
-		return "the check's pods to go", removalErr
-	})
+	r.removeProofs(ctx, step, "", 15*time.Second, err == nil)
 	return cmp.Or(context.Cause(ctx), err)
 }
 

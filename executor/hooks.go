@@ -96,7 +96,7 @@ func (r *run) afterGivenUpDrain(ctx context.Context, task cluster.Task) {
 // afterFailure runs the hooks for a failure. One that fails itself has been shown, and must not hide the first.
 func (r *run) afterFailure(ctx context.Context, hop cluster.Hop, err error) {
 	failure, failed := errors.AsType[*stepError](err)
-	if isStop(err) || !r.inJournal || r.facts == nil || ctx.Err() != nil || hop.Renews {
+	if isStop(err) || !r.inJournal || r.facts == nil || ctx.Err() != nil {
 		return
 	}
 	if !failed {

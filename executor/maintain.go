@@ -17,7 +17,7 @@ type maintenance struct{ *upgrade }
 
 func (s *Session) newMaintenance(current cluster.Run, inJournal bool) maintenance {
 	return newRun(s, current, inJournal, func(r *run) maintenance {
-		m := maintenance{&upgrade{run: r}}
+		m := maintenance{&upgrade{run: r, dryRun: "kubehop maintain --dry-run"}}
 		m.admit = m.admitPass
 		return m
 	})

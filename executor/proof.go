@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,9 +17,7 @@ func (r *run) provePod(ctx context.Context, step cluster.Step) error {
 	if r.accepts(cluster.FindingProof, step.Node) {
 		return nil
 	}
-	// A new name each time, so that no pod from before the change can stand in.
-	name := "kubehop-proof-" + strings.ToLower(rand.Text()[:10])
-	proof := cluster.Proof{Name: name, Node: step.Node, Image: step.ProofImage, HostNetwork: r.facts.IsAlone(step.ControlPlane)}
+	proof := cluster.Proof{Name: newPodName("proof"), Node: step.Node, Image: step.ProofImage, HostNetwork: r.facts.IsAlone(step.ControlPlane)}
 	r.events.about(step, cluster.StepOutput, "starting the pod kube-system/"+proof.Name)
 	err := r.retry(ctx, step, healthLimit, func() error { return r.config.API.StartProof(ctx, proof) })
 	if err == nil {
@@ -30,19 +29,25 @@ func (r *run) provePod(ctx context.Context, step cluster.Step) error {
 			return "a new pod to start: " + state.Pending, err
 		})
 	}
-	// The runtime should not restart while it stops the pod. One that stays does no harm, and the next proof removes it.
-	const removalLimit = 30 * time.Second
-	_ = r.watch(ctx, step, step.Node, time.Second, removalLimit, func() (string, error) {
-		left, removalErr := r.config.API.RemoveProofs(ctx, step.Node)
-		if left == 0 || err != nil {
-			return "", removalErr
+	r.removeProofs(ctx, step, step.Node, 30*time.Second, err == nil) // the runtime should not restart while it stops the pod
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// newPodName gives another name each time, so that no pod from before a change can stand in.
+func newPodName(purpose string) string {
+	return "kubehop-" + purpose + "-" + strings.ToLower(rand.Text()[:10])
+}
+
+// removeProofs deletes our pods on a node, or on all if none is named, with those of a process that was killed.
+// It reports no failure: a pod that stays does no harm, and the next call removes it.
+func (r *run) removeProofs(ctx context.Context, step cluster.Step, node string, limit time.Duration, untilGone bool) {
+	_ = r.watch(ctx, step, node, time.Second, limit, func() (string, error) {
+		left, err := r.config.API.RemoveProofs(ctx, node)
+		if left == 0 || !untilGone {
+			return "", err
 		}
-		return "the proof's pod to go", removalErr
+		return "the test pod to go", err
 	})
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }
 
 // proveUnchanged runs the proof before a change. What the node still has is named in the error.

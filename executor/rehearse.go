@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -18,7 +17,7 @@ func (s *Session) Rehearse(ctx context.Context, preview *cluster.Preview, reques
 			Cluster: preview.Facts.ID, Started: s.config.Clock.Now(), Hops: []cluster.RehearsedHop{}, Findings: []cluster.Finding{},
 		}, nil
 	}
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return nil, err
 	}
 	if s.lease != nil { // from a confirmation that was declined. A sandbox does not run beside a lock.

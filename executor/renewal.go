@@ -78,15 +78,10 @@ func (r *renewal) checkAndPlan(ctx context.Context, hop cluster.Hop) (*cluster.P
 		if !slices.ContainsFunc(preview.Findings, cluster.Finding.Blocks) {
 			return preview, nil
 		}
-		answer, err := r.ask(ctx, cluster.FindingsQuestion{Hop: hop, Findings: preview.Findings}, cluster.No)
-		if err != nil {
+		if again, err := r.askAboutBlockers(ctx, hop, preview.Findings); err != nil {
 			return nil, err
-		}
-		if answer.Choice != cluster.Retry {
+		} else if !again {
 			return nil, r.refusal(ctx, preview.Findings)
-		}
-		if err := r.addOptions(cluster.Options{Ignore: answer.Ignore, BackupRecipients: answer.Recipients}); err != nil {
-			return nil, err
 		}
 	}
 }
@@ -94,42 +89,23 @@ func (r *renewal) checkAndPlan(ctx context.Context, hop cluster.Hop) (*cluster.P
 func (r *renewal) refusal(ctx context.Context, findings []cluster.Finding) error {
 	err := preflight.RefuseRenewal(findings)
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok && !r.untouched() {
-		problem.State = r.describeRenewal(ctx)
+		problem.State = r.describeState(ctx)
 	}
 	return err
 }
 
 func (r *renewal) confirm(ctx context.Context, preview *cluster.Preview) error {
 	planned := preview.Plans[0]
-	question := cluster.HopQuestion{
-		Facts: r.facts, Plan: planned, Findings: preview.Findings, BackupDir: r.backupDir(),
-		Options: preview.Options, Skipped: r.current().Skipped, First: true,
-	}
-	answer, err := r.ask(ctx, question, cluster.Yes)
-	if err != nil {
-		return err
-	}
-	if answer.Choice != cluster.Yes {
-		return errDeclined
-	}
-	if err := r.commit(preview.Findings); err != nil {
+	if err := r.confirmPlan(ctx, cluster.HopQuestion{Plan: planned, Findings: preview.Findings, First: true}); err != nil {
 		return err
 	}
 	r.agreed = true
-	for _, finding := range preview.Findings {
-		if finding.Severity != cluster.Info {
-			r.events.emit(cluster.Event{Type: cluster.Found, Message: describeFinding(finding)})
-		}
-	}
-	for _, note := range planned.Hop.Notes {
-		r.events.note(note)
-	}
 	message := "finishing the renewal"
 	if due := len(planned.RenewedFiles()); due > 0 {
 		message = "renewing " + cluster.Count(due, "certificate")
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: message})
-	if r.config.Ask != nil && r.config.Clock.Now().Sub(r.facts.Time) > factsLifetime {
+	if r.factsAreOld() {
 		return errReplan
 	}
 	return nil
@@ -275,8 +251,12 @@ func (r *renewal) requireNoneDue(ctx context.Context) error {
 	return nil
 }
 
-// describeRenewal says in one line how far a renewal has come.
-func (r *run) describeRenewal(ctx context.Context) string {
+// afterFailure runs no hook, as a renewal has none.
+func (r *renewal) afterFailure(context.Context, cluster.Hop, error) {}
+
+func (r *renewal) describeState(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
 	api := "the API answers"
 	if _, err := r.config.API.Objects(ctx); err != nil {
 		api = "the API does not answer"

@@ -208,8 +208,8 @@ func (s *Session) checkRollback(ctx context.Context, back plan.RollbackInput, pr
 	if len(blockers) == 0 {
 		return nil
 	}
-	problem := blocked(blockers)
-	problem.State, problem.Fix = "nothing has changed", "correct it as shown, or accept it with --ignore ID"
+	problem := blocked(blockers, correctOrAccept)
+	problem.State = "nothing has changed"
 	if len(drained) > 0 {
 		problem.Fix += "; --ignore " + cluster.FindingNoDrain + "[:NODE] stops a kubelet in place of draining its node"
 	}

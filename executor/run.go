@@ -12,7 +12,7 @@ import (
 	"github.com/kubehop/kubehop/internal/journal"
 )
 
-// procedure is what differs between an upgrade, a rollback and a maintenance. The lock, the journal, retries and steps are the run's.
+// procedure is what differs between an upgrade, a rollback, a maintenance and a renewal. The lock, the journal, retries and steps are the run's.
 type procedure interface {
 	// attempt plans a hop from what the cluster shows now, gets consent and runs the steps. It is called again after a
 	// failure, and by every resume.
@@ -24,6 +24,10 @@ type procedure interface {
 	// leavesOut reports whether the run does without a host, and skipsWorkers whether it can begin to do so half-way.
 	leavesOut(host *cluster.Host) bool
 	skipsWorkers() bool
+	// afterFailure is called for an attempt that has failed, before the operator is asked.
+	afterFailure(ctx context.Context, hop cluster.Hop, err error)
+	// describeState says in one line how far the cluster has come.
+	describeState(ctx context.Context) string
 	// end is called once, with the run's error. If it decides how the run ends, it returns true and the error to report.
 	end(ctx context.Context, err error) (decided bool, result error)
 	// advise adds to a summary what the operator must still do.
@@ -130,7 +134,7 @@ func (r *run) hop(ctx context.Context, hop cluster.Hop) error {
 		if err == nil || r.inJournal && errors.Is(err, errOvertaken) {
 			break
 		}
-		r.afterFailure(ctx, hop, err)
+		r.procedure.afterFailure(ctx, hop, err)
 		if err := r.offerRetry(ctx, err); err != nil {
 			return err
 		}

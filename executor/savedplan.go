@@ -60,7 +60,7 @@ func (s *Session) FollowPlan(ctx context.Context) (cluster.Summary, error) {
 	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return cluster.Summary{}, err
 	}
 	if s.journaled().Follows(s.config.Approval) {
@@ -110,9 +110,7 @@ func (s *Session) PreviewSaved(ctx context.Context) (*cluster.Preview, error) {
 	}
 	blockers := slices.Concat(cluster.Filter(preview.Findings, cluster.Finding.Blocks), approval.RehearsalBlockers(saved, rehearsal))
 	if len(blockers) > 0 {
-		problem := blocked(blockers)
-		problem.Fix = "correct it as shown; to accept or repair it, make a new plan with --ignore ID or --fix ID"
-		return nil, problem
+		return nil, blocked(blockers, "correct it as shown; to accept or repair it, make a new plan with --ignore ID or --fix ID")
 	}
 	if saved.Kubehop != s.config.Kubehop {
 		s.events.note(fmt.Sprintf("the plan was made by kubehop %s; this one, %s, does nothing that is not in it", saved.Kubehop, s.config.Kubehop))

@@ -21,11 +21,13 @@ type upgrade struct {
 	confirmed confirmation
 	// admit is given each hop with fresh facts, before the checks. It fails if the hop cannot be taken from there.
 	admit func(context.Context, cluster.Hop) error
+	// dryRun is the command that shows the findings in full.
+	dryRun string
 }
 
 func (s *Session) newUpgrade(current cluster.Run, inJournal, onward bool) *upgrade {
 	return newRun(s, current, inJournal, func(r *run) *upgrade {
-		created := &upgrade{run: r, onward: onward}
+		created := &upgrade{run: r, onward: onward, dryRun: "kubehop plan"}
 		created.admit = created.admitHop
 		return created
 	})
@@ -51,7 +53,7 @@ func (r *upgrade) attempt(ctx context.Context, hop cluster.Hop) error {
 			return err
 		}
 		r.confirmed = confirmation{hop.Release, r.config.Clock.Now(), consequences(plan, findings)}
-		if r.confirmed.given.Sub(r.facts.Time) > factsLifetime && r.config.Ask != nil {
+		if r.factsAreOld() {
 			return errReplan
 		}
 	}
@@ -63,33 +65,17 @@ func (r *upgrade) attempt(ctx context.Context, hop cluster.Hop) error {
 }
 
 func (r *upgrade) confirmHop(ctx context.Context, plan cluster.HopPlan, findings []cluster.Finding) error {
-	question := cluster.HopQuestion{Facts: r.facts, Plan: plan, Findings: findings, BackupDir: r.backupDir(), First: r.confirmed.given.IsZero()}
-	question.Skipped, question.Options, question.Sitting = r.current().Skipped, r.current().Options, r.describeSitting()
+	question := cluster.HopQuestion{Plan: plan, Findings: findings, First: r.confirmed.given.IsZero(), Sitting: r.describeSitting()}
 	for _, done := range r.current().Route[:len(r.current().Done)] {
 		if r.current().LeavesDistribution(done) {
 			question.Unapplied = done.Distribution
 		}
 	}
-	answer, err := r.ask(ctx, question, cluster.Yes)
-	if err != nil {
+	if err := r.confirmPlan(ctx, question); err != nil {
 		return err
 	}
-	if answer.Choice != cluster.Yes {
-		return errDeclined
-	}
-	if err := r.commit(findings); err != nil {
-		return err
-	}
-	for _, finding := range findings {
-		if finding.Severity != cluster.Info && !plan.Hop.Kubernetes.Less(finding.Hop) {
-			r.events.emit(cluster.Event{Type: cluster.Found, Message: describeFinding(finding)})
-		}
-		if finding.ID == cluster.FindingNotInRoute && len(r.current().Done) == 0 {
-			r.events.note("note: " + describeFinding(finding))
-		}
-	}
-	for _, note := range slices.Concat(plan.Hop.Notes, present.Consents(r.current().Options)) {
-		r.events.note(note)
+	for _, consent := range present.Consents(r.current().Options) {
+		r.events.note(consent)
 	}
 	r.events.emit(cluster.Event{Type: cluster.HopStarted, Message: present.HopSpan(plan.Hop, "to")})
 	return nil

@@ -4,16 +4,12 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/tui"
 )
 
-type renewFlags struct {
-	runFlags
-	abandon, dryRun, commands bool
-}
+type renewFlags struct{ inPlaceFlags }
 
 func newCertsRenewCommand() *cobra.Command {
 	var flags renewFlags
@@ -32,27 +28,11 @@ neither the API nor a quorum of etcd: it brings both back, and the kubelets too.
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return renew(command, &flags) },
 	}
-	flags.register(command)
-	flags.output.register(command, markdownFormat)
-	var upgrade cobra.Command
-	flags.registerRun(&upgrade)
-	upgrade.Flags().VisitAll(func(flag *pflag.Flag) {
-		switch flag.Name {
-		case "yes", "ignore", "backup-recipient", "ticket":
-		case "config":
-			flag.Usage = "a configuration `file`, for its backup recipients"
-		case "confirm":
-			flag.Usage = "how often the wizard asks: hop (once), node or step (default hop)"
-		case "max-unavailable":
-			flag.Usage = "working kubelets of workers that may restart at once, at least 1 (default " + cluster.DefaultOptions().MaxUnavailable.String() + ")"
-		default:
-			return
-		}
-		command.Flags().AddFlag(flag)
-	})
-	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show the certificates, the steps and the findings; exit 3 if there is a blocker")
-	command.Flags().BoolVar(&flags.commands, "commands", false, "with --dry-run: also print exactly what root will run on each host")
-	command.Flags().BoolVar(&flags.abandon, "abandon", false, "end an unfinished renewal where it is, so that another run can start")
+	flags.registerInPlace(command, only("yes", "ignore", "backup-recipient", "ticket", "config", "confirm", "max-unavailable"),
+		"only show the certificates, the steps and the findings", "end an unfinished renewal where it is, so that another run can start")
+	reword(command, "config", "a configuration `file`, for its backup recipients")
+	reword(command, "max-unavailable",
+		"working kubelets of workers that may restart at once, at least 1 (default "+cluster.DefaultOptions().MaxUnavailable.String()+")")
 	return command
 }
 
@@ -60,14 +40,10 @@ func (f *renewFlags) check() error {
 	if err := f.options.load(); err != nil {
 		return err
 	}
-	switch {
-	case f.abandon && f.dryRun:
+	if f.abandon && f.dryRun {
 		return cluster.InputError("--abandon starts nothing, and takes no --dry-run", "leave one out")
-	case !f.dryRun && (f.commands || f.output == markdownFormat):
-		return cluster.InputError("--commands and -o markdown only show a plan", "add --dry-run")
 	}
-	_, err := loadInventory(f.inventory)
-	return err
+	return f.checkInPlace()
 }
 
 func renew(command *cobra.Command, flags *renewFlags) error {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/preflight"
@@ -13,10 +12,7 @@ import (
 	"github.com/kubehop/kubehop/tui"
 )
 
-type maintainFlags struct {
-	runFlags
-	abandon, dryRun, commands bool
-}
+type maintainFlags struct{ inPlaceFlags }
 
 func newMaintainCommand() *cobra.Command {
 	var flags maintainFlags
@@ -36,30 +32,12 @@ it starts a new one, which reboots and runs the hooks again.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return maintain(command, &flags) },
 	}
-	flags.register(command)
-	flags.output.register(command, markdownFormat)
-	var upgrade cobra.Command
-	flags.registerRun(&upgrade)
-	upgrade.Flags().VisitAll(func(flag *pflag.Flag) {
-		switch flag.Name {
-		case "output", "upgrade-etcd", "upgrade-addons", "addon-wait", "addon-timeout", "whole-stack", "kubelets", "force-conflicts":
-			return
-		case "nodes":
-			flag.Usage = "take only these nodes, which may be control planes: `names` or a label selector; may be repeated"
-		case "control-plane-only":
-			flag.Usage = "take only the control planes"
-		case "reboot":
-			flag.Usage = "reboot each node while it is drained"
-		case "upgrade-runtime":
-			flag.Usage = "upgrade the container runtime: to this `version` of containerd, or else as the kubelet needs"
-		case "confirm":
-			flag.Usage = "how often the wizard asks: hop (once), node or step (default hop)"
-		}
-		command.Flags().AddFlag(flag)
-	})
-	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show the steps and the findings; exit 3 if there is a blocker")
-	command.Flags().BoolVar(&flags.commands, "commands", false, "with --dry-run: also print exactly what root will run on each host")
-	command.Flags().BoolVar(&flags.abandon, "abandon", false, "end an unfinished maintenance where it is; a node that is not whole stays cordoned")
+	flags.registerInPlace(command, allBut("upgrade-etcd", "upgrade-addons", "addon-wait", "addon-timeout", "whole-stack", "kubelets", "force-conflicts"),
+		"only show the steps and the findings", "end an unfinished maintenance where it is; a node that is not whole stays cordoned")
+	reword(command, "nodes", "take only these nodes, which may be control planes: `names` or a label selector; may be repeated")
+	reword(command, "control-plane-only", "take only the control planes")
+	reword(command, "reboot", "reboot each node while it is drained")
+	reword(command, "upgrade-runtime", "upgrade the container runtime: to this `version` of containerd, or else as the kubelet needs")
 	return command
 }
 
@@ -73,13 +51,10 @@ func (f *maintainFlags) check() error {
 	switch work := passWork(f.options.given); {
 	case f.abandon && (f.dryRun || work != "" || f.options.given.Partial()):
 		return cluster.InputError("--abandon starts nothing, and takes no --dry-run, no work and no nodes", "leave those out")
-	case !f.dryRun && (f.commands || f.output == markdownFormat):
-		return cluster.InputError("--commands and -o markdown only show a plan", "add --dry-run")
 	case work == "" && !f.abandon && (f.yes || f.dryRun):
 		return noWorkAsked()
 	}
-	_, err := loadInventory(f.inventory)
-	return err
+	return f.checkInPlace()
 }
 
 func passWork(given cluster.Options) string {

@@ -44,14 +44,10 @@ and asks again if more would be lost by then. Until it has touched etcd's data, 
 		RunE: func(command *cobra.Command, _ []string) error { return rollback(command, &flags) },
 	}
 	flags.register(command)
-	var upgrade cobra.Command
-	flags.registerRun(&upgrade)
-	for _, name := range []string{
+	flags.registerSomeOfRun(command, only(
 		"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
 		"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "backup-identity", "backup-recipient", "ticket",
-	} {
-		command.Flags().AddFlag(upgrade.Flags().Lookup(name))
-	}
+	))
 	command.Flags().StringVar(&flags.backup, "backup", "", "return to the backup in this `directory` (default: the one from before the latest hop)")
 	flags.registerAcceptLoss(command)
 	command.Flags().BoolVar(&flags.abandon, "abandon", false, "end a rollback that has not touched etcd's data, so that the upgrade can go on")

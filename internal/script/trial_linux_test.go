@@ -2,6 +2,7 @@ package script
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -95,6 +96,17 @@ func TestTheNewControlPlaneStartsWithoutANetworkAndCannotWrite(t *testing.T) {
 	n.mentions("/mounts", "-o remount,bind,ro "+hopDir+"/trial/images/kube-apiserver/pki")
 	n.mentions("/ctr.log", "images unmount --rm "+hopDir+"/trial/images/etcd")
 	n.Must("test ! -e " + hopDir + "/trial/images")
+}
+
+func TestTheNewControlPlaneReachesNoSocketAmongItsFiles(t *testing.T) {
+	n := newNodeOnTrial(t)
+	n.Write("/etc/kubernetes/tunnel/.keep", "")
+	if err := syscall.Mknod(n.Root+"/etc/kubernetes/tunnel/server.socket", syscall.S_IFSOCK|0o600, 0); err != nil {
+		t.Fatal(err)
+	}
+	flags := flagsWith(cluster.EtcdPod, "--name=a")
+	n.Must(n.trial(flags, flags))
+	n.mentions("/mounts", "--bind /dev/null "+hopDir+"/trial/images/kube-apiserver/pki/tunnel/server.socket")
 }
 
 func TestASettingThatIsFatalOnlyAtAStartRefusesTheHop(t *testing.T) {

@@ -1,4 +1,4 @@
-# uses: lib/common lib/guard lib/kubelet-health
+# uses: lib/common lib/put-in-place lib/guard lib/kubelet-health
 # inputs: dir
 
 # The way back to the kubelet that ran before this hop.
@@ -6,14 +6,8 @@ kept=$dir/old-kubelet
 guard=kubehop-put-back
 last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
 
-# replace_file FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
-replace_file() {
-	if ! { mkdir -p "${2%/*}" && cp -p "$1" "$2.kubehop~" && rename_over "$2.kubehop~" "$2"; }; then
-		rm -f "$2.kubehop~"
-		return 1
-	fi
-	! command -v restorecon >/dev/null || restorecon "$2"
-}
+# replace_file FROM TO takes the file that FROM leads to, if that is a link.
+replace_file() { put_in_place "$(readlink -f "$1")" "$2"; }
 
 # Prints the files of the kubelet's unit, but for the one that is kubeadm's.
 unit_files() {

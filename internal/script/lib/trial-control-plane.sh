@@ -49,6 +49,12 @@ share() {
 	[ ! -e "$1" ] || read_only "$1" "$2"
 }
 
+# cover_sockets SOURCE TARGET. A socket works on a read-only mount too, and would lead out, as to konnectivity's tunnels.
+cover_sockets() {
+	[ -e "$1" ] || return 0
+	find -H "$1" -xdev -type s | while IFS= read -r socket; do mount --bind /dev/null "$2${socket#"$1"}"; done
+}
+
 # enter_image ROOT [env NAME=VALUE]... -- COMMAND...
 enter_image() {
 	new_root=$1 chroot=$(command -v chroot)
@@ -71,6 +77,7 @@ start_program() {
 	for place in /proc /dev /etc/hosts; do share "$place" "$root$place"; done
 	while [ "$1" = mount ]; do
 		share "$2" "$root$3"
+		cover_sockets "$2" "$root$3"
 		shift 3
 	done
 	while [ "$1" = write ]; do
