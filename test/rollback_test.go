@@ -121,7 +121,7 @@ func (l lab) refusesSpoiltBackups() {
 	})
 }
 
-var commandBlock = regexp.MustCompile("(?s)```sh\n# (here|on \\S+)\n(.*?)```")
+var commandBlock = regexp.MustCompile("(?s)```sh\n# (here|on [^\n]+)\n(.*?)```")
 
 // followByHandPage runs each of the page's blocks as it is written, where it says.
 func (l lab) followByHandPage() {
@@ -131,10 +131,13 @@ func (l lab) followByHandPage() {
 	l.check(err)
 	for _, block := range commandBlock.FindAllStringSubmatch(string(page), -1) {
 		l.Log(block[0])
-		if host, onHost := strings.CutPrefix(block[1], "on "); onHost {
-			l.do("sh", host, "bash", "-c", block[2])
-		} else {
+		hosts, onHosts := strings.CutPrefix(block[1], "on ")
+		if !onHosts {
 			l.do("run", "bash", "-c", "cd "+there+"\n"+block[2])
+			continue
+		}
+		for host := range strings.FieldsSeq(hosts) {
+			l.do("sh", host, "bash", "-c", block[2])
 		}
 	}
 }

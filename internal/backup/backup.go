@@ -143,7 +143,7 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 		}
 		contents.ConfigMaps[path] = saved
 	}
-	if _, err := w.create(byHandName, func(to io.Writer) error { return writeByHand(to, contents, w.Facts.Hosts) }); err != nil {
+	if err := writeByHand(w.create, contents, w.Facts.Hosts); err != nil {
 		return contents, err
 	}
 	_, err := w.create(manifestName, func(to io.Writer) error {

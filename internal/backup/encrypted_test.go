@@ -401,24 +401,22 @@ func TestListFailsForWhatItCannotRead(t *testing.T) {
 
 // The page's first block runs in bash, with functions in place of age and ssh.
 func TestThePageOfAnEncryptedBackupDecryptsToTheMachines(t *testing.T) {
-	if _, err := exec.LookPath("sha256sum"); err != nil {
-		t.Skip(err)
-	}
 	public, _ := ageKey(t)
 	saved := take(t, encrypted(t, public))
-	page := textsBelow(saved.Dir)[filepath.Join(saved.Dir, byHandName)]
-	_, block, _ := strings.Cut(page, "```sh\n")
-	block, rest, _ := strings.Cut(block, "```")
-	const standIns = `key=mine; age() { test -f "$4" && echo "$3 opens $4"; }; ssh() { echo "$(cat) to $1: $2"; }`
-	shell := exec.Command("bash", "-c", standIns+"\n"+block)
+	const standIns = `key=mine; age() { test -f "$4" && echo "$3 opens $4"; }; ssh() { echo "$(tr -d '\0') to $1: $2"; }; export -f age ssh`
+	shell := exec.Command("bash", "-c", standIns+"\n"+firstCommand(t, saved))
 	shell.Dir = saved.Dir
 	out, err := shell.CombinedOutput()
-	for _, want := range []string{"mine opens etcd.db.age to cp1:", "tee /root/restore/etcd.db >", "tee /root/restore/node-worker1.tar.gz >"} {
+	for _, want := range []string{
+		"mine opens etcd.db.age to cp1: sudo mkdir -p -m 700 /root/restore && sudo tee /root/restore/etcd.db >",
+		"mine opens node-worker1.tar.gz.age to worker1: sudo mkdir -p -m 700 /root/restore && sudo tee /root/restore/node.tar.gz >",
+		"7-start.sh",
+	} {
 		if err != nil || !strings.Contains(string(out), want) {
 			t.Errorf("want %q: %v\n%s", want, err, out)
 		}
 	}
-	if !strings.Contains(page, public) || strings.Contains(rest, encryptedSuffix) {
-		t.Errorf("want the recipient named, and the later steps on files in clear:\n%s", page)
+	if page := textsBelow(saved.Dir)[filepath.Join(saved.Dir, byHandName)]; !strings.Contains(page, public) {
+		t.Errorf("want the recipient named:\n%s", page)
 	}
 }
