@@ -27,7 +27,9 @@ func (e *events) emit(event cluster.Event) {
 	event.Time, event.Hop = e.clock.Now(), e.hop.String()
 	if e.log != nil {
 		// A full disk is reported by the journal, which matters more.
-		fmt.Fprintln(e.log, event.Time.Format(time.RFC3339), event.Hop, event.Type, event.Node, event.Step, event.Message)
+		if _, err := fmt.Fprintln(e.log, event.Time.Format(time.RFC3339), event.Hop, event.Type, event.Node, event.Step, event.Message); err == nil {
+			event.Log = e.log.Name()
+		}
 	}
 	e.deliver(event)
 }

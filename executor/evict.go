@@ -189,7 +189,7 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: message}); err == nil {
 			err = d.config.API.Delete(ctx, pod)
 		}
-		message += ", deleted past its budget"
+		message += ", " + cluster.PastBudget
 	}
 	if err == nil && !d.evicted[pod.UID] {
 		d.evicted[pod.UID] = true

@@ -28,7 +28,7 @@ neither the API nor a quorum of etcd: it brings both back, and the kubelets too.
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return renew(command, &flags) },
 	}
-	flags.registerInPlace(command, only("yes", "ignore", "backup-recipient", "ticket", "config", "confirm", "max-unavailable"),
+	flags.registerInPlace(command, only("yes", "verbose", "ignore", "backup-recipient", "ticket", "config", "confirm", "max-unavailable"),
 		"only show the certificates, the steps and the findings", "end an unfinished renewal where it is, so that another run can start")
 	reword(command, "config", "a configuration `file`, for its backup recipients")
 	reword(command, "max-unavailable",

@@ -34,9 +34,9 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	if summary.Rollback != nil { // if the rollback ended while it was still staging, `resume` would continue the upgrade
 		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory,
 			"abandon", "backup", "backup-identity", "backup-recipient", "config", "bundle", "ignore", "fix",
-			"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "accept-data-loss"))
+			"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "verbose", "accept-data-loss"))
 	}
-	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
+	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes", "verbose"))
 	if summary.IsRenewal() && summary.Target.Kubernetes+summary.Target.Distribution != "" {
 		return fmt.Errorf("%w\n  that only finishes the renewal; the same command as now also goes on to the upgrade", err)
 	}

@@ -26,7 +26,7 @@ func TestTheCommandThatResumesARollbackKeepsItsConsents(t *testing.T) {
 func TestAFailureAfterAFinishedRunIsTheLastEvent(t *testing.T) {
 	for earlier, want := range map[cluster.EventType]int{cluster.RunDone: 2, cluster.RunFailed: 1} {
 		var out strings.Builder
-		printer := newEventPrinter(&out, jsonFormat)
+		printer := newEventPrinter(&out, jsonFormat, false)
 		printer.print(cluster.Event{Type: earlier})
 		printer.endWith(errors.New("no path"))
 		printer.flush(t.Context())

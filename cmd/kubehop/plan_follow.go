@@ -30,7 +30,7 @@ type followFlags struct {
 
 // besidePlan are the flags that change nothing of what a plan does. Every other is refused beside --plan.
 var besidePlan = []string{
-	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "output", "confirm", "backup-identity",
+	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "verbose", "output", "confirm", "backup-identity",
 	"inventory", "state-dir", "user", "identity", "jump", "accept-new-host-keys", "password-file", "sudo-password-file", "passphrase-file",
 	"config", "bundle", "catalog", // where those files are now
 	"scenario", "control-planes", "workers", "instant", // the demo's

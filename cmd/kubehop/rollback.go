@@ -45,7 +45,7 @@ and asks again if more would be lost by then. Until it has touched etcd's data, 
 	}
 	flags.register(command)
 	flags.registerSomeOfRun(command, only(
-		"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
+		"yes", "verbose", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
 		"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "backup-identity", "backup-recipient", "ticket",
 	))
 	command.Flags().StringVar(&flags.backup, "backup", "", "return to the backup in this `directory` (default: the one from before the latest hop)")

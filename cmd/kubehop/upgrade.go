@@ -14,7 +14,7 @@ import (
 // runFlags are the flags of the commands that change a cluster.
 type runFlags struct {
 	clusterFlags
-	yes bool
+	yes, verbose bool
 }
 
 func (f *runFlags) registerRun(command *cobra.Command) {
@@ -24,6 +24,7 @@ func (f *runFlags) registerRun(command *cobra.Command) {
 		"start nothing that is not expected to end by this `time`: 05:30, 3h or a full RFC 3339 time")
 	f.registerTicket(command, "record this `text`, such as a change's number, in the journal and the report")
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "ask nothing and print plain lines; this accepts no blocker, unknown host key or loss of data")
+	command.Flags().BoolVar(&f.verbose, "verbose", false, "with --yes: print every step, wait and line of the nodes' output, as the run's log has them")
 }
 
 // checkWizard makes sure that the wizard can be shown, so that kubehop never hangs on a question nobody sees.

@@ -32,6 +32,9 @@ const (
 	RunFailed   EventType = "run-failed"
 )
 
+// PastBudget ends the message of a PodEvicted event for a pod that was deleted, not evicted.
+const PastBudget = "deleted past its budget"
+
 // EndingOf returns the event with which err ends a run.
 func EndingOf(err error) Event {
 	switch {
@@ -56,6 +59,8 @@ type Event struct {
 	Run    *Run     `json:"-"`
 	Plan   *HopPlan `json:"-"`
 	Health *Health  `json:"-"`
+	// Log is the file that holds the event, if one does.
+	Log string `json:"-"`
 }
 
 type Health struct {

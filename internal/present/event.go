@@ -7,7 +7,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// EventLine is an event's line in an unattended run, or nothing. The run's ending is left to the summary and the error.
+// EventLine is an event's line under --verbose, or nothing. The run's ending is left to the summary and the error.
 func EventLine(event cluster.Event) string {
 	who := cmp.Or(event.Node, "cluster")
 	switch event.Type {
@@ -44,6 +44,9 @@ func EventLine(event cluster.Event) string {
 	case cluster.StepFailed:
 		return who + ": FAILED: " + event.Message
 	case cluster.Found, cluster.Warned:
+		if event.Node != "" {
+			return "warning: " + event.Node + ": " + event.Message
+		}
 		return "warning: " + event.Message
 	case cluster.Noted, cluster.HealthSeen, cluster.ProbeSeen, cluster.RunDone:
 		return event.Message
