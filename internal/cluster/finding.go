@@ -49,6 +49,10 @@ type Finding struct {
 	Fix    string `json:"fix"`
 	// Repair says what --fix ID would do, and is empty where there is no repair.
 	Repair string `json:"repair,omitempty"`
+	// RepairLoses says what the repair gives up or risks, or is LosesNothing.
+	RepairLoses string `json:"-"`
+	// Remedy is the flag that would resolve the finding, if there is one that has not been given.
+	Remedy Remedy `json:"-"`
 	// Destructive marks a setting that kubeadm would discard or break. Only this check protects it, and no later step does.
 	Destructive bool `json:"-"`
 	// Accepted is set by --ignore, and Repairing by --fix.

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"iter"
 	"time"
 )
@@ -30,8 +29,6 @@ type Phase struct {
 	// Outage marks the phases of a rollback during which kubelets or the control plane are held down. They have no safe point.
 	Outage bool `json:"outage,omitempty"`
 }
-
-func (p Phase) Label() string { return cmp.Or(p.Title, p.Name) }
 
 // Task is one node's steps within a phase, in order.
 type Task struct {

@@ -53,6 +53,7 @@ func installedBy(addon cluster.InstalledAddon) string {
 
 var addonOutOfRange = check{
 	id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on's published range excludes a hop",
+	severities: blockerOrWarning,
 	about: "Most [ranges](addon-schedule.md) say what the project tests, so a release outside its range often works, and that is a warning. " +
 		"A network plugin that the path leaves behind is a blocker, unless `--upgrade-addons` or an add-on of `--config` upgrades it by that hop. " +
 		"With `--upgrade-addons`, it is reported only where no release that kubehop knows can be reached in time.",
@@ -67,6 +68,9 @@ var addonOutOfRange = check{
 				Detail:  fmt.Sprintf("%s %s: %s", gap.Addon.Name, gap.Version, schedule.RangeOf(project, gap.Version)),
 				Fix:     strings.TrimSuffix(gapAdvice(project, gap, whole)+" See "+project.Published, " See "),
 			}
+			if gap.Behind && !outlastsSchedule(gap, whole) {
+				f.Remedy = cluster.RemedyAddons
+			}
 			if project.Network && gap.Behind {
 				f.Severity, f.Message = cluster.Blocker, "The network plugin is not published for Kubernetes "+minor
 			}
@@ -76,16 +80,20 @@ var addonOutOfRange = check{
 	},
 }
 
+// outlastsSchedule reports whether the add-on would be behind by that hop even with --upgrade-addons.
+func outlastsSchedule(gap cluster.AddonGap, whole cluster.AddonSchedule) bool {
+	return slices.ContainsFunc(whole.Gaps, func(other cluster.AddonGap) bool {
+		return other.Addon.Key() == gap.Addon.Key() && other.Behind && other.HopNumber <= gap.HopNumber
+	})
+}
+
 // gapAdvice tells a gap that the whole schedule closes from one that it cannot.
 func gapAdvice(project cluster.AddonProject, gap cluster.AddonGap, whole cluster.AddonSchedule) string {
 	name, minor := project.Name, gap.Hop.Kubernetes.Series()
-	remains := slices.ContainsFunc(whole.Gaps, func(other cluster.AddonGap) bool {
-		return other.Addon.Key() == gap.Addon.Key() && other.Behind && other.HopNumber <= gap.HopNumber
-	})
 	switch {
 	case !gap.Behind:
 		return fmt.Sprintf("%s is newer than that hop, and kubehop downgrades nothing.", name)
-	case !remains:
+	case !outlastsSchedule(gap, whole):
 		return fmt.Sprintf("Let --upgrade-addons follow its schedule, or move %s to a release for %s before that hop.", name, minor)
 	case project.Retired != "":
 		return fmt.Sprintf("%s is retired: replace it before that hop.", name)

@@ -86,6 +86,8 @@ func unusedCertificate(node *cluster.Node, c cluster.Certificate) bool {
 
 var certificateExpiry = check{
 	id: cluster.FindingCertificateExpiry, severity: cluster.Blocker, title: "A certificate has expired, or soon will",
+	severities: blockerOrWarning,
+	loses:      cluster.LosesNothing,
 	about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
 		"the run. With less than 30 days it is a warning.",
 	repair: "Renews the certificates of each such node as [`certs renew`](renewing.md) does, after the hop's backup. If one has expired " +
@@ -103,6 +105,7 @@ var certificateExpiry = check{
 
 var certificateNotRenewed = check{
 	id: cluster.FindingNotRenewed, severity: cluster.Warning, title: "The upgrade will not renew a certificate",
+	loses: cluster.LosesNothing,
 	about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
 		"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
 	repair: "Renews the certificates of each such node as [`certs renew`](renewing.md) does, which covers etcd's and the kubelet's.",

@@ -25,6 +25,7 @@ func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allo
 
 var cgroupV1 = check{
 	id: idCgroupV1, severity: cluster.Blocker, title: "A node has cgroup v1, on which the kubelet of 1.35 does not start",
+	loses:  "The nodes stay on cgroup v1, which is deprecated, and kubeadm skips its check of their systems.",
 	about:  "kubeadm only warns of it, and the kubelet then fails after the drain. `--cgroup-v2` [switches](cgroups.md) the node.",
 	repair: "Sets `failCgroupV1: false` in the kubelet's ConfigMap, which keeps cgroup v1 working for now.",
 	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
@@ -47,7 +48,7 @@ var cgroupV1 = check{
 		return []finding{{
 			Hop: hop, Message: "From 1.35 the kubelet does not start on cgroup v1",
 			Fix:     "Add --cgroup-v2, which switches the node with one reboot. Or, to stay on v1, " + fix,
-			changes: changes,
+			changes: changes, Remedy: cluster.RemedyCgroups,
 		}}
 	}),
 }
@@ -74,7 +75,8 @@ var cgroupV1Kept = check{
 		}
 		return []finding{{
 			Hop: hop, Message: "The node stays on the deprecated cgroup v1, so kubeadm's SystemVerification will be skipped",
-			Fix: "When you can, switch it with --cgroup-v2, in an upgrade or with `kubehop maintain`.",
+			Fix:    "When you can, switch it with --cgroup-v2, in an upgrade or with `kubehop maintain`.",
+			Remedy: cluster.RemedyCgroups,
 		}}
 	}),
 }

@@ -68,6 +68,7 @@ var cgroupUnsupported = check{
 
 var cgroupRisky = check{
 	id: idCgroupRisky, severity: cluster.Blocker, title: "A node may not work after the switch to cgroup v2",
+	severities: blockerOrWarning,
 	about: "Its kernel is older than 5.8 or its systemd older than 244; on RHEL 8 and its rebuilds, which have the missing parts " +
 		"backported, that is a warning. Or GRUB's first entry has arguments that its settings lack, or the kubelet names cgroups " +
 		"that the systemd driver will not find. Accepting it lets the switch be tried.",

@@ -59,6 +59,7 @@ var chartRelease = chartFaults(check{
 
 var chartFails = chartFaults(check{
 	id: cluster.FindingChartFails, severity: cluster.Blocker, title: "A chart fails with the release's values",
+	severities: blockerOrWarning,
 	about: "Each step is rendered for the Kubernetes version that it will meet, and a release's first step is also written as a dry run. " +
 		"A rejection is only a warning where another version of Kubernetes will get the object.",
 }, "Charts of these releases would fail")
@@ -70,12 +71,15 @@ var chartRemovedAPI = chartFaults(check{
 
 var chartCRDs = chartFaults(check{
 	id: cluster.FindingChartCRDs, severity: cluster.Blocker, title: "A chart's CustomResourceDefinition cannot be applied",
+	severities: blockerOrWarning,
 	about: "A blocker if it drops a version in which objects may be stored, and a warning if a hook or an earlier step may migrate them in time. " +
 		"Also a warning for a definition that is left alone, as another release, Argo CD or Flux owns it, or it is newer than the chart's.",
 }, "Definitions in the charts of these releases cannot be applied")
 
 var chartPinsImage = chartFaults(check{
 	id: cluster.FindingChartPinsImage, severity: cluster.Blocker, title: "A value keeps an image at its old version",
+	severities: blockerOrWarning,
+	loses:      "The image is no longer pinned, and moves to the chart's version.",
 	about: "The release's values are kept, so a tag or digest among them would run the old program under the new chart. " +
 		"A blocker for the application's own image, and a warning for another.",
 	repair: "Drops those values from the release when it is upgraded, so that the chart chooses the version.",
@@ -123,6 +127,7 @@ func withDigests(c check) check {
 
 var chartConflict = check{
 	id: "chart-conflict", severity: cluster.Blocker, title: "A chart would change fields that someone else has set",
+	severities: blockerOrWarning,
 	about: "A blocker for a release that Helm 4 applies server-side, unless `--force-conflicts` is given. Otherwise Helm overwrites such a " +
 		"field without a word, and this is a warning for those that were edited since the release was deployed.",
 	run: onReviews(func(in Input, review cluster.ChartReview) []finding {

@@ -28,6 +28,8 @@ const conflictRepair = "Takes the fields over, as --force-conflicts does."
 
 var addonConflict = check{
 	id: cluster.FindingConflict, severity: cluster.Blocker, title: "An add-on would change fields that another manager owns",
+	severities: blockerOrWarning,
+	loses:      "The values that the other manager has set are overwritten.",
 	about: "Every add-on of the route is applied as a dry run first. A conflict at any hop stops the whole route, before anything changes. " +
 		"With `--force-conflicts` it is a warning. Accepting it takes nothing over: the add-on then fails unless the conflict has gone by its turn.",
 	repair: conflictRepair,
@@ -62,6 +64,7 @@ var addonConflict = check{
 
 var addonRejected = check{
 	id: "addon-rejected", severity: cluster.Blocker, title: "The API server rejects an object of an add-on",
+	severities: blockerOrWarning,
 	about: "A blocker if the add-on is applied before any control plane is upgraded. Otherwise a warning, as the API may differ by then. " +
 		"A kind or a namespace that does not exist yet does not count as a rejection.",
 	run: onDryRuns(func(in Input, dryRun cluster.DryRun) (found []finding) {

@@ -9,6 +9,7 @@ import (
 
 var configMapHidden = check{
 	id: "configmap-hidden", severity: cluster.Blocker, title: "A ConfigMap is hidden while kubeadm runs",
+	severities: anySeverity,
 	about: "Before 1.32 kubeadm installs CoreDNS and kube-proxy wherever their ConfigMaps exist, and cannot be told otherwise. " +
 		"kubehop renames such a ConfigMap for as long as a control plane's kubeadm runs. That is a warning for CoreDNS and a note " +
 		"for kube-proxy. It is a blocker where Argo CD, Flux or an add-on manager would create the ConfigMap again in those minutes.",

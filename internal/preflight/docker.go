@@ -11,6 +11,8 @@ import (
 
 var dockershim = check{
 	id: cluster.FindingDockershim, severity: cluster.Blocker, title: "A node runs Docker through the kubelet's dockershim",
+	severities: blockerOrInfo,
+	loses:      "Docker is stopped and disabled, with whatever else runs in it, and some of its settings do not carry over.",
 	about: "The kubelet of 1.24 has no dockershim. The node must first move to containerd, CRI-O or cri-dockerd. A node on cri-dockerd, " +
 		"or one that stays below 1.24, is only reported with `--fix dockershim`, as information.",
 	repair: "[Moves the node to containerd](runtime-settings.md#from-docker-to-containerd) in the drain that its kubelet needs anyway, " +
@@ -41,6 +43,7 @@ var dockershim = check{
 		for _, later := range in.Route {
 			version := in.work.RuntimeAt(later, node)
 			if moves && later.Kubernetes.Minor() >= 26 && in.work.At(later, node).Kubelet && version.Less(cluster.VersionOf("1.6.0")) {
+				f.Remedy = cluster.RemedyRuntime
 				return []finding{cannotLeaveDocker(f, node, "its containerd "+version.String()+" is too old for 1.26: add --upgrade-runtime")}
 			}
 		}

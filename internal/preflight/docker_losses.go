@@ -40,6 +40,7 @@ func onTakeovers(inspect func(Input, kubeletSetup, *cluster.DockerSetup, contain
 
 var dockerSetting = check{
 	id: "docker-setting", severity: cluster.Blocker, title: "A setting of Docker's does not carry over to containerd",
+	severities: blockerOrWarning,
 	about: "Only with `--fix dockershim`. It is a blocker where pods may fail or be less confined, and otherwise a warning. " +
 		"[The table](runtime-settings.md#what-carries-over) has each case.",
 	run: onTakeovers(func(in Input, kubelet kubeletSetup, docker *cluster.DockerSetup, takeover containerd.Takeover) []finding {
@@ -124,6 +125,7 @@ var dockerInUse = check{
 
 var dockerLogs = check{
 	id: "docker-logs", severity: cluster.Warning, title: "The pods' log files change their format",
+	severities: warningOrInfo,
 	about: "Only with `--fix dockershim`. Docker writes JSON below `/var/lib/docker/containers`, and containerd the CRI's plain format " +
 		"in `/var/log/pods`. It is a warning where a pod mounts the first, and otherwise information.",
 	run: onTakeovers(func(in Input, kubelet kubeletSetup, docker *cluster.DockerSetup, _ containerd.Takeover) []finding {

@@ -92,6 +92,7 @@ func (b budget) relaxCommand(pods int) string {
 
 var budgetNeverMet = check{
 	id: "drain-budget", severity: cluster.Blocker, title: "A disruption budget can never be met",
+	severities: blockerOrWarning,
 	about: "It lets no pod go even when all are healthy; or more of a node's pods fit nowhere else than it lets go; " +
 		"or it shares a pod with another budget; or Kubernetes cannot count its pods. The drain would time out. " +
 		"It is a warning once `--delete-past-budget` names the pods' workload, " +

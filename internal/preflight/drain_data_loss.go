@@ -11,6 +11,7 @@ import (
 
 var unmanagedPods = check{
 	id: cluster.FindingUnmanaged, severity: cluster.Blocker, title: "A pod has no controller",
+	severities: blockerOrWarning,
 	about: "Nothing starts it again after a drain. With `--delete-unmanaged-pods` this is a warning. " +
 		"Accepting the finding, whole or for one pod as `NAMESPACE/NAME`, also consents to the loss.",
 	needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,
@@ -24,6 +25,7 @@ var unmanagedPods = check{
 
 var emptyDirPods = check{
 	id: cluster.FindingEmptyDir, severity: cluster.Blocker, title: "A pod keeps data in an emptyDir",
+	severities: blockerOrWarning,
 	about: "A drain deletes that data. With `--delete-emptydir-data` this is a warning. " +
 		"Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, also consents to the loss.",
 	needs: []cluster.SurveyPart{cluster.PartPods}, objectsOnly: true,

@@ -30,6 +30,7 @@ const fixOnOneNode = "With one node that cannot be avoided: choose a time at whi
 
 var replicasStuck = check{
 	id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
+	severities: blockerOrWarning,
 	about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
 		"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
 		"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +

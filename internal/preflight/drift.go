@@ -87,6 +87,7 @@ func difference(title string, lost, gained []string) string {
 
 var etcdDataDir = check{
 	id: "etcd-data-dir", severity: cluster.Blocker, title: "etcd keeps its data where kubeadm does not expect it",
+	loses: cluster.LosesNothing,
 	about: "After a restore, `etcd.yaml` is often pointed at a new directory by hand. kubeadm would point it back, " +
 		"and etcd would start on stale data or none.",
 	repair:      "Sets `etcd.local.dataDir` in kubeadm-config, where all control planes use the same directory.",
@@ -121,6 +122,8 @@ var etcdDataDir = check{
 
 var strayManifest = check{
 	id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
+	severities: blockerOrWarning,
+	loses:      cluster.LosesNothing,
 	about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
 		"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
 	repair:      "Moves the file to `/etc/kubernetes/moved-aside`.",
@@ -155,7 +158,7 @@ func strayManifestsOn(_ Input, node *cluster.Node, survey *cluster.HostSurvey) (
 			changes: []change{{place: place{kind: cluster.MoveAside, node: node.Name, path: file.Path}, summary: "move " + file.Path + " aside"}},
 		}
 		if _, ours := node.Host.Manifests[cluster.Component(manifest.Name)]; !ours {
-			f.Severity = cluster.Warning
+			f.Severity, f.RepairLoses = cluster.Warning, "If the pod runs from this copy now, it restarts with the settings of the other file."
 			if oddEnding(file.Path) == oddEnding(original) {
 				f.changes = nil // only the operator knows which is the copy
 			}

@@ -21,6 +21,8 @@ func (in Input) replacesCoreDNSAt(hop cluster.Hop) bool {
 
 var addonDrift = check{
 	id: "addon-drift", severity: cluster.Blocker, title: "CoreDNS or kube-proxy was edited by hand",
+	severities: blockerOrInfo,
+	loses:      cluster.LosesNothing,
 	about: "kubeadm replaces the CoreDNS Deployment, all but its number of replicas, the Service `kube-dns`, the kube-proxy " +
 		"DaemonSet and both ServiceAccounts. Of kube-proxy's ConfigMap it keeps only `config.conf`. It keeps an edited Corefile, " +
 		"unless that differs from its own only in the upstream server or the zones, and it may drop the keys beside it.",

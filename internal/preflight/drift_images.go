@@ -42,6 +42,7 @@ func sameRepository(a, b string) bool {
 
 var imageDrift = check{
 	id: "image-drift", severity: cluster.Blocker, title: "A component runs from another repository than kubeadm-config names",
+	loses: cluster.LosesNothing,
 	about: "Someone pointed a manifest or an add-on at another image repository by hand. kubeadm will point it back.",
 	repair: "Sets the `imageRepository` of etcd, of CoreDNS or of the rest in kubeadm-config, if all the images that it " +
 		"decides come from the same repository.",

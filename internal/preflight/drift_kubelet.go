@@ -14,6 +14,7 @@ const idKubeletDrift = "kubelet-drift"
 
 var kubeletDrift = check{
 	id: idKubeletDrift, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
+	loses: cluster.LosesNothing,
 	about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches, which undoes " +
 		"every field that was added, changed or removed on the node.",
 	repair: "Keeps the settings in a patch on the node. Before 1.25 kubeadm cannot patch a kubelet, so they go into the " +

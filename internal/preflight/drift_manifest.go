@@ -16,6 +16,7 @@ const idManifestDrift = "manifest-drift"
 
 var manifestDrift = check{
 	id: idManifestDrift, severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
+	loses: cluster.LosesNothing,
 	about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
 		"other setting that was added, changed or removed by hand. A flag that was removed by hand has no repair.",
 	repair:      "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",

@@ -9,6 +9,7 @@ import (
 
 var etcdMinimum = check{
 	id: cluster.FindingEtcdMinimum, severity: cluster.Blocker, title: "etcd is too old for its next minor",
+	loses: cluster.LosesNothing,
 	about: "etcd's upgrade guides want every member at 3.5.32 before 3.6 (Kubernetes 1.34), and at 3.6.11 before 3.7 (1.37). kubeadm's " +
 		"own versions are below both, and it does not check. From an older 3.5, members can come back as learners, or long after they " +
 		"were removed, and etcd then has no quorum. An older 3.6 may not work beside 3.7. Skipping a minor of etcd blocks too, as does a " +
@@ -47,7 +48,7 @@ func etcdMove(in Input, hop cluster.Hop, move route.StackedMove) []finding {
 	case move.Lacks() && in.Options.UpgradeEtcd == "":
 		wanted := route.EtcdBeforeNext(move.From.Minor())
 		f.Message = fmt.Sprintf("etcd %s would move to %s, and etcd asks for %s first", move.From, move.To.Series(), wanted)
-		f.Fix = "Add --upgrade-etcd."
+		f.Fix, f.Remedy = "Add --upgrade-etcd.", cluster.RemedyEtcd
 		f.Repair = fmt.Sprintf("restart etcd's members as %s, one at a time", wanted)
 	default:
 		return nil
@@ -57,6 +58,7 @@ func etcdMove(in Input, hop cluster.Hop, move route.StackedMove) []finding {
 
 var etcdV2 = check{
 	id: "etcd-v2", severity: cluster.Blocker, title: "etcd holds keys of its v2 API",
+	severities: blockerOrWarning,
 	about: "etcd 3.6 has no v2 API, and does not start while such keys are stored. Kubernetes has not used them since 1.13, but old " +
 		"versions of Flannel and Calico did. Each member's newest snapshot file and its log since then are searched. Where the API is " +
 		"only turned on, that is a warning.",

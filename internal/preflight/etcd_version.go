@@ -17,6 +17,7 @@ const lastMinorWithOldestEtcd = 37
 
 var externalEtcdOld = check{
 	id: "external-etcd-old", severity: cluster.Blocker, title: "An external etcd is older than a hop expects",
+	severities: blockerOrWarning,
 	about: "kubeadm neither checks nor upgrades an external etcd. One minor behind the etcd that the hop's kubeadm would install " +
 		"is a warning. Further behind is a blocker, unless kubeadm would still build a cluster on it, as 1.37 does on 3.5.24.",
 	run: func(in Input) []finding {
@@ -37,7 +38,7 @@ var externalEtcdOld = check{
 			f := finding{
 				Hop: hop.Kubernetes, Message: fmt.Sprintf("The external etcd is %s, and Kubernetes %s comes with %s",
 					oldest, hop.Kubernetes.Series(), shipped.Series()),
-				Fix: "Add --upgrade-etcd, which moves it member by member, one minor at a time.",
+				Fix: "Add --upgrade-etcd, which moves it member by member, one minor at a time.", Remedy: cluster.RemedyEtcd,
 			}
 			switch behind := shipped.Minor() - oldest.Minor(); {
 			case behind > 1 && (oldest.Less(oldestExternalEtcd) || hop.Kubernetes.Minor() > lastMinorWithOldestEtcd):
@@ -53,6 +54,7 @@ var externalEtcdOld = check{
 
 var etcdNotUpgradable = check{
 	id: "etcd-not-upgradable", severity: cluster.Blocker, title: "--upgrade-etcd cannot move a member",
+	severities: blockerOrWarning,
 	about: "Every member must be on a host of the inventory, as a static pod or as a plain program that the unit `etcd` starts. " +
 		"A stacked etcd changes its minor only with kubeadm, so a version that it cannot be given is a warning.",
 	run: func(in Input) (found []finding) {

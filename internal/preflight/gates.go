@@ -10,6 +10,7 @@ var gateChecks = []check{storageUnhealthy, networkCheck, probeFailing}
 
 var storageUnhealthy = check{
 	id: cluster.FindingStorage, severity: cluster.Blocker, title: "Storage or a database is not healthy",
+	severities: []cluster.Severity{cluster.Warning},
 	about: "A warning for each Longhorn volume, CephCluster and CloudNativePG Cluster that is unhealthy before the run. Between drains, " +
 		"the [storage gate](gates.md#storage) then waits only until it is no worse. If their health cannot be read, that blocks: " +
 		"`--ignore not-checked:storage-unhealthy` goes on without a system that does not answer.",
@@ -71,6 +72,7 @@ var networkCheck = check{
 
 var probeFailing = check{
 	id: cluster.FindingProbe, severity: cluster.Blocker, title: "A probe fails",
+	severities: blockerOrWarning,
 	about: "One of your [probes](gates.md#probes) has failed three times in a row, so it could not tell what a hop does to the application. " +
 		"It is a warning while a node of an unfinished run is out of service. A probe that is accepted is still watched, and holds nothing up.",
 	run: func(in Input) (found []finding) {

@@ -36,6 +36,7 @@ func onEtcd(run func(in Input) []finding) func(in Input) []finding {
 
 var etcdUnhealthy = check{
 	id: "etcd-unhealthy", severity: cluster.Blocker, title: "An etcd member is not healthy",
+	severities: blockerOrWarning,
 	about: "A hop restarts each member in turn, so with one down already the cluster may lose its quorum. " +
 		"It is a warning for a member in the middle of kubehop's own hop, and for an external etcd that cannot be reached.",
 	run: func(in Input) []finding {

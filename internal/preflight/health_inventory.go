@@ -8,6 +8,7 @@ import (
 
 var hostUnreachable = check{
 	id: cluster.FindingUnreachable, severity: cluster.Blocker, title: "A host could not be inspected",
+	severities: blockerOrWarning,
 	about: "SSH, sudo or the inspection failed on a host of the inventory. " +
 		"It is only a warning if every node is accounted for by another host. " +
 		"If the inventory gives the host a role, kubehop stops before the checks: fix it, or take it out of the file.",

@@ -11,6 +11,7 @@ import (
 
 var nodeNotReady = check{
 	id: "node-not-ready", severity: cluster.Blocker, title: "A node is not Ready",
+	severities: blockerOrWarning,
 	about: "Its pods cannot be drained, and a fault from before could not be told from one that the upgrade caused. " +
 		"It is a warning for a node in the middle of kubehop's own hop.",
 	run: func(in Input) (found []finding) {
@@ -50,6 +51,7 @@ var nodeUnderPressure = check{
 
 var controlPlaneUnhealthy = check{
 	id: "control-plane-unhealthy", severity: cluster.Blocker, title: "A control-plane pod is missing or not ready",
+	severities: blockerOrWarning,
 	about: "kubeadm waits for the pods of every control plane, so one broken pod stalls the upgrade of the others. " +
 		"It is a warning for a node in the middle of kubehop's own hop.",
 	run: func(in Input) (found []finding) {
@@ -86,6 +88,7 @@ func shouldRunEtcd(in Input, node *cluster.Node) bool {
 
 var kubeletAhead = check{
 	id: "kubelet-ahead", severity: cluster.Blocker, title: "A kubelet is newer than an API server",
+	severities: blockerOrWarning,
 	about: "Kubernetes does not support that; a routine package upgrade is the usual cause. " +
 		"It is only a warning if the first hop brings the API servers up to the kubelet's minor.",
 	run: func(in Input) (found []finding) {

@@ -16,6 +16,7 @@ const evictionShare = 0.15
 
 var diskSpace = check{
 	id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
+	severities: blockerOrWarning,
 	about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
 		"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
 		"Two hops are staged at a time, or one with its part of a bundle. Leaving less than 15% free where the images lie is a " +

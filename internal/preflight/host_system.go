@@ -37,6 +37,7 @@ func cannotWrite(paths []string) []finding {
 
 var stagingNotExecutable = check{
 	id: "staging-not-executable", severity: cluster.Blocker, title: "The staged programs could not run",
+	severities: blockerOrWarning,
 	about: "Each hop's programs run from `/var/lib/kubehop` before they are installed, which a `noexec` mount forbids. It is a " +
 		"warning where fapolicyd enforces rules that name neither that directory nor, as its own do, root's trusted programs.",
 	run: func(in Input) []finding {

@@ -11,6 +11,7 @@ const idImageUnavailable = "image-unavailable"
 
 var imageUnavailable = check{
 	id: idImageUnavailable, severity: cluster.Blocker, title: "A node cannot get a hop's image",
+	severities: blockerOrWarning,
 	about: "The node lacks the image, and its registry and every mirror in containerd's configuration report that they lack it. Nothing " +
 		"is pulled. It is a warning where the tag comes from kubehop's tables, as for etcd. A registry that cannot be reached " +
 		"with `curl`, or wants credentials, raises `not-checked`. If you accept that, staging still pulls before each hop changes anything.",
@@ -41,6 +42,7 @@ var imageUnavailable = check{
 
 var imageRepository = check{
 	id: "image-repository", severity: cluster.Blocker, title: "kubeadm-config names the wrong image repository",
+	loses: cluster.LosesNothing,
 	about: "kubeadm takes its images from `imageRepository` in kubeadm-config. That must be the mirror that you gave kubehop, " +
 		"if any, and not the frozen `k8s.gcr.io`. Only kubeadm 1.25 replaces `k8s.gcr.io` by itself.",
 	repair: "Sets `imageRepository` in kubeadm-config.",

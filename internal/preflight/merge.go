@@ -48,7 +48,9 @@ func combine(alike []cluster.Finding) cluster.Finding {
 		messages, fixes, repairs = append(messages, f.Message), append(fixes, f.Fix), append(repairs, f.Repair)
 		details[f.Message] = append(details[f.Message], f.Detail)
 		merged.Destructive = merged.Destructive || f.Destructive // not-checked stands for checks of several groups
+		merged.Remedy = cmp.Or(merged.Remedy, f.Remedy)
 	}
+	merged.RepairLoses = worstLoss(alike)
 	messages = distinct(messages)
 	blocks := details[merged.Message]
 	for _, message := range messages {

@@ -5,6 +5,7 @@ import "github.com/kubehop/kubehop/internal/cluster"
 // runChecks documents the findings that are raised during a run, or for other checks. They have no run function.
 var runChecks = []check{{
 	id: cluster.FindingNotChecked, severity: cluster.Blocker, title: "A check could not run",
+	severities: blockerOrWarning,
 	about: "Something that a check reads could not be read in three tries, so the check was skipped. It is a blocker if that " +
 		"check can block, and otherwise a warning. The objects of this finding are the IDs of the checks concerned: accept one with " +
 		"`--ignore not-checked:ID`, or all on one node with `--ignore not-checked:NODE`.",

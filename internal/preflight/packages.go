@@ -70,6 +70,7 @@ func notOffered(in Input, node *cluster.Node) (versions []cluster.Version) {
 
 var releaseUnavailable = check{
 	id: cluster.FindingUnavailable, severity: cluster.Blocker, title: "A node cannot get a hop's packages or binaries",
+	loses: "The programs are installed outside the package manager, which goes on showing the old version.",
 	about: "Each node asks its own source for every release of the route, without changing its package lists. " +
 		"A repository that cannot be read or verified counts too.",
 	repair: "Takes plain binaries for that hop, where the binary source has them. Packages take over at the next hop that has some.",
@@ -145,6 +146,7 @@ var binariesInstead = check{
 
 var repositoryKey = check{
 	id: "repository-key", severity: cluster.Warning, title: "The package repository's key has expired, or is missing",
+	severities: warningOrInfo,
 	about: "The node's copy has expired or will within 14 days, or it lacks the key of a repository that it is to use. kubehop " +
 		"merges the node's copy with those that the repositories have. It takes only the fingerprint of the key which the node " +
 		"trusts, of pkgs.k8s.io's key, or of the one in `--config`. If the key stays expired and the package manager rejects it, " +

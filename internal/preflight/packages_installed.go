@@ -48,6 +48,7 @@ var packageDatabaseReadOnly = check{
 
 var packageFileEdited = check{
 	id: "package-file-edited", severity: cluster.Blocker, title: "A file of the kubeadm or kubelet package has been edited",
+	loses: cluster.LosesNothing,
 	about: "`dpkg --verify` or `rpm -V` finds a changed file that is not marked as configuration, such as `10-kubeadm.conf` or " +
 		"`kubelet.service` under `/usr/lib`. The new packages would overwrite it, and the kubelet would start without the edits.",
 	repair: "Copies the file to the same name under `/etc/systemd/system`, where systemd reads it in place of the package's. " +

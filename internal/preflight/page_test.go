@@ -7,6 +7,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kubehop/kubehop/internal/cluster"
 )
 
 var updatePage = flag.Bool("update-findings", false, "rewrite docs/findings.md")
@@ -24,7 +28,14 @@ const pageHead = "# Findings\n\n" +
 	"| `--ignore ID` | Accepts a finding. The choice is recorded with the run. |\n" +
 	"| `--ignore ID:OBJECT` | Accepts it for one of the objects or nodes that it names. |\n" +
 	"| `--fix ID` | Repairs it, where a repair is listed below. |\n\n" +
-	"Where a finding's severity varies, the gravest is given.\n"
+	"In the wizard, `F` takes every repair that loses nothing.\n"
+
+func (c check) documentedSeverities() []cluster.Severity {
+	if c.severities == nil {
+		return []cluster.Severity{c.severity}
+	}
+	return c.severities
+}
 
 func findingsPage() string {
 	var page strings.Builder
@@ -32,9 +43,10 @@ func findingsPage() string {
 	for _, group := range groups() {
 		fmt.Fprintf(&page, "\n## %s\n", group.title)
 		for _, c := range group.checks {
-			fmt.Fprintf(&page, "\n### `%s`\n\n**%s** (%s). %s\n", c.id, c.title, c.severity, c.about)
+			severities := cluster.Map(c.documentedSeverities(), func(s cluster.Severity) string { return string(s) })
+			fmt.Fprintf(&page, "\n### `%s`\n\n**%s** (%s). %s\n", c.id, c.title, english.WordSeries(severities, "or"), c.about)
 			if c.repair != "" {
-				fmt.Fprintf(&page, "\nRepair with `--fix %s`: %s\n", c.id, c.repair)
+				fmt.Fprintf(&page, "\nRepair with `--fix %s`: %s\n", c.id, c.repair+" **Loses:** "+c.loses)
 			}
 		}
 	}

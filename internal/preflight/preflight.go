@@ -38,8 +38,10 @@ type check struct {
 	id    string // stable: operators put it in scripts
 	title string
 	about string // Markdown: when it fires, and why that matters
-	// severity is given to findings that set none. Where it varies, this is the gravest and about says when.
+	// severity is given to findings that set none. Where it varies, this is the gravest.
 	severity cluster.Severity
+	// severities lists those that its findings have, unless that is severity alone. about says when each applies.
+	severities []cluster.Severity
 	// needs lists the parts of the Survey without which run is not called. The check is then reported as not run.
 	needs []cluster.SurveyPart
 	// objectsOnly keeps --ignore ID:NODE from accepting the objects on a node.
@@ -48,13 +50,23 @@ type check struct {
 	run func(in Input) []finding
 
 	// repair says what --fix does. It is empty for a check without a repair.
-	repair      string
+	repair string
+	// loses says what the repair gives up or risks. With cluster.LosesNothing, the wizard takes it together with others on one key.
+	loses       string
 	repairOrder repairOrder
 	// repairsInfo has findings of severity Info repaired without --fix. They are an installer's settings, which must be kept.
 	repairsInfo bool
 
 	groupOptions // set by allChecks
 }
+
+// The usual values of a check's severities.
+var (
+	blockerOrWarning = []cluster.Severity{cluster.Blocker, cluster.Warning}
+	blockerOrInfo    = []cluster.Severity{cluster.Blocker, cluster.Info}
+	warningOrInfo    = []cluster.Severity{cluster.Warning, cluster.Info}
+	anySeverity      = []cluster.Severity{cluster.Blocker, cluster.Warning, cluster.Info}
+)
 
 // finding is what a check reports. Its exported fields are those of the cluster.Finding that it becomes.
 type finding struct {
@@ -64,6 +76,9 @@ type finding struct {
 	Message, Detail, Fix string
 	// Repair is filled in from changes. A check sets it only for a repair that the plan makes by other means.
 	Repair string
+	// RepairLoses is set where it differs from what the check's repair loses.
+	RepairLoses string
+	Remedy      cluster.Remedy
 	// changes are the edits that repair it. They hold whole files, and so perhaps secrets.
 	changes []change
 	// skipped marks the result of notChecked.
@@ -132,6 +147,12 @@ func (c check) complete(in Input, f finding) cluster.Finding {
 	whole := cluster.Finding{
 		ID: c.id, Severity: cmp.Or(f.Severity, c.severity), Nodes: f.Nodes, Objects: f.Objects, Hop: f.Hop,
 		Message: f.Message, Detail: f.Detail, Fix: f.Fix, Repair: f.Repair, Destructive: c.destructive,
+	}
+	if f.Repair != "" {
+		whole.RepairLoses = cmp.Or(f.RepairLoses, c.loses)
+	}
+	if !in.Options.Has(f.Remedy) {
+		whole.Remedy = f.Remedy
 	}
 	fixing := slices.Contains(in.Options.Fix, c.id)
 	whole.Repairing = fixing && f.Repair != ""

@@ -21,6 +21,7 @@ var rehearsalChecks = []check{{
 	about: "Raised by a rehearsal, which applies each at its place in the path, to that hop's API server. Its later steps are left out.",
 }, {
 	id: cluster.FindingNotRehearsed, severity: cluster.Blocker, title: "Something could not be rehearsed",
+	severities: anySeverity,
 	about: "A blocker if the rehearsal broke off, or had to leave out a node. A warning for objects that need a KMS or a conversion " +
 		"webhook, and for a program that needs the network to start. A note for aggregated APIs, admission webhooks, Helm's hooks " +
 		"and upgrades that are yours to make.",

@@ -183,6 +183,7 @@ func usesKMSV1(encryptionConfig string) (used, known bool) {
 
 var proxyMode = check{
 	id: "kube-proxy-mode", severity: cluster.Blocker, title: "kube-proxy runs in a mode that is removed or deprecated",
+	severities: blockerOrWarning,
 	about: "The mode `userspace` is gone in 1.26. `ipvs` is deprecated from 1.35, which is a warning: it still works, and upstream " +
 		"plans to turn it off in 1.40.",
 	run: func(in Input) []finding {

@@ -41,6 +41,7 @@ var inTreeProvider = check{
 
 var emptyFlagsFile = check{
 	id: "empty-flags-file", severity: cluster.Blocker, title: "kubeadm 1.35 fails on a missing or empty kubeadm-flags.env",
+	severities: blockerOrWarning,
 	about: "kubeadm 1.35 rewrites that file, and stops where it is missing. 1.35.0 also stops with \"no flags found in file\" " +
 		"where it holds no flag, which is a warning.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {

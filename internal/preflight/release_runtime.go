@@ -20,7 +20,7 @@ var runtimeTooOld = check{
 		case version.Less(cluster.VersionOf(oldest)):
 			return []finding{{
 				Hop: hop, Objects: []string{node.Runtime}, Message: "The kubelet of 1.26 cannot talk to this container runtime",
-				Fix: in.runtimeFix(node, name+" to "+oldest+" or later"),
+				Fix: in.runtimeFix(node, name+" to "+oldest+" or later"), Remedy: cluster.RemedyRuntime,
 			}}
 		}
 		return nil
@@ -29,6 +29,7 @@ var runtimeTooOld = check{
 
 var containerdOne = check{
 	id: "containerd-1", severity: cluster.Blocker, title: "Support for containerd 1.x ends",
+	severities: blockerOrWarning,
 	about: "containerd's own table pairs Kubernetes 1.36 with containerd 2 only, which is a warning here. The kubelet of 1.38 is " +
 		"announced to refuse a runtime that cannot name its cgroup driver, which is a blocker: containerd 1.x, and CRI-O before 1.28. " +
 		"For any other runtime it is a warning. [`--upgrade-runtime`](runtimes.md) moves both.",
@@ -42,7 +43,7 @@ var containerdOne = check{
 		if !concerned {
 			return nil
 		}
-		f := finding{Hop: hop, Objects: []string{node.Runtime}, Fix: in.runtimeFix(node, "containerd to 2.3")}
+		f := finding{Hop: hop, Objects: []string{node.Runtime}, Fix: in.runtimeFix(node, "containerd to 2.3"), Remedy: cluster.RemedyRuntime}
 		switch isOne := name == "containerd" && version.Major() == 1; {
 		case isOne && refused:
 			f.Message = "The kubelet of 1.38 does not run with containerd 1.x"
@@ -52,7 +53,7 @@ var containerdOne = check{
 			return nil
 		case name != "containerd" && name != "cri-o":
 			f.Severity, f.Message = cluster.Warning, "The kubelet of 1.38 needs a runtime that answers the CRI call RuntimeConfig"
-			f.Fix = "Once the node is at 1.34 or later, make sure that its kubelet has no metric kubelet_cri_losing_support."
+			f.Fix, f.Remedy = "Once the node is at 1.34 or later, make sure that its kubelet has no metric kubelet_cri_losing_support.", ""
 		case version.IsZero():
 			return []finding{notChecked("the version of " + node.Runtime + " cannot be read")}
 		case name == "cri-o" && version.Minor() < 28:
@@ -73,6 +74,7 @@ func setForKubelets[T string | bool](in Input, field string, value T) (string, [
 
 var cgroupDriver = check{
 	id: "cgroup-driver", severity: cluster.Blocker, title: "kubeadm 1.22 would change the kubelet's cgroup driver",
+	loses:  cluster.LosesNothing,
 	about:  "Where the kubelet's ConfigMap names no driver, kubeadm 1.22 writes `systemd`, while the runtime goes on with `cgroupfs`.",
 	repair: "Sets `cgroupDriver: cgroupfs` in the kubelet's ConfigMap.",
 	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {

@@ -12,6 +12,7 @@ import (
 
 var seLinuxMount = check{
 	id: "selinux-mount", severity: cluster.Blocker, title: "Pods with different SELinux labels share a volume",
+	severities: blockerOrWarning,
 	about: "From 1.37 a node with SELinux mounts a volume with its pod's label, if the volume is iSCSI, Fibre Channel or of a CSI " +
 		"driver with `seLinuxMount`. A second pod that needs another label or none, as privileged ones often do, then cannot start " +
 		"on that node. It is a blocker where such pods are on one node now, and otherwise a warning. " +

@@ -19,6 +19,8 @@ const (
 
 var criSocket = check{
 	id: "cri-socket", severity: cluster.Blocker, title: "kubeadm has the wrong socket for a node's runtime, or would lose it",
+	severities: blockerOrInfo,
+	loses:      cluster.LosesNothing,
 	about: "Up to 1.33 kubeadm finds the runtime through an annotation on the Node, which goes stale when the runtime is changed. " +
 		"From 1.34 it keeps the socket in `instance-config.yaml`, and gives that to the kubelet over any patch. It creates the file " +
 		"only from a flag in `kubeadm-flags.env`, and from 1.36 by guessing. A socket that would just be lost is kept without " +

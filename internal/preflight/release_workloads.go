@@ -91,6 +91,7 @@ func pluginsOf(s *corev1.PersistentVolumeSource, inline *corev1.VolumeSource) []
 
 var inTreeVolume = check{
 	id: "in-tree-volume", severity: cluster.Blocker, title: "A volume uses a built-in plugin that a hop removes",
+	severities: blockerOrWarning,
 	about: "Volumes such as `glusterfs` (1.26) and `rbd` or `cephfs` (1.31) cannot be mounted afterwards. Those of the cloud " +
 		"providers are handed to a CSI driver instead, which is a blocker unless a CSIDriver or a CSINode shows it, or an " +
 		"add-on of `--config` installs it first.",

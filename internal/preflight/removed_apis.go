@@ -143,6 +143,7 @@ const helmAPIRepair = "Once the hop's control planes are new, rewrites Helm's re
 
 var removedAPIInHelm = check{
 	id: cluster.FindingHelmAPI, severity: cluster.Warning, title: "A Helm release holds an API that a hop removes",
+	loses:  "Helm forgets the objects whose API has no successor.",
 	about:  "After the hop, Helm can neither upgrade nor uninstall the release. Deployed releases of Helm 3 and later that are stored in Secrets are read.",
 	repair: helmAPIRepair,
 	run: func(in Input) []finding {

@@ -46,6 +46,7 @@ func (k kubeletSetup) placeOf(in Input, setting retired.Setting) string {
 
 var configFormat = check{
 	id: "config-format", severity: cluster.Blocker, title: "kubeadm-config is in a format that a hop's kubeadm cannot read",
+	loses: cluster.LosesNothing,
 	about: "kubeadm 1.22 no longer reads v1beta1, 1.27 v1beta2, and 1.37 v1beta3. Every `kubeadm upgrade apply` stores its own format, " +
 		"so this happens only where an installer or a manifest in Git has put an old one back.",
 	repair: "Rewrites the ClusterConfiguration in the next format, with the same settings.",

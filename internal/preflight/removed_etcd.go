@@ -71,6 +71,9 @@ func adoptedUnderOldName(in Input) (found []finding) {
 			}
 			f := in.retiredFinding(string(m.component), setting)
 			f.Nodes, f.Repair = []string{m.node.Name}, repairOf(string(m.component), setting)
+			if losesNothingWithout(string(m.component), setting) {
+				f.RepairLoses = cluster.LosesNothing
+			}
 			f.Detail = fmt.Sprintf("%s is set in %s, and --fix manifest-drift keeps it under that name", setting, m.component.Path())
 			f.Fix = fmt.Sprintf("Pass --fix removed-flag too, which replaces it at the hop to %s.", f.Hop)
 			found = append(found, f)

@@ -14,6 +14,7 @@ const removedWhere = "It looks in kubeadm-config, the ConfigMaps of the kubelet 
 
 var removedFlag = removedSettings(retired.Flag, check{
 	id: "removed-flag", title: "A flag is set that a hop removes",
+	loses: "The component no longer does what the flag asked for, unless that had no effect or has a successor.",
 	about: "A component does not start with a flag or a value that it no longer knows, and etcd 3.6 not with an experimental flag " +
 		"beside the successor that kubeadm writes. " + removedWhere + " Flags that a kubeadm on the route removes by itself are left to it.",
 	repair: "Removes the flag at the hop that drops it, or renames it if it has a successor. A flag whose job must move elsewhere has no repair.",
@@ -21,6 +22,7 @@ var removedFlag = removedSettings(retired.Flag, check{
 
 var removedGate = removedSettings(retired.Gate, check{
 	id: "removed-gate", title: "A feature gate is set that a hop removes or locks",
+	loses: "The feature is turned on or off against your setting, unless the gate is locked to the value that you gave it.",
 	about: "A component does not start with a gate that it no longer knows, or with one that is locked to the other value. " +
 		"kubeadm's own gates count too. " + removedWhere,
 	repair: "Removes the gate at the hop that drops or locks it. kubeadm's `PublicKeysECDSA` becomes `encryptionAlgorithm`.",
@@ -28,6 +30,7 @@ var removedGate = removedSettings(retired.Gate, check{
 
 var removedPlugin = removedSettings(retired.Plugin, check{
 	id: "removed-admission-plugin", title: "An admission plugin is named that a hop removes",
+	loses: "What the plugin enforced is no longer enforced.",
 	about: "The API server does not start while a plugin that it no longer has is enabled or disabled. " +
 		"Whatever the plugin enforced ends with it, so put its successor in place first.",
 	repair: "Takes the plugin out of the list at the hop that drops it.",
@@ -35,12 +38,14 @@ var removedPlugin = removedSettings(retired.Plugin, check{
 
 var removedController = removedSettings(retired.Controller, check{
 	id: "removed-controller", title: "--controllers names a controller that a hop removes",
+	loses:  "The controller's work is no longer done, unless something else takes it over.",
 	about:  "The controller manager does not start while a controller that it no longer has is turned on or off.",
 	repair: "Takes the controller out of the list at the hop that drops it.",
 })
 
 var removedAPIVersion = removedSettings(retired.APIVersion, check{
 	id: "removed-api-version", title: "--runtime-config names an API version that a hop removes",
+	loses: "Clients that still use that API version fail.",
 	about: "The API server does not start while a version that it no longer knows is turned on or off. It does start with some that it " +
 		"has only stopped serving; those are reported at that one hop, if they are turned on. Move whatever uses the version first.",
 	repair: "Takes the version out of the list at the hop that drops it. It does not turn a newer version on.",
@@ -161,6 +166,9 @@ func (s flagSource) report(in Input, setting retired.Setting) finding {
 		f.Fix = fmt.Sprintf("Before %s, %s, and %s: %s", f.Hop, action, setting.Manual, s.editHint())
 		return f
 	}
+	if losesNothingWithout(s.owner, setting) {
+		f.RepairLoses = cluster.LosesNothing
+	}
 	apply := func(text string) (string, error) { return s.rewrite(text, setting.Strip) }
 	switch {
 	case s.owner == string(cluster.EtcdPod) && s.path == cluster.KubeadmConfigKey && setting.Successor != "":
@@ -205,6 +213,7 @@ func (in Input) onlyRunning(owner string, running, next kubeadmconfig.Flags) []r
 
 var removedSettingDropped = check{
 	id: "removed-setting-dropped", severity: cluster.Blocker, title: "A setting that a hop removes is only in a manifest",
+	severities: blockerOrInfo,
 	about: "kubeadm writes the manifests anew at the first hop, so the setting goes then, and it is never adopted. " +
 		"Where that hop is the one that removes it, and nothing has to take its place, this is only information.",
 	run: func(in Input) []finding {

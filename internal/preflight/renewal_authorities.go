@@ -4,6 +4,7 @@ import "github.com/kubehop/kubehop/internal/cluster"
 
 var caExpiry = check{
 	id: "ca-expiry", severity: cluster.Blocker, title: "A CA has expired, or will before a renewed certificate does",
+	severities: blockerOrWarning,
 	about: "Raised by `certs renew`: nothing that an expired CA signs is accepted, so the finding cannot be ignored. With less " +
 		"than a year left it is a warning.",
 }
@@ -68,6 +69,7 @@ func missingKeys(pki *cluster.PKI) (found []finding) {
 
 var notRenewable = check{
 	id: cluster.FindingNotRenewable, severity: cluster.Blocker, title: "A renewal leaves a certificate as it is",
+	severities: anySeverity,
 	about: "Raised by `certs renew` for a certificate that [it cannot renew](certificates.md#what-cannot-be-renewed). It blocks if the " +
 		"cluster needs that certificate and less than two days are left. It is a warning with less than 180 days, and otherwise an info.",
 }

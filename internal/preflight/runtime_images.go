@@ -11,6 +11,7 @@ import (
 
 var imageSchemaOne = check{
 	id: "image-schema-1", severity: cluster.Blocker, title: "containerd 2 cannot pull an image of Docker's schema 1",
+	severities: blockerOrWarning,
 	about: "A node keeps the images that it has, so a pod fails only where it must pull one. It is a blocker if a pod uses the image, " +
 		"and otherwise a warning. containerd labels such images from 1.6.25 and 1.7.8. One that was pulled before that can only be " +
 		"suspected, which is a warning if a pod uses it.",

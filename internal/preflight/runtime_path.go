@@ -76,6 +76,7 @@ var runtimeNotUpgradable = check{
 
 var runtimeUnavailable = check{
 	id: cluster.FindingRuntimeUnavailable, severity: cluster.Blocker, title: "A node's source has no fit version of its runtime",
+	loses: "The package manager no longer updates containerd or runc, not even with security fixes.",
 	about: "A packaged containerd moves by its package, along the [steps that containerd supports](runtimes.md#the-path). Most " +
 		"distributions carry one or two minors only. A bundle holds no packages. Accepting this leaves the node's runtime as it is.",
 	repair: "Installs upstream's archive of containerd, with runc, in the package's place. The package manager's updates no longer reach it.",
@@ -141,6 +142,7 @@ func noRuntimeRelease(in Input, node *cluster.Node, hop, at cluster.Version) fin
 
 var runtimeDownload = check{
 	id: "runtime-download", severity: cluster.Blocker, title: "A node cannot download its next runtime",
+	severities: blockerOrWarning,
 	about: "Each node asks upstream, or its mirror, for the archives of containerd and runc that it will take, or for CRI-O's repository. " +
 		"That CRI-O's public server does not answer is a warning, as the node's own source may name another.",
 	run: whenRuntimesMove(onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
@@ -170,6 +172,7 @@ var runtimeDownload = check{
 
 var runtimeTooNew = check{
 	id: "runtime-too-new", severity: cluster.Blocker, title: "The containerd that is named is too new for the kubelet",
+	severities: blockerOrWarning,
 	about: "containerd 2 speaks only version 1 of the CRI, which a kubelet before 1.23 does not. That it ends up under a kubelet before " +
 		"1.30, with which containerd's own table does not pair it, is a warning.",
 	run: whenRuntimesMove(onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {

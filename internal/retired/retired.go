@@ -38,6 +38,8 @@ type Setting struct {
 	Minor int
 	// Locked marks a gate that still exists, but can no longer have the value that it was given.
 	Locked bool
+	// Redundant marks a gate that is given the very value to which it is locked before it goes.
+	Redundant bool
 	// Clashes marks a flag that still exists, but is refused beside its successor, which kubeadm then writes.
 	Clashes bool
 	// Unserved marks an API version with which the API server still starts, though it no longer serves it.
@@ -135,6 +137,7 @@ func retiredItem(owner string, kind Kind, name, value string) Setting {
 		setting.Minor, setting.Locked = locked, true
 	default:
 		setting.Minor = known().Gates.minorOf(name)
+		setting.Redundant = known().Locked.minorOf(name+"="+strconv.FormatBool(enabled)) != 0
 	}
 	return setting
 }
