@@ -55,7 +55,11 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 			evidence, problem.Log = slices.Concat(evidence, logs), slices.Concat(problem.Log, diagnose.RelevantLines(logs))
 		}
 	}
-	switch known, ok := diagnose.Explain(evidence); {
+	known, ok := diagnose.Explain(evidence)
+	if step.ControlPlane && known.OnControlPlane != "" {
+		known.Remedy += "; " + known.OnControlPlane
+	}
+	switch {
 	case errors.Is(err, cluster.ErrLost):
 		problem.Fix = "bring the host or the API back, then resume"
 	case ok && isJob:

@@ -39,6 +39,7 @@ func (r *upgrade) advise(ctx context.Context, summary *cluster.Summary) {
 	defer cancel()
 	if facts, err := r.found.Gather(ctx, r.found.Known(), 0); err == nil {
 		summary.Todo = append(summary.Todo, leftovers(facts, current.Skipped)...)
+		summary.OldKubelets = oldKubelets(facts, summary.After.Kubernetes)
 		if r.renewedCertificates() {
 			summary.Todo = append(summary.Todo, "kubeadm has renewed admin.conf. Replace your copies of it, such as ~/.kube/config, before they expire.")
 		}
@@ -52,6 +53,14 @@ func (r *upgrade) advise(ctx context.Context, summary *cluster.Summary) {
 // onOffer drops the releases that only the tables know. A vendor's build is in no listing, and is taken at its word.
 func onOffer(offers *cluster.Offers, next, present cluster.Release) bool {
 	return offers == nil || next.Kubernetes == present.Kubernetes || next.Kubernetes.Build() != "" || slices.Contains(offers.Versions, next.Kubernetes)
+}
+
+func oldKubelets(facts *cluster.Facts, reached cluster.Version) (old []cluster.KubeletCount) {
+	behind := cluster.Filter(facts.Nodes, func(node *cluster.Node) bool { return node.Kubelet.Less(reached) })
+	for version, nodes := range cluster.Grouped(behind, func(node *cluster.Node) cluster.Version { return node.Kubelet }) {
+		old = append(old, cluster.KubeletCount{Version: version, Nodes: len(nodes)})
+	}
+	return old
 }
 
 func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {
@@ -70,7 +79,11 @@ func leftovers(facts *cluster.Facts, skipped []string) (todo []string) {
 		todo = append(todo, fmt.Sprintf("Cordoned by somebody else, and left so: %s.", cluster.List(cordoned)))
 	}
 	if partial := facts.Partial; partial != nil {
-		todo = append(todo, fmt.Sprintf("%d of the nodes are left for later; `kubehop upgrade` picks them up, from any bastion.", partial.Left))
+		left := fmt.Sprintf("%d nodes are left for later; `kubehop upgrade` upgrades them, from any machine.", partial.Left)
+		if partial.Left == 1 {
+			left = "1 node is left for later; `kubehop upgrade` upgrades it, from any machine."
+		}
+		todo = append(todo, left)
 	}
 	for _, record := range facts.Distributions {
 		if !record.Ours {

@@ -184,7 +184,7 @@ func TestAnUpgradeAcrossThreeWindows(t *testing.T) {
 		if partial := w.State().Partial; w.kubelets() != "1.33 1.32 1.32 1.32" || partial == nil || partial.Left != 3 || w.node("worker1").KubeadmRuns != 0 {
 			t.Fatalf("kubelets %s, record %+v", w.kubelets(), partial)
 		}
-		if !w.said(cluster.Noted, "v1.34.3 must wait") || !strings.Contains(strings.Join(summary.Todo, " "), "3 of the nodes are left") {
+		if !w.said(cluster.Noted, "v1.34.3 must wait") || !strings.Contains(strings.Join(summary.Todo, " "), "3 nodes are left") {
 			t.Errorf("to do: %q", summary.Todo)
 		}
 		_, err := w.upgrade("1.34", process{options: cluster.Options{ControlPlaneOnly: true}})

@@ -170,4 +170,12 @@ type Summary struct {
 	Todo []string
 	// Next lists the releases that are allowed from After.
 	Next []Release
+	// OldKubelets counts the nodes whose kubelet is still older than After.
+	OldKubelets []KubeletCount
+}
+
+// KubeletCount says how many nodes run one version of the kubelet.
+type KubeletCount struct {
+	Version Version
+	Nodes   int
 }

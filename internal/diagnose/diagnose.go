@@ -10,6 +10,8 @@ import (
 
 type Diagnosis struct {
 	Cause, Remedy string
+	// OnControlPlane adds to the remedy what holds only for such a node.
+	OnControlPlane string
 	// Transient marks a fault that is known to go away by itself. No other is retried.
 	Transient bool
 	// Line is the line of the log that shows it.
@@ -23,7 +25,7 @@ func Explain(log []string) (Diagnosis, bool) {
 			lower := strings.ToLower(line)
 			shows := slices.ContainsFunc(fault.patterns, func(pattern string) bool { return strings.Contains(lower, strings.ToLower(pattern)) })
 			if shows && !warningLine.MatchString(line) {
-				return Diagnosis{Cause: fault.cause, Remedy: fault.remedy, Transient: fault.transient, Line: line}, true
+				return Diagnosis{Cause: fault.cause, Remedy: fault.remedy, OnControlPlane: fault.onControlPlane, Transient: fault.transient, Line: line}, true
 			}
 		}
 	}

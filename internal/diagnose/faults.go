@@ -1,9 +1,10 @@
 package diagnose
 
 type fault struct {
-	patterns      []string // parts of a line, in any case; short, as the wording changes between minors
-	cause, remedy string
-	transient     bool
+	patterns       []string // parts of a line, in any case; short, as the wording changes between minors
+	cause, remedy  string
+	onControlPlane string
+	transient      bool
 }
 
 // faults lists root causes before the errors that wrap them, and transient faults last.
@@ -40,9 +41,10 @@ var faults = []fault{
 		remedy:   "do not retry yet: restore this member from /etc/kubernetes/tmp/kubeadm-backup-etcd-*, or from the backup on the bastion",
 	},
 	{
-		patterns: []string{"no space left on device", "You don't have enough free space", "more space needed on the", "more space on the"},
-		cause:    "a disk is full",
-		remedy:   "free some space; kubeadm's old etcd copies in /etc/kubernetes/tmp are often the cause",
+		patterns:       []string{"no space left on device", "You don't have enough free space", "more space needed on the", "more space on the"},
+		cause:          "a disk is full",
+		remedy:         "free some space: `df -h` shows where, and `crictl rmi --prune` removes unused images",
+		onControlPlane: "kubeadm's old copies of etcd in /etc/kubernetes/tmp are often the cause",
 	},
 	{
 		patterns: []string{"too many learner member in cluster"},

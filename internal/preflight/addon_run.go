@@ -9,7 +9,7 @@ import (
 
 var addonLeftAlone = check{
 	id: cluster.FindingAddonMove, severity: cluster.Warning, title: "`--ignore addon-move:NAME` names no add-on",
-	about: "That flag keeps `--upgrade-addons` from upgrading one add-on, and from waiting for it. A name that fits none leaves nothing alone.",
+	about: "That flag keeps `--upgrade-addons` from upgrading one add-on, and from waiting for it. A name that matches no installed add-on has no effect.",
 	run: func(in Input) (found []finding) {
 		if !in.Options.UpgradeAddons || in.Facts.Survey == nil {
 			return nil
@@ -19,7 +19,7 @@ var addonLeftAlone = check{
 			name, its := strings.CutPrefix(entry, cluster.FindingAddonMove+":")
 			if its && !slices.ContainsFunc(names, func(installed string) bool { return strings.EqualFold(installed, name) }) {
 				found = append(found, finding{
-					Message: "--ignore " + entry + " names no add-on that is installed, and so leaves none alone",
+					Message: "--ignore " + entry + " names no add-on that is installed, so it has no effect",
 					Fix:     "Use a name from the finding `addons`, or leave the flag out.",
 				})
 			}
@@ -37,7 +37,7 @@ var addonDowngrade = check{
 			if !move.PrecedesBackup() && !move.Rollback {
 				found = append(found, finding{
 					Hop: move.Hop.Kubernetes, Objects: []string{move.Addon.Name}, Detail: move.String(),
-					Message: "A rollback of the hop to " + move.Hop.Kubernetes.Series() + " would downgrade add-ons that document no downgrade",
+					Message: "A rollback of the hop to " + move.Hop.Kubernetes.Series() + " would downgrade add-ons whose projects do not support a downgrade",
 					Fix:     "Back up their data before that hop. After a failure, resume rather than roll back.",
 				})
 			}

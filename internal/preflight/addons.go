@@ -52,7 +52,7 @@ func installedBy(addon cluster.InstalledAddon) string {
 }
 
 var addonOutOfRange = check{
-	id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on's published range excludes a hop",
+	id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on does not support the Kubernetes version of a hop",
 	severities: blockerOrWarning,
 	about: "Most [ranges](addon-schedule.md) say what the project tests, so a release outside its range often works, and that is a warning. " +
 		"A network plugin that the path leaves behind is a blocker, unless `--upgrade-addons` or an add-on of `--config` upgrades it by that hop. " +

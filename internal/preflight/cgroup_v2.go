@@ -82,7 +82,7 @@ var cgroupRisky = check{
 		}
 		if own := survey.CgroupSwitch.OwnCgroups; len(own) > 0 {
 			found = append(found, finding{
-				Message: "The kubelet names cgroups that are no slices of systemd's", Detail: node.Name + ": " + strings.Join(own, ", "),
+				Message: "The kubelet's settings name cgroups that are not systemd slices", Detail: node.Name + ": " + strings.Join(own, ", "),
 				Fix: "Make a slice of each name, such as kube.slice for /kube, and accept this: --ignore " + idCgroupRisky,
 			})
 		}
@@ -105,14 +105,14 @@ func tooOldForCgroupV2(node *cluster.Node, survey *cluster.HostSurvey) []finding
 		Fix:     "Upgrade the kernel or the system first. To leave the node on cgroup v1: --ignore " + cluster.FindingCgroupUnsupported + ":NODE",
 	}
 	if strings.Contains(survey.Kernel, ".el8") && systemd >= 239 {
-		f.Severity, f.Message = cluster.Warning, "cgroup v2 rests on what the vendor has backported to this kernel and systemd"
+		f.Severity, f.Message = cluster.Warning, "cgroup v2 depends on the vendor's backports to this kernel and systemd"
 		f.Fix = "Bring the system up to its latest update first."
 	}
 	return []finding{f}
 }
 
 var cgroupSwitch = check{
-	id: "cgroup-v2", severity: cluster.Warning, title: "Workloads meet cgroup v2",
+	id: "cgroup-v2", severity: cluster.Warning, title: "The switch to cgroup v2 may affect workloads",
 	about: "It says what changes for them, names the pods that mount cgroup v1's directories from the node, and the files that " +
 		"change for the systemd driver. See [cgroup v2](cgroups.md).",
 	run: onSwitches(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {

@@ -65,7 +65,7 @@ var chartFails = chartFaults(check{
 }, "Charts of these releases would fail")
 
 var chartRemovedAPI = chartFaults(check{
-	id: cluster.FindingChartRemovedAPI, severity: cluster.Blocker, title: "A chart renders an API that is gone by its turn",
+	id: cluster.FindingChartRemovedAPI, severity: cluster.Blocker, title: "A chart uses an API that is removed before the chart is applied",
 	about: "The chart was rendered with the APIs of the Kubernetes version that it will meet, and still names one that this lacks.",
 }, "Charts of these releases name APIs that are removed by then")
 
@@ -89,7 +89,7 @@ var chartPostRendered = chartFaults(check{
 	id: cluster.FindingChartAltered, severity: cluster.Blocker, title: "A release was installed with a post-renderer",
 	about: "Helm does not record one, so kubehop cannot run it again. The signs are a stored manifest without Helm's comments, " +
 		"or with images from other repositories than its chart and values give. Other changes go unnoticed.",
-}, "These releases have changes that are in neither chart nor values")
+}, "These releases were changed after rendering, and an upgrade would drop those changes")
 
 var chartDeletesData = chartFaults(check{
 	id: cluster.FindingChartDropsData, severity: cluster.Blocker, title: "A chart's upgrade would delete data",
@@ -129,7 +129,7 @@ var chartConflict = check{
 	id: "chart-conflict", severity: cluster.Blocker, title: "A chart would change fields that someone else has set",
 	severities: blockerOrWarning,
 	about: "A blocker for a release that Helm 4 applies server-side, unless `--force-conflicts` is given. Otherwise Helm overwrites such a " +
-		"field without a word, and this is a warning for those that were edited since the release was deployed.",
+		"field silently, and this is a warning for those that were edited since the release was deployed.",
 	run: onReviews(func(in Input, review cluster.ChartReview) []finding {
 		return cluster.Map(review.Conflicts, func(conflict cluster.Conflict) finding {
 			if review.ServerSide && !in.Options.Forces() {

@@ -24,7 +24,7 @@ func TestEachFaultOfAChartIsAFindingAboutItsRelease(t *testing.T) {
 	} {
 		for _, severity := range []cluster.Severity{cluster.Blocker, cluster.Warning} {
 			in := withReview(cluster.ChartReview{Faults: []cluster.ChartFault{{Finding: id, Severity: severity, What: "it is wrong", Fix: "put it right"}}})
-			found := fires(t, in, id, severity, "web/shop, with shop 2.0.0: it is wrong", "Put it right.")
+			found := reports(t, in, id, severity, "web/shop, with shop 2.0.0: it is wrong", "Put it right.")
 			if found.Hop != in.Route[1].Kubernetes || !slices.Equal(found.Objects, []string{"web/shop"}) ||
 				(found.Repair != "") != (id == cluster.FindingChartPinsImage) {
 				t.Errorf("%+v", found)

@@ -76,7 +76,7 @@ var addonRejected = check{
 			}
 			if !meetsPresentAPI(in.Route, dryRun.Addon) {
 				f.Severity, f.Hop = cluster.Warning, dryRun.Hop
-				f.Message = "Today's API server rejects objects of these add-ons; the one that gets them may differ"
+				f.Message = "The present API server rejects objects of these add-ons; the upgraded one may accept them"
 			}
 			found = append(found, f)
 		}

@@ -23,7 +23,7 @@ var notInRoute = check{
 	about: "It is for a version before or after this route, or for drains or workers that this run leaves out. " +
 		"One file may serve several runs.",
 	run: func(in Input) []finding {
-		return unusedEntries(in, false, "The hops ahead do not use these add-ons and hooks", "Nothing, if they are meant for another run.")
+		return unusedEntries(in, false, "This run does not use these add-ons and hooks", "Nothing, if they are meant for another run.")
 	},
 }
 

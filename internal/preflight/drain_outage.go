@@ -23,7 +23,7 @@ var podsWithNoRoom = check{
 			}
 			if reason := sched.whyStuck(pod); reason != "" {
 				f := in.drains.about(pod, podName(pod))
-				f.Message = "These pods fit on no other node, and are down while theirs is upgraded"
+				f.Message = "These pods fit on no other node, so they are down while their node is upgraded"
 				f.Detail = cluster.WorkloadOf(pod).String() + ": " + reason
 				f.Fix = "Expect a few minutes without them in each hop, or give them another node to go to."
 				found = append(found, f)
@@ -48,7 +48,7 @@ var workloadOutage = check{
 				continue
 			}
 			f := due.about(pods[0], w.WorkloadName())
-			f.Message = "These workloads run on one node only, and are away until their evicted pods have started again"
+			f.Message = "These workloads run on one node only, so they are down during its drain"
 			switch {
 			case len(in.Facts.Nodes) == 1:
 				f.Fix = fixOnOneNode

@@ -109,7 +109,7 @@ func (s *scheduler) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string
 }
 
 var consentUnused = check{
-	id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names no workload",
+	id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names an unknown workload",
 	about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
 		"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
 	needs: []cluster.SurveyPart{cluster.PartPods},

@@ -121,7 +121,7 @@ var etcdDataDir = check{
 }
 
 var strayManifest = check{
-	id: "stray-manifest", severity: cluster.Blocker, title: "A stray file shadows a static pod",
+	id: "stray-manifest", severity: cluster.Blocker, title: "A second file defines the same static pod",
 	severities: blockerOrWarning,
 	loses:      cluster.LosesNothing,
 	about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +

@@ -84,7 +84,7 @@ func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, share
 		f.Fix = addByHand(configMap, edits.Patch())
 		f.changes = []change{{place: configMap, summary: summary + " in its ConfigMap", apply: edits.ApplyTo}}
 	default:
-		f.Fix = "Nothing can keep one node's settings before 1.25. Set them for all nodes with `" + configMap.editHint() +
+		f.Fix = "Before 1.25 kubeadm cannot keep settings for a single node. Set them for all nodes with `" + configMap.editHint() +
 			"`, or move them to flags in the node's /etc/default/kubelet."
 	}
 	return f

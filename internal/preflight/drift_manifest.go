@@ -116,7 +116,7 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 		case kubeadmconfig.Appendable(m.component, now, next) && name != "authorization-config": // that conflicts with kubeadm's --authorization-mode
 			edit.keep = new(addPatch(m.node, string(m.component), "json", kubeadmconfig.FlagPatch(now), summary+" in a patch"))
 		default:
-			edit.advice = "Nothing can keep this flag: kubeadm-config cannot hold it as it is, and a patch cannot override it. " +
+			edit.advice = "kubehop cannot keep this flag: kubeadm-config cannot hold it as it is, and a patch cannot override it. " +
 				"Give it one value on all control planes, and check again."
 		}
 		edits = append(edits, edit)

@@ -64,7 +64,7 @@ func (p controlPlanes) removals(in Input, m planeManifest) (edits []handEdit) {
 	for _, name := range flags {
 		edits = append(edits, handEdit{
 			name: name, gained: m.next.Named(name).Words(),
-			advice: "Nothing can keep a flag out of one manifest. Put it back with a value that does what you want, which --fix can keep; " +
+			advice: "kubeadm cannot leave a flag out of only one manifest. Put it back with a value that does what you want, which --fix can keep; " +
 				"or take it out of kubeadm-config, if it is there.",
 		})
 	}

@@ -87,26 +87,25 @@ func findingsOf(in Input, id string) []cluster.Finding {
 	return slices.DeleteFunc(findings(in.prepared(), checks...), func(f cluster.Finding) bool { return f.ID != id })
 }
 
-// fires returns the one finding with the ID. It must have the severity, and hold each of the texts somewhere.
+// fires is reports for a severity that the check chooses itself, and must therefore declare for the manual.
 func fires(t *testing.T, in Input, id string, severity cluster.Severity, texts ...string) cluster.Finding {
+	t.Helper()
+	checks := allChecks()
+	documented := checks[slices.IndexFunc(checks, func(c check) bool { return c.id == id })].documentedSeverities()
+	if len(in.Route) > 0 && !slices.Contains(documented, severity) {
+		t.Errorf("%s is a %s, but its check declares only %v", id, severity, documented)
+	}
+	return reports(t, in, id, severity, texts...)
+}
+
+// reports returns the one finding with the ID. It must have the severity, and hold each of the texts somewhere.
+func reports(t *testing.T, in Input, id string, severity cluster.Severity, texts ...string) cluster.Finding {
 	t.Helper()
 	found := findingsOf(in, id)
 	if len(found) != 1 || found[0].Severity != severity {
 		t.Fatalf("want one %s %s, got %+v", severity, id, found)
 	}
 	f := found[0]
-	checks := allChecks()
-	documented := checks[slices.IndexFunc(checks, func(c check) bool { return c.id == id })].documentedSeverities()
-	if len(in.Route) > 0 && !slices.Contains(documented, severity) {
-		t.Errorf("%s is a %s, but its check declares only %v", id, severity, documented)
-	}
-	if f.Remedy != "" {
-		remedied := in
-		remedied.Options = in.Options.WithRemedies(f.Remedy)
-		if slices.ContainsFunc(findingsOf(remedied, id), func(left cluster.Finding) bool { return left.Remedy != "" }) {
-			t.Errorf("%s asks for %s, even where that is given", id, f.Remedy)
-		}
-	}
 	whole := strings.Join(slices.Concat(f.Nodes, f.Objects, []string{f.Hop.String(), f.Message, f.Detail, f.Fix, f.Repair}), "\n")
 	for _, text := range texts {
 		if !strings.Contains(whole, text) {

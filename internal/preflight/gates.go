@@ -21,9 +21,9 @@ var storageUnhealthy = check{
 		if unread := unreadParts(in, cluster.PartStorage); len(unread) > 0 {
 			return unread
 		}
-		message := "These are not healthy, and the run waits only until they are no worse"
+		message := "These volumes or databases are unhealthy already, so drains wait only until they are no worse than now"
 		if in.hasBegun() {
-			message = "These are not healthy, and the next drain waits for what this run has caused"
+			message = "These volumes or databases are unhealthy; the next drain waits until they have recovered from this run"
 		}
 		for _, store := range in.Facts.Survey.Stores {
 			if len(store.Faults) > 0 {
@@ -50,7 +50,7 @@ var networkCheck = check{
 		found = unreadParts(in, cluster.PartProof)
 		if survey := in.Facts.Survey; survey != nil && survey.ProofRefusal != "" {
 			found = append(found, finding{
-				Message: "The API refuses the pod that checks the network, so no hop is held to that check", Detail: survey.ProofRefusal,
+				Message: "The API refuses the pod that checks the network, so that check is skipped", Detail: survey.ProofRefusal,
 				Fix: "Let pods with the label " + cluster.ProofLabel + " into kube-system.",
 			})
 		}
@@ -61,7 +61,7 @@ var networkCheck = check{
 			case result.Stage < cluster.NetworkReaches:
 				found = append(found, finding{
 					Nodes: []string{result.Node}, Detail: result.Fault,
-					Message: "These nodes cannot " + result.Stage.Next() + " of the cluster; if a new pod cannot either, no hop is held to that",
+					Message: "These nodes cannot " + result.Stage.Next() + " of the cluster; if a new pod cannot either, that part of the check is skipped",
 					Fix:     "Look at the cluster's DNS, its network plugin and its proxy first.",
 				})
 			}
@@ -73,8 +73,8 @@ var networkCheck = check{
 var probeFailing = check{
 	id: cluster.FindingProbe, severity: cluster.Blocker, title: "A probe fails",
 	severities: blockerOrWarning,
-	about: "One of your [probes](gates.md#probes) has failed three times in a row, so it could not tell what a hop does to the application. " +
-		"It is a warning while a node of an unfinished run is out of service. A probe that is accepted is still watched, and holds nothing up.",
+	about: "One of your [probes](gates.md#probes) has failed three times in a row, so it cannot show whether a hop harms the application. " +
+		"It is a warning while a node of an unfinished run is out of service. If you accept it, the probe is still shown, but the run does not wait for it.",
 	run: func(in Input) (found []finding) {
 		for _, probe := range in.Options.Probes {
 			fault, tried := in.Facts.Probes[probe.Name]

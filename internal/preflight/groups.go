@@ -51,7 +51,7 @@ func groups() []group {
 		}},
 		{"The switch to cgroup v2", groupOptions{always: true}, cgroupChecks},
 		{"The path of the container runtime", ofHosts, runtimePathChecks},
-		{"A containerd that is named", groupOptions{always: true}, []check{runtimeNotMoved}},
+		{"A requested version of containerd", groupOptions{always: true}, []check{runtimeNotMoved}},
 		{"The container runtime's settings", ofHosts, []check{runtimeConfig, runtimeDefaults, imageSchemaOne, dockerSetting, dockerInUse, dockerLogs}},
 		{"etcd's versions", general, []check{etcdMinimum, etcdV2, externalEtcdOld, etcdNotUpgradable}},
 		{"Certificates", ofHosts, []check{certificateExpiry, certificateNotRenewed, kubeconfigCopy}},

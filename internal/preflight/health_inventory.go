@@ -10,7 +10,7 @@ var hostUnreachable = check{
 	id: cluster.FindingUnreachable, severity: cluster.Blocker, title: "A host could not be inspected",
 	severities: blockerOrWarning,
 	about: "SSH, sudo or the inspection failed on a host of the inventory. " +
-		"It is only a warning if every node is accounted for by another host. " +
+		"It is only a warning if all nodes were found on the other hosts. " +
 		"If the inventory gives the host a role, kubehop stops before the checks: fix it, or take it out of the file.",
 	run: func(in Input) (found []finding) {
 		severity := cluster.Warning

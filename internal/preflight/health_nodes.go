@@ -12,7 +12,7 @@ import (
 var nodeNotReady = check{
 	id: "node-not-ready", severity: cluster.Blocker, title: "A node is not Ready",
 	severities: blockerOrWarning,
-	about: "Its pods cannot be drained, and a fault from before could not be told from one that the upgrade caused. " +
+	about: "Its pods cannot be drained, and kubehop could not tell whether the upgrade has broken it. " +
 		"It is a warning for a node in the middle of kubehop's own hop.",
 	run: func(in Input) (found []finding) {
 		for _, node := range in.Facts.Nodes {
@@ -31,7 +31,7 @@ var pressures = []corev1.NodeConditionType{corev1.NodeDiskPressure, corev1.NodeM
 
 var nodeUnderPressure = check{
 	id: "node-pressure", severity: cluster.Warning, title: "A node is short of disk, memory, processes or network",
-	about: "Such a node takes no evicted pods. Under disk pressure its kubelet also deletes staged images.",
+	about: "Such a node takes no evicted pods. Under disk pressure its kubelet also deletes the images that kubehop has pulled.",
 	needs: []cluster.SurveyPart{cluster.PartNodes},
 	run: func(in Input) (found []finding) {
 		for _, node := range in.Facts.Survey.Nodes {

@@ -52,7 +52,7 @@ var furyctlUnfinished = check{
 }
 
 var recordGoesStale = check{
-	id: "record-goes-stale", severity: cluster.Warning, title: "Another tool's record of the version goes stale",
+	id: "record-goes-stale", severity: cluster.Warning, title: "Another tool will still record the old version",
 	about: "furyctl keeps the version that it installed in Secrets of its own. kubehop does not rewrite them, " +
 		"so furyctl's next run would still want the old release.",
 	run: func(in Input) (found []finding) {

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,16 +18,16 @@ const evictionShare = 0.15
 var diskSpace = check{
 	id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
 	severities: blockerOrWarning,
-	about: "Each hop stages about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
+	about: "Each hop downloads about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
 		"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
-		"Two hops are staged at a time, or one with its part of a bundle. Leaving less than 15% free where the images lie is a " +
+		"The downloads of two hops are kept at a time; with a bundle, those of one. Leaving less than 15% free where the images lie is a " +
 		"warning, as a kubelet then evicts pods by default. A step of the container runtime takes about 500 MiB more.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 		if len(survey.Disks) == 0 {
 			return []finding{notChecked("df gave no answer")}
 		}
 		for i, hop := range in.Route {
-			short := overflowing(survey, diskNeeds(in, node, i+1), hop.Kubernetes)
+			short := overflowing(node, diskNeeds(in, node, i+1), hop.Kubernetes)
 			if slices.ContainsFunc(short, func(f finding) bool { return f.Severity == cluster.Blocker }) {
 				return short
 			}
@@ -63,20 +64,26 @@ func diskNeeds(in Input, node *cluster.Node, hops int) map[cluster.DiskUse]int64
 }
 
 // overflowing adds up the needs on each file system, and reports those that are too full.
-func overflowing(survey *cluster.HostSurvey, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []finding) {
+func overflowing(node *cluster.Node, needs map[cluster.DiskUse]int64, hop cluster.Version) (found []finding) {
+	survey, fix := node.Host.Survey, "Make room. `crictl rmi --prune` removes unused images."
+	if node.ControlPlane() {
+		fix = "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images."
+	}
 	need, uses, disks := map[string]int64{}, map[string][]string{}, map[string]cluster.Disk{}
 	for _, use := range slices.Sorted(maps.Keys(survey.Disks)) {
 		disk := survey.Disks[use]
 		need[disk.Mount], disks[disk.Mount] = need[disk.Mount]+needs[use], disk
-		uses[disk.Mount] = append(uses[disk.Mount], string(use))
+		if needs[use] > 0 {
+			uses[disk.Mount] = append(uses[disk.Mount], string(use))
+		}
 	}
 	for _, mount := range slices.Sorted(maps.Keys(need)) {
 		disk := disks[mount]
 		f := finding{
 			Severity: cluster.Blocker, Hop: hop, Objects: []string{mount}, Message: "There is too little free space for the hops up to " + hop.String(),
 			Detail: fmt.Sprintf("%s has %s free and needs about %s, for %s", mount,
-				formatBytes(disk.Free), formatBytes(need[mount]), strings.Join(uses[mount], ", ")),
-			Fix: "Make room. Earlier upgrades leave backups in /etc/kubernetes/tmp, and `crictl rmi --prune` removes unused images.",
+				formatBytes(disk.Free), formatBytes(need[mount]), cmp.Or(strings.Join(uses[mount], ", "), "this path")),
+			Fix: fix,
 		}
 		switch left := disk.Free - need[mount]; {
 		case left < 0:

@@ -36,7 +36,7 @@ func cannotWrite(paths []string) []finding {
 }
 
 var stagingNotExecutable = check{
-	id: "staging-not-executable", severity: cluster.Blocker, title: "The staged programs could not run",
+	id: "staging-not-executable", severity: cluster.Blocker, title: "The downloaded programs could not run",
 	severities: blockerOrWarning,
 	about: "Each hop's programs run from `/var/lib/kubehop` before they are installed, which a `noexec` mount forbids. It is a " +
 		"warning where fapolicyd enforces rules that name neither that directory nor, as its own do, root's trusted programs.",
@@ -45,7 +45,7 @@ var stagingNotExecutable = check{
 			found := cannotExecute(survey.NoExec)
 			if survey.Fapolicyd {
 				found = append(found, finding{
-					Severity: cluster.Warning, Message: "fapolicyd may refuse the staged programs, which would stop a hop before it changes anything",
+					Severity: cluster.Warning, Message: "fapolicyd may refuse the downloaded programs, which would stop a hop before it changes anything",
 					Fix: "echo 'allow perm=any uid=0 : dir=/var/lib/kubehop/' >/etc/fapolicyd/rules.d/15-kubehop.rules && fagenrules --load",
 				})
 			}

@@ -14,7 +14,7 @@ var imageUnavailable = check{
 	severities: blockerOrWarning,
 	about: "The node lacks the image, and its registry and every mirror in containerd's configuration report that they lack it. Nothing " +
 		"is pulled. It is a warning where the tag comes from kubehop's tables, as for etcd. A registry that cannot be reached " +
-		"with `curl`, or wants credentials, raises `not-checked`. If you accept that, staging still pulls before each hop changes anything.",
+		"with `curl`, or wants credentials, raises `not-checked`. If you accept that, images are still pulled before each hop changes anything.",
 	run: onHosts(func(_ Input, _ *cluster.Node, survey *cluster.HostSurvey) (found []finding) {
 		for _, image := range survey.Images {
 			if image.Doubt != "" {

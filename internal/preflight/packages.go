@@ -166,7 +166,7 @@ var repositoryKey = check{
 		}
 		f := finding{Objects: []string{key.Path}, Message: "The key of the Kubernetes package repository " + cluster.Expiry(key.Expires, in.Facts.Time)}
 		if installs && (source.KeyExpires.IsZero() || source.KeyExpires.After(key.Expires)) {
-			f.Message += "; kubehop installs a newer copy before it stages packages"
+			f.Message += "; kubehop installs a newer copy before it downloads packages"
 			f.Fix = "Nothing. The copy has the same fingerprint, " + source.Fingerprint + "."
 			return []finding{f}
 		}

@@ -27,7 +27,7 @@ func readReleaseNotes() (byMinor map[int][]releaseNote, err error) {
 }
 
 var releaseNotes = check{
-	id: "release-notes", severity: cluster.Info, title: "What a minor changes that no check can see",
+	id: "release-notes", severity: cluster.Info, title: "Changes in a minor that kubehop cannot check for you",
 	about: "One line for each minor on the path, with the link to its release notes. It leaves out what other checks cover, and " +
 		"what concerns only developers.",
 	run: func(in Input) (found []finding) {
@@ -43,7 +43,7 @@ var releaseNotes = check{
 			notes, known := byMinor[version.Minor()]
 			line := strings.Join(distinct(cluster.Map(notes, func(note releaseNote) string { return note.Say })), "; ")
 			if !known {
-				line = "kubehop does not know what this minor asks of you"
+				line = "kubehop has no notes on this minor"
 			}
 			found = append(found, finding{
 				Hop: version, Message: version.Series() + ": " + line,

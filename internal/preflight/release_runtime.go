@@ -28,7 +28,7 @@ var runtimeTooOld = check{
 }
 
 var containerdOne = check{
-	id: "containerd-1", severity: cluster.Blocker, title: "Support for containerd 1.x ends",
+	id: "containerd-1", severity: cluster.Blocker, title: "Kubernetes ends its support for containerd 1.x",
 	severities: blockerOrWarning,
 	about: "containerd's own table pairs Kubernetes 1.36 with containerd 2 only, which is a warning here. The kubelet of 1.38 is " +
 		"announced to refuse a runtime that cannot name its cgroup driver, which is a blocker: containerd 1.x, and CRI-O before 1.28. " +

@@ -132,7 +132,7 @@ func (s nodeSocket) instanceFaults(hop cluster.Version, isFirstHop bool) []findi
 	write, byHand := s.writeInstanceConfig(socket), "Set "+socketField+": "+cmp.Or(socket, "SOCKET")+" with: "+command("sudoedit", cluster.InstanceConfigFile)
 	switch {
 	case socket == "":
-		return []finding{{Hop: hop, Message: "Nothing says which socket the node's runtime has", Detail: s.node.Name + " runs " + s.node.Runtime, Fix: byHand}}
+		return []finding{{Hop: hop, Message: "kubeadm cannot find the runtime's socket", Detail: s.node.Name + " runs " + s.node.Runtime, Fix: byHand}}
 	case s.differs(s.inInstance):
 		return []finding{s.changedSocket(hop, s.inInstance, byHand, write)}
 	case s.inInstance != "":
@@ -169,7 +169,7 @@ func (s nodeSocket) writeInstanceConfig(socket string) change {
 // keptUnasked is a socket that nobody has asked to change, so keeping it needs no consent.
 func (s nodeSocket) keptUnasked(hop cluster.Version, keep change) finding {
 	return finding{
-		Severity: cluster.Info, Hop: hop, Message: "kubeadm would not keep the socket of the node's runtime; kubehop writes it down first",
+		Severity: cluster.Info, Hop: hop, Message: "kubeadm would not keep the socket of the node's runtime; kubehop records it in a file first",
 		Detail: s.node.Name + ": " + keep.path, Fix: "Nothing.", changes: []change{keep},
 	}
 }

@@ -75,7 +75,7 @@ var runtimeNotUpgradable = check{
 }
 
 var runtimeUnavailable = check{
-	id: cluster.FindingRuntimeUnavailable, severity: cluster.Blocker, title: "A node's source has no fit version of its runtime",
+	id: cluster.FindingRuntimeUnavailable, severity: cluster.Blocker, title: "A node's source has no suitable version of its runtime",
 	loses: "The package manager no longer updates containerd or runc, not even with security fixes.",
 	about: "A packaged containerd moves by its package, along the [steps that containerd supports](runtimes.md#the-path). Most " +
 		"distributions carry one or two minors only. A bundle holds no packages. Accepting this leaves the node's runtime as it is.",
@@ -106,7 +106,7 @@ var runtimeUnavailable = check{
 func noRuntimePackage(in Input, node *cluster.Node, hop, at cluster.Version) finding {
 	name := node.Host.RuntimeInstall.Package
 	f := finding{
-		Hop: hop, Message: fmt.Sprintf("The package source has no fit version that containerd %s can move to", at),
+		Hop: hop, Message: fmt.Sprintf("The package source has no supported version that containerd %s can move to", at),
 		Fix:    "Give the node a source with later versions of " + name + ", or take upstream's archive.",
 		Repair: "install upstream's archive of containerd, with runc, in place of the package " + name,
 	}
@@ -130,7 +130,7 @@ func noRuntimeRelease(in Input, node *cluster.Node, hop, at cluster.Version) fin
 		return finding{Hop: hop, Message: "CRI-O comes from its repositories, which a bundle does not hold", Fix: "Use mirrors in place of the bundle."}
 	case in.Options.Bundle != "":
 		return finding{
-			Hop: hop, Message: fmt.Sprintf("The bundle has no fit version for %s that containerd %s can move to", node.Host.Install.Arch, at),
+			Hop: hop, Message: fmt.Sprintf("The bundle has no supported version for %s that containerd %s can move to", node.Host.Install.Arch, at),
 			Fix: "Make it again with `kubehop bundle`, with each step in --containerd. `kubehop plan` without the bundle names them.",
 		}
 	}
@@ -153,7 +153,7 @@ var runtimeDownload = check{
 					continue
 				}
 				f := finding{
-					Hop: step.hop, Objects: []string{path.Base(url)}, Message: "A file of " + step.String() + " cannot be had",
+					Hop: step.hop, Objects: []string{path.Base(url)}, Message: "A file of " + step.String() + " cannot be downloaded",
 					Detail: url + ": the server " + reason,
 					Fix:    "Set mirrors.containerd and mirrors.runc, or name the releases that the mirror has, as in --upgrade-runtime=1.7.28,2.3.4.",
 				}
@@ -171,13 +171,13 @@ var runtimeDownload = check{
 }
 
 var runtimeTooNew = check{
-	id: "runtime-too-new", severity: cluster.Blocker, title: "The containerd that is named is too new for the kubelet",
+	id: "runtime-too-new", severity: cluster.Blocker, title: "The requested containerd is too new for the kubelet",
 	severities: blockerOrWarning,
 	about: "containerd 2 speaks only version 1 of the CRI, which a kubelet before 1.23 does not. That it ends up under a kubelet before " +
 		"1.30, with which containerd's own table does not pair it, is a warning.",
 	run: whenRuntimesMove(onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
 		for _, step := range in.runtimeSteps(node) {
-			f := finding{Hop: step.hop, Fix: "Write --upgrade-runtime alone, or name 1.7. `kubehop maintain` moves containerd on later."}
+			f := finding{Hop: step.hop, Fix: "Give --upgrade-runtime no version, or 1.7. `kubehop maintain` can upgrade it later."}
 			switch {
 			case step.Kind != cluster.Containerd || step.To.Major() < 2:
 				continue
@@ -195,9 +195,9 @@ var runtimeTooNew = check{
 }
 
 var runtimeProof = check{
-	id: cluster.FindingProof, severity: cluster.Blocker, title: "The pod that proves a changed node cannot start",
+	id: cluster.FindingProof, severity: cluster.Blocker, title: "The test pod for a new runtime or cgroup v2 cannot start",
 	about: "A node [proves its new runtime](runtimes.md#the-proof), or cgroup v2, with a pause pod in `kube-system`. `plan` asks admission about " +
-		"one in a dry run, and a run starts one before it changes the node. Accepting this does without that pod, on all nodes or on one.",
+		"one in a dry run, and a run starts one before it changes the node. Accepting this skips that pod, on all nodes or on one.",
 	run: func(in Input) (found []finding) {
 		if !in.Options.NeedsProof() {
 			return nil
@@ -220,7 +220,7 @@ var runtimeProof = check{
 			}
 			if refusal != "" {
 				found = append(found, finding{
-					Nodes: []string{node.Name}, Message: "The API refuses the pod that would prove the changed node", Detail: refusal, Fix: fix + ".",
+					Nodes: []string{node.Name}, Message: "The API refuses the pod that tests a changed node", Detail: refusal, Fix: fix + ".",
 				})
 			}
 		}
@@ -229,7 +229,7 @@ var runtimeProof = check{
 }
 
 var runtimeNotMoved = check{
-	id: "runtime-not-moved", severity: cluster.Warning, title: "A node does not get the containerd that is named",
+	id: "runtime-not-moved", severity: cluster.Warning, title: "A node does not get the requested containerd",
 	about: "An upgrade moves a runtime only while the node is drained for its kubelet, never to an older version, and not from one " +
 		"kind of runtime to another. It fires only where `--upgrade-runtime` names a version.",
 	run: func(in Input) (found []finding) {
@@ -263,7 +263,7 @@ func missesRuntime(in Input, node *cluster.Node, choice route.RuntimeChoice) (me
 		return fmt.Sprintf("The node is not drained on this path, so its containerd stays at %s", version),
 			"Afterwards run: kubehop maintain --upgrade-runtime=" + in.Options.UpgradeRuntime
 	case !choice.Allows(version):
-		return fmt.Sprintf("containerd %s is newer than the one that is named, and stays", version), "Name a later version, or none."
+		return fmt.Sprintf("containerd %s is newer than the requested version, so it stays", version), "Name a later version, or no version."
 	}
 	return "", ""
 }
@@ -296,7 +296,7 @@ func (in Input) runtimeFix(node *cluster.Node, byHand string) string {
 	case node.Host.Runtime.Kind() == cluster.CRIO:
 		return "Upgrade " + byHand + " first: its repositories begin at 1.28."
 	}
-	return "Name a later version in --upgrade-runtime, or none."
+	return "Name a later version in --upgrade-runtime, or give the flag without a version."
 }
 
 // runtimePrograms returns what the steps of a node's runtime run, beyond what every node needs.

@@ -4,7 +4,7 @@ import "github.com/kubehop/kubehop/internal/cluster"
 
 var targetRejects = check{
 	id: cluster.FindingRejected, severity: cluster.Blocker, title: "The target's own programs reject a setting",
-	about: "Raised during a run, after staging and before anything is installed: the hop's kubeadm, etcd, control plane or kubelet does not " +
+	about: "Raised during a run, after the downloads and before anything is installed: the hop's kubeadm, etcd, control plane or kubelet does not " +
 		"start with a flag, feature gate or file that is in use. This covers what no table knows. `plan` only checks that each node has the " +
 		"programs for that trial: `unshare`, `mount` and `ip`, and on a control plane `chroot` and one of `ctr`, `podman` or `docker`.",
 	run: onHosts(func(_ Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {

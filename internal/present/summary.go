@@ -35,6 +35,7 @@ func Results(summary *cluster.Summary) (all Entries) {
 		all = append(all, Entry{"Source", summary.Rollback.Dir})
 	}
 	return append(all, Entries{
+		{"Kubelets", strings.Join(cluster.Map(summary.OldKubelets, stillAt), "\n")},
 		{"Add-ons", strings.Join(movedAddons(summary.Moved), "\n")},
 		{"Chosen", ChosenNodes(summary.Options)},
 		{"Skipped", strings.Join(summary.Skipped, ", ")},
@@ -42,6 +43,10 @@ func Results(summary *cluster.Summary) (all Entries) {
 		{"To do", strings.Join(summary.Todo, "\n")},
 		{"Next", strings.Join(route.Condense(summary.Next), ", ")},
 	}...)
+}
+
+func stillAt(old cluster.KubeletCount) string {
+	return "still " + old.Version.String() + " on " + cluster.Count(old.Nodes, "node")
 }
 
 // WriteSummary writes how a run ended. Each label begins its line, and each backup's path is whole, so that it can be copied.
@@ -52,6 +57,9 @@ func WriteSummary(w io.Writer, summary *cluster.Summary) {
 		now = fmt.Sprintf("on the way from %s to %s", after.Kubernetes, summary.Left()[0].Kubernetes)
 	} else if after.Distribution != summary.Before.Distribution {
 		now = fmt.Sprintf("%s, and %s once you have applied it", after.Kubernetes, after.Distribution)
+	}
+	if len(summary.OldKubelets) > 0 {
+		now += ", on the control plane"
 	}
 	head := Entries{Cluster(summary.ClusterName, summary.Endpoint), {"Before", summary.Before.String()}, {"Now", now}}
 	if summary.IsPass() || summary.IsRenewal() {

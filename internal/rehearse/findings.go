@@ -130,7 +130,7 @@ func (w *walk) noteNoStart(hop cluster.Version, err error) error {
 
 func (w *walk) noteReading(hop cluster.Version, reading cluster.Reading) {
 	if w.presentFault != "" {
-		finding := notRehearsed(cluster.Blocker, hop, "What this hop drops is not known, as the present release does not start on the copy", "", nil)
+		finding := notRehearsed(cluster.Blocker, hop, "What this hop stops serving is unknown, as the present release does not start on the copy", "", nil)
 		finding.Detail = w.presentFault
 		w.once("no present", finding)
 	}
@@ -213,11 +213,11 @@ func (w *walk) noteLimitsOfCopy(reading cluster.Reading) {
 	limit(cluster.Warning, slices.Sorted(maps.Keys(reading.Sealed)),
 		"The KMS was not called, so "+cluster.Count(sealed, "object")+" that only it can decrypt could not be read",
 		"Check that the KMS plugin supports each hop's release.")
-	limit(cluster.Warning, reading.Converted, "Conversion webhooks were not called, so these resources were read only as far as they need none",
+	limit(cluster.Warning, reading.Converted, "Conversion webhooks were not called, so these resources were read only in the versions that need no conversion",
 		"Check that each conversion webhook supports each hop's release.")
 	limit(cluster.Info, reading.Aggregated, "Aggregated APIs were not called, so their objects were not read",
 		"Check that each aggregated API server supports each hop's release.")
-	limit(cluster.Info, reading.Webhooks, "Admission webhooks were not called, so they had no say in what was applied to the copy",
+	limit(cluster.Info, reading.Webhooks, "Admission webhooks were not called, so they did not check what was applied to the copy",
 		"Check that each admission webhook supports each hop's release.")
 }
 
