@@ -15,7 +15,7 @@ generate: ## the pages that are made from the code
 	go test ./internal/preflight -run FindingsPage -update-findings
 	go test ./test/record -run ClustersPage -update-clusters
 
-tables: ## compare the tables with real programs; RELEASE names their directories, see docs/releases.md
+tables: ## compare the tables with real programs; RELEASE names their directories, see CONTRIBUTING.md
 	@test -n '$(RELEASE)' || { echo 'name the directories of the programs: make tables RELEASE="DIR..."' >&2; exit 2; }
 	RELEASE='$(abspath $(RELEASE))' go test -count 1 -timeout 1h ./internal/tablecheck
 

@@ -18,6 +18,7 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
+      - CONTRIBUTING.md
       - docs/*
       - {src: "extras/kubehop.*", dst: completions, strip_parent: true}
       - {src: "extras/man/*", dst: man, strip_parent: true}
@@ -37,6 +38,8 @@ nfpms:
       - {src: "extras/man/*", dst: /usr/share/man/man1/}
       - {src: LICENSE, dst: /usr/share/doc/kubehop/copyright}
       - {src: README.md, dst: /usr/share/doc/kubehop/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/kubehop/CHANGELOG.md}
+      - {src: CONTRIBUTING.md, dst: /usr/share/doc/kubehop/CONTRIBUTING.md}
       - {src: "docs/*", dst: /usr/share/doc/kubehop/docs/}
 
 checksum:

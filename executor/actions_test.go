@@ -37,7 +37,7 @@ func TestEveryKindOfStepHasAllItsParts(t *testing.T) {
 		t.Fatalf("declared: %q\ndescribed: %q", declared, cluster.StepKinds())
 	}
 	var manual string
-	for _, page := range []string{"upgrading", "maintenance", "renewing", "rollback"} {
+	for _, page := range []string{"upgrading", "certificates", "failures"} {
 		text, err := os.ReadFile("../docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)

@@ -39,7 +39,7 @@ func readKnownAddon(s section) cluster.AddonProject {
 	}
 	if len(project.Images) == 0 {
 		s.reject("name", "kubehop does not know the add-on "+name+", and it has no images",
-			"add `images: [acme/operator]`, or use a name that docs/addon-schedule.md lists")
+			"add `images: [acme/operator]`, or use a name that docs/addons.md lists")
 	}
 	replaceText(s, "published", &project.Published)
 	replaceText(s, "guide", &project.Guide)

@@ -31,7 +31,7 @@ func TestTheNewestKubeadmWhoseImagesAreKnownHasBeenRecorded(t *testing.T) {
 	newest := recordedKubeadms()[len(recordedKubeadms())-1]
 	next := cluster.VersionOf("1." + strconv.Itoa(newest.Minor()+1) + ".0")
 	if _, known := route.Defaults(next); known {
-		t.Errorf("testdata lacks what kubeadm %s writes; see docs/releases.md", next.Series())
+		t.Errorf("testdata lacks what kubeadm %s writes; see CONTRIBUTING.md", next.Series())
 	}
 }
 

@@ -16,7 +16,7 @@ var programMissing = check{
 	about: "Every node needs systemd and a few common tools, and a control plane `pgrep`, and `kubectl` for a patch of its etcd. " +
 		"Plain binaries are fetched with `curl`. " +
 		"kubeadm before 1.31 pulls a control plane's images with `crictl`, or with `docker` on dockershim before 1.24. A worker needs `crictl` " +
-		"for those hops only where [its runtime's own tool](offline.md#how-images-are-pulled) cannot pull, and a bundle needs that tool.",
+		"for those hops only where [its runtime's own tool](packages.md#how-images-are-pulled) cannot pull, and a bundle needs that tool.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 		lacking := cluster.Filter(programsFor(in, node), func(program string) bool { return !survey.Has(program) })
 		if len(lacking) == 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// Every minor so far has removed gates, so one without any has not been looked at. docs/releases.md says how.
+// Every minor so far has removed gates, so one without any has not been looked at. CONTRIBUTING.md says how.
 func TestTheseTablesKnowTheSameMinorsAsTheTableOfReleases(t *testing.T) {
 	newest := route.NewestKnownMinor()
 	for minor := 20; minor <= newest; minor++ {

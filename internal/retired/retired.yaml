@@ -1,5 +1,5 @@
 # Settings by the first minor of Kubernetes 1.x that refuses to start with them. What is under 20 may have gone in 1.19.
-# docs/releases.md says where each table comes from, and how to compare it with a release's programs.
+# CONTRIBUTING.md says where each table comes from, and how to compare it with a release's programs.
 # 1.38 follows its release notes up to 1.38.0-alpha.3, and so may lack entries.
 
 # The first row that matches a flag decides. A name may end in *. A row can have:
