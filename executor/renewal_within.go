@@ -29,7 +29,7 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 	if !s.RenewsFirst(ctx, s.config.Options) {
 		return s.reach(ctx, target)
 	}
-	if err := s.refuseBeforeRenewal(target); err != nil {
+	if err := s.refuseBeforeRenewal(ctx, target); err != nil {
 		return cluster.Summary{}, err
 	}
 	s.events.note("certificates have expired, so they are renewed first; the upgrade is planned and checked once the API is back")
@@ -52,7 +52,7 @@ func (s *Session) Reach(ctx context.Context, target cluster.Target) (cluster.Sum
 
 // refuseBeforeRenewal gives those of an upgrade's refusals that need no API. Afterwards the cluster would have changed for
 // nothing, and the renewal would have taken the unfinished run's place in the journal.
-func (s *Session) refuseBeforeRenewal(target cluster.Target) error {
+func (s *Session) refuseBeforeRenewal(ctx context.Context, target cluster.Target) error {
 	if s.renewalUnfinished() != nil {
 		return nil //nolint:nilerr // that renewal has passed these, and is continued
 	}
@@ -66,7 +66,7 @@ func (s *Session) refuseBeforeRenewal(target cluster.Target) error {
 		return cluster.RefusalUnchanged(fmt.Sprintf("Kubernetes %s to %s would be a downgrade", running, target.Kubernetes),
 			"choose a later version; `kubehop certs renew` only renews the certificates")
 	}
-	return nil
+	return s.CheckTarget(ctx, target, s.config.Options)
 }
 
 // RenewsFirst reports whether an upgrade with these options begins with a renewal. It does not where nothing that has

@@ -15,6 +15,14 @@ import (
 func (c *Cluster) Offers(
 	ctx context.Context, facts *cluster.Facts, target cluster.Target, options cluster.Options,
 ) (*cluster.Offers, error) {
+	oldest, _ := facts.APIServers()
+	return c.OffersFrom(ctx, facts.Hosts, oldest, target, options)
+}
+
+// OffersFrom is Offers for a cluster of which only the hosts and the oldest API server's version are known.
+func (c *Cluster) OffersFrom(
+	ctx context.Context, hosts []*cluster.Host, oldest cluster.Version, target cluster.Target, options cluster.Options,
+) (*cluster.Offers, error) {
 	if options.Bundle != "" {
 		opened, err := bundle.Open(options.Bundle)
 		if err != nil {
@@ -24,10 +32,9 @@ func (c *Cluster) Offers(
 		return new(opened.Offers()), nil
 	}
 	const minorsBeyondTables = 3
-	oldest, _ := facts.APIServers()
 	last := max(route.NewestKnownMinor(), oldest.Minor(), target.Minor()) + minorsBeyondTables
 	last = min(last, oldest.Minor()+40) // a mistyped target must not flood the source
-	if planes := ControlPlanes(facts.Hosts); len(planes) > 0 {
+	if planes := ControlPlanes(hosts); len(planes) > 0 {
 		offers, err := retried(ctx, c.Clock, func(ctx context.Context) (cluster.Offers, error) {
 			return probe(ctx, func(ctx context.Context) (cluster.Offers, error) {
 				return c.Hosts.Offers(ctx, planes[0], oldest.Minor(), last, options)

@@ -15,6 +15,8 @@ type planner struct {
 	goal
 	facts *cluster.Facts // nil without a cluster
 	dns   dnsSetup
+	// offersBind says that the offers are a cluster's own, although there are no facts of it.
+	offersBind bool
 
 	start    release
 	releases []release // the candidates and the start, oldest first
@@ -103,7 +105,7 @@ func notKubernetes(v cluster.Version) string {
 }
 
 // acceptsUnlisted reports whether a version is accepted even if no source lists it. It is not where a cluster's sources were asked.
-func (p *planner) acceptsUnlisted() bool { return p.facts == nil || p.Offers == nil }
+func (p *planner) acceptsUnlisted() bool { return p.facts == nil && !p.offersBind || p.Offers == nil }
 
 // plainReleases returns the candidates where there is no catalog. The first entry for a version counts.
 func (p *planner) plainReleases() (releases []release) {
