@@ -78,7 +78,7 @@ func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []strin
 	for _, note := range hop.Notes {
 		about = append(about, entry("Note", note))
 	}
-	lines := slices.Concat(wrap(s.plain, present.Reason(hop), width-3), s.drawEntries(width-3, present.Moves(hop)...), s.drawEntries(width-3, about...))
+	lines := slices.Concat(wrap(s.plain, hop.Reason, width-3), s.drawEntries(width-3, present.Moves(hop)...), s.drawEntries(width-3, about...))
 	return append([]string{title}, indent("   ", lines)...)
 }
 

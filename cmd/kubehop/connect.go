@@ -58,6 +58,7 @@ type clusterFlags struct {
 	stopBy              time.Time
 	acceptLoss          bool
 	output              format
+	details             bool
 }
 
 func (f *clusterFlags) register(command *cobra.Command) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/config"
+	"github.com/kubehop/kubehop/internal/preflight"
 	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/route"
 )
@@ -17,13 +18,18 @@ import (
 type pathFlags struct {
 	to               targetFlags
 	from, configPath string
-	offline          bool
+	offline, details bool
 	output           format
 }
 
 type pathReport struct {
 	From cluster.Release `json:"from"`
-	Hops []cluster.Hop   `json:"hops"`
+	Hops []pathHop       `json:"hops"`
+}
+
+type pathHop struct {
+	cluster.Hop
+	Demands []cluster.Demand `json:"demands"`
 }
 
 type nextReport struct {
@@ -38,9 +44,11 @@ func newPathCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "path",
 		Short: "Show the path between two versions, or the possible next steps",
-		Long:  "Show the hops from one version to another or, with no target, what is allowed next and why the rest is not. It needs no cluster.",
-		Example: `  kubehop path --from 1.21.2 --to 1.25.3
-  kubehop path --from 1.34.3 --offline
+		Long: `Show the hops from one version to another, a row each, with what each minor needs of the nodes.
+With no target, show what is allowed next and why the rest is not. It needs no cluster.`,
+		Example: `  kubehop path --from 1.26.15 --to 1.37
+  kubehop path --from 1.33.4 --to latest --details
+  kubehop path --from 1.35.3 --offline
   kubehop path --catalog kfd --from-distribution 1.29.1 --to-distribution 1.30.0`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -49,7 +57,7 @@ func newPathCommand() *cobra.Command {
 				return err
 			}
 			if flags.to.given() {
-				return showPath(command.OutOrStdout(), command.ErrOrStderr(), req, flags.output)
+				return showPath(command.OutOrStdout(), command.ErrOrStderr(), req, &flags)
 			}
 			return showNext(command.OutOrStdout(), req, flags.output)
 		},
@@ -57,6 +65,7 @@ func newPathCommand() *cobra.Command {
 	command.Flags().StringVar(&flags.from, "from", "", "the Kubernetes `version` to start from, such as 1.34.3")
 	command.Flags().StringVar(&flags.configPath, "config", "", "a configuration `file` with mirrors")
 	command.Flags().BoolVar(&flags.offline, "offline", false, "use the embedded tables, and do not ask the release markers")
+	command.Flags().BoolVar(&flags.details, "details", false, "also explain each hop: what it needs, and each component's versions")
 	flags.to.register(command)
 	flags.output.register(command)
 	return command
@@ -96,7 +105,7 @@ func (f *pathFlags) request(ctx context.Context, diagnostics io.Writer) (req rou
 	return req, nil
 }
 
-func showPath(w, diagnostics io.Writer, req route.Request, output format) error {
+func showPath(w, diagnostics io.Writer, req route.Request, flags *pathFlags) error {
 	hops, err := route.Between(req)
 	if err != nil {
 		return err
@@ -104,7 +113,11 @@ func showPath(w, diagnostics io.Writer, req route.Request, output format) error 
 	if note := route.AxisNote(req); len(hops) == 0 && note != "" {
 		present.WriteLines(diagnostics, "", "note: "+note)
 	}
-	return write(w, output, pathReport{req.From, orEmpty(hops)}, present.Path(req.From, hops))
+	report, demands := pathReport{From: req.From, Hops: []pathHop{}}, preflight.Demands(hops)
+	for i, hop := range hops {
+		report.Hops = append(report.Hops, pathHop{hop, orEmpty(demands[i])})
+	}
+	return write(w, flags.output, report, present.Path(req.From, hops, demands, flags.details))
 }
 
 func showNext(w io.Writer, req route.Request, output format) error {

@@ -29,6 +29,7 @@ type planReport struct {
 type plannedHop struct {
 	cluster.Hop
 	EstimateSeconds int           `json:"estimateSeconds"`
+	Drains          int           `json:"drains"`
 	Steps           []plannedStep `json:"steps"`
 }
 
@@ -48,13 +49,14 @@ func newPlanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan",
 		Short: "Show the path, its steps, and what will go wrong",
-		Long: `Show the path, its steps, what will go wrong on it, and how long it may take.
+		Long: `Show the path with a row for each hop, what will go wrong on it, and how long it may take. --details adds each hop's steps.
 
 It changes nothing in the cluster or in a node's configuration, and exits 3 if it finds a blocker.
 
 With --out it also saves the plan, which kubehop upgrade --plan then carries out exactly. With --window it splits the path
 into sittings, and gives the command for each.`,
 		Example: `  kubehop plan -i inventory.ini --to 1.36
+  kubehop plan -i inventory.ini --to latest --whole-stack --details
   kubehop plan -i inventory.ini --to latest --commands
   kubehop plan -i inventory.ini --to 1.36 -o json
   kubehop plan -i inventory.ini --to 1.36 -o markdown > change-request.md
@@ -93,8 +95,13 @@ into sittings, and gives the command for each.`,
 	flags.output.register(command, markdownFormat)
 	flags.registerTicket(command, "put this `text`, such as a change's number, in the change request and the saved plan")
 	save.register(command)
+	flags.registerDetails(command)
 	command.Flags().BoolVar(&commands, "commands", false, "also print exactly what root will run on each host")
 	return command
+}
+
+func (f *clusterFlags) registerDetails(command *cobra.Command) {
+	command.Flags().BoolVar(&f.details, "details", false, "also print a plan's steps, its nodes, and every finding in full")
 }
 
 // showPreview prints a preview, and fails if it has a blocker.
@@ -109,7 +116,11 @@ func (f *clusterFlags) showPreview(command *cobra.Command, opened session, previ
 	case markdownFormat:
 		err = present.ChangeRequest(preview, script).WriteMarkdown(command.OutOrStdout())
 	default:
-		_ = present.Plan(preview, script).WriteText(command.OutOrStdout()) // checkedOutput reports a failure, after any blocker
+		describe := present.Plan
+		if f.details || commands {
+			describe = present.PlanInFull
+		}
+		_ = describe(preview, script).WriteText(command.OutOrStdout()) // checkedOutput reports a failure, after any blocker
 	}
 	if preview.Approval != nil {
 		return cmp.Or(err, blockersError(slices.Concat(preview.Findings, approval.RehearsalBlockers(preview.Approval.Plan, preview.Rehearsal))))
@@ -132,7 +143,7 @@ func newPlanReport(preview *cluster.Preview, script func(cluster.Step) string) p
 }
 
 func newPlannedHop(plan cluster.HopPlan, script func(cluster.Step) string) plannedHop {
-	hop := plannedHop{Hop: plan.Hop, EstimateSeconds: int(math.Ceil(plan.Estimate().Seconds())), Steps: []plannedStep{}}
+	hop := plannedHop{Hop: plan.Hop, EstimateSeconds: int(math.Ceil(plan.Estimate().Seconds())), Drains: plan.Drains(), Steps: []plannedStep{}}
 	for _, phase := range plan.Phases {
 		for _, task := range phase.Tasks {
 			for _, step := range task.Steps {

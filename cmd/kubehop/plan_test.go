@@ -40,7 +40,7 @@ func TestThePlanCountsDrainsSavedAndNamesWhatIsLeftOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	if err := present.Plan(preview, func(cluster.Step) string { return "" }).WriteText(&out); err != nil {
+	if err := present.PlanInFull(preview, func(cluster.Step) string { return "" }).WriteText(&out); err != nil {
 		t.Fatal(err)
 	}
 	wantWords(t, out.String(), "with 7 drains", "they must saves 1 drain. Upstream's skew policy permits this", "stay as they are on 1 worker",
@@ -62,6 +62,6 @@ func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
 	if err := present.ChangeRequest(preview, func(cluster.Step) string { return "echo ```" }).WriteMarkdown(&out); err != nil {
 		t.Fatal(err)
 	}
-	wantWords(t, out.String(), "blocked by drain-budget", "v1.31.4 → v1.32.13 → v1.33.13", "| Estimate | about", "### BLOCKER drain-budget", "| Fix | kubectl",
+	wantWords(t, out.String(), "blocked by drain-budget", "| 1 | v1.32.13 | 5 |", "| Estimate | about", "### BLOCKER drain-budget", "| Fix | kubectl",
 		"### Hop 2: v1.32.13 → v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text echo ``` ````")
 }

@@ -14,7 +14,7 @@ const (
 
 // onCgroupV1 returns the first hop to 1.35 or later, whether that meets cgroup v1 on the node, and whether the kubelet allows v1.
 func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allowed bool) {
-	hop, reached := in.firstFrom(35)
+	hop, reached := in.firstFrom(cluster.FirstMinorWithoutCgroupV1)
 	allowed = slices.Contains([]string{"false", "0"}, k.setting("fail-cgroupv1", "failCgroupV1"))
 	// With --cgroup-v2, a kubelet that is still older than 1.35 meets v1 only where the switch is given up. One that is newer
 	// runs there already, and the hop's kubeadm sees that before the switch.

@@ -18,7 +18,7 @@ var dockershim = check{
 	repair: "[Moves the node to containerd](runtime-settings.md#from-docker-to-containerd) in the drain that its kubelet needs anyway, " +
 		"and puts Docker back if that does not work.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
-		hop, reached := in.kubeletReaching(node, 24)
+		hop, reached := in.kubeletReaching(node, firstMinorWithoutDockershim)
 		moveAt, moves := in.work.LeavingDocker(in.Route, node)
 		f := finding{
 			Hop: hop, Message: "The kubelet of 1.24 cannot run Docker",
@@ -42,7 +42,7 @@ var dockershim = check{
 		}
 		for _, later := range in.Route {
 			version := in.work.RuntimeAt(later, node)
-			if moves && later.Kubernetes.Minor() >= 26 && in.work.At(later, node).Kubelet && version.Less(cluster.VersionOf("1.6.0")) {
+			if moves && later.Kubernetes.Minor() >= firstMinorWithCRIV1 && in.work.At(later, node).Kubelet && version.Less(containerdWithCRIV1) {
 				f.Remedy = cluster.RemedyRuntime
 				return []finding{cannotLeaveDocker(f, node, "its containerd "+version.String()+" is too old for 1.26: add --upgrade-runtime")}
 			}

@@ -54,18 +54,18 @@ var kernelTooOld = check{
 		"check. Accepting it makes kubeadm skip `SystemVerification`.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 		var major, minor int
-		hop, reached := in.firstFrom(33)
+		hop, reached := in.firstFrom(firstMinorWithKernelCheck)
 		if _, err := fmt.Sscanf(survey.Kernel, "%d.%d", &major, &minor); reached && err != nil {
 			return []finding{notChecked("the kernel's version cannot be read")}
 		}
-		if !reached || major > 4 || major == 4 && minor >= 19 {
+		if !reached || major > oldestKernelMajor || major == oldestKernelMajor && minor >= oldestKernelMinor {
 			return nil
 		}
 		f := finding{
 			Hop: hop, Message: "kubeadm wants a kernel of 4.19 or later", Detail: node.Name + " runs " + survey.Kernel,
 			Fix: "Upgrade the kernel. If its vendor keeps it up to date, as with RHEL 8, accept it: --ignore " + idKernelTooOld,
 		}
-		if hop.Minor() > 33 {
+		if hop.Minor() > firstMinorWithKernelCheck {
 			f.Severity = cluster.Warning
 		}
 		return []finding{f}
@@ -77,7 +77,7 @@ var kernelConfigMissing = check{
 	about: "From 1.33 kubeadm fails where it cannot find the kernel's build options, as in many containers and on some boards. " +
 		"The node already runs pods, so kubehop tells kubeadm to skip `SystemVerification`.",
 	run: onHosts(func(in Input, _ *cluster.Node, survey *cluster.HostSurvey) []finding {
-		hop, reached := in.firstFrom(33)
+		hop, reached := in.firstFrom(firstMinorWithKernelCheck)
 		if !reached || survey.KernelConfig {
 			return nil
 		}

@@ -2,25 +2,27 @@ package preflight
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
 )
 
 var runtimeTooOld = check{
 	id: "runtime-too-old", severity: cluster.Blocker, title: "The container runtime does not speak CRI v1",
 	about: "From 1.26 the kubelet needs containerd 1.6 or CRI-O 1.20, or later. [`--upgrade-runtime`](runtimes.md) moves containerd.",
 	run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
-		name, version, concerned := in.runtimeUnder(node, 26)
-		oldest, known := map[string]string{"containerd": "1.6.0", "cri-o": "1.20.0"}[name]
-		hop, reached := in.kubeletReaching(node, 26)
+		name, version, concerned := in.runtimeUnder(node, firstMinorWithCRIV1)
+		oldest, known := map[string]cluster.Version{"containerd": containerdWithCRIV1, "cri-o": crioWithCRIV1}[name]
+		hop, reached := in.kubeletReaching(node, firstMinorWithCRIV1)
 		switch {
 		case !reached || !concerned || node.UsesDockershim():
 		case !known || version.IsZero():
 			return []finding{notChecked("it is unknown whether " + node.Runtime + " speaks CRI v1")}
-		case version.Less(cluster.VersionOf(oldest)):
+		case version.Less(oldest):
 			return []finding{{
 				Hop: hop, Objects: []string{node.Runtime}, Message: "The kubelet of 1.26 cannot talk to this container runtime",
-				Fix: in.runtimeFix(node, name+" to "+oldest+" or later"), Remedy: cluster.RemedyRuntime,
+				Fix: in.runtimeFix(node, name+" to "+strings.TrimPrefix(oldest.String(), "v")+" or later"), Remedy: cluster.RemedyRuntime,
 			}}
 		}
 		return nil
@@ -34,11 +36,12 @@ var containerdOne = check{
 		"announced to refuse a runtime that cannot name its cgroup driver, which is a blocker: containerd 1.x, and CRI-O before 1.28. " +
 		"For any other runtime it is a warning. [`--upgrade-runtime`](runtimes.md) moves both.",
 	run: onHosts(func(in Input, node *cluster.Node, _ *cluster.HostSurvey) []finding {
-		hop, refused := in.kubeletReaching(node, 38)
-		unpaired, discouraged := in.firstFrom(36)
-		name, version, concerned := in.runtimeUnder(node, 36)
+		hop, refused := in.kubeletReaching(node, firstMinorWithRuntimeConfig)
+		firstUnpaired := route.SeriesOfContainerd(cluster.VersionOf("1.7.0")).LastKubernetes + 1
+		unpaired, discouraged := in.firstFrom(firstUnpaired)
+		name, version, concerned := in.runtimeUnder(node, firstUnpaired)
 		if refused {
-			name, version, concerned = in.runtimeUnder(node, 38)
+			name, version, concerned = in.runtimeUnder(node, firstMinorWithRuntimeConfig)
 		}
 		if !concerned {
 			return nil
@@ -56,7 +59,7 @@ var containerdOne = check{
 			f.Fix, f.Remedy = "Once the node is at 1.34 or later, make sure that its kubelet has no metric kubelet_cri_losing_support.", ""
 		case version.IsZero():
 			return []finding{notChecked("the version of " + node.Runtime + " cannot be read")}
-		case name == "cri-o" && version.Minor() < 28:
+		case name == "cri-o" && version.Minor() < crioWithRuntimeConfig.Minor():
 			f.Message, f.Fix = "The kubelet of 1.38 does not run with CRI-O before 1.28", in.runtimeFix(node, "CRI-O")
 		default:
 			return nil
@@ -78,7 +81,7 @@ var cgroupDriver = check{
 	about:  "Where the kubelet's ConfigMap names no driver, kubeadm 1.22 writes `systemd`, while the runtime goes on with `cgroupfs`.",
 	repair: "Sets `cgroupDriver: cgroupfs` in the kubelet's ConfigMap.",
 	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
-		hop, reached := in.kubeletReaching(kubelet.node, 22)
+		hop, reached := in.kubeletReaching(kubelet.node, firstMinorWithSystemdDriver)
 		if !reached || !kubelet.managed() || kubelet.setting("cgroup-driver", "cgroupDriver") != "" {
 			return nil
 		}

@@ -121,7 +121,7 @@ func (d *Document) WriteText(w io.Writer) error {
 				writeTextRow(table, strings.Split(asciiArrows(strings.Join(row.Cells, "\t")), "\t"))
 			}
 		default:
-			writeTextRow(table, []string{b.Text + b.Code})
+			writeTextRow(table, []string{asciiArrows(b.Text) + b.Code})
 		}
 	}
 	_ = table.Flush() // into a buffer
@@ -132,7 +132,9 @@ func (d *Document) WriteText(w io.Writer) error {
 }
 
 // asciiArrows keeps plain output readable on a terminal without UTF-8.
-func asciiArrows(text string) string { return strings.ReplaceAll(text, "→", "->") }
+func asciiArrows(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "→", "->"), "✗", "x")
+}
 
 // writeTextRow continues a cell of several lines in its own column.
 func writeTextRow(w io.Writer, cells []string) {

@@ -10,14 +10,6 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// Reason says why a hop is on the route, and where its release was found.
-func Reason(hop cluster.Hop) string {
-	if hop.Source == "" {
-		return hop.Reason
-	}
-	return hop.Reason + " (from " + hop.Source + ")"
-}
-
 // Moves says what a hop changes, with one entry for the components that move alike.
 func Moves(hop cluster.Hop) (all Entries) {
 	for change, alike := range cluster.Grouped(hop.Moves, Move) {
@@ -47,7 +39,7 @@ func (d *Document) hop(number int, hop cluster.Hop, more Entries) {
 	if !hop.IsPass() {
 		d.Heading(3, fmt.Sprintf("Hop %d: %s → %s", number, hop.From, hop.Release))
 	}
-	about := Entries{{"Why", Reason(hop)}, {"End of life", hop.EndOfLife}, {"Notes", strings.Join(hop.Notes, "\n")}}
+	about := Entries{{"Found in", hop.Source}, {"End of life", hop.EndOfLife}, {"Notes", strings.Join(HopNotes(hop), "\n")}}
 	d.Entries(append(about, more...))
 	d.Entries(Moves(hop))
 }
@@ -102,18 +94,6 @@ func WithoutScript(step cluster.Step) string {
 		return "kubehop applies " + step.Addon.Path + " server-side, and waits for its objects."
 	}
 	return "kubehop does this itself, and runs no script for it."
-}
-
-// Path describes a route for which there is no cluster at hand, and so no steps.
-func Path(from cluster.Release, hops []cluster.Hop) *Document {
-	if len(hops) == 0 {
-		return NewDocument("Nothing to do: " + from.String() + " is the target already.")
-	}
-	d := NewDocument("")
-	for i, hop := range hops {
-		d.hop(i+1, hop, nil)
-	}
-	return d
 }
 
 // Next shows the releases that are one hop away, and why the others are not.

@@ -70,8 +70,6 @@ func passOverview(preview *cluster.Preview) Entries {
 		{"Work", PassWork(plan.Hop, preview.Options)},
 		{"Chosen", PassNodes(plan.Hop)},
 		{"Estimate", estimate},
-		{"Backups", preview.BackupDir},
-		{"Options", strings.Join(Flags(preview.Options), " ")},
 	}
 }
 

@@ -13,21 +13,51 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// Plan is a preview for the terminal. It ends with the findings and the totals, as the end is what stays on the screen.
-// script returns what root runs for a step, or nothing where that is not to be shown.
+// Plan is a preview for the terminal, in a length that does not grow with the cluster: it leaves out the hops' steps and the nodes.
+// A maintenance and a renewal have one hop, and are always given in full.
 func Plan(preview *cluster.Preview, script func(cluster.Step) string) *Document {
+	if previewsRenewal(preview) || IsPass(preview) {
+		return PlanInFull(preview, script)
+	}
+	d := beginPlan(preview)
+	d.besides(preview)
+	d.schedule(preview)
+	d.briefFindings(preview.Findings)
+	d.repairDiffs(preview)
+	d.endPlan(preview, "--details adds each hop's steps, the nodes, and every finding in full.")
+	return d
+}
+
+// PlanInFull is Plan with nothing left out. script returns what root runs for a step, or nothing where that is not to be shown.
+func PlanInFull(preview *cluster.Preview, script func(cluster.Step) string) *Document {
 	if previewsRenewal(preview) {
 		return renewalPlan("Plan for the renewal", preview, script)
 	}
-	d := NewDocument("Plan for the " + previewKind(preview) + " of " + cmp.Or(preview.Facts.Config.ClusterName, preview.Facts.ID))
-	d.hosts(preview.Facts)
-	d.hops(preview, script)
+	d := beginPlan(preview)
 	d.schedule(preview)
 	d.findings(preview.Findings)
-	d.booking(preview)
-	d.Heading(2, "Overview")
-	d.overview(preview)
+	d.hosts(preview.Facts)
+	d.hops(preview, script)
+	d.endPlan(preview, "")
 	return d
+}
+
+func beginPlan(preview *cluster.Preview) *Document {
+	d := NewDocument("Plan for the " + previewKind(preview) + " of " + cmp.Or(preview.Facts.Config.ClusterName, preview.Facts.ID))
+	d.Entries(overview(preview))
+	d.route(preview, terminalWidth)
+	return d
+}
+
+// endPlan repeats the result, as the end is what stays on the screen.
+func (d *Document) endPlan(preview *cluster.Preview, hint string) {
+	d.booking(preview)
+	d.Heading(2, "This plan")
+	table := d.Entries(particulars(preview))
+	if len(preview.Plans) > 0 {
+		table.Add("Result", "about "+Roughly(preview.Estimate())+"; "+verdict(preview))
+		d.Text(hint)
+	}
 }
 
 // ChangeRequest is a preview for somebody who must approve it, and so begins with what they decide on.
@@ -39,7 +69,8 @@ func ChangeRequest(preview *cluster.Preview, script func(cluster.Step) string) *
 	if blocked := Blocked(preview.Findings); blocked != "" {
 		d.Text("As things stand, " + blocked + ". See the findings.")
 	}
-	d.overview(preview)
+	d.Entries(slices.Concat(overview(preview), particulars(preview)))
+	d.route(preview, anyWidth)
 	d.booking(preview)
 	d.findings(preview.Findings)
 	d.schedule(preview)
@@ -81,47 +112,55 @@ func DrainsSaved(preview *cluster.Preview) string {
 	return ""
 }
 
-func (d *Document) overview(preview *cluster.Preview) {
-	facts, again := preview.Facts, "each hop is checked and planned again just before it"
+// overview is what somebody needs first to judge a plan.
+func overview(preview *cluster.Preview) Entries {
+	facts := preview.Facts
+	all := Entries{
+		Cluster(facts.Config.ClusterName, facts.Config.Endpoint),
+		{"Nodes", fmt.Sprintf("%d, with %s", len(facts.Nodes), cluster.Count(len(facts.ControlPlanes()), "control plane"))},
+		{"Ticket", preview.Ticket},
+		{"Saved plan", SavedPlan(preview.Approval)},
+	}
+	add := func(label, text string) { all = append(all, Entry{label, text}) }
+	if len(preview.Plans) == 0 {
+		oldest, _ := facts.APIServers()
+		return append(all, Entry{"Path", "The cluster is at " + oldest.String() + " already: nothing to do."})
+	}
+	if IsPass(preview) {
+		return slices.Concat(all, passOverview(preview), Entries{{"Findings", verdict(preview)}})
+	}
+	add("Path", RouteSpan(preview.Route()))
+	add("Estimate", "about "+Roughly(preview.Estimate())+", with "+cluster.Count(drains(preview), "drain"))
+	add("Findings", verdict(preview))
+	if unmoved := OutgrownBy(preview).Unmoved(preview.Options); len(unmoved) > 0 {
+		add("Also due", strings.Join(unmoved, ", ")+": add --whole-stack")
+	}
+	if len(preview.Sittings) > 0 {
+		add("Sittings", fmt.Sprintf("%d, in a window of %s", len(preview.Sittings), Window(preview.Window)))
+	}
+	add("Kubelets", DrainsSaved(preview))
+	if len(facts.ControlPlanes()) == 1 && slices.ContainsFunc(preview.Route(), cluster.Hop.TouchesNodes) {
+		add("API", onlyControlPlaneRestarts)
+	}
+	add("Upgrades", ChosenNodes(preview.Options))
+	if left := preview.Plans[len(preview.Plans)-1].LeftOut; len(left) > 0 {
+		add("Afterwards", "This run leaves "+cluster.Count(len(left), "worker")+" behind; a later `kubehop upgrade` picks up the rest.")
+	}
+	add("Rehearsal", RehearsalLine(preview.Rehearsal))
+	return all
+}
+
+// particulars say of what, when and with which options a plan was made.
+func particulars(preview *cluster.Preview) Entries {
+	again := "each hop is checked and planned again"
 	if IsPass(preview) {
 		again = "the run checks and plans again"
 	}
-	table := d.Entries(Entries{
-		Cluster(facts.Config.ClusterName, facts.Config.Endpoint),
-		{"Cluster ID", facts.ID},
-		{"Ticket", preview.Ticket},
-		{"Saved plan", SavedPlan(preview.Approval)},
-		{"Nodes", fmt.Sprintf("%d, with %s", len(facts.Nodes), cluster.Count(len(facts.ControlPlanes()), "control plane"))},
-		{"Checked at", facts.Time.UTC().Format(time.DateTime) + " UTC; " + again},
-	})
+	all := Entries{{"Cluster ID", preview.Facts.ID}, {"Checked at", preview.Facts.Time.UTC().Format(time.DateTime) + " UTC; " + again}}
 	if len(preview.Plans) == 0 {
-		oldest, _ := facts.APIServers()
-		d.Text("The cluster is at " + oldest.String() + " already: nothing to do.")
-		return
+		return all
 	}
-	if IsPass(preview) {
-		for _, entry := range passOverview(preview) {
-			table.Add(entry.Label, entry.Text)
-		}
-		return
-	}
-	path := append([]string{preview.Plans[0].Hop.From.String()}, cluster.Map(preview.Route(), cluster.Hop.String)...)
-	table.Add("Path", strings.Join(path, " → "))
-	table.Add("Estimate", "about "+Roughly(preview.Estimate())+", with "+cluster.Count(drains(preview), "drain"))
-	if len(preview.Sittings) > 0 {
-		table.Add("Sittings", fmt.Sprintf("%d, in a window of %s", len(preview.Sittings), Window(preview.Window)))
-	}
-	table.Add("Kubelets", DrainsSaved(preview))
-	if len(facts.ControlPlanes()) == 1 && slices.ContainsFunc(preview.Route(), cluster.Hop.TouchesNodes) {
-		table.Add("API", onlyControlPlaneRestarts)
-	}
-	table.Add("Upgrades", ChosenNodes(preview.Options))
-	if left := preview.Plans[len(preview.Plans)-1].LeftOut; len(left) > 0 {
-		table.Add("Afterwards", "This run leaves "+cluster.Count(len(left), "worker")+" behind; a later `kubehop upgrade` picks up the rest.")
-	}
-	table.Add("Rehearsal", RehearsalLine(preview.Rehearsal))
-	table.Add("Backups", preview.BackupDir)
-	table.Add("Options", strings.Join(Flags(preview.Options), " "))
+	return append(all, Entry{"Backups", preview.BackupDir}, Entry{"Options", strings.Join(Flags(preview.Options), " ")})
 }
 
 func (d *Document) hops(preview *cluster.Preview, script func(cluster.Step) string) {

@@ -68,9 +68,12 @@ func EtcdPatchBefore(kubernetes cluster.Version) (cluster.Version, bool) {
 	return patch, EtcdFor(kubernetes).Minor() > before.Minor() && before.Less(patch)
 }
 
-// EtcdLeavesV2 returns the hop at which etcd goes beyond 3.5, the last minor with the v2 API.
+// EtcdHasV2 reports whether a release of etcd still has the v2 API.
+func EtcdHasV2(etcd cluster.Version) bool { return etcd.Minor() <= 5 }
+
+// EtcdLeavesV2 returns the hop at which etcd goes beyond the last minor with the v2 API.
 func EtcdLeavesV2(facts *cluster.Facts, hops []cluster.Hop, options cluster.Options) (cluster.Hop, bool) {
-	beyond := func(etcd cluster.Version) bool { return etcd.Minor() > 5 }
+	beyond := func(etcd cluster.Version) bool { return !EtcdHasV2(etcd) }
 	if _, newest := facts.EtcdVersions(); beyond(newest) {
 		return cluster.Hop{}, false
 	}
