@@ -52,6 +52,9 @@ func (l lab) mentions(text string, wanted ...string) {
 	}
 }
 
+// unpadded takes the padding out of tables, whose columns are as wide as their longest cell.
+func unpadded(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 type finding struct {
 	ID, Severity, Message string
 	Nodes, Objects        []string
@@ -157,6 +160,32 @@ func (p *process) await(node, step, words string) {
 	if !p.until(longestRun, func(e event) bool { return e.Node == node && e.Step == step && strings.Contains(e.Message, words) }) {
 		p.finish(0)
 		p.Fatalf("the run ended before %s on %s said %q", step, node, words)
+	}
+}
+
+// awaitStart returns when a step begins. The node is empty for a step of the whole cluster.
+func (p *process) awaitStart(node, step string) {
+	p.Helper()
+	if !p.until(longestRun, func(e event) bool { return e.Type == "step-started" && e.Node == node && e.Step == step }) {
+		p.finish(0)
+		p.Fatalf("the run ended before it began %s on %q", step, node)
+	}
+}
+
+// awaitUnlessSaid is await for words that may have come while the scenario did something else.
+func (p *process) awaitUnlessSaid(node, step, words string) {
+	p.Helper()
+	if !slices.ContainsFunc(p.seen, func(e event) bool { return e.Node == node && e.Step == step && strings.Contains(e.Message, words) }) {
+		p.await(node, step, words)
+	}
+}
+
+// failsAt wants exit code 1, from this step on this node, and an error that names the node.
+func (p *process) failsAt(node, step string) {
+	p.Helper()
+	p.mentions(p.finish(1), node+": ")
+	if p.count("step-failed", node, step) == 0 {
+		p.Errorf("it was not %s on %s that failed", step, node)
 	}
 }
 

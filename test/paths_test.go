@@ -36,7 +36,7 @@ func (l lab) tryBadInput() {
 		written, _ := l.kubehop(0, "init", "ops@cp1")
 		l.check(os.WriteFile(l.home("found.yaml"), []byte(written), 0o600))
 		status, _ := l.kubehop(0, "status", "-i", "/root/found.yaml")
-		l.mentions(status, "w1    w1    worker")
+		l.mentions(unpadded(status), "w1 w1 worker")
 		l.plan(0, "--to", "1.34", keepEtcd)
 	})
 }
@@ -69,7 +69,7 @@ spec:
 
 	status, _ := l.kubehop(0, "status", "-i", "/root/config-sample.yaml")
 	t.Log(status)
-	l.mentions(status, "first   cp1", "v1.32.0", "furyctl-config", "v1.32.2", "the running pod's image")
+	l.mentions(unpadded(status), "first cp1", "v1.32.0", "furyctl-config", "v1.32.2", "the running pod's image")
 
 	run := l.start("upgrade", "-i", "/root/config-sample.yaml", "--to", "1.32.3")
 	for run.until(300*time.Millisecond, nothing) {
@@ -101,7 +101,7 @@ func TestBadInputThenAWorkerAheadOfTheControlPlane(t *testing.T) {
 	l.eventually("kubectl get node w2 | grep ' Ready .*v1.33.4'")
 
 	status, _ := l.kubehop(0, "status", "-i", inventory)
-	l.mentions(status, "w2 (v1.33.4) is ahead of the control plane")
+	l.mentions(unpadded(status), "w2 (v1.33.4) is ahead of the control plane")
 	if !l.plan(0, "--to", "1.33.4").names("kubelet-ahead", "w2") {
 		t.Error("plan does not name the worker")
 	}

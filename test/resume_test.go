@@ -15,6 +15,7 @@ import (
 
 // 1.32 → 1.34 with `--upgrade-etcd`, and kubehop killed at least ten times at random moments.
 func TestKilledAtRandomMomentsOverTwoHops(t *testing.T) {
+	const mostKills = 180 // about an hour
 	offer(t, "1.33.4", "1.34.3", etcdBefore134)
 	l := up(t, "1.32.3", 1, 2)
 	l.kubectl("cordon", "w2")
@@ -30,6 +31,9 @@ func TestKilledAtRandomMomentsOverTwoHops(t *testing.T) {
 		run.until(time.Duration(3000+random.IntN(37_000))*time.Millisecond, nothing)
 		if !run.killUnlessDone() {
 			break
+		}
+		if kills == mostKills {
+			t.Fatal("the run makes no headway between kills")
 		}
 	}
 	t.Logf("killed %d times", kills)
@@ -58,7 +62,7 @@ func TestCutConnectionsLostJournalAndWorkerPowerCut(t *testing.T) {
 		l.sh("cp1", "pkill -9 -f '^sshd: ops'")
 		run.until(8*time.Second, nothing)
 	}
-	run.await("cp1", "upgrade-apply", `"kube-apiserver"`)
+	run.awaitUnlessSaid("cp1", "upgrade-apply", `"kube-apiserver"`)
 	if run.count("warning", "cp1", "upgrade-apply") > 0 {
 		t.Error("kubeadm did not survive the cut connections")
 	}
@@ -68,7 +72,7 @@ func TestCutConnectionsLostJournalAndWorkerPowerCut(t *testing.T) {
 	l.check(os.RemoveAll(l.home(".local/state/kubehop")))
 	run = l.start(upgrade...)
 
-	run.await("w1", "kubelet", "install and restart")
+	run.awaitStart("w1", "kubelet")
 	l.sh("w1", `timeout 60 sh -c 'until [ -e /usr/bin/kubelet.dpkg-new ]; do sleep 0.01; done'; pkill -STOP -x dpkg`)
 	l.do("stop", "w1")
 	l.truncate("w1", "/usr/bin/kubelet", 0.3)
@@ -101,7 +105,7 @@ func TestFullStateDiskAndControlPlanePowerCut(t *testing.T) {
 	resume := []string{"resume", "--state-dir", state}
 
 	run := l.start("upgrade", "-i", inventory, "--to", "1.34.3", keepEtcd, "--state-dir", state)
-	run.await("cp1", "stage", "download")
+	run.awaitStart("", "baseline") // it takes some seconds, and the backup comes after it
 	fill()
 	l.mentions(run.finish(1), "no space left on device", "kubehop resume")
 	l.mentions(l.kubectl("version"), "Server Version: v1.33.4")
@@ -124,7 +128,7 @@ func TestFullStateDiskAndControlPlanePowerCut(t *testing.T) {
 	l.do("start", "cp1")
 
 	run = l.start(resume...)
-	run.await("cp1", "drain", "drain")
+	run.awaitStart("cp1", "drain")
 	run.kill()
 	fill()
 	l.mentions(l.start(resume...).finish(1), "no space left on device")

@@ -21,7 +21,7 @@ func (l lab) rollsBackThroughFailures(version string) {
 	l.mark("after")
 	l.then("a stop that fails starts the others again", func(l lab) {
 		l.sh("cp2", "touch /etc/systemd/system/kubelet.service.d") // where the hold would go
-		l.mentions(l.rollback().finish(1), "cp2: stop the control plane")
+		l.rollback().failsAt("cp2", "restore-stop")
 		l.sh("cp2", "rm /etc/systemd/system/kubelet.service.d")
 		l.eventually("kubectl get secret after --request-timeout=3s")
 		l.eventually("kubectl -n kube-system wait --for=condition=Ready pods --all --timeout=5s")
@@ -32,7 +32,7 @@ func (l lab) rollsBackThroughFailures(version string) {
 	})
 	l.then("a restored majority is started", func(l lab) {
 		l.sh("cp3", "mkdir /var/lib/etcd/member.new; mount -t tmpfs none /var/lib/etcd/member.new") // which cannot be removed
-		l.mentions(l.rollback().finish(1), "cp3: put back data")
+		l.rollback().failsAt("cp3", "restore-data")
 		l.eventually("kubectl create configmap written-by-the-majority --request-timeout=3s")
 		l.sh("cp3", "! pgrep -x etcd; umount /var/lib/etcd/member.new")
 	})

@@ -38,7 +38,7 @@ func TestAnUpgradeAcrossSeveralWindowsWithFewestDrains(t *testing.T) {
 			l.expect(node+"'s last kubeadm", l.sh(node, "cat /var/lib/kubehop/managed"), "v1.34.3")
 		}
 		status, _ := l.kubehop(0, "status", "-i", inventory)
-		l.mentions(status, "left 4 nodes behind")
+		l.mentions(unpadded(status), "left 4 nodes behind")
 	})
 	l.then("the workers, from another bastion", func(l lab) {
 		upgrade = append(upgrade, "--state-dir", "/root/elsewhere")
