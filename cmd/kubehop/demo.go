@@ -26,6 +26,7 @@ type demoFlags struct {
 	maintain bool
 	rehearse bool
 	scenario string
+	from     string
 	size     sim.Spec
 }
 
@@ -45,6 +46,7 @@ With --out or --window it only plans, as kubehop plan does, and --plan carries o
 Scenarios:
 ` + strings.TrimRight(scenarios.String(), "\n"),
 		Example: `  kubehop demo
+  kubehop demo --scenario years-behind --whole-stack
   kubehop demo --scenario failed-node
   kubehop demo --workers 12 --window 30m --out plan.json
   kubehop demo --yes --instant --workers 100 -o json`,
@@ -59,6 +61,7 @@ Scenarios:
 	command.Flags().BoolVar(&flags.maintain, "maintain", false, "run kubehop maintain on the scenario's cluster, in place of an upgrade")
 	command.Flags().BoolVar(&flags.rehearse, "rehearse", false, "run kubehop rehearse on the scenario's cluster, in place of an upgrade")
 	command.Flags().StringVar(&flags.scenario, "scenario", sim.Scenarios()[0].Name, "the `name` of the scenario to simulate")
+	command.Flags().StringVar(&flags.from, "from", "", "start at this `version`, such as 1.29 or 1.29.3 (default: the oldest minor that is supported)")
 	command.Flags().IntVar(&flags.size.ControlPlanes, "control-planes", 3, "how many control planes to simulate")
 	command.Flags().IntVar(&flags.size.Workers, "workers", 3, "how many workers to simulate")
 	return command
@@ -75,6 +78,10 @@ func demo(command *cobra.Command, flags *demoFlags) error {
 	}
 	scenario := scenarios[i]
 	if err := flags.loadSimulatedPlan(command, scenario); err != nil {
+		return err
+	}
+	scenario, err := flags.chooseStart(scenario)
+	if err != nil {
 		return err
 	}
 	flags.to.catalog = cmp.Or(flags.to.catalog, scenario.Catalog)

@@ -33,7 +33,7 @@ var besidePlan = []string{
 	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "verbose", "output", "confirm", "backup-identity",
 	"inventory", "state-dir", "user", "identity", "jump", "accept-new-host-keys", "password-file", "sudo-password-file", "passphrase-file",
 	"config", "bundle", "catalog", // where those files are now
-	"scenario", "control-planes", "workers", "instant", // the demo's
+	"scenario", "from", "control-planes", "workers", "instant", // the demo's
 }
 
 func (f *followFlags) register(command *cobra.Command) {

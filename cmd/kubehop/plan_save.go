@@ -110,7 +110,7 @@ func sittingFlags(flags *clusterFlags, preview *cluster.Preview, i int) string {
 // simulationFlags repeats the flags that say which cluster the demo simulates.
 func simulationFlags(command *cobra.Command) string {
 	var words []string
-	for _, name := range []string{"scenario", "control-planes", "workers"} {
+	for _, name := range []string{"scenario", "from", "control-planes", "workers"} {
 		if flag := command.Flags().Lookup(name); flag.Changed {
 			words = append(words, "--"+name, flag.Value.String())
 		}

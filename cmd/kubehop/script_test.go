@@ -9,11 +9,15 @@ import (
 	"os/exec"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv("KUBEHOP_TEST_TODAY") == "" { // on this day the demo goes from 1.31.4 to 1.33.13, which the tests name
+		demoDay = func() time.Time { return time.Date(2025, 9, 1, 0, 0, 0, 0, time.UTC) }
+	}
 	testscript.Main(m, map[string]func(){"kubehop": func() { os.Exit(run(os.Args[1:])) }})
 }
 

@@ -115,10 +115,14 @@ func (c *Cluster) dateLeaves(nodes []*node, end time.Time) {
 			part.held.end = n.certificatesEnd(name)
 		}
 	}
+	c.expireAt(end)
+}
+
+func (c *Cluster) expireAt(end time.Time) {
 	if end.Before(c.now) {
 		c.rejectExpired()
 	} else {
-		c.plan(end.Add(time.Second), c.rejectExpired)
+		c.insert(change{at: end.Add(time.Second), apply: c.rejectExpired, expiry: true})
 	}
 }
 

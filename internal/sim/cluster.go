@@ -29,6 +29,8 @@ type Spec struct {
 	// StackedEtcd is a later patch than kubeadm's own, if the cluster runs one.
 	StackedEtcd cluster.Version
 	Runtime     Runtime
+	// Arch is amd64, unless it is set.
+	Arch string
 }
 
 // Cluster is the simulated cluster. It has no goroutine: each call first applies the changes that have come due.
@@ -85,6 +87,8 @@ type Cluster struct {
 type change struct {
 	at    time.Time
 	apply func()
+	// expiry marks the end of a certificate, which may be months away.
+	expiry bool
 }
 
 type node struct {
@@ -211,9 +215,11 @@ func (c *Cluster) at(do func()) {
 // after schedules a change, in seconds of a real cluster.
 func (c *Cluster) after(seconds float64, apply func()) { c.plan(c.now.Add(c.scaled(seconds)), apply) }
 
-func (c *Cluster) plan(at time.Time, apply func()) {
-	i := sort.Search(len(c.timeline), func(i int) bool { return c.timeline[i].at.After(at) })
-	c.timeline = slices.Insert(c.timeline, i, change{at, apply})
+func (c *Cluster) plan(at time.Time, apply func()) { c.insert(change{at: at, apply: apply}) }
+
+func (c *Cluster) insert(next change) {
+	i := sort.Search(len(c.timeline), func(i int) bool { return c.timeline[i].at.After(next.at) })
+	c.timeline = slices.Insert(c.timeline, i, next)
 }
 
 // onNode schedules a change that a power cut cancels.

@@ -39,10 +39,11 @@ func (c *Cluster) inspect(n *node) *cluster.Host {
 	host := &cluster.Host{
 		Name: n.name, NodeName: n.name, CA: "simulated", Managed: n.managed, Rebooting: n.rebooting, Manifests: map[cluster.Component]string{},
 		Kubeadm: cluster.Binary{Path: "/usr/bin/kubeadm", Version: n.installed}, Kubelet: cluster.Binary{Path: "/usr/bin/kubelet", Version: n.installed},
-		Install: cluster.Install{Method: cluster.Apt, Arch: "amd64", Packages: packages, Holds: packages,
+		Install: cluster.Install{Method: cluster.Apt, Arch: cmp.Or(c.spec.Arch, "amd64"), Packages: packages, Holds: packages,
 			SourceFile: "/etc/apt/sources.list.d/kubernetes.list"},
 	}
 	host.RuntimeInstall = n.runtime.install()
+	host.RuntimeInstall.Arch = host.Install.Arch
 	for name, part := range n.components {
 		switch {
 		case !n.isStatic(name):

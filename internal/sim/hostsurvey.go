@@ -8,7 +8,7 @@ import (
 )
 
 // Survey describes a healthy machine that can get whatever the cluster's source offers.
-func (h hosts) Survey(ctx context.Context, host *cluster.Host, _ *cluster.Facts, _ []cluster.Hop, _ cluster.Options) (*cluster.HostSurvey, error) {
+func (h hosts) Survey(ctx context.Context, host *cluster.Host, _ *cluster.Facts, _ []cluster.Hop, options cluster.Options) (*cluster.HostSurvey, error) {
 	var certificates []cluster.Certificate
 	if err := h.onHost(ctx, Op{Name: "HostSurvey", Node: host.Name}, func(n *node) { certificates = n.surveyedCertificates() }); err != nil {
 		return nil, err
@@ -22,6 +22,7 @@ func (h hosts) Survey(ctx context.Context, host *cluster.Host, _ *cluster.Facts,
 		Offers:         cluster.Offers{Source: "the package source of " + host.NodeName, Versions: h.cluster.spec.Offers},
 	}
 	survey.Runtime, survey.Certificates = h.cluster.spec.Runtime.supply(), certificates
+	surveyBundle(options.Bundle, host, survey)
 	surveyCgroups(host, survey)
 	surveyDocker(host, survey)
 	if host.ControlPlane() {

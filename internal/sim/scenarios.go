@@ -14,6 +14,12 @@ type Scenario struct {
 	Offers      []string
 	Target      cluster.Target
 	Catalog     string
+	// Starts are the minors to which From can move it. A scenario that is about particular releases has none.
+	Starts Minors
+	// KeepsStart is set where it is not to start from a supported release by default.
+	KeepsStart bool
+	// StackedEtcd is a later patch than kubeadm's own, if the cluster runs one.
+	StackedEtcd cluster.Version
 	// ExternalEtcd is a version, or empty where etcd is stacked.
 	ExternalEtcd string
 	Runtime      Runtime
@@ -29,18 +35,23 @@ type Scenario struct {
 
 // Scenarios returns the demo's scenarios, the default first.
 func Scenarios() []Scenario {
-	scenario := func(name, about string, prepare func(*Cluster, *Client)) Scenario {
+	fixed := func(name, about string, prepare func(*Cluster, *Client)) Scenario {
 		return Scenario{
 			Name: name, About: about, prepare: prepare, Version: "1.31.4", Target: cluster.Target{Kubernetes: "1.33"},
 			Offers: []string{"1.31.4", "1.31.14", "1.32.3", "1.32.13", "1.33.4", "1.33.13"},
 		}
 	}
-	externalEtcd := scenario("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster, *Client) {})
+	scenario := func(name, about string, prepare func(*Cluster, *Client)) Scenario {
+		s := fixed(name, about, prepare)
+		s.Starts = KnownMinors()
+		return s
+	}
+	externalEtcd := fixed("external-etcd", "etcd 3.4 runs under systemd; --upgrade-etcd moves it", func(*Cluster, *Client) {})
 	externalEtcd.ExternalEtcd = "3.4.13"
-	oldEtcd := scenario("old-etcd", "a stacked etcd needs a later patch before 1.34 and 1.37; --upgrade-etcd installs them", func(*Cluster, *Client) {})
+	oldEtcd := fixed("old-etcd", "a stacked etcd needs a later patch before 1.34 and 1.37; --upgrade-etcd installs them", func(*Cluster, *Client) {})
 	oldEtcd.Version, oldEtcd.Target.Kubernetes = "1.33.13", "1.37"
 	oldEtcd.Offers = []string{"1.33.13", "1.34.11", "1.35.9", "1.36.4", "1.37.4"}
-	oldRuntime := scenario("old-runtime", "containerd 1.6 must reach 2.3; --upgrade-runtime moves it, and --fix runtime-unavailable from upstream's archive",
+	oldRuntime := fixed("old-runtime", "containerd 1.6 must reach 2.3; --upgrade-runtime moves it, and --fix runtime-unavailable from upstream's archive",
 		func(*Cluster, *Client) {})
 	oldRuntime.Version, oldRuntime.Target.Kubernetes, oldRuntime.Offers = "1.34.11", "1.36", []string{"1.34.11", "1.35.9", "1.36.4"}
 	oldRuntime.Runtime = Runtime{Version: cluster.VersionOf("1.6.20"), Packages: []cluster.Version{cluster.VersionOf("1.7.24")}}
@@ -50,7 +61,7 @@ func Scenarios() []Scenario {
 	badRuntime.prepare = func(c *Cluster, _ *Client) {
 		c.BreakRuntime(c.lastNode(), cluster.VersionOf("2.3.9"), RuntimeStartsNoPods)
 	}
-	cgroupV1 := scenario("cgroup-v1", "the nodes have cgroup v1, which 1.35 refuses; --cgroup-v2 switches them", func(c *Cluster, _ *Client) {
+	cgroupV1 := fixed("cgroup-v1", "the nodes have cgroup v1, which 1.35 refuses; --cgroup-v2 switches them", func(c *Cluster, _ *Client) {
 		c.UseCgroupV1()
 	})
 	cgroupV1.Version, cgroupV1.Target.Kubernetes, cgroupV1.Offers = "1.34.11", "1.35", []string{"1.34.11", "1.35.9"}
@@ -60,13 +71,14 @@ func Scenarios() []Scenario {
 	conflict.Settings = cluster.Settings{File: "simulated.yaml", Addons: []cluster.AddonSource{
 		{Name: "ingress", Path: "/simulated/ingress", At: cluster.AfterControlPlane, Timeout: 5 * time.Minute},
 	}}
-	movingAddons, failedChart := addonScenarios(scenario("", "", nil))
+	movingAddons, failedChart := addonScenarios(fixed("", "", nil))
 	renewal := scenario("renew", "kubehop certs renew on a live cluster whose certificates end in a week", func(c *Cluster, _ *Client) {
 		c.CertificatesEndIn(7 * 24 * time.Hour)
 	})
 	renewal.Renew = true
 	return []Scenario{
-		scenario("healthy", "two hops with nothing in the way", func(*Cluster, *Client) {}),
+		scenario("healthy", "a cluster with nothing in the way", func(*Cluster, *Client) {}),
+		yearsBehind(),
 		scenario("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster, _ *Client) {
 			c.Deploy("ledger", c.spec.Workers+1, c.spec.Workers, 150)
 		}),
@@ -101,7 +113,7 @@ func Scenarios() []Scenario {
 		scenario("expired-certificates", "the certificates have expired and the cluster is down; --fix certificate-expiry renews them first",
 			func(c *Cluster, _ *Client) { c.ExpireAndRestart() }),
 		renewal,
-		unreadableScenario(scenario("", "", nil)),
+		unreadableScenario(fixed("", "", nil)),
 		externalEtcd,
 		oldEtcd,
 		oldRuntime,
@@ -126,7 +138,7 @@ func Scenarios() []Scenario {
 // Build returns a client of the scenario's cluster. The spec gives its size and its clock.
 func (s Scenario) Build(spec Spec) (*Cluster, *Client) {
 	spec.Version, spec.ExternalEtcd = cluster.VersionOf(s.Version), cluster.VersionOf(s.ExternalEtcd)
-	spec.Offers, spec.Runtime = cluster.Map(s.Offers, cluster.VersionOf), s.Runtime
+	spec.Offers, spec.Runtime, spec.StackedEtcd = cluster.Map(s.Offers, cluster.VersionOf), s.Runtime, s.StackedEtcd
 	c := New(spec)
 	client := c.Connect(nil)
 	s.prepare(c, client)
