@@ -26,7 +26,7 @@ func (in Input) projectOf(addon cluster.InstalledAddon) cluster.AddonProject {
 
 var addonsInstalled = check{
 	id: "addons", severity: cluster.Info, title: "The network plugins and add-ons that are installed",
-	about: "They are recognised by their images. kubeadm upgrades none of them, and `--upgrade-addons` follows their [schedule](addon-schedule.md).",
+	about: "They are recognised by their images. kubeadm upgrades none of them, and `--upgrade-addons` follows their [schedule](addons.md#the-schedule).",
 	needs: installedParts,
 	run: func(in Input) []finding {
 		return cluster.Map(in.Facts.Survey.Installed, func(addon cluster.InstalledAddon) finding {
@@ -54,7 +54,7 @@ func installedBy(addon cluster.InstalledAddon) string {
 var addonOutOfRange = check{
 	id: "addon-out-of-range", severity: cluster.Blocker, title: "An add-on does not support the Kubernetes version of a hop",
 	severities: blockerOrWarning,
-	about: "Most [ranges](addon-schedule.md) say what the project tests, so a release outside its range often works, and that is a warning. " +
+	about: "Most [ranges](addons.md#the-schedule) say what the project tests, so a release outside its range often works, and that is a warning. " +
 		"A network plugin that the path leaves behind is a blocker, unless `--upgrade-addons` or an add-on of `--config` upgrades it by that hop. " +
 		"With `--upgrade-addons`, it is reported only where no release that kubehop knows can be reached in time.",
 	needs: installedParts,

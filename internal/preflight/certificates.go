@@ -90,7 +90,7 @@ var certificateExpiry = check{
 	loses:      cluster.LosesNothing,
 	about: "A certificate of the control plane, etcd, a kubelet or a CA has less than two days left, and may not last through " +
 		"the run. With less than 30 days it is a warning.",
-	repair: "Renews the certificates of each such node as [`certs renew`](renewing.md) does, after the hop's backup. If one has expired " +
+	repair: "Renews the certificates of each such node as [`certs renew`](certificates.md) does, after the hop's backup. If one has expired " +
 		"already, `upgrade` runs that whole renewal first, also on a cluster that is down. It cannot renew a CA, or anything under an external CA.",
 	run: onCertificates(func(_ Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
 		switch {
@@ -108,7 +108,7 @@ var certificateNotRenewed = check{
 	loses: cluster.LosesNothing,
 	about: "kubeadm renews most certificates at every hop, but never a CA, anything under an external CA, or one that is written " +
 		"into `kubelet.conf`, and etcd's only when it deals with etcd. Those with less than 180 days left are listed.",
-	repair: "Renews the certificates of each such node as [`certs renew`](renewing.md) does, which covers etcd's and the kubelet's.",
+	repair: "Renews the certificates of each such node as [`certs renew`](certificates.md) does, which covers etcd's and the kubelet's.",
 	run: onCertificates(func(in Input, node *cluster.Node, c cluster.Certificate, left time.Duration) *finding {
 		if unusedCertificate(node, c) || rotates(c) || left < certificateSoon || left >= certificateLeft ||
 			renewedByKubeadm(node, c) && (c.Role != cluster.CertificateEtcd || renewsEtcd(in, node)) {

@@ -26,7 +26,7 @@ func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allo
 var cgroupV1 = check{
 	id: idCgroupV1, severity: cluster.Blocker, title: "A node has cgroup v1, on which the kubelet of 1.35 does not start",
 	loses:  "The nodes stay on cgroup v1, which is deprecated, and kubeadm skips its check of their systems.",
-	about:  "kubeadm only warns of it, and the kubelet then fails after the drain. `--cgroup-v2` [switches](cgroups.md) the node.",
+	about:  "kubeadm only warns of it, and the kubelet then fails after the drain. `--cgroup-v2` [switches](runtimes.md#cgroup-v2) the node.",
 	repair: "Sets `failCgroupV1: false` in the kubelet's ConfigMap, which keeps cgroup v1 working for now.",
 	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
 		hop, concerned, allowed := kubelet.onCgroupV1(in)

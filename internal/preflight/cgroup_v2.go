@@ -114,7 +114,7 @@ func tooOldForCgroupV2(node *cluster.Node, survey *cluster.HostSurvey) []finding
 var cgroupSwitch = check{
 	id: "cgroup-v2", severity: cluster.Warning, title: "The switch to cgroup v2 may affect workloads",
 	about: "It says what changes for them, names the pods that mount cgroup v1's directories from the node, and the files that " +
-		"change for the systemd driver. See [cgroup v2](cgroups.md).",
+		"change for the systemd driver. See [cgroup v2](runtimes.md#cgroup-v2).",
 	run: onSwitches(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 		found := []finding{{
 			Message: "The node reboots into cgroup v2, which workloads may notice",

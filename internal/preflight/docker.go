@@ -15,7 +15,7 @@ var dockershim = check{
 	loses:      "Docker is stopped and disabled, with whatever else runs in it, and some of its settings do not carry over.",
 	about: "The kubelet of 1.24 has no dockershim. The node must first move to containerd, CRI-O or cri-dockerd. A node on cri-dockerd, " +
 		"or one that stays below 1.24, is only reported with `--fix dockershim`, as information.",
-	repair: "[Moves the node to containerd](runtime-settings.md#from-docker-to-containerd) in the drain that its kubelet needs anyway, " +
+	repair: "[Moves the node to containerd](runtimes.md#from-docker-to-containerd) in the drain that its kubelet needs anyway, " +
 		"and puts Docker back if that does not work.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 		hop, reached := in.kubeletReaching(node, firstMinorWithoutDockershim)

@@ -42,7 +42,7 @@ var dockerSetting = check{
 	id: "docker-setting", severity: cluster.Blocker, title: "A setting of Docker's does not carry over to containerd",
 	severities: blockerOrWarning,
 	about: "Only with `--fix dockershim`. It is a blocker where pods may fail or be less confined, and otherwise a warning. " +
-		"[The table](runtime-settings.md#what-carries-over) has each case.",
+		"[The table](runtimes.md#what-carries-over) has each case.",
 	run: onTakeovers(func(in Input, kubelet kubeletSetup, docker *cluster.DockerSetup, takeover containerd.Takeover) []finding {
 		losses := slices.Concat(takeover.Lost, rootsLogins(in, docker), lostLogLimits(kubelet, docker), remoteFlagLeft(in, takeover))
 		return cluster.Map(losses, func(loss containerd.Loss) finding {

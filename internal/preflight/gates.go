@@ -12,7 +12,7 @@ var storageUnhealthy = check{
 	id: cluster.FindingStorage, severity: cluster.Blocker, title: "Storage or a database is not healthy",
 	severities: []cluster.Severity{cluster.Warning},
 	about: "A warning for each Longhorn volume, CephCluster and CloudNativePG Cluster that is unhealthy before the run. Between drains, " +
-		"the [storage gate](gates.md#storage) then waits only until it is no worse. If their health cannot be read, that blocks: " +
+		"the [storage gate](drains.md#storage) then waits only until it is no worse. If their health cannot be read, that blocks: " +
 		"`--ignore not-checked:storage-unhealthy` goes on without a system that does not answer.",
 	run: func(in Input) (found []finding) {
 		if len(in.drains) == 0 {
@@ -40,7 +40,7 @@ var storageUnhealthy = check{
 
 var networkCheck = check{
 	id: cluster.FindingNetwork, severity: cluster.Warning, title: "The network check cannot pass",
-	about: "After each hop [a new pod must resolve a name and reach a Service](gates.md#the-network), as far as one did before the run. " +
+	about: "After each hop [a new pod must resolve a name and reach a Service](drains.md#the-network), as far as one did before the run. " +
 		"`plan` starts no pod: it asks admission about one in a dry run, and tries both from the nodes themselves. " +
 		"`--ignore network-check` does without the check, and `--ignore network-check:NODE` makes it on another node.",
 	run: func(in Input) (found []finding) {
@@ -73,7 +73,7 @@ var networkCheck = check{
 var probeFailing = check{
 	id: cluster.FindingProbe, severity: cluster.Blocker, title: "A probe fails",
 	severities: blockerOrWarning,
-	about: "One of your [probes](gates.md#probes) has failed three times in a row, so it cannot show whether a hop harms the application. " +
+	about: "One of your [probes](drains.md#probes) has failed three times in a row, so it cannot show whether a hop harms the application. " +
 		"It is a warning while a node of an unfinished run is out of service. If you accept it, the probe is still shown, but the run does not wait for it.",
 	run: func(in Input) (found []finding) {
 		for _, probe := range in.Options.Probes {

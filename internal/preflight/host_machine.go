@@ -50,8 +50,8 @@ var swapOn = check{
 var kernelTooOld = check{
 	id: idKernelTooOld, severity: cluster.Blocker, title: "The kernel is older than kubeadm accepts",
 	severities: blockerOrWarning,
-	about: "kubeadm 1.33 refuses to upgrade a node whose kernel is older than 4.19; later releases only warn, and so does this " +
-		"check. Accepting it makes kubeadm skip `SystemVerification`.",
+	about: "kubeadm 1.33 refuses to upgrade a node whose kernel is older than 4.19; for later releases it is only a " +
+		"warning. Accepting it makes kubeadm skip `SystemVerification`.",
 	run: onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 		var major, minor int
 		hop, reached := in.firstFrom(firstMinorWithKernelCheck)

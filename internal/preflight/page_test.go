@@ -20,8 +20,7 @@ const pageHead = "# Findings\n\n" +
 	"`kubehop plan` runs every check for the whole path, and `kubehop upgrade` runs them again before each hop.\n" +
 	"With nothing to upgrade, only the health checks run, and none blocks.\n\n" +
 	"| Severity | Meaning |\n|---|---|\n" +
-	"| blocker | No run starts while a hop of its path has one. One that turns up later stops the run before the hop to which it " +
-	"applies. `plan` exits with 3. |\n" +
+	"| blocker | The run does not start, and `plan` exits 3. One that appears later stops the run before the hop that it concerns. |\n" +
 	"| warning | Something may go wrong, or will be away for a while. The run goes on. |\n" +
 	"| info | Good to know. |\n\n" +
 	"| Flag | Effect |\n|---|---|\n" +
@@ -40,6 +39,18 @@ func (c check) documentedSeverities() []cluster.Severity {
 func findingsPage() string {
 	var page strings.Builder
 	page.WriteString(pageHead)
+	page.WriteString("\n## Repairs\n\n`--fix` takes these IDs. [Repairs](repairs.md) says how your files are edited.\n\n")
+	for _, group := range groups() {
+		var links []string
+		for _, c := range group.checks {
+			if c.repair != "" {
+				links = append(links, fmt.Sprintf("[`%s`](#%[1]s)", c.id))
+			}
+		}
+		if len(links) > 0 {
+			fmt.Fprintf(&page, "- %s: %s\n", group.title, strings.Join(links, ", "))
+		}
+	}
 	for _, group := range groups() {
 		fmt.Fprintf(&page, "\n## %s\n", group.title)
 		for _, c := range group.checks {

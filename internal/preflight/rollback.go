@@ -136,7 +136,7 @@ var sharedEtcd = check{
 var noRollback = check{
 	id: "no-rollback", severity: cluster.Warning, title: "A rollback would lack a host or a program that it needs",
 	about: "It needs each member of etcd on a host of the inventory, with all its data in one directory: as a static pod on a node of " +
-		"the cluster, or as a plain program that the unit `etcd` starts. It also needs [a few programs](rollback.md#what-the-hosts-need) " +
+		"the cluster, or as a plain program that the unit `etcd` starts. It also needs [a few programs](failures.md#what-the-hosts-need) " +
 		"on the hosts. The snapshot is taken all the same.",
 	run: func(in Input) (found []finding) {
 		machines := in.Facts.Machines()

@@ -50,7 +50,7 @@ var runtimeConfig = check{
 	id: idRuntimeConfig, severity: cluster.Blocker, title: "The new containerd would drop a setting, or read it differently",
 	severities: anySeverity,
 	loses:      cluster.LosesNothing,
-	about: "containerd ignores what it does not know, and starts all the same. [The table](runtime-settings.md#what-a-new-containerd-changes) " +
+	about: "containerd ignores what it does not know, and starts all the same. [The table](runtimes.md#what-a-new-containerd-changes) " +
 		"has each case. It is information where kubehop keeps a default without being asked, and a warning where only another tool may go wrong.",
 	repair: "Edits the lines concerned into a form that the old containerd and the new read alike. Comments stay, what is taken out " +
 		"becomes one, and passwords do not leave the node.",
