@@ -42,8 +42,10 @@ func TestAnUpgradeThatIsCertainToBeRefusedRenewsNothing(t *testing.T) {
 		prepare func(*world)
 		target  string
 	}{
-		"would be a downgrade": {func(*world) {}, "1.31"},
-		"another target":       {func(w *world) { w.kill("1.33", "cp2", cluster.StepUpgradeNode) }, "1.34"},
+		"would be a downgrade":     {func(*world) {}, "1.31"},
+		"v1.33.77 is not on offer": {func(*world) {}, "1.33.77"},
+		"1.53 is not on offer":     {func(*world) {}, "1.53"},
+		"another target":           {func(w *world) { w.kill("1.33", "cp2", cluster.StepUpgradeNode) }, "1.34"},
 		"maintenance": {func(w *world) {
 			p := process{options: cluster.Options{Reboot: true}}
 			_, _ = w.dying(p, deathAt("worker1", cluster.StepReboot), func(p process) error { _, err := w.maintain(p); return err })

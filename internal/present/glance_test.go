@@ -28,6 +28,7 @@ func crowdedPreview() *cluster.Preview {
 			}
 			for _, name := range []string{"Calico", "cert-manager"} {
 				move := &cluster.AddonMove{Addon: cluster.InstalledAddon{Name: name}, From: cluster.VersionOf("3.1.0"), To: cluster.VersionOf("3.2.0")}
+				move.By = cluster.AddonMoverOperator
 				steps = append(steps, cluster.Step{Kind: cluster.StepAwaitAddon, Move: move})
 			}
 		}
