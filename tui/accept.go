@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"math"
+	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -66,8 +66,17 @@ func namedBy(id string, findings []cluster.Finding) (accepted []string) {
 }
 
 func (s *findingsScreen) offerRepair(f cluster.Finding) {
-	s.decide(f.ID, "", "Add this repair to the "+s.procedure()+"? It runs only after you confirm.", "add the repair", cluster.Answer{Fix: []string{f.ID}})
+	var losses []string
+	for _, other := range s.findings() {
+		if other.ID == f.ID && other.Repair != "" && !other.RepairIsLossless() && !slices.Contains(losses, other.RepairLoses) {
+			losses = append(losses, other.RepairLoses)
+		}
+	}
+	s.decide(f.ID, strings.Join(losses, " "), "Add this repair to the "+s.procedure()+"? It runs only after you confirm.", "add the repair", cluster.Answer{Fix: []string{f.ID}})
 }
+
+// mostNames keeps a question about thousands of nodes quick to draw. Opening the finding shows them all.
+const mostNames = 200
 
 // decide shows every finding with the ID, as the answer covers them all.
 func (s *findingsScreen) decide(id, loss, question, verb string, answer cluster.Answer) {
@@ -78,7 +87,8 @@ func (s *findingsScreen) decide(id, loss, question, verb string, answer cluster.
 		}
 		for _, f := range s.findings() {
 			if f.ID == id {
-				blocks = append(blocks, s.describeFinding(f, math.MaxInt, width))
+				f.RepairLoses = "" // it is said above, where it is the question
+				blocks = append(blocks, s.describeFinding(f, mostNames, width))
 			}
 		}
 		return paragraphs(blocks...)

@@ -53,11 +53,11 @@ func (s *browseScreen) bindings() []binding {
 			use := func() { s.connect(path) }
 			keys = []binding{bind("enter", "use this file", use)}
 			if strings.HasSuffix(name, "/") {
-				keys = []binding{bind("enter right", "open", func() { s.enter(path) }), bind("u", "use this directory", use)}
+				keys = []binding{bind("enter", "open", func() { s.enter(path) }), bind("U", "use this directory", use)}
 			}
 		}
 		return append(keys, bind("t", "type a path", s.askPath), bind("esc", "back", s.back),
-			bind("left backspace", "the directory above", func() { s.enter(filepath.Dir(s.dir)) }).hidden())
+			bind("backspace", "the directory above", func() { s.enter(filepath.Dir(s.dir)) }).hidden())
 	})
 }
 

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ type clusterScreen struct {
 	page
 	views    []*clusterView
 	current  int
+	summary  []string
 	warnings []string
 }
 
@@ -47,7 +47,12 @@ func (w *wizard) showCluster() {
 func (s *clusterScreen) show(facts *cluster.Facts) {
 	s.facts = facts
 	versions, warnings := s.versionTable()
-	s.views = []*clusterView{{name: "Nodes", table: s.nodeTable()}, {name: "Versions", table: versions}, {name: "Hosts", table: s.hostTable()}}
+	s.views = []*clusterView{{name: "Nodes", table: s.nodeTable()}, {name: "Versions", table: versions}}
+	// The ten columns of the hosts' table do not fit 80 characters.
+	header, rows := present.HostTable(facts)
+	s.views = append(s.views, &clusterView{name: "Hosts", table: s.columns(header, rows, "NODE", "OS", "KERNEL", "RUNTIME", "CGROUP")},
+		&clusterView{name: "Resources", table: s.columns(header, rows, "NODE", "FREE", "SWAP", "CLOCK", "LACKS")})
+	s.summary = []string{s.headline(), s.healthLine()}
 	s.warnings = slices.Concat(warnings, s.connecting.warnings)
 	for _, host := range facts.Hosts {
 		if host.Err != nil {
@@ -90,9 +95,13 @@ func (s *clusterScreen) versionTable() (table, []string) {
 	return t, disagreements
 }
 
-func (s *clusterScreen) hostTable() table {
-	header, rows := present.HostTable(s.facts)
-	return table{header: header, rows: cluster.Map(rows, s.plain.cells)}
+// columns makes a table of the named columns.
+func (t theme) columns(header []string, rows [][]string, names ...string) table {
+	chosen := table{header: names}
+	for _, row := range rows {
+		chosen.add(cluster.Map(names, func(name string) cell { return cell{row[slices.Index(header, name)], t.plain} })...)
+	}
+	return chosen
 }
 
 func (s *clusterScreen) headline() string {
@@ -130,45 +139,25 @@ func (s *clusterScreen) draw(width, height int) []string {
 		warnings = append(warnings, s.marked(s.warn, "!", warning, width)...)
 	}
 	if limit := max(2, height/4); len(warnings) > limit {
-		warnings = append(warnings[:limit-1], s.warn(fmt.Sprintf("! Press w to read all %d warnings.", len(s.warnings))))
+		warnings = append(warnings[:limit-1], s.warn("! There is more: "+cluster.Count(len(s.warnings), "warning")+" in all."))
 	}
 	var partial []string
 	if s.facts.Partial != nil {
 		partial = s.marked(s.accent, "◐", present.PartialRun(s.facts.Partial)+" Continue to pick up the rest.", width)
 	}
-	head := append([]string{""}, paragraphs([]string{s.headline(), s.healthLine()}, partial, warnings, []string{strings.Join(tabs, " ")})...)
+	head := append([]string{""}, paragraphs(s.summary, partial, warnings, []string{strings.Join(tabs, " ")})...)
 	view := s.views[s.current]
-	lines := slices.Concat(head, view.list.draw(s.theme, view.table, nil, width, height-len(head)))
-	if view.list.cursor < 0 {
-		return lines
-	}
-	return paragraphs(lines, indent("  ", s.drawEntries(width-2, view.table.cutOff(view.list.cursor, width)...)))
+	return slices.Concat(head, view.list.draw(s.theme, view.table, nil, width, height-len(head)))
 }
 
 func (s *clusterScreen) bindings() []binding {
-	view, next := s.views[s.current], (s.current+1)%len(s.views)
-	return view.list.bindings(view.table, nil, func(row int) []binding {
-		keys := []binding{
-			bind("enter", "continue", s.chooseTarget),
-			bind("tab", strings.ToLower(s.views[next].name), func() { s.current = next }),
-			bind("r", "refresh", func() { load(s.wizard, "Reading the cluster", s.session.Gather, s.show) }),
-			bind("esc", "back", s.back),
-		}
-		if row >= 0 {
-			keys = append(keys, bind("o right", "open", func() { s.showRow(view.table, row) }))
-		}
+	view := s.views[s.current]
+	turn := func(by int) func() { return func() { s.current = (s.current + by + len(s.views)) % len(s.views) } }
+	return view.list.bindings(view.table, nil, func(int) []binding {
+		keys := append([]binding{bind("enter", "continue", s.chooseTarget)}, sideways("table", turn(1), turn(-1))...)
 		if len(s.warnings) > 0 {
-			keys = append(keys, bind("w", "warnings", func() { s.showText("Warnings", strings.Join(s.warnings, "\n\n")) }).hidden())
+			keys = append(keys, bind("!", "warnings", func() { s.showText("Warnings", strings.Join(s.warnings, "\n\n")) }))
 		}
-		return keys
+		return append(keys, bind("r", "refresh", func() { load(s.wizard, "Reading the cluster", s.session.Gather, s.show) }), bind("esc", "back", s.back))
 	})
-}
-
-// showRow shows a row whole, as a narrow terminal cuts its cells.
-func (w *wizard) showRow(t table, row int) {
-	var all present.Entries
-	for i, c := range t.rows[row] {
-		all = append(all, entry(t.header[i], c.text))
-	}
-	w.showAside(func(width int) []string { return w.drawEntries(width, all...) })
 }

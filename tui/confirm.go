@@ -13,8 +13,8 @@ import (
 func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 	name, hop := q.Facts.Config.ClusterName, q.Plan.Hop
 	position, about := w.run.hopTitle(hop), w.describeHopQuestion(q)
+	title := w.bold(position) + w.dim(" · about "+present.Roughly(q.Plan.Estimate()))
 	body := func(width int) []string {
-		title := w.bold(position) + w.dim(" · about "+present.Roughly(q.Plan.Estimate()))
 		return paragraphs(append([]string{title}, w.runLines(&w.run.Run, false, width)...), w.drawEntries(width, about...))
 	}
 	commands := bind("tab", "commands", func() { w.showPlans(q.Plan) })
@@ -49,10 +49,9 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 }
 
 func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
-	warnings := cluster.Filter(q.Findings, func(f cluster.Finding) bool { return !f.Accepted && !f.Repairing && f.Severity == cluster.Warning })
-	warned := cluster.Map(warnings, func(f cluster.Finding) string { return f.ID })
+	warnings := listed("Warnings", present.OpenWarnings(q.Findings, q.Plan.Hop.Kubernetes))
 	if q.Plan.Hop.Renews {
-		return w.describeRenewalQuestion(q, cluster.ListUpTo(slices.Compact(warned), 6))
+		return w.describeRenewalQuestion(q, warnings)
 	}
 	var first, skipped string
 	if q.Unapplied != "" {
@@ -69,18 +68,21 @@ func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
 		w.rehearsalEntry(q),
 		entry("Do first", first),
 		entry("Skipped", skipped),
-		entry("Disrupts", present.Disruption(q.Plan, q.Facts)),
-		consentsEntry(q.Options),
+		listed("Disrupts", strings.Split(present.Disruption(q.Plan, q.Facts), "\n")),
+		consentsEntry(q.Options, q.Findings),
 		entry("Window", w.window(q.Plan.Estimate())),
-	}, present.Extras(q.Plan), present.Entries{
+		warnings,
 		present.HopBackup(q.Plan, q.Options, q.BackupDir),
-		entry("Warnings", cluster.ListUpTo(slices.Compact(warned), 6)),
-		present.Phases(q.Plan),
-	})
+	}, present.Extras(q.Plan), present.Entries{present.Phases(q.Plan)})
 }
 
-func consentsEntry(options cluster.Options) present.Entry {
-	return entry("Consents", strings.Join(present.Consents(options), "\n"))
+// consentsEntry says what the operator has allowed, by a flag, an answer or a repair that gives something up.
+func consentsEntry(options cluster.Options, findings []cluster.Finding) present.Entry {
+	consents := slices.Concat(present.Consents(options), present.RepairLosses(findings))
+	if len(consents) == 0 {
+		return entry("Consents", present.NoConsent)
+	}
+	return listed("Consents", consents)
 }
 
 func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
@@ -97,11 +99,11 @@ func (w *wizard) askSteps(q cluster.StepsQuestion, answer reply) screen {
 		place.Label = "Host" // which need not be a node
 	}
 	about := present.Entries{present.Cluster(w.identity()), place, entry("Steps", strings.Join(present.Titles(q.Steps), "\n")),
-		entry("Disrupts", present.StepsDisruption(q.Steps)), consentsEntry(q.Options), entry("Backup", backup)}
+		entry("Disrupts", present.StepsDisruption(q.Steps)), entry("Consents", strings.Join(present.Consents(q.Options), "\n")), entry("Backup", backup)}
 	body := func(width int) []string {
 		return paragraphs(w.overview(width), w.drawEntries(width, about...))
 	}
 	return w.newDecision(body, fmt.Sprintf("Run %s on %s, for about %s?", cluster.Count(len(q.Steps), "step"), where, present.Roughly(plan.Estimate())),
 		bind("y", "run", answer.with(cluster.Yes)), bind("n", "stop, to resume later", answer.with(cluster.No)),
-		bind("tab", "commands", func() { w.showCommands(q.Steps) }))
+		bind("tab", "commands", func() { w.showCommands(slices.Values(q.Steps)) }))
 }

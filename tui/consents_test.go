@@ -23,14 +23,14 @@ func TestEveryConfirmationShowsEveryConsent(t *testing.T) {
 			o := inRun(t, newFakeSession(3))
 			o.isAsked(question(o))
 			o.sees("their budget: shop/billing-db").sees("every replica: shop/web").sees("emptyDir data: any").sees("shop/debug").
-				sees("take over").sees("no-backup").sees("swap-on (w1, w2)")
+				sees("take over").sees("no-backup").sees("will not restart (swap-on: w1,")
 		})
 	}
 }
 
 func TestAnAcceptedBlockerIsStillCalledOne(t *testing.T) {
 	o := withFindings(t).keys("a").sees("Accept this risk").keys("y").sees("1 blocker")
-	o.keys("down", "a").sees("lost for good").keys("y").sees("in spite of 2 blockers").seesNo("Nothing blocks")
+	o.keys("a").sees("lost for good").keys("y").sees("in spite of 2 blockers").seesNo("Nothing blocks")
 }
 
 func TestConsentToAnOutageSaysSoAndCoversOnlyItsWorkloads(t *testing.T) {

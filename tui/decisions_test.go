@@ -57,7 +57,7 @@ func TestAQuestionWaitsBehindALogThatIsBeingSearched(t *testing.T) {
 	o := draining(t, 3, "worker1").keys("enter", "/")
 	answers := o.isAsked(failureQuestion())
 	o.sees("A decision is waiting").keys("r", "enter", "esc", "esc", "r").stillAsked("keys meant for the log")
-	o.sees("the disk is full").keys("n").sees("kubelet on worker1").keys("esc").sees("retry").keys("s").sees("Skip worker1?").
+	o.sees("the disk is full").keys("L").sees("kubelet on worker1").keys("esc").sees("retry").keys("s").sees("Skip worker1?").
 		keys("y").answered(answers, cluster.Skip)
 	o.sees("Log of worker1")
 }
@@ -98,13 +98,13 @@ func TestAStopSettlesTheQuestionOnScreen(t *testing.T) {
 
 func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 	o := withFindings(t)
-	o.keys("enter").sees("## Fix").keys("esc")
+	o.keys("o").sees("## Fix").keys("esc")
 	if o.run != nil {
 		t.Fatal("enter went past a blocker")
 	}
-	o.keys("a").sees("Accept this risk").keys("y").sees("1 blocker").keys("u").sees("2 blockers")
+	o.keys("a").sees("Accept this risk").keys("y").sees("1 blocker").keys("down", "down", "u").sees("2 blockers").keys("g")
 	o.keys("f").sees("Add this repair").keys("y").sees("to repair")
-	o.keys("down", "a").sees("shop/cache-1").sees("lost for good").keys("y").sees("accepted").sees("in spite of 1 blocker")
+	o.keys("a").sees("lost for good").sees("shop/cache-1").keys("y").sees("accepted").sees("in spite of 1 blocker")
 	o.keys("esc", "a").sees("Ask before each node").keys("enter", "enter")
 
 	got := await(t, o.fake.started).Options
@@ -115,7 +115,7 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 }
 
 func TestABlockedLaterHopOffersAShorterPath(t *testing.T) {
-	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("s").sees("1 hop to v1.33.4").
+	o := withFindings(t).keys("down", "a").sees("lost for good").keys("y").sees("1 blocker").keys("S").sees("1 hop to v1.33.4").
 		keys("enter").sees("in spite of 1 blocker").keys("enter")
 	if plans := await(t, o.fake.started).Plans; len(plans) != 1 {
 		t.Errorf("the run has %d hops", len(plans))

@@ -49,8 +49,15 @@ func (w *wizard) newPrompt(body func(width int) []string, question, text string,
 	return d
 }
 
-func (d *dialog) typing() *field      { return d.input }
-func (d *dialog) bindings() []binding { return slices.Concat(d.keys, d.scroll.bindings()) }
+func (d *dialog) typing() *field { return d.input }
+
+func (d *dialog) bindings() []binding {
+	keys := d.keys
+	if d.decision && d.input == nil { // they stand below the question, and so not on the help line
+		keys = cluster.Map(keys, binding.hidden)
+	}
+	return slices.Concat(keys, d.scroll.bindings())
+}
 
 func (d *dialog) draw(width, height int) []string {
 	var foot []string
@@ -123,7 +130,7 @@ func (w *wizard) showProblem(err error, retry func()) {
 
 // showAside opens a page that is only for reading.
 func (w *wizard) showAside(body func(width int) []string) {
-	w.pushAside(w.newDialog(body, bind("esc q enter left", "close", w.back)))
+	w.pushAside(w.newDialog(body, bind("esc", "close", w.back)))
 }
 
 func (w *wizard) pushAside(s screen) {

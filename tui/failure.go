@@ -25,16 +25,16 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 		keys = slices.Insert(keys, 1, bind("i", "ignore it", func() { w.offerToWaive(q, answer) }))
 	}
 	if q.Step.Node != "" {
-		keys = append(keys, bind("n", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
+		keys = append(keys, bind("L", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
 	}
 	if q.CanSkip {
 		keys = append(keys, bind("s", "skip the node", func() { w.offerToSkip(q.Step.Node, answer) }))
 	}
 	if q.Step.Kind == cluster.StepAwaitAddon {
-		keys = append(keys, bind("s", "leave the add-on", func() { w.offerToLeave(*q.Step.Move, answer) }))
+		keys = append(keys, bind("s", "skip the add-on", func() { w.offerToLeave(*q.Step.Move, answer) }))
 	}
 	keys = append(keys, bind("q", "quit", w.abandon(answer)),
-		bind("tab", "commands", func() { w.showCommands([]cluster.Step{q.Step}) }))
+		bind("tab", "commands", func() { w.showCommands(slices.Values([]cluster.Step{q.Step})) }))
 	advice := "Retry when the cause is fixed, or quit and run kubehop resume later.\nThe last resort is kubehop rollback."
 	if q.Step.Kind == cluster.StepAwaitAddon {
 		advice = "Retry to go on waiting, or quit and run kubehop resume once it is upgraded."

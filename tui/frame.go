@@ -33,6 +33,10 @@ func (w *wizard) View() string {
 		lines = fit(lines, w.height)
 	} else {
 		body := fit(w.top().draw(width, height), height)
+		if w.longNotice(width) {
+			notice := append([]string{w.rule("", width)}, w.marked(w.warn, "!", w.notice, width)...)
+			copy(body[max(0, height-len(notice)):], notice)
+		}
 		lines = slices.Concat([]string{w.header(width), w.trail(width)}, body, []string{w.statusLine(width), w.helpLine(width)})
 	}
 	for i, line := range lines {
@@ -118,11 +122,14 @@ func (w *wizard) trail(width int) string {
 	return w.rule(text, width)
 }
 
+// longNotice reports whether the notice would be cut on the status line, and so covers the end of the screen instead.
+func (w *wizard) longNotice(width int) bool { return ansi.StringWidth(w.notice)+5 > width }
+
 // statusLine says the one thing that most needs saying.
 func (w *wizard) statusLine(width int) string {
 	var text string
 	switch question := w.waiting(); {
-	case w.notice != "":
+	case w.notice != "" && !w.longNotice(width):
 		text = w.warn("! " + w.notice)
 	case w.work.interrupted():
 		text = w.warn(w.spinner() + " Stopping at the next safe point. Press ctrl+c again to leave now.")

@@ -48,6 +48,13 @@ func movement(verb string, pageSize int, move func(by int)) []binding {
 	}
 }
 
+// sideways returns the keys that go to the next and the previous of something, such as a table or a match.
+func sideways(noun string, next, previous func()) []binding {
+	forth := bind("right", "next "+noun, next)
+	forth.label = "→"
+	return []binding{forth, bind("left", "previous "+noun, previous).hidden()}
+}
+
 func (p *page) guarded() bool { return p.decision && p.quietTicks < guardTicks }
 
 // held reports whether the top screen is waiting for a slow call, and so takes no keys of its own.
@@ -64,7 +71,8 @@ func (w *wizard) available() []binding {
 	} else {
 		all = w.top().bindings()
 	}
-	if w.run == nil && w.waiting() == nil && w.top().typing() == nil {
+	// In most pagers q only closes the text, so there it must not end the wizard.
+	if w.run == nil && w.waiting() == nil && w.top().typing() == nil && !w.top().common().aside {
 		all = append(all, bind("q", "quit", w.work.leave))
 	}
 	var distinct []binding

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -53,6 +54,18 @@ func (t theme) says(text string) func(width int) []string {
 	return func(width int) []string { return wrap(t.plain, text, width) }
 }
 
+// perWidth keeps a text that takes long to make until the terminal's width changes.
+func perWidth(draw func(width int) []string) func(width int) []string {
+	var lines []string
+	drawn := -1
+	return func(width int) []string {
+		if width != drawn {
+			lines, drawn = draw(width), width
+		}
+		return slices.Clone(lines)
+	}
+}
+
 // rule draws a horizontal line, with a styled label if there is one.
 func (t theme) rule(label string, width int) string {
 	if label != "" {
@@ -63,6 +76,16 @@ func (t theme) rule(label string, width int) string {
 
 func entry(label, text string) present.Entry { return present.Entry{Label: label, Text: text} }
 
+// listed is an entry of several sentences. Each has a mark, so that one which wraps is not taken for two.
+func listed(label string, sentences []string) present.Entry {
+	if len(sentences) < 2 {
+		return entry(label, strings.Join(sentences, ""))
+	}
+	return entry(label, bullet+strings.Join(sentences, "\n"+bullet))
+}
+
+const bullet = "· "
+
 // drawEntries lines up paragraphs behind their labels, and leaves out the empty ones.
 func (t theme) drawEntries(width int, all ...present.Entry) (lines []string) {
 	all = cluster.Filter(all, func(f present.Entry) bool { return f.Text != "" })
@@ -72,9 +95,15 @@ func (t theme) drawEntries(width int, all ...present.Entry) (lines []string) {
 	}
 	for _, f := range all {
 		label := t.dim(f.Label)
-		for _, line := range wrap(t.plain, strings.TrimRight(f.Text, "\n"), width-margin) {
-			lines = append(lines, pad(label, margin)+line)
-			label = ""
+		for _, paragraph := range strings.Split(strings.TrimRight(f.Text, "\n"), "\n") {
+			wrapped := wrap(t.plain, paragraph, width-margin)
+			if sentence, isListed := strings.CutPrefix(paragraph, bullet); isListed {
+				wrapped = t.marked(t.plain, "·", sentence, width-margin)
+			}
+			for _, line := range wrapped {
+				lines = append(lines, pad(label, margin)+line)
+				label = ""
+			}
 		}
 	}
 	return lines

@@ -82,7 +82,7 @@ func (o *operator) seesNo(text string) *operator {
 // keys presses named keys, and types anything else in one burst.
 func (o *operator) keys(names ...string) *operator {
 	special := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "down": tea.KeyDown, "up": tea.KeyUp,
-		"ctrl+c": tea.KeyCtrlC, "backspace": tea.KeyBackspace}
+		"left": tea.KeyLeft, "right": tea.KeyRight, "ctrl+c": tea.KeyCtrlC, "backspace": tea.KeyBackspace}
 	for _, name := range names {
 		key := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)}
 		if keyType, ok := special[name]; ok {

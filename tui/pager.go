@@ -123,14 +123,14 @@ func (p *pager) find(from, direction int) {
 	p.found, p.notice = -1, "No line matches."
 }
 
-// nextHeading returns the number of the next line that begins a part, or 0 if scrolling would not get nearer to one.
-func (p *pager) nextHeading() int {
-	for number := max(p.top+1, p.book.dropped); p.top < p.lastTop && number < p.book.end(); number++ {
+// heading returns the number of the nearest line in a direction that begins a part, or else that of the top line.
+func (p *pager) heading(direction int) int {
+	for number := p.top + direction; number >= p.book.dropped && number < p.book.end() && p.lastTop > p.book.dropped; number += direction {
 		if strings.HasPrefix(p.book.at(number), heading) {
 			return number
 		}
 	}
-	return 0
+	return p.top
 }
 
 func (p *pager) bindings() []binding {
@@ -139,16 +139,15 @@ func (p *pager) bindings() []binding {
 		return keys
 	}
 	if p.search.active() {
-		keys = append(keys, bind("n", "next", func() { p.find(p.found+1, 1) }), bind("N", "previous", func() { p.find(p.found-1, -1) }),
-			bind("q", "close", p.back))
+		keys = append(keys, sideways("match", func() { p.find(p.found+1, 1) }, func() { p.find(p.found-1, -1) })...)
 	} else {
-		keys = slices.Insert(keys, 0, bind("esc q", "close", p.back))
-	}
-	if next := p.nextHeading(); next > 0 {
-		keys = append(keys, bind("tab", "next part", func() { p.move(next - p.top) }))
+		keys = slices.Insert(keys, 0, bind("esc", "close", p.back))
+		if p.heading(1) != p.top || p.heading(-1) != p.top {
+			keys = append(keys, sideways("part", func() { p.move(p.heading(1) - p.top) }, func() { p.move(p.heading(-1) - p.top) })...)
+		}
 	}
 	if p.live && !p.follow {
-		keys = append(keys, bind("f", "follow", func() { p.follow = true }))
+		keys = append(keys, bind(".", "follow", func() { p.follow = true }))
 	}
 	return append(keys, movement("scroll", p.rows-1, p.move)...)
 }

@@ -34,7 +34,7 @@ func (w *wizard) passLines(hop cluster.Hop, options cluster.Options, width int) 
 	if work == "" {
 		return wrap(w.dim, "No work is chosen. The keys below choose it.", width)
 	}
-	return []string{cut(w.dim("Work: ")+w.plain(work), width)}
+	return wrap(w.plain, "Work: "+work, width)
 }
 
 // runLines draws where the run is going.
@@ -81,7 +81,7 @@ func (w *wizard) hasNoSteps() bool {
 
 // offerToEndPass is for an unfinished maintenance that only the nodes show, and that a resume therefore cannot know.
 func (w *wizard) offerToEndPass(run *cluster.Run) {
-	keys := []binding{bind("a", "abandon it", w.abandonPass), bind("esc n", "back", w.back)}
+	keys := []binding{bind("X", "abandon it", w.abandonPass), bind("esc n", "back", w.back)}
 	question := "Abandon it?"
 	if w.config.Maintain {
 		keys, question = slices.Insert(keys, 0, bind("y", "continue it", w.showCluster)), "Continue it, with the flags given now?"

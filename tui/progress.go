@@ -159,18 +159,19 @@ func (s *progressScreen) tally() string {
 
 func (s *progressScreen) draw(width, height int) []string {
 	lines := append(s.overview(width), "")
-	if s.run.warning != "" {
-		lines[len(lines)-1] = s.warn("! " + s.run.warning)
-	}
 	if height > 24 {
 		lines = slices.Insert(slices.Insert(lines, len(lines)-2, ""), 0, "")
 	}
 	lines = slices.Insert(lines, len(lines)-1, s.probeLine()...)
+	if s.run.warning != "" {
+		warning := s.marked(s.warn, "!", s.run.warning, width)
+		lines = append(lines[:len(lines)-1], warning[:min(len(warning), 3)]...) // the cluster's log has it all
+	}
 	lines = append(lines, s.addonRequest(width)...)
 	room := height - len(lines) - max(4, height/4)
 	s.crowded = len(s.run.rows)+1 > room
 	rows, order := s.table()
-	s.list.note = s.tally()
+	s.list.note, rows.oneLine = s.tally(), true
 	lines = append(lines, s.list.draw(s.theme, rows, order, width, room)...)
 	if s.list.cursor < 0 {
 		return lines
@@ -204,15 +205,15 @@ func (s *progressScreen) bindings() []binding {
 	return s.list.bindings(rows, order, func(at int) (keys []binding) {
 		if at >= 0 {
 			row := s.run.rows[at]
-			keys = append(keys, bind("enter l", "log", func() { s.showLog("Log of "+row.label(), &row.log) }))
+			keys = append(keys, bind("l enter", "log", func() { s.showLog("Log of "+row.label(), &row.log) }))
 		}
 		pause := bind("p", "pause", s.togglePause)
 		if s.run.pausing {
-			pause.help = "go on"
+			pause.help = "end the pause"
 		}
 		keys = append(keys, pause, bind("q", "stop", s.offerToStop))
 		if s.list.moved {
-			keys = append(keys, bind("f", "follow the work", func() { s.list.moved = false }))
+			keys = append(keys, bind(".", "follow the work", func() { s.list.moved = false }))
 		}
 		return keys
 	})

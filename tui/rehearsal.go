@@ -11,37 +11,33 @@ import (
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-func (s *findingsScreen) canRehearse() bool { return !s.isPass() && !s.asked }
+func (s *findingsScreen) canRehearse() bool { return !s.isPass() && !s.isRenewal() && !s.asked }
 
 func (s *findingsScreen) rehearsalFailed() bool {
 	return s.canRehearse() && s.preview.Rehearsal != nil && !s.preview.Rehearsal.Passed()
 }
 
-// offerToRehearse is the findings screen's key, which rehearsalOffer announces.
+// offerToRehearse is the findings screen's key, which its shortcuts announce.
 func (s *findingsScreen) offerToRehearse() []binding {
 	if !s.canRehearse() {
 		return nil
 	}
-	return []binding{bind("t", "rehearse", func() {
-		if s.preview.Rehearsal != nil {
-			s.showRehearsal(cluster.RehearsalRequest{})
-		} else {
-			s.askToRehearse(&cluster.RehearsalRequest{})
-		}
-	}).hidden()}
+	if s.preview.Rehearsal != nil {
+		return []binding{bind("h", "see the rehearsal", func() { s.showRehearsal(cluster.RehearsalRequest{}) })}
+	}
+	return []binding{bind("h", "rehearse it first, on a copy of the cluster's data", func() { s.askToRehearse(&cluster.RehearsalRequest{}) })}
 }
 
-// rehearsalOffer is the line below the verdict, once the next key would lead to the first confirmation.
-func (s *findingsScreen) rehearsalOffer(width int) []string {
-	switch result := s.preview.Rehearsal; {
-	case !s.canRehearse() || result == nil && len(s.blockers()) > 0:
+// rehearsalVerdict is the line below the verdict of the checks, once the path has been rehearsed.
+func (s *findingsScreen) rehearsalVerdict(width int) []string {
+	if !s.canRehearse() || s.preview.Rehearsal == nil {
 		return nil
-	case result == nil:
-		return s.marked(s.accent, "·", "Press t to rehearse it first, on a copy of the cluster's data.", width)
-	case result.Passed():
-		return s.marked(s.good, "✓", "The rehearsal "+present.RehearsalLine(result)+". Press t to see it.", width)
 	}
-	return s.marked(s.bad, "✗", "The rehearsal "+present.RehearsalLine(s.preview.Rehearsal)+". Press t to see why.", width)
+	text := "The rehearsal " + present.RehearsalLine(s.preview.Rehearsal) + "."
+	if s.rehearsalFailed() {
+		return s.marked(s.bad, "✗", text, width)
+	}
+	return s.marked(s.good, "✓", text, width)
 }
 
 func (s *findingsScreen) askToRehearse(request *cluster.RehearsalRequest) {
@@ -57,28 +53,31 @@ func (s *findingsScreen) askToRehearse(request *cluster.RehearsalRequest) {
 	}
 	choose := func() {
 		prompt := s.newPrompt(s.says("Any host of the inventory will do, if it has a container runtime and the memory. It gets every Secret."),
-			"Host for the copy; or nothing, for the control plane with most room", request.On, func(host string) {
+			"Host for the copy. Leave it empty for the control plane with most room.", request.On, func(host string) {
 				request.On = host
 				s.back()
 			}, s.back)
 		prompt.optional = true
 		s.push(prompt)
 	}
-	s.push(s.newDialog(body, bind("enter", "rehearse", func() { s.rehearse(*request) }), bind("h", "choose the host", choose), bind("esc", "back", s.back)))
+	s.push(s.newDialog(body, bind("enter", "rehearse", func() { s.rehearse(*request) }), bind("t", "type a host", choose), bind("esc", "back", s.back)))
 }
 
 func (s *findingsScreen) rehearse(request cluster.RehearsalRequest) {
 	var begun []present.Entry
 	progress := s.newDialog(func(width int) []string {
-		lines := []string{s.bold("Rehearsing on a copy of the cluster's data"), ""}
+		var lines []string
 		for i := max(0, len(begun)-(s.height-8)); i < len(begun); i++ {
 			mark := s.dim("·")
 			if i == len(begun)-1 {
 				mark = s.accent(s.spinner())
 			}
-			lines = append(lines, cut(mark+" "+s.dim(fmt.Sprintf("%-9s", begun[i].Label))+" "+begun[i].Text, width))
+			label := mark + " " + s.dim(fmt.Sprintf("%-9s", begun[i].Label))
+			for _, line := range wrap(s.plain, begun[i].Text, width-12) {
+				lines, label = append(lines, pad(label, 12)+line), ""
+			}
 		}
-		return lines
+		return append([]string{s.bold("Rehearsing on a copy of the cluster's data"), ""}, lines[max(0, len(lines)-(s.height-8)):]...)
 	})
 	s.push(progress)
 	told := request

@@ -29,12 +29,12 @@ func (f *fakeSession) Rehearse(ctx context.Context, preview *cluster.Preview, re
 }
 
 func (o *operator) rehearsesOn(host string) *operator {
-	return o.keys("t").sees("Rehearse 2 hops").keys("h", host, "enter").sees(host + ". The copy holds every Secret").keys("enter")
+	return o.keys("h").sees("Rehearse 2 hops").keys("t", host, "enter").sees(host + ". The copy holds every Secret").keys("enter")
 }
 
 func TestTheWizardOffersARehearsalAndNamesItInTheFirstConfirmation(t *testing.T) {
-	o := atCluster(t, newFakeSession(3)).toFindings().sees("Press t to rehearse it first")
-	o.keys("t").sees("The control plane with most room").keys("enter").sees("The path to v1.34.3 passed on the copy").sees("412")
+	o := atCluster(t, newFakeSession(3)).toFindings().sees("h  Rehearse it first")
+	o.keys("h").sees("The control plane with most room").keys("enter").sees("The path to v1.34.3 passed on the copy").sees("412")
 	o.keys("enter").sees("The rehearsal passed").keys("enter").sees("[Upgrade]")
 	o.isAsked(cluster.HopQuestion{Facts: o.fake.facts, Plan: o.fake.plan(o.fake.route[0]), First: true})
 	o.sees("To start, type").sees("passed on 2026-03-0")
@@ -43,12 +43,12 @@ func TestTheWizardOffersARehearsalAndNamesItInTheFirstConfirmation(t *testing.T)
 func TestARehearsalThatFailsStaysInSight(t *testing.T) {
 	o := atCluster(t, newFakeSession(3)).toFindings().rehearsesOn("unlucky")
 	o.sees("The hop to v1.34.3 did not pass").sees("It cannot read 1 object").keys("esc").sees("✗ The rehearsal failed")
-	o.seesNo("Nothing blocks").keys("t").sees("It cannot read")
+	o.seesNo("Nothing blocks").keys("h").sees("It cannot read")
 }
 
 func TestARehearsalCanBeRefusedOrCancelled(t *testing.T) {
 	atCluster(t, newFakeSession(3)).toFindings().rehearsesOn("small").sees("small has no room").keys("esc").sees("Rehearse 2 hops")
 	o := atCluster(t, newFakeSession(3)).toFindings().rehearsesOn("slow")
 	o.until("its progress", func() bool { return o.held() && strings.Contains(o.View(), "v1.33.4   read every object") }).keys("esc").sees("was cancelled")
-	o.keys("esc").sees("Press t to rehearse it first")
+	o.keys("esc").sees("h  Rehearse it first")
 }

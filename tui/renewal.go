@@ -96,9 +96,19 @@ func (w *wizard) replanRenewal(options cluster.Options, done func()) {
 type renewalScreen struct {
 	page
 	scroll scroll
+	// body describes the preview drawn.
+	body  func(width int) []string
+	drawn *cluster.Preview
 }
 
 func (s *renewalScreen) draw(width, height int) []string {
+	if s.drawn != s.preview {
+		s.drawn, s.body = s.preview, perWidth(s.describe)
+	}
+	return s.scroll.draw(s.theme, s.body(width), height)
+}
+
+func (s *renewalScreen) describe(width int) []string {
 	plan := s.preview.Plans[0]
 	if len(plan.Phases) == 0 {
 		if present.Blocked(s.preview.Findings) != "" {
@@ -113,10 +123,10 @@ func (s *renewalScreen) draw(width, height int) []string {
 	title := s.bold("Renewal of "+cluster.Count(len(plan.RenewedFiles()), "certificate")) + s.dim(" · about "+present.Roughly(plan.Estimate()))
 	body := paragraphs(s.drawEntries(width,
 		entry("Keeps", "Each certificate's key, names and file. No private key is made."),
-		entry("Disrupts", present.RenewalDisruption(plan, s.preview.Facts)),
+		listed("Disrupts", strings.Split(present.RenewalDisruption(plan, s.preview.Facts), "\n")),
 		entry("Note", strings.Join(plan.Hop.Notes, "\n")),
 	), files.draw(s.theme, width), s.drawEntries(width, present.Phases(plan)))
-	return append([]string{"", title, ""}, s.scroll.draw(s.theme, body, height-3)...)
+	return append([]string{"", title, ""}, body...)
 }
 
 func (s *renewalScreen) bindings() []binding {
@@ -177,15 +187,16 @@ func (w *wizard) backToHosts() {
 	w.run, w.err, w.preview = nil, nil, nil
 }
 
-func (w *wizard) describeRenewalQuestion(q cluster.HopQuestion, warned string) present.Entries {
+func (w *wizard) describeRenewalQuestion(q cluster.HopQuestion, warnings present.Entry) present.Entries {
 	return present.Entries{
 		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
 		entry("Renews", present.RenewedCount(q.Plan)),
 		entry("Skipped", cluster.List(q.Skipped)),
-		entry("Disrupts", present.RenewalDisruption(q.Plan, q.Facts)),
+		listed("Disrupts", strings.Split(present.RenewalDisruption(q.Plan, q.Facts), "\n")),
+		consentsEntry(q.Options, q.Findings),
 		entry("Window", w.window(q.Plan.Estimate())),
 		present.HopBackup(q.Plan, q.Options, q.BackupDir),
-		entry("Warnings", warned),
+		warnings,
 		entry("Note", strings.Join(q.Plan.Hop.Notes, "\n")),
 		entry("Then", w.secondConsent()),
 	}

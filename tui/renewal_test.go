@@ -127,13 +127,13 @@ func TestAnUpgradeThatExpiredCertificatesHaveStoppedGoesOnAfterTheirRenewal(t *t
 		t.Fatal("the upgrade did not fail")
 	}
 	s.ExpireAndRestart()
-	o := s.sitDown(Config{Resume: true}).sees("unfinished upgrade").keys("y").sees("renew the certificates").keys("c")
+	o := s.sitDown(Config{Resume: true}).sees("unfinished upgrade").keys("y").sees("renew the certificates").keys("enter")
 	o.sees("takes the place of the unfinished run").keys("enter").confirms().sees("go on to the upgrade").keys("enter")
 	o.sees("unfinished upgrade").keys("y").confirms().sees("to v1.33.4 in")
 }
 
 func TestAFailedRenewalIsResumedOrAbandonedInTheWizard(t *testing.T) {
-	for _, key := range []string{"y", "a"} {
+	for _, key := range []string{"y", "X"} {
 		s := simulate(t)
 		s.ExpireAndRestart()
 		s.FailNext("worker1", cluster.StepRenew, "error: no space left")
@@ -146,7 +146,7 @@ func TestAFailedRenewalIsResumedOrAbandonedInTheWizard(t *testing.T) {
 		if key == "y" {
 			o.confirms().sees("are renewed").seesNo("go on to")
 		}
-		if o.until("the summary", func() bool { return o.summary != nil }); o.summary.Abandoned != (key == "a") {
+		if o.until("the summary", func() bool { return o.summary != nil }); o.summary.Abandoned != (key == "X") {
 			t.Errorf("%+v", o.summary)
 		}
 	}

@@ -22,7 +22,7 @@ func (w *wizard) previewRollback() {
 }
 
 func (w *wizard) confirmRollback(preview *cluster.Rollback) {
-	quit := bind("esc", "quit", w.work.leave)
+	quit := bind("esc", "cancel", w.work.leave)
 	start := func() { w.back(); w.rollBack(preview) } // whatever follows needs a new preview, and a new confirmation
 	d := w.decideRollback(preview, "", start, quit)
 	if len(preview.Plan.Phases) == 0 {
@@ -40,12 +40,12 @@ func (w *wizard) askRollback(q cluster.RollbackQuestion, answer reply) screen {
 
 // decideRollback wants the cluster's name typed before anything is lost. A reason says why it asks a second time.
 func (w *wizard) decideRollback(preview *cluster.Rollback, reason string, start func(), leave binding) *dialog {
-	body := func(width int) []string {
+	body := perWidth(func(width int) []string {
 		if reason == "" {
 			return w.describeRollback(preview, width)
 		}
 		return paragraphs(w.marked(w.warn, "!", "Confirm again: "+reason+".", width), w.describeRollback(preview, width))
-	}
+	})
 	d := w.newDecision(body, "Undo the hop?", bind("y", "undo it", start), bind("tab", "commands", func() { w.showPlans(preview.Plan) }), leave)
 	if name := preview.ClusterName; preview.Restores {
 		d.question, d.input = fmt.Sprintf(`To accept the loss and roll back, type the cluster's name, "%s".`, name), newField("")

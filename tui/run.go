@@ -91,7 +91,7 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 		d.keys = slices.Insert(d.keys, 0, bind("r", "resume", func() { w.back(); w.err = nil; w.resume(run) }))
 	}
 	if _, dead := cluster.AsExpired(err); dead && !w.isRenewal() {
-		d.keys = slices.Insert(d.keys, 0, bind("c", "renew the certificates", w.renewInstead))
+		d.keys = slices.Insert(d.keys, 0, bind("enter", "renew the certificates", w.renewInstead))
 	}
 	d.stage = stageUpgrade
 	w.ring()
@@ -102,7 +102,7 @@ func (w *wizard) ended(progress screen, summary cluster.Summary, err error) {
 func (w *wizard) offerResume(run *cluster.Run) {
 	started := run.Started.Local().Format(time.DateTime) + " by " + run.Operator
 	if run.Updated.IsZero() {
-		started = "elsewhere: the nodes show it, and this machine has no journal of it"
+		started = "on another machine: the nodes show it, but this one has no journal of it"
 	}
 	done, backups := fmt.Sprintf("%d of %s", len(run.Done), cluster.Count(len(run.Route), "hop")), backupsEntry(run.Backups)
 	if run.Rollback != nil {
@@ -124,6 +124,7 @@ func (w *wizard) offerResume(run *cluster.Run) {
 			entry("Done", done),
 			entry("Nodes", nodes),
 			entry("Last step", run.LastStep),
+			listed("Consents", present.Consents(run.Options)),
 			entry("Skipped", cluster.ListUpTo(run.Skipped, 10)),
 			backups,
 		}
@@ -137,14 +138,14 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	keys := []binding{bind("y", "resume", func() { w.resume(*run) }), bind("esc n", "back", w.back)}
 	switch {
 	case run.IsPass():
-		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonPass))
+		keys = slices.Insert(keys, 1, bind("X", "abandon it", w.abandonPass))
 	case run.IsRenewal():
-		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonRenewal))
+		keys = slices.Insert(keys, 1, bind("X", "abandon it", w.abandonRenewal))
 	case run.Rollback != nil:
-		keys = slices.Insert(keys, 1, bind("a", "abandon it", w.abandonRollback))
+		keys = slices.Insert(keys, 1, bind("X", "abandon it", w.abandonRollback))
 	case w.config.Approval != nil: // no other upgrade may follow
 	default: // that screen leads on to an upgrade
-		keys = slices.Insert(keys, 1, bind("c", "look at the cluster", w.showCluster))
+		keys = slices.Insert(keys, 1, bind("o", "open the cluster", w.showCluster))
 	}
 	d := w.newDecision(body, "Resume it?", keys...)
 	d.renewal = run.IsRenewal()

@@ -122,9 +122,9 @@ func TestALogStaysWhereItWasScrolledTo(t *testing.T) {
 		}
 	}
 	say(0, 100)
-	o.sees("line 099").keys("enter", "/", "LINE 01", "enter").sees("▸ line 010").keys("n").sees("▸ line 011").keys("N", "N").sees("▸ line 019")
+	o.sees("line 099").keys("enter", "/", "LINE 01", "enter").sees("▸ line 010").keys("right").sees("▸ line 011").keys("left", "left").sees("▸ line 019")
 	say(100, 200)
-	o.sees("of 204").sees("▸ line 019").keys("f").sees("line 199")
+	o.sees("of 204").sees("▸ line 019").keys(".").sees("line 199")
 }
 
 func TestAmongAThousandNodesTheFailedAndActiveComeFirst(t *testing.T) {

@@ -44,13 +44,13 @@ func (w *wizard) showSavedPlan() {
 	}
 	d.keys = slices.Insert(d.keys, 0, bind("enter", "continue", w.upgrade), bind("tab", "commands", func() { w.showPlans(preview.Plans...) }))
 	if len(preview.Findings) > 0 {
-		d.keys = slices.Insert(d.keys, 2, bind("f", "findings", w.showApprovedFindings))
+		d.keys = slices.Insert(d.keys, 2, bind("o", "open the findings", w.showApprovedFindings))
 	}
 }
 
 func describeSavedPlan(preview *cluster.Preview, ticket string) present.Entries {
 	saved := preview.Approval.Plan
-	warned := present.FindingIDs(preview.Findings, func(f cluster.Finding) bool { return f.Severity != cluster.Info })
+	grave := cluster.Filter(preview.Findings, func(f cluster.Finding) bool { return f.Severity != cluster.Info })
 	flags := cluster.Without(present.Flags(preview.Options), present.Flags(cluster.DefaultOptions()))
 	return slices.Concat(present.Entries{
 		entry("Plan", present.SavedPlan(preview.Approval)),
@@ -60,7 +60,7 @@ func describeSavedPlan(preview *cluster.Preview, ticket string) present.Entries 
 		entry("Left to do", "about "+present.Cost(preview)),
 	}, present.Sittings(saved.Sittings), present.Entries{
 		entry("Options", strings.Join(flags, " ")),
-		entry("Findings", cluster.ListUpTo(warned, 6)),
+		listed("Findings", slices.Compact(cluster.Map(grave, present.Gist))),
 	})
 }
 
@@ -76,7 +76,7 @@ func (w *wizard) showApprovedFindings() {
 
 // offerToSave is the findings screen's key for a plan that somebody must approve first.
 func (s *findingsScreen) offerToSave() []binding {
-	if s.isPass() || s.asked {
+	if s.isPass() || s.isRenewal() || s.asked {
 		return nil
 	}
 	return []binding{bind("w", "save the plan", s.askWindow)}
@@ -85,7 +85,7 @@ func (s *findingsScreen) offerToSave() []binding {
 func (s *findingsScreen) askWindow() {
 	about := s.says("A saved plan can be approved first, and carried out later with `kubehop upgrade --plan FILE`.\n\n" +
 		"This one takes about " + present.Roughly(s.preview.Estimate()) + ". With a window, it is split into sittings that each fit one.")
-	prompt := s.newPrompt(about, "Length of a window, such as 4h; or nothing, for one sitting", "", func(text string) {
+	prompt := s.newPrompt(about, "Length of a window, such as 4h. Leave it empty for one sitting.", "", func(text string) {
 		preview := *s.preview
 		preview.Ticket = s.config.Ticket
 		var err error

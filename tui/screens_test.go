@@ -109,10 +109,12 @@ func scenes() map[string]func(*testing.T) *operator {
 			fake.facts.Nodes[4].Cordoned, fake.facts.Nodes[5].Kubelet = true, cluster.VersionOf("1.31.4")
 			return atCluster(t, fake)
 		},
-		"versions": func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("tab") },
-		"hosts":    func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("tab", "tab") },
-		"target":   func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("enter").sees("[Target]") },
-		"path":     func(t *testing.T) *operator { return withFindings(t).keys("esc") },
+		"versions":      func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("right") },
+		"hosts":         func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("right", "right") },
+		"findings-many": yearsBehind,
+		"remedies":      func(t *testing.T) *operator { return yearsBehind(t).keys("W") },
+		"target":        func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("enter").sees("[Target]") },
+		"path":          func(t *testing.T) *operator { return withFindings(t).keys("esc") },
 		"distribution": func(t *testing.T) *operator {
 			fake := newFakeSession(3)
 			fake.route[0].From.Distribution, fake.route[0].Distribution, fake.route[1].From.Distribution,

@@ -20,6 +20,8 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 		verdict = fmt.Sprintf("The maintenance of %s is done. Kubernetes is still %s.", w.clusterLabel(), summary.After)
 	case summary.Rollback != nil:
 		verdict = w.clusterLabel() + " went back " + change + " An upgrade can follow."
+	case len(summary.OldKubelets) > 0:
+		verdict = "The control plane of " + verdict
 	case w.run.behind > 0:
 		verdict = fmt.Sprintf("The control plane of %s The kubelet is still older on %s.", verdict, cluster.Count(w.run.behind, "worker"))
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/present"
 )
 
 const gutter = 2
@@ -29,6 +28,8 @@ type table struct {
 	rows   [][]cell
 	// least holds minimum widths, which keep columns still while their text changes.
 	least []int
+	// oneLine cuts a cell that does not fit, so that rows keep their places while their text changes. Otherwise it is wrapped.
+	oneLine bool
 }
 
 func (t *table) add(cells ...cell) { t.rows = append(t.rows, cells) }
@@ -62,22 +63,32 @@ func (t *table) widths(total int) []int {
 	return widths
 }
 
-// cutOff returns the cells of a row that a list of this width cannot show whole.
-func (t *table) cutOff(row, width int) (cells present.Entries) {
-	for i, room := range t.widths(width - 2) {
-		if text := t.rows[row][i].text; ansi.StringWidth(text) > room {
-			cells = append(cells, entry(t.header[i], text))
-		}
-	}
-	return cells
-}
-
 func drawRow(row []cell, widths []int) string {
 	parts := make([]string, len(row))
 	for i, c := range row {
 		parts[i] = pad(c.paint(c.text), widths[i])
 	}
 	return strings.Join(parts, strings.Repeat(" ", gutter))
+}
+
+// drawWhole draws a row on as many lines as its cells need.
+func (t *table) drawWhole(row []cell, widths []int) (lines []string) {
+	wrapped, height := make([][]string, len(row)), 1
+	for i, c := range row {
+		wrapped[i] = []string{c.text}
+		if !t.oneLine && ansi.StringWidth(c.text) > widths[i] {
+			wrapped[i] = wrap(func(text string) string { return text }, c.text, widths[i])
+		}
+		height = max(height, len(wrapped[i]))
+	}
+	for line := range height {
+		part := slices.Clone(row)
+		for i := range part {
+			part[i].text = fit(wrapped[i], height)[line]
+		}
+		lines = append(lines, drawRow(part, widths))
+	}
+	return lines
 }
 
 // heading is no line at all for a table whose columns have no names.
@@ -92,7 +103,7 @@ func (t *table) draw(theme theme, width int) []string {
 	widths := t.widths(width)
 	lines := t.heading(theme, widths)
 	for _, row := range t.rows {
-		lines = append(lines, drawRow(row, widths))
+		lines = append(lines, t.drawWhole(row, widths)...)
 	}
 	return lines
 }
@@ -133,27 +144,59 @@ func (l *list) matching(t table, order []int) (shown []int) {
 func (l *list) draw(theme theme, t table, order []int, width, height int) []string {
 	shown, widths := l.matching(t, order), t.widths(width-2)
 	lines := indent("  ", t.heading(theme, widths))
-	footer := l.search.active() || len(lines)+len(shown) > height
-	l.pageSize = max(1, height-len(lines))
-	if footer {
-		l.pageSize = max(1, l.pageSize-1)
+	row := func(at int, _ bool) []string {
+		return l.pointed(theme, shown[at], t.drawWhole(t.rows[shown[at]], widths))
 	}
-	at := slices.Index(shown, l.cursor)
-	l.top = max(0, min(l.top, at, len(shown)-l.pageSize), at-l.pageSize+1)
-	end := min(len(shown), l.top+l.pageSize)
-	for _, i := range shown[l.top:end] {
-		marker := "  "
-		if i == l.cursor {
-			marker = theme.title("▸ ")
-		}
-		lines = append(lines, marker+drawRow(t.rows[i], widths))
-	}
+	top := l.top
+	rows := l.window(shown, height-len(lines), row)
+	footer := l.search.active() || l.pageSize < len(shown)
 	if footer {
-		position := fmt.Sprintf("%d-%d of %d", l.top+1, end, len(shown))
+		l.top = top
+		rows = l.window(shown, height-len(lines)-1, row)
+	}
+	lines = append(lines, rows...)
+	if footer {
+		position := fmt.Sprintf("%d-%d of %d", l.top+1, l.top+l.pageSize, len(shown))
 		if len(shown) == 0 {
 			position = "no match"
 		}
 		lines = append(lines, spread("  "+cmp.Or(l.search.draw(theme, width/2), theme.dim(l.note)), theme.dim(position), width))
+	}
+	return lines
+}
+
+// window draws the whole rows that fit a height, with the cursor's among them. row gets a place in shown, and whether it is the top one.
+func (l *list) window(shown []int, height int, row func(at int, first bool) []string) (lines []string) {
+	height = max(1, height)
+	// topFor returns the first row of a page that ends with this one.
+	topFor := func(last int) int {
+		top, below := last, 0
+		for ; top > 0; top-- {
+			if below += len(row(top, false)); below+len(row(top-1, true)) > height {
+				break
+			}
+		}
+		return top
+	}
+	if len(shown) > 0 {
+		cursor := slices.Index(shown, l.cursor)
+		l.top = max(min(l.top, cursor, topFor(len(shown)-1)), topFor(cursor))
+	}
+	for l.pageSize = 0; l.top+l.pageSize < len(shown); l.pageSize++ {
+		next := row(l.top+l.pageSize, l.pageSize == 0)
+		if l.pageSize > 0 && len(lines)+len(next) > height {
+			break
+		}
+		lines = append(lines, next...)
+	}
+	return lines[:min(len(lines), height)]
+}
+
+// pointed indents a row's lines, and marks the row under the cursor.
+func (l *list) pointed(theme theme, index int, lines []string) []string {
+	indent("  ", lines)
+	if index == l.cursor {
+		lines[0] = theme.title("▸ ") + lines[0][2:]
 	}
 	return lines
 }

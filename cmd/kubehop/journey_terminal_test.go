@@ -11,6 +11,7 @@ import (
 
 const (
 	keyEnter, keyEsc, keyTab, keyCtrlC = "\r", "\x1b", "\t", "\x03"
+	keyRight                           = "\x1b[C"
 	journeyArgs                        = "KUBEHOP_JOURNEY"
 )
 

@@ -33,12 +33,13 @@ func confirmFirstHop(e *termtest.Terminal) *termtest.Terminal {
 func TestJourneyThroughTwoHops(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant")
-	term.Sees("SIMULATION", "Kubernetes v1.31.4", "worker3").Types(keyTab).Sees("the running pod's image").Types(keyTab).Sees("KERNEL")
+	term.Sees("SIMULATION", "Kubernetes v1.31.4", "worker3").Types(keyRight).Sees("the running pod's image").Types(keyRight).Sees("KERNEL")
 	term.Types("?").Sees("KEYS ON THIS SCREEN").Types(keyEsc).Sees("KERNEL").Then(toFindings)
 
 	term.Types(keyEnter).Sees("enter start", "Pods are evicted from 6 nodes")
 	term.Types("\x1b[200~yes\x1b[201~").Sees("Pasted text is ignored").Types(keyEnter).Sees("Not started")
-	term.Types(keyTab).Sees("Commands, run as root").Types("/upgrade apply"+keyEnter).Sees("▸", "n next").Types("q").Sees("enter start")
+	term.Types(keyTab).Sees("Commands, run as root").Types("/upgrade apply"+keyEnter).Sees("▸", "→ next match").
+		Types(keyEsc).Sees("esc close").Types(keyEsc).Sees("enter start")
 	term.Types(keyEsc).Sees("[Findings]").Types(keyEsc).Sees("[Path]").Types(keyEnter).Sees("[Findings]")
 
 	term.Types(keyEnter).Sees("enter start").Types("demo"+keyEnter).Sees("Hop 2 of 2", "y go on", "API")
@@ -55,8 +56,8 @@ func TestJourneyRetriesAFailedNodeAndStopsAfterOneHop(t *testing.T) {
 	if screen := term.Screen(); strings.ContainsFunc(screen, func(r rune) bool { return r > unicode.MaxASCII }) {
 		t.Errorf("not ASCII:\n%s", screen)
 	}
-	term.Types("l").Sees("Log of worker3", "Unpacking kubelet").Types("q").Sees("r retry")
-	term.Types("n").Sees("Kubelet and containers of worker3").Types("q").Sees("r retry")
+	term.Types("l").Sees("Log of worker3", "Unpacking kubelet").Types(keyEsc).Sees("r retry")
+	term.Types("L").Sees("Kubelet and containers of worker3").Types(keyEsc).Sees("r retry")
 	term.Types("r").Sees("y go on").Types("n").Sees("[Summary]", "v1.33.13, not finished").Types("q").Exits(0)
 }
 
@@ -90,7 +91,7 @@ func TestJourneyDeletesAPodPastItsBudget(t *testing.T) {
 func TestJourneyMeetsABlocker(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario blocker")
-	term.Then(toFindings).Sees("1 blocker", "billing-db").Types(keyEnter).Sees("## Fix").Types("q").Sees("a accept")
+	term.Then(toFindings).Sees("1 blocker", "billing-db").Types("o").Sees("## Fix").Types(keyEsc).Sees("a accept")
 	term.Types("c").Sees("on the clipboard").Types("a").Sees("y accept").Types("y").Sees("in spite of 1 blocker", "accepted").Types("u").
 		Sees("1 blocker", "a accept")
 	term.Types("q").Exits(3).Sees("nothing was changed", "patch pdb billing-db")
@@ -107,7 +108,7 @@ func TestJourneyPausesReadsALogAndStops(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "demo")
 	term.Then(toFindings).Then(confirmFirstHop).Sees("min left", "p pause", "Log of cp1").Types("p").Sees("Paused. Nothing is running")
-	term.Types("/cp1"+keyEnter).Sees("1-1 of 1").Types(keyEnter).Sees("Log of cp1", "following").Types("q").Sees("p go on")
+	term.Types("/cp1"+keyEnter).Sees("1-1 of 1").Types(keyEnter).Sees("Log of cp1", "following").Types(keyEsc).Sees("p end the pause")
 	term.Types("p").Sees("p pause").Types(keyCtrlC).Exits(130).Sees("stopped at a safe point")
 }
 

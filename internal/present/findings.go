@@ -9,7 +9,11 @@ import (
 
 // FindingEntries is what follows a finding's message. The caller lists its nodes and objects, as far as it has room.
 func FindingEntries(f cluster.Finding, nodes, objects string) Entries {
-	return Entries{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Nodes", nodes}, {"Objects", objects}, {"Detail", f.Detail}}
+	loses := f.RepairLoses
+	if f.RepairIsLossless() {
+		loses = ""
+	}
+	return Entries{{"Fix", f.Fix}, {"Repair", f.Repair}, {"Its cost", loses}, {"Nodes", nodes}, {"Objects", objects}, {"Detail", f.Detail}}
 }
 
 // FindingIDs returns the ID of each finding that is wanted, once.

@@ -38,21 +38,7 @@ func Consents(o cluster.Options) (sentences []string) {
 	if o.Forces() {
 		sentences = append(sentences, "Add-ons take over the fields that others manage.")
 	}
-	say("Findings accepted", byFinding(others))
-	return sentences
-}
-
-// byFinding writes entries of --ignore as "ID", or as "ID (OBJECTS)" where they are limited to some.
-func byFinding(entries []string) (texts []string) {
-	for id, same := range cluster.Grouped(entries, func(entry string) string { return strings.Split(entry, ":")[0] }) {
-		if slices.Contains(same, id) {
-			texts = append(texts, id)
-			continue
-		}
-		objects := cluster.Map(same, func(entry string) string { return strings.TrimPrefix(entry, id+":") })
-		texts = append(texts, id+" ("+cluster.List(objects)+")")
-	}
-	return texts
+	return append(sentences, acceptedRisks(others)...)
 }
 
 // ChosenNodes names the nodes that a partial run upgrades. It is empty for a run that takes them all.

@@ -61,7 +61,8 @@ func RollbackCautions(r *cluster.Rollback, now time.Time) (cautions []string) {
 		}
 	}
 	cautions = append(cautions, r.Notes...)
-	if r.Plan.Drains() > 0 {
+	if drains := r.Plan.Drains(); drains > 0 {
+		cautions = append(cautions, "Pods are evicted from "+cluster.Count(drains, "node")+", one at a time, to put the old kubelet back.")
 		cautions = append(cautions, Consents(r.Options)...)
 	}
 	return cautions
