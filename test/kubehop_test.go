@@ -63,6 +63,12 @@ type finding struct {
 type plan struct {
 	Hops     []struct{ Kubernetes string }
 	Findings []finding
+	Schedule struct {
+		Moves []struct {
+			To, At    string
+			HopNumber int
+		}
+	}
 }
 
 func (l lab) plan(code int, args ...string) (planned plan) {

@@ -131,8 +131,8 @@ func (e *Terminal) Resize(width, height int) *Terminal {
 	return e
 }
 
-// Exits waits for the program to end, and checks that it has given the terminal back.
-func (e *Terminal) Exits(code int) *Terminal {
+// Ends waits for the program to end in any way, as after a kill.
+func (e *Terminal) Ends() {
 	e.t.Helper()
 	select {
 	case <-e.closed:
@@ -140,6 +140,12 @@ func (e *Terminal) Exits(code int) *Terminal {
 		e.t.Fatalf("the program is still there:\n%s", e.Screen())
 	}
 	_ = e.process.Wait()
+}
+
+// Exits waits for the program to end, and checks that it has given the terminal back.
+func (e *Terminal) Exits(code int) *Terminal {
+	e.t.Helper()
+	e.Ends()
 	if got := e.process.ProcessState.ExitCode(); got != code || e.emulator.IsAltScreen() {
 		e.t.Fatalf("exit code %d, want %d; alternate screen: %t\n%s", got, code, e.emulator.IsAltScreen(), e.Screen())
 	}
