@@ -156,7 +156,7 @@ func (s *clusterScreen) bindings() []binding {
 	return view.list.bindings(view.table, nil, func(int) []binding {
 		keys := append([]binding{bind("enter", "continue", s.chooseTarget)}, sideways("table", turn(1), turn(-1))...)
 		if len(s.warnings) > 0 {
-			keys = append(keys, bind("!", "warnings", func() { s.showText("Warnings", strings.Join(s.warnings, "\n\n")) }))
+			keys = append(keys, bind("!", "warnings", func() { s.showProse("Warnings", strings.Join(s.warnings, "\n\n")) }))
 		}
 		return append(keys, bind("r", "refresh", func() { load(s.wizard, "Reading the cluster", s.session.Gather, s.show) }), bind("esc", "back", s.back))
 	})

@@ -32,12 +32,13 @@ func (w *wizard) showCommands(steps iter.Seq[cluster.Step]) {
 // withoutScripts gives the repairs' edits, and says how each step is done that has no script.
 func withoutScripts(steps []*present.Alike, scriptOf func(cluster.Step) string, width int) (all present.Entries) {
 	type edit struct{ summary, diff string }
-	repairs := cluster.Filter(steps, func(user *present.Alike) bool { return user.Step.Repair != nil })
+	hasDiff := func(user *present.Alike) bool { return user.Step.Repair != nil && user.Step.Repair.Diff != "" }
+	repairs := cluster.Filter(steps, hasDiff)
 	for same, users := range cluster.Grouped(repairs, func(user *present.Alike) edit { return edit{user.Step.Title, user.Step.Repair.Diff} }) {
 		all = append(all, entry("Repair: "+same.summary, "# Made "+present.Whereabouts(users, namedNodes)+"\n"+same.diff))
 	}
 	var lines []string
-	others := cluster.Filter(steps, func(user *present.Alike) bool { return user.Step.Repair == nil && scriptOf(user.Step) == "" })
+	others := cluster.Filter(steps, func(user *present.Alike) bool { return !hasDiff(user) && scriptOf(user.Step) == "" })
 	for how, users := range cluster.Grouped(others, func(user *present.Alike) string { return present.WithoutScript(user.Step) }) {
 		var titles []string
 		for title := range cluster.Grouped(users, func(user *present.Alike) string { return user.Step.Title }) {

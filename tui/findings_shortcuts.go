@@ -12,11 +12,7 @@ import (
 // shortcuts are the keys that settle many findings at once, or come before the upgrade. The screen lists them below its verdict.
 func (s *findingsScreen) shortcuts(a agenda) (keys []binding) {
 	if n := a.count(taskRepair); n > 0 {
-		help := "repair the 1 finding whose repair loses nothing"
-		if n > 1 {
-			help = "repair all " + cluster.Count(n, "finding") + " whose repair loses nothing"
-		}
-		keys = append(keys, bind("F", help, func() { s.repairAll(a.lossless, n) }))
+		keys = append(keys, bind("F", "repair "+cluster.Count(n, "finding")+", which loses nothing", func() { s.repairAll(a.lossless, n) }))
 	}
 	if len(a.remedies) > 0 {
 		parts := english.WordSeries(cluster.Map(a.remedies, present.RemedyPart), "and")

@@ -45,11 +45,10 @@ func (s *findingsScreen) row(f cluster.Finding, width int) []string {
 	severity := s.severity(f)
 	mark, word, _ := strings.Cut(severity.text, " ")
 	lines := wrap(s.plain, present.Point(f, min(width-2, maxProse)), width-2)
-	about := []string{word, f.ID, present.Subject(f)}
 	if !f.Hop.IsZero() {
-		about = append(about, "at "+f.Hop.String())
+		word += " at " + f.Hop.String()
 	}
-	about = slices.DeleteFunc(about, func(part string) bool { return part == "" })
+	about := slices.DeleteFunc([]string{word, f.ID, present.Subject(f)}, func(part string) bool { return part == "" })
 	lines = indent("  ", append(lines, wrap(s.dim, strings.Join(about, " · "), width-2)...))
 	lines[0] = severity.paint(mark) + lines[0][1:]
 	return lines
@@ -99,16 +98,19 @@ func (s *findingsScreen) draw(width, height int) []string {
 	}
 	lines = append(lines, gap...)
 	shown := s.list.matching(s.table(a), nil)
-	detailHeight := max(4, (height-len(lines))/4)
-	lines = append(lines, s.list.window(shown, height-len(lines)-len(gap)-1-detailHeight, func(at int, first bool) []string {
+	room := height - len(lines) - len(gap) - 1 - max(4, (height-len(lines))/4)
+	rows := s.list.window(shown, room, func(at int, first bool) []string {
 		i := shown[at]
 		row := s.list.pointed(s.theme, i, s.row(a.findings[i], width-2))
 		if first || a.tasks[shown[at-1]] != a.tasks[i] {
 			return append([]string{s.bold(a.tasks[i].heading()) + s.dim(fmt.Sprintf(" (%d)", a.count(a.tasks[i])))}, row...)
 		}
 		return row
-	})...)
-	lines = slices.Concat(lines, gap, []string{s.divider(shown, width)})
+	})
+	if s.list.pageSize < len(shown) {
+		rows = fit(rows, max(1, room)) // so that the details stay in their place while the list moves
+	}
+	lines = slices.Concat(lines, rows, gap, []string{s.divider(shown, width)})
 	if s.list.cursor < 0 {
 		return lines
 	}
@@ -156,6 +158,5 @@ func (t theme) describeFinding(f cluster.Finding, limit, width int) []string {
 
 // open shows a finding with its fix and every name in full.
 func (s *findingsScreen) open(f cluster.Finding) {
-	message := strings.Join(wrap(s.plain, f.Message, s.width-2), "\n")
-	s.showText(f.Heading(), message+"\n\n"+underHeadings(present.FindingEntries(f, strings.Join(f.Nodes, "\n"), strings.Join(f.Objects, "\n"))))
+	s.showProse(f.Heading(), f.Message+"\n\n"+underHeadings(present.FindingEntries(f, strings.Join(f.Nodes, "\n"), strings.Join(f.Objects, "\n"))))
 }

@@ -44,17 +44,27 @@ type pager struct {
 	top, lastTop int
 	// live marks a log, which is followed while its end is in sight.
 	live, follow bool
-	found        int
-	search       search
-	rows         int
+	// prose is folded between words. Commands and logs are folded at the margin, which shows every space.
+	prose  bool
+	found  int
+	search search
+	rows   int
 }
 
 func (w *wizard) showLog(name string, book *logBuffer) {
 	w.pushAside(&pager{page: w.here(), name: name, book: book, live: true, follow: true, found: -1})
 }
 
-func (w *wizard) showText(name, text string) {
-	w.pushAside(&pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1})
+func (w *wizard) showText(name, text string) { w.pushAside(w.newPager(name, text)) }
+
+func (w *wizard) showProse(name, text string) {
+	p := w.newPager(name, text)
+	p.prose = true
+	w.pushAside(p)
+}
+
+func (w *wizard) newPager(name, text string) *pager {
+	return &pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1}
 }
 
 func (p *pager) typing() *field { return p.search.typing() }
@@ -74,6 +84,9 @@ func (p *pager) fold(number, width int) []string {
 		}
 	}
 	rows := strings.Split(ansi.Hardwrap(p.plain(text), width-ansi.StringWidth(margin), true), "\n")
+	if len(rows) > 1 && (p.prose || strings.HasPrefix(strings.TrimSpace(text), "#")) {
+		rows = wrap(p.plain, text, width-ansi.StringWidth(margin))
+	}
 	return indent(margin, cluster.Map(rows, paint))
 }
 

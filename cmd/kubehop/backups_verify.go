@@ -18,7 +18,7 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Compare every file of the backups with its checksum",
 		Long: `Compare every file of the named backups, or of all, with its checksum. It exits 3 if one is damaged.
 
-That needs no private key. Where one opens an encrypted backup, the files are also decrypted in memory and checked.
+That needs no private key. If a key can decrypt an encrypted backup, its files are also decrypted in memory and checked.
 It exits 3 too if keys are named with --backup-identity, and none of them opens a backup.`,
 		Example: `  kubehop backups verify
   kubehop backups verify --backup-identity key.txt /mnt/usb/20260102-030405-before-v1.36.8`,

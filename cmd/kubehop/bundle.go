@@ -35,9 +35,9 @@ func newBundleCommand() *cobra.Command {
 		Use:   "bundle",
 		Short: "Collect a path's binaries and images for nodes without internet",
 		Long:  "Download the programs and images of every hop into one file, which `kubehop upgrade --bundle` delivers over SSH. It needs no cluster.",
-		Example: `  kubehop bundle --from 1.34.3 --to 1.36 --file upgrade.zip
-  kubehop bundle --from 1.24.1 --to 1.25.3 --arch amd64,arm64 --etcd 3.5.37 --file upgrade.zip
-  kubehop bundle --from 1.34.3 --to 1.36 --plan plan.json --file upgrade.zip
+		Example: `  kubehop bundle --from 1.35.3 --to 1.37 --file upgrade.zip
+  kubehop bundle --from 1.26.15 --to 1.37 --arch amd64,arm64 --etcd 3.5.37 --file upgrade.zip
+  kubehop bundle --from 1.35.3 --to 1.37 --plan plan.json --file upgrade.zip
   kubehop bundle --containerd 1.7,2.3 --file runtime.zip`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -56,7 +56,7 @@ func newBundleCommand() *cobra.Command {
 			return showBundle(command.OutOrStdout(), flags.file, manifest, flags.output)
 		},
 	}
-	command.Flags().StringVar(&flags.from, "from", "", "the cluster's Kubernetes `version`, such as 1.34.3")
+	command.Flags().StringVar(&flags.from, "from", "", "the cluster's Kubernetes `version`, such as 1.35.3")
 	command.Flags().StringVar(&flags.file, "file", "", "the `file` to write")
 	command.Flags().StringSliceVar(&flags.archs, "arch", []string{"amd64"}, "the nodes' `architectures`: amd64, arm64 or both")
 	command.Flags().StringSliceVar(&flags.etcd, "etcd", nil, "`versions` of etcd to add for --upgrade-etcd, such as 3.5.37")

@@ -23,8 +23,8 @@ expiry and whether they can be renewed, and say what would stop a renewal.
 
 It needs only SSH, so it works while the API is down. It changes nothing, and no private key leaves a host.
 It exits 0 whatever has expired, and 3 if a host could not be read.`,
-		Example: `  kubehop certs -i inventory.ini
-  kubehop certs -i inventory.ini -o json`,
+		Example: `  kubehop certs -i inventory.yaml
+  kubehop certs -i inventory.yaml -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return flags.inspect(command, func(ctx context.Context, opened session) error {

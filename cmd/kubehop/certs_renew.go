@@ -16,15 +16,16 @@ func newCertsRenewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "renew",
 		Short: "Renew the certificates, also of a cluster that is down because they have expired",
-		Long: `Renew the certificates of the control plane, etcd and the kubelets, and restart what holds an old one. It needs only SSH,
-and takes a backup first. Each certificate keeps its key, its names and its file, and no private key leaves its host
-except into the backup.
+		Long: `Renew the certificates of the control plane, etcd and the kubelets, and restart the components that use them.
+It needs only SSH, and takes a backup first. Each certificate keeps its key, its names and its file.
+No private key leaves its host, except in the backup.
 
 On a live cluster the control planes go one at a time, and no node is drained. Where certificates have expired, it needs
-neither the API nor a quorum of etcd: it brings both back, and the kubelets too. Run again, it resumes an unfinished renewal.`,
-		Example: `  kubehop certs renew -i inventory.ini --dry-run
-  kubehop certs renew -i inventory.ini
-  kubehop certs renew -i inventory.ini --yes --ignore host-unreachable:worker7`,
+neither the API nor a quorum of etcd: it starts both again, and the kubelets too.
+If it is interrupted, run it again to continue.`,
+		Example: `  kubehop certs renew -i inventory.yaml --dry-run
+  kubehop certs renew -i inventory.yaml
+  kubehop certs renew -i inventory.yaml --yes --ignore host-unreachable:worker7`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return renew(command, &flags) },
 	}
@@ -32,7 +33,7 @@ neither the API nor a quorum of etcd: it brings both back, and the kubelets too.
 		"only show the certificates, the steps and the findings", "end an unfinished renewal where it is, so that another run can start")
 	reword(command, "config", "a configuration `file`, for its backup recipients")
 	reword(command, "max-unavailable",
-		"working kubelets of workers that may restart at once, at least 1 (default "+cluster.DefaultOptions().MaxUnavailable.String()+")")
+		"how many workers' running kubelets may restart at once, at least 1 (default "+cluster.DefaultOptions().MaxUnavailable.String()+")")
 	return command
 }
 

@@ -26,7 +26,8 @@ func newInitCommand() *cobra.Command {
 
 Each other node gets the address that it reports to the cluster, and the same user, port, key and jump hosts.
 
-If the cluster's certificates have expired, it prints only the hosts that this one's files name, and exits 3.`,
+If the cluster's certificates have expired, it cannot ask the API. It then prints the hosts that this
+control plane's files name, and exits 3.`,
 		Example: `  kubehop init ops@10.0.0.11 > inventory.yaml
   kubehop init cp1 --jump bastion.example.com > inventory.yaml`,
 		Args: cobra.ExactArgs(1),

@@ -23,17 +23,17 @@ func newMaintainCommand() *cobra.Command {
 reboot, run the hooks of --config, or any mix of these. It checks the cluster and takes a backup first. One worker goes first,
 then the control planes one at a time, then the other workers in waves.
 
-Run again with the same flags, it resumes an unfinished maintenance, and repeats no reboot or hook. Once that has ended,
-it starts a new one, which reboots and runs the hooks again.`,
-		Example: `  kubehop maintain -i inventory.ini --upgrade-runtime=2.3 --dry-run
-  kubehop maintain -i inventory.ini --cgroup-v2
-  kubehop maintain -i inventory.ini --config os-patches.yaml --reboot --nodes pool=batch --yes
-  kubehop maintain -i inventory.ini --abandon`,
+If it is interrupted, run it again with the same flags: it continues, and repeats no reboot or hook. After a maintenance
+has finished, the same command starts a new one, which reboots the nodes and runs the hooks again.`,
+		Example: `  kubehop maintain -i inventory.yaml --upgrade-runtime=2.3 --dry-run
+  kubehop maintain -i inventory.yaml --cgroup-v2
+  kubehop maintain -i inventory.yaml --config os-patches.yaml --reboot --nodes pool=batch --yes
+  kubehop maintain -i inventory.yaml --abandon`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return maintain(command, &flags) },
 	}
 	flags.registerInPlace(command, allBut("upgrade-etcd", "upgrade-addons", "addon-wait", "addon-timeout", "whole-stack", "kubelets", "force-conflicts"),
-		"only show the steps and the findings", "end an unfinished maintenance where it is; a node that is not whole stays cordoned")
+		"only show the steps and the findings", "end an unfinished maintenance where it is; a node whose work is unfinished stays cordoned")
 	reword(command, "nodes", "take only these nodes, which may be control planes: `names` or a label selector; may be repeated")
 	reword(command, "control-plane-only", "take only the control planes")
 	reword(command, "reboot", "reboot each node while it is drained")

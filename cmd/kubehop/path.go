@@ -62,9 +62,9 @@ With no target, show what is allowed next and why the rest is not. It needs no c
 			return showNext(command.OutOrStdout(), req, flags.output)
 		},
 	}
-	command.Flags().StringVar(&flags.from, "from", "", "the Kubernetes `version` to start from, such as 1.34.3")
+	command.Flags().StringVar(&flags.from, "from", "", "the Kubernetes `version` to start from, such as 1.35.3")
 	command.Flags().StringVar(&flags.configPath, "config", "", "a configuration `file` with mirrors")
-	command.Flags().BoolVar(&flags.offline, "offline", false, "use the embedded tables, and do not ask the release markers")
+	command.Flags().BoolVar(&flags.offline, "offline", false, "use the embedded tables, and do not look up the newest releases online")
 	command.Flags().BoolVar(&flags.details, "details", false, "also explain each hop: what it needs, and each component's versions")
 	flags.to.register(command)
 	flags.output.register(command)

@@ -29,15 +29,15 @@ func newPruneCommand() *cobra.Command {
 		Short: "Delete old backups, and with -i kubeadm's old copies of etcd",
 		Long: `Delete old backups, and with -i the old copies of etcd that kubeadm has left on the control planes.
 
-It shows what goes, and asks. Of each cluster it keeps the newest whole backup from before a hop, the one that a rollback
-would use, the newest from before a rollback, the newest of any kind, and each host's newest copy.
-With --keep 0 it keeps only what an unfinished run needs.`,
-		Example: "  kubehop backups prune --keep 2\n  kubehop backups prune -i inventory.ini --older-than 30d --yes",
+It lists what it would delete, and asks first. For each cluster it always keeps the newest backup, the newest complete
+backup from before a hop, the newest from before a rollback, and the one that a rollback would use. On each host it keeps
+the newest copy of etcd. With --keep 0 it keeps only what an unfinished run needs.`,
+		Example: "  kubehop backups prune --keep 2\n  kubehop backups prune -i inventory.yaml --older-than 30d --yes",
 		Args:    cobra.NoArgs,
 	}, func(ctx context.Context, s backupSet, _ []string) error { return s.prune(ctx, &flags) })
 	command.Flags().Uint16Var(&flags.keep, "keep", 1, "keep this `number` of the newest, for each cluster and each host")
 	command.Flags().Var(parsedValue[time.Duration]{&flags.olderThan, "age", parseAge}, "older-than", "delete only what is older than this, such as 30d")
-	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show what would go")
+	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only list what would be deleted")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "delete without asking")
 	return command
 }

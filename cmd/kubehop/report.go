@@ -21,7 +21,7 @@ func newReportCommand() *cobra.Command {
 		Short: "Write the audit report of a run",
 		Long: `Write the audit report of a run, the latest by default: who ran it, what they accepted, and what was done.
 
-RUN is a run's ID or its beginning, with a cluster's ID or name and a slash before it where that is needed.
+RUN is a run's ID, or the start of one. If several clusters have such a run, write CLUSTER/RUN, with the cluster's name or ID.
 It reads only the state directory, and works on a run that is unfinished or in progress.`,
 		Example: `  kubehop report
   kubehop report --list

@@ -12,8 +12,8 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 
 With no command it starts the wizard, which asks for whatever the flags left out.`
 	root.Example = `  kubehop demo                                  try the wizard on a simulated cluster
-  kubehop plan -i inventory.ini --to 1.36       see the path and what will go wrong
-  kubehop -i inventory.ini                      upgrade, confirming each hop
+  kubehop plan -i inventory.yaml --to 1.37      see the path and what will go wrong
+  kubehop -i inventory.yaml                     upgrade, confirming each hop
   kubehop resume                                go on after a failure`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.Version = describeBuild().String()

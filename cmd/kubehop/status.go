@@ -15,8 +15,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show hosts, nodes, versions with their sources, and any unfinished run",
 		Long:  "Show hosts, nodes, every version with its source, and any unfinished run. It changes nothing, and uses no cache.",
-		Example: `  kubehop status -i inventory.ini
-  kubehop status -i inventory.ini -o json`,
+		Example: `  kubehop status -i inventory.yaml
+  kubehop status -i inventory.yaml -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return flags.inspect(command, func(ctx context.Context, opened session) error {

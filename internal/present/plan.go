@@ -3,7 +3,6 @@ package present
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +36,8 @@ func PlanInFull(preview *cluster.Preview, script func(cluster.Step) string) *Doc
 	d.schedule(preview)
 	d.findings(preview.Findings)
 	d.hosts(preview.Facts)
-	d.hops(preview, script)
+	d.hops(preview)
+	d.commands(preview, script)
 	d.endPlan(preview, "")
 	return d
 }
@@ -74,7 +74,8 @@ func ChangeRequest(preview *cluster.Preview, script func(cluster.Step) string) *
 	d.booking(preview)
 	d.findings(preview.Findings)
 	d.schedule(preview)
-	d.hops(preview, script)
+	d.hops(preview)
+	d.commands(preview, script)
 	if IsPass(preview) {
 		d.waysOutOfPass(preview)
 	} else if len(preview.Plans) > 0 {
@@ -163,7 +164,7 @@ func particulars(preview *cluster.Preview) Entries {
 	return append(all, Entry{"Backups", preview.BackupDir}, Entry{"Options", strings.Join(Flags(preview.Options), " ")})
 }
 
-func (d *Document) hops(preview *cluster.Preview, script func(cluster.Step) string) {
+func (d *Document) hops(preview *cluster.Preview) {
 	if IsPass(preview) {
 		d.Heading(2, "Steps")
 	} else if len(preview.Plans) > 0 {
@@ -173,10 +174,6 @@ func (d *Document) hops(preview *cluster.Preview, script func(cluster.Step) stri
 		about := Entries{{"Estimate", "about " + Roughly(plan.Estimate())}, {"Disrupts", Disruption(plan, preview.Facts)}}
 		d.hop(i+1, plan.Hop, append(about, Extras(plan)...))
 		d.steps(plan)
-		for _, command := range Commands(slices.Collect(plan.Steps()), script, math.MaxInt) {
-			d.Heading(4, "As root, for "+command.Label)
-			d.Code(command.Text)
-		}
 	}
 }
 

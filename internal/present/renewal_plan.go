@@ -3,7 +3,6 @@ package present
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -39,10 +38,7 @@ func renewalPlan(title string, preview *cluster.Preview, script func(cluster.Ste
 			{"Options", strings.Join(slices.DeleteFunc(Flags(preview.Options), isForUpgrades), " ")},
 		}...)
 	}
-	for _, command := range Commands(slices.Collect(plan.Steps()), script, math.MaxInt) {
-		d.Heading(4, "As root, for "+command.Label)
-		d.Code(command.Text)
-	}
+	d.commands(preview, script)
 	d.findings(preview.Findings)
 	d.Heading(2, "Overview")
 	d.Entries(about)
@@ -90,12 +86,12 @@ func RenewalDisruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	}
 	effects := []string{"No node is drained."}
 	if len(nodesWith(plan, cluster.StepRevive)) > 0 {
-		effects = append(effects, "What expired certificates have stopped is started, on all hosts together.")
+		effects = append(effects, "The components that expired certificates have stopped are started, on all hosts at once.")
 	}
 	switch {
 	case !has(func(step cluster.Step) bool { return step.Kind == cluster.StepReload && step.Quorum }):
 	case len(facts.ControlPlanes()) == 1:
-		effects = append(effects, "The only control plane restarts if it holds an old certificate: the API is away meanwhile.")
+		effects = append(effects, "The only control plane restarts if it holds an old certificate: the API is unavailable meanwhile.")
 	default:
 		effects = append(effects, "Control planes and members of etcd that hold an old certificate restart one at a time, while the others serve.")
 	}

@@ -55,7 +55,8 @@ func RollbackCautions(r *cluster.Rollback, now time.Time) (cautions []string) {
 		cautions = []string{
 			fmt.Sprintf("etcd returns to the snapshot of %s (%s).", taken.Local().Format(time.DateTime), humanize.RelTime(taken, now, "ago", "from now")),
 			"Every change to cluster objects since then is lost. " + saved,
-			"Expect an outage of all workloads: every pod made since then, as by a drain, is replaced at once, whatever the budgets say.",
+			"Expect an outage of all workloads: " +
+				"every pod created since then, also by a drain, is replaced at once. Disruption budgets do not apply.",
 			"Volumes are not rolled back: their data stays as it is now, but the records of their attachments and replicas go back.",
 			"The API will be away while etcd is restored.",
 		}
@@ -79,7 +80,7 @@ func Losses(r *cluster.Rollback) (intro string, listed Entries, others string) {
 	case len(r.Losses) == 0:
 		intro = "No volume, storage object, Secret or namespace has changed since the snapshot."
 	default:
-		intro = fmt.Sprintf("Among the changes that are lost, those to storage, Secrets and namespaces (%d):", len(r.Losses))
+		intro = fmt.Sprintf("These changes to storage, Secrets and namespaces are lost (%d):", len(r.Losses))
 	}
 	listed = cluster.Map(r.Losses, func(loss cluster.Loss) Entry { return Entry{loss.Change, loss.Kind + " " + loss.Name} })
 	counts := map[string]int{}
