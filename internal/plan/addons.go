@@ -41,7 +41,7 @@ func (p planner) backupBeforeAddons() []cluster.Task {
 	if !slices.ContainsFunc(p.moves, func(move cluster.AddonMove) bool { return move.PrecedesBackup() && move.By == cluster.AddonMoverHelm }) {
 		return nil
 	}
-	step := p.step(cluster.StepBackup, nil, "back up before the add-ons move", 15)
+	step := p.step(cluster.StepBackup, nil, "back up before the add-ons move")
 	step.Name = cluster.BackupBeforeAddons
 	return once(step)
 }
@@ -119,41 +119,37 @@ func (p planner) proveNetwork(move cluster.AddonMove) []cluster.Task {
 }
 
 func (p planner) chart(chart cluster.ChartStep, move *cluster.AddonMove) cluster.Step {
-	title, seconds := "upgrade the Helm release "+chart.Release.String()+" to "+chart.Title(), 45
+	title, estimate := "upgrade the Helm release "+chart.Release.String()+" to "+chart.Title(), usualTime(cluster.StepChart, false)
 	name := stepName(chart.Release.Name, chart.Version)
 	switch {
 	case chart.Action == cluster.ChartPreflight:
 		title, name = "run the preflight of "+chart.Title(), stepName(name, string(chart.Action))
 	case chart.Action == cluster.ChartCRDs:
-		title, name, seconds = "apply the CRDs of "+chart.Title(), stepName(name, string(chart.Action)), 5
+		title, name, estimate = "apply the CRDs of "+chart.Title(), stepName(name, string(chart.Action)), chartCRDsTime
 	case move != nil && move.Addon.Kind == "DaemonSet":
-		seconds += secondsPerNode * len(p.Facts.Nodes)
+		estimate += p.rolloutTime()
 	}
-	step := p.step(cluster.StepChart, nil, title, seconds)
-	step.Name, step.Chart, step.Move = name, &chart, move
+	step := p.step(cluster.StepChart, nil, title)
+	step.Name, step.Chart, step.Move, step.Estimate = name, &chart, move, estimate
 	return step
 }
-
-// secondsPerNode is for a DaemonSet's rollout, which by default takes one node at a time.
-const secondsPerNode = 15
 
 func (p planner) awaitAddon(move cluster.AddonMove) cluster.Step {
 	who := "you"
 	if move.Addon.Owner != "" {
 		who = string(move.Addon.Owner)
 	}
-	step := p.step(cluster.StepAwaitAddon, nil, "wait for "+who+" to upgrade "+move.Addon.Name+" to "+move.Needs(), 120)
+	step := p.step(cluster.StepAwaitAddon, nil, "wait for "+who+" to upgrade "+move.Addon.Name+" to "+move.Needs())
 	step.Name, step.Move = stepName(move.Addon.Name, move.Needs()), &move
 	return step
 }
 
 // addonHealth looks at the add-on itself. A chart may hold only an operator, which is ready long before what that rolls out.
 func (p planner) addonHealth(move cluster.AddonMove) cluster.Step {
-	seconds := 10
+	step := p.step(cluster.StepAddonHealth, nil, "wait for a healthy "+move.Addon.Name+" "+move.Needs())
 	if move.By == cluster.AddonMoverOperator && move.Addon.Kind == "DaemonSet" {
-		seconds += secondsPerNode * len(p.Facts.Nodes)
+		step.Estimate += p.rolloutTime()
 	}
-	step := p.step(cluster.StepAddonHealth, nil, "wait for a healthy "+move.Addon.Name+" "+move.Needs(), seconds)
 	step.Name, step.Move = stepName(move.Addon.Name, move.Needs()), &move
 	return step
 }
@@ -185,7 +181,7 @@ func (p planner) configured(addon cluster.AddonSource, moves []cluster.AddonMove
 		// The step records one of them, and a rollback must know of one that cannot go back.
 		move = &moves[max(0, slices.IndexFunc(moves, func(move cluster.AddonMove) bool { return !move.Rollback }))]
 	}
-	step := p.step(cluster.StepAddon, nil, "apply the add-on "+addon.Name, 30)
+	step := p.step(cluster.StepAddon, nil, "apply the add-on "+addon.Name)
 	if addon.Helm != nil {
 		chart := *addon.Helm
 		chart.Rollback = chart.Rollback && (move == nil || move.Rollback) && p.allowsDowngrade(chart.Release)
@@ -216,7 +212,7 @@ func (p planner) repairReleases() (tasks []cluster.Task) {
 	})
 	for release := range cluster.Grouped(uses, func(use cluster.APIUse) string { return use.By }) {
 		namespace, name, _ := strings.Cut(release, "/")
-		step := p.step(cluster.StepRepairRelease, nil, "repair the stored manifest of the Helm release "+release, 2)
+		step := p.step(cluster.StepRepairRelease, nil, "repair the stored manifest of the Helm release "+release)
 		step.Name, step.Release = stepName(namespace, name), &cluster.AddonRelease{Namespace: namespace, Name: name}
 		tasks = append(tasks, once(step)...)
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -12,9 +11,9 @@ func (p planner) switchCgroups(node *cluster.Node) []cluster.Step {
 	if !p.workOn(node).Cgroup {
 		return nil
 	}
-	edit := p.step(cluster.StepCgroup, node, "set the boot loader and the drivers to cgroup v2", 15)
+	edit := p.step(cluster.StepCgroup, node, "set the boot loader and the drivers to cgroup v2")
 	edit.PatchesDir = cmp.Or(p.Options.Patches, node.Host.PatchesDir, cluster.DefaultPatchesDir)
-	boot := p.step(cluster.StepCgroupBoot, node, "reboot into cgroup v2", 200)
+	boot := p.step(cluster.StepCgroupBoot, node, "reboot into cgroup v2")
 	boot.KeepsKubelet, boot.AfterDrain = true, true
 	edit.ProofImage, boot.ProofImage = p.proofImage(node), p.proofImage(node)
 	return []cluster.Step{edit, boot}
@@ -29,7 +28,7 @@ func (p planner) bootsOnce(node *cluster.Node) bool {
 func UndoCgroups(step cluster.Step) cluster.Step {
 	return cluster.Step{
 		Kind: cluster.StepCgroupBack, Node: step.Node, Host: step.Host, Version: step.Version, ControlPlane: step.ControlPlane, Quorum: step.Quorum,
-		KeepsKubelet: true, Title: "put the boot loader and the drivers back", Estimate: 200 * time.Second,
+		KeepsKubelet: true, Title: "put the boot loader and the drivers back", Estimate: usualTime(cluster.StepCgroupBack, step.Quorum),
 	}
 }
 

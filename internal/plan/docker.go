@@ -17,8 +17,8 @@ func (p planner) dockerMove(node *cluster.Node) *cluster.DockerMove {
 	return &cluster.DockerMove{Dockershim: node.UsesDockershim(), Subnets: subnets}
 }
 
-func (p planner) dockerStep(kind cluster.StepKind, node *cluster.Node, title string, seconds int) []cluster.Step {
-	step := p.step(kind, node, title, seconds)
+func (p planner) dockerStep(kind cluster.StepKind, node *cluster.Node, title string) []cluster.Step {
+	step := p.step(kind, node, title)
 	if step.Docker = p.dockerMove(node); step.Docker == nil {
 		return nil
 	}
@@ -31,11 +31,11 @@ func (p planner) dockerStep(kind cluster.StepKind, node *cluster.Node, title str
 
 // stageContainerd follows the hop's own staging, which has pulled its images into Docker.
 func (p planner) stageContainerd(node *cluster.Node) []cluster.Step {
-	return p.dockerStep(cluster.StepStageContainerd, node, "copy Docker's images into containerd", 60)
+	return p.dockerStep(cluster.StepStageContainerd, node, "copy Docker's images into containerd")
 }
 
 func (p planner) leaveDocker(node *cluster.Node) []cluster.Step {
-	return p.dockerStep(cluster.StepToContainerd, node, "move from Docker to containerd", 90)
+	return p.dockerStep(cluster.StepToContainerd, node, "move from Docker to containerd")
 }
 
 // DockerBack returns the step that undoes a move to containerd. It is in no plan.

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
@@ -48,7 +47,8 @@ func (p planner) laggingEtcdHosts() (nodes []*cluster.Node) {
 }
 
 func (p planner) etcdStep(kind cluster.StepKind, node *cluster.Node, version cluster.Version, title string) cluster.Step {
-	step := p.step(kind, node, title+" etcd "+version.String(), 20)
+	step := p.step(kind, node, title+" etcd "+version.String())
+	step.Estimate = min(step.Estimate, externalEtcdTime)
 	service := *node.Host.Etcd
 	service.Version = version
 	step.Name, step.Etcd = version.String(), &service
@@ -72,7 +72,7 @@ func (p planner) stageEtcd(node *cluster.Node) (steps []cluster.Step) {
 	for _, version := range p.etcdPath() {
 		if !p.config.ExternalEtcd {
 			step := p.forStackedEtcd(p.staging(node), version)
-			step.Kind, step.Title, step.Estimate = cluster.StepStageEtcd, "download etcd "+version.String(), 10*time.Second
+			step.Kind, step.Title, step.Estimate = cluster.StepStageEtcd, "download etcd "+version.String(), usualTime(cluster.StepStageEtcd, true)
 			return []cluster.Step{step}
 		}
 		if p.Options.Bundle != "" {
@@ -91,7 +91,7 @@ func (p planner) moveEtcd() cluster.Phase {
 			if p.config.ExternalEtcd {
 				tasks = append(tasks, once(p.etcdStep(cluster.StepEtcd, node, version, "install and restart"))...)
 			} else {
-				tasks = append(tasks, once(p.forStackedEtcd(p.step(cluster.StepEtcd, node, "restart etcd as "+version.String(), 60), version))...)
+				tasks = append(tasks, once(p.forStackedEtcd(p.step(cluster.StepEtcd, node, "restart etcd as "+version.String()), version))...)
 			}
 		}
 	}

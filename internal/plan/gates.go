@@ -21,7 +21,7 @@ func (p planner) baseline() []cluster.Task {
 	if !p.changesCluster() || !p.Options.ChecksNetwork() && len(p.Facts.Survey.StorageInUse()) == 0 {
 		return nil
 	}
-	step := p.step(cluster.StepBaseline, nil, "note what works before the run", 5)
+	step := p.step(cluster.StepBaseline, nil, "note what works before the run")
 	step.ProofImage = p.stagedPause()
 	return once(step)
 }
@@ -31,7 +31,7 @@ func (p planner) checkNetwork(after string) []cluster.Task {
 	if !p.changesCluster() && after == "" || !p.Options.ChecksNetwork() {
 		return nil
 	}
-	step := p.step(cluster.StepNetwork, nil, "check DNS and Services from a new pod", 5)
+	step := p.step(cluster.StepNetwork, nil, "check DNS and Services from a new pod")
 	step.Name, step.ProofImage = after, p.stagedPause()
 	return once(step)
 }
@@ -46,32 +46,32 @@ func (p planner) stagedPause() string {
 
 // gatesBeforeDrain come before the hooks, which may take a database or an application out of service on purpose.
 func (p planner) gatesBeforeDrain(node *cluster.Node) []cluster.Step {
-	steps := p.storageGate(node, cluster.BeforeDrain, "wait for healthy storage", 1)
+	steps := p.storageGate(node, cluster.BeforeDrain, "wait for healthy storage", usualTime(cluster.StepStorage, false))
 	if len(p.Options.Probes) > 0 {
-		steps = append(steps, p.step(cluster.StepProbes, node, "wait for the probes to pass", 1))
+		steps = append(steps, p.step(cluster.StepProbes, node, "wait for the probes to pass"))
 	}
 	return steps
 }
 
 // gateAfterNode holds the node's place in its wave, and so the next drain, until storage has recovered.
 func (p planner) gateAfterNode(node *cluster.Node) []cluster.Step {
-	seconds, systems := 5, p.Facts.Survey.StorageInUse()
+	estimate, systems := storageRecoveryTime, p.Facts.Survey.StorageInUse()
 	switch {
 	case p.storageNodes[node.Name]:
-		seconds = 120
+		estimate = replicaRecoveryTime
 	case slices.Contains(systems, cluster.Ceph):
-		seconds = 30 // Rook looks once a minute
+		estimate = cephRecoveryTime
 	}
 	names := strings.Join(cluster.Map(systems, cluster.StorageSystem.Title), ", ")
-	return p.storageGate(node, cluster.AfterNode, "wait for storage to recover: "+names, seconds)
+	return p.storageGate(node, cluster.AfterNode, "wait for storage to recover: "+names, estimate)
 }
 
-func (p planner) storageGate(node *cluster.Node, at cluster.Moment, title string, seconds int) []cluster.Step {
+func (p planner) storageGate(node *cluster.Node, at cluster.Moment, title string, estimate time.Duration) []cluster.Step {
 	if len(p.Facts.Survey.StorageInUse()) == 0 {
 		return nil
 	}
-	step := p.step(cluster.StepStorage, node, title, seconds)
-	step.Name = string(at)
+	step := p.step(cluster.StepStorage, node, title)
+	step.Name, step.Estimate = string(at), estimate
 	return []cluster.Step{step}
 }
 
@@ -111,7 +111,7 @@ func (p planner) soak(name, after string) []cluster.Task {
 	case len(probes) == 0:
 		title = fmt.Sprintf("wait for %s after %s", cluster.ShortDuration(length), after)
 	}
-	step := p.step(cluster.StepSoak, nil, title, 0)
+	step := p.step(cluster.StepSoak, nil, title)
 	step.Name, step.Estimate = name, length
 	for _, probe := range probes {
 		step.Estimate = max(step.Estimate, length+time.Duration(probe.Failures)*probe.Interval)

@@ -21,24 +21,25 @@ func (p planner) restoreAddonEdits(node *cluster.Node) []cluster.Step {
 	if !saved || p.Hop.IsPass() || !node.ControlPlane() {
 		return nil
 	}
-	step := p.step(cluster.StepRestoreAddonEdits, node, "put back the edits to CoreDNS and kube-proxy", 2)
+	step := p.step(cluster.StepRestoreAddonEdits, node, "put back the edits to CoreDNS and kube-proxy")
 	step.Last = node == p.controlPlanes[len(p.controlPlanes)-1]
 	return []cluster.Step{step}
 }
 
 // stagedKubeadm runs the staged kubeadm. The installed one is replaced later, together with the kubelet.
 func (p planner) stagedKubeadm(node *cluster.Node) []cluster.Step {
-	kind, title, seconds := cluster.StepUpgradeNode, "kubeadm upgrade node", 5
+	kind, title := cluster.StepUpgradeNode, "kubeadm upgrade node"
 	if node == p.lead {
 		kind, title = cluster.StepUpgradeApply, "kubeadm upgrade apply"
 	}
 	if !p.runsKubeadm(node) {
 		return nil
 	}
-	if node.ControlPlane() {
-		seconds = 150
+	step := p.fetching(kind, node, title)
+	step.Estimate = usualTime(kind, node.ControlPlane())
+	if node.ControlPlane() && len(p.Facts.ControlPlanes()) == 1 {
+		step.Estimate = soleKubeadmTime
 	}
-	step := p.fetching(kind, node, title, seconds)
 	step.Last = node.ControlPlane() && node == p.controlPlanes[len(p.controlPlanes)-1]
 	step.KubeadmFlags, step.CoreDNS = p.kubeadmFlags(node), p.coreDNS()
 	if !node.ControlPlane() || len(p.Facts.Hidden) == 0 && (len(p.Facts.LeftoverConfigMaps) == 0 || p.version.Minor() >= route.FirstMinorWithPhases) {
@@ -46,10 +47,10 @@ func (p planner) stagedKubeadm(node *cluster.Node) []cluster.Step {
 	}
 	// This kubeadm cannot be told to skip an add-on, but leaves out one whose ConfigMap is missing.
 	names := cluster.List(p.Facts.LeftoverConfigMaps)
-	hide := p.step(cluster.StepHideConfigMaps, node, "hide from kubeadm the ConfigMap "+names, 1)
+	hide := p.step(cluster.StepHideConfigMaps, node, "hide from kubeadm the ConfigMap "+names)
 	hide.ConfigMaps = p.Facts.LeftoverConfigMaps
 	hide.Lead, hide.Last = node == p.lead, step.Last
-	restore := p.step(cluster.StepRestoreConfigMaps, node, "put back the ConfigMap "+names, 1)
+	restore := p.step(cluster.StepRestoreConfigMaps, node, "put back the ConfigMap "+names)
 	restore.ConfigMaps = p.Facts.LeftoverConfigMaps
 	return []cluster.Step{hide, step, restore}
 }

@@ -43,7 +43,7 @@ func (p planner) hookNodes() []*cluster.Node {
 }
 
 func (p planner) hook(hook cluster.Hook, node *cluster.Node) cluster.Step {
-	step := p.step(cluster.StepHook, node, "run the hook "+hook.Name, 10)
+	step := p.step(cluster.StepHook, node, "run the hook "+hook.Name)
 	step.Name, step.Hook = hook.Name, &hook
 	step.Environment = []string{
 		"KUBEHOP_MOMENT=" + string(hook.At), "KUBEHOP_CLUSTER=" + p.Facts.Config.ClusterName,
@@ -83,7 +83,7 @@ func (p planner) record() []cluster.Task {
 	if !p.Options.Applies(p.Hop) || version == "" {
 		return nil
 	}
-	step := p.step(cluster.StepRecordDistribution, nil, "record the distribution's version "+version, 1)
+	step := p.step(cluster.StepRecordDistribution, nil, "record the distribution's version "+version)
 	step.Distribution = version
 	return once(step)
 }

@@ -52,7 +52,7 @@ func (p planner) passHasWork(phases []cluster.Phase) bool {
 }
 
 func (p planner) beginPass(node *cluster.Node) []cluster.Step {
-	step := p.step(cluster.StepBeginPass, node, "note that the maintenance has begun", 1)
+	step := p.step(cluster.StepBeginPass, node, "note that the maintenance has begun")
 	step.Name = p.Hop.Pass
 	return []cluster.Step{step}
 }
@@ -62,7 +62,7 @@ func (p planner) nodeDone(node *cluster.Node) []cluster.Step {
 	if !p.Hop.IsPass() {
 		return nil
 	}
-	return []cluster.Step{p.step(cluster.StepNodeDone, node, "note that the node is done", 1)}
+	return []cluster.Step{p.step(cluster.StepNodeDone, node, "note that the node is done")}
 }
 
 func (p planner) leftOutOfPass() (names []string) {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -25,7 +24,7 @@ func Recovery(host *cluster.Host, options cluster.Options) (steps []cluster.Step
 		}
 	}
 	if !broken.IsZero() {
-		steps = slices.Insert(steps, 0, RecoverKubeadm(at(broken).step(cluster.StepRecover, node, "", 0)))
+		steps = slices.Insert(steps, 0, RecoverKubeadm(at(broken).step(cluster.StepRecover, node, "")))
 	}
 	return steps
 }
@@ -44,6 +43,6 @@ func lacksKubelet(host *cluster.Host, install cluster.Job) bool {
 func RecoverKubeadm(step cluster.Step) cluster.Step {
 	return cluster.Step{
 		Kind: cluster.StepRecover, Node: step.Node, Host: step.Host, Version: step.Version, ControlPlane: step.ControlPlane,
-		Title: "restore what the interrupted kubeadm left broken", Estimate: 5 * time.Second,
+		Title: "restore what the interrupted kubeadm left broken", Estimate: usualTime(cluster.StepRecover, true),
 	}
 }

@@ -90,7 +90,7 @@ func (p planner) rehearseNodes(hop *RehearsalHop, passed []planner, groups [][]*
 			}
 		}
 	}
-	hop.ControlPlane = p.withoutNewKey(p.fetching(cluster.StepValidateFlags, standIn, "try the new control plane", 0), host)
+	hop.ControlPlane = p.withoutNewKey(p.fetching(cluster.StepValidateFlags, standIn, "try the new control plane"), host)
 	hop.ControlPlane.KeepsKubelet = true
 	if p.Facts.KubeProxy != nil && p.Facts.Survey != nil {
 		hop.ProxyImage = p.imageRepository() + "/kube-proxy:" + p.version.ImageTag()
@@ -137,7 +137,7 @@ func (p planner) rehearseEtcd(hop *RehearsalHop, host *cluster.Host) {
 		if p.config.ExternalEtcd {
 			hop.Etcd = append(hop.Etcd, p.etcdRelease(host, version))
 		} else {
-			hop.Etcd = append(hop.Etcd, p.forStackedEtcd(p.step(cluster.StepEtcd, nil, "", 0), version))
+			hop.Etcd = append(hop.Etcd, p.forStackedEtcd(p.step(cluster.StepEtcd, nil, ""), version))
 		}
 	}
 	if p.config.ExternalEtcd && len(p.etcdHosts) > 0 { // staging starts each release with that member's own flags
@@ -146,7 +146,7 @@ func (p planner) rehearseEtcd(hop *RehearsalHop, host *cluster.Host) {
 }
 
 func (p planner) etcdRelease(host *cluster.Host, version cluster.Version) cluster.Step {
-	step := p.step(cluster.StepStageEtcd, nil, "download etcd "+version.String(), 0)
+	step := p.step(cluster.StepStageEtcd, nil, "download etcd "+version.String())
 	step.Host, step.Etcd, step.Install.Arch, step.Bundle = host.Name, &cluster.EtcdService{Version: version}, host.Install.Arch, p.Options.Bundle
 	if step.Bundle == "" {
 		step.BinarySource = cmp.Or(p.Options.Mirrors.Etcd, script.PublicEtcd)

@@ -46,11 +46,11 @@ func Renewal(in RenewalInput) cluster.HopPlan {
 	if slices.ContainsFunc(servers, func(h renewalHost) bool { return h.expired }) {
 		down, serversTurn = servers, turn[1:] // an API server is down without etcd too, whatever its own certificates
 	}
-	whole := func(kind cluster.StepKind, title string, seconds int) []cluster.Task {
-		return once(cluster.Step{Kind: kind, Version: in.Hop.Kubernetes, Title: title, Estimate: time.Duration(seconds) * time.Second})
+	whole := func(kind cluster.StepKind, title string) []cluster.Task {
+		return once(cluster.Step{Kind: kind, Version: in.Hop.Kubernetes, Title: title, Estimate: usualTime(kind, false)})
 	}
 	return cluster.HopPlan{Hop: in.Hop, Phases: withTasks([]cluster.Phase{
-		oneByOne("backup", whole(cluster.StepBackup, "back up etcd, and each host's configuration and certificates", 15)),
+		oneByOne("backup", whole(cluster.StepBackup, "back up etcd, and each host's configuration and certificates")),
 		titled("start the workers' kubelets", allAtOnce("revive-workers", onHosts(dead, renewalHost.renew, renewalHost.revive))),
 		titled("new certificates for the control plane", allAtOnce("renew", onHosts(down, renewalHost.renew))),
 		titled("start the control plane", allAtOnce("revive", onHosts(down, renewalHost.revive))),
@@ -58,7 +58,7 @@ func Renewal(in RenewalInput) cluster.HopPlan {
 		titled("control plane", oneByOne("control-plane", onHosts(cluster.Filter(servers, renewalHost.takesPart), serversTurn...))),
 		titled("wait for the workers' kubelets", allAtOnce("revived-workers", onHosts(dead, renewalHost.health))),
 		window("workers", in.Options.MaxUnavailable.Of(len(in.PKI.Hosts)-len(servers)), onHosts(live, turn...)),
-		oneByOne("verify", whole(cluster.StepVerify, "verify the certificates and the nodes", 10)),
+		oneByOne("verify", whole(cluster.StepVerify, "verify the certificates and the nodes")),
 		allAtOnce("tidy", onHosts(slices.Concat(servers, workers), renewalHost.tidy)),
 	})}
 }
@@ -66,7 +66,7 @@ func Renewal(in RenewalInput) cluster.HopPlan {
 // RenewStep returns the step that replaces certificates on a host. It restarts nothing, and needs nothing to be running.
 func RenewStep(host *cluster.Host, version cluster.Version, name string, files []cluster.RenewedFile) cluster.Step {
 	on := renewalHost{Host: host, version: version, member: host.Member() != nil}
-	step := on.step(cluster.StepRenew, "renew "+cluster.Count(len(files), "certificate"), 2+len(files)/2)
+	step := on.step(cluster.StepRenew, "renew "+cluster.Count(len(files), "certificate"))
 	step.Name, step.Renewing = name, &cluster.Renewing{Files: files}
 	return step
 }
@@ -117,9 +117,9 @@ func onHosts(hosts []renewalHost, parts ...func(renewalHost) []cluster.Step) (ta
 	return tasks
 }
 
-func (h renewalHost) step(kind cluster.StepKind, title string, seconds int) cluster.Step {
+func (h renewalHost) step(kind cluster.StepKind, title string) cluster.Step {
 	step := cluster.Step{
-		Kind: kind, Node: cmp.Or(h.NodeName, h.Name), Host: h.Name, Version: h.version, Title: title, Estimate: time.Duration(seconds) * time.Second,
+		Kind: kind, Node: cmp.Or(h.NodeName, h.Name), Host: h.Name, Version: h.version, Title: title, Estimate: usualTime(kind, h.serves()),
 		ControlPlane: h.ControlPlane(), Quorum: h.serves(), KeepsKubelet: true, Renewing: &cluster.Renewing{Again: len(h.due) > 0},
 	}
 	if h.member && h.Manifests[cluster.EtcdPod] == "" { // a unit beside the static pod would take its ports
@@ -140,28 +140,28 @@ func (h renewalHost) renew() []cluster.Step {
 
 func (h renewalHost) revive() []cluster.Step {
 	if h.serves() {
-		return []cluster.Step{h.step(cluster.StepRevive, "start what is down", 25)}
+		return []cluster.Step{h.step(cluster.StepRevive, "start what is down")}
 	}
-	return []cluster.Step{h.step(cluster.StepRevive, "start the kubelet", 8)}
+	return []cluster.Step{h.step(cluster.StepRevive, "start the kubelet")}
 }
 
 func (h renewalHost) reload() []cluster.Step {
 	if h.serves() {
-		return []cluster.Step{h.step(cluster.StepReload, "restart what holds an old certificate", 30)}
+		return []cluster.Step{h.step(cluster.StepReload, "restart what holds an old certificate")}
 	}
-	return []cluster.Step{h.step(cluster.StepReload, "restart the kubelet, if it holds an old certificate", 8)}
+	return []cluster.Step{h.step(cluster.StepReload, "restart the kubelet, if it holds an old certificate")}
 }
 
 func (h renewalHost) serversHealth() []cluster.Step {
-	step := h.step(cluster.StepRenewalHealth, "wait for etcd and the API server", 30)
+	step := h.step(cluster.StepRenewalHealth, "wait for etcd and the API server")
 	step.Name = cluster.ServersOnly
 	return []cluster.Step{step}
 }
 
 func (h renewalHost) health() []cluster.Step {
-	return []cluster.Step{h.step(cluster.StepRenewalHealth, "wait until it works with the new certificates", 20)}
+	return []cluster.Step{h.step(cluster.StepRenewalHealth, "wait until it works with the new certificates")}
 }
 
 func (h renewalHost) tidy() []cluster.Step {
-	return []cluster.Step{h.step(cluster.StepTidy, "remove temporary files", 1)}
+	return []cluster.Step{h.step(cluster.StepTidy, "remove temporary files")}
 }

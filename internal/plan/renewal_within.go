@@ -40,7 +40,7 @@ func (p planner) renewals() (servers, workers cluster.Phase) {
 
 func (p planner) renewAndReload(node *cluster.Node) []cluster.Step {
 	host := renewalHost{Host: node.Host, version: p.version, member: node.Host.Member() != nil}
-	steps := slices.Concat([]cluster.Step{host.step(cluster.StepRenew, "renew its certificates", 8)}, host.reload(), host.health())
+	steps := slices.Concat([]cluster.Step{host.step(cluster.StepRenew, "renew its certificates")}, host.reload(), host.health())
 	steps[0].Repair = p.renewalOf(node)
 	for _, step := range steps {
 		step.Renewing.Again = steps[0].Repair != nil
@@ -52,11 +52,11 @@ func (p planner) renewAndReload(node *cluster.Node) []cluster.Step {
 // may have expired too. Nothing needs a reload, as each host's programs start afterwards.
 func (r rollbackPlanner) restoreData(title string) func(*cluster.Node) []cluster.Step {
 	return func(node *cluster.Node) []cluster.Step {
-		steps := r.restoring(cluster.StepRestoreData, title, 5)(node)
+		steps := r.restoring(cluster.StepRestoreData, title)(node)
 		if !r.back.Renews {
 			return steps
 		}
-		renew := r.step(cluster.StepRenew, node, "renew the restored certificates", 8)
+		renew := r.step(cluster.StepRenew, node, "renew the restored certificates")
 		renew.Name, renew.Renewing = r.back.Label, &cluster.Renewing{}
 		return append(steps, renew)
 	}

@@ -51,11 +51,11 @@ func Rollback(in RollbackInput) cluster.HopPlan {
 		},
 		outage(
 			allAtOnce("kubelets that cannot be drained", each(stopped, r.downgrade)),
-			allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepRestoreStop, "stop the control plane and etcd", 15))),
+			allAtOnce("stop the control plane", each(r.quorum, r.restoring(cluster.StepRestoreStop, "stop the control plane and etcd"))),
 			allAtOnce("restore", each(r.quorum, r.restoreData("put back data and files"))),
-			allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepRestoreStart, "start the control plane and etcd", 2))),
+			allAtOnce("start the control plane", each(r.quorum, r.restoring(cluster.StepRestoreStart, "start the control plane and etcd"))),
 			// No worker is waited for while the control plane is down, and none stays stopped for longer than it must.
-			allAtOnce("workers", each(r.others, r.restoreData("put back the files"), r.restoring(cluster.StepRestoreStart, "restart the kubelet", 2))),
+			allAtOnce("workers", each(r.others, r.restoreData("put back the files"), r.restoring(cluster.StepRestoreStart, "restart the kubelet"))),
 		),
 		[]cluster.Phase{allAtOnce("control planes", each(r.controlPlanes, r.controlPlaneHealth))},
 		r.ending(),
@@ -120,7 +120,7 @@ func Release(hosts []*cluster.Host, etcdTouched, abandon bool) cluster.Phase {
 		if i < 0 || etcdTouched && (holdsQuorum(node) || host.HasJob(cluster.StepRestoreStop)) {
 			continue
 		}
-		step := planner{version: host.Jobs[i].Version}.step(cluster.StepRestoreRelease, node, "start what the rollback has stopped", 5)
+		step := planner{version: host.Jobs[i].Version}.step(cluster.StepRestoreRelease, node, "start what the rollback has stopped")
 		step.Etcd, step.Restore = host.Etcd, &cluster.Restore{Abandon: abandon, NoKubelet: host.NodeName == ""}
 		if abandon {
 			step.Title = "lift the rollback's holds, and give back the upgrade's files"
@@ -194,14 +194,14 @@ func (r rollbackPlanner) drains(node *cluster.Node) bool {
 }
 
 // step is never held back for the other control planes: they may be what is broken, and are all stopped soon.
-func (r rollbackPlanner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
-	step := r.planner.step(kind, node, title, seconds)
+func (r rollbackPlanner) step(kind cluster.StepKind, node *cluster.Node, title string) cluster.Step {
+	step := r.planner.step(kind, node, title)
 	step.Quorum = false
 	return step
 }
 
-func (r rollbackPlanner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
-	step, saved := r.step(kind, node, title, seconds), r.saved(node)
+func (r rollbackPlanner) restoreStep(kind cluster.StepKind, node *cluster.Node, title string) cluster.Step {
+	step, saved := r.step(kind, node, title), r.saved(node)
 	step.Restore = &cluster.Restore{
 		Archive: filepath.Join(r.back.Saved.Dir, saved.Archive.Name), Label: r.back.Label, Managed: saved.Managed, NoKubelet: saved.Kubelet.IsZero(),
 		ToDocker: saved.LeftDocker(node.Host),
@@ -220,9 +220,9 @@ func (r rollbackPlanner) restoreStep(kind cluster.StepKind, node *cluster.Node, 
 	return step
 }
 
-func (r rollbackPlanner) restoring(kind cluster.StepKind, title string, seconds int) func(*cluster.Node) []cluster.Step {
+func (r rollbackPlanner) restoring(kind cluster.StepKind, title string) func(*cluster.Node) []cluster.Step {
 	return func(node *cluster.Node) []cluster.Step {
-		return []cluster.Step{r.restoreStep(kind, node, title, seconds)}
+		return []cluster.Step{r.restoreStep(kind, node, title)}
 	}
 }
 
@@ -241,14 +241,15 @@ func (r rollbackPlanner) oldPrograms(step cluster.Step, node *cluster.Node) clus
 func (r rollbackPlanner) prepare(node *cluster.Node) []cluster.Step {
 	steps := UndoUnbootedSwitch(node.Host) // first, as the backup's files are fitted to the runtime's cgroup driver
 	if r.back.Snapshot != "" && r.goesBack(node) {
-		stage := r.oldPrograms(r.step(cluster.StepStage, node, "download the old programs", 20), node)
+		stage := r.oldPrograms(r.step(cluster.StepStage, node, "download the old programs"), node)
+		stage.Estimate = oldProgramsTime
 		stage.SkipImages = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "coredns", "kube-proxy", "pause"}
 		if deliver := stage; stage.Bundle != "" {
 			deliver.Kind, deliver.Title = cluster.StepDeliver, "deliver the old programs from the bundle"
 			steps = append(steps, deliver)
 		}
 		if source := r.back.Sources[node.Host.Name]; source.Key != "" && stage.Install.Method != cluster.Binaries {
-			trust := r.oldPrograms(r.step(cluster.StepRepositoryKey, node, "trust the repository's key "+source.Fingerprint, 1), node)
+			trust := r.oldPrograms(r.step(cluster.StepRepositoryKey, node, "trust the repository's key "+source.Fingerprint), node)
 			trust.Source = source
 			steps = append(steps, trust)
 		}
@@ -257,23 +258,24 @@ func (r rollbackPlanner) prepare(node *cluster.Node) []cluster.Step {
 	if slices.Contains(node.Host.Jobs, cluster.Job{Version: r.version, Kind: cluster.StepRestorePrepare, Name: r.back.Label, State: cluster.JobSucceeded}) {
 		return steps
 	}
-	return append(steps,
-		r.restoreStep(cluster.StepDeliver, node, "deliver the backup", 10),
-		r.restoreStep(cluster.StepRestorePrepare, node, "unpack the backup and fetch the old images", 10))
+	deliver := r.restoreStep(cluster.StepDeliver, node, "deliver the backup")
+	deliver.Estimate = deliverBackupTime
+	return append(steps, deliver, r.restoreStep(cluster.StepRestorePrepare, node, "unpack the backup and fetch the old images"))
 }
 
 func (r rollbackPlanner) backUpPresent() []cluster.Task {
 	if r.back.Stopping {
 		return nil
 	}
-	return once(r.step(cluster.StepBackup, nil, "back up the present state", 15))
+	return once(r.step(cluster.StepBackup, nil, "back up the present state"))
 }
 
 func (r rollbackPlanner) drain(node *cluster.Node) []cluster.Step {
 	if !r.goesBack(node) {
 		return nil
 	}
-	step := r.step(cluster.StepDrain, node, "cordon and drain", 35)
+	step := r.step(cluster.StepDrain, node, "cordon and drain")
+	step.Estimate = drainBackTime
 	step.Version = r.saved(node).Kubelet
 	return []cluster.Step{step}
 }
@@ -282,7 +284,7 @@ func (r rollbackPlanner) downgrade(node *cluster.Node) []cluster.Step {
 	if !r.goesBack(node) {
 		return nil
 	}
-	step := r.oldPrograms(r.restoreStep(cluster.StepRestoreKubelet, node, "install and restart the old kubelet", 10), node)
+	step := r.oldPrograms(r.restoreStep(cluster.StepRestoreKubelet, node, "install and restart the old kubelet"), node)
 	step.Restore.Hold = !r.drains(node)
 	if step.Restore.Hold {
 		step.Title = "stop the kubelet and install the old one"
@@ -291,7 +293,7 @@ func (r rollbackPlanner) downgrade(node *cluster.Node) []cluster.Step {
 }
 
 func (r rollbackPlanner) kubeletHealth(node *cluster.Node) []cluster.Step {
-	step := r.step(cluster.StepKubeletHealth, node, "wait for the old kubelet", 15)
+	step := r.step(cluster.StepKubeletHealth, node, "wait for the old kubelet")
 	step.Version = r.saved(node).Kubelet
 	return []cluster.Step{step}
 }
@@ -300,14 +302,14 @@ func (r rollbackPlanner) unhide() []cluster.Task {
 	if len(r.Facts.Hidden) == 0 {
 		return nil
 	}
-	step := r.step(cluster.StepRestoreConfigMaps, nil, "put back the ConfigMap "+cluster.List(r.Facts.Hidden), 1)
+	step := r.step(cluster.StepRestoreConfigMaps, nil, "put back the ConfigMap "+cluster.List(r.Facts.Hidden))
 	step.ConfigMaps = r.Facts.Hidden
 	return once(step)
 }
 
 func (r rollbackPlanner) verifyReturn() []cluster.Task {
-	step := r.step(cluster.StepVerify, nil, "verify every component", 20)
-	step.Exact = true
+	step := r.step(cluster.StepVerify, nil, "verify every component")
+	step.Exact, step.Estimate = true, verifyReturnTime
 	for _, node := range r.Facts.Nodes {
 		if node.Host != nil && (r.saved(node) == nil || r.saved(node).Kubelet != r.version) {
 			step.Behind = append(step.Behind, node.Name)

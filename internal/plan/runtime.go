@@ -5,14 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-func (p planner) runtimeStep(kind cluster.StepKind, node *cluster.Node, move cluster.RuntimeMove, title string, seconds int) cluster.Step {
-	step := p.step(kind, node, title, seconds)
+func (p planner) runtimeStep(kind cluster.StepKind, node *cluster.Node, move cluster.RuntimeMove, title string) cluster.Step {
+	step := p.step(kind, node, title)
 	step.Name, step.Runtime, step.SkipsTrial = move.Name(), &move, p.Options.Accepts(cluster.FindingRejected, node.Name)
 	return step
 }
@@ -20,7 +19,7 @@ func (p planner) runtimeStep(kind cluster.StepKind, node *cluster.Node, move clu
 // stageRuntime fetches every step of the node's runtime before the first is installed.
 func (p planner) stageRuntime(node *cluster.Node) (steps []cluster.Step) {
 	for _, move := range p.workOn(node).Runtime {
-		step := p.runtimeStep(cluster.StepStageRuntime, node, move, "download "+move.String(), 25)
+		step := p.runtimeStep(cluster.StepStageRuntime, node, move, "download "+move.String())
 		// The repairs come later, and the install tries the new program again before it stops the old one.
 		step.SkipsTrial = step.SkipsTrial || p.repairsRuntime(node)
 		if step.Bundle = p.Options.Bundle; step.Bundle != "" {
@@ -46,11 +45,7 @@ func (p planner) repairsRuntime(node *cluster.Node) bool {
 // replaceRuntime comes before the kubelet, which may not start with the old runtime.
 func (p planner) replaceRuntime(node *cluster.Node) (steps []cluster.Step) {
 	for _, move := range p.workOn(node).Runtime {
-		seconds := 45
-		if node.ControlPlane() {
-			seconds = 70
-		}
-		step := p.runtimeStep(cluster.StepRuntime, node, move, "install and prove "+move.String(), seconds)
+		step := p.runtimeStep(cluster.StepRuntime, node, move, "install and prove "+move.String())
 		step.ProofImage = p.proofImage(node)
 		steps = append(steps, step)
 	}
@@ -68,7 +63,8 @@ func (p planner) proofImage(node *cluster.Node) string {
 
 // RuntimeBack returns the step that undoes a step of the runtime. It is in no plan.
 func RuntimeBack(step cluster.Step) cluster.Step {
-	step.Kind, step.Title, step.Estimate = cluster.StepRuntimeBack, "put back the runtime from before "+step.Runtime.String(), 20*time.Second
+	step.Kind, step.Title = cluster.StepRuntimeBack, "put back the runtime from before "+step.Runtime.String()
+	step.Estimate = usualTime(step.Kind, step.Quorum)
 	return step
 }
 
@@ -87,5 +83,5 @@ func leavesRuntimeInDoubt(host *cluster.Host, job cluster.Job) bool {
 func (p planner) recoverRuntime(node *cluster.Node, job cluster.Job) []cluster.Step {
 	host := node.Host
 	move := cluster.RuntimeMove{Kind: host.Runtime.Kind(), To: cluster.VersionOf(job.Name), Origin: host.RuntimeInstall.Origin, Installed: host.RuntimeInstall}
-	return []cluster.Step{RuntimeBack(p.runtimeStep(cluster.StepRuntime, node, move, "", 0))}
+	return []cluster.Step{RuntimeBack(p.runtimeStep(cluster.StepRuntime, node, move, ""))}
 }

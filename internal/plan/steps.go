@@ -2,22 +2,18 @@ package plan
 
 import (
 	"slices"
-	"time"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// The estimates are rounded from the lab, with room for real downloads and real pods.
-
-func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
-	step := cluster.Step{Kind: kind, Version: p.version, Title: title, Estimate: time.Duration(seconds) * time.Second}
+func (p planner) step(kind cluster.StepKind, node *cluster.Node, title string) cluster.Step {
+	step := cluster.Step{Kind: kind, Version: p.version, Title: title}
 	step.KeepsKubelet = p.Hop.IsPass()
 	if node != nil {
 		step.Node, step.Host = node.Name, node.Host.Name
 		step.ControlPlane, step.Quorum = node.ControlPlane(), holdsQuorum(node)
 	}
+	step.Estimate = usualTime(kind, step.Quorum)
 	return step
 }
 
@@ -27,7 +23,7 @@ func (p planner) backup() []cluster.Task {
 	if !p.Hop.TouchesNodes() && len(p.etcdHosts) == 0 && !applies && len(p.moves)+len(p.Begun) == 0 {
 		return nil
 	}
-	return once(p.step(cluster.StepBackup, nil, "back up etcd and each node's configuration", 15))
+	return once(p.step(cluster.StepBackup, nil, "back up etcd and each node's configuration"))
 }
 
 func (p planner) repairs() (tasks []cluster.Task) {
@@ -35,7 +31,7 @@ func (p planner) repairs() (tasks []cluster.Task) {
 		if repair.Kind == cluster.RenewCertificates {
 			continue // it has steps of its own
 		}
-		step := p.step(cluster.StepRepair, p.reached(repair.Node), repair.Summary, 3)
+		step := p.step(cluster.StepRepair, p.reached(repair.Node), repair.Summary)
 		step.Repair = &repair
 		tasks = append(tasks, once(step)...)
 	}
@@ -43,14 +39,14 @@ func (p planner) repairs() (tasks []cluster.Task) {
 }
 
 func (p planner) cordon(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.step(cluster.StepCordon, node, "cordon until the control plane has caught up", 1)}
+	return []cluster.Step{p.step(cluster.StepCordon, node, "cordon until the control plane has caught up")}
 }
 
 func (p planner) controlPlaneHealth(node *cluster.Node) []cluster.Step {
 	if p.Hop.IsPass() {
 		return nil // no kubeadm has run, and the node's own turn ends with this wait
 	}
-	return []cluster.Step{p.step(cluster.StepControlPlaneHealth, node, "wait for a healthy control plane", 20)}
+	return []cluster.Step{p.step(cluster.StepControlPlaneHealth, node, "wait for a healthy control plane")}
 }
 
 func (p planner) taint(node *cluster.Node) []cluster.Step {
@@ -58,17 +54,13 @@ func (p planner) taint(node *cluster.Node) []cluster.Step {
 	if p.Hop.IsPass() {
 		others = "finished"
 	}
-	return []cluster.Step{p.step(cluster.StepTaint, node, "taint it, so that evicted pods prefer "+others+" nodes", 0)}
+	return []cluster.Step{p.step(cluster.StepTaint, node, "taint it, so that evicted pods prefer "+others+" nodes")}
 }
 
-// drain takes as long as the slowest pod may take to stop.
 func (p planner) drain(node *cluster.Node) []cluster.Step {
-	const longestGuess = 600
-	grace := int64(0)
-	for _, pod := range p.movable[node.Name] {
-		grace = max(grace, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 30))
-	}
-	return []cluster.Step{p.step(cluster.StepDrain, node, "cordon and drain", int(5+min(grace, longestGuess)))}
+	step := p.step(cluster.StepDrain, node, "cordon and drain")
+	step.Estimate += stopTime(p.movable[node.Name])
+	return []cluster.Step{step}
 }
 
 func (p planner) replaceKubelet(node *cluster.Node) []cluster.Step {
@@ -79,42 +71,39 @@ func (p planner) replaceKubelet(node *cluster.Node) []cluster.Step {
 }
 
 func (p planner) install(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.fetching(cluster.StepKubelet, node, "install and restart the kubelet", 25)}
+	return []cluster.Step{p.fetching(cluster.StepKubelet, node, "install and restart the kubelet")}
 }
 
 func (p planner) restart(node *cluster.Node) []cluster.Step {
-	return slices.Concat([]cluster.Step{p.step(cluster.StepRestartKubelet, node, "restart the old kubelet", 8)}, p.drainedWork(node))
+	return slices.Concat([]cluster.Step{p.step(cluster.StepRestartKubelet, node, "restart the old kubelet")}, p.drainedWork(node))
 }
 
 func (p planner) reboot(node *cluster.Node) []cluster.Step {
 	if !p.workOn(node).Reboot || p.bootsOnce(node) {
 		return nil
 	}
-	return []cluster.Step{p.step(cluster.StepReboot, node, "reboot", 180)}
+	return []cluster.Step{p.step(cluster.StepReboot, node, "reboot")}
 }
 
 func (p planner) nodeHealth(node *cluster.Node) []cluster.Step {
-	step := p.step(cluster.StepNodeHealth, node, "wait for a healthy node", 15)
+	step := p.step(cluster.StepNodeHealth, node, "wait for a healthy node")
 	step.KeepsKubelet, step.AfterDrain = !p.workOn(node).Kubelet, p.workOn(node).Drains()
-	if !step.AfterDrain {
-		step.Estimate = 4 * time.Second
-	}
 	return []cluster.Step{step}
 }
 
 func (p planner) uncordon(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.step(cluster.StepUncordon, node, "uncordon", 1)}
+	return []cluster.Step{p.step(cluster.StepUncordon, node, "uncordon")}
 }
 
 func (p planner) settle(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.step(cluster.StepSettle, node, "wait for the evicted workloads", 5)}
+	return []cluster.Step{p.step(cluster.StepSettle, node, "wait for the evicted workloads")}
 }
 
 func (p planner) verify() []cluster.Task {
 	if !p.Hop.TouchesNodes() {
 		return nil
 	}
-	step := p.step(cluster.StepVerify, nil, "verify every component", 5)
+	step := p.step(cluster.StepVerify, nil, "verify every component")
 	if p.Hop.IsPass() {
 		step.Behind = p.leftOutOfPass()
 		return once(step)
@@ -124,5 +113,5 @@ func (p planner) verify() []cluster.Task {
 }
 
 func (p planner) tidy(node *cluster.Node) []cluster.Step {
-	return []cluster.Step{p.step(cluster.StepTidy, node, "remove temporary files", 1)}
+	return []cluster.Step{p.step(cluster.StepTidy, node, "remove temporary files")}
 }

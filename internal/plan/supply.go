@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"path"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/kubeadmconfig"
@@ -12,8 +11,8 @@ import (
 )
 
 // fetching returns a step whose script may have to download the release.
-func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string, seconds int) cluster.Step {
-	step := p.step(kind, node, title, seconds)
+func (p planner) fetching(kind cluster.StepKind, node *cluster.Node, title string) cluster.Step {
+	step := p.step(kind, node, title)
 	host := node.Host
 	if !host.TakesBinaries(p.version, p.Options) {
 		step.Install = host.Install
@@ -41,7 +40,7 @@ func (p planner) imageRepository() string {
 
 // staging returns the step that fetches the release, and the images that the node needs of it.
 func (p planner) staging(node *cluster.Node) cluster.Step {
-	step := p.fetching(cluster.StepStage, node, "download programs and images", 40)
+	step := p.fetching(cluster.StepStage, node, "download programs and images")
 	step.ImageRepository = p.imageRepository()
 	skip := func(when bool, images ...string) {
 		if when {
@@ -62,17 +61,20 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 		return nil
 	}
 	step := p.staging(node)
+	if p.stagedAlready(node) {
+		step.Estimate = stagedAlreadyTime
+	}
 	first := step
 	switch {
 	case step.Bundle != "":
 		first.Kind, first.Title = cluster.StepDeliver, "deliver programs and images from the bundle"
-		step.Title = "import the images"
+		step.Title, first.Estimate = "import the images", usualTime(first.Kind, first.Quorum)
 		if p.Options.UpgradeAddons || len(p.Options.Addons) > 0 {
-			return []cluster.Step{first, step, p.step(cluster.StepImportImages, node, "import the images of add-ons", 20)}
+			return []cluster.Step{first, step, p.step(cluster.StepImportImages, node, "import the images of add-ons")}
 		}
 	case step.Source.Key != "" && p.firstWithPackages(node, cluster.Hop.TouchesNodes):
 		first.Kind, first.Title = cluster.StepRepositoryKey, "trust the repository's key "+step.Source.Fingerprint
-		first.Estimate = time.Second
+		first.Estimate = usualTime(first.Kind, first.Quorum)
 	default:
 		return []cluster.Step{step}
 	}
@@ -81,7 +83,7 @@ func (p planner) stage(node *cluster.Node) []cluster.Step {
 
 // moveSource replaces a repository that has closed. Like any change to the node's own source, it comes with the kubelet.
 func (p planner) moveSource(node *cluster.Node) []cluster.Step {
-	step := p.fetching(cluster.StepMoveSource, node, "", 1)
+	step := p.fetching(cluster.StepMoveSource, node, "")
 	movesKubelet := func(hop cluster.Hop) bool { return hop.TouchesNodes() && p.work.At(hop, node).Kubelet }
 	if step.Source.MoveTo == "" || !p.firstWithPackages(node, movesKubelet) {
 		return nil

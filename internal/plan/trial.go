@@ -18,9 +18,8 @@ func (p planner) tryPrograms(node *cluster.Node) []cluster.Step {
 	if files.KubeletConfiguration != "" && p.runsKubeadm(node) { // otherwise the node's own file stays as it is
 		files.Phases = append(files.Phases, "kubelet-start")
 	}
-	seconds := 2
 	if node.ControlPlane() {
-		files.Phases, seconds = append(files.Phases, "control-plane all"), 15
+		files.Phases = append(files.Phases, "control-plane all")
 		if !p.config.ExternalEtcd {
 			files.Phases = append(files.Phases, "etcd local")
 		}
@@ -33,9 +32,10 @@ func (p planner) tryPrograms(node *cluster.Node) []cluster.Step {
 			return phase + " --experimental-patches=" + trial.PatchesDir
 		})
 	}
-	write := p.fetching(cluster.StepValidateFlags, node, "let the new kubeadm write trial files", 2)
+	write := p.fetching(cluster.StepValidateFlags, node, "let the new kubeadm write trial files")
 	write.Name, write.Trial, write.ImageRepository = cluster.TrialFiles, files, p.imageRepository()
-	start := p.fetching(cluster.StepValidateFlags, node, "try the new programs", seconds)
+	write.Estimate = trialFilesTime
+	start := p.fetching(cluster.StepValidateFlags, node, "try the new programs")
 	start.KeepsKubelet = !movesKubelet
 	start.BeforeCgroupV2 = p.workOn(node).Cgroup && p.version.Minor() >= cluster.FirstMinorWithoutCgroupV1
 	start.Docker = p.dockerMove(node)
