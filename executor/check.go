@@ -39,7 +39,7 @@ func (r *upgrade) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.Ho
 		blockers := r.blockers(findings, hop)
 		switch {
 		case len(blockers) == 0:
-			return planHop(checked, findings, hop, r.onward, r.begunMoves()), findings, nil
+			return r.journal.Pace().Apply(planHop(checked, findings, hop, r.onward, r.begunMoves())), findings, nil
 		case r.recentlyChanged() && r.config.Clock.Now().Before(settleBy), r.config.Clock.Now().Before(r.settlesUntil):
 			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to settle: " + blockers[0].Message})
 			if err := r.config.Clock.Sleep(ctx, 10*time.Second); err != nil {

@@ -12,6 +12,7 @@ func (r *run) ask(ctx context.Context, question cluster.Question, unattended clu
 	if r.config.Ask == nil {
 		return cluster.Answer{Choice: unattended}, nil
 	}
+	r.questions.Add(1)
 	r.asking.Lock()
 	defer r.asking.Unlock()
 	return r.config.Ask.Ask(ctx, question)

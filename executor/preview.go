@@ -69,7 +69,10 @@ func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options clust
 	checked := preflight.Input{Facts: old.Facts, Route: hops, Options: options}
 	preview := &cluster.Preview{Facts: old.Facts, Target: old.Target, Options: options, Findings: s.check(checked), BackupDir: old.BackupDir}
 	preview.Schedule = schedule.Of(old.Facts, hops, options)
-	preview.Plans = cluster.Map(hops, func(hop cluster.Hop) cluster.HopPlan { return planHop(checked, preview.Findings, hop, false, nil) })
+	pace := s.journal.Pace()
+	preview.Plans = cluster.Map(hops, func(hop cluster.Hop) cluster.HopPlan {
+		return pace.Apply(planHop(checked, preview.Findings, hop, false, nil))
+	})
 	preview.Rehearsal = s.rehearsalOf(preview)
 	return preview
 }

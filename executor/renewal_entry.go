@@ -89,7 +89,7 @@ func (s *Session) previewRenewal(ctx context.Context, hosts []*cluster.Host, in 
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	planned, findings := plan.Renewal(in), preflight.Renewal(in.PKI, in.Options)
+	planned, findings := s.journal.Pace().Apply(plan.Renewal(in)), preflight.Renewal(in.PKI, in.Options)
 	// Unless a certificate or an earlier renewal may be the cause, what is down has another fault, and restarts would add to it.
 	excused := len(in.PKI.Expired()) > 0 || slices.ContainsFunc(hosts, (*cluster.Host).InRenewal) || slices.ContainsFunc(findings, cluster.Finding.Blocks)
 	facts, err := s.factsForRenewal(ctx, hosts, excused)

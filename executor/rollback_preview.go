@@ -138,7 +138,7 @@ func (s *Session) previewRestore(ctx context.Context, back plan.RollbackInput, s
 		preview.Notes = append(preview.Notes, notes...)
 		back.Sources = s.found.Sources(ctx, plan.PackagesToRestore(back), back.Options)
 	}
-	preview.Restores, preview.Plan = true, plan.Rollback(back)
+	preview.Restores, preview.Plan = true, s.journal.Pace().Apply(plan.Rollback(back))
 	if back.Stopping {
 		return preview, nil
 	}

@@ -50,6 +50,8 @@ type run struct {
 	sitting sitting
 
 	asking sync.Mutex
+	// questions counts those that the operator has been asked.
+	questions atomic.Int64
 	// changed is set once this process has begun a step that changes the cluster.
 	changed atomic.Bool
 	// uninterruptible is set while no stop, pause or question may come between two steps.
@@ -61,7 +63,6 @@ type run struct {
 	// stayOpen keeps a run from being closed, so that a resume can finish cleaning up.
 	stayOpen bool
 
-	durations      durations
 	replicaHistory replicaHistory
 	claims         claims
 

@@ -71,6 +71,7 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 	if err := r.holdingLock(ctx, step); err != nil {
 		return r.failed(ctx, step, err)
 	}
+	ending := r.timeStep(step)
 	record := journal.Record{Type: journal.StepStarted, Node: step.Node, Step: step.Kind, Message: describeStep(step), Name: step.Name, Move: step.Move}
 	if repair := step.Repair; repair != nil && repair.After != "" {
 		record.Written = new(cluster.WrittenAs(repair.Node, repair.Path, repair.After))
@@ -82,16 +83,14 @@ func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.C
 		r.changed.Store(true)
 	}
 	r.events.about(step, cluster.StepStarted, step.Title)
-	began := r.config.Clock.Now()
 	err := act(ctx, step)
 	if err == nil {
-		r.durations.learn(step, r.config.Clock.Now().Sub(began))
-		err = r.note(journal.Record{Type: journal.StepDone, Node: step.Node, Step: step.Kind, Name: step.Name, Move: step.Move})
+		err = r.note(ending())
 	}
 	if err != nil {
 		return r.failed(ctx, step, err)
 	}
-	r.events.about(step, cluster.StepDone, step.Title)
+	r.events.emit(cluster.Event{Type: cluster.StepDone, Node: step.Node, Step: step.Kind, Message: step.Title, Learned: r.journal.Learned(step.Class())})
 	return nil
 }
 

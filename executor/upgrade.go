@@ -44,7 +44,7 @@ func (r *upgrade) attempt(ctx context.Context, hop cluster.Hop) error {
 	if err != nil {
 		return err
 	}
-	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Message: hop.Reason})
+	r.events.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Later: r.estimateLaterHops(), Message: hop.Reason})
 	if !r.isConfirmed(plan, findings) {
 		if err := cmp.Or(r.hopFits(plan), r.refuseNewLosses(findings)); err != nil {
 			return err

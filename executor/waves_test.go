@@ -275,8 +275,8 @@ func TestAResumeThatLeavesWorkersOutEndsBeforeTheyMissAMinor(t *testing.T) {
 
 func TestTheWindowNeverEndsBetweenTwoAPIServers(t *testing.T) {
 	inWorld(t, 3, 1, func(w *world) {
-		slow := when("cp1", cluster.StepUpgradeApply, func() { time.Sleep(7 * time.Minute) })
-		_, err := w.upgrade("1.33", process{stopBy: time.Now().Add(11 * time.Minute), fault: slow})
+		slow := when("cp1", cluster.StepUpgradeApply, func() { time.Sleep(10 * time.Minute) })
+		_, err := w.upgrade("1.33", process{stopBy: time.Now().Add(14 * time.Minute), fault: slow})
 		w.ends(err, cluster.Stopped, "3 of 3 control planes")
 	})
 }

@@ -3,7 +3,6 @@ package executor
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -17,50 +16,18 @@ type windowError struct {
 }
 
 func (e *windowError) Error() string {
-	return fmt.Sprintf("the window ends at %s, and %s is expected to take %s", e.stopBy.Format("15:04"), e.work, e.expected.Round(time.Second))
+	return fmt.Sprintf("the window ends at %s, and %s is expected to take %s, with a quarter more kept in reserve",
+		e.stopBy.Format("15:04"), e.work, e.expected.Round(time.Second))
 }
 
 func (*windowError) Unwrap() error { return errStopped }
-
-// durations is how long this process has seen each kind of step take.
-type durations struct {
-	mu      sync.Mutex
-	longest map[durationKey]time.Duration
-}
-
-type durationKey struct {
-	kind         cluster.StepKind
-	name         string
-	controlPlane bool
-}
-
-func (p *durations) learn(step cluster.Step, took time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.longest == nil {
-		p.longest = map[durationKey]time.Duration{}
-	}
-	key := durationKey{step.Kind, step.Name, step.ControlPlane}
-	p.longest[key] = max(p.longest[key], took)
-}
-
-// expect goes by the slowest such step so far. A drain depends on the node's own pods, which the plan knows better.
-func (p *durations) expect(step cluster.Step) time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	seen, known := p.longest[durationKey{step.Kind, step.Name, step.ControlPlane}]
-	if !known || step.Kind == cluster.StepDrain {
-		return max(seen, step.Estimate)
-	}
-	return seen
-}
 
 func (r *run) fits(work string, phases ...cluster.Phase) error {
 	if r.config.StopBy.IsZero() {
 		return nil
 	}
-	expected := cluster.HopPlan{Phases: phases}.EstimateBy(r.durations.expect)
-	if r.config.Clock.Now().Add(expected).After(r.config.StopBy) {
+	expected := cluster.HopPlan{Phases: phases}.EstimateBy(r.journal.Pace().Expect)
+	if expected > cluster.Usable(r.config.StopBy.Sub(r.config.Clock.Now())) {
 		return &windowError{work, expected, r.config.StopBy}
 	}
 	return nil

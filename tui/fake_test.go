@@ -138,6 +138,15 @@ func (f *fakeSession) Estimate(facts *cluster.Facts, hop cluster.Hop, route []cl
 	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: route, Options: options}).Estimate()
 }
 
+func (f *fakeSession) Estimator(_ context.Context, _ [][]cluster.Hop, options cluster.Options) (func([]cluster.Hop) time.Duration, error) {
+	return func(route []cluster.Hop) time.Duration {
+		if f.realPlans {
+			return f.Replan(&cluster.Preview{Facts: f.facts}, route, options).Estimate()
+		}
+		return (&cluster.Preview{Plans: cluster.Map(route, f.plan)}).Estimate()
+	}, nil
+}
+
 func (f *fakeSession) Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error) {
 	summary := cluster.Summary{Before: f.route[0].From, After: f.route[1].Release, Took: 41 * time.Minute,
 		Next: []cluster.Release{release("1.35.1")}, Todo: []string{"Set the version in the inventory to v1.34.3."},
@@ -185,7 +194,7 @@ func (f *fakeSession) Logs(_ context.Context, node string) ([]string, error) {
 // playUpTo tells of a first hop that has come as far as starting one step, with each earlier one taking the given time.
 func (f *fakeSession) playUpTo(node string, kind cluster.StepKind, each time.Duration) {
 	plan := f.plan(f.route[0])
-	f.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan})
+	f.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Later: (&cluster.Preview{Plans: cluster.Map(f.route[1:], f.plan)}).Estimate()})
 	f.emit(cluster.Event{Type: cluster.HopStarted, Time: noon()})
 	f.emit(cluster.Event{Type: cluster.HealthSeen, Health: &cluster.Health{APIServersUp: 3, APIServers: 3, EtcdUp: 3, EtcdMembers: 3}})
 	for step := range plan.Steps() {
@@ -194,7 +203,7 @@ func (f *fakeSession) playUpTo(node string, kind cluster.StepKind, each time.Dur
 		if step.Node == node && step.Kind == kind {
 			return
 		}
-		event.Type, event.Time = cluster.StepDone, noon()
+		event.Type, event.Time, event.Learned = cluster.StepDone, noon(), each
 		f.emit(event)
 	}
 }

@@ -1,37 +1,34 @@
 package tui
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// pace learns how long each kind of step takes on this cluster.
-type pace map[paceKey]paceSample
+// stepsPerTick bounds the work of following a run: the forecast for a larger plan is kept for some ticks.
+const stepsPerTick = 4000
 
-// paceKey tells apart the steps that take different times: two hooks, or the wait for a new kubelet and for one that was kept.
-type paceKey struct {
-	kind                       cluster.StepKind
-	name                       string
-	controlPlane, keepsKubelet bool
+// forecast is the share of the run that is done, and the time left.
+type forecast struct {
+	share float64
+	left  time.Duration
+	// until is the tick from which on it must be made again.
+	until int
 }
 
-type paceSample struct {
-	total time.Duration
-	count int
-}
-
-func (p pace) learn(step *trackedStep, took time.Duration) {
-	key := step.paceKey
-	p[key] = paceSample{p[key].total + took, p[key].count + 1}
-}
-
-// expect returns the mean of the like steps so far, or else the plan's estimate.
-func (p pace) expect(step *trackedStep) time.Duration {
-	if sample := p[step.paceKey]; sample.count > 0 {
-		return sample.total / time.Duration(sample.count)
+func (t *tracker) forecastAt(now time.Time, tick int) forecast {
+	if tick >= t.forecast.until {
+		share, left := t.progress(now)
+		t.forecast = forecast{share, left, tick + len(t.steps)/stepsPerTick}
 	}
-	return step.estimate
+	return t.forecast
+}
+
+// expect returns what the session has learned since the hop was planned, or else the plan's estimate.
+func (t *tracker) expect(step *trackedStep) time.Duration {
+	return cmp.Or(t.pace[step.StepClass], step.estimate)
 }
 
 // span returns how long the hop takes if each step takes what cost says. It relies on EstimateBy asking in the plan's order.
@@ -43,12 +40,18 @@ func (t *tracker) span(cost func(*trackedStep) time.Duration) time.Duration {
 	})
 }
 
+// laterHops corrects their estimate by as much as that of the present hop has changed since both were made.
+func (t *tracker) laterHops() time.Duration {
+	if t.planned == 0 {
+		return t.later
+	}
+	return time.Duration(float64(t.later) * float64(t.span(t.expect)) / float64(t.planned))
+}
+
 // progress returns the share of the run that is done, and the time left.
-// With no plans for the later hops, they are taken to be like this one.
 func (t *tracker) progress(now time.Time) (share float64, left time.Duration) {
-	planned, learned := t.hop.Estimate(), t.span(t.pace.expect)
 	left = t.span(func(s *trackedStep) time.Duration {
-		expected := t.pace.expect(s)
+		expected := t.expect(s)
 		switch {
 		case s.done:
 			return 0
@@ -57,8 +60,7 @@ func (t *tracker) progress(now time.Time) (share float64, left time.Duration) {
 		}
 		return max(expected-now.Sub(s.started), expected/10)
 	})
-	scale, later := 1.0, len(t.Done)
-	if planned > 0 {
+	if t.planned > 0 {
 		// The share goes by the plan's own estimates, and never falls, so that the bar never moves back.
 		undone := t.span(func(s *trackedStep) time.Duration {
 			if s.done {
@@ -66,16 +68,7 @@ func (t *tracker) progress(now time.Time) (share float64, left time.Duration) {
 			}
 			return s.estimate
 		})
-		t.share = max(t.share, 1-float64(undone)/float64(max(planned, t.whole)))
-		scale = float64(learned) / float64(planned)
-		later++
+		t.share = max(t.share, 1-float64(undone)/float64(t.whole))
 	}
-	for i := later; i < len(t.Route); i++ {
-		if i < len(t.plans) {
-			left += time.Duration(scale * float64(t.plans[i].Estimate()))
-		} else if t.Route[i].TouchesNodes() {
-			left += learned
-		}
-	}
-	return min(1, (float64(len(t.Done))+t.share)/float64(max(1, len(t.Route)))), left
+	return min(1, (float64(len(t.Done))+t.share)/float64(max(1, len(t.Route)))), left + t.laterHops()
 }

@@ -29,7 +29,7 @@ func (w *wizard) resume(run cluster.Run) {
 
 func (w *wizard) start(run *tracker, plans []cluster.HopPlan, call func(context.Context) (cluster.Summary, error)) {
 	progress := &progressScreen{page: page{wizard: w, stage: stageUpgrade}}
-	w.run, run.plans = run, plans
+	w.run, run.later = run, (&cluster.Preview{Plans: plans}).Estimate()
 	w.push(progress)
 	w.session.Pause(false) // an earlier run may have ended with a pause requested
 	w.work.setRunning(w.session)

@@ -39,13 +39,14 @@ type tracker struct {
 	// rows holds the nodes in the order of their upgrade, after a row for the cluster as a whole.
 	rows   []*nodeRow
 	byNode map[string]*nodeRow
-	pace   pace
-	// plans are the preview's. A resumed run has none.
-	plans []cluster.HopPlan
+	pace   cluster.Pace
+	// planned is the estimate of the hop's present plan, and later that of the hops after it. Between hops it covers all that are left.
+	planned, later time.Duration
+	forecast       forecast
 }
 
 type trackedStep struct {
-	paceKey
+	cluster.StepClass
 	title, phase string
 	estimate     time.Duration
 	started      time.Time
@@ -71,7 +72,7 @@ type nodeRow struct {
 func (r *nodeRow) label() string { return cmp.Or(r.name, "(cluster)") }
 
 func newTracker(run cluster.Run, now time.Time) *tracker {
-	t := &tracker{Run: run, began: now, byNode: map[string]*nodeRow{}, pace: pace{}, probes: map[string]cluster.ProbeState{}}
+	t := &tracker{Run: run, began: now, byNode: map[string]*nodeRow{}, pace: cluster.Pace{}, probes: map[string]cluster.ProbeState{}}
 	t.row("")
 	return t
 }
@@ -109,8 +110,7 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, phase := range plan.Phases {
 		for _, task := range phase.Tasks {
 			for _, step := range task.Steps {
-				key := paceKey{step.Kind, step.Name, step.ControlPlane, step.KeepsKubelet}
-				next := &trackedStep{paceKey: key, title: step.Title, phase: phase.Label(), estimate: step.Estimate}
+				next := &trackedStep{StepClass: step.Class(), title: step.Title, phase: phase.Label(), estimate: step.Expected()}
 				row := t.row(step.Node)
 				if step.Kind != cluster.StepTidy {
 					row.total++
@@ -123,12 +123,13 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, name := range plan.LeftOut {
 		t.row(name).leftOut = true
 	}
-	t.whole, t.lagging = max(t.whole, plan.Estimate()), plan.Deferred+len(plan.LeftOut)
+	t.planned, t.forecast = plan.Estimate(), forecast{}
+	t.whole, t.lagging = max(t.whole, t.planned), plan.Deferred+len(plan.LeftOut)
 }
 
 // learnFrom takes from a step what it says about its node. A host whose only steps are etcd's is no node.
 func (r *nodeRow) learnFrom(step cluster.Step) {
-	r.keepsKubelet = r.keepsKubelet || step.KeepsKubelet && slices.ContainsFunc(r.steps, func(s *trackedStep) bool { return s.kind.RunsKubeadm() })
+	r.keepsKubelet = r.keepsKubelet || step.KeepsKubelet && slices.ContainsFunc(r.steps, func(s *trackedStep) bool { return s.Kind.RunsKubeadm() })
 	switch {
 	case r.name == "":
 	case step.ControlPlane:
@@ -150,6 +151,7 @@ func (t *tracker) see(event cluster.Event) {
 	case cluster.HopPlanned:
 		if event.Plan != nil {
 			t.plan(event.Plan)
+			t.later = event.Later
 		}
 	case cluster.HopStarted:
 		if !t.changed {
@@ -161,7 +163,8 @@ func (t *tracker) see(event cluster.Event) {
 		}
 	case cluster.HopDone:
 		t.Done = append(t.Done, event.Time.Sub(t.hopBegan))
-		t.behind = t.lagging
+		t.behind, t.later = t.lagging, t.laterHops()
+		t.planned, t.forecast = 0, forecast{}
 		t.hop, t.phase, t.whole, t.share, t.backedUp = cluster.HopPlan{}, "", 0, 0, false
 	case cluster.HealthSeen:
 		t.health = event.Health
@@ -204,12 +207,14 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 		step := row.next(event)
 		if event.Type == cluster.StepDone && !step.started.IsZero() {
 			row.took += event.Time.Sub(step.started)
-			t.pace.learn(step, event.Time.Sub(step.started))
+		}
+		if event.Learned > 0 {
+			t.pace[step.StepClass] = event.Learned
 		}
 		step.done = true
-		t.backedUp = t.backedUp || step.kind == cluster.StepBackup
+		t.backedUp = t.backedUp || step.Kind == cluster.StepBackup
 		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
-		if step.kind != cluster.StepTidy {
+		if step.Kind != cluster.StepTidy {
 			row.finished++
 		}
 	case cluster.StepFailed:
@@ -227,18 +232,18 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 // next returns the step that an event is about. One that is in no plan, such as the recovery from an interruption, is added.
 func (r *nodeRow) next(event cluster.Event) *trackedStep {
 	for _, step := range r.steps {
-		if step.kind == event.Step && !step.done {
+		if step.Kind == event.Step && !step.done {
 			return step
 		}
 	}
-	step := &trackedStep{paceKey: paceKey{kind: event.Step}, title: event.Message}
+	step := &trackedStep{StepClass: cluster.StepClass{Kind: event.Step}, title: event.Message}
 	r.steps, r.total = append(r.steps, step), r.total+1
 	return step
 }
 
 // hasDone reports whether a step of the kind is finished in this hop.
 func (r *nodeRow) hasDone(kind cluster.StepKind) bool {
-	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && step.kind == kind })
+	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && step.Kind == kind })
 }
 
 func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {

@@ -61,6 +61,10 @@ type Event struct {
 	Health *Health  `json:"-"`
 	// Log is the file that holds the event, if one does.
 	Log string `json:"-"`
+	// Later comes with Plan, if anybody can be asked: the estimate of the hops after it.
+	Later time.Duration `json:"-"`
+	// Learned comes with a step that is done: what its like are now expected to take, or zero if that is not known.
+	Learned time.Duration `json:"-"`
 }
 
 type Health struct {

@@ -62,8 +62,9 @@ func (p HopPlan) Steps() iter.Seq[Step] {
 	}
 }
 
+// Estimate is how long the hop will take. Every screen and output shows this one number.
 func (p HopPlan) Estimate() time.Duration {
-	return p.EstimateBy(func(step Step) time.Duration { return step.Estimate })
+	return p.EstimateBy(Step.Expected)
 }
 
 // EstimateBy is Estimate with another guess for each step.

@@ -11,8 +11,10 @@ type Step struct {
 	Host    string  `json:"host,omitempty"`
 	Version Version `json:"version"`
 	// Title says in a few words what the step does.
-	Title    string        `json:"title"`
+	Title string `json:"title"`
+	// Estimate is the plan's guess, and Learned what like steps have taken on this cluster. Expected chooses between them.
 	Estimate time.Duration `json:"estimate"`
+	Learned  time.Duration `json:"learned,omitempty"`
 
 	ControlPlane bool `json:"controlPlane,omitempty"`
 	// Quorum marks a host that runs etcd or an API server: all the others must be well before it is disturbed.

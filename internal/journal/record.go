@@ -61,6 +61,8 @@ type Record struct {
 	Terms      *cluster.Terms      `json:"terms,omitempty"`
 	Standing   *Standing           `json:"standing,omitempty"`
 	Probe      *cluster.ProbeState `json:"probe,omitempty"`
+	// Class comes with Took at the end of a step whose time later estimates may go by.
+	Class *cluster.StepClass `json:"class,omitempty"`
 	// Written is what a repair is about to write.
 	Written *cluster.Written `json:"written,omitempty"`
 	// Move is the add-on's upgrade that a step is part of.

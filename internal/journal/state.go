@@ -28,6 +28,7 @@ type state struct {
 	// upgrade is the run that was the latest when this rollback began.
 	upgrade *state
 	moves   moveLog
+	timings timings
 
 	// These hold for the present hop.
 	baselines     map[string]Baseline
@@ -107,7 +108,7 @@ func (s *state) apply(record Record) {
 func (s *state) beginRun(run cluster.Run) {
 	last := *s
 	*s = state{run: &run, nodes: map[string]string{}, quorum: map[string]bool{}, selected: map[string][]string{}}
-	s.moves = last.moves
+	s.moves, s.timings = last.moves, last.timings
 	s.beginHop()
 	switch {
 	case run.Rollback != nil && last.run != nil && last.run.Rollback == nil:
@@ -194,6 +195,9 @@ func (s *state) stepDone(record Record) {
 	step := stepOfNode{record.Node, record.Step, record.Name}
 	if !s.done[step] && record.Time.Sub(s.trusted) <= LongPause {
 		s.trusted = record.Time
+	}
+	if record.Class != nil {
+		s.timings.learn(*record.Class, record.Took)
 	}
 	s.done[step] = true
 	s.hiding = s.hiding && record.Step != cluster.StepRestoreConfigMaps

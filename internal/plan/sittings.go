@@ -11,13 +11,10 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// windowShare is how much of a window is planned for, in percent. The rest is for drains that take longer than estimated.
-const windowShare = 80
-
 // Sittings splits a preview's route into parts that each fit a window. A hop is split only if it is too long for a sitting of
 // its own, and then only between two workers: by then every control plane is done, and the others' kubelets are within their skew.
 func Sittings(preview *cluster.Preview, window time.Duration) ([]cluster.Sitting, error) {
-	s := splitter{budget: window / 100 * windowShare}
+	s := splitter{budget: cluster.Usable(window)}
 	for _, plans := range cluster.Grouped(preview.Plans, func(plan cluster.HopPlan) cluster.Version { return plan.Hop.Kubernetes }) {
 		s.add(newStretch(preview.Facts, plans))
 	}
