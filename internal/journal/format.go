@@ -1,11 +1,14 @@
 package journal
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
+	"slices"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -46,46 +49,58 @@ func encode(record Record) ([]byte, error) {
 		record.SavedPlan = record.Run.Approval.Plan // which a run's own JSON leaves out, as `status` prints that
 	}
 	body, err := json.Marshal(record)
-	return fmt.Appendf(nil, "{\"crc32\":%d,\"record\":%s}\n", crc32.ChecksumIEEE(body), body), err
+	return slices.Concat(fmt.Appendf(nil, `{"crc32":%d,"record":`, crc32.ChecksumIEEE(body)), body, []byte("}\n")), err
 }
 
-// decode returns the records of a journal, and the part of data that holds them.
+// decode hands over each whole line of a journal, and after the header the record in it.
 // A last line that is cut short or padded with a few zeros is a write that the power cut off. Its action never began.
-func decode(path string, data []byte) (records []Record, whole []byte, err error) {
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		last, zeros := len(whole)+len(line) == len(data), bytes.Count(line, []byte{0})
-		if zeros >= zerosOfTwoRecords {
-			return nil, nil, damaged(path, number)
+func decode(path string, data io.Reader, whole func([]byte), each func(Record)) error {
+	lines := bufio.NewReader(data)
+	for number := 1; ; number++ {
+		line, err := lines.ReadBytes('\n')
+		if err == nil {
+			_, err = lines.Peek(1)
 		}
-		if last && (!bytes.HasSuffix(line, []byte("\n")) || zeros > 0) && (number > 1 || tornHeader(line)) {
-			break
-		}
-		if number == 1 {
-			var head header
-			if json.Unmarshal(line, &head) != nil || head.Format != formatName || head.Version < 1 {
-				return nil, nil, damaged(path, number)
+		last, zeros := errors.Is(err, io.EOF), bytes.Count(line, []byte{0})
+		switch {
+		case err != nil && !last:
+			return unreadableJournal(err)
+		case zeros >= zerosOfTwoRecords:
+			return damaged(path, number)
+		case last && (!bytes.HasSuffix(line, []byte("\n")) || zeros > 0) && (number > 1 || tornHeader(line)):
+			return nil
+		case number == 1:
+			if err := checkHeader(path, line); err != nil {
+				return err
 			}
-			if head.Version > formatVersion {
-				return nil, nil, &cluster.Problem{
-					Outcome: cluster.BadInput, Where: path, State: "it was left as it is",
-					What: fmt.Sprintf("the journal has version %d, and this kubehop reads up to %d", head.Version, formatVersion),
-					Fix:  "use the kubehop that wrote it, or a newer one",
-				}
-			}
-		} else {
+		default:
 			var wrapped envelope
 			var record Record
 			if json.Unmarshal(line, &wrapped) != nil || crc32.ChecksumIEEE(wrapped.Record) != wrapped.CRC || json.Unmarshal(wrapped.Record, &record) != nil {
-				return nil, nil, damaged(path, number)
+				return damaged(path, number)
 			}
 			followMove(path, record)
-			records = append(records, record)
+			each(record)
 		}
-		whole = data[:len(whole)+len(line)]
+		if whole(line); last {
+			return nil
+		}
 	}
-	return records, whole, nil
+}
+
+func checkHeader(path string, line []byte) error {
+	var head header
+	if json.Unmarshal(line, &head) != nil || head.Format != formatName || head.Version < 1 {
+		return damaged(path, 1)
+	}
+	if head.Version > formatVersion {
+		return &cluster.Problem{
+			Outcome: cluster.BadInput, Where: path, State: "it was left as it is",
+			What: fmt.Sprintf("the journal has version %d, and this kubehop reads up to %d", head.Version, formatVersion),
+			Fix:  "use the kubehop that wrote it, or a newer one",
+		}
+	}
+	return nil
 }
 
 func tornHeader(line []byte) bool {

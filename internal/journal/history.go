@@ -27,8 +27,8 @@ func (s Store) Histories(id string) ([]History, error) {
 	if err != nil {
 		return nil, s.unreadable(err)
 	}
-	_, records, err := load(s.path(id, journalName))
-	if err != nil {
+	var records []Record
+	if err := load(s.path(id, journalName), func([]byte) {}, func(record Record) { records = append(records, record) }); err != nil {
 		return nil, err
 	}
 	var all []History

@@ -23,29 +23,32 @@ type Journal struct {
 	volatile bool
 
 	mu    sync.Mutex
-	text  []byte // every whole line, from which a file that was deleted under a run is written again
+	text  transcript
 	state state
 	file  *os.File
 }
 
-// load returns a journal's whole lines and their records. One that does not exist has none.
-func load(path string) (whole []byte, records []Record, err error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, cluster.InputError("the journal cannot be read: "+err.Error(), "correct its permissions, or choose another --state-dir")
+// load hands over a journal's whole lines one at a time, as a large cluster's would not fit in memory together.
+// One that does not exist has none.
+func load(path string, line func([]byte), record func(Record)) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return unreadableJournal(err)
 	}
-	records, whole, err = decode(path, data)
-	return whole, records, err
+	defer file.Close()
+	return decode(path, file, line, record)
+}
+
+func unreadableJournal(err error) error {
+	return cluster.InputError("the journal cannot be read: "+err.Error(), "correct its permissions, or choose another --state-dir")
 }
 
 func read(path string, volatile bool) (*Journal, error) {
-	whole, records, err := load(path)
-	if err != nil {
+	journal := &Journal{path: path, volatile: volatile}
+	if err := load(path, journal.text.add, journal.state.apply); err != nil {
 		return nil, err
-	}
-	journal := &Journal{path: path, volatile: volatile, text: whole}
-	for _, record := range records {
-		journal.state.apply(record)
 	}
 	return journal, nil
 }
@@ -58,7 +61,7 @@ func (j *Journal) Append(record Record) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if len(j.text) == 0 {
+	if j.text.size == 0 {
 		line = append(encodeHeader(), line...)
 	}
 	if err := j.write(line); err != nil {
@@ -68,7 +71,7 @@ func (j *Journal) Append(record Record) error {
 			Fix: fmt.Sprintf("free some space or correct the permissions in %s, then resume", filepath.Dir(j.path)),
 		}
 	}
-	j.text = append(j.text, line...)
+	j.text.add(line)
 	j.state.apply(record)
 	return nil
 }
@@ -101,11 +104,11 @@ func (j *Journal) reopen() (err error) {
 	if err != nil {
 		return err
 	}
-	kept := min(info.Size(), int64(len(j.text)))
+	kept := min(info.Size(), j.text.size)
 	if err := j.file.Truncate(kept); err != nil {
 		return err
 	}
-	if _, err := j.file.Write(j.text[kept:]); err != nil || j.volatile {
+	if err := j.text.writeFrom(kept, j.file); err != nil || j.volatile {
 		return err
 	}
 	return durable.SyncDirs(filepath.Dir(j.path), 3)
@@ -113,7 +116,7 @@ func (j *Journal) reopen() (err error) {
 
 // migrate gives an older journal today's header before it is appended to. The headers differ in one byte.
 func (j *Journal) migrate() error {
-	if !bytes.HasPrefix(j.text, headerOf(1)) && !bytes.HasPrefix(j.text, headerOf(2)) {
+	if !bytes.Equal(j.text.header, headerOf(1)) && !bytes.Equal(j.text.header, headerOf(2)) {
 		return nil
 	}
 	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE, 0o600)
@@ -122,7 +125,7 @@ func (j *Journal) migrate() error {
 	}
 	_, err = file.Write(encodeHeader())
 	if err = errors.Join(err, file.Close()); err == nil {
-		copy(j.text, encodeHeader())
+		j.text.header = encodeHeader()
 	}
 	return err
 }

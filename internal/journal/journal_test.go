@@ -68,7 +68,7 @@ func TestAJournalTellsWhereTheRunIs(t *testing.T) {
 func TestAJournalCutAnywhereOpensAndGoesOn(t *testing.T) {
 	store, written := halfWay(t)
 	store.Volatile = true
-	whole := slices.Clone(written.text)
+	whole := textOf(t, written)
 	for cut := range len(whole) {
 		for _, padding := range []int{0, 100} {
 			must(t, os.WriteFile(written.path, append(whole[:cut:cut], make([]byte, padding)...), 0o600))
@@ -77,9 +77,8 @@ func TestAJournalCutAnywhereOpensAndGoesOn(t *testing.T) {
 			must(t, journal.Append(Record{Type: RunClosed}))
 			journal.Close()
 
-			data, err := os.ReadFile(written.path)
-			must(t, err)
-			records, _, err := decode("journal", data)
+			var records []Record
+			err = load(written.path, func([]byte) {}, func(record Record) { records = append(records, record) })
 			if want := max(1, bytes.Count(whole[:cut], []byte("\n"))); err != nil || len(records) != want {
 				t.Fatalf("cut at %d: %d records, want %d: %v", cut, len(records), want, err)
 			}
@@ -95,7 +94,7 @@ func TestADamagedOrNewerJournalIsRefusedAndKept(t *testing.T) {
 		{"kubehop-journal", "something", "journal.jsonl:1: the journal is damaged"},
 	} {
 		store, written := halfWay(t)
-		damaged := bytes.Replace(written.text, []byte(test.old), []byte(test.new), 1)
+		damaged := bytes.Replace(textOf(t, written), []byte(test.old), []byte(test.new), 1)
 		must(t, os.WriteFile(written.path, damaged, 0o600))
 		_, err := store.Journal("c1")
 		if cluster.OutcomeOf(err) != cluster.BadInput || !strings.Contains(err.Error(), test.says) {

@@ -12,10 +12,11 @@ import (
 
 func TestZerosInPlaceOfRecordsAreDamage(t *testing.T) {
 	store, written := halfWay(t)
-	lastTwo := bytes.LastIndex(written.text, []byte(`{"crc32"`))
-	lastTwo = bytes.LastIndex(written.text[:lastTwo], []byte(`{"crc32"`))
+	text := textOf(t, written)
+	lastTwo := bytes.LastIndex(text, []byte(`{"crc32"`))
+	lastTwo = bytes.LastIndex(text[:lastTwo], []byte(`{"crc32"`))
 	for from := 0; from <= lastTwo; from++ {
-		zeroed := bytes.Clone(written.text)
+		zeroed := bytes.Clone(text)
 		clear(zeroed[from:])
 		must(t, os.WriteFile(written.path, zeroed, 0o600))
 		if _, errs := store.Unfinished(); len(errs) != 1 || !strings.Contains(errs[0].Error(), "the journal is damaged") {
