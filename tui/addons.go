@@ -37,7 +37,7 @@ func (s *pathScreen) addonsDue(hop cluster.Hop) present.Entry {
 // awaitedMove returns the move that the run is waiting for the operator to make, or nil.
 func (t *tracker) awaitedMove() *cluster.AddonMove {
 	row := t.byNode[""]
-	if row.current == nil || row.failed || row.current.Kind != cluster.StepAwaitAddon {
+	if row.current == nil || row.failed || row.current.kind != cluster.StepAwaitAddon {
 		return nil
 	}
 	steps := slices.Collect(t.hop.Steps())

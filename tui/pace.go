@@ -28,7 +28,7 @@ func (t *tracker) forecastAt(now time.Time, tick int) forecast {
 
 // expect returns what the session has learned since the hop was planned, or else the plan's estimate.
 func (t *tracker) expect(step *trackedStep) time.Duration {
-	return cmp.Or(t.pace[step.StepClass], step.estimate)
+	return cmp.Or(t.pace[step.class], step.estimate)
 }
 
 // span returns how long the hop takes if each step takes what cost says. It relies on EstimateBy asking in the plan's order.

@@ -75,13 +75,13 @@ func (s *progressScreen) cells(r *nodeRow, now time.Time) []cell {
 	}
 	switch {
 	case r.failed:
-		mark, paint, doing = "✗", s.bad, cell{"failed to " + r.current.Kind.Description().Label + ": " + r.latest, s.bad}
+		mark, paint, doing = "✗", s.bad, cell{"failed to " + r.current.kind.Description().Label + ": " + r.latest, s.bad}
 	case r.current != nil:
 		running := now.Sub(r.current.started)
 		mark, paint, doing, took = s.spinner(), s.title, cell{r.current.title, s.plain}, present.Elapsed(running)
 		if r.waiting {
 			doing.text = "waiting for " + r.latest
-			if kind := r.current.Kind.Description(); kind.Activity != cluster.ActivityHealth { // those labels only say "wait" again
+			if kind := r.current.kind.Description(); kind.Activity != cluster.ActivityHealth { // those labels only say "wait" again
 				doing.text = kind.Label + ": " + doing.text
 			}
 		}

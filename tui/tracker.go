@@ -46,7 +46,8 @@ type tracker struct {
 }
 
 type trackedStep struct {
-	cluster.StepClass
+	kind         cluster.StepKind
+	class        cluster.StepClass
 	title, phase string
 	estimate     time.Duration
 	started      time.Time
@@ -110,7 +111,7 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, phase := range plan.Phases {
 		for _, task := range phase.Tasks {
 			for _, step := range task.Steps {
-				next := &trackedStep{StepClass: step.Class(), title: step.Title, phase: phase.Label(), estimate: step.Expected()}
+				next := &trackedStep{kind: step.Kind, class: step.Class(), title: step.Title, phase: phase.Label(), estimate: step.Expected()}
 				row := t.row(step.Node)
 				if step.Kind != cluster.StepTidy {
 					row.total++
@@ -129,7 +130,7 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 
 // learnFrom takes from a step what it says about its node. A host whose only steps are etcd's is no node.
 func (r *nodeRow) learnFrom(step cluster.Step) {
-	r.keepsKubelet = r.keepsKubelet || step.KeepsKubelet && slices.ContainsFunc(r.steps, func(s *trackedStep) bool { return s.Kind.RunsKubeadm() })
+	r.keepsKubelet = r.keepsKubelet || step.KeepsKubelet && slices.ContainsFunc(r.steps, func(s *trackedStep) bool { return s.kind.RunsKubeadm() })
 	switch {
 	case r.name == "":
 	case step.ControlPlane:
@@ -209,12 +210,12 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 			row.took += event.Time.Sub(step.started)
 		}
 		if event.Learned > 0 {
-			t.pace[step.StepClass] = event.Learned
+			t.pace[step.class] = event.Learned
 		}
 		step.done = true
-		t.backedUp = t.backedUp || step.Kind == cluster.StepBackup
+		t.backedUp = t.backedUp || step.kind == cluster.StepBackup
 		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
-		if step.Kind != cluster.StepTidy {
+		if step.kind != cluster.StepTidy {
 			row.finished++
 		}
 	case cluster.StepFailed:
@@ -232,18 +233,18 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 // next returns the step that an event is about. One that is in no plan, such as the recovery from an interruption, is added.
 func (r *nodeRow) next(event cluster.Event) *trackedStep {
 	for _, step := range r.steps {
-		if step.Kind == event.Step && !step.done {
+		if step.kind == event.Step && !step.done {
 			return step
 		}
 	}
-	step := &trackedStep{StepClass: cluster.StepClass{Kind: event.Step}, title: event.Message}
+	step := &trackedStep{kind: event.Step, title: event.Message}
 	r.steps, r.total = append(r.steps, step), r.total+1
 	return step
 }
 
 // hasDone reports whether a step of the kind is finished in this hop.
 func (r *nodeRow) hasDone(kind cluster.StepKind) bool {
-	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && step.Kind == kind })
+	return slices.ContainsFunc(r.steps, func(step *trackedStep) bool { return step.done && step.kind == kind })
 }
 
 func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {

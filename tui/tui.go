@@ -28,8 +28,6 @@ type Session interface {
 	// Replan is Preview for other options, on the same route. It asks nothing of the cluster.
 	Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview
 	Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration
-	// Estimator reads the cluster once for all the routes. Its function gives the estimate of a route's preview, and asks nothing.
-	Estimator(ctx context.Context, routes [][]cluster.Hop, options cluster.Options) (func([]cluster.Hop) time.Duration, error)
 	// Rehearse changes nothing in the cluster. Later previews that it covers carry its result.
 	Rehearse(ctx context.Context, preview *cluster.Preview, request cluster.RehearsalRequest) (*cluster.Rehearsal, error)
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
