@@ -78,7 +78,9 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 	if !s.optionsUsed {
 		current.Options = current.Options.With(s.config.Options)
 	}
-	if file := current.Options.File; file != "" {
+	if file := current.Options.File; file != "" && file == s.config.BuiltInSettings.File {
+		current.Options.Settings = s.config.BuiltInSettings
+	} else if file != "" {
 		var err error
 		if current.Options.Settings, err = config.Load(file); err != nil { // the journal holds no hook's text
 			return cluster.Summary{Run: *current}, err
@@ -196,7 +198,7 @@ func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options clust
 	return cluster.Run{
 		ID: now.UTC().Format("20060102-150405"), Cluster: s.place, Inventory: s.config.InventoryPath, Catalog: s.config.Catalog,
 		Operator: s.operator(), Started: now, Target: target, Route: hops, Options: options, ControlPlanes: s.controlPlaneMachines(),
-		Ticket: s.config.Ticket,
+		Ticket: s.config.Ticket, Simulated: s.config.Simulated,
 	}
 }
 

@@ -28,6 +28,9 @@ type Config struct {
 	Helm  cluster.Helm
 	Clock cluster.Clock
 	Store journal.Store
+	// Simulated marks the runs of a demo. BuiltInSettings are those of its scenario, whose File does not exist.
+	Simulated       bool
+	BuiltInSettings cluster.Settings
 	// Sandboxes are only for a rehearsal.
 	Sandboxes cluster.Sandboxes
 

@@ -50,7 +50,8 @@ func (f *clusterFlags) runOnBackups(command *cobra.Command, run func(context.Con
 		}
 		backup.RemoveLeftovers()
 		s := backupSet{store: store, ids: ids, output: f.output, out: command.OutOrStdout(), log: command.ErrOrStderr()}
-		if f.inventory == "" {
+		if f.inventory == "" || f.simulation != nil { // simulated hosts keep no copies
+			f.saySimulated(command)
 			ctx, release := untilInterrupted(command.Context())
 			defer release()
 			return run(ctx, s, args)

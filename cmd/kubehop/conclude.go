@@ -28,7 +28,8 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	} else if err == nil {
 		fmt.Fprintln(w, present.NothingChanged)
 	}
-	if err == nil || summary.Closed || summary.Inventory == "" {
+	storedDemo := summary.Simulated && command.Flags().Changed("state-dir")
+	if err == nil || summary.Closed || summary.Inventory == "" && !storedDemo {
 		return err
 	}
 	if summary.Rollback != nil { // if the rollback ended while it was still staging, `resume` would continue the upgrade
@@ -54,7 +55,10 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 
 // nextCommand repeats the flags that the journal does not keep: those that say where it is and how to log in, and any others named.
 func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...string) string {
-	words := []string{"kubehop", verb, "-i", inventoryPath}
+	words := []string{"kubehop", verb}
+	if inventoryPath != "" && inventoryPath != simulatedInventory {
+		words = append(words, "-i", inventoryPath)
+	}
 	for _, name := range append([]string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file"}, others...) {
 		switch flag := command.Flags().Lookup(name); {
 		case flag == nil || !flag.Changed || flag.Value.String() == "false":

@@ -59,12 +59,15 @@ type clusterFlags struct {
 	acceptLoss          bool
 	output              format
 	details             bool
+	// simulation is set for the demo, and for a command that is given its state directory.
+	simulation *simulation
 }
 
 func (f *clusterFlags) register(command *cobra.Command) {
 	registerInventory(command, &f.inventory)
 	command.Flags().StringVar(&f.stateDir, "state-dir", "", "the `directory` for journals, logs and backups (default $XDG_STATE_HOME/kubehop)")
 	f.ssh.register(command)
+	command.PreRunE = f.findSimulation
 }
 
 func registerInventory(command *cobra.Command, path *string) {
@@ -103,8 +106,11 @@ func (s session) Close() error { return errors.Join(s.Session.Close(), s.disconn
 // opener connects to the cluster of an inventory. A nil Asker means that nobody is there to answer.
 type opener func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (session, error)
 
-// open is the opener of real clusters.
+// open is the opener of every command.
 func (f *clusterFlags) open(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (session, error) {
+	if f.simulation != nil {
+		return f.openSimulated(ctx, ask, emit)
+	}
 	loaded, err := loadInventory(inventoryPath)
 	if err != nil {
 		return session{}, err
@@ -167,13 +173,10 @@ func operator() (name, bastion string) {
 
 // inspect opens a session for a command that changes nothing. Questions go to the terminal, and warnings to standard error.
 func (f *clusterFlags) inspect(command *cobra.Command, look func(context.Context, session) error) error {
-	return f.inspectWith(f.open, command, look)
-}
-
-func (f *clusterFlags) inspectWith(open opener, command *cobra.Command, look func(context.Context, session) error) error {
+	f.saySimulated(command)
 	ctx, release := untilInterrupted(command.Context())
 	defer release()
-	opened, err := open(ctx, f.inventory, terminalAsker(), func(event cluster.Event) {
+	opened, err := f.open(ctx, f.inventory, terminalAsker(), func(event cluster.Event) {
 		if event.Type == cluster.Warned {
 			fmt.Fprintln(command.ErrOrStderr(), "warning:", event.Message)
 		}

@@ -31,8 +31,7 @@ func (f *inPlaceFlags) checkInPlace() error {
 	if !f.dryRun && (f.commands || f.output == markdownFormat) {
 		return cluster.InputError("--commands and -o markdown only show a plan", "add --dry-run")
 	}
-	_, err := loadInventory(f.inventory)
-	return err
+	return f.checkInventory()
 }
 
 // registerSomeOfRun gives a command the wanted ones among an upgrade's flags.

@@ -51,6 +51,8 @@ func (f *targetFlags) check() error {
 type optionFlags struct {
 	given      cluster.Options
 	configPath string
+	// builtIn are the settings of a demo's scenario, which a configuration file replaces.
+	builtIn cluster.Settings
 }
 
 func (f *optionFlags) register(command *cobra.Command) {
@@ -137,6 +139,9 @@ func (f *optionFlags) load() error {
 	}
 	if f.given.Settings, err = config.Load(f.configPath); err != nil {
 		return err
+	}
+	if f.configPath == "" && f.builtIn.File != "" {
+		f.given.Settings = f.builtIn
 	}
 	if err := f.loadBackupKeys(); err != nil {
 		return err

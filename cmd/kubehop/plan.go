@@ -66,7 +66,7 @@ into sittings, and gives the command for each.`,
 			if err := cmp.Or(flags.to.check(), flags.options.load(), save.check(command)); err != nil {
 				return err
 			}
-			if _, err := loadInventory(flags.inventory); err != nil {
+			if err := flags.checkInventory(); err != nil {
 				return err
 			}
 			if !flags.to.given() {

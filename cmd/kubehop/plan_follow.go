@@ -78,6 +78,9 @@ func (f *clusterFlags) loadPlan(command *cobra.Command) (err error) {
 	f.inventory, f.ticket = cmp.Or(f.inventory, saved.Inventory), cmp.Or(f.ticket, saved.Ticket)
 	f.to.catalog = cmp.Or(f.to.catalog, saved.Catalog)
 	f.options.configPath, f.options.given.Bundle = cmp.Or(f.options.configPath, saved.Options.File), cmp.Or(f.options.given.Bundle, saved.Options.Bundle)
+	if f.options.configPath == f.options.builtIn.File { // which is no file
+		f.options.configPath = ""
+	}
 	if problem, unknown := errors.AsType[*cluster.Problem](preflight.Validate(saved.Options)); unknown {
 		return cluster.InputError("the plan names a finding or a repair that this kubehop does not have: "+problem.What,
 			"use kubehop "+saved.Kubehop+", which made it, or make a new plan with this one").At(follow.file)

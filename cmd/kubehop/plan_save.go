@@ -59,7 +59,7 @@ func (f *saveFlags) book(ctx context.Context, command *cobra.Command, flags *clu
 		}
 	}
 	upgrade := nextCommand(command, "upgrade", flags.inventory)
-	if command.Name() == "demo" {
+	if flags.simulation != nil && flags.stateDir == "" {
 		upgrade = "kubehop demo " + simulationFlags(command)
 	}
 	if preview.Approval != nil {

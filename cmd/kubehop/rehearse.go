@@ -63,7 +63,7 @@ only downloads stay on the hosts. Give it the flags that the upgrade will get. I
 			if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
 				return err
 			}
-			if _, err := loadInventory(flags.inventory); err != nil {
+			if err := flags.checkInventory(); err != nil {
 				return err
 			}
 			if !flags.to.given() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
+	"github.com/kubehop/kubehop/internal/sim"
 )
 
 func newResumeCommand() *cobra.Command {
@@ -72,6 +73,8 @@ func unfinishedInventory(flags *runFlags) (string, error) {
 	switch {
 	case len(unreadable) > 0 || len(runs) == 0:
 		return "", errors.Join(unreadable...)
+	case len(runs) == 1 && runs[0].Simulated:
+		return "", cluster.InputError("the unfinished run is a demo's, and its "+sim.FileName+" is gone", "start another demo in a new directory").At(store.Dir)
 	case len(runs) == 1:
 		return runs[0].Inventory, nil
 	}

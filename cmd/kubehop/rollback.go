@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +63,7 @@ func rollback(command *cobra.Command, flags *rollbackFlags) error {
 	if flags.abandon && (flags.dryRun || flags.acceptLoss || flags.backup != "") {
 		return cluster.InputError("--abandon restores nothing, and takes no --dry-run, --backup or --accept-data-loss", "leave those out")
 	}
-	_, err := loadInventory(flags.inventory)
+	err := flags.checkInventory()
 	if err := cmp.Or(flags.options.load(), err); err != nil {
 		return err
 	}
@@ -73,18 +72,22 @@ func rollback(command *cobra.Command, flags *rollbackFlags) error {
 			return err
 		}
 	}
+	return flags.run(command)
+}
+
+func (f *rollbackFlags) run(command *cobra.Command) error {
 	switch {
-	case flags.abandon:
-		return flags.abandonRun(command, abandon)
-	case flags.dryRun:
-		return flags.inspect(command, func(ctx context.Context, opened session) error { return flags.show(ctx, command, opened) })
-	case flags.yes:
-		return flags.unattended(command, flags.open)
+	case f.abandon:
+		return f.abandonRun(command, abandon)
+	case f.dryRun:
+		return f.inspect(command, func(ctx context.Context, opened session) error { return f.show(ctx, command, opened) })
+	case f.yes:
+		return f.unattended(command, f.open)
 	}
-	if err := flags.checkWizard("kubehop rollback -i FILE --yes --accept-data-loss"); err != nil {
+	if err := f.checkWizard("kubehop rollback -i FILE --yes --accept-data-loss"); err != nil {
 		return err
 	}
-	return wizard(command, &flags.runFlags, flags.open, tui.Config{Rollback: true, BackupDir: flags.backup})
+	return wizard(command, &f.runFlags, f.open, tui.Config{Rollback: true, BackupDir: f.backup})
 }
 
 // abandonRun needs no wizard, as nothing is lost or disrupted. Without --yes, logins may still ask for a password.
@@ -113,7 +116,7 @@ func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened
 		return err
 	}
 	noScript := func(cluster.Step) string { return "" }
-	return write(command.OutOrStdout(), f.output, rollbackReport{preview, newPlannedHop(preview.Plan, noScript)}, present.Rollback(preview, time.Now()))
+	return write(command.OutOrStdout(), f.output, rollbackReport{preview, newPlannedHop(preview.Plan, noScript)}, present.Rollback(preview, f.now()))
 }
 
 func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
@@ -133,7 +136,7 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 			return cluster.Summary{}, err
 		}
 		if len(preview.Plan.Phases) > 0 {
-			_ = present.Rollback(preview, time.Now()).WriteText(forPeople) // checkedOutput reports a failure at the end
+			_ = present.Rollback(preview, f.now()).WriteText(forPeople) // checkedOutput reports a failure at the end
 		}
 		if preview.Restores && !f.acceptLoss {
 			return cluster.Summary{}, cluster.RefusalUnchanged(

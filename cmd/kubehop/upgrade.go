@@ -84,7 +84,7 @@ func upgrade(command *cobra.Command, flags *runFlags) error {
 	}
 	if !flags.yes {
 		if flags.inventory != "" {
-			if _, err := loadInventory(flags.inventory); err != nil {
+			if err := flags.checkInventory(); err != nil {
 				return err
 			}
 		}

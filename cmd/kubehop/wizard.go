@@ -13,7 +13,7 @@ import (
 	"github.com/kubehop/kubehop/tui"
 )
 
-// realWizard shows the wizard on real clusters.
+// realWizard shows the wizard of an upgrade, with the start screen if there is no inventory.
 func realWizard(command *cobra.Command, flags *runFlags, resume bool) error {
 	store, err := flags.store()
 	if err != nil {
@@ -38,6 +38,10 @@ func wizard(command *cobra.Command, flags *runFlags, open opener, config tui.Con
 	defer release()
 	config.Inventory, config.Target, config.Options, config.Interrupts = flags.inventory, flags.to.target, flags.options.withDefaults(), signals
 	config.StopBy, config.Approval, config.Ticket = flags.stopBy, flags.follow.approval, flags.ticket
+	if s := flags.simulation; s != nil {
+		s.runAt(wizardSpeed)
+		config.Simulated, config.Now = true, s.clock.Now
+	}
 	config.Open = func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (tui.Session, error) {
 		return open(ctx, inventoryPath, ask, emit)
 	}

@@ -64,6 +64,8 @@ type Run struct {
 	Target        Target    `json:"target"`
 	Route         []Hop     `json:"route"`
 	Options       Options   `json:"options"`
+	// Simulated is set for a run of the demo.
+	Simulated bool `json:"simulated,omitempty"`
 	// Procedure is empty for an upgrade and a rollback. Kind tells all apart.
 	Procedure Procedure `json:"procedure,omitempty"`
 	// Rollback is set for a run that goes back to this backup. Its Route is the one hop that leads there.

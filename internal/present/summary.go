@@ -65,6 +65,9 @@ func WriteSummary(w io.Writer, summary *cluster.Summary) {
 	if summary.IsPass() || summary.IsRenewal() {
 		head = Entries{head[0], {"Kubernetes", "stays " + after.String()}}
 	}
+	if summary.Simulated {
+		head[0].Text += ", simulated"
+	}
 	backups := Backups(summary.Backups, func(dir string) string { return dir })
 	var rows [][]string
 	for _, entry := range slices.Concat(head, Results(summary), Entries{backups}) {

@@ -60,6 +60,9 @@ func Elapsed(d time.Duration) string {
 
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 
+// Simulated begins whatever is shown of a demo's cluster.
+const Simulated = "This is a simulated cluster: nothing real is touched."
+
 // Cluster names a cluster with its endpoint, if that is known.
 func Cluster(name, endpoint string) Entry {
 	if endpoint != "" {

@@ -16,7 +16,7 @@ import (
 
 func Summarize(history journal.History) Summary {
 	summary := Summary{
-		Run: history.ID, Kind: string(history.Kind()), Status: statusOf(history), Operator: history.Operator,
+		Run: history.ID, Kind: string(history.Kind()), Status: statusOf(history), Operator: history.Operator, Simulated: history.Simulated,
 		Cluster: Cluster{history.Cluster, history.ClusterName, history.Endpoint},
 		Started: history.Started.UTC(), Updated: history.Updated.UTC(),
 		Before: history.Route[0].From, After: history.Route[0].From, Target: history.Route[len(history.Route)-1].Release,

@@ -40,6 +40,8 @@ type Summary struct {
 	Before   cluster.Release `json:"before"`
 	After    cluster.Release `json:"after"`  // of the last hop that was finished
 	Target   cluster.Release `json:"target"` // of the last hop that was planned
+	// Simulated is set for a run of the demo.
+	Simulated bool `json:"simulated,omitempty"`
 }
 
 type Cluster struct {

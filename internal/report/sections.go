@@ -17,6 +17,9 @@ import (
 func (r *Report) Document() *present.Document {
 	d := present.NewDocument(fmt.Sprintf("Report on the %s of %s, run %s", r.noun(), cmp.Or(r.Cluster.Name, r.Cluster.ID), r.Run))
 	d.Status = string(r.Status)
+	if r.Simulated {
+		d.Text(present.Simulated)
+	}
 	for _, section := range []func(*present.Document){
 		r.overview, r.todo, r.hops, r.addons, r.attempts, r.confirmations, r.findings, r.probes, r.gates, r.backups, r.certificates,
 		r.nodes, r.commands, r.evictions,
@@ -325,6 +328,9 @@ func WriteList(w io.Writer, runs []Summary) {
 	var rows [][]string
 	for _, s := range runs {
 		what := fmt.Sprintf("%s %s -> %s", s.Kind, s.Before, s.Target)
+		if s.Simulated {
+			what = "simulated " + what
+		}
 		rows = append(rows, []string{s.Run, s.Cluster.Name, s.Cluster.ID, what, string(s.Status), stamp(s.Updated), s.Operator})
 	}
 	present.WriteTable(w, "", []string{"RUN", "CLUSTER", "CLUSTER-ID", "WHAT", "STATUS", "LAST RECORD (UTC)", "BY"}, rows)

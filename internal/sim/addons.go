@@ -27,7 +27,7 @@ type Addon struct {
 
 type addon struct {
 	Addon
-	project  cluster.AddonProject
+	project  cluster.AddonProject `store:"-"`
 	releases []*release
 	// running is the oldest version that has a pod, and wanted that of the workload.
 	running, wanted cluster.Version

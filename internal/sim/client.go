@@ -35,6 +35,8 @@ func (c *Cluster) Connect(fault Fault) *Client {
 	return &Client{c, fault}
 }
 
+func (c *Client) Cluster() *Cluster { return c.cluster }
+
 func (c *Client) Hosts() cluster.Hosts { return hosts{c} }
 
 func (c *Client) API() cluster.API { return api{c} }
@@ -48,7 +50,7 @@ func (c *Client) do(ctx context.Context, op Op, effect func() error) (err error)
 	if err := c.fault(op); err != nil {
 		return err
 	}
-	c.cluster.at(func() { err = effect() })
+	c.cluster.at(func() { err = c.cluster.kept(op, effect) })
 	op.After = true
 	if hidden := c.fault(op); hidden != nil {
 		return hidden

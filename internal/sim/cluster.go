@@ -21,7 +21,7 @@ type Spec struct {
 	ControlPlanes, Workers int
 	Version                cluster.Version
 	Offers                 []cluster.Version
-	Clock                  cluster.Clock
+	Clock                  cluster.Clock `store:"-"`
 	// Pace scales how long everything takes: 1 is as in a real cluster, and 0 is no time at all.
 	Pace float64
 	// ExternalEtcd is the version of an etcd that systemd runs on the control planes. Zero means that etcd is stacked.
@@ -34,12 +34,15 @@ type Spec struct {
 }
 
 // Cluster is the simulated cluster. It has no goroutine: each call first applies the changes that have come due.
+//
+// A demo stores every field here and below, apart from those with the tag store:"-". See store.go.
 type Cluster struct {
 	spec Spec
+	file *file `store:"-"`
 
-	mu       sync.Mutex
-	now      time.Time // of the change that is being made
-	timeline []change  // by time
+	mu       sync.Mutex `store:"-"`
+	now      time.Time  // of the change that is being made
+	timeline []change   `store:"-"` // by time
 	changes  int
 
 	nodes        []*node
@@ -68,7 +71,7 @@ type Cluster struct {
 	// encryptionSettings is the part of kubeadm-config that turns encryption at rest on, and encryptionConfig the file that it names.
 	encryptionSettings, encryptionConfig string
 	// signed holds a certificate's text by when it ends. diedOfExpiry is set once expired certificates have taken the API away.
-	signed       map[int64]string
+	signed       map[int64]string `store:"-"`
 	diedOfExpiry bool
 
 	rehearsals rehearsals
@@ -141,7 +144,7 @@ type component struct {
 	// ownImage takes the place of kubeadm's, until a kubeadm has a newer one.
 	ownImage string
 	// manifest is kept, as it is slow to make.
-	manifest, manifestImage string
+	manifest, manifestImage string `store:"-"`
 }
 
 // New returns a healthy cluster with a replicated workload for every few workers.
@@ -180,6 +183,8 @@ func New(spec Spec) *Cluster {
 	return c
 }
 
+func (c *Cluster) Spec() Spec { return c.spec }
+
 // Inventory returns the cluster's hosts. Nothing ever connects to their addresses.
 func (c *Cluster) Inventory() *inventory.Inventory {
 	inv := &inventory.Inventory{Format: "simulated"}
@@ -199,17 +204,21 @@ func (c *Cluster) at(do func()) {
 	defer c.mu.Unlock()
 	now := c.spec.Clock.Now()
 	for len(c.timeline) > 0 && !c.timeline[0].at.After(now) {
-		next := c.timeline[0]
-		c.timeline, c.now = c.timeline[1:], next.at
-		wasUp := c.apiUp()
-		next.apply()
-		c.changes++
-		if wasUp && !c.apiUp() {
-			c.apiLost++
-		}
+		c.applyNext()
 	}
 	c.now = now
 	do()
+}
+
+func (c *Cluster) applyNext() {
+	next := c.timeline[0]
+	c.timeline, c.now = c.timeline[1:], next.at
+	wasUp := c.apiUp()
+	next.apply()
+	c.changes++
+	if wasUp && !c.apiUp() {
+		c.apiLost++
+	}
 }
 
 // after schedules a change, in seconds of a real cluster.

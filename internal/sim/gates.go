@@ -38,7 +38,9 @@ type gates struct {
 	// network is the stage at which a node's pods stop, if they do. The key "" stands for all nodes.
 	network map[string]cluster.NetworkStage
 	// probes says why a probe fails, by its name.
-	probes map[string]func(from string) string
+	probes map[string]func(from string) string `store:"-"`
+	// firstUpgraded is when a scenario's probe first saw an upgraded worker.
+	firstUpgraded time.Time
 }
 
 func newGates() gates {

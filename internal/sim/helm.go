@@ -18,7 +18,7 @@ func (c *Client) Helm() cluster.Helm { return helm{c} }
 type release struct {
 	cluster.AddonRelease
 	addon *addon
-	chart cluster.AddonChart
+	chart cluster.AddonChart `store:"-"`
 	// deployed is the chart's version that was last ready, and deployedAs that revision.
 	deployed   string
 	deployedAs int

@@ -27,6 +27,17 @@ func yearsBehind() Scenario {
 	return s.From(LastPatch(s.Starts.First), KnownMinors().Last)
 }
 
+// expired lets a scenario's certificates run out, so that its cluster is down.
+func expired(s Scenario) Scenario {
+	prepare := s.prepare
+	s.Name, s.About = s.Name+"-expired", "the same after the certificates have expired; --fix certificate-expiry renews them first"
+	s.prepare = func(c *Cluster, client *Client) {
+		prepare(c, client)
+		c.ExpireAndRestart()
+	}
+	return s
+}
+
 // oldestFor returns the oldest release of an add-on that its project has tested with a version of Kubernetes.
 func oldestFor(name string, kubernetes cluster.Version) string {
 	all := schedule.Project(nil, name).Series

@@ -16,7 +16,7 @@ func withStorage(c *Cluster, _ *Client) {
 	c.AddStore(Store{System: cluster.Longhorn, Name: "longhorn-system/pvc-archive", On: workers, Lacks: 1, RecoverSeconds: 60})
 }
 
-// withProbes makes the application fail some time after the first worker is upgraded, and recover five minutes later.
+// withProbes makes the application fail some time after the first worker is upgraded, and recover two minutes later.
 func withProbes(s Scenario) Scenario {
 	probe := func(name string, kind cluster.ProbeKind, address string) cluster.Probe {
 		return cluster.Probe{Name: name, Kind: kind, Address: address, Target: address, Interval: 5 * time.Second, Timeout: 5 * time.Second, Failures: 3}
@@ -25,14 +25,14 @@ func withProbes(s Scenario) Scenario {
 		probe("shop", cluster.ProbeHTTP, "https://shop.demo.invalid"), probe("ledger", cluster.ProbeTCP, "db.demo.invalid:5432"),
 	}}
 	s.prepare = func(c *Cluster, _ *Client) {
-		var upgraded time.Time
+		upgraded := &c.gates.firstUpgraded
 		c.AnswerProbe("shop", func(string) string {
 			for _, n := range c.nodes[c.spec.ControlPlanes:] {
 				if upgraded.IsZero() && n.kubelet != c.spec.Version && !n.cordoned {
-					upgraded = c.now
+					*upgraded = c.now
 				}
 			}
-			if since := c.now.Sub(upgraded); !upgraded.IsZero() && since > 90*time.Second && since < 390*time.Second {
+			if since := c.now.Sub(*upgraded); !upgraded.IsZero() && since > 90*time.Second && since < 210*time.Second {
 				return "HTTP 502 Bad Gateway"
 			}
 			return ""

@@ -29,6 +29,8 @@ type Scenario struct {
 	Maintain *cluster.Options
 	// Renew is set for a scenario of `kubehop certs renew`.
 	Renew bool
+	// Rollback is set for a scenario of `kubehop rollback`. Its first hop fails.
+	Rollback bool
 	// prepare sets the cluster up, and may give the client a fault that then watches every operation.
 	prepare func(*Cluster, *Client)
 }
@@ -76,16 +78,22 @@ func Scenarios() []Scenario {
 		c.CertificatesEndIn(7 * 24 * time.Hour)
 	})
 	renewal.Renew = true
+	failedNode := scenario("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster, _ *Client) {
+		c.FailNext(c.lastNode(), cluster.StepKubelet,
+			"Unpacking kubelet ...", "dpkg: error processing archive kubelet.deb (--unpack):", " failed to write: No space left on device")
+	})
+	rollback := failedNode
+	rollback.Name, rollback.About, rollback.Rollback = "rollback", "a hop has failed at the last worker, and kubehop rollback undoes it", true
+	rollback.Starts.Last--
 	return []Scenario{
 		scenario("healthy", "a cluster with nothing in the way", func(*Cluster, *Client) {}),
 		yearsBehind(),
+		expired(yearsBehind()),
 		scenario("blocked-drain", "a disruption budget holds a drain back for minutes", func(c *Cluster, _ *Client) {
 			c.Deploy("ledger", c.spec.Workers+1, c.spec.Workers, 150)
 		}),
-		scenario("failed-node", "a worker's install fails once, and can be retried or skipped", func(c *Cluster, _ *Client) {
-			c.FailNext(c.lastNode(), cluster.StepKubelet,
-				"Unpacking kubelet ...", "dpkg: error processing archive kubelet.deb (--unpack):", " failed to write: No space left on device")
-		}),
+		failedNode,
+		rollback,
 		scenario("lost-connection", "SSH to a control plane drops in the middle of kubeadm", func(c *Cluster, client *Client) {
 			var once sync.Once
 			client.fault = func(op Op) error {
@@ -133,6 +141,15 @@ func Scenarios() []Scenario {
 			},
 		},
 	}
+}
+
+func ScenarioNamed(name string) (Scenario, bool) {
+	for _, s := range Scenarios() {
+		if s.Name == name {
+			return s, true
+		}
+	}
+	return Scenario{}, false
 }
 
 // Build returns a client of the scenario's cluster. The spec gives its size and its clock.

@@ -14,7 +14,7 @@ func TestWhichScenariosHaveADrainThatCannotEnd(t *testing.T) {
 		for _, workers := range []int{0, 1, 2, 6} {
 			_, client := scenario.Build(Spec{ControlPlanes: 3, Workers: workers, Clock: &InstantClock{}})
 			objects, err := client.API().Objects(t.Context())
-			if down := scenario.Name == "expired-certificates"; down && err != nil {
+			if down := strings.Contains(scenario.Name, "expired"); down && err != nil {
 				continue
 			} else if down || err != nil {
 				t.Fatalf("%s: the API says %v", scenario.Name, err)
