@@ -3,7 +3,6 @@ package executor
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/plan"
@@ -75,11 +74,6 @@ func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options clust
 	})
 	preview.Rehearsal = s.rehearsalOf(preview)
 	return preview
-}
-
-// Estimate returns how long one hop of a route may take. It runs no check, so it is cheap enough for every release on offer.
-func (s *Session) Estimate(facts *cluster.Facts, hop cluster.Hop, hops []cluster.Hop, options cluster.Options) time.Duration {
-	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: hops, Options: options}).Estimate()
 }
 
 func planHop(checked preflight.Input, findings []cluster.Finding, hop cluster.Hop, onward bool, begun []cluster.AddonMove) cluster.HopPlan {

@@ -2,37 +2,10 @@ package tui
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
 )
-
-// addonSetting is offered only where the path outgrows an add-on that the configuration does not upgrade.
-func (s *pathScreen) addonSetting() []setting {
-	moves := cluster.Filter(s.preview.Schedule.Moves, func(move cluster.AddonMove) bool { return move.By != cluster.AddonMoverConfig })
-	if len(moves) == 0 {
-		return nil
-	}
-	state := s.dim("Add-ons ") + s.bold("move as needed")
-	if !s.options.UpgradeAddons {
-		state = s.dim("Add-ons ") + s.bold("stay") + s.warn(" ("+cluster.Count(len(moves), "upgrade")+" due)")
-	}
-	return []setting{{"u", state, []binding{bind("u", "upgrade the add-ons, or not", s.switchAddons)}}}
-}
-
-// switchAddons takes a new preview, as charts are fetched and rendered only where they are to be applied.
-func (s *pathScreen) switchAddons() {
-	options := s.options
-	options.UpgradeAddons = !options.UpgradeAddons
-	s.replan(s.target, options, s.afterReplan(s))
-}
-
-// addonsDue names the moves of a hop that the run leaves out.
-func (s *pathScreen) addonsDue(hop cluster.Hop) present.Entry {
-	due := cluster.Filter(s.preview.Schedule.Moves, func(move cluster.AddonMove) bool { return move.Hop == hop.Release && !s.options.Makes(move) })
-	return entry("Not upgraded", strings.Join(cluster.Map(due, cluster.AddonMove.Change), "\n"))
-}
 
 // awaitedMove returns the move that the run is waiting for the operator to make, or nil.
 func (t *tracker) awaitedMove() *cluster.AddonMove {

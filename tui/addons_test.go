@@ -23,7 +23,7 @@ func withOldCalico() *fakeSession {
 func TestAddonsAreOfferedOnlyWhereThePathOutgrowsOne(t *testing.T) {
 	atPath(t, newFakeSession(1), Config{}).seesNo("Add-ons")
 	o := atPath(t, withOldCalico(), Config{}).sees("Add-ons stay (1 upgrade due)").sees("Not upgraded  Calico 3.29 → 3.31")
-	o.keys("u").sees("Add-ons move as needed").sees("by you: the run waits").seesNo("Not upgraded").keys("enter", "enter")
+	o.keys("A").sees("Add-ons move as needed").sees("by you: the run waits").seesNo("Not upgraded").keys("enter", "enter")
 	if run := await(t, o.fake.started); !run.Options.UpgradeAddons {
 		t.Errorf("the run got the options %+v", run.Options)
 	}

@@ -105,7 +105,7 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 	o.keys("a").sees("Accept this risk").keys("y").sees("1 blocker").keys("down", "down", "u").sees("2 blockers").keys("g")
 	o.keys("f").sees("Add this repair").keys("y").sees("to repair")
 	o.keys("a").sees("lost for good").sees("shop/cache-1").keys("y").sees("accepted").sees("in spite of 1 blocker")
-	o.keys("esc", "a").sees("Ask before each node").keys("enter", "enter")
+	o.keys("esc", "P").sees("Ask before each node").keys("enter", "enter")
 
 	got := await(t, o.fake.started).Options
 	if !slices.Equal(got.Ignore, []string{cluster.FindingEmptyDir}) || !slices.Equal(got.Fix, []string{"removed-feature-gate"}) ||
@@ -141,7 +141,7 @@ func TestABlockerInMidRunCanBeAccepted(t *testing.T) {
 func TestABadTargetFromTheFlagsLeadsToTheList(t *testing.T) {
 	o := sitDown(t, newFakeSession(1), Config{Inventory: "hosts.ini", Target: cluster.Target{Kubernetes: "1.99.0"}})
 	o.sees("[Cluster]").keys("enter").sees("1.99.0 is not on offer").keys("esc", "enter").sees("[Target]")
-	o.keys("G").sees("cannot migrate CoreDNS").keys("enter").sees("is not allowed").keys("esc", "t", "1.33.4", "enter").sees("1 hop to v1.33.4")
+	o.keys("G").sees("cannot migrate CoreDNS").keys("enter").sees("is not allowed").keys("esc", "t", "1.33.4", "enter").sees("1 hop from v1.32.3 to v1.33.4")
 }
 
 func TestTheInventorysVersionIsProposed(t *testing.T) {

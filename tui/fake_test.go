@@ -40,7 +40,7 @@ func release(version string) cluster.Release {
 }
 
 func hopBetween(from, to cluster.Release, endOfLife string) cluster.Hop {
-	hop := cluster.Hop{Release: to, From: from, Reason: "kubeadm moves one minor at a time", Source: "the package source of cp1", EndOfLife: endOfLife}
+	hop := cluster.Hop{Release: to, From: from, Reason: "the target", Source: "the package source of cp1", EndOfLife: endOfLife}
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"} {
 		hop.Moves = append(hop.Moves, cluster.Move{Component: component, From: from.Kubernetes.String(), To: to.Kubernetes.String()})
 	}
@@ -132,10 +132,6 @@ func (f *fakeSession) Replan(old *cluster.Preview, route []cluster.Hop, options 
 		preview.Plans = append(preview.Plans, plan.Hop(plan.Input{Facts: old.Facts, Hop: hop, Route: route, Options: options}))
 	}
 	return preview
-}
-
-func (f *fakeSession) Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration {
-	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: route, Options: options}).Estimate()
 }
 
 func (f *fakeSession) Estimator(_ context.Context, _ [][]cluster.Hop, options cluster.Options) (func([]cluster.Hop) time.Duration, error) {

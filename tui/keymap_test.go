@@ -28,7 +28,7 @@ var keyMeanings = map[string]string{
 	"a": `^accept`, "f": `^repair`, "F": `^repair`, "u": `^undo`, "S": `^shorten`,
 	"s": `^skip`, "d": `^delete`, "e": `^evict`, "i": `^ignore`, "p": `pause`, "X": `^abandon`,
 
-	",": `settings`, "W": `whole stack|^also upgrade`, "E": `etcd`, "R": `runtime`, "C": `cgroup`, "A": `add-ons`, "P": `(?i)prompt|ask`,
+	"W": `whole stack|^also upgrade`, "E": `etcd`, "R": `runtime`, "C": `cgroup`, "A": `add-ons`, "P": `(?i)prompt|ask`,
 	"+": `larger`, "=": `larger`, "-": `smaller`, "m": `kubelet`, "b": `reboot`, "v": `pin`, "x": `encrypt`,
 }
 

@@ -68,7 +68,20 @@ func (o *operator) until(what string, holds func() bool) *operator {
 // sees waits until the screen shows a text and takes keys.
 func (o *operator) sees(text string) *operator {
 	o.t.Helper()
-	return o.until(text, func() bool { return strings.Contains(o.View(), text) && !o.top().common().guarded() && !o.held() })
+	return o.until(text, func() bool {
+		return strings.Contains(o.View(), text) && !o.top().common().guarded() && !o.held() && !o.planning()
+	})
+}
+
+// planning reports whether the screen awaits work that does not keep it from taking keys.
+func (o *operator) planning() bool {
+	switch s := o.top().(type) {
+	case *pathScreen:
+		return s.tuning.running
+	case *targetScreen:
+		return s.times.awaited > 0
+	}
+	return false
 }
 
 func (o *operator) seesNo(text string) *operator {

@@ -59,19 +59,15 @@ func (t *tracker) hopTitle(hop cluster.Hop) string {
 	return t.position() + present.HopSpan(hop, "→")
 }
 
-func (s *pathScreen) describePass(plan cluster.HopPlan, width int) []string {
-	if len(plan.Phases) == 0 {
-		if present.PassWork(plan.Hop, s.options) == "" {
-			return nil
-		}
-		return wrap(s.plain, "No node gets any of this. Either none needs it, or the findings say why.", width)
+func (s *pathScreen) describePass(width int) []string {
+	plan := s.preview.Plans[0]
+	switch {
+	case len(plan.Phases) > 0:
+		return s.drawEntries(width, s.view().details[0]...)
+	case present.PassWork(plan.Hop, s.preview.Options) == "":
+		return nil
 	}
-	about := slices.Concat(present.Entries{entry("Nodes", present.PassNodes(plan.Hop)), entry("Disrupts", present.Disruption(plan, s.facts))},
-		present.Extras(plan), present.Entries{present.Phases(plan)})
-	for _, note := range plan.Hop.Notes {
-		about = append(about, entry("Note", note))
-	}
-	return s.drawEntries(width, about...)
+	return wrap(s.plain, "No node gets any of this. Either none needs it, or the findings say why.", width)
 }
 
 // hasNoSteps is true for a maintenance that would do nothing, as long as no finding explains that.

@@ -1,28 +1,33 @@
 package tui
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-// pathScreen shows the preview's route, and the settings of the run.
+// pathScreen shows the preview's route with a row for each hop, and the settings of the run.
 type pathScreen struct {
 	page
+	// scroll is for a maintenance, which has a text in place of the rows.
 	scroll scroll
 	// first is the cost with the settings that the screen opened with.
-	first string
+	first  string
+	tuning tuning
 }
 
 func (w *wizard) showPath(target cluster.Target) {
 	w.replan(target, w.options, func() {
 		if len(w.preview.Plans) > 0 {
-			w.push(&pathScreen{page: page{wizard: w, stage: stagePath}, first: present.Cost(w.preview)})
+			if targets, chosen := w.top().(*targetScreen); chosen {
+				targets.stopEstimating()
+			}
+			w.push(&pathScreen{page: page{wizard: w, stage: stagePath}, first: w.view().cost})
 			return
 		}
 		done := w.newDialog(func(width int) []string {
@@ -33,72 +38,122 @@ func (w *wizard) showPath(target cluster.Target) {
 	})
 }
 
+// draw gives the rows all the room that they need. A long path takes it from the selected hop's details, then from the blank
+// lines and the settings' words, and only then scrolls.
 func (s *pathScreen) draw(width, height int) []string {
-	route := s.preview.Route()
-	blocks := [][]string{s.cautions(width)}
-	for i, plan := range s.preview.Plans {
-		blocks = append(blocks, s.describeHop(i, plan, width))
-	}
-	title := s.bold(cluster.Count(len(route), "hop")+" to "+route[len(route)-1].String()) + s.dim(" · about "+present.Cost(s.preview))
-	line := s.routeLines(route, 0, false, width)
 	if s.isPass() {
-		title = s.bold("Maintenance at "+route[0].String()) + s.dim(" · about "+present.Cost(s.preview))
-		line = s.passLines(route[0], s.options, width)
+		return s.drawPass(width, height)
 	}
-	if present.Cost(s.preview) != s.first {
-		title += s.accent("  (was " + s.first + ")")
+	view := s.view()
+	title, cautions, hops := s.headline(width), s.cautions(width), s.hopTable(view.rows, width-2)
+	var legend []string
+	for _, text := range []string{present.WhyHops(s.preview.Route()), present.RouteLegend(view.rows)} {
+		if text != "" {
+			legend = append(legend, wrap(s.dim, text, width)...)
+		}
 	}
-	head := slices.Concat([]string{"", title}, line, []string{""})
+	rows, settings := 1+len(view.rows), s.drawSettings(width)
+	const blankLines = 4
+	if 1+rows+len(cautions)+len(legend)+len(settings)+blankLines <= height {
+		body := append([]string{""}, paragraphs([]string{title}, s.list.draw(s.theme, hops, nil, width, rows), slices.Concat(cautions, legend))...)
+		room := height - len(settings)
+		return append(fit(paragraphs(body, s.selectedHop(width, room-len(body)-2)), room), settings...)
+	}
+	settings = s.drawBriefSettings(width)
+	room := max(4, height-len(settings))
+	body := slices.Concat([]string{title}, s.list.draw(s.theme, hops, nil, width, max(3, room-1-len(cautions))), cautions, legend)
+	if len(body)+2 <= room {
+		body = append([]string{""}, body...)
+	}
+	return append(fit(body, room), settings...)
+}
+
+// selectedHop gives as much of a hop's details as fits, or nothing where that would be next to nothing.
+func (s *pathScreen) selectedHop(width, height int) []string {
+	lines := s.describeHop(s.list.cursor, width)
+	switch {
+	case len(lines) <= height:
+		return lines
+	case height < 3:
+		return nil
+	}
+	return append(lines[:height-1], s.accent("o")+s.dim(" shows "+cluster.Count(len(lines)-height+1, "more line")))
+}
+
+func (s *pathScreen) drawPass(width, height int) []string {
+	head := slices.Concat([]string{"", s.headline(width)}, s.passLines(s.preview.Plans[0].Hop, s.options, width), []string{""})
 	settings := s.drawSettings(width)
 	room := max(2, height-len(head)-len(settings)-1)
-	return slices.Concat(head, fit(s.scroll.draw(s.theme, paragraphs(blocks...), room), room+1), settings)
+	return slices.Concat(head, fit(s.scroll.draw(s.theme, paragraphs(s.cautions(width), s.describePass(width)), room), room+1), settings)
+}
+
+// headline names the path less fully where the cost needs the room.
+func (s *pathScreen) headline(width int) string {
+	route := s.preview.Route()
+	cost := s.dim(" · about " + s.view().cost)
+	if s.tuning.running {
+		cost = s.dim(" · ") + s.accent(s.spinner()+" planning…")
+	} else if s.view().cost != s.first {
+		cost += s.accent(" (was " + s.first + ")")
+	}
+	hops := cluster.Count(len(route), "hop")
+	names := present.Wordings{present.RouteSpan(route), hops + " to " + route[len(route)-1].String(), hops}
+	if s.isPass() {
+		names = present.Wordings{"Maintenance at " + route[0].String(), "Maintenance"}
+	}
+	return s.bold(names.Within(width-ansi.StringWidth(cost))) + cost
 }
 
 func (s *pathScreen) cautions(width int) (lines []string) {
-	if saved := present.DrainsSaved(s.preview); saved != "" {
-		lines = s.marked(s.plain, "·", saved, width)
+	view := s.view()
+	if view.saved != "" {
+		lines = s.marked(s.plain, "·", view.saved, width)
 	}
-	if work := s.preview.Estimate(); s.outlasts(work) {
-		lines = append(lines, s.marked(s.warn, "!", s.window(work), width)...)
+	if s.outlasts(view.takes) {
+		lines = append(lines, s.marked(s.warn, "!", s.window(view.takes), width)...)
 	}
 	return lines
 }
 
-func (s *pathScreen) describeHop(i int, plan cluster.HopPlan, width int) []string {
-	hop := plan.Hop
-	if hop.IsPass() {
-		return s.describePass(plan, width)
-	}
-	title := s.title(fmt.Sprintf("%d  %s", i+1, hop.Release)) + s.dim(" · about "+present.Roughly(plan.Estimate()))
-	if hop.EndOfLife != "" {
-		end := s.endOfLife(hop.EndOfLife)
-		title += s.dim(" · ") + end.paint("end of life "+end.text)
-	}
-	about := append(present.Extras(plan), s.addonsDue(hop))
-	for _, note := range hop.Notes {
-		about = append(about, entry("Note", note))
-	}
-	lines := slices.Concat(wrap(s.plain, hop.Reason, width-3), s.drawEntries(width-3, present.Moves(hop)...), s.drawEntries(width-3, about...))
-	return append([]string{title}, indent("   ", lines)...)
+func (s *pathScreen) moveCursor(by int) {
+	s.list.cursor = max(0, min(s.list.cursor+by, len(s.preview.Plans)-1))
 }
 
-func (s *pathScreen) bindings() []binding {
-	keys := []binding{
-		bind("enter", "continue", s.showFindings),
-		bind("tab", "commands", func() { s.showPlans(s.preview.Plans...) }),
-		bind("esc", "back", s.back),
+func (s *pathScreen) bindings() (keys []binding) {
+	if !s.hasNoSteps() || s.tuning.running {
+		keys = []binding{
+			bind("enter", "continue", s.onceTuned(s.proceed)),
+			bind("tab", "commands", s.onceTuned(func() { s.showPlans(s.preview.Plans...) })),
+		}
 	}
-	if s.hasNoSteps() {
-		keys = keys[2:]
+	keys = append(keys, bind("esc", "back", s.onceTuned(s.leave)))
+	if s.isPass() {
+		keys = append(keys, s.scroll.bindings()...)
+	} else {
+		keys = slices.Insert(keys, 1, bind("o", "open", s.onceTuned(s.openHop)))
 	}
-	keys = append(keys, s.scroll.bindings()...)
 	if len(s.preview.Plans) > 1 {
-		keys = append(keys, bind("v", "pin the middle hops", s.askPins))
+		keys = append(keys, movement("move", s.list.pageSize, s.moveCursor)...)
+		keys = append(keys, bind("v", "pin hops", s.onceTuned(s.askPins)))
 	}
-	for _, setting := range s.settings() {
+	for _, setting := range slices.Concat(s.wholeStack(), s.stackSettings(), s.runSettings()) {
 		keys = append(keys, cluster.Map(setting.keys, binding.hidden)...) // each is shown beside its setting
 	}
 	return keys
+}
+
+// proceed does nothing if the plan that was awaited has turned out empty.
+func (s *pathScreen) proceed() {
+	if !s.hasNoSteps() {
+		s.showFindings()
+	}
+}
+
+func (s *pathScreen) leave() {
+	s.back()
+	if targets, chosen := s.top().(*targetScreen); chosen {
+		targets.resumeEstimating()
+	}
 }
 
 func (s *pathScreen) askPins() {
@@ -114,7 +169,7 @@ func (s *pathScreen) askPins() {
 
 // outlasts reports whether work that begins now is expected to go beyond --stop-by.
 func (w *wizard) outlasts(work time.Duration) bool {
-	return !w.config.StopBy.IsZero() && w.config.Now().Add(work).After(w.config.StopBy)
+	return !w.config.StopBy.IsZero() && work > cluster.Usable(w.config.StopBy.Sub(w.config.Now()))
 }
 
 // window says what --stop-by means for work that begins now. It is empty without that flag.
@@ -126,31 +181,4 @@ func (w *wizard) window(work time.Duration) string {
 		return "Nothing starts that is not expected to end by " + end + "."
 	}
 	return ""
-}
-
-// replan makes a new preview. The target and the options are kept only if that works.
-func (w *wizard) replan(target cluster.Target, options cluster.Options, done func()) {
-	session := w.session
-	load(w, "Planning, and checking the cluster", func(ctx context.Context) (*cluster.Preview, error) {
-		if w.config.Maintain {
-			return session.PreviewPass(ctx, options)
-		}
-		return session.Preview(ctx, target, options)
-	}, func(preview *cluster.Preview) {
-		w.target, w.options, w.preview, w.facts = target, preview.Options, preview, preview.Facts
-		done()
-	})
-}
-
-// afterReplan returns to a screen, unless the cluster has meanwhile reached the target and no plan is left to show.
-func (w *wizard) afterReplan(s screen) func() {
-	return func() {
-		for w.top() != s && len(w.stack) > 1 {
-			w.back()
-		}
-		for len(w.preview.Plans) == 0 && w.top().common().stage >= stagePath {
-			w.back()
-			w.notice = "Nothing is left to do: the cluster has reached the target."
-		}
-	}
 }

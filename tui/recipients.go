@@ -13,11 +13,12 @@ const aboutRecipients = "A backup holds every Secret and the cluster's keys. kub
 	"Keep that key away from the state directory and its copies."
 
 func (s *pathScreen) backupSetting() setting {
-	state := s.dim("Backups are ") + s.bold("not encrypted")
+	state, brief := s.dim("Backups are ")+s.bold("not encrypted"), s.bold("no")+s.dim(" encryption")
 	if keys := s.options.Recipients(); len(keys) > 0 {
 		state = s.dim("Backups are ") + s.bold("encrypted") + s.dim(" to "+cluster.Count(len(keys), "key"))
+		brief = s.bold("encryption")
 	}
-	return setting{"x", state, []binding{bind("x", "encrypt the backups", func() {
+	return setting{"x", state, brief, []binding{bind("x", "encrypt the backups", func() {
 		s.askRecipients(s.options, func(added []string) {
 			s.options.BackupRecipients = slices.Concat(s.options.BackupRecipients, added)
 			if len(added) == 0 {

@@ -73,7 +73,20 @@ func (w *wizard) expiredTable(pki *cluster.PKI) table {
 	return t
 }
 
+// previewRenewal first refuses a target that the upgrade would, as the cluster would otherwise be changed for nothing.
 func (w *wizard) previewRenewal() {
+	session, target, options := w.session, w.config.Target, w.options
+	if w.afterRenewal() != "upgrade" || target.Kubernetes == "" && target.Distribution == "" {
+		w.showRenewal()
+		return
+	}
+	load(w, "Looking for the target", func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, session.CheckTarget(ctx, target, options)
+	},
+		func(struct{}) { w.showRenewal() })
+}
+
+func (w *wizard) showRenewal() {
 	w.replanRenewal(w.options, func() {
 		s := &renewalScreen{page: page{wizard: w, stage: stagePath, renewal: true}}
 		w.push(s)

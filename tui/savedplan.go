@@ -37,10 +37,11 @@ func (w *wizard) showSavedPlan() {
 	if len(preview.Plans) == 0 {
 		return
 	}
-	about := describeSavedPlan(preview, w.config.Ticket)
+	about, rows := describeSavedPlan(preview, w.config.Ticket), present.HopRows(preview)
 	d.body = func(width int) []string {
 		verdict := w.marked(w.good, "✓", "The cluster and the configuration are as the saved plan has them.", width)
-		return paragraphs(verdict, w.routeLines(preview.Route(), 0, false, width), w.drawEntries(width, about...))
+		hops := w.hopTable(rows, width)
+		return paragraphs(verdict, hops.draw(w.theme, width), w.drawEntries(width, about...))
 	}
 	d.keys = slices.Insert(d.keys, 0, bind("enter", "continue", w.upgrade), bind("tab", "commands", func() { w.showPlans(preview.Plans...) }))
 	if len(preview.Findings) > 0 {

@@ -121,8 +121,12 @@ func scenes() map[string]func(*testing.T) *operator {
 				fake.route[1].Distribution = "2.3.0", "2.4.0", "2.4.0", "2.5.1"
 			return atCluster(t, fake).toFindings().keys("esc")
 		},
+		"path-long": func(t *testing.T) *operator { return atPath(t, twelveHops(), Config{}) },
+		"path-hop": func(t *testing.T) *operator {
+			return atPath(t, twelveHops(), Config{}).keys("W").sees("is on").keys("G", "up", "up", "o")
+		},
 		"path-tuned": func(t *testing.T) *operator {
-			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("e").
+			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("E").
 				sees("moves as needed").keys("+", "+", "m")
 		},
 		"rollback": func(t *testing.T) *operator { return beforeRollback(t, func(*fakeSession) {}).sees("[Preview]") },

@@ -7,7 +7,7 @@ func TestTheSwitchToCgroupV2IsOfferedWhereANodeHasV1(t *testing.T) {
 
 	session := newFakeSession(3)
 	session.facts.Nodes[4].Host.Cgroup = 1
-	o := atPath(t, session, Config{}).sees("cgroup v1 stays").keys("c").sees("Reboot into cgroup v2").keys("enter", "enter")
+	o := atPath(t, session, Config{}).sees("cgroup v1 stays").keys("C").sees("Reboot into cgroup v2").keys("enter", "enter")
 	if run := await(t, o.fake.started); !run.Options.CgroupV2 {
 		t.Errorf("the run got the options %+v", run.Options)
 	}

@@ -17,10 +17,10 @@ func withRuntime(fake *fakeSession, version string) *fakeSession {
 func TestTheRuntimeIsOfferedOnlyWhereThePathOutgrowsIt(t *testing.T) {
 	atPath(t, withRuntime(newFakeSession(1), "1.7.24"), Config{}).seesNo("Runtime")
 	atPath(t, withRuntime(newFakeSession(1), "1.5.9"), Config{}).sees("Runtime is left alone").
-		keys("r").sees("Runtime moves as needed").sees("1.5.9 → 1.6.39")
+		keys("R").sees("Runtime moves as needed").sees("containerd 1.6").keys("o").sees("1.5.9 → 1.6.39")
 }
 
 func TestSwitchingTheRuntimeOffAndOnKeepsTheVersionFromTheFlag(t *testing.T) {
 	o := atPath(t, withRuntime(newFakeSession(1), "1.7.24"), Config{Options: cluster.Options{UpgradeRuntime: "2.3"}})
-	o.keys("r").sees("Runtime is left alone").keys("r").sees("Runtime moves to 2.3")
+	o.keys("R").sees("Runtime is left alone").keys("R").sees("Runtime moves to 2.3")
 }

@@ -106,7 +106,7 @@ func TestTheModeTakesANewPreviewWhereTheRouteDependsOnIt(t *testing.T) {
 
 func TestSwitchingEtcdOffAndOnKeepsTheVersionFromTheFlag(t *testing.T) {
 	o := atPath(t, withExternalEtcd(newFakeSession(1)), Config{Options: cluster.Options{UpgradeEtcd: "3.5.32"}})
-	o.sees("member moves to v3.5.32").keys("e").sees("is left alone").seesNo("member moves").keys("e").sees("etcd moves to 3.5.32")
+	o.sees("member moves to v3.5.32").keys("E").sees("is left alone").seesNo("member moves").keys("E").sees("etcd moves to 3.5.32")
 }
 
 func TestAPartialRunsTargetComesBeforeTheInventorys(t *testing.T) {

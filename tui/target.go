@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
-	"github.com/kubehop/kubehop/internal/present"
 )
 
 // targetScreen lists what is on offer, and why the rest is not allowed.
@@ -17,7 +16,7 @@ type targetScreen struct {
 	// proposed is the release to propose, and proposedBy says who named it.
 	proposed   cluster.Target
 	proposedBy string
-	estimates  map[[3]cluster.Release]time.Duration
+	times      targetTimes
 	rows       table
 }
 
@@ -32,10 +31,10 @@ func (w *wizard) chooseTarget() {
 		w.showPath(given)
 		return
 	}
-	s := &targetScreen{page: page{wizard: w, stage: stageTarget}, estimates: map[[3]cluster.Release]time.Duration{}}
+	s := &targetScreen{page: page{wizard: w, stage: stageTarget}}
 	load(w, "Looking for releases", w.session.Destinations, func(all []cluster.Destination) {
 		s.arrange(all)
-		w.push(s)
+		s.estimate(func() { w.push(s) })
 	})
 }
 
@@ -69,35 +68,22 @@ func (s *targetScreen) arrange(all []cluster.Destination) {
 			s.shown = append(s.shown, d)
 		}
 	}
-	s.rows = table{header: []string{"TARGET", "HOPS", "TIME", "END OF LIFE", ""}, rows: cluster.Map(s.shown, s.row)}
 	s.list.cursor = max(0, slices.IndexFunc(s.shown, func(d cluster.Destination) bool { return d.Refusal == "" && s.isProposed(d) }))
 }
 
-func (s *targetScreen) row(d cluster.Destination) []cell {
-	if d.Refusal != "" {
-		return []cell{{d.String(), s.dim}, {"", s.dim}, {"", s.dim}, s.endOfLife(d.EndOfLife), {"✗ not allowed", s.bad}}
-	}
-	note := ""
-	if s.isProposed(d) {
-		note = s.proposedBy
-	}
-	hops, estimate := cluster.Count(len(d.Route), "hop"), present.Roughly(s.estimate(d.Route))
-	return []cell{{d.String(), s.bold}, {hops, s.plain}, {estimate, s.plain}, s.endOfLife(d.EndOfLife), {note, s.accent}}
-}
-
-// estimate asks about each hop once, since the routes share most of theirs.
-func (s *targetScreen) estimate(route []cluster.Hop) (total time.Duration) {
-	for _, hop := range route {
-		key := [3]cluster.Release{hop.From, hop.Release}
-		if s.options.Kubelets == cluster.FewestDrains {
-			key[2] = route[len(route)-1].Release // which kubelets move depends on where the route ends
+func (s *targetScreen) fillRows() {
+	s.rows = table{header: []string{"TARGET", "HOPS", "TIME", "END OF LIFE", ""}}
+	for i, d := range s.shown {
+		if d.Refusal != "" {
+			s.rows.add(cell{d.String(), s.dim}, cell{"", s.dim}, cell{"", s.dim}, s.endOfLife(d.EndOfLife), cell{"✗ not allowed", s.bad})
+			continue
 		}
-		if _, known := s.estimates[key]; !known {
-			s.estimates[key] = s.session.Estimate(s.facts, hop, route, s.options)
+		note := ""
+		if s.isProposed(d) {
+			note = s.proposedBy
 		}
-		total += s.estimates[key]
+		s.rows.add(cell{d.String(), s.bold}, cell{cluster.Count(len(d.Route), "hop"), s.plain}, s.timeOf(i), s.endOfLife(d.EndOfLife), cell{note, s.accent})
 	}
-	return total
 }
 
 func (w *wizard) endOfLife(date string) cell {
@@ -113,7 +99,10 @@ func (s *targetScreen) draw(width, height int) []string {
 	if len(s.shown) == 0 {
 		return append(head, wrap(s.plain, "No newer release is on offer. Press t to type a version.", width)...)
 	}
-	const detailHeight = 5
+	detailHeight := 3 // for the selected route
+	if slices.ContainsFunc(s.shown, func(d cluster.Destination) bool { return d.Refusal != "" }) {
+		detailHeight = 5
+	}
 	lines := slices.Concat(head, s.list.draw(s.theme, s.rows, nil, width, height-len(head)-detailHeight))
 	if s.list.cursor < 0 {
 		return lines
@@ -136,7 +125,7 @@ func (s *targetScreen) bindings() []binding {
 				keys = []binding{bind("enter", "why not", func() { s.showAside(s.says(d.String() + " is not allowed.\n\n" + d.Refusal)) })}
 			}
 		}
-		return append(keys, bind("t", "type a version", s.askVersion), bind("esc", "back", s.back))
+		return append(keys, bind("t", "type a version", s.askVersion), bind("esc", "back", func() { s.stopEstimating(); s.back() }))
 	})
 }
 

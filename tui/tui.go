@@ -27,7 +27,8 @@ type Session interface {
 	Preview(ctx context.Context, target cluster.Target, options cluster.Options) (*cluster.Preview, error)
 	// Replan is Preview for other options, on the same route. It asks nothing of the cluster.
 	Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview
-	Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration
+	// Estimator reads the cluster once for all the routes. Its function gives the estimate of a route's preview, and asks nothing.
+	Estimator(ctx context.Context, routes [][]cluster.Hop, options cluster.Options) (func([]cluster.Hop) time.Duration, error)
 	// Rehearse changes nothing in the cluster. Later previews that it covers carry its result.
 	Rehearse(ctx context.Context, preview *cluster.Preview, request cluster.RehearsalRequest) (*cluster.Rehearsal, error)
 	// Upgrade asks a HopQuestion before every hop. Like Resume, it returns a summary even with an error.
@@ -48,6 +49,8 @@ type Session interface {
 	PreviewRenewal(ctx context.Context, options cluster.Options) (*cluster.Preview, error)
 	RenewCertificates(ctx context.Context, options cluster.Options) (cluster.Summary, error)
 	AbandonRenewal(ctx context.Context) (cluster.Summary, error)
+	// CheckTarget refuses a target that is not on offer. It needs no API.
+	CheckTarget(ctx context.Context, target cluster.Target, options cluster.Options) error
 	// RenewsFirst reports whether the options ask for a renewal of expired certificates before the upgrade.
 	RenewsFirst(ctx context.Context, options cluster.Options) bool
 	// Script returns what root runs for a step, or nothing if the step only talks to the API.

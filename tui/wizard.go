@@ -36,6 +36,7 @@ type wizard struct {
 	target     cluster.Target
 	options    cluster.Options
 	preview    *cluster.Preview
+	lastView   *pathView
 	run        *tracker // nil until a run is started
 
 	// renewed is the renewal that the operator has gone on from.
