@@ -58,15 +58,16 @@ func (r HopRow) Blocks() bool { return slices.ContainsFunc(r.Findings, cluster.F
 func (r HopRow) Bites() (wordings Wordings) {
 	blocking := FindingIDs(r.Findings, cluster.Finding.Blocks)
 	warning := cluster.Without(FindingIDs(r.Findings, func(f cluster.Finding) bool { return !f.Blocks() }), blocking)
-	var names, counts []string
+	var names, words, counts []string
 	for _, kind := range []struct {
-		mark string
-		ids  []string
-	}{{"✗ ", blocking}, {"! ", warning}} {
+		mark, noun string
+		ids        []string
+	}{{"✗ ", "blocker", blocking}, {"! ", "warning", warning}} {
 		for _, id := range kind.ids {
 			names = append(names, kind.mark+id)
 		}
 		if len(kind.ids) > 0 {
+			words = append(words, kind.mark+cluster.Count(len(kind.ids), kind.noun))
 			counts = append(counts, fmt.Sprint(kind.mark, len(kind.ids)))
 		}
 	}
@@ -74,7 +75,7 @@ func (r HopRow) Bites() (wordings Wordings) {
 	for shown := len(names) - 1; shown > 0; shown-- {
 		wordings = append(wordings, fmt.Sprintf("%s +%d", strings.Join(names[:shown], " "), len(names)-shown))
 	}
-	return append(wordings, strings.Join(counts, " "))
+	return append(wordings, strings.Join(words, " "), strings.Join(counts, " "))
 }
 
 // stackMoves collects what a hop moves around Kubernetes.
