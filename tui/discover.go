@@ -28,13 +28,13 @@ func (w *wizard) offerToSave(found *inventory.Inventory) {
 	for _, host := range found.Hosts {
 		hosts.add(cell{host.Name, w.plain}, cell{host.Address, w.plain}, cell{present.Roles(host), w.dim})
 	}
-	body := func(width int) []string {
+	body := perWidth(func(width int) []string {
 		blocks := [][]string{{w.good("✓ Found " + cluster.Count(len(found.Hosts), "host"))}}
 		for _, warning := range found.Warnings {
 			blocks = append(blocks, w.marked(w.warn, "!", warning, width))
 		}
 		return paragraphs(append(blocks, hosts.draw(w.theme, width))...)
-	}
+	})
 	w.push(w.newPrompt(body, "Save the inventory as", "kubehop.yaml", func(path string) {
 		if err := saveNew(path, found); err != nil {
 			w.notice = err.Error()

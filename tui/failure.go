@@ -87,6 +87,6 @@ func (w *wizard) offerToSkip(node string, answer reply) {
 		later = "It stays out of the cluster once its certificates have expired. Renew them later with kubehop certs renew."
 	}
 	w.push(w.newDecision(
-		w.says(node+" is left as it is, cordoned if it is now, while the other nodes go on. "+later),
+		w.says(node+" is left as it is while the other nodes go on. If it is cordoned, it stays so. "+later),
 		"Skip "+node+"?", bind("y", "skip", answer.with(cluster.Skip)), bind("n esc", "back", w.back)))
 }

@@ -4,10 +4,10 @@ import "github.com/kubehop/kubehop/internal/cluster"
 
 // offerToWaive asks before a run goes on without what a gate has waited for.
 func (w *wizard) offerToWaive(q cluster.FailureQuestion, answer reply) {
-	risk := "The probe is still watched, but holds nothing up: the run goes on however the application fares."
+	risk := "The probe is still shown, but the run no longer waits for it, even if the application is down."
 	switch q.Step.Kind {
 	case cluster.StepStorage:
-		risk = "Drains no longer wait for it to recover. The next may take away another of its copies, or the last."
+		risk = "Drains no longer wait for it to recover. The next drain may take another replica of its data offline, even the last one."
 	case cluster.StepNetwork:
 		risk = "No hop checks any more that a new pod resolves a name and reaches a Service."
 	}

@@ -23,7 +23,7 @@ var kubeletsDeferred = check{
 
 var groupEmpty = check{
 	id: "group-empty", severity: cluster.Blocker, title: "A group of the configuration holds no node",
-	about: "Its limit would protect nothing, so a name or a label is probably mistyped.",
+	about: "Its limit would apply to no node. A name or a label is probably mistyped.",
 	run: func(in Input) (found []finding) {
 		for _, group := range in.Options.Groups {
 			if len(in.Facts.Matching(group.Nodes...)) == 0 {

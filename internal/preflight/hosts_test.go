@@ -206,7 +206,9 @@ func TestDiskSpaceCountsWhatIsStagedAheadOrAlready(t *testing.T) {
 	in := onPath("1.32.3 1.33.4 1.34.3")
 	disks := surveyOf(in, "w1").Disks
 	disks[cluster.DiskStaging] = cluster.Disk{Mount: "/var/lib/kubehop", Free: 700 << 20}
-	fires(t, in, "disk-space", cluster.Blocker, "needs about 800 MiB")
+	if f := fires(t, in, "disk-space", cluster.Blocker, "needs about 800 MiB"); strings.Contains(f.Fix+f.Detail, "/etc/kubernetes/tmp") {
+		t.Errorf("a worker has no copies of etcd: %+v", f)
+	}
 	nodeNamed(in, "w1").Host.Jobs = []cluster.Job{{Version: in.Route[0].Kubernetes, Kind: cluster.StepStage, State: cluster.JobSucceeded}}
 	silent(t, in, "disk-space")
 	disks[cluster.DiskImages] = cluster.Disk{Mount: "/images", Size: 10 << 30, Free: 1600 << 20}

@@ -9,7 +9,7 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-const onlyControlPlaneRestarts = "The only control plane restarts: the API is away for minutes."
+const onlyControlPlaneRestarts = "The only control plane restarts: the API is unavailable for minutes."
 
 // WidestWave returns how many nodes a hop drains at once, at most.
 func WidestWave(plan cluster.HopPlan) (widest int) {
@@ -86,20 +86,20 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		}
 	}
 	say(len(nodesWith(plan, cluster.StepEtcd)) > 0, len(facts.Etcd.Members),
-		"The only member of etcd restarts: the API is away meanwhile.", "etcd's members restart one at a time, while the others serve.")
+		"The only member of etcd restarts: the API is unavailable meanwhile.", "etcd's members restart one at a time, while the others serve.")
 	say(len(nodesWith(plan, cluster.StepUpgradeApply, cluster.StepControlPlaneHealth)) > 0, len(facts.ControlPlanes()),
 		onlyControlPlaneRestarts, "Control planes restart one at a time, while the others serve.")
 	if drains := plan.Drains(); drains > 0 {
 		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), WidestWave(plan)))
 	}
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
-		effects = append(effects, "Each of those reboots while it is drained.")
+		effects = append(effects, "Each of those nodes reboots while it is drained.")
 	}
 	if switched := nodesWith(plan, cluster.StepCgroupBoot); len(switched) > 0 {
 		effects = append(effects, "The switch to cgroup v2 reboots "+cluster.Count(len(switched), "drained node")+".")
 	}
 	say(plan.Hop.IsPass() && drainsControlPlane(plan), len(facts.ControlPlanes()),
-		"The only control plane is among them: the API is away while it is down.", "Control planes go one at a time, while the others serve.")
+		"The only control plane is among them: the API is unavailable while it is down.", "Control planes are drained one at a time, while the others serve.")
 	if effect := runtimeDisruption(plan); effect != "" {
 		effects = append(effects, effect)
 	}
@@ -107,7 +107,7 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		effects = append(effects, effect)
 	}
 	if renewed := nodesWith(plan, cluster.StepReload); len(renewed) > 0 {
-		effects = append(effects, "What holds an old certificate restarts first, with no drain, on "+cluster.List(renewed)+".")
+		effects = append(effects, "Components that use an old certificate restart first, with no drain, on "+cluster.List(renewed)+".")
 	}
 	if restarted := nodesWith(plan, cluster.StepRestartKubelet); len(restarted) > 0 {
 		effects = append(effects, "The old kubelet restarts on "+cluster.List(restarted)+"; its pods stay.")

@@ -68,19 +68,6 @@ func (d *Document) steps(plan cluster.HopPlan) {
 	}
 }
 
-// Commands gives the text that textOf returns for each step, once for all the nodes that share it.
-// Its label names at most limit of them.
-func Commands(steps []cluster.Step, textOf func(cluster.Step) string, limit int) (all Entries) {
-	describe := func(step cluster.Step) Entry { return Entry{step.Version.String() + ": " + step.Title, textOf(step)} }
-	for command, alike := range cluster.Grouped(steps, describe) {
-		nodes := cluster.Map(alike, func(step cluster.Step) string { return cmp.Or(step.Node, "the cluster") })
-		if command.Text != "" {
-			all = append(all, Entry{command.Label + ", on " + cluster.ListUpTo(nodes, limit), command.Text})
-		}
-	}
-	return all
-}
-
 // WithoutScript says how a step is done for which there is no script to show.
 func WithoutScript(step cluster.Step) string {
 	switch {

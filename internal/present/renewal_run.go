@@ -39,7 +39,7 @@ func RenewedCount(plan cluster.HopPlan) string {
 		return "No more files: all have been replaced, and only the restarts are left."
 	}
 	hosts := nodesWith(plan, cluster.StepRenew)
-	return cluster.Count(len(files), "certificate") + " on " + cluster.Count(len(hosts), "host") + ", each for the key that it has."
+	return cluster.Count(len(files), "certificate") + " on " + cluster.Count(len(hosts), "host") + ". Each keeps its key."
 }
 
 // StoppedBy names what cannot work with these certificates of one host.
