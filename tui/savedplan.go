@@ -124,10 +124,8 @@ func (s *findingsScreen) askPlanFile(preview *cluster.Preview) {
 }
 
 func (s *findingsScreen) showSaved(saved *cluster.Approval, path string) {
-	command := shellescape.QuoteCommand([]string{"kubehop", "upgrade", "--plan", path, "--plan-digest", saved.ShortDigest()})
-	if s.config.Simulated {
-		command = strings.Replace(command, "upgrade", "demo", 1)
-	}
+	flags := shellescape.QuoteCommand([]string{"--plan", path, "--plan-digest", saved.ShortDigest()})
+	command := cmp.Or(s.config.UpgradeCommand, "kubehop upgrade") + " " + flags
 	about := present.Entries{entry("File", saved.File), entry("Digest", saved.ShortDigest()), entry("Run it with", command)}
 	if count := len(saved.Plan.Sittings); count > 1 {
 		about = append(about, entry("Sittings", fmt.Sprintf("%d; that command carries out the next one each time", count)))

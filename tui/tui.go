@@ -83,6 +83,8 @@ type Config struct {
 	Renew bool
 	// Simulated labels every screen as a simulation.
 	Simulated bool
+	// UpgradeCommand takes the place of "kubehop upgrade" in the command that carries out a saved plan.
+	UpgradeCommand string
 	// Unfinished are the runs that the start screen offers to resume.
 	Unfinished []cluster.Run
 

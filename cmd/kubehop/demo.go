@@ -125,7 +125,10 @@ func (f *demoFlags) setUp(command *cobra.Command) error {
 		}
 	}
 	f.simulate(s)
-	return nil
+	if f.onlyLooks() {
+		return nil
+	}
+	return s.client.Cluster().Hold()
 }
 
 // load reads the files that the flags name, and refuses flags that do not go together.

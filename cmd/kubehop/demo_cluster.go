@@ -16,7 +16,7 @@ import (
 )
 
 // mostStoredWorkers keeps a stored demo quick, as the whole cluster is written after each change.
-const mostStoredWorkers = 100
+const mostStoredWorkers = 50
 
 // storedSimulation returns the cluster that --state-dir holds, or nil if the demo is to make one.
 func (f *demoFlags) storedSimulation(command *cobra.Command) (*simulation, error) {

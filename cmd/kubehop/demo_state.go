@@ -42,7 +42,10 @@ func (f *clusterFlags) findSimulation(command *cobra.Command, _ []string) error 
 	if name := command.Name(); name != "resume" && name != "rollback" { // these have the settings of their run
 		f.options.builtIn = s.scenario.Settings
 	}
-	return nil
+	if dryRun, _ := command.Flags().GetBool("dry-run"); dryRun || command.Flags().Lookup("yes") == nil { // it changes nothing
+		return nil
+	}
+	return s.client.Cluster().Hold()
 }
 
 // checkInventory finds a bad inventory before anything connects.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/route"
 	"github.com/kubehop/kubehop/internal/sim"
 )
@@ -103,8 +104,8 @@ func TestARollbackOfTheDemoSurvivesKills(t *testing.T) {
 	wantWholeNodes(t, storedCluster(t, dir), cluster.VersionOf("1.31.4"))
 }
 
-// The directory is that of a demo that was killed in its first hop. Its files never change: a new format gets a directory of its own.
-func TestAStoredDemoOpensAndGoesOn(t *testing.T) {
+// The file is that of a demo that was killed in its first hop. It never changes: a new format gets a directory of its own.
+func TestAStoredDemoOpens(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "demo")
 	if err := os.CopyFS(dir, os.DirFS("testdata/stored/simulation-1")); err != nil {
@@ -134,4 +135,49 @@ func TestJourneyResumesAStoredDemoInTheWizard(t *testing.T) {
 	term := startOnTerminal(t, 80, 24, "resume --state-dir "+dir)
 	term.Sees("SIMULATION", "y resume").Types("y").Sees("enter start").Types("demo" + keyEnter).Sees("[Summary]").Types(keyEnter).Exits(0)
 	wantWholeNodes(t, storedCluster(t, dir), cluster.VersionOf("1.32.13"))
+}
+
+func TestADemoAndARealClusterShareNoStateDirectory(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "state")
+	if err := os.CopyFS(dir, os.DirFS(format1+"state")); err != nil { // its runs are not marked as simulated
+		t.Fatal(err)
+	}
+	refused := func(want string, args ...string) {
+		t.Helper()
+		command := exec.Command("kubehop", args...)
+		if output, err := command.CombinedOutput(); command.ProcessState.ExitCode() != int(cluster.BadInput) || !bytes.Contains(output, []byte(want)) {
+			t.Errorf("%s: %v\n%s", args, err, output)
+		}
+	}
+	refused("of real clusters", "demo", "--instant", "--state-dir", dir)
+	refused("of real clusters", "demo", "--instant", "--state-dir", filepath.Join(dir, "clusters", "demo"))
+	if made, _ := filepath.Glob(dir + "/clusters/demo"); isDemos(journal.Store{Dir: dir}) || len(made) > 0 {
+		t.Fatal("the demo has written there")
+	}
+	if err := os.CopyFS(dir, os.DirFS("testdata/stored/simulation-1")); err != nil {
+		t.Fatal(err)
+	}
+	refused("a real cluster's journal", "demo", "--instant", "--state-dir", dir)
+	refused("a real cluster's journal", "resume", "--yes", "--state-dir", dir)
+}
+
+func TestJourneyTakesYearsBehindToTheNewestRelease(t *testing.T) {
+	t.Parallel()
+	dir, minors := t.TempDir(), sim.KnownMinors()
+	term := startOnTerminal(t, 80, 24, "demo --instant --scenario years-behind --whole-stack --control-planes 1 --workers 2 --state-dir "+dir)
+	term.Sees("SIMULATION", "v1.26.15")
+	second := exec.Command("kubehop", "resume", "--yes", "--state-dir", dir)
+	if output, err := second.CombinedOutput(); second.ProcessState.ExitCode() != int(cluster.Locked) {
+		t.Errorf("beside the wizard, a resume gives %v\n%s", err, output)
+	}
+	if output, err := exec.Command("kubehop", "status", "--state-dir", dir).CombinedOutput(); err != nil {
+		t.Errorf("beside the wizard, status gives %v\n%s", err, output)
+	}
+	term.Then(toFindings).Sees("Nothing blocks").Types(keyEnter).Sees("enter start").Types("demo" + keyEnter)
+	for minor := 28; minor <= minors.Last; minor++ {
+		term.Sees("Go on to "+sim.LastPatch(minor).String(), "y go on").Types("y")
+	}
+	term.Sees("[Summary]").Types(keyEnter).Exits(0).Sees("kubehop report --state-dir")
+	wantWholeNodes(t, storedCluster(t, dir), sim.LastPatch(minors.Last))
 }

@@ -58,12 +58,9 @@ func (f *saveFlags) book(ctx context.Context, command *cobra.Command, flags *clu
 			return err
 		}
 	}
-	upgrade := nextCommand(command, "upgrade", flags.inventory)
-	if flags.simulation != nil && flags.stateDir == "" {
-		upgrade = "kubehop demo " + simulationFlags(command)
-	}
+	upgrade := flags.upgradeCommand(command)
 	if preview.Approval != nil {
-		upgrade = strings.TrimSpace(upgrade) + " " + shellescape.QuoteCommand([]string{"--plan", f.out, "--plan-digest", preview.Approval.ShortDigest()})
+		upgrade = upgrade + " " + shellescape.QuoteCommand([]string{"--plan", f.out, "--plan-digest", preview.Approval.ShortDigest()})
 		if len(preview.Sittings) == 0 {
 			preview.Command = upgrade
 		}
@@ -73,7 +70,7 @@ func (f *saveFlags) book(ctx context.Context, command *cobra.Command, flags *clu
 		if preview.Approval == nil {
 			which = sittingFlags(flags, preview, i)
 		}
-		preview.Sittings[i].Command = strings.TrimSpace(upgrade) + " " + which + " --stop-by " + present.Window(f.window)
+		preview.Sittings[i].Command = upgrade + " " + which + " --stop-by " + present.Window(f.window)
 	}
 	return nil
 }
@@ -105,6 +102,14 @@ func sittingFlags(flags *clusterFlags, preview *cluster.Preview, i int) string {
 	add("--ticket", flags.ticket)
 	add("--stop-after", preview.Sittings[i].End.String())
 	return strings.Join(words, " ")
+}
+
+// upgradeCommand begins a command that upgrades the same cluster.
+func (f *clusterFlags) upgradeCommand(command *cobra.Command) string {
+	if command.Name() == "demo" && f.stateDir == "" {
+		return strings.TrimSpace("kubehop demo " + simulationFlags(command))
+	}
+	return nextCommand(command, "upgrade", f.inventory)
 }
 
 // simulationFlags repeats the flags that say which cluster the demo simulates.

@@ -40,7 +40,7 @@ func wizard(command *cobra.Command, flags *runFlags, open opener, config tui.Con
 	config.StopBy, config.Approval, config.Ticket = flags.stopBy, flags.follow.approval, flags.ticket
 	if s := flags.simulation; s != nil {
 		s.runAt(wizardSpeed)
-		config.Simulated, config.Now = true, s.clock.Now
+		config.Simulated, config.Now, config.UpgradeCommand = true, s.clock.Now, flags.upgradeCommand(command)
 	}
 	config.Open = func(ctx context.Context, inventoryPath string, ask cluster.Asker, emit func(cluster.Event)) (tui.Session, error) {
 		return open(ctx, inventoryPath, ask, emit)

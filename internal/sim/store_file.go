@@ -77,6 +77,16 @@ func unreadable(path string, err error) error {
 	return cluster.InputError("the demo's cluster cannot be read: "+err.Error(), "start another demo, with `kubehop demo --state-dir` and a new directory").At(path)
 }
 
+// Hold keeps other processes from changing the stored cluster. The first change does so too.
+func (c *Cluster) Hold() (err error) {
+	c.at(func() {
+		if c.file != nil {
+			err = c.file.take()
+		}
+	})
+	return err
+}
+
 // Release lets another process change the stored cluster.
 func (c *Cluster) Release() (err error) {
 	c.at(func() {
