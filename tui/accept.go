@@ -72,7 +72,8 @@ func (s *findingsScreen) offerRepair(f cluster.Finding) {
 			losses = append(losses, other.RepairLoses)
 		}
 	}
-	s.decide(f.ID, strings.Join(losses, " "), "Add this repair to the "+s.procedure()+"? It runs only after you confirm.", "add the repair", cluster.Answer{Fix: []string{f.ID}})
+	question := "Add this repair to the " + s.procedure() + "? It runs only after you confirm."
+	s.decide(f.ID, strings.Join(losses, " "), question, "add the repair", cluster.Answer{Fix: []string{f.ID}})
 }
 
 // mostNames keeps a question about thousands of nodes quick to draw. Opening the finding shows them all.

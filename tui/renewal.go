@@ -223,11 +223,11 @@ func (w *wizard) showRenewed(summary cluster.Summary) {
 	} else if len(summary.Skipped) > 0 {
 		style, mark, verdict = w.warn, "!", verdict+" Some of the work is left to you."
 	}
-	keys, next := []binding{bind("enter q", "quit, leaving this summary in the terminal", w.work.leave)}, w.afterRenewal()
+	keys, next := []binding{bind("q enter", "quit, leaving this summary in the terminal", w.work.leave)}, w.afterRenewal()
 	if next != "" && len(summary.Done) > 0 {
 		keys = []binding{bind("enter", "go on to the "+next, func() { w.goOnAfterRenewal(summary) }), bind("q", "quit here", w.work.leave)}
 	}
-	about := append(present.Results(&summary), backupsEntry(summary.Backups))
+	about := summaryEntries(&summary)
 	d := w.newDialog(func(width int) []string {
 		return paragraphs(w.marked(style, mark, verdict, width), w.drawEntries(width, about...))
 	}, keys...)

@@ -3,6 +3,8 @@ package tui
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
@@ -30,7 +32,7 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 		style, mark = w.warn, "!"
 		verdict += " Some of the work is left to you."
 	}
-	about := append(present.Results(&summary), backupsEntry(summary.Backups))
+	about := summaryEntries(&summary)
 
 	d := w.newDialog(func(width int) []string {
 		var route []string
@@ -38,10 +40,23 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 			route = w.routeLines(summary.Route, len(summary.Done), false, width)
 		}
 		return paragraphs(w.marked(style, mark, verdict, width), route, w.drawEntries(width, about...))
-	}, bind("enter q", "quit, leaving this summary in the terminal", w.work.leave))
+	}, bind("q enter", "quit, leaving this summary in the terminal", w.work.leave))
 	d.stage = stageSummary
 	w.ring()
 	w.push(d)
+}
+
+// summaryEntries begins with what is left undone, which the hops of a long path would push off the screen.
+func summaryEntries(summary *cluster.Summary) present.Entries {
+	var left, done present.Entries
+	for _, result := range present.Results(summary) {
+		if slices.Contains([]string{"Kubelets", "Skipped", "To do"}, result.Label) {
+			left = append(left, listed(result.Label, strings.Split(result.Text, "\n")))
+		} else {
+			done = append(done, result)
+		}
+	}
+	return slices.Concat(left, done, present.Entries{backupsEntry(summary.Backups)})
 }
 
 // backupsEntry names a parent directory only once, as whole paths are too long for the screen.

@@ -77,7 +77,7 @@ func newBackupsCommand() *cobra.Command {
 With -i it connects, covers only that cluster, and adds the copies of etcd that kubeadm leaves on the control planes.`,
 		Example: `  kubehop backups
   kubehop backups verify
-  kubehop backups prune -i inventory.ini --older-than 30d --dry-run`,
+  kubehop backups prune -i inventory.yaml --older-than 30d --dry-run`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, s backupSet, _ []string) error { return s.list(ctx) })
 	command.AddCommand(newPruneCommand(), newVerifyCommand())

@@ -25,8 +25,8 @@ type targetFlags struct {
 
 func (f *targetFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.target.Kubernetes, "to", "", "the Kubernetes `version` to reach: 1.36, v1.36.8 or latest")
-	flags.StringSliceVar(&f.target.Via, "via", nil, "pin middle hops to these `versions`")
+	flags.StringVar(&f.target.Kubernetes, "to", "", "the Kubernetes `version` to reach: 1.37, v1.37.4 or latest")
+	flags.StringSliceVar(&f.target.Via, "via", nil, "make the hops before the last use these `versions`")
 	flags.StringVar(&f.catalog, "catalog", "", "a distribution's releases: a `file`, or kfd")
 	flags.StringVar(&f.fromDistribution, "from-distribution", "", "the distribution `version` that is installed")
 	flags.StringVar(&f.target.Distribution, "to-distribution", "", "the distribution `version` to reach")
@@ -99,7 +99,7 @@ func (f *optionFlags) register(command *cobra.Command) {
 	flags.DurationVar(&f.given.ProbeTimeout, "probe-timeout", 0,
 		fmt.Sprintf("how long to wait for a probe of --config to pass again (default %s)", cluster.DefaultProbeTimeout))
 	flags.BoolVar(&f.given.DeleteEmptyDirData, "delete-emptydir-data", false, "let drains evict pods that lose their emptyDir data")
-	flags.BoolVar(&f.given.DeleteUnmanagedPods, "delete-unmanaged-pods", false, "let drains evict pods that no controller brings back")
+	flags.BoolVar(&f.given.DeleteUnmanagedPods, "delete-unmanaged-pods", false, "let drains delete pods that have no controller, which are then lost")
 }
 
 func registerBackupIdentity(command *cobra.Command, paths *[]string) {

@@ -55,12 +55,12 @@ It changes nothing in the cluster or in a node's configuration, and exits 3 if i
 
 With --out it also saves the plan, which kubehop upgrade --plan then carries out exactly. With --window it splits the path
 into sittings, and gives the command for each.`,
-		Example: `  kubehop plan -i inventory.ini --to 1.36
-  kubehop plan -i inventory.ini --to latest --whole-stack --details
-  kubehop plan -i inventory.ini --to latest --commands
-  kubehop plan -i inventory.ini --to 1.36 -o json
-  kubehop plan -i inventory.ini --to 1.36 -o markdown > change-request.md
-  kubehop plan -i inventory.ini --to 1.36 --window 4h --ticket CHG-1042 --out plan.json`,
+		Example: `  kubehop plan -i inventory.yaml --to 1.37
+  kubehop plan -i inventory.yaml --to latest --whole-stack --details
+  kubehop plan -i inventory.yaml --to latest --commands
+  kubehop plan -i inventory.yaml --to 1.37 -o json
+  kubehop plan -i inventory.yaml --to 1.37 -o markdown > change-request.md
+  kubehop plan -i inventory.yaml --to 1.37 --window 4h --ticket CHG-1042 --out plan.json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := cmp.Or(flags.to.check(), flags.options.load(), save.check(command)); err != nil {
@@ -70,7 +70,7 @@ into sittings, and gives the command for each.`,
 				return err
 			}
 			if !flags.to.given() {
-				return cluster.InputError("plan needs --to", "name the version to reach, such as --to 1.36 or --to latest")
+				return cluster.InputError("plan needs --to", "name the version to reach, such as --to 1.37 or --to latest")
 			}
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
 				preview, err := opened.Preview(ctx, flags.to.target, flags.options.withDefaults())

@@ -54,10 +54,11 @@ writes the manifests, and its etcd and API server start on the data and read eve
 scheduler, kube-proxy and each distinct kubelet must accept their settings. Repairs, add-ons and charts are applied to the copy.
 
 The copy is in memory only, has no network, and runs under caps on memory and disk traffic. Nothing in the cluster changes, and
-only downloads stay on the hosts. Give it the flags that the upgrade will get. It exits 3 if it finds a blocker, or has no room.`,
-		Example: `  kubehop rehearse -i inventory.ini --to 1.36
-  kubehop rehearse -i inventory.ini --to latest --whole-stack --fix removed-flag
-  kubehop rehearse -i inventory.ini --to 1.36 --on worker7 -o json`,
+only downloads stay on the hosts. Give it the flags that the upgrade will get.
+It exits 3 if it finds a blocker, or if no host has room for the copy.`,
+		Example: `  kubehop rehearse -i inventory.yaml --to 1.37
+  kubehop rehearse -i inventory.yaml --to latest --whole-stack --fix removed-flag
+  kubehop rehearse -i inventory.yaml --to 1.37 --on worker7 -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := cmp.Or(flags.to.check(), flags.options.load()); err != nil {
@@ -67,7 +68,7 @@ only downloads stay on the hosts. Give it the flags that the upgrade will get. I
 				return err
 			}
 			if !flags.to.given() {
-				return cluster.InputError("rehearse needs --to", "name the version to reach, such as --to 1.36 or --to latest")
+				return cluster.InputError("rehearse needs --to", "name the version to reach, such as --to 1.37 or --to latest")
 			}
 			return flags.inspect(command, func(ctx context.Context, opened session) error {
 				return flags.showRehearsal(ctx, command, opened, &where)

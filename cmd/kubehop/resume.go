@@ -23,13 +23,13 @@ func newResumeCommand() *cobra.Command {
 An unfinished maintenance or renewal of certificates is continued too. So is a rollback; with --yes it needs
 --accept-data-loss again after a long pause, or if more would be lost.
 
-The run keeps its options; those given here are added. With --yes, a loss that was not among those confirmed needs
-its flag again. With -i it also finishes a hop whose journal is lost.
+The run keeps its options, and those given here are added. With --yes, it stops before a loss that you have not
+confirmed, and names the flag that allows it. With -i it can also finish a hop whose journal is lost.
 
-A run of a saved plan keeps to that plan and to its sitting. It takes further consents and time limits, which the report
-lists, and no other work.`,
+A run of a saved plan stays within that plan and its current sitting. You can add consents and time limits, which the
+report lists, but no other work.`,
 		Example: `  kubehop resume
-  kubehop resume -i inventory.ini --yes --delete-emptydir-data`,
+  kubehop resume -i inventory.yaml --yes --delete-emptydir-data`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return resume(command, &flags) },
 	}
@@ -37,7 +37,7 @@ lists, and no other work.`,
 	flags.registerRun(command)
 	flags.registerAcceptLoss(command)
 	flags.follow.registerStopAfter(command)
-	command.Flags().BoolVar(&flags.follow.offPlan, "off-plan", false, "release the run from its saved plan; the report says so")
+	command.Flags().BoolVar(&flags.follow.offPlan, "off-plan", false, "go on without the limits of the saved plan; the report records this")
 	return command
 }
 

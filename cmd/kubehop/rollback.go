@@ -33,12 +33,12 @@ func newRollbackCommand() *cobra.Command {
 
 ` + present.RollbackAdvice + `
 Every change to cluster objects since the backup is lost, volumes are not rolled back, and workloads and the API go down.
-Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended,
-and asks again if more would be lost by then. Until it has touched etcd's data, --abandon ends it.`,
-		Example: `  kubehop rollback -i inventory.ini --dry-run
-  kubehop rollback -i inventory.ini
-  kubehop rollback -i inventory.ini --yes --accept-data-loss
-  kubehop rollback -i inventory.ini --abandon`,
+Nothing changes until you have seen what is lost and typed the cluster's name. If it is interrupted, run it
+again: it continues, and asks again if more would now be lost. --abandon cancels it, unless it has changed etcd's data.`,
+		Example: `  kubehop rollback -i inventory.yaml --dry-run
+  kubehop rollback -i inventory.yaml
+  kubehop rollback -i inventory.yaml --yes --accept-data-loss
+  kubehop rollback -i inventory.yaml --abandon`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return rollback(command, &flags) },
 	}

@@ -21,7 +21,7 @@ func (f *runFlags) registerRun(command *cobra.Command) {
 	f.options.register(command)
 	f.output.register(command)
 	command.Flags().Var(parsedValue[time.Time]{&f.stopBy, "time", parseDeadline}, "stop-by",
-		"start nothing that is not expected to end by this `time`: 05:30, 3h or a full RFC 3339 time")
+		"start only work that is expected to end by this `time`: 05:30, 3h or a full RFC 3339 time")
 	f.registerTicket(command, "record this `text`, such as a change's number, in the journal and the report")
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "ask nothing and print plain lines; this accepts no blocker, unknown host key or loss of data")
 	command.Flags().BoolVar(&f.verbose, "verbose", false, "with --yes: print every step, wait and line of the nodes' output, as the run's log has them")
@@ -44,15 +44,15 @@ func newUpgradeCommand() *cobra.Command {
 		Use:   "upgrade",
 		Short: "Upgrade a cluster, in the wizard or unattended",
 		Long: `Upgrade a cluster, one minor a hop. The wizard asks for whatever the flags left out, and confirms each hop.
-With --plan it carries out a saved plan, and exits 3 if the cluster, the path or the configuration is not the plan's.
+With --plan it carries out a saved plan, and exits 3 if the cluster, the path or the configuration differs from it.
 
 With --yes the same run asks nothing. Running it again is always safe: it resumes an unfinished run with the same
-target, and changes nothing in a cluster that is there already.
+target, and changes nothing in a cluster that has reached the target.
 
 With --fix certificate-expiry, a cluster that is down because its certificates have expired is first brought back, as by
 kubehop certs renew. The upgrade can only be planned after that, so the wizard asks twice.`,
-		Example: `  kubehop upgrade -i inventory.ini
-  kubehop upgrade -i inventory.ini --to 1.36 --yes
+		Example: `  kubehop upgrade -i inventory.yaml
+  kubehop upgrade -i inventory.yaml --to 1.37 --yes
   kubehop upgrade --plan plan.json --sitting 1 --yes
   kubehop upgrade -i furyctl.yaml --catalog kfd --to-distribution 1.33.1 --yes -o json`,
 		RunE: func(command *cobra.Command, _ []string) error { return upgrade(command, &flags) },
@@ -98,7 +98,7 @@ func upgrade(command *cobra.Command, flags *runFlags) error {
 		return realWizard(command, flags, false)
 	}
 	if !flags.to.given() && flags.follow.approval == nil {
-		return cluster.InputError("--yes needs --to", "name the version to reach, such as --to 1.36 or --to latest")
+		return cluster.InputError("--yes needs --to", "name the version to reach, such as --to 1.37 or --to latest")
 	}
 	return unattended(command, flags, flags.open, flags.reach)
 }

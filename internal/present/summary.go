@@ -26,6 +26,10 @@ func Results(summary *cluster.Summary) (all Entries) {
 		if i < len(summary.Done) {
 			result.Text = hop.String() + ", in " + Elapsed(summary.Done[i])
 		}
+		if last := len(summary.Route) - 1; i > len(summary.Done) && i < last {
+			all = append(all, Entry{fmt.Sprintf("Hops %d-%d", i+1, last+1), fmt.Sprintf("%s to %s, not begun", hop, summary.Route[last])})
+			break
+		}
 		if summary.Rollback != nil {
 			result.Label = "Back to"
 		}
