@@ -14,6 +14,8 @@ type connectScreen struct {
 	page
 	path    string
 	results []cluster.Event
+	// places holds each host's index in results.
+	places map[string]int
 	// warnings are about the inventory. The cluster's screen shows them, as this one is soon left.
 	warnings []string
 	failure  error
@@ -28,7 +30,7 @@ func (w *wizard) connect(path string) {
 
 func (s *connectScreen) open() {
 	s.closeSession()
-	s.results, s.warnings, s.failure = nil, nil, nil
+	s.results, s.places, s.warnings, s.failure = nil, map[string]int{}, nil, nil
 	fetch(s.wizard, "Connecting", func(ctx context.Context) (Session, error) {
 		return s.config.Open(ctx, s.path, s.wizard, s.mail.emit)
 	}, func(session Session, err error) {
@@ -79,7 +81,11 @@ func (s *connectScreen) see(event cluster.Event) {
 			s.warnings = append(s.warnings, event.Message)
 		}
 	case cluster.HostReached, cluster.HostFailed:
-		s.results = append(slices.DeleteFunc(s.results, func(old cluster.Event) bool { return old.Node == event.Node }), event)
+		if place, known := s.places[event.Node]; known {
+			s.results[place] = event
+			return
+		}
+		s.places[event.Node], s.results = len(s.results), append(s.results, event)
 	}
 }
 

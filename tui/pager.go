@@ -27,6 +27,11 @@ func (b *logBuffer) add(line string, limit int) {
 		line = line[:maxLineLength] + "…"
 	}
 	b.lines = append(b.lines, line)
+	b.trim(limit)
+}
+
+// trim lets a log grow a quarter beyond the limit, so that lines are seldom moved.
+func (b *logBuffer) trim(limit int) {
 	if excess := len(b.lines) - limit; excess > limit/4 {
 		b.lines, b.dropped = slices.Delete(b.lines, 0, excess), b.dropped+excess
 	}

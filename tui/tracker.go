@@ -10,8 +10,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// A run keeps about logBudget lines in memory, shared among its nodes.
-const logBudget, minLogLines, maxLogLines = 100000, 100, 5000
+// A run keeps about logBudget lines in memory, shared among its nodes. A step that runs or has failed may have more than its share.
+const logBudget, minLogLines, minStepLines, maxLogLines = 100000, 20, 100, 5000
 
 // tracker is the state of a run, as its events tell it.
 type tracker struct {
@@ -213,6 +213,7 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 			t.pace[step.class] = event.Learned
 		}
 		step.done = true
+		row.log.trim(t.logShare())
 		t.backedUp = t.backedUp || step.kind == cluster.StepBackup
 		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
 		if step.kind != cluster.StepTidy {
@@ -253,4 +254,5 @@ func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {
 	}
 }
 
-func (t *tracker) logLimit() int { return max(minLogLines, min(logBudget/len(t.rows), maxLogLines)) }
+func (t *tracker) logShare() int { return max(minLogLines, min(logBudget/len(t.rows), maxLogLines)) }
+func (t *tracker) logLimit() int { return max(minStepLines, t.logShare()) }

@@ -2,8 +2,8 @@ package sim
 
 import (
 	"archive/tar"
+	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -180,15 +180,18 @@ func (h hosts) Archive(ctx context.Context, host *cluster.Host, to io.Writer) er
 	for name, text := range host.Manifests {
 		files[name.Path()] = text
 	}
-	packed, _ := gzip.NewWriterLevel(to, gzip.NoCompression) // the level is valid
-	archive := tar.NewWriter(packed)
+	var plain bytes.Buffer
+	archive := tar.NewWriter(&plain)
 	err := archive.WriteHeader(&tar.Header{Name: "etc/kubernetes/", Mode: 0o755})
 	for path, text := range files {
 		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: path[1:], Mode: 0o600, Size: int64(len(text))}))
 		_, writeErr := io.WriteString(archive, text)
 		err = errors.Join(err, writeErr)
 	}
-	return errors.Join(err, archive.Close(), packed.Close())
+	if err = errors.Join(err, archive.Close()); err == nil {
+		_, err = to.Write(gzipped(plain.Bytes()))
+	}
+	return err
 }
 
 // Locks run on the wall clock, as the executor renews them by it.
