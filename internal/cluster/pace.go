@@ -12,6 +12,11 @@ const windowShare = 80
 // Usable returns how much expected work may be begun in a window, or in what is left of one.
 func Usable(window time.Duration) time.Duration { return window / 100 * windowShare }
 
+// WithReserve returns the window, in whole seconds, that some work needs.
+func WithReserve(work time.Duration) time.Duration {
+	return (work/windowShare*100 + time.Second - 1).Truncate(time.Second)
+}
+
 // StepClass is what steps have in common that take about as long on one cluster.
 type StepClass struct {
 	Kind         StepKind `json:"kind"`

@@ -20,10 +20,10 @@ func Sittings(preview *cluster.Preview, window time.Duration) ([]cluster.Sitting
 	}
 	s.close()
 	// Only a piece that cannot be split goes beyond the budget, and it has its sitting to itself.
-	if s.longest.EstimateSeconds > int(window.Seconds()) {
-		needed := time.Duration(s.longest.EstimateSeconds) * time.Second
-		return nil, cluster.Refusal(fmt.Sprintf("the window is too short: %s cannot be split, and is expected to take %s", s.longest.Work[0], needed),
-			"give --window at least that much")
+	takes := time.Duration(s.longest.EstimateSeconds) * time.Second
+	if needed := max(takes, leastWindow(preview.Plans)); needed > window {
+		return nil, cluster.Refusal(fmt.Sprintf("the window is too short: %s cannot be split, and is expected to take %s", s.longest.Work[0], takes),
+			fmt.Sprintf("give --window at least %s", needed))
 	}
 	return s.sittings, nil
 }

@@ -61,6 +61,17 @@ func TestAWindowMustHoldTheControlPlanesHop(t *testing.T) {
 	}
 }
 
+func TestAWindowIsRefusedInWhichStopByWouldNotBeginTheHop(t *testing.T) {
+	preview := tenMinuteSteps(1)
+	preview.Plans[0].Phases[0].Tasks[1].Steps[0].Kind = cluster.StepUpgradeApply
+	if _, err := Sittings(preview, 24*time.Minute); cluster.OutcomeOf(err) != cluster.Refused || !strings.Contains(err.Error(), "at least 25m") {
+		t.Error(err)
+	}
+	if _, err := Sittings(preview, 25*time.Minute); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestWorkersThatAreDoneCountTowardsASittingsEnd(t *testing.T) {
 	preview := tenMinuteSteps(1)
 	preview.Facts.Nodes = append(preview.Facts.Nodes, &cluster.Node{Name: "done", Kubelet: cluster.VersionOf("1.33.4")})
