@@ -10,6 +10,9 @@ import (
 
 // Ask shows a question and waits for its answer. It is called from the session's goroutines.
 func (w *wizard) Ask(ctx context.Context, question cluster.Question) (cluster.Answer, error) {
+	if hop, isHop := question.(cluster.HopQuestion); isHop {
+		question = wordHop(hop)
+	}
 	answers := make(chan cluster.Answer, 1)
 	var shown screen
 	w.mail.post(func() {
@@ -49,7 +52,7 @@ func (w *wizard) screenFor(question cluster.Question, answer reply) screen {
 		return w.askHostKeys(q, answer)
 	case cluster.FindingsQuestion:
 		return w.askFindings(q, answer)
-	case cluster.HopQuestion:
+	case hopQuestion:
 		return w.askHop(q, answer)
 	case cluster.RollbackQuestion:
 		return w.askRollback(q, answer)

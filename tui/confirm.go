@@ -5,15 +5,28 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
+// hopQuestion has the words that take a look at every step, which is too slow for the screen's loop in a large cluster.
+type hopQuestion struct {
+	cluster.HopQuestion
+	takes      time.Duration
+	disruption string
+	work       present.Entries
+}
+
+func wordHop(q cluster.HopQuestion) hopQuestion {
+	return hopQuestion{q, q.Plan.Estimate(), present.Disruption(q.Plan, q.Facts), append(present.Extras(q.Plan), present.Phases(q.Plan))}
+}
+
+func (w *wizard) askHop(q hopQuestion, answer reply) screen {
 	name, hop := q.Facts.Config.ClusterName, q.Plan.Hop
 	position, about := w.run.hopTitle(hop), w.describeHopQuestion(q)
-	title := w.bold(position) + w.dim(" · about "+present.Roughly(q.Plan.Estimate()))
+	title := w.bold(position) + w.dim(" · about "+present.Roughly(q.takes))
 	body := func(width int) []string {
 		return paragraphs(append([]string{title}, w.runLines(&w.run.Run, false, width)...), w.drawEntries(width, about...))
 	}
@@ -48,10 +61,10 @@ func (w *wizard) askHop(q cluster.HopQuestion, answer reply) screen {
 	return d
 }
 
-func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
+func (w *wizard) describeHopQuestion(q hopQuestion) present.Entries {
 	warnings := listed("Warnings", present.OpenWarnings(q.Findings, q.Plan.Hop.Kubernetes))
 	if q.Plan.Hop.Renews {
-		return w.describeRenewalQuestion(q, warnings)
+		return w.describeRenewalQuestion(q.HopQuestion, warnings)
 	}
 	var first, skipped string
 	if q.Unapplied != "" {
@@ -64,16 +77,16 @@ func (w *wizard) describeHopQuestion(q cluster.HopQuestion) present.Entries {
 	}
 	return slices.Concat(present.Entries{
 		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
-	}, w.describeApproval(q), present.Entries{
-		w.rehearsalEntry(q),
+	}, w.describeApproval(q.HopQuestion), present.Entries{
+		w.rehearsalEntry(q.HopQuestion),
 		entry("Do first", first),
 		entry("Skipped", skipped),
-		listed("Disrupts", strings.Split(present.Disruption(q.Plan, q.Facts), "\n")),
+		listed("Disrupts", strings.Split(q.disruption, "\n")),
 		consentsEntry(q.Options, q.Findings),
-		entry("Window", w.window(q.Plan.Estimate())),
+		entry("Window", w.window(q.takes)),
 		warnings,
 		present.HopBackup(q.Plan, q.Options, q.BackupDir),
-	}, present.Extras(q.Plan), present.Entries{present.Phases(q.Plan)})
+	}, q.work)
 }
 
 // consentsEntry says what the operator has allowed, by a flag, an answer or a repair that gives something up.

@@ -77,6 +77,9 @@ func (w *wizard) collect() {
 			if message.event.Type == cluster.StepStarted && message.event.Step == cluster.StepAwaitAddon {
 				w.ring()
 			}
+			if message.event.Type == cluster.StepStarted && message.event.Step.Upgrades() {
+				w.forgetSteps()
+			}
 		case w.connecting != nil:
 			w.connecting.see(message.event)
 		}

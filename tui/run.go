@@ -21,6 +21,17 @@ func (w *wizard) upgrade() {
 	w.start(newTracker(run, w.config.Now()), preview.Plans, func(ctx context.Context) (cluster.Summary, error) { return begin(ctx, preview) })
 }
 
+// forgetSteps frees the preview's steps, some 40 MB a hop with 5,000 workers. Once a node is being upgraded, nothing leads back to
+// the screens that show them, and each hop is planned anew.
+func (w *wizard) forgetSteps() {
+	if w.preview == nil {
+		return
+	}
+	for i := range w.preview.Plans {
+		w.preview.Plans[i].Phases, w.preview.Plans[i].Ahead = nil, cluster.Phase{}
+	}
+}
+
 func (w *wizard) resume(run cluster.Run) {
 	resumed := newTracker(run, w.config.Now())
 	resumed.resumed = true

@@ -89,17 +89,22 @@ func (s *findingsScreen) askWindow() {
 	prompt := s.newPrompt(about, "Length of a window, such as 4h. Leave it empty for one sitting.", "", func(text string) {
 		preview := *s.preview
 		preview.Ticket = s.config.Ticket
-		var err error
-		if text != "" {
+		if text == "" {
+			s.askPlanFile(&preview)
+			return
+		}
+		fetch(s.wizard, "Splitting the path into sittings", func(ctx context.Context) (_ *cluster.Preview, err error) {
 			if preview.Window, err = plan.ParseWindow(text); err == nil {
 				preview.Sittings, err = plan.Sittings(&preview, preview.Window)
 			}
-		}
-		if err != nil {
-			s.showProblem(err, func() {})
-			return
-		}
-		s.askPlanFile(&preview)
+			return &preview, cmp.Or(err, ctx.Err())
+		}, func(split *cluster.Preview, err error) {
+			if err != nil {
+				s.showProblem(err, func() {})
+				return
+			}
+			s.askPlanFile(split)
+		})
 	}, s.back)
 	prompt.optional = true
 	s.push(prompt)
