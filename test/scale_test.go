@@ -10,7 +10,7 @@ import (
 )
 
 // BenchmarkDemo upgrades simulated clusters with no delays. From 100 to 1,000 workers the target is at most 12 times
-// the processor time, in less than 500 MB.
+// the processor time, and for 5,000 it is at most 400 MB. BenchmarkKeys in package tui has the wizard's answers to keys.
 func BenchmarkDemo(b *testing.B) {
 	binary := filepath.Join(b.TempDir(), "kubehop")
 	if output, err := exec.Command("go", "build", "-o", binary, "../cmd/kubehop").CombinedOutput(); err != nil {

@@ -11,7 +11,13 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	// kubehop mostly waits, and bastions are small. By default the heap may grow to twice what is in use.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	os.Exit(run(os.Args[1:]))
+}
 
 // run reports a command's error once, and returns the exit code.
 func run(args []string) (code int) {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -100,7 +101,9 @@ func walkSaved(saved *cluster.Saved, node *cluster.SavedNode, visit func(*tar.He
 
 // walkArchive reads an archive to its end.
 func walkArchive(archive io.Reader, visit func(*tar.Header, io.Reader)) error {
-	plain, err := gzip.NewReader(archive)
+	plain := unpackers.Get().(*gzip.Reader)
+	defer unpackers.Put(plain)
+	err := plain.Reset(archive)
 	if err != nil {
 		return fmt.Errorf("the archive is damaged: %w", err)
 	}
@@ -118,3 +121,6 @@ func walkArchive(archive io.Reader, visit func(*tar.Header, io.Reader)) error {
 	}
 	return nil
 }
+
+// unpackers are reused, as a backup reads each node's archive twice, and thousands of new ones would outrun the collector.
+var unpackers = sync.Pool{New: func() any { return new(gzip.Reader) }}
