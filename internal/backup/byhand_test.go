@@ -137,7 +137,8 @@ func TestTheSnapshotIsRestoredByHandWithTheNodesOwnRuntime(t *testing.T) {
 	}
 
 	containerd.CRIOnlyRegistries = "*"
-	if output, err := followStep(t, "2-snapshot", image, containerd, `rm() { :; }; ctr() { echo "$*"; }`); err == nil || strings.Contains(output, "images pull") {
+	output, err := followStep(t, "2-snapshot", image, containerd, `rm() { :; }; ctr() { echo "$*"; }`)
+	if err == nil || strings.Contains(output, "images pull") {
 		t.Errorf("ctr must not bypass containerd's mirrors: %v\n%s", err, output)
 	}
 }
