@@ -41,6 +41,8 @@ func TestABrokenKubeletSharedReplicasAndAnAbandonedRollback(t *testing.T) {
 	})
 	l.sh("cp1", "rm /etc/default/kubelet")
 
+	l.kubectl("cordon", "w2")
+	l.deployIdle() // with a third pod w1 has more than w2, even if that has both of CoreDNS's
 	l.deployPairOn("w1", "w2")
 	stop := l.requestWeb()
 	l.then("two replicas without a budget leave their node", func(l lab) {
