@@ -23,7 +23,7 @@ func TestEveryConfirmationShowsEveryConsent(t *testing.T) {
 			o := inRun(t, newFakeSession(3))
 			o.isAsked(question(o))
 			o.sees("their budget: shop/billing-db").sees("every replica: shop/web").sees("emptyDir data: any").sees("shop/debug").
-				sees("take over").sees("no-backup").sees("will not restart (swap-on: w1,")
+				sees("take over").sees("no-backup").sees("will not restart (swap-on:").sees("w1,").sees("w2).")
 		})
 	}
 }
