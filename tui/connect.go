@@ -147,11 +147,11 @@ func (w *wizard) askSecret(q cluster.TextQuestion, answer reply) screen {
 }
 
 func (w *wizard) askHostKeys(q cluster.HostKeyQuestion, answer reply) screen {
+	var keys []string
+	for _, key := range q.Keys {
+		keys = append(keys, w.bold(key.Host)+"  "+w.dim(key.Address+"  "+key.Type), "  "+w.plain(key.Fingerprint))
+	}
 	body := func(width int) []string {
-		var keys []string
-		for _, key := range q.Keys {
-			keys = append(keys, w.bold(key.Host)+"  "+w.dim(key.Address+"  "+key.Type), "  "+w.plain(key.Fingerprint))
-		}
 		return paragraphs(w.hostsSoFar(width), w.marked(w.warn, "!", "known_hosts has no key for "+cluster.Count(len(q.Keys), "host")+".", width), keys,
 			wrap(w.dim, "To compare, run on a host's console:\n  for key in /etc/ssh/ssh_host_*.pub; do ssh-keygen -lf $key; done", width))
 	}

@@ -57,7 +57,7 @@ func (w *wizard) offerRenewal(expired *cluster.ExpiredError, err error, retry fu
 }
 
 func (w *wizard) pushOffer(body func(width int) []string, onward string, err error, retry func()) {
-	d := w.newDialog(body, bind("enter", onward, w.previewRenewal), bind("r", "try again", func() { w.back(); retry() }),
+	d := w.newDialog(perWidth(body), bind("enter", onward, w.previewRenewal), bind("r", "try again", func() { w.back(); retry() }),
 		bind("esc", "back", w.back), bind("q", "quit", w.quitWith(err)))
 	d.stage, d.renewal = stageCluster, true
 	w.push(d)
@@ -201,8 +201,12 @@ func (w *wizard) backToHosts() {
 }
 
 func (w *wizard) describeRenewalQuestion(q cluster.HopQuestion, warnings present.Entry) present.Entries {
+	which := present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint)
+	if which.Text == "" { // only the API knows the name
+		which = entry("Inventory", w.connecting.path)
+	}
 	return present.Entries{
-		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
+		which,
 		entry("Renews", present.RenewedCount(q.Plan)),
 		entry("Skipped", cluster.List(q.Skipped)),
 		listed("Disrupts", strings.Split(present.RenewalDisruption(q.Plan, q.Facts), "\n")),
