@@ -13,7 +13,7 @@ import (
 // sayHowToResume comes before the run, as a process that is killed says nothing afterwards.
 func (f *demoFlags) sayHowToResume(w io.Writer) {
 	if f.stateDir != "" {
-		fmt.Fprintf(w, "This demo is kept. Stop or kill it at any time, and go on with: %s\n", f.onStoredCluster("resume"))
+		fmt.Fprintf(w, "This demo is kept. Stop or kill it at any time, and go on with:\n  %s\n", f.onStoredCluster("resume"))
 	}
 }
 
@@ -24,10 +24,10 @@ func (f *demoFlags) onStoredCluster(words string) string {
 // sayWhatNext lists commands that work on the demo as it is now.
 func (f *demoFlags) sayWhatNext(w io.Writer) {
 	if f.stateDir == "" {
-		fmt.Fprintln(w, "\nThat was a simulation: no real cluster was touched, and its backups and its log are gone. Try next:")
+		fmt.Fprintln(w, "\nThat was a simulation: nothing real was touched. Its backups and log are gone.\nTry next:")
 		writeCommands(w, [][]string{
 			{"kubehop demo --scenario years-behind --whole-stack", "from 1.26 to the newest"},
-			{"kubehop demo --scenario years-behind --dry-run", "the plan for it"},
+			{"kubehop demo --scenario years-behind --dry-run", "what stands in its way"},
 			{"kubehop demo --scenario rollback", "undo a failed hop"},
 			{"kubehop demo --state-dir ~/kubehop-demo", "kill it, then resume"},
 		})
@@ -51,7 +51,7 @@ func (f *demoFlags) sayWhatNext(w io.Writer) {
 	add(len(unfinished) == 0, "plan --to latest", "what is left to do")
 	add(true, "certs", "when certificates end")
 	add(len(unfinished) == 0, "maintain --reboot", "reboot each node")
-	fmt.Fprintln(w, "\nThat was a simulation: no real cluster was touched. Delete its directory when you are done. Try next:")
+	fmt.Fprintln(w, "\nThat was a simulation: nothing real was touched.\nDelete its directory when you are done. Try next:")
 	writeCommands(w, rows)
 }
 

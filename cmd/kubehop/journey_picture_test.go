@@ -17,8 +17,8 @@ func TestPictureOfTheWizard(t *testing.T) {
 	if !*drawPicture {
 		t.Skip("needs -picture")
 	}
-	term := startOnTerminal(t, 104, 29, "demo --scenario blocked-drain --workers 4")
-	term.Then(toFindings).Then(confirmFirstHop).Sees("drain: waiting for the eviction of", "Log of worker2")
+	term := startOnTerminal(t, 104, 29, "demo --instant --scenario years-behind --whole-stack --workers 20")
+	term.Sees("[Cluster]").Types(keyEnter).Sees("[Target]").Types(keyEnter).Sees("[Path]", "cgroup v2", "enter continue")
 	if err := os.WriteFile("../../docs/wizard.svg", []byte(term.Render(screenAsSVG)), 0o644); err != nil {
 		t.Fatal(err)
 	}
