@@ -28,8 +28,13 @@ func TestAPlanShowsTheScheduleInEveryFormat(t *testing.T) {
 	preview = opened.Replan(preview, preview.Route(), preview.Options)
 	noScript := func(cluster.Step) string { return "" }
 
-	var text, markdown strings.Builder
-	if err := present.Plan(preview, noScript).WriteText(&text); err != nil {
+	var brief, text, markdown strings.Builder
+	if err := present.Plan(preview, noScript).WriteText(&brief); err != nil {
+		t.Fatal(err)
+	}
+	wantWords(t, brief.String(), "Calico 3.29 -> 3.31 hop 2 by Helm; no rollback", "by you: it was installed from manifests", "leaves out 2 upgrades",
+		"Also due add-ons: add --whole-stack", "addons: - These network plugins and add-ons are installed (Calico")
+	if err := present.PlanInFull(preview, noScript).WriteText(&text); err != nil {
 		t.Fatal(err)
 	}
 	wantWords(t, text.String(), "Calico 3.29 -> 3.31, before hop 2 to v3.31.7, by Helm: tigera/calico to tigera-operator v3.31.7; no rollback",

@@ -26,7 +26,7 @@ func Path(from cluster.Release, hops []cluster.Hop, demands [][]cluster.Demand, 
 	room := terminalWidth - spanOf(header[:3], cells) - columnGap
 	table := d.Table(header...)
 	for i, row := range cells {
-		table.Add(append(row, listWithin(cluster.Map(demands[i], func(demand cluster.Demand) string { return demand.Brief }), room))...)
+		table.Add(append(row, fill(cluster.Map(demands[i], func(demand cluster.Demand) string { return demand.Brief }), ",", room))...)
 	}
 	sources := slices.Compact(slices.Sorted(slices.Values(cluster.Map(hops, func(hop cluster.Hop) string { return hop.Source }))))
 	about := []string{WhyHops(hops), "Releases: " + strings.Join(sources, ", ") + "."}
@@ -44,19 +44,17 @@ func Path(from cluster.Release, hops []cluster.Hop, demands [][]cluster.Demand, 
 	return d
 }
 
-// listWithin puts commas between names, and begins a new line where the next name would pass a width.
-func listWithin(names []string, width int) string {
+// fill joins words by a separator and a space, and begins a new line where the next word would pass a width.
+func fill(words []string, separator string, width int) string {
 	var lines []string
-	for _, name := range names {
-		last := len(lines) - 1
-		switch {
-		case last < 0:
-			lines = append(lines, name)
-		case widthOf(lines[last]+", "+name+",") <= width:
-			lines[last] += ", " + name
-		default:
-			lines[last] += ","
-			lines = append(lines, name)
+	for i, word := range words {
+		if i < len(words)-1 {
+			word += separator
+		}
+		if last := len(lines) - 1; last >= 0 && widthOf(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -20,7 +20,7 @@ func Plan(preview *cluster.Preview, script func(cluster.Step) string) *Document 
 	}
 	d := beginPlan(preview)
 	d.besides(preview)
-	d.schedule(preview)
+	d.briefSchedule(preview)
 	d.briefFindings(preview.Findings)
 	d.repairDiffs(preview)
 	d.endPlan(preview, "--details adds each hop's steps, the nodes, and every finding in full.")

@@ -39,11 +39,42 @@ func (d *Document) briefFindings(findings []cluster.Finding) {
 	if len(informing) > 0 {
 		d.Heading(3, "For information")
 	}
-	var all Entries
 	for id, alike := range cluster.Grouped(informing, func(f cluster.Finding) string { return f.ID }) {
-		all = append(all, Entry{id, strings.Join(cluster.Map(alike, func(f cluster.Finding) string { return f.Message }), "\n")})
+		lines := []string{id + ":"}
+		for _, finding := range alike {
+			text := finding.Message
+			if len(finding.Objects) > 0 {
+				text += " (" + cluster.List(finding.Objects) + ")"
+			}
+			lines = append(lines, "- "+strings.ReplaceAll(fill(strings.Fields(text), "", terminalWidth-2), "\n", "\n  "))
+		}
+		d.Text(strings.Join(lines, "\n"))
 	}
-	d.Entries(all)
+}
+
+// briefSchedule has one row for the upgrades of an add-on that are made in the same way.
+func (d *Document) briefSchedule(preview *cluster.Preview) {
+	if len(preview.Schedule.Moves) == 0 {
+		return
+	}
+	d.Heading(2, "Schedule of add-ons")
+	how := func(move cluster.AddonMove) Entry {
+		switch {
+		case move.By == cluster.AddonMoverOperator:
+			return Entry{move.Addon.Key(), "by you: " + move.Why}
+		case move.By == cluster.AddonMoverHelm && !move.Rollback:
+			return Entry{move.Addon.Key(), "by Helm; no rollback"}
+		}
+		return Entry{move.Addon.Key(), MoveBy(move)}
+	}
+	table := d.Table("Add-on", "When", "How")
+	for way, moves := range cluster.Grouped(preview.Schedule.Moves, how) {
+		whole := moves[len(moves)-1]
+		whole.From = moves[0].From
+		hops := slices.Compact(cluster.Map(moves, func(move cluster.AddonMove) int { return move.HopNumber }))
+		table.Add(whole.Change(), strings.ToLower(hopsLabel(hops)), way.Text)
+	}
+	d.unmadeMoves(preview)
 }
 
 // firstOf keeps some items and counts the rest. It never counts just one.

@@ -47,7 +47,12 @@ func (d *Document) schedule(preview *cluster.Preview) {
 	for _, entry := range Schedule(preview) {
 		table.Add(entry.Label, entry.Text)
 	}
-	unmade := cluster.Filter(moves, func(move cluster.AddonMove) bool {
+	d.unmadeMoves(preview)
+}
+
+// unmadeMoves says so if the options leave out some of the schedule.
+func (d *Document) unmadeMoves(preview *cluster.Preview) {
+	unmade := cluster.Filter(preview.Schedule.Moves, func(move cluster.AddonMove) bool {
 		return !preview.Options.Makes(move)
 	})
 	names := slices.Compact(slices.Sorted(slices.Values(cluster.Map(unmade, func(move cluster.AddonMove) string { return move.Addon.Name }))))
