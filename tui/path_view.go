@@ -84,7 +84,7 @@ func passDetails(preview *cluster.Preview) present.Entries {
 // hopTable has a row for each hop, worded to fit a width.
 func (t theme) hopTable(rows []present.HopRow, width int) table {
 	header, texts := present.RouteTable(rows, width)
-	hops := table{header: cluster.Map(header, strings.ToUpper)}
+	hops := table{header: cluster.Map(header, strings.ToUpper), oneLine: true}
 	for i, row := range texts {
 		cells := t.plain.cells(row)
 		cells[0].paint, cells[1].paint, cells[4].paint, cells[5].paint = t.dim, t.bold, t.accent, t.warn

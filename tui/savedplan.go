@@ -41,7 +41,7 @@ func (w *wizard) showSavedPlan() {
 	d.body = func(width int) []string {
 		verdict := w.marked(w.good, "✓", "The cluster and the configuration are as the saved plan has them.", width)
 		hops := w.hopTable(rows, width)
-		return paragraphs(verdict, hops.draw(w.theme, width), w.drawEntries(width, about...))
+		return paragraphs(verdict, w.drawEntries(width, about...), hops.draw(w.theme, width))
 	}
 	d.keys = slices.Insert(d.keys, 0, bind("enter", "continue", w.upgrade), bind("tab", "commands", func() { w.showPlans(preview.Plans...) }))
 	if len(preview.Findings) > 0 {

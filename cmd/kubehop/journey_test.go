@@ -64,7 +64,7 @@ func TestJourneyRetriesAFailedNodeAndStopsAfterOneHop(t *testing.T) {
 func TestJourneySkipsAWorkerWhileAskedForEachNode(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 120, 40, "demo --instant --scenario failed-node --control-planes 1 --workers 2 --to 1.32")
-	term.Sees("[Cluster]").Types(keyEnter).Sees("1 hop to").Types("a").Sees("Ask before each node").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
+	term.Sees("[Cluster]").Types(keyEnter).Sees("1 hop from").Types("P").Sees("Ask before each node").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
 	for _, step := range []string{"Its control plane restarts", "its pods are evicted", "on worker1", "on worker2"} {
 		term.Sees(step, "y run").Types("y")
 	}
@@ -76,7 +76,7 @@ func TestJourneyChoosesFewerDrainsOnThePathScreen(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario external-etcd --to 1.33")
 	term.Sees("[Cluster]").Types(keyEnter).Sees("[Path]", "12 drains").Types("+").Sees("Drain 2 workers")
-	term.Types("m").Sees("9 drains", "saves 3 drains").Types("e").Sees("etcd moves as needed").Types(keyEnter).Sees("Nothing blocks")
+	term.Types("m").Sees("9 drains", "saves 3 drains").Types("E").Sees("etcd moves as needed").Types(keyEnter).Sees("Nothing blocks")
 	term.Types(keyEnter).Sees("enter start", "evicted from 3 nodes", "stay as they are on 3 workers", "moves to v3.5.37").Types("yes" + keyEnter)
 	term.Sees("y go on", "evicted from 6 nodes, 2 at a time").Types("y").Sees("[Summary]", "demo went from v1.31.4 to v1.33.13").Types(keyEnter).Exits(0)
 }
@@ -100,7 +100,7 @@ func TestJourneyMeetsABlocker(t *testing.T) {
 func TestJourneyFollowsADistribution(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 100, 30, "demo --instant --scenario distribution --to-distribution 1.30.0")
-	term.Sees("KFD v1.29.3").Types(keyEnter).Sees("[Path]", "2 hops", "Distribution").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
+	term.Sees("KFD v1.29.3").Types(keyEnter).Sees("[Path]", "2 hops", "v1.30.6 (1.30.0)").Types(keyEnter).Sees("[Findings]").Then(confirmFirstHop)
 	term.Sees("y go on", "Do first", "1.29.4").Types("y").Sees("[Summary]", "Apply the distribution's own changes").Types(keyEnter).Exits(0)
 }
 

@@ -50,14 +50,14 @@ func TestPathAsksTheMarkersAndFallsBackOnTheTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	args := []string{"--from", "1.37.1", "--to", "latest", "--config", settings}
-	if out, _ := askPath(t, args...); !strings.Contains(out, "-> v1.38.2") || !strings.Contains(out, "the release markers") {
+	if out, _ := askPath(t, args...); !strings.Contains(out, "to v1.38.2") || !strings.Contains(out, "the release markers") {
 		t.Errorf("with a mirror:\n%s", out)
 	}
-	if out, _ := askPath(t, append(args, "--offline")...); !strings.Contains(out, "-> v1.38.0") {
+	if out, _ := askPath(t, append(args, "--offline")...); !strings.Contains(out, "to v1.38.0") {
 		t.Errorf("offline:\n%s", out)
 	}
 	mirror.Close()
-	if out, diagnostics := askPath(t, args...); !strings.Contains(out, "-> v1.38.0") || !strings.Contains(diagnostics, "cannot read the release markers") {
+	if out, diagnostics := askPath(t, args...); !strings.Contains(out, "to v1.38.0") || !strings.Contains(diagnostics, "cannot read the release markers") {
 		t.Errorf("with the mirror down:\n%s%s", out, diagnostics)
 	}
 }

@@ -44,7 +44,7 @@ func TestThePlanCountsDrainsSavedAndNamesWhatIsLeftOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantWords(t, out.String(), "with 7 drains", "they must saves 1 drain. Upstream's skew policy permits this", "stay as they are on 1 worker",
-		"Left out worker2, for a later run", "leaves 1 worker behind", "install and restart etcd v3.5.37", "kubelet; reboot; wait", "stage the next hop")
+		"Left out worker2, for a later run", "leaves 1 worker behind", "install and restart etcd v3.5.37", "kubelet; reboot; wait", "download the next hop")
 }
 
 func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
@@ -63,5 +63,5 @@ func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantWords(t, out.String(), "blocked by drain-budget", "| 1 | v1.32.13 | 5 |", "| Estimate | about", "### BLOCKER drain-budget", "| Fix | kubectl",
-		"### Hop 2: v1.32.13 → v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text echo ``` ````")
+		"### Hop 2: v1.32.13 → v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text # Steps", "echo ``` ````")
 }

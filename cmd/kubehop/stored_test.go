@@ -130,7 +130,7 @@ func TestAStoredInventoryOpensWhole(t *testing.T) {
 }
 
 func TestAStoredCatalogOpensWhole(t *testing.T) {
-	out, _ := askPath(t, "--catalog", format1+"catalog.yaml", "--from-distribution", "2.4.0", "--to-distribution", "2.5.1", "--offline")
+	out, _ := askPath(t, "--catalog", format1+"catalog.yaml", "--from-distribution", "2.4.0", "--to-distribution", "2.5.1", "--offline", "--details")
 	wantWords(t, out, "Acme", "v1.27.8+acme.1", "v1.27.9+acme.1", "v1.9.3_acme.4", "v1.10.1_acme.1")
 }
 

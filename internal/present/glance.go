@@ -146,6 +146,6 @@ func (m *stackMoves) wordings() Wordings {
 	add(m.etcd != "", "etcd "+m.etcd, "etcd "+m.etcd, "etcd")
 	add(runtime != "", runtime, runtime, "runtime")
 	add(m.cgroups, "cgroup v2", "cgroup v2", "cgroups")
-	add(addons != "", addons, count, count)
+	add(addons != "", addons, count, "add-ons")
 	return Wordings{OneLine(strings.Join(full, ", ")), strings.Join(counted, ", "), strings.Join(bare, ", ")}
 }

@@ -49,7 +49,7 @@ func TestARowSaysLessWhereItHasLessRoomAndIsNeverCut(t *testing.T) {
 	for width, want := range map[int][]string{
 		anyWidth: {"etcd 3.6, containerd 2.3, cgroup v2, Calico 3.2, cert-manager 3.2", "✗ cgroup-v1 ! addon-out-of-range"},
 		116:      {"etcd 3.6, containerd 2.3, cgroup v2, 2 add-ons", "✗ cgroup-v1 ! addon-out-of-range"},
-		76:       {"etcd, runtime, cgroups, 2 add-ons", "✗ 1 ! 1"},
+		76:       {"etcd, runtime, cgroups, add-ons", "✗ 1 ! 1"},
 	} {
 		header, cells := RouteTable(rows, width)
 		if got := cells[9][4:]; !slices.Equal(got, want) || spanOf(header, cells) > width {
