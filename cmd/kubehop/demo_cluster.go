@@ -37,7 +37,8 @@ func (f *demoFlags) storedSimulation(command *cobra.Command) (*simulation, error
 		}
 		return s, f.checkSameCluster(command, s)
 	case f.size.Workers > mostStoredWorkers:
-		return nil, cluster.InputError(fmt.Sprintf("a demo with --state-dir takes up to %d workers", mostStoredWorkers), "lower --workers, or leave --state-dir out")
+		return nil, cluster.InputError(fmt.Sprintf("a demo with --state-dir takes up to %d workers", mostStoredWorkers),
+			"lower --workers, or leave --state-dir out")
 	}
 	return nil, checkFreeForDemo(store.Dir)
 }

@@ -77,7 +77,8 @@ func parseStart(text string, scenario sim.Scenario) (cluster.Version, error) {
 	case strings.Count(text, ".") == 1:
 		return sim.LastPatch(start.Minor()), nil
 	case !slices.Contains(route.Published(start.Minor()), start):
-		return start, cluster.InputError(fmt.Sprintf("--from: no release %s is known", start), "the last of that minor is "+sim.LastPatch(start.Minor()).String())
+		return start, cluster.InputError(fmt.Sprintf("--from: no release %s is known", start),
+			"the last of that minor is "+sim.LastPatch(start.Minor()).String())
 	}
 	return start, nil
 }

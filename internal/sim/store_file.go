@@ -74,7 +74,8 @@ func Load(dir string) (Scenario, Demo, *Client, error) {
 }
 
 func unreadable(path string, err error) error {
-	return cluster.InputError("the demo's cluster cannot be read: "+err.Error(), "start another demo, with `kubehop demo --state-dir` and a new directory").At(path)
+	return cluster.InputError("the demo's cluster cannot be read: "+err.Error(),
+		"start another demo, with `kubehop demo --state-dir` and a new directory").At(path)
 }
 
 // Hold keeps other processes from changing the stored cluster. The first change does so too.
