@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +17,7 @@ import (
 	"github.com/kubehop/kubehop/executor"
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
+	"github.com/kubehop/kubehop/internal/memory"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -25,9 +25,9 @@ import (
 // An answer is a key's handling and its frame, after the screen's slowest tick, behind which the key may have to wait.
 // The processor's time for it says more than the clock's on a busy machine. It also lists the slowest of each screen. The target is 0.2 s.
 func BenchmarkKeys(b *testing.B) {
+	memory.Conserve() // as the program does
 	for _, workers := range []int{500, 5000} {
 		b.Run(fmt.Sprint(workers, "-workers"), func(b *testing.B) {
-			defer debug.SetGCPercent(debug.SetGCPercent(50)) // as the program's main does
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
 			for b.Loop() {

@@ -9,13 +9,11 @@ import (
 	"runtime/debug"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/memory"
 )
 
 func main() {
-	// kubehop mostly waits, and bastions are small. By default the heap may grow to twice what is in use.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
+	memory.Conserve()
 	os.Exit(run(os.Args[1:]))
 }
 
