@@ -35,6 +35,13 @@ func twelveHops() *fakeSession {
 	return fake
 }
 
+// atLongPath names the target, as the target screen would plan the way to each of twelve.
+func atLongPath(t *testing.T, fake *fakeSession, options cluster.Options) *operator {
+	fake.realPlans = true
+	config := Config{Inventory: "hosts.ini", Target: cluster.Target{Kubernetes: "1.37.12"}, Options: options}
+	return sitDown(t, fake, config).sees("[Cluster]").keys("enter").sees("[Path]")
+}
+
 func (o *operator) seesEveryHopWhole() *operator {
 	o.t.Helper()
 	for _, hop := range o.fake.route {
@@ -44,7 +51,7 @@ func (o *operator) seesEveryHopWhole() *operator {
 }
 
 func TestTwelveHopsAndEverySettingFitASmallScreen(t *testing.T) {
-	o := atPath(t, twelveHops(), Config{}).seesEveryHopWhole().sees("✗ cgroup-v1").sees("! containerd-1").sees("x no encryption")
+	o := atLongPath(t, twelveHops(), cluster.Options{}).seesEveryHopWhole().sees("✗ cgroup-v1").sees("! containerd-1").sees("x no encryption")
 	if count := strings.Count(o.View(), "skipped"); count != 1 {
 		t.Errorf("the reason for the hops is given %d times:\n%s", count, o.View())
 	}
@@ -54,7 +61,7 @@ func TestTwelveHopsAndEverySettingFitASmallScreen(t *testing.T) {
 func TestOneKeyMovesTheWholeStackAndTakesThatBack(t *testing.T) {
 	fake := twelveHops()
 	fake.findings = nil
-	o := atPath(t, fake, Config{Options: cluster.Options{UpgradeRuntime: "2.3"}}).keys("R").sees("Due on this path: etcd, runtime, cgroups, add-ons")
+	o := atLongPath(t, fake, cluster.Options{UpgradeRuntime: "2.3"}).keys("R").sees("Due on this path: etcd, runtime, cgroups, add-ons")
 	o.keys("W").sees("--whole-stack is on").sees("runtime to 2.3").keys("W").sees("Due on this path: etcd, runtime, cgroups, add-ons")
 	o.keys("C").sees("Due on this path: etcd, runtime, add-ons").keys("W").sees("is on").keys("enter", "enter")
 	if got := await(t, fake.started).Options; got.UpgradeEtcd == "" || got.UpgradeRuntime != "2.3" || !got.CgroupV2 || !got.UpgradeAddons {
@@ -69,7 +76,7 @@ func TestTheWholeStackIsNotOfferedWhereThePathOutgrowsNothing(t *testing.T) {
 }
 
 func TestAHopOpensInFullAndLeadsToItsNeighbours(t *testing.T) {
-	o := atPath(t, twelveHops(), Config{}).keys("G", "up", "o").sees("v1.35.12 → v1.36.12").sees("containerd 1.x is not recommended")
+	o := atLongPath(t, twelveHops(), cluster.Options{}).keys("G", "up", "o").sees("v1.35.12 → v1.36.12").sees("containerd 1.x is not recommended")
 	o.keys("left").sees("cgroup-v1: The kubelet does not start").sees("kube-apiserver").keys("esc").sees("▸ 10")
 }
 

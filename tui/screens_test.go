@@ -121,9 +121,9 @@ func scenes() map[string]func(*testing.T) *operator {
 				fake.route[1].Distribution = "2.3.0", "2.4.0", "2.4.0", "2.5.1"
 			return atCluster(t, fake).toFindings().keys("esc")
 		},
-		"path-long": func(t *testing.T) *operator { return atPath(t, twelveHops(), Config{}) },
+		"path-long": func(t *testing.T) *operator { return atLongPath(t, twelveHops(), cluster.Options{}) },
 		"path-hop": func(t *testing.T) *operator {
-			return atPath(t, twelveHops(), Config{}).keys("W").sees("is on").keys("G", "up", "up", "o")
+			return atLongPath(t, twelveHops(), cluster.Options{}).keys("W").sees("is on").keys("G", "up", "up", "o")
 		},
 		"path-tuned": func(t *testing.T) *operator {
 			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("E").
