@@ -68,9 +68,8 @@ func (s *Session) Download(ctx context.Context, preview *cluster.Preview, reques
 func mayDownload(preview *cluster.Preview, request cluster.DownloadRequest) error {
 	room := preflight.DownloadRoom(preflight.Input{Facts: preview.Facts, Route: preview.Route(), Options: preview.Options})
 	if blockers := cluster.Filter(room, cluster.Finding.Blocks); len(blockers) > 0 {
-		problem := blocked(blockers)
+		problem := blocked(blockers, "make room, or download fewer hops with --to; the upgrade itself keeps the programs of two at most")
 		problem.What, problem.State = "not every node is known to have room for the downloads of all hops", "nothing has changed"
-		problem.Fix = "make room, or download fewer hops with --to; the upgrade itself keeps the programs of two at most"
 		return problem
 	}
 	if keys := preview.KeysToTrust(); len(keys) > 0 && !request.TrustKeys {

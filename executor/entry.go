@@ -20,7 +20,7 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	if err := s.lockForUpgrade(ctx); err != nil {
 		return cluster.Summary{}, err
 	}
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return cluster.Summary{}, err
 	}
 	if begun := s.begunHop(); !begun.IsZero() && begun != preview.Plans[0].Hop.Kubernetes {
@@ -29,6 +29,11 @@ func (s *Session) Upgrade(ctx context.Context, preview *cluster.Preview) (cluste
 	current := s.draft(preview.Target, preview.Route(), preview.Options)
 	current.Approval, current.Rehearsal = preview.Approval, preview.Rehearsal
 	return s.newUpgrade(current, false, false).takeHops(ctx)
+}
+
+// refuseOtherThanUpgrade refuses to begin while a run of another procedure is unfinished.
+func (s *Session) refuseOtherThanUpgrade() error {
+	return cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished())
 }
 
 // lockForUpgrade takes the lock, and before anything else puts back a ConfigMap that an earlier process left hidden.
@@ -73,7 +78,9 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 	if !s.optionsUsed {
 		current.Options = current.Options.With(s.config.Options)
 	}
-	if file := current.Options.File; file != "" {
+	if file := current.Options.File; file != "" && file == s.config.BuiltInSettings.File {
+		current.Options.Settings = s.config.BuiltInSettings
+	} else if file != "" {
 		var err error
 		if current.Options.Settings, err = config.Load(file); err != nil { // the journal holds no hook's text
 			return cluster.Summary{Run: *current}, err
@@ -104,7 +111,7 @@ func (s *Session) resume(ctx context.Context, onward bool) (cluster.Summary, err
 // reach resumes a run with the target, and first finishes a hop that was begun elsewhere. It refuses to turn away from a
 // half-finished run.
 func (s *Session) reach(ctx context.Context, target cluster.Target) (cluster.Summary, error) {
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return cluster.Summary{}, err
 	}
 	current, begun := s.journaled(), s.begunHop()
@@ -191,7 +198,7 @@ func (s *Session) draft(target cluster.Target, hops []cluster.Hop, options clust
 	return cluster.Run{
 		ID: now.UTC().Format("20060102-150405"), Cluster: s.place, Inventory: s.config.InventoryPath, Catalog: s.config.Catalog,
 		Operator: s.operator(), Started: now, Target: target, Route: hops, Options: options, ControlPlanes: s.controlPlaneMachines(),
-		Ticket: s.config.Ticket,
+		Ticket: s.config.Ticket, Simulated: s.config.Simulated,
 	}
 }
 

@@ -55,7 +55,11 @@ func (r *run) explain(ctx context.Context, step cluster.Step, err error) *cluste
 			evidence, problem.Log = slices.Concat(evidence, logs), slices.Concat(problem.Log, diagnose.RelevantLines(logs))
 		}
 	}
-	switch known, ok := diagnose.Explain(evidence); {
+	known, ok := diagnose.Explain(evidence)
+	if step.ControlPlane && known.OnControlPlane != "" {
+		known.Remedy += "; " + known.OnControlPlane
+	}
+	switch {
 	case errors.Is(err, cluster.ErrLost):
 		problem.Fix = "bring the host or the API back, then resume"
 	case ok && isJob:
@@ -78,7 +82,7 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 	if !explained {
 		problem = r.explain(ctx, failure.step, failure.err)
 	}
-	problem.State = r.describeState(ctx)
+	problem.State = r.procedure.describeState(ctx)
 	if r.control.stopRequested() != nil {
 		return &stepError{failure.step, problem}
 	}
@@ -112,9 +116,6 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 func (r *run) describeState(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	if r.current().IsRenewal() {
-		return r.describeRenewal(ctx)
-	}
 	objects, err := r.config.API.Objects(ctx)
 	if err != nil {
 		return "the API does not answer; running pods are not affected by that"

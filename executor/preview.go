@@ -3,7 +3,6 @@ package executor
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/plan"
@@ -69,14 +68,12 @@ func (s *Session) Replan(old *cluster.Preview, hops []cluster.Hop, options clust
 	checked := preflight.Input{Facts: old.Facts, Route: hops, Options: options}
 	preview := &cluster.Preview{Facts: old.Facts, Target: old.Target, Options: options, Findings: s.check(checked), BackupDir: old.BackupDir}
 	preview.Schedule = schedule.Of(old.Facts, hops, options)
-	preview.Plans = cluster.Map(hops, func(hop cluster.Hop) cluster.HopPlan { return planHop(checked, preview.Findings, hop, false, nil) })
+	pace := s.journal.Pace()
+	preview.Plans = cluster.Map(hops, func(hop cluster.Hop) cluster.HopPlan {
+		return pace.Apply(planHop(checked, preview.Findings, hop, false, nil))
+	})
 	preview.Rehearsal = s.rehearsalOf(preview)
 	return preview
-}
-
-// Estimate returns how long one hop of a route may take. It runs no check, so it is cheap enough for every release on offer.
-func (s *Session) Estimate(facts *cluster.Facts, hop cluster.Hop, hops []cluster.Hop, options cluster.Options) time.Duration {
-	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: hops, Options: options}).Estimate()
 }
 
 func planHop(checked preflight.Input, findings []cluster.Finding, hop cluster.Hop, onward bool, begun []cluster.AddonMove) cluster.HopPlan {

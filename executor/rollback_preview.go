@@ -138,7 +138,7 @@ func (s *Session) previewRestore(ctx context.Context, back plan.RollbackInput, s
 		preview.Notes = append(preview.Notes, notes...)
 		back.Sources = s.found.Sources(ctx, plan.PackagesToRestore(back), back.Options)
 	}
-	preview.Restores, preview.Plan = true, plan.Rollback(back)
+	preview.Restores, preview.Plan = true, s.journal.Pace().Apply(plan.Rollback(back))
 	if back.Stopping {
 		return preview, nil
 	}
@@ -208,8 +208,8 @@ func (s *Session) checkRollback(ctx context.Context, back plan.RollbackInput, pr
 	if len(blockers) == 0 {
 		return nil
 	}
-	problem := blocked(blockers)
-	problem.State, problem.Fix = "nothing has changed", "correct it as shown, or accept it with --ignore ID"
+	problem := blocked(blockers, correctOrAccept)
+	problem.State = "nothing has changed"
 	if len(drained) > 0 {
 		problem.Fix += "; --ignore " + cluster.FindingNoDrain + "[:NODE] stops a kubelet in place of draining its node"
 	}

@@ -184,7 +184,7 @@ func TestAnUpgradeAcrossThreeWindows(t *testing.T) {
 		if partial := w.State().Partial; w.kubelets() != "1.33 1.32 1.32 1.32" || partial == nil || partial.Left != 3 || w.node("worker1").KubeadmRuns != 0 {
 			t.Fatalf("kubelets %s, record %+v", w.kubelets(), partial)
 		}
-		if !w.said(cluster.Noted, "v1.34.3 must wait") || !strings.Contains(strings.Join(summary.Todo, " "), "3 of the nodes are left") {
+		if !w.said(cluster.Noted, "v1.34.3 must wait") || !strings.Contains(strings.Join(summary.Todo, " "), "3 nodes are left") {
 			t.Errorf("to do: %q", summary.Todo)
 		}
 		_, err := w.upgrade("1.34", process{options: cluster.Options{ControlPlaneOnly: true}})
@@ -275,8 +275,8 @@ func TestAResumeThatLeavesWorkersOutEndsBeforeTheyMissAMinor(t *testing.T) {
 
 func TestTheWindowNeverEndsBetweenTwoAPIServers(t *testing.T) {
 	inWorld(t, 3, 1, func(w *world) {
-		slow := when("cp1", cluster.StepUpgradeApply, func() { time.Sleep(7 * time.Minute) })
-		_, err := w.upgrade("1.33", process{stopBy: time.Now().Add(11 * time.Minute), fault: slow})
+		slow := when("cp1", cluster.StepUpgradeApply, func() { time.Sleep(10 * time.Minute) })
+		_, err := w.upgrade("1.33", process{stopBy: time.Now().Add(14 * time.Minute), fault: slow})
 		w.ends(err, cluster.Stopped, "3 of 3 control planes")
 	})
 }

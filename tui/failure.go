@@ -25,16 +25,16 @@ func (w *wizard) askFailure(q cluster.FailureQuestion, answer reply) screen {
 		keys = slices.Insert(keys, 1, bind("i", "ignore it", func() { w.offerToWaive(q, answer) }))
 	}
 	if q.Step.Node != "" {
-		keys = append(keys, bind("n", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
+		keys = append(keys, bind("L", "node logs", func() { w.showNodeLogs(q.Step.Node) }))
 	}
 	if q.CanSkip {
 		keys = append(keys, bind("s", "skip the node", func() { w.offerToSkip(q.Step.Node, answer) }))
 	}
 	if q.Step.Kind == cluster.StepAwaitAddon {
-		keys = append(keys, bind("s", "leave the add-on", func() { w.offerToLeave(*q.Step.Move, answer) }))
+		keys = append(keys, bind("s", "skip the add-on", func() { w.offerToLeave(*q.Step.Move, answer) }))
 	}
 	keys = append(keys, bind("q", "quit", w.abandon(answer)),
-		bind("tab", "commands", func() { w.showCommands([]cluster.Step{q.Step}) }))
+		bind("tab", "commands", func() { w.showCommands(slices.Values([]cluster.Step{q.Step})) }))
 	advice := "Retry when the cause is fixed, or quit and run kubehop resume later.\nThe last resort is kubehop rollback."
 	if q.Step.Kind == cluster.StepAwaitAddon {
 		advice = "Retry to go on waiting, or quit and run kubehop resume once it is upgraded."
@@ -87,6 +87,6 @@ func (w *wizard) offerToSkip(node string, answer reply) {
 		later = "It stays out of the cluster once its certificates have expired. Renew them later with kubehop certs renew."
 	}
 	w.push(w.newDecision(
-		w.says(node+" is left as it is, cordoned if it is now, while the other nodes go on. "+later),
+		w.says(node+" is left as it is while the other nodes go on. If it is cordoned, it stays so. "+later),
 		"Skip "+node+"?", bind("y", "skip", answer.with(cluster.Skip)), bind("n esc", "back", w.back)))
 }

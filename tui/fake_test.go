@@ -40,7 +40,7 @@ func release(version string) cluster.Release {
 }
 
 func hopBetween(from, to cluster.Release, endOfLife string) cluster.Hop {
-	hop := cluster.Hop{Release: to, From: from, Reason: "kubeadm moves one minor at a time", Source: "the package source of cp1", EndOfLife: endOfLife}
+	hop := cluster.Hop{Release: to, From: from, Reason: "the target", Source: "the package source of cp1", EndOfLife: endOfLife}
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"} {
 		hop.Moves = append(hop.Moves, cluster.Move{Component: component, From: from.Kubernetes.String(), To: to.Kubernetes.String()})
 	}
@@ -134,8 +134,13 @@ func (f *fakeSession) Replan(old *cluster.Preview, route []cluster.Hop, options 
 	return preview
 }
 
-func (f *fakeSession) Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration {
-	return plan.Hop(plan.Input{Facts: facts, Hop: hop, Route: route, Options: options}).Estimate()
+func (f *fakeSession) Estimator(_ context.Context, _ [][]cluster.Hop, options cluster.Options) (func([]cluster.Hop) time.Duration, error) {
+	return func(route []cluster.Hop) time.Duration {
+		if f.realPlans {
+			return f.Replan(&cluster.Preview{Facts: f.facts}, route, options).Estimate()
+		}
+		return (&cluster.Preview{Plans: cluster.Map(route, f.plan)}).Estimate()
+	}, nil
 }
 
 func (f *fakeSession) Upgrade(ctx context.Context, preview *cluster.Preview) (cluster.Summary, error) {
@@ -185,7 +190,7 @@ func (f *fakeSession) Logs(_ context.Context, node string) ([]string, error) {
 // playUpTo tells of a first hop that has come as far as starting one step, with each earlier one taking the given time.
 func (f *fakeSession) playUpTo(node string, kind cluster.StepKind, each time.Duration) {
 	plan := f.plan(f.route[0])
-	f.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan})
+	f.emit(cluster.Event{Type: cluster.HopPlanned, Plan: &plan, Later: (&cluster.Preview{Plans: cluster.Map(f.route[1:], f.plan)}).Estimate()})
 	f.emit(cluster.Event{Type: cluster.HopStarted, Time: noon()})
 	f.emit(cluster.Event{Type: cluster.HealthSeen, Health: &cluster.Health{APIServersUp: 3, APIServers: 3, EtcdUp: 3, EtcdMembers: 3}})
 	for step := range plan.Steps() {
@@ -194,7 +199,7 @@ func (f *fakeSession) playUpTo(node string, kind cluster.StepKind, each time.Dur
 		if step.Node == node && step.Kind == kind {
 			return
 		}
-		event.Type, event.Time = cluster.StepDone, noon()
+		event.Type, event.Time, event.Learned = cluster.StepDone, noon(), each
 		f.emit(event)
 	}
 }

@@ -68,7 +68,20 @@ func (o *operator) until(what string, holds func() bool) *operator {
 // sees waits until the screen shows a text and takes keys.
 func (o *operator) sees(text string) *operator {
 	o.t.Helper()
-	return o.until(text, func() bool { return strings.Contains(o.View(), text) && !o.top().common().guarded() && !o.held() })
+	return o.until(text, func() bool {
+		return strings.Contains(o.View(), text) && !o.top().common().guarded() && !o.held() && !o.planning()
+	})
+}
+
+// planning reports whether the screen awaits work that does not keep it from taking keys.
+func (o *operator) planning() bool {
+	switch s := o.top().(type) {
+	case *pathScreen:
+		return s.tuning.running
+	case *targetScreen:
+		return s.times.awaited > 0
+	}
+	return false
 }
 
 func (o *operator) seesNo(text string) *operator {
@@ -82,7 +95,7 @@ func (o *operator) seesNo(text string) *operator {
 // keys presses named keys, and types anything else in one burst.
 func (o *operator) keys(names ...string) *operator {
 	special := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "down": tea.KeyDown, "up": tea.KeyUp,
-		"ctrl+c": tea.KeyCtrlC, "backspace": tea.KeyBackspace}
+		"left": tea.KeyLeft, "right": tea.KeyRight, "ctrl+c": tea.KeyCtrlC, "backspace": tea.KeyBackspace}
 	for _, name := range names {
 		key := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)}
 		if keyType, ok := special[name]; ok {

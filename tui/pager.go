@@ -27,6 +27,11 @@ func (b *logBuffer) add(line string, limit int) {
 		line = line[:maxLineLength] + "…"
 	}
 	b.lines = append(b.lines, line)
+	b.trim(limit)
+}
+
+// trim lets a log grow a quarter beyond the limit, so that lines are seldom moved.
+func (b *logBuffer) trim(limit int) {
 	if excess := len(b.lines) - limit; excess > limit/4 {
 		b.lines, b.dropped = slices.Delete(b.lines, 0, excess), b.dropped+excess
 	}
@@ -44,17 +49,27 @@ type pager struct {
 	top, lastTop int
 	// live marks a log, which is followed while its end is in sight.
 	live, follow bool
-	found        int
-	search       search
-	rows         int
+	// prose is folded between words. Commands and logs are folded at the margin, which shows every space.
+	prose  bool
+	found  int
+	search search
+	rows   int
 }
 
 func (w *wizard) showLog(name string, book *logBuffer) {
 	w.pushAside(&pager{page: w.here(), name: name, book: book, live: true, follow: true, found: -1})
 }
 
-func (w *wizard) showText(name, text string) {
-	w.pushAside(&pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1})
+func (w *wizard) showText(name, text string) { w.pushAside(w.newPager(name, text)) }
+
+func (w *wizard) showProse(name, text string) {
+	p := w.newPager(name, text)
+	p.prose = true
+	w.pushAside(p)
+}
+
+func (w *wizard) newPager(name, text string) *pager {
+	return &pager{page: w.here(), name: name, book: &logBuffer{lines: strings.Split(strings.TrimRight(text, "\n"), "\n")}, found: -1}
 }
 
 func (p *pager) typing() *field { return p.search.typing() }
@@ -74,6 +89,9 @@ func (p *pager) fold(number, width int) []string {
 		}
 	}
 	rows := strings.Split(ansi.Hardwrap(p.plain(text), width-ansi.StringWidth(margin), true), "\n")
+	if len(rows) > 1 && (p.prose || strings.HasPrefix(strings.TrimSpace(text), "#")) {
+		rows = wrap(p.plain, text, width-ansi.StringWidth(margin))
+	}
 	return indent(margin, cluster.Map(rows, paint))
 }
 
@@ -123,14 +141,14 @@ func (p *pager) find(from, direction int) {
 	p.found, p.notice = -1, "No line matches."
 }
 
-// nextHeading returns the number of the next line that begins a part, or 0 if scrolling would not get nearer to one.
-func (p *pager) nextHeading() int {
-	for number := max(p.top+1, p.book.dropped); p.top < p.lastTop && number < p.book.end(); number++ {
+// heading returns the number of the nearest line in a direction that begins a part, or else that of the top line.
+func (p *pager) heading(direction int) int {
+	for number := p.top + direction; number >= p.book.dropped && number < p.book.end() && p.lastTop > p.book.dropped; number += direction {
 		if strings.HasPrefix(p.book.at(number), heading) {
 			return number
 		}
 	}
-	return 0
+	return p.top
 }
 
 func (p *pager) bindings() []binding {
@@ -139,16 +157,15 @@ func (p *pager) bindings() []binding {
 		return keys
 	}
 	if p.search.active() {
-		keys = append(keys, bind("n", "next", func() { p.find(p.found+1, 1) }), bind("N", "previous", func() { p.find(p.found-1, -1) }),
-			bind("q", "close", p.back))
+		keys = append(keys, sideways("match", func() { p.find(p.found+1, 1) }, func() { p.find(p.found-1, -1) })...)
 	} else {
-		keys = slices.Insert(keys, 0, bind("esc q", "close", p.back))
-	}
-	if next := p.nextHeading(); next > 0 {
-		keys = append(keys, bind("tab", "next part", func() { p.move(next - p.top) }))
+		keys = slices.Insert(keys, 0, bind("esc", "close", p.back))
+		if p.heading(1) != p.top || p.heading(-1) != p.top {
+			keys = append(keys, sideways("part", func() { p.move(p.heading(1) - p.top) }, func() { p.move(p.heading(-1) - p.top) })...)
+		}
 	}
 	if p.live && !p.follow {
-		keys = append(keys, bind("f", "follow", func() { p.follow = true }))
+		keys = append(keys, bind(".", "follow", func() { p.follow = true }))
 	}
 	return append(keys, movement("scroll", p.rows-1, p.move)...)
 }

@@ -34,7 +34,7 @@ func (w *wizard) passLines(hop cluster.Hop, options cluster.Options, width int) 
 	if work == "" {
 		return wrap(w.dim, "No work is chosen. The keys below choose it.", width)
 	}
-	return []string{cut(w.dim("Work: ")+w.plain(work), width)}
+	return wrap(w.plain, "Work: "+work, width)
 }
 
 // runLines draws where the run is going.
@@ -59,19 +59,15 @@ func (t *tracker) hopTitle(hop cluster.Hop) string {
 	return t.position() + present.HopSpan(hop, "→")
 }
 
-func (s *pathScreen) describePass(plan cluster.HopPlan, width int) []string {
-	if len(plan.Phases) == 0 {
-		if present.PassWork(plan.Hop, s.options) == "" {
-			return nil
-		}
-		return wrap(s.plain, "No node gets any of this. Either none needs it, or the findings say why.", width)
+func (s *pathScreen) describePass(width int) []string {
+	plan := s.preview.Plans[0]
+	switch {
+	case len(plan.Phases) > 0:
+		return s.drawEntries(width, s.view().details[0]...)
+	case present.PassWork(plan.Hop, s.preview.Options) == "":
+		return nil
 	}
-	about := slices.Concat(present.Entries{entry("Nodes", present.PassNodes(plan.Hop)), entry("Disrupts", present.Disruption(plan, s.facts))},
-		present.Extras(plan), present.Entries{present.Phases(plan)})
-	for _, note := range plan.Hop.Notes {
-		about = append(about, entry("Note", note))
-	}
-	return s.drawEntries(width, about...)
+	return wrap(s.plain, "No node gets any of this. Either none needs it, or the findings say why.", width)
 }
 
 // hasNoSteps is true for a maintenance that would do nothing, as long as no finding explains that.
@@ -81,7 +77,7 @@ func (w *wizard) hasNoSteps() bool {
 
 // offerToEndPass is for an unfinished maintenance that only the nodes show, and that a resume therefore cannot know.
 func (w *wizard) offerToEndPass(run *cluster.Run) {
-	keys := []binding{bind("a", "abandon it", w.abandonPass), bind("esc n", "back", w.back)}
+	keys := []binding{bind("X", "abandon it", w.abandonPass), bind("esc n", "back", w.back)}
 	question := "Abandon it?"
 	if w.config.Maintain {
 		keys, question = slices.Insert(keys, 0, bind("y", "continue it", w.showCluster)), "Continue it, with the flags given now?"

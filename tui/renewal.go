@@ -57,7 +57,7 @@ func (w *wizard) offerRenewal(expired *cluster.ExpiredError, err error, retry fu
 }
 
 func (w *wizard) pushOffer(body func(width int) []string, onward string, err error, retry func()) {
-	d := w.newDialog(body, bind("enter", onward, w.previewRenewal), bind("r", "try again", func() { w.back(); retry() }),
+	d := w.newDialog(perWidth(body), bind("enter", onward, w.previewRenewal), bind("r", "try again", func() { w.back(); retry() }),
 		bind("esc", "back", w.back), bind("q", "quit", w.quitWith(err)))
 	d.stage, d.renewal = stageCluster, true
 	w.push(d)
@@ -73,7 +73,20 @@ func (w *wizard) expiredTable(pki *cluster.PKI) table {
 	return t
 }
 
+// previewRenewal first refuses a target that the upgrade would, as the cluster would otherwise be changed for nothing.
 func (w *wizard) previewRenewal() {
+	session, target, options := w.session, w.config.Target, w.options
+	if w.afterRenewal() != "upgrade" || target.Kubernetes == "" && target.Distribution == "" {
+		w.showRenewal()
+		return
+	}
+	load(w, "Looking for the target", func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, session.CheckTarget(ctx, target, options)
+	},
+		func(struct{}) { w.showRenewal() })
+}
+
+func (w *wizard) showRenewal() {
 	w.replanRenewal(w.options, func() {
 		s := &renewalScreen{page: page{wizard: w, stage: stagePath, renewal: true}}
 		w.push(s)
@@ -96,9 +109,19 @@ func (w *wizard) replanRenewal(options cluster.Options, done func()) {
 type renewalScreen struct {
 	page
 	scroll scroll
+	// body describes the preview drawn.
+	body  func(width int) []string
+	drawn *cluster.Preview
 }
 
 func (s *renewalScreen) draw(width, height int) []string {
+	if s.drawn != s.preview {
+		s.drawn, s.body = s.preview, perWidth(s.describe)
+	}
+	return s.scroll.draw(s.theme, s.body(width), height)
+}
+
+func (s *renewalScreen) describe(width int) []string {
 	plan := s.preview.Plans[0]
 	if len(plan.Phases) == 0 {
 		if present.Blocked(s.preview.Findings) != "" {
@@ -113,10 +136,10 @@ func (s *renewalScreen) draw(width, height int) []string {
 	title := s.bold("Renewal of "+cluster.Count(len(plan.RenewedFiles()), "certificate")) + s.dim(" · about "+present.Roughly(plan.Estimate()))
 	body := paragraphs(s.drawEntries(width,
 		entry("Keeps", "Each certificate's key, names and file. No private key is made."),
-		entry("Disrupts", present.RenewalDisruption(plan, s.preview.Facts)),
+		listed("Disrupts", strings.Split(present.RenewalDisruption(plan, s.preview.Facts), "\n")),
 		entry("Note", strings.Join(plan.Hop.Notes, "\n")),
 	), files.draw(s.theme, width), s.drawEntries(width, present.Phases(plan)))
-	return append([]string{"", title, ""}, s.scroll.draw(s.theme, body, height-3)...)
+	return append([]string{"", title, ""}, body...)
 }
 
 func (s *renewalScreen) bindings() []binding {
@@ -177,15 +200,20 @@ func (w *wizard) backToHosts() {
 	w.run, w.err, w.preview = nil, nil, nil
 }
 
-func (w *wizard) describeRenewalQuestion(q cluster.HopQuestion, warned string) present.Entries {
+func (w *wizard) describeRenewalQuestion(q cluster.HopQuestion, warnings present.Entry) present.Entries {
+	which := present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint)
+	if which.Text == "" { // only the API knows the name
+		which = entry("Inventory", w.connecting.path)
+	}
 	return present.Entries{
-		present.Cluster(q.Facts.Config.ClusterName, q.Facts.Config.Endpoint),
+		which,
 		entry("Renews", present.RenewedCount(q.Plan)),
 		entry("Skipped", cluster.List(q.Skipped)),
-		entry("Disrupts", present.RenewalDisruption(q.Plan, q.Facts)),
+		listed("Disrupts", strings.Split(present.RenewalDisruption(q.Plan, q.Facts), "\n")),
+		consentsEntry(q.Options, q.Findings),
 		entry("Window", w.window(q.Plan.Estimate())),
 		present.HopBackup(q.Plan, q.Options, q.BackupDir),
-		entry("Warnings", warned),
+		warnings,
 		entry("Note", strings.Join(q.Plan.Hop.Notes, "\n")),
 		entry("Then", w.secondConsent()),
 	}
@@ -199,11 +227,11 @@ func (w *wizard) showRenewed(summary cluster.Summary) {
 	} else if len(summary.Skipped) > 0 {
 		style, mark, verdict = w.warn, "!", verdict+" Some of the work is left to you."
 	}
-	keys, next := []binding{bind("enter q", "quit, leaving this summary in the terminal", w.work.leave)}, w.afterRenewal()
+	keys, next := []binding{bind("q enter", "quit, leaving this summary in the terminal", w.work.leave)}, w.afterRenewal()
 	if next != "" && len(summary.Done) > 0 {
 		keys = []binding{bind("enter", "go on to the "+next, func() { w.goOnAfterRenewal(summary) }), bind("q", "quit here", w.work.leave)}
 	}
-	about := append(present.Results(&summary), backupsEntry(summary.Backups))
+	about := summaryEntries(&summary)
 	d := w.newDialog(func(width int) []string {
 		return paragraphs(w.marked(style, mark, verdict, width), w.drawEntries(width, about...))
 	}, keys...)

@@ -37,20 +37,21 @@ func (w *wizard) showSavedPlan() {
 	if len(preview.Plans) == 0 {
 		return
 	}
-	about := describeSavedPlan(preview, w.config.Ticket)
+	about, rows := describeSavedPlan(preview, w.config.Ticket), present.HopRows(preview)
 	d.body = func(width int) []string {
 		verdict := w.marked(w.good, "✓", "The cluster and the configuration are as the saved plan has them.", width)
-		return paragraphs(verdict, w.routeLines(preview.Route(), 0, false, width), w.drawEntries(width, about...))
+		hops := w.hopTable(rows, width)
+		return paragraphs(verdict, w.drawEntries(width, about...), hops.draw(w.theme, width))
 	}
 	d.keys = slices.Insert(d.keys, 0, bind("enter", "continue", w.upgrade), bind("tab", "commands", func() { w.showPlans(preview.Plans...) }))
 	if len(preview.Findings) > 0 {
-		d.keys = slices.Insert(d.keys, 2, bind("f", "findings", w.showApprovedFindings))
+		d.keys = slices.Insert(d.keys, 2, bind("o", "open the findings", w.showApprovedFindings))
 	}
 }
 
 func describeSavedPlan(preview *cluster.Preview, ticket string) present.Entries {
 	saved := preview.Approval.Plan
-	warned := present.FindingIDs(preview.Findings, func(f cluster.Finding) bool { return f.Severity != cluster.Info })
+	grave := cluster.Filter(preview.Findings, func(f cluster.Finding) bool { return f.Severity != cluster.Info })
 	flags := cluster.Without(present.Flags(preview.Options), present.Flags(cluster.DefaultOptions()))
 	return slices.Concat(present.Entries{
 		entry("Plan", present.SavedPlan(preview.Approval)),
@@ -60,7 +61,7 @@ func describeSavedPlan(preview *cluster.Preview, ticket string) present.Entries 
 		entry("Left to do", "about "+present.Cost(preview)),
 	}, present.Sittings(saved.Sittings), present.Entries{
 		entry("Options", strings.Join(flags, " ")),
-		entry("Findings", cluster.ListUpTo(warned, 6)),
+		listed("Findings", slices.Compact(cluster.Map(grave, present.Gist))),
 	})
 }
 
@@ -76,7 +77,7 @@ func (w *wizard) showApprovedFindings() {
 
 // offerToSave is the findings screen's key for a plan that somebody must approve first.
 func (s *findingsScreen) offerToSave() []binding {
-	if s.isPass() || s.asked {
+	if s.isPass() || s.isRenewal() || s.asked {
 		return nil
 	}
 	return []binding{bind("w", "save the plan", s.askWindow)}
@@ -85,20 +86,25 @@ func (s *findingsScreen) offerToSave() []binding {
 func (s *findingsScreen) askWindow() {
 	about := s.says("A saved plan can be approved first, and carried out later with `kubehop upgrade --plan FILE`.\n\n" +
 		"This one takes about " + present.Roughly(s.preview.Estimate()) + ". With a window, it is split into sittings that each fit one.")
-	prompt := s.newPrompt(about, "Length of a window, such as 4h; or nothing, for one sitting", "", func(text string) {
+	prompt := s.newPrompt(about, "Length of a window, such as 4h. Leave it empty for one sitting.", "", func(text string) {
 		preview := *s.preview
 		preview.Ticket = s.config.Ticket
-		var err error
-		if text != "" {
+		if text == "" {
+			s.askPlanFile(&preview)
+			return
+		}
+		fetch(s.wizard, "Splitting the path into sittings", func(ctx context.Context) (_ *cluster.Preview, err error) {
 			if preview.Window, err = plan.ParseWindow(text); err == nil {
 				preview.Sittings, err = plan.Sittings(&preview, preview.Window)
 			}
-		}
-		if err != nil {
-			s.showProblem(err, func() {})
-			return
-		}
-		s.askPlanFile(&preview)
+			return &preview, cmp.Or(err, ctx.Err())
+		}, func(split *cluster.Preview, err error) {
+			if err != nil {
+				s.showProblem(err, func() {})
+				return
+			}
+			s.askPlanFile(split)
+		})
 	}, s.back)
 	prompt.optional = true
 	s.push(prompt)
@@ -123,10 +129,8 @@ func (s *findingsScreen) askPlanFile(preview *cluster.Preview) {
 }
 
 func (s *findingsScreen) showSaved(saved *cluster.Approval, path string) {
-	command := shellescape.QuoteCommand([]string{"kubehop", "upgrade", "--plan", path, "--plan-digest", saved.ShortDigest()})
-	if s.config.Simulated {
-		command = strings.Replace(command, "upgrade", "demo", 1)
-	}
+	flags := shellescape.QuoteCommand([]string{"--plan", path, "--plan-digest", saved.ShortDigest()})
+	command := cmp.Or(s.config.UpgradeCommand, "kubehop upgrade") + " " + flags
 	about := present.Entries{entry("File", saved.File), entry("Digest", saved.ShortDigest()), entry("Run it with", command)}
 	if count := len(saved.Plan.Sittings); count > 1 {
 		about = append(about, entry("Sittings", fmt.Sprintf("%d; that command carries out the next one each time", count)))

@@ -109,18 +109,24 @@ func scenes() map[string]func(*testing.T) *operator {
 			fake.facts.Nodes[4].Cordoned, fake.facts.Nodes[5].Kubelet = true, cluster.VersionOf("1.31.4")
 			return atCluster(t, fake)
 		},
-		"versions": func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("tab") },
-		"hosts":    func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("tab", "tab") },
-		"target":   func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("enter").sees("[Target]") },
-		"path":     func(t *testing.T) *operator { return withFindings(t).keys("esc") },
+		"versions":      func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("right") },
+		"hosts":         func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("right", "right") },
+		"findings-many": yearsBehind,
+		"remedies":      func(t *testing.T) *operator { return yearsBehind(t).keys("W") },
+		"target":        func(t *testing.T) *operator { return atCluster(t, newFakeSession(3)).keys("enter").sees("[Target]") },
+		"path":          func(t *testing.T) *operator { return withFindings(t).keys("esc") },
 		"distribution": func(t *testing.T) *operator {
 			fake := newFakeSession(3)
 			fake.route[0].From.Distribution, fake.route[0].Distribution, fake.route[1].From.Distribution,
 				fake.route[1].Distribution = "2.3.0", "2.4.0", "2.4.0", "2.5.1"
 			return atCluster(t, fake).toFindings().keys("esc")
 		},
+		"path-long": func(t *testing.T) *operator { return atLongPath(t, twelveHops(), cluster.Options{}) },
+		"path-hop": func(t *testing.T) *operator {
+			return atLongPath(t, twelveHops(), cluster.Options{}).keys("W").sees("is on").keys("G", "up", "up", "o")
+		},
 		"path-tuned": func(t *testing.T) *operator {
-			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("e").
+			return atPath(t, withExternalEtcd(newFakeSession(8)), Config{StopBy: noon().Add(20 * time.Minute)}).keys("E").
 				sees("moves as needed").keys("+", "+", "m")
 		},
 		"rollback": func(t *testing.T) *operator { return beforeRollback(t, func(*fakeSession) {}).sees("[Preview]") },

@@ -10,8 +10,8 @@ import (
 	"github.com/kubehop/kubehop/internal/cluster"
 )
 
-// A run keeps about logBudget lines in memory, shared among its nodes.
-const logBudget, minLogLines, maxLogLines = 100000, 100, 5000
+// A run keeps about logBudget lines in memory, shared among its nodes. A step that runs or has failed may have more than its share.
+const logBudget, minLogLines, minStepLines, maxLogLines = 100000, 20, 100, 5000
 
 // tracker is the state of a run, as its events tell it.
 type tracker struct {
@@ -39,13 +39,15 @@ type tracker struct {
 	// rows holds the nodes in the order of their upgrade, after a row for the cluster as a whole.
 	rows   []*nodeRow
 	byNode map[string]*nodeRow
-	pace   pace
-	// plans are the preview's. A resumed run has none.
-	plans []cluster.HopPlan
+	pace   cluster.Pace
+	// planned is the estimate of the hop's present plan, and later that of the hops after it. Between hops it covers all that are left.
+	planned, later time.Duration
+	forecast       forecast
 }
 
 type trackedStep struct {
-	paceKey
+	kind         cluster.StepKind
+	class        cluster.StepClass
 	title, phase string
 	estimate     time.Duration
 	started      time.Time
@@ -71,7 +73,7 @@ type nodeRow struct {
 func (r *nodeRow) label() string { return cmp.Or(r.name, "(cluster)") }
 
 func newTracker(run cluster.Run, now time.Time) *tracker {
-	t := &tracker{Run: run, began: now, byNode: map[string]*nodeRow{}, pace: pace{}, probes: map[string]cluster.ProbeState{}}
+	t := &tracker{Run: run, began: now, byNode: map[string]*nodeRow{}, pace: cluster.Pace{}, probes: map[string]cluster.ProbeState{}}
 	t.row("")
 	return t
 }
@@ -109,8 +111,7 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, phase := range plan.Phases {
 		for _, task := range phase.Tasks {
 			for _, step := range task.Steps {
-				key := paceKey{step.Kind, step.Name, step.ControlPlane, step.KeepsKubelet}
-				next := &trackedStep{paceKey: key, title: step.Title, phase: phase.Label(), estimate: step.Estimate}
+				next := &trackedStep{kind: step.Kind, class: step.Class(), title: step.Title, phase: phase.Label(), estimate: step.Expected()}
 				row := t.row(step.Node)
 				if step.Kind != cluster.StepTidy {
 					row.total++
@@ -123,7 +124,8 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 	for _, name := range plan.LeftOut {
 		t.row(name).leftOut = true
 	}
-	t.whole, t.lagging = max(t.whole, plan.Estimate()), plan.Deferred+len(plan.LeftOut)
+	t.planned, t.forecast = plan.Estimate(), forecast{}
+	t.whole, t.lagging = max(t.whole, t.planned), plan.Deferred+len(plan.LeftOut)
 }
 
 // learnFrom takes from a step what it says about its node. A host whose only steps are etcd's is no node.
@@ -150,6 +152,7 @@ func (t *tracker) see(event cluster.Event) {
 	case cluster.HopPlanned:
 		if event.Plan != nil {
 			t.plan(event.Plan)
+			t.later = event.Later
 		}
 	case cluster.HopStarted:
 		if !t.changed {
@@ -161,7 +164,8 @@ func (t *tracker) see(event cluster.Event) {
 		}
 	case cluster.HopDone:
 		t.Done = append(t.Done, event.Time.Sub(t.hopBegan))
-		t.behind = t.lagging
+		t.behind, t.later = t.lagging, t.laterHops()
+		t.planned, t.forecast = 0, forecast{}
 		t.hop, t.phase, t.whole, t.share, t.backedUp = cluster.HopPlan{}, "", 0, 0, false
 	case cluster.HealthSeen:
 		t.health = event.Health
@@ -204,9 +208,12 @@ func (t *tracker) seeStep(row *nodeRow, event cluster.Event) {
 		step := row.next(event)
 		if event.Type == cluster.StepDone && !step.started.IsZero() {
 			row.took += event.Time.Sub(step.started)
-			t.pace.learn(step, event.Time.Sub(step.started))
+		}
+		if event.Learned > 0 {
+			t.pace[step.class] = event.Learned
 		}
 		step.done = true
+		row.log.trim(t.logShare())
 		t.backedUp = t.backedUp || step.kind == cluster.StepBackup
 		row.current, row.failed, row.latest, row.waiting = nil, false, "", false
 		if step.kind != cluster.StepTidy {
@@ -231,7 +238,7 @@ func (r *nodeRow) next(event cluster.Event) *trackedStep {
 			return step
 		}
 	}
-	step := &trackedStep{paceKey: paceKey{kind: event.Step}, title: event.Message}
+	step := &trackedStep{kind: event.Step, title: event.Message}
 	r.steps, r.total = append(r.steps, step), r.total+1
 	return step
 }
@@ -247,4 +254,5 @@ func (t *tracker) write(row *nodeRow, event cluster.Event, mark string) {
 	}
 }
 
-func (t *tracker) logLimit() int { return max(minLogLines, min(logBudget/len(t.rows), maxLogLines)) }
+func (t *tracker) logShare() int { return max(minLogLines, min(logBudget/len(t.rows), maxLogLines)) }
+func (t *tracker) logLimit() int { return max(minStepLines, t.logShare()) }

@@ -27,7 +27,8 @@ type Session interface {
 	Preview(ctx context.Context, target cluster.Target, options cluster.Options) (*cluster.Preview, error)
 	// Replan is Preview for other options, on the same route. It asks nothing of the cluster.
 	Replan(old *cluster.Preview, route []cluster.Hop, options cluster.Options) *cluster.Preview
-	Estimate(facts *cluster.Facts, hop cluster.Hop, route []cluster.Hop, options cluster.Options) time.Duration
+	// Estimator reads the cluster once for all the routes. Its function gives the estimate of a route's preview, and asks nothing.
+	Estimator(ctx context.Context, routes [][]cluster.Hop, options cluster.Options) (func([]cluster.Hop) time.Duration, error)
 	// Rehearse changes nothing in the cluster. Later previews that it covers carry its result.
 	Rehearse(ctx context.Context, preview *cluster.Preview, request cluster.RehearsalRequest) (*cluster.Rehearsal, error)
 	// Download only puts the preview's programs and images on the nodes.
@@ -50,6 +51,8 @@ type Session interface {
 	PreviewRenewal(ctx context.Context, options cluster.Options) (*cluster.Preview, error)
 	RenewCertificates(ctx context.Context, options cluster.Options) (cluster.Summary, error)
 	AbandonRenewal(ctx context.Context) (cluster.Summary, error)
+	// CheckTarget refuses a target that is not on offer. It needs no API.
+	CheckTarget(ctx context.Context, target cluster.Target, options cluster.Options) error
 	// RenewsFirst reports whether the options ask for a renewal of expired certificates before the upgrade.
 	RenewsFirst(ctx context.Context, options cluster.Options) bool
 	// Script returns what root runs for a step, or nothing if the step only talks to the API.
@@ -82,6 +85,8 @@ type Config struct {
 	Renew bool
 	// Simulated labels every screen as a simulation.
 	Simulated bool
+	// UpgradeCommand takes the place of "kubehop upgrade" in the command that carries out a saved plan.
+	UpgradeCommand string
 	// Unfinished are the runs that the start screen offers to resume.
 	Unfinished []cluster.Run
 

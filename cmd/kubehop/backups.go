@@ -50,7 +50,8 @@ func (f *clusterFlags) runOnBackups(command *cobra.Command, run func(context.Con
 		}
 		backup.RemoveLeftovers()
 		s := backupSet{store: store, ids: ids, output: f.output, out: command.OutOrStdout(), log: command.ErrOrStderr()}
-		if f.inventory == "" {
+		if f.inventory == "" || f.simulation != nil { // simulated hosts keep no copies
+			f.saySimulated(command)
 			ctx, release := untilInterrupted(command.Context())
 			defer release()
 			return run(ctx, s, args)
@@ -76,7 +77,7 @@ func newBackupsCommand() *cobra.Command {
 With -i it connects, covers only that cluster, and adds the copies of etcd that kubeadm leaves on the control planes.`,
 		Example: `  kubehop backups
   kubehop backups verify
-  kubehop backups prune -i inventory.ini --older-than 30d --dry-run`,
+  kubehop backups prune -i inventory.yaml --older-than 30d --dry-run`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, s backupSet, _ []string) error { return s.list(ctx) })
 	command.AddCommand(newPruneCommand(), newVerifyCommand())

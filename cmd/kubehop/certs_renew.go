@@ -4,55 +4,36 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/tui"
 )
 
-type renewFlags struct {
-	runFlags
-	abandon, dryRun, commands bool
-}
+type renewFlags struct{ inPlaceFlags }
 
 func newCertsRenewCommand() *cobra.Command {
 	var flags renewFlags
 	command := &cobra.Command{
 		Use:   "renew",
 		Short: "Renew the certificates, also of a cluster that is down because they have expired",
-		Long: `Renew the certificates of the control plane, etcd and the kubelets, and restart what holds an old one. It needs only SSH,
-and takes a backup first. Each certificate keeps its key, its names and its file, and no private key leaves its host
-except into the backup.
+		Long: `Renew the certificates of the control plane, etcd and the kubelets, and restart the components that use them.
+It needs only SSH, and takes a backup first. Each certificate keeps its key, its names and its file.
+No private key leaves its host, except in the backup.
 
 On a live cluster the control planes go one at a time, and no node is drained. Where certificates have expired, it needs
-neither the API nor a quorum of etcd: it brings both back, and the kubelets too. Run again, it resumes an unfinished renewal.`,
-		Example: `  kubehop certs renew -i inventory.ini --dry-run
-  kubehop certs renew -i inventory.ini
-  kubehop certs renew -i inventory.ini --yes --ignore host-unreachable:worker7`,
+neither the API nor a quorum of etcd: it starts both again, and the kubelets too.
+If it is interrupted, run it again to continue.`,
+		Example: `  kubehop certs renew -i inventory.yaml --dry-run
+  kubehop certs renew -i inventory.yaml
+  kubehop certs renew -i inventory.yaml --yes --ignore host-unreachable:worker7`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return renew(command, &flags) },
 	}
-	flags.register(command)
-	flags.output.register(command, markdownFormat)
-	var upgrade cobra.Command
-	flags.registerRun(&upgrade)
-	upgrade.Flags().VisitAll(func(flag *pflag.Flag) {
-		switch flag.Name {
-		case "yes", "ignore", "backup-recipient", "ticket":
-		case "config":
-			flag.Usage = "a configuration `file`, for its backup recipients"
-		case "confirm":
-			flag.Usage = "how often the wizard asks: hop (once), node or step (default hop)"
-		case "max-unavailable":
-			flag.Usage = "working kubelets of workers that may restart at once, at least 1 (default " + cluster.DefaultOptions().MaxUnavailable.String() + ")"
-		default:
-			return
-		}
-		command.Flags().AddFlag(flag)
-	})
-	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "only show the certificates, the steps and the findings; exit 3 if there is a blocker")
-	command.Flags().BoolVar(&flags.commands, "commands", false, "with --dry-run: also print exactly what root will run on each host")
-	command.Flags().BoolVar(&flags.abandon, "abandon", false, "end an unfinished renewal where it is, so that another run can start")
+	flags.registerInPlace(command, only("yes", "verbose", "ignore", "backup-recipient", "ticket", "config", "confirm", "max-unavailable"),
+		"only show the certificates, the steps and the findings", "end an unfinished renewal where it is, so that another run can start")
+	reword(command, "config", "a configuration `file`, for its backup recipients")
+	reword(command, "max-unavailable",
+		"how many workers' running kubelets may restart at once, at least 1 (default "+cluster.DefaultOptions().MaxUnavailable.String()+")")
 	return command
 }
 
@@ -60,14 +41,10 @@ func (f *renewFlags) check() error {
 	if err := f.options.load(); err != nil {
 		return err
 	}
-	switch {
-	case f.abandon && f.dryRun:
+	if f.abandon && f.dryRun {
 		return cluster.InputError("--abandon starts nothing, and takes no --dry-run", "leave one out")
-	case !f.dryRun && (f.commands || f.output == markdownFormat):
-		return cluster.InputError("--commands and -o markdown only show a plan", "add --dry-run")
 	}
-	_, err := loadInventory(f.inventory)
-	return err
+	return f.checkInPlace()
 }
 
 func renew(command *cobra.Command, flags *renewFlags) error {

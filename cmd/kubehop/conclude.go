@@ -28,15 +28,16 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 	} else if err == nil {
 		fmt.Fprintln(w, present.NothingChanged)
 	}
-	if err == nil || summary.Closed || summary.Inventory == "" {
+	storedDemo := summary.Simulated && command.Flags().Changed("state-dir")
+	if err == nil || summary.Closed || summary.Inventory == "" && !storedDemo {
 		return err
 	}
 	if summary.Rollback != nil { // if the rollback ended while it was still staging, `resume` would continue the upgrade
 		return fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "rollback", summary.Inventory,
 			"abandon", "backup", "backup-identity", "backup-recipient", "config", "bundle", "ignore", "fix",
-			"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "accept-data-loss"))
+			"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "drain-timeout", "yes", "verbose", "accept-data-loss"))
 	}
-	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes"))
+	err = fmt.Errorf("%w\n  resume: %s", err, nextCommand(command, "resume", summary.Inventory, "yes", "verbose"))
 	if summary.IsRenewal() && summary.Target.Kubernetes+summary.Target.Distribution != "" {
 		return fmt.Errorf("%w\n  that only finishes the renewal; the same command as now also goes on to the upgrade", err)
 	}
@@ -54,7 +55,10 @@ func conclude(w io.Writer, command *cobra.Command, summary *cluster.Summary, err
 
 // nextCommand repeats the flags that the journal does not keep: those that say where it is and how to log in, and any others named.
 func nextCommand(command *cobra.Command, verb, inventoryPath string, others ...string) string {
-	words := []string{"kubehop", verb, "-i", inventoryPath}
+	words := []string{"kubehop", verb}
+	if inventoryPath != "" && inventoryPath != simulatedInventory {
+		words = append(words, "-i", inventoryPath)
+	}
 	for _, name := range append([]string{"state-dir", "user", "identity", "jump", "password-file", "sudo-password-file", "passphrase-file"}, others...) {
 		switch flag := command.Flags().Lookup(name); {
 		case flag == nil || !flag.Changed || flag.Value.String() == "false":

@@ -61,7 +61,7 @@ func (own downloadFlags) check(command *cobra.Command, f *clusterFlags) error {
 	if err := cmp.Or(f.findPlanFiles(), f.to.check(), f.options.load()); err != nil {
 		return err
 	}
-	if _, err := loadInventory(f.inventory); err != nil {
+	if err := f.checkInventory(); err != nil {
 		return err
 	}
 	if !own.remove && !f.to.given() && f.follow.approval == nil {

@@ -9,9 +9,13 @@ import (
 	"runtime/debug"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/memory"
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	memory.Conserve()
+	os.Exit(run(os.Args[1:]))
+}
 
 // run reports a command's error once, and returns the exit code.
 func run(args []string) (code int) {

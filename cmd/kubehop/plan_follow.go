@@ -30,11 +30,11 @@ type followFlags struct {
 
 // besidePlan are the flags that change nothing of what a plan does. Every other is refused beside --plan.
 var besidePlan = []string{
-	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "output", "confirm", "backup-identity",
+	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "verbose", "output", "confirm", "backup-identity",
 	"inventory", "state-dir", "user", "identity", "jump", "accept-new-host-keys", "password-file", "sudo-password-file", "passphrase-file",
 	"config", "bundle", "catalog", // where those files are now
 	"trust-keys", "download", // a download for the plan
-	"scenario", "control-planes", "workers", "instant", // the demo's
+	"scenario", "from", "control-planes", "workers", "instant", // the demo's
 }
 
 func (f *followFlags) register(command *cobra.Command) {
@@ -82,6 +82,9 @@ func (f *clusterFlags) loadPlan(command *cobra.Command) (err error) {
 	f.inventory, f.ticket = cmp.Or(f.inventory, saved.Inventory), cmp.Or(f.ticket, saved.Ticket)
 	f.to.catalog = cmp.Or(f.to.catalog, saved.Catalog)
 	f.options.configPath, f.options.given.Bundle = cmp.Or(f.options.configPath, saved.Options.File), cmp.Or(f.options.given.Bundle, saved.Options.Bundle)
+	if f.options.configPath == f.options.builtIn.File { // which is no file
+		f.options.configPath = ""
+	}
 	if problem, unknown := errors.AsType[*cluster.Problem](preflight.Validate(saved.Options)); unknown {
 		return cluster.InputError("the plan names a finding or a repair that this kubehop does not have: "+problem.What,
 			"use kubehop "+saved.Kubehop+", which made it, or make a new plan with this one").At(follow.file)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,24 +33,20 @@ func newRollbackCommand() *cobra.Command {
 
 ` + present.RollbackAdvice + `
 Every change to cluster objects since the backup is lost, volumes are not rolled back, and workloads and the API go down.
-Nothing changes until you have seen what is lost and typed the cluster's name. Run again, it continues where it ended,
-and asks again if more would be lost by then. Until it has touched etcd's data, --abandon ends it.`,
-		Example: `  kubehop rollback -i inventory.ini --dry-run
-  kubehop rollback -i inventory.ini
-  kubehop rollback -i inventory.ini --yes --accept-data-loss
-  kubehop rollback -i inventory.ini --abandon`,
+Nothing changes until you have seen what is lost and typed the cluster's name. If it is interrupted, run it
+again: it continues, and asks again if more would now be lost. --abandon cancels it, unless it has changed etcd's data.`,
+		Example: `  kubehop rollback -i inventory.yaml --dry-run
+  kubehop rollback -i inventory.yaml
+  kubehop rollback -i inventory.yaml --yes --accept-data-loss
+  kubehop rollback -i inventory.yaml --abandon`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return rollback(command, &flags) },
 	}
 	flags.register(command)
-	var upgrade cobra.Command
-	flags.registerRun(&upgrade)
-	for _, name := range []string{
-		"yes", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
+	flags.registerSomeOfRun(command, only(
+		"yes", "verbose", "output", "config", "bundle", "fix", "ignore", "drain-timeout",
 		"delete-emptydir-data", "delete-unmanaged-pods", "delete-past-budget", "backup-identity", "backup-recipient", "ticket",
-	} {
-		command.Flags().AddFlag(upgrade.Flags().Lookup(name))
-	}
+	))
 	command.Flags().StringVar(&flags.backup, "backup", "", "return to the backup in this `directory` (default: the one from before the latest hop)")
 	flags.registerAcceptLoss(command)
 	command.Flags().BoolVar(&flags.abandon, "abandon", false, "end a rollback that has not touched etcd's data, so that the upgrade can go on")
@@ -68,7 +63,7 @@ func rollback(command *cobra.Command, flags *rollbackFlags) error {
 	if flags.abandon && (flags.dryRun || flags.acceptLoss || flags.backup != "") {
 		return cluster.InputError("--abandon restores nothing, and takes no --dry-run, --backup or --accept-data-loss", "leave those out")
 	}
-	_, err := loadInventory(flags.inventory)
+	err := flags.checkInventory()
 	if err := cmp.Or(flags.options.load(), err); err != nil {
 		return err
 	}
@@ -77,18 +72,22 @@ func rollback(command *cobra.Command, flags *rollbackFlags) error {
 			return err
 		}
 	}
+	return flags.run(command)
+}
+
+func (f *rollbackFlags) run(command *cobra.Command) error {
 	switch {
-	case flags.abandon:
-		return flags.abandonRun(command, abandon)
-	case flags.dryRun:
-		return flags.inspect(command, func(ctx context.Context, opened session) error { return flags.show(ctx, command, opened) })
-	case flags.yes:
-		return flags.unattended(command, flags.open)
+	case f.abandon:
+		return f.abandonRun(command, abandon)
+	case f.dryRun:
+		return f.inspect(command, func(ctx context.Context, opened session) error { return f.show(ctx, command, opened) })
+	case f.yes:
+		return f.unattended(command, f.open)
 	}
-	if err := flags.checkWizard("kubehop rollback -i FILE --yes --accept-data-loss"); err != nil {
+	if err := f.checkWizard("kubehop rollback -i FILE --yes --accept-data-loss"); err != nil {
 		return err
 	}
-	return wizard(command, &flags.runFlags, flags.open, tui.Config{Rollback: true, BackupDir: flags.backup})
+	return wizard(command, &f.runFlags, f.open, tui.Config{Rollback: true, BackupDir: f.backup})
 }
 
 // abandonRun needs no wizard, as nothing is lost or disrupted. Without --yes, logins may still ask for a password.
@@ -117,7 +116,7 @@ func (f *rollbackFlags) show(ctx context.Context, command *cobra.Command, opened
 		return err
 	}
 	noScript := func(cluster.Step) string { return "" }
-	return write(command.OutOrStdout(), f.output, rollbackReport{preview, newPlannedHop(preview.Plan, noScript)}, present.Rollback(preview, time.Now()))
+	return write(command.OutOrStdout(), f.output, rollbackReport{preview, newPlannedHop(preview.Plan, noScript)}, present.Rollback(preview, f.now()))
 }
 
 func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
@@ -137,7 +136,7 @@ func (f *rollbackFlags) unattended(command *cobra.Command, open opener) error {
 			return cluster.Summary{}, err
 		}
 		if len(preview.Plan.Phases) > 0 {
-			_ = present.Rollback(preview, time.Now()).WriteText(forPeople) // checkedOutput reports a failure at the end
+			_ = present.Rollback(preview, f.now()).WriteText(forPeople) // checkedOutput reports a failure at the end
 		}
 		if preview.Restores && !f.acceptLoss {
 			return cluster.Summary{}, cluster.RefusalUnchanged(

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"iter"
 	"time"
 )
@@ -35,8 +34,6 @@ type Phase struct {
 	Outage bool `json:"outage,omitempty"`
 }
 
-func (p Phase) Label() string { return cmp.Or(p.Title, p.Name) }
-
 // Task is one node's steps within a phase, in order.
 type Task struct {
 	Node  string `json:"node,omitempty"`
@@ -69,8 +66,9 @@ func (p HopPlan) Steps() iter.Seq[Step] {
 	}
 }
 
+// Estimate is how long the hop will take. Every screen and output shows this one number.
 func (p HopPlan) Estimate() time.Duration {
-	return p.EstimateBy(func(step Step) time.Duration { return step.Estimate })
+	return p.EstimateBy(Step.Expected)
 }
 
 // EstimateBy is Estimate with another guess for each step.

@@ -64,6 +64,8 @@ type Run struct {
 	Target        Target    `json:"target"`
 	Route         []Hop     `json:"route"`
 	Options       Options   `json:"options"`
+	// Simulated is set for a run of the demo.
+	Simulated bool `json:"simulated,omitempty"`
 	// Procedure is empty for an upgrade and a rollback. Kind tells all apart.
 	Procedure Procedure `json:"procedure,omitempty"`
 	// Rollback is set for a run that goes back to this backup. Its Route is the one hop that leads there.
@@ -170,4 +172,12 @@ type Summary struct {
 	Todo []string
 	// Next lists the releases that are allowed from After.
 	Next []Release
+	// OldKubelets counts the nodes whose kubelet is still older than After.
+	OldKubelets []KubeletCount
+}
+
+// KubeletCount says how many nodes run one version of the kubelet.
+type KubeletCount struct {
+	Version Version
+	Nodes   int
 }

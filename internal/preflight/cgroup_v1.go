@@ -14,7 +14,7 @@ const (
 
 // onCgroupV1 returns the first hop to 1.35 or later, whether that meets cgroup v1 on the node, and whether the kubelet allows v1.
 func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allowed bool) {
-	hop, reached := in.firstFrom(35)
+	hop, reached := in.firstFrom(cluster.FirstMinorWithoutCgroupV1)
 	allowed = slices.Contains([]string{"false", "0"}, k.setting("fail-cgroupv1", "failCgroupV1"))
 	// With --cgroup-v2, a kubelet that is still older than 1.35 meets v1 only where the switch is given up. One that is newer
 	// runs there already, and the hop's kubeadm sees that before the switch.
@@ -25,7 +25,8 @@ func (k kubeletSetup) onCgroupV1(in Input) (hop cluster.Version, concerned, allo
 
 var cgroupV1 = check{
 	id: idCgroupV1, severity: cluster.Blocker, title: "A node has cgroup v1, on which the kubelet of 1.35 does not start",
-	about:  "kubeadm only warns of it, and the kubelet then fails after the drain. `--cgroup-v2` [switches](cgroups.md) the node.",
+	loses:  "The nodes stay on cgroup v1, which is deprecated, and kubeadm skips its check of their systems.",
+	about:  "kubeadm only warns of it, and the kubelet then fails after the drain. `--cgroup-v2` [switches](runtimes.md#cgroup-v2) the node.",
 	repair: "Sets `failCgroupV1: false` in the kubelet's ConfigMap, which keeps cgroup v1 working for now.",
 	run: onKubelets(func(in Input, kubelet kubeletSetup) []finding {
 		hop, concerned, allowed := kubelet.onCgroupV1(in)
@@ -47,7 +48,7 @@ var cgroupV1 = check{
 		return []finding{{
 			Hop: hop, Message: "From 1.35 the kubelet does not start on cgroup v1",
 			Fix:     "Add --cgroup-v2, which switches the node with one reboot. Or, to stay on v1, " + fix,
-			changes: changes,
+			changes: changes, Remedy: cluster.RemedyCgroups,
 		}}
 	}),
 }
@@ -74,7 +75,8 @@ var cgroupV1Kept = check{
 		}
 		return []finding{{
 			Hop: hop, Message: "The node stays on the deprecated cgroup v1, so kubeadm's SystemVerification will be skipped",
-			Fix: "When you can, switch it with --cgroup-v2, in an upgrade or with `kubehop maintain`.",
+			Fix:    "When you can, switch it with --cgroup-v2, in an upgrade or with `kubehop maintain`.",
+			Remedy: cluster.RemedyCgroups,
 		}}
 	}),
 }

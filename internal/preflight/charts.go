@@ -59,23 +59,27 @@ var chartRelease = chartFaults(check{
 
 var chartFails = chartFaults(check{
 	id: cluster.FindingChartFails, severity: cluster.Blocker, title: "A chart fails with the release's values",
+	severities: blockerOrWarning,
 	about: "Each step is rendered for the Kubernetes version that it will meet, and a release's first step is also written as a dry run. " +
 		"A rejection is only a warning where another version of Kubernetes will get the object.",
 }, "Charts of these releases would fail")
 
 var chartRemovedAPI = chartFaults(check{
-	id: cluster.FindingChartRemovedAPI, severity: cluster.Blocker, title: "A chart renders an API that is gone by its turn",
+	id: cluster.FindingChartRemovedAPI, severity: cluster.Blocker, title: "A chart uses an API that is removed before the chart is applied",
 	about: "The chart was rendered with the APIs of the Kubernetes version that it will meet, and still names one that this lacks.",
 }, "Charts of these releases name APIs that are removed by then")
 
 var chartCRDs = chartFaults(check{
 	id: cluster.FindingChartCRDs, severity: cluster.Blocker, title: "A chart's CustomResourceDefinition cannot be applied",
+	severities: blockerOrWarning,
 	about: "A blocker if it drops a version in which objects may be stored, and a warning if a hook or an earlier step may migrate them in time. " +
 		"Also a warning for a definition that is left alone, as another release, Argo CD or Flux owns it, or it is newer than the chart's.",
 }, "Definitions in the charts of these releases cannot be applied")
 
 var chartPinsImage = chartFaults(check{
 	id: cluster.FindingChartPinsImage, severity: cluster.Blocker, title: "A value keeps an image at its old version",
+	severities: blockerOrWarning,
+	loses:      "The image is no longer pinned, and moves to the chart's version.",
 	about: "The release's values are kept, so a tag or digest among them would run the old program under the new chart. " +
 		"A blocker for the application's own image, and a warning for another.",
 	repair: "Drops those values from the release when it is upgraded, so that the chart chooses the version.",
@@ -85,7 +89,7 @@ var chartPostRendered = chartFaults(check{
 	id: cluster.FindingChartAltered, severity: cluster.Blocker, title: "A release was installed with a post-renderer",
 	about: "Helm does not record one, so kubehop cannot run it again. The signs are a stored manifest without Helm's comments, " +
 		"or with images from other repositories than its chart and values give. Other changes go unnoticed.",
-}, "These releases have changes that are in neither chart nor values")
+}, "These releases were changed after rendering, and an upgrade would drop those changes")
 
 var chartDeletesData = chartFaults(check{
 	id: cluster.FindingChartDropsData, severity: cluster.Blocker, title: "A chart's upgrade would delete data",
@@ -123,8 +127,9 @@ func withDigests(c check) check {
 
 var chartConflict = check{
 	id: "chart-conflict", severity: cluster.Blocker, title: "A chart would change fields that someone else has set",
+	severities: blockerOrWarning,
 	about: "A blocker for a release that Helm 4 applies server-side, unless `--force-conflicts` is given. Otherwise Helm overwrites such a " +
-		"field without a word, and this is a warning for those that were edited since the release was deployed.",
+		"field silently, and this is a warning for those that were edited since the release was deployed.",
 	run: onReviews(func(in Input, review cluster.ChartReview) []finding {
 		return cluster.Map(review.Conflicts, func(conflict cluster.Conflict) finding {
 			if review.ServerSide && !in.Options.Forces() {

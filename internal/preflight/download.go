@@ -23,7 +23,7 @@ func DownloadRoom(in Input) []cluster.Finding {
 			staging += programBytes + images
 		}
 		needs := map[cluster.DiskUse]int64{cluster.DiskStaging: hops*staging + runtimeBytes(in, node, in.Route), cluster.DiskImages: hops * images}
-		return cluster.Map(overflowing(survey, needs, in.Route[len(in.Route)-1].Kubernetes), func(f finding) finding {
+		return cluster.Map(overflowing(node, needs, in.Route[len(in.Route)-1].Kubernetes), func(f finding) finding {
 			f.Severity = cluster.Blocker
 			return f
 		})

@@ -30,6 +30,7 @@ const fixOnOneNode = "With one node that cannot be avoided: choose a time at whi
 
 var replicasStuck = check{
 	id: cluster.FindingReplicas, severity: cluster.Blocker, title: "Replicas cannot leave one at a time",
+	severities: blockerOrWarning,
 	about: "A workload without a disruption budget has several replicas on a node and no other node can take them, or only one " +
 		"of its replicas is ready. Accepting the finding, whole or for one workload as `NAMESPACE/NAME`, consents to its outage. " +
 		"It is a warning for `kube-system` in a cluster of one node, for a workload that `--delete-past-budget` names, " +
@@ -108,7 +109,7 @@ func (s *scheduler) whyNotInTurn(here []*corev1.Pod, ready, replicas int) string
 }
 
 var consentUnused = check{
-	id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names no workload",
+	id: "drain-consent-unused", severity: cluster.Warning, title: "A flag that allows a loss names an unknown workload",
 	about: "`--delete-past-budget`, or `--ignore` for a drain's loss, names something that has no pod, so it allows nothing. " +
 		"These take the workload's name as `NAMESPACE/NAME`: not that of its budget, its pod or its node.",
 	needs: []cluster.SurveyPart{cluster.PartPods},

@@ -14,6 +14,7 @@ const idKubeletDrift = "kubelet-drift"
 
 var kubeletDrift = check{
 	id: idKubeletDrift, severity: cluster.Blocker, title: "A node's kubelet configuration was edited by hand",
+	loses: cluster.LosesNothing,
 	about: "kubeadm replaces `/var/lib/kubelet/config.yaml` with the kubelet's ConfigMap and the node's patches, which undoes " +
 		"every field that was added, changed or removed on the node.",
 	repair: "Keeps the settings in a patch on the node. Before 1.25 kubeadm cannot patch a kubelet, so they go into the " +
@@ -83,7 +84,7 @@ func (k kubeletSetup) drift(in Input, edits kubeadmconfig.KubeletSettings, share
 		f.Fix = addByHand(configMap, edits.Patch())
 		f.changes = []change{{place: configMap, summary: summary + " in its ConfigMap", apply: edits.ApplyTo}}
 	default:
-		f.Fix = "Nothing can keep one node's settings before 1.25. Set them for all nodes with `" + configMap.editHint() +
+		f.Fix = "Before 1.25 kubeadm cannot keep settings for a single node. Set them for all nodes with `" + configMap.editHint() +
 			"`, or move them to flags in the node's /etc/default/kubelet."
 	}
 	return f

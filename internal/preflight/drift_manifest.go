@@ -16,6 +16,7 @@ const idManifestDrift = "manifest-drift"
 
 var manifestDrift = check{
 	id: idManifestDrift, severity: cluster.Blocker, title: "A control-plane manifest was edited by hand",
+	loses: cluster.LosesNothing,
 	about: "kubeadm writes the manifests anew from kubeadm-config and the patches, so it undoes every flag, volume, probe or " +
 		"other setting that was added, changed or removed by hand. A flag that was removed by hand has no repair.",
 	repair:      "Adopts flags and volumes into kubeadm-config where all control planes agree, and everything else into a patch on the node.",
@@ -115,7 +116,7 @@ func (p controlPlanes) editedFlags(in Input, m planeManifest) (edits []handEdit)
 		case kubeadmconfig.Appendable(m.component, now, next) && name != "authorization-config": // that conflicts with kubeadm's --authorization-mode
 			edit.keep = new(addPatch(m.node, string(m.component), "json", kubeadmconfig.FlagPatch(now), summary+" in a patch"))
 		default:
-			edit.advice = "Nothing can keep this flag: kubeadm-config cannot hold it as it is, and a patch cannot override it. " +
+			edit.advice = "kubehop cannot keep this flag: kubeadm-config cannot hold it as it is, and a patch cannot override it. " +
 				"Give it one value on all control planes, and check again."
 		}
 		edits = append(edits, edit)

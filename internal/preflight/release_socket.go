@@ -19,6 +19,8 @@ const (
 
 var criSocket = check{
 	id: "cri-socket", severity: cluster.Blocker, title: "kubeadm has the wrong socket for a node's runtime, or would lose it",
+	severities: blockerOrInfo,
+	loses:      cluster.LosesNothing,
 	about: "Up to 1.33 kubeadm finds the runtime through an annotation on the Node, which goes stale when the runtime is changed. " +
 		"From 1.34 it keeps the socket in `instance-config.yaml`, and gives that to the kubelet over any patch. It creates the file " +
 		"only from a flag in `kubeadm-flags.env`, and from 1.36 by guessing. A socket that would just be lost is kept without " +
@@ -130,7 +132,7 @@ func (s nodeSocket) instanceFaults(hop cluster.Version, isFirstHop bool) []findi
 	write, byHand := s.writeInstanceConfig(socket), "Set "+socketField+": "+cmp.Or(socket, "SOCKET")+" with: "+command("sudoedit", cluster.InstanceConfigFile)
 	switch {
 	case socket == "":
-		return []finding{{Hop: hop, Message: "Nothing says which socket the node's runtime has", Detail: s.node.Name + " runs " + s.node.Runtime, Fix: byHand}}
+		return []finding{{Hop: hop, Message: "kubeadm cannot find the runtime's socket", Detail: s.node.Name + " runs " + s.node.Runtime, Fix: byHand}}
 	case s.differs(s.inInstance):
 		return []finding{s.changedSocket(hop, s.inInstance, byHand, write)}
 	case s.inInstance != "":
@@ -167,7 +169,7 @@ func (s nodeSocket) writeInstanceConfig(socket string) change {
 // keptUnasked is a socket that nobody has asked to change, so keeping it needs no consent.
 func (s nodeSocket) keptUnasked(hop cluster.Version, keep change) finding {
 	return finding{
-		Severity: cluster.Info, Hop: hop, Message: "kubeadm would not keep the socket of the node's runtime; kubehop writes it down first",
+		Severity: cluster.Info, Hop: hop, Message: "kubeadm would not keep the socket of the node's runtime; kubehop records it in a file first",
 		Detail: s.node.Name + ": " + keep.path, Fix: "Nothing.", changes: []change{keep},
 	}
 }

@@ -10,14 +10,6 @@ import (
 	"github.com/kubehop/kubehop/internal/route"
 )
 
-// Reason says why a hop is on the route, and where its release was found.
-func Reason(hop cluster.Hop) string {
-	if hop.Source == "" {
-		return hop.Reason
-	}
-	return hop.Reason + " (from " + hop.Source + ")"
-}
-
 // Moves says what a hop changes, with one entry for the components that move alike.
 func Moves(hop cluster.Hop) (all Entries) {
 	for change, alike := range cluster.Grouped(hop.Moves, Move) {
@@ -53,7 +45,7 @@ func (d *Document) hop(number int, hop cluster.Hop, more Entries) {
 	if !hop.IsPass() {
 		d.Heading(3, fmt.Sprintf("Hop %d: %s → %s", number, hop.From, hop.Release))
 	}
-	about := Entries{{"Why", Reason(hop)}, {"End of life", hop.EndOfLife}, {"Notes", strings.Join(hop.Notes, "\n")}}
+	about := Entries{{"Found in", hop.Source}, {"End of life", hop.EndOfLife}, {"Notes", strings.Join(HopNotes(hop), "\n")}}
 	d.Entries(append(about, more...))
 	d.Entries(Moves(hop))
 }
@@ -85,19 +77,6 @@ func (d *Document) steps(plan cluster.HopPlan) {
 	}
 }
 
-// Commands gives the text that textOf returns for each step, once for all the nodes that share it.
-// Its label names at most limit of them.
-func Commands(steps []cluster.Step, textOf func(cluster.Step) string, limit int) (all Entries) {
-	describe := func(step cluster.Step) Entry { return Entry{step.Version.String() + ": " + step.Title, textOf(step)} }
-	for command, alike := range cluster.Grouped(steps, describe) {
-		nodes := cluster.Map(alike, func(step cluster.Step) string { return cmp.Or(step.Node, "the cluster") })
-		if command.Text != "" {
-			all = append(all, Entry{command.Label + ", on " + cluster.ListUpTo(nodes, limit), command.Text})
-		}
-	}
-	return all
-}
-
 // WithoutScript says how a step is done for which there is no script to show.
 func WithoutScript(step cluster.Step) string {
 	switch {
@@ -111,18 +90,6 @@ func WithoutScript(step cluster.Step) string {
 		return "kubehop applies " + step.Addon.Path + " server-side, and waits for its objects."
 	}
 	return "kubehop does this itself, and runs no script for it."
-}
-
-// Path describes a route for which there is no cluster at hand, and so no steps.
-func Path(from cluster.Release, hops []cluster.Hop) *Document {
-	if len(hops) == 0 {
-		return NewDocument("Nothing to do: " + from.String() + " is the target already.")
-	}
-	d := NewDocument("")
-	for i, hop := range hops {
-		d.hop(i+1, hop, nil)
-	}
-	return d
 }
 
 // Next shows the releases that are one hop away, and why the others are not.

@@ -26,6 +26,10 @@ func Results(summary *cluster.Summary) (all Entries) {
 		if i < len(summary.Done) {
 			result.Text = hop.String() + ", in " + Elapsed(summary.Done[i])
 		}
+		if last := len(summary.Route) - 1; i > len(summary.Done) && i < last {
+			all = append(all, Entry{fmt.Sprintf("Hops %d-%d", i+1, last+1), fmt.Sprintf("%s to %s, not begun", hop, summary.Route[last])})
+			break
+		}
 		if summary.Rollback != nil {
 			result.Label = "Back to"
 		}
@@ -35,6 +39,7 @@ func Results(summary *cluster.Summary) (all Entries) {
 		all = append(all, Entry{"Source", summary.Rollback.Dir})
 	}
 	return append(all, Entries{
+		{"Kubelets", strings.Join(cluster.Map(summary.OldKubelets, stillAt), "\n")},
 		{"Add-ons", strings.Join(movedAddons(summary.Moved), "\n")},
 		{"Chosen", ChosenNodes(summary.Options)},
 		{"Skipped", strings.Join(summary.Skipped, ", ")},
@@ -42,6 +47,10 @@ func Results(summary *cluster.Summary) (all Entries) {
 		{"To do", strings.Join(summary.Todo, "\n")},
 		{"Next", strings.Join(route.Condense(summary.Next), ", ")},
 	}...)
+}
+
+func stillAt(old cluster.KubeletCount) string {
+	return "still " + old.Version.String() + " on " + cluster.Count(old.Nodes, "node")
 }
 
 // WriteSummary writes how a run ended. Each label begins its line, and each backup's path is whole, so that it can be copied.
@@ -53,9 +62,15 @@ func WriteSummary(w io.Writer, summary *cluster.Summary) {
 	} else if after.Distribution != summary.Before.Distribution {
 		now = fmt.Sprintf("%s, and %s once you have applied it", after.Kubernetes, after.Distribution)
 	}
+	if len(summary.OldKubelets) > 0 {
+		now += ", on the control plane"
+	}
 	head := Entries{Cluster(summary.ClusterName, summary.Endpoint), {"Before", summary.Before.String()}, {"Now", now}}
 	if summary.IsPass() || summary.IsRenewal() {
 		head = Entries{head[0], {"Kubernetes", "stays " + after.String()}}
+	}
+	if summary.Simulated {
+		head[0].Text += ", simulated"
 	}
 	backups := Backups(summary.Backups, func(dir string) string { return dir })
 	var rows [][]string

@@ -21,7 +21,7 @@ type Spec struct {
 	ControlPlanes, Workers int
 	Version                cluster.Version
 	Offers                 []cluster.Version
-	Clock                  cluster.Clock
+	Clock                  cluster.Clock `store:"-"`
 	// Pace scales how long everything takes: 1 is as in a real cluster, and 0 is no time at all.
 	Pace float64
 	// ExternalEtcd is the version of an etcd that systemd runs on the control planes. Zero means that etcd is stacked.
@@ -29,15 +29,20 @@ type Spec struct {
 	// StackedEtcd is a later patch than kubeadm's own, if the cluster runs one.
 	StackedEtcd cluster.Version
 	Runtime     Runtime
+	// Arch is amd64, unless it is set.
+	Arch string
 }
 
 // Cluster is the simulated cluster. It has no goroutine: each call first applies the changes that have come due.
+//
+// A demo stores every field here and below, apart from those with the tag store:"-". See store.go.
 type Cluster struct {
 	spec Spec
+	file *file `store:"-"`
 
-	mu       sync.Mutex
-	now      time.Time // of the change that is being made
-	timeline []change  // by time
+	mu       sync.Mutex `store:"-"`
+	now      time.Time  // of the change that is being made
+	timeline []change   `store:"-"` // by time
 	changes  int
 
 	nodes        []*node
@@ -66,7 +71,7 @@ type Cluster struct {
 	// encryptionSettings is the part of kubeadm-config that turns encryption at rest on, and encryptionConfig the file that it names.
 	encryptionSettings, encryptionConfig string
 	// signed holds a certificate's text by when it ends. diedOfExpiry is set once expired certificates have taken the API away.
-	signed       map[int64]string
+	signed       map[int64]string `store:"-"`
 	diedOfExpiry bool
 
 	rehearsals rehearsals
@@ -86,6 +91,8 @@ type Cluster struct {
 type change struct {
 	at    time.Time
 	apply func()
+	// expiry marks the end of a certificate, which may be months away.
+	expiry bool
 }
 
 type node struct {
@@ -138,7 +145,7 @@ type component struct {
 	// ownImage takes the place of kubeadm's, until a kubeadm has a newer one.
 	ownImage string
 	// manifest is kept, as it is slow to make.
-	manifest, manifestImage string
+	manifest, manifestImage string `store:"-"`
 }
 
 // New returns a healthy cluster with a replicated workload for every few workers.
@@ -177,6 +184,8 @@ func New(spec Spec) *Cluster {
 	return c
 }
 
+func (c *Cluster) Spec() Spec { return c.spec }
+
 // Inventory returns the cluster's hosts. Nothing ever connects to their addresses.
 func (c *Cluster) Inventory() *inventory.Inventory {
 	inv := &inventory.Inventory{Format: "simulated"}
@@ -196,25 +205,31 @@ func (c *Cluster) at(do func()) {
 	defer c.mu.Unlock()
 	now := c.spec.Clock.Now()
 	for len(c.timeline) > 0 && !c.timeline[0].at.After(now) {
-		next := c.timeline[0]
-		c.timeline, c.now = c.timeline[1:], next.at
-		wasUp := c.apiUp()
-		next.apply()
-		c.changes++
-		if wasUp && !c.apiUp() {
-			c.apiLost++
-		}
+		c.applyNext()
 	}
 	c.now = now
 	do()
 }
 
+func (c *Cluster) applyNext() {
+	next := c.timeline[0]
+	c.timeline, c.now = c.timeline[1:], next.at
+	wasUp := c.apiUp()
+	next.apply()
+	c.changes++
+	if wasUp && !c.apiUp() {
+		c.apiLost++
+	}
+}
+
 // after schedules a change, in seconds of a real cluster.
 func (c *Cluster) after(seconds float64, apply func()) { c.plan(c.now.Add(c.scaled(seconds)), apply) }
 
-func (c *Cluster) plan(at time.Time, apply func()) {
-	i := sort.Search(len(c.timeline), func(i int) bool { return c.timeline[i].at.After(at) })
-	c.timeline = slices.Insert(c.timeline, i, change{at, apply})
+func (c *Cluster) plan(at time.Time, apply func()) { c.insert(change{at: at, apply: apply}) }
+
+func (c *Cluster) insert(next change) {
+	i := sort.Search(len(c.timeline), func(i int) bool { return c.timeline[i].at.After(next.at) })
+	c.timeline = slices.Insert(c.timeline, i, next)
 }
 
 // onNode schedules a change that a power cut cancels.
