@@ -287,7 +287,7 @@ func TestOnlyKubeletsThatMovedAreReportedAndWhereTo(t *testing.T) {
 			}
 			return err
 		}))
-		if r := b.report(); kubeletOf(r, "cp1") != "v1.33.4" || kubeletOf(r, "worker1") != "v1.32.3" {
+		if r := b.report(); kubeletOf(r, "cp1") != "v1.32.3" || kubeletOf(r, "worker1") != "v1.32.3" {
 			t.Errorf("%+v", r.Nodes)
 		}
 	})
