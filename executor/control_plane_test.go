@@ -95,6 +95,50 @@ func TestAnUndrainedControlPlanesKubeletRestartsOnlyWhereNoServiceWouldNotice(t 
 	}
 }
 
+// withScratch is an API in which every pod has an emptyDir.
+type withScratch struct{ cluster.API }
+
+func (a withScratch) Evictable(ctx context.Context, node string) ([]cluster.Pod, error) {
+	pods, err := a.API.Evictable(ctx, node)
+	for i := range pods {
+		pods[i].EmptyDir = true
+	}
+	return pods, err
+}
+
+// unbalanced is hosts that hold the cluster's address themselves.
+type unbalanced struct{ cluster.Hosts }
+
+func (h unbalanced) Inspect(ctx context.Context, name string) (*cluster.Host, error) {
+	host, err := h.Hosts.Inspect(ctx, name)
+	if err == nil {
+		host.HoldsEndpoint = true
+	}
+	return host, err
+}
+
+func TestCoreDNSIsSpreadOnlyWhereNothingIsLost(t *testing.T) {
+	for name, test := range map[string]struct {
+		adapt  func(*Config)
+		evicts bool
+	}{
+		"behind a balancer":           {func(*Config) {}, true},
+		"with an emptyDir":            {func(config *Config) { config.API = withScratch{config.API} }, false},
+		"while the proxies reconnect": {func(config *Config) { config.Hosts = unbalanced{config.Hosts} }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inPacedWorld(t, 3, 1, 1, func(w *world) {
+				w.AddWorkload(sim.Workload{Namespace: "kube-system", Name: "coredns", Replicas: 2, On: []string{"cp2", "cp2"}, OnControlPlanes: true})
+				w.succeeds(w.upgrade("1.33", process{adapt: test.adapt, options: cluster.Options{DeleteEmptyDirData: true}}))
+				evicted := slices.ContainsFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Step.RunsKubeadm() })
+				if evicted != test.evicts {
+					t.Errorf("evicted: %t", evicted)
+				}
+			})
+		})
+	}
+}
+
 // slowProbes is an API in which cp1's new scheduler is never reported as ready.
 type slowProbes struct {
 	cluster.API

@@ -103,15 +103,18 @@ func holds(pods []cluster.Pod, pod cluster.Pod) bool {
 // reconnectTime is how long a client takes to give up a connection to an address that has moved.
 const reconnectTime = 45 * time.Second
 
+func (r *run) clientsReconnected() bool {
+	return r.config.Clock.Now().Sub(r.journal.APIAway()) >= reconnectTime
+}
+
 // awaitClients holds evictions back after an API server's restart that no balancer has hidden. Until a node's proxy has
 // reconnected, it goes on sending requests to pods that have gone, and nothing tells when it has.
 func (r *run) awaitClients(ctx context.Context, step cluster.Step) error {
-	reconnected := func() bool { return r.config.Clock.Now().Sub(r.journal.APIAway()) >= reconnectTime }
-	if reconnected() || r.balanced() {
+	if r.clientsReconnected() || r.balanced() {
 		return nil
 	}
 	return r.wait(ctx, step, reconnectLimit, func() (string, error) {
-		if pods, err := r.config.API.Evictable(ctx, step.Node); len(pods) == 0 || reconnected() {
+		if pods, err := r.config.API.Evictable(ctx, step.Node); len(pods) == 0 || r.clientsReconnected() {
 			return "", err
 		}
 		return "the nodes' proxies to reconnect to the API", r.control.stopRequested()

@@ -66,6 +66,10 @@ func (r *run) spreadCoreDNS(ctx context.Context, step cluster.Step) error {
 	if err != nil || all.Missing() > 0 || all.Count(func(pod cluster.Replica) bool { return pod.Budgeted }) > 0 {
 		return context.Cause(ctx)
 	}
+	// No drain has been confirmed for this, so it must cost nothing: no data, and no query that a proxy still sends to the pod.
+	if exposed[0].EmptyDir || !r.balanced() && !r.clientsReconnected() {
+		return nil
+	}
 	if err := r.note(journal.Record{Type: journal.Evicting, Node: step.Node, Message: exposed[0].String()}); err != nil {
 		return err
 	}
