@@ -184,6 +184,14 @@ func TestAKubeletThatDiesAfterItsStepCanStillBePutBack(t *testing.T) {
 	n.runs("v1.32.3")
 }
 
+func TestAComponentUnderAnotherNameDoesNotFailARestartedKubelet(t *testing.T) {
+	t.Parallel()
+	n := newFakeNode(t, cluster.Apt, true)
+	n.Write("/renamed/kube-scheduler", "")
+	n.Must(n.script(cluster.StepRestartKubelet))
+	n.Has(cluster.KubeletConfigFile, "from kubeadm")
+}
+
 func TestARestartedKubeletThatWorksKeepsItsNewConfiguration(t *testing.T) {
 	t.Parallel()
 	n := newFakeNode(t, cluster.Apt, true)

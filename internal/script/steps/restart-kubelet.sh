@@ -1,6 +1,7 @@
 # uses: lib/common lib/kubelet-health lib/kubelet-old
 # inputs: version
 
+[ -e "$dir/unseen-pods" ] || ! kubelet_listens || note_unseen_pods
 start_kubelet
 ! kubelet_works 5 || exit 0
 
