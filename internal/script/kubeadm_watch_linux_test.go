@@ -40,20 +40,32 @@ func (n fakeNode) signalled(pattern string) {
 
 func TestKubeadmIsPausedWhileTheAPIServerStopsForANewEtcd(t *testing.T) {
 	t.Parallel()
+	const certificate, stops = "/etc/kubernetes/pki/etcd/server.crt", `^-STOP \d+\nkube-apiserver\.101\n(kube-apiserver\S+\n)?-CONT \d+\n`
+	const renew = "echo renewed >" + certificate + "; "
 	for stage, signals := range map[string]string{
-		"echo a new manifest >":              `^-STOP \d+\nkube-apiserver\.101\n(kube-apiserver\S+\n)?-CONT \d+\n`,
-		"cp " + cluster.EtcdPod.Path() + " ": `^-STOP \d+\n-CONT \d+\n\d+\n\d+$`,
+		"echo '  image: etcd:new' >":                 stops,
+		renew + "echo other flags >":                 stops,
+		renew + "cp " + cluster.EtcdPod.Path() + " ": `^-STOP \d+\n-CONT \d+\n\d+\n\d+$`,
 	} {
 		n := watched(t, stage+stagedManifests+"/etcd.yaml; echo any words at all\n"+awaitPause)
+		n.Write(certificate, "old\n")
 		n.Must(n.script(cluster.StepUpgradeNode))
 		n.signalled(signals)
 	}
 }
 
+func TestAnEtcdManifestThatDiffersOnlyInFormStopsNoAPIServer(t *testing.T) {
+	t.Parallel()
+	n := watched(t, "echo '  image: etcd:old' >"+stagedManifests+"/etcd.yaml; echo they are equal")
+	n.Write(cluster.EtcdPod.Path(), "# an operator's comment\n  image: 'etcd:old'\n")
+	n.Must(n.script(cluster.StepUpgradeNode))
+	n.signalled(`^\d+$`)
+}
+
 func TestWhatAnEarlierKubeadmHasStagedPausesNothing(t *testing.T) {
 	t.Parallel()
 	n := watched(t, "echo Renewing etcd-server certificate")
-	n.Write("/etc/kubernetes/tmp/kubeadm-upgraded-manifests1/etcd.yaml", "a new manifest")
+	n.Write("/etc/kubernetes/tmp/kubeadm-upgraded-manifests1/etcd.yaml", "  image: etcd:new\n")
 	n.Must(n.script(cluster.StepUpgradeNode))
 	n.signalled(`^\d+$`)
 }
@@ -88,6 +100,7 @@ func TestConnectionsAreRefusedOnlyWhereThatHelpsAndCanBeUndone(t *testing.T) {
 		"one of several":     {true, "", `^unit: .*\nfirewall: -I\nkube-apiserver\.101\nfirewall: -D$`},
 		"the only one":       {false, "", `^kube-apiserver\.101$`},
 		"with its own flags": {true, "mkdir /proc/$1; echo --shutdown-delay-duration=9s >/proc/$1/cmdline", `^kube-apiserver\.101\n`},
+		"beside a balancer":  {true, "echo '2: 0A00000A:192B 00000000:0000 0A' >>/proc/net/tcp", `^kube-apiserver\.101\n`},
 		"without a unit":     {true, "rm /usr/local/sbin/systemd-run", `^kube-apiserver\.101\n`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,9 +12,12 @@ case $api_server in "["*) firewall=ip6tables ;; *) firewall=iptables ;; esac
 # shuts_down_its_own_way PID: the operator has given the API server flags for its shutdown, which nothing here cuts short.
 shuts_down_its_own_way() { grep -qsa -e --shutdown- "/proc/$1/cmdline"; }
 
+# A balancer on this node may have the same port on another address. The rule would shut out all of its clients.
+port_is_shared() { [ "$(cat /proc/net/tcp /proc/net/tcp6 | grep -ci ":$(printf %04x "$api_port") 0*:0000 0A")" -gt 1 ]; }
+
 # refuse_connections PID
 refuse_connections() {
-	[ "$other_api_servers" = true ] && has $firewall && ! shuts_down_its_own_way "$1" || return 0
+	[ "$other_api_servers" = true ] && has $firewall && ! shuts_down_its_own_way "$1" && ! port_is_shared || return 0
 	systemd-run --quiet --description 'Let connections reach the API server again' \
 		/bin/sh -c "sleep 30; while $(command -v $firewall) -w -D $refusal_rule 2>/dev/null; do :; done" || return 0
 	# shellcheck disable=SC2086 # the rule is several words

@@ -34,6 +34,14 @@ will_change() { [ -s "$staged/$1.yaml" ] && ! cmp -s "$staged/$1.yaml" "/etc/kub
 # has_changed FILE, since kubeadm began.
 has_changed() { [ -f "$1" ] && [ -f "$dir/before$1" ] && ! cmp -s "$1" "$dir/before$1"; }
 
+# A recent kubeadm leaves alone a manifest that differs only in its form, as by a comment, and then needs the API at once.
+# Another image shows that it will not, and so does the renewal that precedes a move.
+etcd_is_next() {
+	[ -s "$staged/etcd.yaml" ] || return 1
+	! grep -qF -e "$(sed -n 's/^ *image: *//p' "$staged/etcd.yaml")" /etc/kubernetes/manifests/etcd.yaml ||
+		has_changed /etc/kubernetes/pki/etcd/server.crt
+}
+
 # due MOMENT succeeds until `passed MOMENT`.
 due() { case " $moments_passed " in *" $1 "*) return 1 ;; esac; }
 passed() { moments_passed="$moments_passed $1"; }
@@ -52,7 +60,7 @@ old_mirror() { echo "$old_mirrors" | sed -n "s/^$1 //p"; }
 follow_kubeadm() {
 	find_staged || return 0
 	# kubeadm writes etcd's manifest when its turn has come, and renews a component's certificates just before it moves it.
-	if due before-etcd && [ -s "$staged/etcd.yaml" ]; then
+	if due before-etcd && etcd_is_next; then
 		passed before-etcd
 		paused stop_api_before_etcd
 	fi
