@@ -123,7 +123,7 @@ var etcdDataDir = check{
 var strayManifest = check{
 	id: "stray-manifest", severity: cluster.Blocker, title: "A second file defines the same static pod",
 	severities: blockerOrWarning,
-	loses:      cluster.LosesNothing,
+	loses:      "If the pod runs from the copy now, it restarts with the other file's settings, and without those that only the copy has.",
 	about: "The kubelet reads every file in `/etc/kubernetes/manifests` that is not hidden, whatever its ending. With a copy such " +
 		"as `kube-apiserver.yaml.bak` there, the old pod may keep running. A copy of a pod outside the control plane is a warning.",
 	repair:      "Moves the file to `/etc/kubernetes/moved-aside`.",
@@ -157,8 +157,13 @@ func strayManifestsOn(_ Input, node *cluster.Node, survey *cluster.HostSurvey) (
 			Fix:     command("mv", file.Path, "/etc/kubernetes/"),
 			changes: []change{{place: place{kind: cluster.MoveAside, node: node.Name, path: file.Path}, summary: "move " + file.Path + " aside"}},
 		}
-		if _, ours := node.Host.Manifests[cluster.Component(manifest.Name)]; !ours {
-			f.Severity, f.RepairLoses = cluster.Warning, "If the pod runs from this copy now, it restarts with the settings of the other file."
+		// The other checks read only the original, so nothing keeps a setting that only the copy has, such as the encryption of Secrets.
+		text, ours := node.Host.Manifests[cluster.Component(manifest.Name)]
+		if ours && text == file.Text {
+			f.RepairLoses = cluster.LosesNothing
+		}
+		if !ours {
+			f.Severity = cluster.Warning
 			if oddEnding(file.Path) == oddEnding(original) {
 				f.changes = nil // only the operator knows which is the copy
 			}

@@ -173,6 +173,22 @@ func TestAStrayManifestIsMovedAside(t *testing.T) {
 	}
 }
 
+func TestOnlyAnExactCopyOfAManifestIsMovedAsideWithoutLoss(t *testing.T) {
+	in := onPath("1.33.4 1.34.3")
+	original := nodeNamed(in, "cp2").Host.Manifests[cluster.APIServer]
+	edited := strings.Replace(original, "--secure-port=6443", "--encryption-provider-config=/etc/kubernetes/keys.yaml", 1)
+	if edited == original {
+		t.Fatal("the copy was not edited")
+	}
+	for text, lossless := range map[string]bool{original: true, edited: false} {
+		surveyOf(in, "cp2").OtherManifests = []cluster.File{{Path: cluster.ManifestDir + "/kube-apiserver.yaml.new", Text: text}}
+		f := fires(t, in, "stray-manifest", cluster.Blocker, "kube-apiserver.yaml.new")
+		if f.Repair == "" || f.RepairLoses == "" || f.RepairIsLossless() != lossless {
+			t.Errorf("want lossless=%v, but the repair %q loses %q", lossless, f.Repair, f.RepairLoses)
+		}
+	}
+}
+
 func TestEditsThatGuardTheClusterBlock(t *testing.T) {
 	for _, flag := range []string{"--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt", "--disable-admission-plugins=ServiceAccount"} {
 		in := onPath("1.33.4 1.34.3")
