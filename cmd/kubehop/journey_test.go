@@ -92,8 +92,8 @@ func TestJourneyMeetsABlocker(t *testing.T) {
 	t.Parallel()
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario blocker")
 	term.Then(toFindings).Sees("1 blocker", "billing-db").Types("o").Sees("## Fix").Types(keyEsc).Sees("a accept")
-	term.Types("c").Sees("on the clipboard").Types("a").Sees("y accept").Types("y").Sees("in spite of 1 blocker", "accepted").Types("u").
-		Sees("1 blocker", "a accept")
+	term.Types("c").Sees("on the clipboard").Types("a").Sees("y accept").Types("y").Sees("in spite of 1 blocker", "accepted")
+	term.Types("/drain-budget"+keyEnter).Sees("u undo").Types("u").Sees("must be settled", "a accept")
 	term.Types("q").Exits(3).Sees("nothing was changed", "patch pdb billing-db")
 }
 
