@@ -19,8 +19,11 @@ func watched(t *testing.T, kubeadm string) fakeNode {
 	n := withKubeadm(t, cluster.Apt, "mkdir -p "+stagedManifests+"\n"+kubeadm)
 	n.Tool("sleep", `[ "$1" != 40 ] || exec /bin/sleep 40`)
 	n.Tool("kubectl", `echo "$*" >>/kubectl.log; case $* in *'--server https://[fd00::1]:6443 '*) echo old-uid ;; *) exit 1 ;; esac`)
-	n.Tool("systemd-run", `echo "unit: $*" >>/signals`)
-	n.Tool("ip6tables", `echo "firewall: $2" >>/signals`)
+	n.Tool("ip6tables", `case $2 in
+-S) echo '-A INPUT -j KUBE-FIREWALL'; cat /rules ;;
+-I) echo "firewall: -I" >>/signals; shift 2; echo "-A $*" >>/rules ;;
+-D) echo "firewall: -D" >>/signals; shift 2; grep -vxF -e "-A $*" /rules >/kept; mv /kept /rules ;;
+esac`)
 	return n
 }
 
@@ -88,20 +91,31 @@ func TestConnectionsAreRefusedBeforeAnAPIServerIsReplaced(t *testing.T) {
 	step.OtherAPIServers = true
 	n.Must(n.job(step))
 	// This kubeadm ends without moving the manifest, and the rule must not outlast it.
-	n.signalled(`^-STOP \d+\nunit: .*sleep 30; while \S+/ip6tables -w -D INPUT -p tcp --dport 6443 --syn .*\nfirewall: -I\n-CONT \d+\n\d+\nfirewall: -D\n`)
+	n.signalled(`^-STOP \d+\nfirewall: -I\n-CONT \d+\n\d+\nfirewall: -D\n`)
+	n.Has("/rules", "")
 }
 
-func TestConnectionsAreRefusedOnlyWhereThatHelpsAndCanBeUndone(t *testing.T) {
+func TestARefusalThatIsLeftBehindEndsByItself(t *testing.T) {
+	t.Parallel()
+	n := watched(t, "")
+	n.Tool("date", `[ "$1" != +%s ] || { echo 86400; exit; }; TZ=Asia/Tokyo exec /bin/date "$@"`)
+	step := n.step(cluster.StepUpgradeNode)
+	step.OtherAPIServers = true
+	n.calls(step, "refuse_connections kube-apiserver.101")
+	n.mentions("/rules", "INPUT -p tcp --dport 6443 --syn -m time --datestop 1970-01-02T00:00:30 ")
+}
+
+func TestConnectionsAreRefusedOnlyWhereThatHelps(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		others        bool
 		setup, wanted string
 	}{
-		"one of several":     {true, "", `^unit: .*\nfirewall: -I\nkube-apiserver\.101\nfirewall: -D$`},
+		"one of several":     {true, "", `^firewall: -I\nkube-apiserver\.101\nfirewall: -D$`},
 		"the only one":       {false, "", `^kube-apiserver\.101$`},
-		"with its own flags": {true, "mkdir /proc/$1; echo --shutdown-delay-duration=9s >/proc/$1/cmdline", `^kube-apiserver\.101\n`},
-		"beside a balancer":  {true, "echo '2: 0A00000A:192B 00000000:0000 0A' >>/proc/net/tcp", `^kube-apiserver\.101\n`},
-		"without a unit":     {true, "rm /usr/local/sbin/systemd-run", `^kube-apiserver\.101\n`},
+		"with its own flags": {true, "mkdir /proc/$1; echo --shutdown-delay-duration=9s >/proc/$1/cmdline", `^kube-apiserver\.101$`},
+		"beside a balancer":  {true, "echo '2: 0A00000A:192B 00000000:0000 0A' >>/proc/net/tcp", `^kube-apiserver\.101$`},
+		"without a firewall": {true, "rm /usr/local/sbin/ip6tables", `^kube-apiserver\.101$`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := watched(t, "")
