@@ -89,6 +89,9 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		"The only member of etcd restarts: the API is unavailable meanwhile.", "etcd's members restart one at a time, while the others serve.")
 	say(len(nodesWith(plan, cluster.StepUpgradeApply, cluster.StepControlPlaneHealth)) > 0, len(facts.ControlPlanes()),
 		onlyControlPlaneRestarts, "Control planes restart one at a time, while the others serve.")
+	if runsKubeadmOnControlPlane(plan) {
+		effects = append(effects, "A kubelet there may restart, and a CoreDNS pod may be evicted.")
+	}
 	if drains := plan.Drains(); drains > 0 {
 		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), WidestWave(plan)))
 	}
@@ -116,6 +119,10 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		effects = append(effects, "The old kubelet restarts on "+cluster.List(restarted)+"; its pods stay.")
 	}
 	return cmp.Or(strings.Join(effects, "\n"), "No node is drained, and no control plane restarts.")
+}
+
+func runsKubeadmOnControlPlane(plan cluster.HopPlan) bool {
+	return slices.ContainsFunc(slices.Collect(plan.Steps()), func(step cluster.Step) bool { return step.ControlPlane && step.Kind.RunsKubeadm() })
 }
 
 // StepsDisruption says what the cluster's users will notice of one node's steps.
