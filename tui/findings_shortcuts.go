@@ -19,7 +19,7 @@ func (s *findingsScreen) shortcuts(a agenda) (keys []binding) {
 		keys = append(keys, bind("W", "also upgrade "+parts, func() { s.offerRemedies(a.remedies) }))
 	}
 	if hops := s.reachable(); len(hops) > 0 {
-		keys = append(keys, bind("S", "shorten the path to "+hops[len(hops)-1].Release.String()+", up to which nothing blocks", func() { s.shorten(hops) }))
+		keys = append(keys, bind("S", "shorten the path to "+hops[len(hops)-1].String()+", up to which nothing blocks", func() { s.shorten(hops) }))
 	}
 	if len(s.blockers()) == 0 || s.canRehearse() && s.preview.Rehearsal != nil {
 		keys = append(keys, s.offerToRehearse()...)

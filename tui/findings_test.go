@@ -89,7 +89,8 @@ func TestEveryFindingKeepsItsPointItsIDAndItsObjectAtEightyColumns(t *testing.T)
 	o := yearsBehind(t)
 	for _, f := range o.top().(*findingsScreen).agenda().findings {
 		view := o.viewAt(80, 24)
-		row, _, _ := strings.Cut(view[strings.Index(view, "▸"):], "───")
+		_, selected, _ := strings.Cut(view, "▸")
+		row, _, _ := strings.Cut(selected, "───")
 		point := f.Message
 		if f.ID == "drain-outage" {
 			point = "A workload will have an outage"

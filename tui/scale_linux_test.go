@@ -195,7 +195,8 @@ func (u *typist) report() {
 	for _, at := range order {
 		clock = max(clock, answers[at].clock)
 		if listed[at.screen]++; listed[at.screen] <= 2 {
-			fmt.Fprintf(&list, "\n%4d ms, of which %4d for %q, on %s", answers[at].processor.Milliseconds(), u.slowest[at].processor.Milliseconds(), at.key, at.screen)
+			fmt.Fprintf(&list, "\n%4d ms, of which %4d for %q, on %s",
+				answers[at].processor.Milliseconds(), u.slowest[at].processor.Milliseconds(), at.key, at.screen)
 		}
 	}
 	u.b.Log(list.String())

@@ -191,7 +191,7 @@ func TestManualCommandLinesParse(t *testing.T) {
 	if checked == 0 {
 		t.Error("no command line was found")
 	}
-	for _, wrong := range []string{"upgarde", "plan --whole-stak", "certs renwe", "backups prune --older-than soon"} {
+	for _, wrong := range []string{"uplift", "plan --whole-stak", "certs renwe", "backups prune --older-than soon"} {
 		if checkCommandLine(strings.Fields(wrong)) == nil {
 			t.Errorf("kubehop %s passes as a command line", wrong)
 		}

@@ -63,5 +63,6 @@ func TestTheChangeRequestSaysWhatBlocksAndHowToGoBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantWords(t, out.String(), "blocked by drain-budget", "| 1 | v1.32.13 | 5 |", "| Estimate | about", "### BLOCKER drain-budget", "| Fix | kubectl",
-		"### Hop 2: v1.32.13 → v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback", "````text # Steps", "echo ``` ````")
+		"### Hop 2: v1.32.13 → v1.33.13", "| cp1, cp2, cp3, worker1, worker2 |", "copied to /srv/state/clusters/", "kubehop rollback",
+		"````text # Steps", "echo ``` ````")
 }

@@ -71,7 +71,7 @@ func TestTheChangeRequestHasTheSittingsWithTheirCommands(t *testing.T) {
 
 func TestJourneySavesAPlanAndCarriesOutItsFirstSitting(t *testing.T) {
 	t.Parallel()
-	dir, err := os.MkdirTemp("", "plan") // a short path, which no screen folds
+	dir, err := os.MkdirTemp("", "plan") //nolint:usetesting // a short path, which no screen folds
 	if err != nil {
 		t.Fatal(err)
 	}

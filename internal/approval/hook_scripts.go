@@ -21,7 +21,7 @@ var interpreter = regexp.MustCompile(`^(\.|source|exec|(ba|da)?sh|python[\d.]*|p
 func writeHookScripts(w io.Writer, hook cluster.Hook) error {
 	script, err := syntax.NewParser().Parse(strings.NewReader(hook.Run), "")
 	if hook.OnNode || err != nil {
-		return nil //nolint:nilerr // a hook in another language is bound by its text alone
+		return nil // a hook in another language is bound by its text alone
 	}
 	for node := range syntax.Preorder(script) {
 		call, isCall := node.(*syntax.CallExpr)

@@ -112,7 +112,8 @@ func writeValue(w io.Writer, field string, value reflect.Value) error {
 		errs = append(errs, writeValue(w, field, value.Elem()))
 	case reflect.Struct:
 		for name, inner := range boundFields(value) {
-			fmt.Fprint(w, name[strings.Index(name, "."):])
+			_, withoutType, _ := strings.Cut(name, ".")
+			fmt.Fprint(w, "."+withoutType)
 			errs = append(errs, writeValue(w, name, inner))
 		}
 		if value.Type() == reflect.TypeFor[cluster.Hook]() {

@@ -78,7 +78,7 @@ func RehearsalBasis(preview *Preview) string {
 		}
 	}
 	for _, plan := range preview.Plans {
-		add(plan.Hop.From.String(), plan.Hop.Release.String())
+		add(plan.Hop.From.String(), plan.Hop.String())
 		var steps []string
 		for step := range plan.Steps() {
 			switch {

@@ -21,7 +21,8 @@ func (t *timings) learn(class cluster.StepClass, took time.Duration) {
 	if t.latest == nil {
 		t.latest, t.pace = map[cluster.StepClass][]time.Duration{}, cluster.Pace{}
 	}
-	times := append(t.latest[class], max(took, time.Millisecond)) // zero would mean that nothing is known
+	times := t.latest[class]
+	times = append(times, max(took, time.Millisecond)) // zero would mean that nothing is known
 	times = times[max(0, len(times)-timingsKept):]
 	t.latest[class], t.pace[class] = times, cappedMean(times)
 }

@@ -139,7 +139,8 @@ func (s stretch) end(piece int) (cluster.StopPoint, string) {
 		behind = s.workers - point.Workers
 	}
 	if s.last.DeferredControlPlanes > 0 {
-		return point, fmt.Sprintf("the control plane at %s, with the kubelets of %s behind", version, cluster.Count(behind+s.last.DeferredControlPlanes, "node"))
+		nodes := cluster.Count(behind+s.last.DeferredControlPlanes, "node")
+		return point, fmt.Sprintf("the control plane at %s, with the kubelets of %s behind", version, nodes)
 	}
 	if behind == 0 {
 		return point, "every node at " + version

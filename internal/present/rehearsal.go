@@ -30,19 +30,19 @@ func RehearsalLine(r *cluster.Rehearsal) string {
 func RehearsalVerdict(r *cluster.Rehearsal) string {
 	for _, hop := range r.Hops {
 		if !hop.Passed {
-			return "The hop to " + hop.Release.String() + " did not pass on the copy."
+			return "The hop to " + hop.String() + " did not pass on the copy."
 		}
 	}
 	if len(r.Hops) == 0 {
 		return "The cluster is there already: nothing to rehearse."
 	}
-	return "The path to " + r.Hops[len(r.Hops)-1].Release.String() + " passed on the copy."
+	return "The path to " + r.Hops[len(r.Hops)-1].String() + " passed on the copy."
 }
 
 // RehearsedHops returns a header, and a row for each hop.
 func RehearsedHops(r *cluster.Rehearsal) (header []string, rows [][]string) {
 	for _, hop := range r.Hops {
-		row := []string{hop.Release.String(), "failed", strconv.Itoa(hop.Objects), (time.Duration(hop.Seconds) * time.Second).String()}
+		row := []string{hop.String(), "failed", strconv.Itoa(hop.Objects), (time.Duration(hop.Seconds) * time.Second).String()}
 		if hop.Passed {
 			row[1] = "passed"
 		} else if !hop.Tried {

@@ -28,10 +28,10 @@ esac`)
 }
 
 // calls runs some of the watch's functions.
-func (n fakeNode) calls(step cluster.Step, shell string) string {
+func (n fakeNode) calls(step cluster.Step, shell string) {
 	n.Helper()
 	n.job(step)
-	return n.Must(prelude + renderStep("lib/kubeadm-watch", step) + shell)
+	n.Must(prelude + renderStep("lib/kubeadm-watch", step) + shell)
 }
 
 func (n fakeNode) signalled(pattern string) {

@@ -51,7 +51,8 @@ func TestSharedObjectsAndCyclesSurvive(t *testing.T) {
 func TestWhatCannotBeStoredIsNamedWhileItIsEmpty(t *testing.T) {
 	type inner struct{ hooks map[string]func() }
 	type outer struct{ parts []*inner }
-	if _, err := Encode(&outer{}); err == nil || !strings.Contains(err.Error(), "parts: hooks: a func() cannot be stored") {
+	empty := outer{parts: []*inner{{hooks: nil}}[:0]}
+	if _, err := Encode(&empty); err == nil || !strings.Contains(err.Error(), "parts: hooks: a func() cannot be stored") {
 		t.Errorf("got %v", err)
 	}
 }
