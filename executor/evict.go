@@ -41,6 +41,8 @@ type drainer struct {
 	pods []cluster.Pod
 	// moved is when a replica last had its turn to leave.
 	began, moved time.Time
+	// waitsFor is what the latest evictions left to wait for. It explains a timeout that comes during a control plane's restart.
+	waitsFor string
 	// asked and evicted hold the UIDs of pods.
 	asked, evicted map[string]bool
 	blocked        blockedError

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -196,8 +197,12 @@ func (d *drainer) evictBetweenRestarts(ctx context.Context, on nodePods) (string
 		d.events.about(d.step, cluster.StepWaiting, pending)
 		err := awaitClosed(ctx, back)
 		d.moved = d.moved.Add(d.since(began))
-		return "its next eviction", err // the pods must be listed again
+		pending = cmp.Or(d.waitsFor, "its next eviction") // the pods must be listed again
+		d.events.about(d.step, cluster.StepWaiting, pending)
+		return pending, err
 	}
 	defer func() { d.restarts.endEvictions(d.config.Clock.Now()) }()
-	return d.evictAll(ctx, on)
+	pending, err := d.evictAll(ctx, on)
+	d.waitsFor = pending
+	return pending, err
 }

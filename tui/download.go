@@ -14,7 +14,7 @@ func (s *findingsScreen) offerToDownload() []binding {
 	if s.isPass() || s.asked {
 		return nil
 	}
-	return []binding{bind("D", "download only", s.askToDownload)}
+	return []binding{bind("D", "download now, and upgrade later", s.askToDownload)}
 }
 
 func (s *findingsScreen) askToDownload() {

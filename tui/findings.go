@@ -114,8 +114,8 @@ func (s *findingsScreen) bindings() []binding {
 	a := s.agenda()
 	return s.list.bindings(s.table(a), nil, func(row int) []binding {
 		again := bind("r", "check again", func() { s.recheck(cluster.Answer{}) })
-		others := slices.Concat([]binding{again}, s.offerToSave(), s.offerToDownload(),
-			cluster.Map(append(s.shortcuts(a), s.offerToRehearse()...), binding.hidden))
+		others := slices.Concat([]binding{again}, s.offerToSave(),
+			cluster.Map(slices.Concat(s.shortcuts(a), s.offerToRehearse(), s.offerToDownload()), binding.hidden))
 		if row < 0 {
 			return slices.Concat(s.exits(nil), others)
 		}

@@ -24,6 +24,9 @@ func (s *findingsScreen) shortcuts(a agenda) (keys []binding) {
 	if len(s.blockers()) == 0 || s.canRehearse() && s.preview.Rehearsal != nil {
 		keys = append(keys, s.offerToRehearse()...)
 	}
+	if len(s.blockers()) == 0 {
+		keys = append(keys, s.offerToDownload()...)
+	}
 	return keys
 }
 

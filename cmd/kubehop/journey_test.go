@@ -77,7 +77,7 @@ func TestJourneyChoosesFewerDrainsOnThePathScreen(t *testing.T) {
 	term := startOnTerminal(t, 80, 24, "demo --instant --scenario external-etcd --to 1.33")
 	term.Sees("[Cluster]").Types(keyEnter).Sees("[Path]", "12 drains").Types("+").Sees("Drain 2 workers")
 	term.Types("m").Sees("6 drains", "saves 6 drains").Types("E").Sees("etcd moves as needed").Types(keyEnter).Sees("Nothing blocks")
-	term.Types(keyEnter).Sees("enter start", "stay as they are on 3 workers", "moves to v3.5.37").Types("yes" + keyEnter)
+	term.Types(keyEnter).Sees("enter start", "stay as they are on 3 control planes and 3 workers", "moves to v3.5.37").Types("yes" + keyEnter)
 	term.Sees("y go on", "evicted from 6 nodes, 2 at a time").Types("y").Sees("[Summary]", "demo went from v1.31.4 to v1.33.13").Types(keyEnter).Exits(0)
 }
 

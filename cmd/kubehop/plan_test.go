@@ -43,7 +43,8 @@ func TestThePlanCountsDrainsSavedAndNamesWhatIsLeftOut(t *testing.T) {
 	if err := present.PlanInFull(preview, func(cluster.Step) string { return "" }).WriteText(&out); err != nil {
 		t.Fatal(err)
 	}
-	wantWords(t, out.String(), "with 4 drains", "they must saves 4 drains. Upstream's skew policy permits this", "stay as they are on 1 worker",
+	wantWords(t, out.String(), "with 4 drains", "they must saves 4 drains. Upstream's skew policy permits this",
+		"stay as they are on 3 control planes and 1 worker",
 		"Left out worker2, for a later run", "leaves 1 worker behind", "install and restart etcd v3.5.37", "kubelet; reboot; wait", "download the next hop")
 }
 
