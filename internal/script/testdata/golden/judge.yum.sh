@@ -84,6 +84,7 @@ rename_over() { same_label "$2" "$1" && flush && mv "$1" "$2"; }
 # job's input, which is never shown: a proxy's URL may hold a password.
 endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
+other_api_servers=false may_restart_kubelet=false
 # shellcheck source=/dev/null
 . "${0%/*}/input"
 [ -n "$endpoint" ] || fail "the node's settings did not arrive"
@@ -811,6 +812,12 @@ share() {
 	[ ! -e "$1" ] || read_only "$1" "$2"
 }
 
+# cover_sockets SOURCE TARGET. A socket works on a read-only mount too, and would lead out, as to konnectivity's tunnels.
+cover_sockets() {
+	[ -e "$1" ] || return 0
+	find -H "$1" -xdev -type s | while IFS= read -r socket; do mount --bind /dev/null "$2${socket#"$1"}"; done
+}
+
 # enter_image ROOT [env NAME=VALUE]... -- COMMAND...
 enter_image() {
 	new_root=$1 chroot=$(command -v chroot)
@@ -833,6 +840,7 @@ start_program() {
 	for place in /proc /dev /etc/hosts; do share "$place" "$root$place"; done
 	while [ "$1" = mount ]; do
 		share "$2" "$root$3"
+		cover_sockets "$2" "$root$3"
 		shift 3
 	done
 	while [ "$1" = write ]; do
@@ -893,6 +901,7 @@ start_next() { start_control_plane "$next_etcd" "$next_apiserver" "$next_control
 start_present() { start_control_plane "$present_etcd" "$present_apiserver" "$present_controller" "$present_scheduler"; }
 parse_next() { parse_flags "$next_etcd" "$next_apiserver" "$next_controller" "$next_scheduler"; }
 load_next_kubelet() { load_kubelet "$dir/stage/bin/kubelet" "$(cat "$trial/kubelet-args")"; }
+load_kept_kubelet() { load_kubelet "$(cat "$trial/kubelet-path")" "$(cat "$trial/kubelet-args")"; }
 run_if_isolated "$@"
 
 reject() { fail "the target rejects a setting: in $version, $1"; }
@@ -930,6 +939,16 @@ try_kubelet() {
 	echo "kubelet $version accepts its flags and its configuration"
 }
 
+# A control plane whose kubelet stays depends on it at the next boot. A rehearsal cannot know which one that will be.
+try_kept_kubelet() {
+	[ -n "$next_apiserver" ] && [ -z "$trial_dir" ] && [ -f "$trial/files/var/lib/kubelet/config.yaml" ] || return 0
+	real_kubelet >"$trial/kubelet-path"
+	next_kubelet_args >"$trial/kubelet-args"
+	[ -s "$trial/kubelet-path" ] && [ -s "$trial/kubelet-args" ] || return 0
+	attempt load_kept_kubelet || reject "the kubelet that stays on this node would not start again, unless --kubelets every-hop moves it too: $said"
+	echo "the kubelet that stays accepts the configuration of $version"
+}
+
 try_control_plane() {
 	if ! can_open_images; then
 		echo "warning: the control plane of $version was not tried, for want of a program that opens the images of $runtime"
@@ -958,5 +977,5 @@ if ! can_isolate; then
 	echo "warning: the programs of $version were not tried, as this node lacks mount or ip, or unshare cannot make namespaces"
 	exit 0
 fi
-[ "$moves_kubelet" = false ] || try_kubelet
+if [ "$moves_kubelet" = true ]; then try_kubelet; else try_kept_kubelet; fi
 [ -z "$next_apiserver" ] || try_control_plane

@@ -79,6 +79,16 @@ same_label() { [ ! -e /sys/fs/selinux/enforce ] || [ ! -e "$1" ] || chcon --refe
 # rename_over NEW FILE puts NEW, which lies beside FILE, in its place. A crash leaves the old file or the new.
 rename_over() { same_label "$2" "$1" && flush && mv "$1" "$2"; }
 
+# file: lib/put-in-place
+# put_in_place FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
+put_in_place() {
+	if ! { mkdir -p "${2%/*}" && cp -pP "$1" "$2.kubehop~" && same_label "$2" "$2.kubehop~" && flush_under "${2%/*}" && mv -T "$2.kubehop~" "$2"; }; then
+		rm -f "$2.kubehop~"
+		return 1
+	fi
+	! has restorecon || restorecon "$2" || true
+}
+
 # file: lib/guard
 # A guard is a unit that undoes a change if its job dies. It waits for the job'"'"'s lock, which it gets when the job ends or is
 # killed, and at the boot after a power cut. It acts only while $kept/on-trial exists. $guard is the unit'"'"'s name.
@@ -136,34 +146,72 @@ within() {
 # job'"'"'s input, which is never shown: a proxy'"'"'s URL may hold a password.
 endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
+other_api_servers=false may_restart_kubelet=false
 # shellcheck source=/dev/null
 . "${0%/*}/input"
 [ -n "$endpoint" ] || fail "the node'"'"'s settings did not arrive"
+
+# file: lib/api-refusal
+# Refuses new connections to an API server that is about to stop, where another can take them.
+#
+# An API server that is told to stop answers 503 on each connection that it has accepted but not yet read a request from.
+# A connection that is refused loses nothing, as a balancer or a client tries the next server. So the refusals begin a
+# second before the port closes. The rule holds the time at which it ends, so it does no harm if the job is killed, or if
+# somebody saves the firewall meanwhile.
+
+refusal_mark=kubehop-api-stops
+case $api_server in "["*) firewall=ip6tables ;; *) firewall=iptables ;; esac
+
+# shuts_down_its_own_way PID: the operator has given the API server flags for its shutdown, which nothing here cuts short.
+shuts_down_its_own_way() { grep -qsa -e --shutdown- "/proc/$1/cmdline"; }
+
+# A balancer on this node may have the same port on another address. The rule would shut out all of its clients.
+port_is_shared() { [ "$(cat /proc/net/tcp /proc/net/tcp6 | grep -ci ":$(printf %04x "$api_port") 0*:0000 0A")" -gt 1 ]; }
+
+# refuse_connections PID
+refuse_connections() {
+	[ "$other_api_servers" = true ] && has $firewall && ! shuts_down_its_own_way "$1" && ! port_is_shared || return 0
+	ends=$(date -u -d "@$(($(date +%s) + 30))" +%Y-%m-%dT%H:%M:%S) || return 0
+	! timeout 3 $firewall -w -I INPUT -p tcp --dport "$api_port" --syn -m time --datestop "$ends" \
+		-m comment --comment $refusal_mark -j REJECT --reject-with tcp-reset || sleep 1
+} >/dev/null 2>&1
+
+# It also removes the rules that have ended, which a killed job has left.
+accept_connections() {
+	[ "$other_api_servers" = true ] && has $firewall || return 0
+	timeout 3 $firewall -w -S INPUT | sed -n "/ --comment $refusal_mark /s/^-A/-D/p" | xargs -r -L 1 timeout 3 $firewall -w || true
+} >/dev/null 2>&1
 
 # file: lib/apiserver
 port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
 # stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
 stop_api() {
-	kill "$1" || return 1
+	refuse_connections "$1"
+	kill "$1" || { accept_connections; return 1; }
 	echo "[kubehop] the API server finishes its requests before its etcd restarts"
 	within 20 port_closed || true
+	accept_connections
 	sleep 1
 }
 
-# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+# end_api_watches PID. Once it has finished its requests, only watches are left. A second SIGTERM ends the wait for those.
 end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
 
 running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
 
 # restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
 # order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
-# So the two are stopped in order first.
+# The new scheduler and controller manager find their ports taken, and back off. So all are stopped in order first.
 restart_kubelet() {
 	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
 		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
 		systemctl stop kubelet
-		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+		for client in kube-controller-manager kube-scheduler; do
+			! process=$(component_pid $client) || kill "$process" || true
+		done
+		# etcd waits for the API server'"'"'s own watches to end.
+		stop_api "$server" && sleep 2 && end_api_watches "$server" && kill "$store" && within 30 gone etcd && within 5 gone kube-apiserver || true
 	fi
 	systemctl restart kubelet
 }
@@ -243,21 +291,7 @@ kubelet_works() {
 	return 1
 }
 
-# file: lib/kubelet-old
-# The way back to the kubelet that ran before this hop.
-kept=$dir/old-kubelet
-guard=kubehop-put-back
-last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
-
-# replace_file FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
-replace_file() {
-	if ! { mkdir -p "${2%/*}" && cp -p "$1" "$2.kubehop~" && rename_over "$2.kubehop~" "$2"; }; then
-		rm -f "$2.kubehop~"
-		return 1
-	fi
-	! command -v restorecon >/dev/null || restorecon "$2"
-}
-
+# file: lib/kubelet-unit
 # Prints the files of the kubelet'"'"'s unit, but for the one that is kubeadm'"'"'s.
 unit_files() {
 	systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet | cut -d= -f2- | tr '"'"' '"'"' '"'"'\n'"'"' |
@@ -265,6 +299,33 @@ unit_files() {
 		[ ! -f "$file" ] || readlink -f "$file"
 	done
 }
+
+# Prints the files and directories from which the running kubelet has its settings.
+kubelet_settings() {
+	unit_files
+	[ ! -e /var/lib/kubelet/kubeadm-flags.env ] || echo /var/lib/kubelet/kubeadm-flags.env
+	kubelet_args | awk '"'"'follows { print } { follows = /^--config(-dir)?$/ } sub(/^--config(-dir)?=/, "")'"'"'
+}
+
+# Succeeds if a restart would bring back just the kubelet that runs: nothing that it started from has changed since.
+kubelet_is_unchanged() {
+	program=$(readlink "/proc/$(main_pid kubelet)/exe")
+	since=$(TZ=UTC systemctl show -p ExecMainStartTimestamp kubelet | cut -d= -f2)
+	[ "${program##*/}" = kubelet ] && [ -n "$since" ] && since=$(date -d "$since" +%s) || return 1
+	[ "$(systemctl show -p NeedDaemonReload kubelet)" = NeedDaemonReload=no ] || return 1
+	# systemd gives whole seconds, and kubeadm writes its files in the second in which it starts a kubelet.
+	# shellcheck disable=SC2046 # a path with a space is not found, and so counts as changed
+	changed=$(find -L "$program" $(kubelet_settings) -newerct "@$((since + 1))") && [ -z "$changed" ]
+}
+
+# file: lib/kubelet-old
+# The way back to the kubelet that ran before this hop.
+kept=$dir/old-kubelet
+guard=kubehop-put-back
+last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
+
+# replace_file FROM TO takes the file that FROM leads to, if that is a link.
+replace_file() { put_in_place "$(readlink -f "$1")" "$2"; }
 
 keep_rejected() {
 	install -d -m 700 "$dir/rejected"
@@ -828,34 +889,72 @@ within() {
 # job's input, which is never shown: a proxy's URL may hold a password.
 endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
+other_api_servers=false may_restart_kubelet=false
 # shellcheck source=/dev/null
 . "${0%/*}/input"
 [ -n "$endpoint" ] || fail "the node's settings did not arrive"
+
+# file: lib/api-refusal
+# Refuses new connections to an API server that is about to stop, where another can take them.
+#
+# An API server that is told to stop answers 503 on each connection that it has accepted but not yet read a request from.
+# A connection that is refused loses nothing, as a balancer or a client tries the next server. So the refusals begin a
+# second before the port closes. The rule holds the time at which it ends, so it does no harm if the job is killed, or if
+# somebody saves the firewall meanwhile.
+
+refusal_mark=kubehop-api-stops
+case $api_server in "["*) firewall=ip6tables ;; *) firewall=iptables ;; esac
+
+# shuts_down_its_own_way PID: the operator has given the API server flags for its shutdown, which nothing here cuts short.
+shuts_down_its_own_way() { grep -qsa -e --shutdown- "/proc/$1/cmdline"; }
+
+# A balancer on this node may have the same port on another address. The rule would shut out all of its clients.
+port_is_shared() { [ "$(cat /proc/net/tcp /proc/net/tcp6 | grep -ci ":$(printf %04x "$api_port") 0*:0000 0A")" -gt 1 ]; }
+
+# refuse_connections PID
+refuse_connections() {
+	[ "$other_api_servers" = true ] && has $firewall && ! shuts_down_its_own_way "$1" && ! port_is_shared || return 0
+	ends=$(date -u -d "@$(($(date +%s) + 30))" +%Y-%m-%dT%H:%M:%S) || return 0
+	! timeout 3 $firewall -w -I INPUT -p tcp --dport "$api_port" --syn -m time --datestop "$ends" \
+		-m comment --comment $refusal_mark -j REJECT --reject-with tcp-reset || sleep 1
+} >/dev/null 2>&1
+
+# It also removes the rules that have ended, which a killed job has left.
+accept_connections() {
+	[ "$other_api_servers" = true ] && has $firewall || return 0
+	timeout 3 $firewall -w -S INPUT | sed -n "/ --comment $refusal_mark /s/^-A/-D/p" | xargs -r -L 1 timeout 3 $firewall -w || true
+} >/dev/null 2>&1
 
 # file: lib/apiserver
 port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
 # stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
 stop_api() {
-	kill "$1" || return 1
+	refuse_connections "$1"
+	kill "$1" || { accept_connections; return 1; }
 	echo "[kubehop] the API server finishes its requests before its etcd restarts"
 	within 20 port_closed || true
+	accept_connections
 	sleep 1
 }
 
-# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+# end_api_watches PID. Once it has finished its requests, only watches are left. A second SIGTERM ends the wait for those.
 end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
 
 running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
 
 # restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
 # order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
-# So the two are stopped in order first.
+# The new scheduler and controller manager find their ports taken, and back off. So all are stopped in order first.
 restart_kubelet() {
 	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
 		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
 		systemctl stop kubelet
-		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+		for client in kube-controller-manager kube-scheduler; do
+			! process=$(component_pid $client) || kill "$process" || true
+		done
+		# etcd waits for the API server's own watches to end.
+		stop_api "$server" && sleep 2 && end_api_watches "$server" && kill "$store" && within 30 gone etcd && within 5 gone kube-apiserver || true
 	fi
 	systemctl restart kubelet
 }
@@ -935,6 +1034,16 @@ kubelet_works() {
 	return 1
 }
 
+# file: lib/put-in-place
+# put_in_place FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
+put_in_place() {
+	if ! { mkdir -p "${2%/*}" && cp -pP "$1" "$2.kubehop~" && same_label "$2" "$2.kubehop~" && flush_under "${2%/*}" && mv -T "$2.kubehop~" "$2"; }; then
+		rm -f "$2.kubehop~"
+		return 1
+	fi
+	! has restorecon || restorecon "$2" || true
+}
+
 # file: lib/guard
 # A guard is a unit that undoes a change if its job dies. It waits for the job's lock, which it gets when the job ends or is
 # killed, and at the boot after a power cut. It acts only while $kept/on-trial exists. $guard is the unit's name.
@@ -960,21 +1069,7 @@ remove_guard() {
 	systemctl daemon-reload
 }
 
-# file: lib/kubelet-old
-# The way back to the kubelet that ran before this hop.
-kept=$dir/old-kubelet
-guard=kubehop-put-back
-last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
-
-# replace_file FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
-replace_file() {
-	if ! { mkdir -p "${2%/*}" && cp -p "$1" "$2.kubehop~" && rename_over "$2.kubehop~" "$2"; }; then
-		rm -f "$2.kubehop~"
-		return 1
-	fi
-	! command -v restorecon >/dev/null || restorecon "$2"
-}
-
+# file: lib/kubelet-unit
 # Prints the files of the kubelet's unit, but for the one that is kubeadm's.
 unit_files() {
 	systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet | cut -d= -f2- | tr ' ' '\n' |
@@ -982,6 +1077,33 @@ unit_files() {
 		[ ! -f "$file" ] || readlink -f "$file"
 	done
 }
+
+# Prints the files and directories from which the running kubelet has its settings.
+kubelet_settings() {
+	unit_files
+	[ ! -e /var/lib/kubelet/kubeadm-flags.env ] || echo /var/lib/kubelet/kubeadm-flags.env
+	kubelet_args | awk 'follows { print } { follows = /^--config(-dir)?$/ } sub(/^--config(-dir)?=/, "")'
+}
+
+# Succeeds if a restart would bring back just the kubelet that runs: nothing that it started from has changed since.
+kubelet_is_unchanged() {
+	program=$(readlink "/proc/$(main_pid kubelet)/exe")
+	since=$(TZ=UTC systemctl show -p ExecMainStartTimestamp kubelet | cut -d= -f2)
+	[ "${program##*/}" = kubelet ] && [ -n "$since" ] && since=$(date -d "$since" +%s) || return 1
+	[ "$(systemctl show -p NeedDaemonReload kubelet)" = NeedDaemonReload=no ] || return 1
+	# systemd gives whole seconds, and kubeadm writes its files in the second in which it starts a kubelet.
+	# shellcheck disable=SC2046 # a path with a space is not found, and so counts as changed
+	changed=$(find -L "$program" $(kubelet_settings) -newerct "@$((since + 1))") && [ -z "$changed" ]
+}
+
+# file: lib/kubelet-old
+# The way back to the kubelet that ran before this hop.
+kept=$dir/old-kubelet
+guard=kubehop-put-back
+last_flags=/run/systemd/system/kubelet.service.d/zz-kubehop-put-back.conf
+
+# replace_file FROM TO takes the file that FROM leads to, if that is a link.
+replace_file() { put_in_place "$(readlink -f "$1")" "$2"; }
 
 keep_rejected() {
 	install -d -m 700 "$dir/rejected"
@@ -1069,6 +1191,11 @@ install_guard() {
 	start_guard 'Put the old kubelet back if kubehop did not see the new one work' "$(command -v flock) $kept/lock /bin/sh $kept/put-back"
 }
 
+unit_digest() {
+	systemctl daemon-reload
+	unit_files | xargs -r sha256sum
+}
+
 # give_up REASON
 give_up() {
 	echo "putting the old kubelet back"
@@ -1098,6 +1225,8 @@ restart_kubelet "$running" || true # kubelet_works decides
 kubelet_works 10 || give_up "$problem"
 echo "kubelet $version runs"
 
+proven_unit=$(unit_digest)
+
 # In a condition, the shell would let every command of the install fail unnoticed.
 set +e
 (set -e; install_programs)
@@ -1107,7 +1236,8 @@ flush
 
 # The packages may have brought another unit, or stopped half-way. A kubelet that still works is not disturbed by going back.
 start_kubelet
-kubelet_works 5 || give_up "$problem after the install"
+[ $status = 0 ] && [ "$(unit_digest)" = "$proven_unit" ] && seconds=2 || seconds=5
+kubelet_works $seconds || give_up "$problem after the install"
 remove_guard
 [ $status = 0 ] || exit $status
 echo "kubelet $version started"

@@ -196,6 +196,7 @@ await_start() {
 # job's input, which is never shown: a proxy's URL may hold a password.
 endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
+other_api_servers=false may_restart_kubelet=false
 # shellcheck source=/dev/null
 . "${0%/*}/input"
 [ -n "$endpoint" ] || fail "the node's settings did not arrive"
@@ -288,30 +289,67 @@ pull_image() (
 
 need_image() { has_image "$1" || pull_image "$1" || fail "failed to pull image $1"; }
 
+# file: lib/api-refusal
+# Refuses new connections to an API server that is about to stop, where another can take them.
+#
+# An API server that is told to stop answers 503 on each connection that it has accepted but not yet read a request from.
+# A connection that is refused loses nothing, as a balancer or a client tries the next server. So the refusals begin a
+# second before the port closes. The rule holds the time at which it ends, so it does no harm if the job is killed, or if
+# somebody saves the firewall meanwhile.
+
+refusal_mark=kubehop-api-stops
+case $api_server in "["*) firewall=ip6tables ;; *) firewall=iptables ;; esac
+
+# shuts_down_its_own_way PID: the operator has given the API server flags for its shutdown, which nothing here cuts short.
+shuts_down_its_own_way() { grep -qsa -e --shutdown- "/proc/$1/cmdline"; }
+
+# A balancer on this node may have the same port on another address. The rule would shut out all of its clients.
+port_is_shared() { [ "$(cat /proc/net/tcp /proc/net/tcp6 | grep -ci ":$(printf %04x "$api_port") 0*:0000 0A")" -gt 1 ]; }
+
+# refuse_connections PID
+refuse_connections() {
+	[ "$other_api_servers" = true ] && has $firewall && ! shuts_down_its_own_way "$1" && ! port_is_shared || return 0
+	ends=$(date -u -d "@$(($(date +%s) + 30))" +%Y-%m-%dT%H:%M:%S) || return 0
+	! timeout 3 $firewall -w -I INPUT -p tcp --dport "$api_port" --syn -m time --datestop "$ends" \
+		-m comment --comment $refusal_mark -j REJECT --reject-with tcp-reset || sleep 1
+} >/dev/null 2>&1
+
+# It also removes the rules that have ended, which a killed job has left.
+accept_connections() {
+	[ "$other_api_servers" = true ] && has $firewall || return 0
+	timeout 3 $firewall -w -S INPUT | sed -n "/ --comment $refusal_mark /s/^-A/-D/p" | xargs -r -L 1 timeout 3 $firewall -w || true
+} >/dev/null 2>&1
+
 # file: lib/apiserver
 port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
 # stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
 stop_api() {
-	kill "$1" || return 1
+	refuse_connections "$1"
+	kill "$1" || { accept_connections; return 1; }
 	echo "[kubehop] the API server finishes its requests before its etcd restarts"
 	within 20 port_closed || true
+	accept_connections
 	sleep 1
 }
 
-# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+# end_api_watches PID. Once it has finished its requests, only watches are left. A second SIGTERM ends the wait for those.
 end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
 
 running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
 
 # restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
 # order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
-# So the two are stopped in order first.
+# The new scheduler and controller manager find their ports taken, and back off. So all are stopped in order first.
 restart_kubelet() {
 	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
 		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
 		systemctl stop kubelet
-		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+		for client in kube-controller-manager kube-scheduler; do
+			! process=$(component_pid $client) || kill "$process" || true
+		done
+		# etcd waits for the API server's own watches to end.
+		stop_api "$server" && sleep 2 && end_api_watches "$server" && kill "$store" && within 30 gone etcd && within 5 gone kube-apiserver || true
 	fi
 	systemctl restart kubelet
 }
@@ -800,9 +838,7 @@ private_manager() {
 
 download_only() { private_manager "--setopt=destdir=$private/downloads" "$@" --downloadonly; }
 
-# file: lib/runtime-files
-drop_ins=/etc/systemd/system/$runtime_unit.service.d
-
+# file: lib/put-in-place
 # put_in_place FROM TO. A crash leaves the old file or the new, and a running program cannot be written to anyway.
 put_in_place() {
 	if ! { mkdir -p "${2%/*}" && cp -pP "$1" "$2.kubehop~" && same_label "$2" "$2.kubehop~" && flush_under "${2%/*}" && mv -T "$2.kubehop~" "$2"; }; then
@@ -811,6 +847,9 @@ put_in_place() {
 	fi
 	! has restorecon || restorecon "$2" || true
 }
+
+# file: lib/runtime-files
+drop_ins=/etc/systemd/system/$runtime_unit.service.d
 
 is_there() { [ -f "$1" ] || [ -L "$1" ]; }
 

@@ -480,6 +480,7 @@ need_staged() {
 # job's input, which is never shown: a proxy's URL may hold a password.
 endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
+other_api_servers=false may_restart_kubelet=false
 # shellcheck source=/dev/null
 . "${0%/*}/input"
 [ -n "$endpoint" ] || fail "the node's settings did not arrive"

@@ -82,6 +82,7 @@ rename_over() { same_label "$2" "$1" && flush && mv "$1" "$2"; }
 # job's input, which is never shown: a proxy's URL may hold a password.
 endpoint="" snapshotter="" api_server="" api_port="" proxies="" etcd_manifest="" kubeadm_config="" next_images="" trial_dir="" admin_conf=""
 next_etcd="" next_apiserver="" next_controller="" next_scheduler="" present_etcd="" present_apiserver="" present_controller="" present_scheduler=""
+other_api_servers=false may_restart_kubelet=false
 # shellcheck source=/dev/null
 . "${0%/*}/input"
 [ -n "$endpoint" ] || fail "the node's settings did not arrive"
@@ -571,30 +572,67 @@ within() {
 	done
 }
 
+# file: lib/api-refusal
+# Refuses new connections to an API server that is about to stop, where another can take them.
+#
+# An API server that is told to stop answers 503 on each connection that it has accepted but not yet read a request from.
+# A connection that is refused loses nothing, as a balancer or a client tries the next server. So the refusals begin a
+# second before the port closes. The rule holds the time at which it ends, so it does no harm if the job is killed, or if
+# somebody saves the firewall meanwhile.
+
+refusal_mark=kubehop-api-stops
+case $api_server in "["*) firewall=ip6tables ;; *) firewall=iptables ;; esac
+
+# shuts_down_its_own_way PID: the operator has given the API server flags for its shutdown, which nothing here cuts short.
+shuts_down_its_own_way() { grep -qsa -e --shutdown- "/proc/$1/cmdline"; }
+
+# A balancer on this node may have the same port on another address. The rule would shut out all of its clients.
+port_is_shared() { [ "$(cat /proc/net/tcp /proc/net/tcp6 | grep -ci ":$(printf %04x "$api_port") 0*:0000 0A")" -gt 1 ]; }
+
+# refuse_connections PID
+refuse_connections() {
+	[ "$other_api_servers" = true ] && has $firewall && ! shuts_down_its_own_way "$1" && ! port_is_shared || return 0
+	ends=$(date -u -d "@$(($(date +%s) + 30))" +%Y-%m-%dT%H:%M:%S) || return 0
+	! timeout 3 $firewall -w -I INPUT -p tcp --dport "$api_port" --syn -m time --datestop "$ends" \
+		-m comment --comment $refusal_mark -j REJECT --reject-with tcp-reset || sleep 1
+} >/dev/null 2>&1
+
+# It also removes the rules that have ended, which a killed job has left.
+accept_connections() {
+	[ "$other_api_servers" = true ] && has $firewall || return 0
+	timeout 3 $firewall -w -S INPUT | sed -n "/ --comment $refusal_mark /s/^-A/-D/p" | xargs -r -L 1 timeout 3 $firewall -w || true
+} >/dev/null 2>&1
+
 # file: lib/apiserver
 port_closed() { ! grep -qsi ":$(printf %04x "$api_port") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; }
 
 # stop_api PID. An API server needs its etcd to shut down: without it, it keeps its port open and lets requests hang.
 stop_api() {
-	kill "$1" || return 1
+	refuse_connections "$1"
+	kill "$1" || { accept_connections; return 1; }
 	echo "[kubehop] the API server finishes its requests before its etcd restarts"
 	within 20 port_closed || true
+	accept_connections
 	sleep 1
 }
 
-# end_api_watches PID. Once its etcd has gone, only watches can be left. A second SIGTERM ends the wait for those.
+# end_api_watches PID. Once it has finished its requests, only watches are left. A second SIGTERM ends the wait for those.
 end_api_watches() { [ "$(component_pid kube-apiserver)" != "$1" ] || kill "$1"; }
 
 running_kubelet() { "/proc/$(main_pid kubelet)/exe" --version 2>/dev/null || true; }
 
 # restart_kubelet VERSION_THAT_RAN. A kubelet of another minor takes the static pods for new ones, and kills them in no
 # order. That loses requests, and the new etcd then waits half a minute for a call to an API server which waits for it.
-# So the two are stopped in order first.
+# The new scheduler and controller manager find their ports taken, and back off. So all are stopped in order first.
 restart_kubelet() {
 	if [ "${1%.*}" != "Kubernetes ${version%.*}" ] && [ -f /etc/kubernetes/manifests/etcd.yaml ] &&
 		server=$(component_pid kube-apiserver) && store=$(component_pid etcd); then
 		systemctl stop kubelet
-		stop_api "$server" && kill "$store" && within 30 gone etcd && end_api_watches "$server" && within 5 gone kube-apiserver || true
+		for client in kube-controller-manager kube-scheduler; do
+			! process=$(component_pid $client) || kill "$process" || true
+		done
+		# etcd waits for the API server's own watches to end.
+		stop_api "$server" && sleep 2 && end_api_watches "$server" && kill "$store" && within 30 gone etcd && within 5 gone kube-apiserver || true
 	fi
 	systemctl restart kubelet
 }
@@ -606,47 +644,194 @@ own_api() {
 		--request-timeout 3s -n kube-system "$@"
 }
 
-# file: lib/etcd-pod
-mirror_pod() { own_api get pod "etcd-$node" -o 'jsonpath={.metadata.uid}'; }
-
-# Follows a change of etcd's manifest: ends the old API server when the new etcd runs, and waits for the next. It needs
-# $old_etcd, $server and $old_mirror as they were before.
-await_api_after_etcd() {
-	within 45 replaced etcd "$old_etcd" || return 0
-	[ -z "$server" ] || end_api_watches "$server"
-	within 90 own_api get --raw /readyz || return 0
-	# The kubelet could not replace the mirror pod, for which kubeadm waits. A change makes it try now, not in a minute.
-	[ "$(mirror_pod)" != "$old_mirror" ] || own_api annotate --overwrite pod "etcd-$node" kubehop.io/outdated=true >/dev/null
+# file: lib/kubelet-unit
+# Prints the files of the kubelet's unit, but for the one that is kubeadm's.
+unit_files() {
+	systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles -p EnvironmentFile kubelet | cut -d= -f2- | tr ' ' '\n' |
+		grep '^/' | grep -v '/kubeadm-flags\.env$' | while read -r file; do
+		[ ! -f "$file" ] || readlink -f "$file"
+	done
 }
 
-# file: lib/kubeadm-pause
-# Stops a control plane's API server before kubeadm replaces the etcd beside it.
+# Prints the files and directories from which the running kubelet has its settings.
+kubelet_settings() {
+	unit_files
+	[ ! -e /var/lib/kubelet/kubeadm-flags.env ] || echo /var/lib/kubelet/kubeadm-flags.env
+	kubelet_args | awk 'follows { print } { follows = /^--config(-dir)?$/ } sub(/^--config(-dir)?=/, "")'
+}
+
+# Succeeds if a restart would bring back just the kubelet that runs: nothing that it started from has changed since.
+kubelet_is_unchanged() {
+	program=$(readlink "/proc/$(main_pid kubelet)/exe")
+	since=$(TZ=UTC systemctl show -p ExecMainStartTimestamp kubelet | cut -d= -f2)
+	[ "${program##*/}" = kubelet ] && [ -n "$since" ] && since=$(date -d "$since" +%s) || return 1
+	[ "$(systemctl show -p NeedDaemonReload kubelet)" = NeedDaemonReload=no ] || return 1
+	# systemd gives whole seconds, and kubeadm writes its files in the second in which it starts a kubelet.
+	# shellcheck disable=SC2046 # a path with a space is not found, and so counts as changed
+	changed=$(find -L "$program" $(kubelet_settings) -newerct "@$((since + 1))") && [ -z "$changed" ]
+}
+
+# file: lib/mirror-pods
+# kubeadm learns that a static pod has been replaced only from its mirror pod, which the kubelet is slow to bring up to date:
+# - A new static pod finds the old one still there, and is tried again only after 10 to 15 s.
+# - A mirror pod that could not be replaced while the API was away is tried again only after 60 to 90 s.
+# - A kubelet that has lost its API server doubles its pause before each new watch, up to 30 to 60 s. Until it watches
+#   again, it does not see the new mirror pod, and gives it no status.
+# Any change to the old mirror pod ends the first two waits. Only a restart of the kubelet ends the third.
+
+# mirror_uid COMPONENT
+mirror_uid() { own_api get pod "$1-$node" -o 'jsonpath={.metadata.uid}'; }
+
+# touch_mirror COMPONENT OLD_UID fails once that pod has gone, so that its successor is never changed.
+touch_mirror() {
+	own_api patch pod "$1-$node" --type merge \
+		-p "{\"metadata\": {\"uid\": \"$2\", \"annotations\": {\"kubehop.io/outdated\": \"$(date +%s)\"}}}" >/dev/null
+}
+
+# is_reported COMPONENT OLD_UID
+is_reported() {
+	case $(own_api get pod "$1-$node" -o 'jsonpath={.metadata.uid} {.status.phase}') in
+	"$2 "*) return 1 ;;
+	*" Running") return 0 ;;
+	*) return 1 ;;
+	esac
+}
+
+api_is_ready() { ! port_closed && own_api get --raw /readyz; }
+
+# hasten_start COMPONENT OLD_UID follows a change to the manifest of a component that the API can do without.
+hasten_start() {
+	for _ in $(seq 15); do
+		sleep 1
+		touch_mirror "$@" || ! is_reported "$@" || return 0
+	done
+}
+
+# hasten_report COMPONENT OLD_UID follows a restart of the API server.
+hasten_report() {
+	within 90 api_is_ready || return 0
+	touch_mirror "$@" || true
+	[ "$may_restart_kubelet" = true ] && ! within 2 is_reported "$@" && kubelet_is_unchanged || return 0
+	echo "[kubehop] $1 runs, but the kubelet has not reconnected to report it; restarting the kubelet, which leaves its pods running"
+	systemctl restart kubelet
+}
+
+# await_api_after_etcd OLD_ETCD OLD_SERVER OLD_UID follows a change to etcd's manifest. It ends the API server that was
+# stopped for it once the new etcd runs, so that the kubelet starts another.
+await_api_after_etcd() {
+	within 45 replaced etcd "$1" || return 0
+	[ -z "$2" ] || end_api_watches "$2"
+	hasten_report etcd "$3"
+}
+
+# await_next_api OLD_SERVER OLD_UID follows a change to the API server's manifest. The old server closes its port, finishes
+# its requests, and would then keep its watches open until it is killed, 30 s later. It is ended in time for the kubelet's
+# next try at the new pod.
+await_next_api() {
+	within 20 port_closed || true
+	accept_connections
+	if [ -n "$1" ] && ! shuts_down_its_own_way "$1"; then
+		sleep 7
+		! port_closed || end_api_watches "$1"
+	fi
+	within 90 replaced kube-apiserver "$1" || return 0
+	hasten_report kube-apiserver "$2"
+}
+
+# file: lib/kubeadm-watch
+# Accompanies kubeadm on a control plane, so that no request is lost and no time is spent on the kubelet's backoffs.
 #
 # While its etcd is away, an API server keeps its port open and lets requests hang. They are lost to their callers, and the
-# kubelet waits half a minute for one of its own before it starts the new etcd. An API server that is stopped first finishes
-# its requests and closes its port, so that callers go to another. kubeadm has no hook for this, and would swap etcd's
-# manifest while the API server is still finishing. So its output is watched for a line that comes just before the swap,
-# and it is paused with SIGSTOP until the port has closed, for about 20 seconds at most. No file is changed, and the kubelet
-# starts the API server again by itself. A kubeadm that never prints the line runs undisturbed.
+# kubelet waits half a minute for one of its own before it starts the new etcd. So the API server is stopped first. kubeadm
+# has no hook for this, and the kubelet acts on a new manifest at once, so kubeadm is paused meanwhile.
+#
+# What kubeadm is about to do is read from its files, whenever it prints a line. Its words do not matter. If a moment is
+# missed, kubeadm goes on as it would by hand.
 
-# Runs while kubeadm is paused. It fails, and stops nothing, unless etcd's manifest is about to change.
-stop_api_before_etcd() {
-	staged=$(ls -t /etc/kubernetes/tmp/kubeadm-upgraded-manifests*/etcd.yaml | head -n 1)
-	[ -f "$staged" ] && ! cmp -s "$staged" /etc/kubernetes/manifests/etcd.yaml || return 1
-	server=$(component_pid kube-apiserver) && old_etcd=$(component_pid etcd) && old_mirror=$(mirror_pod) || return 1
-	stop_api "$server"
+# paused COMMAND... A timer ends the pause too, so that kubeadm is never left stopped.
+paused() {
+	process=$(cat "$dir/kubeadm.pid")
+	{ sleep 40 && kill -CONT "$process"; } >/dev/null &
+	timer=$!
+	! kill -STOP "$process" || "$@" || true
+	kill -CONT "$process"
+	kill $timer
 }
 
-# watch_kubeadm PID_FILE passes on kubeadm's output, and pauses kubeadm when it turns to etcd.
+# Sets $staged to the directory in which this kubeadm keeps the manifests that it has yet to move.
+find_staged() {
+	for staged in /etc/kubernetes/tmp/kubeadm-upgraded-manifests*; do
+		case " $earlier_staged " in *" $staged "*) ;; *) [ ! -d "$staged" ] || return 0 ;; esac
+	done
+	return 1
+}
+
+# will_change COMPONENT
+will_change() { [ -s "$staged/$1.yaml" ] && ! cmp -s "$staged/$1.yaml" "/etc/kubernetes/manifests/$1.yaml"; }
+
+# has_changed FILE, since kubeadm began.
+has_changed() { [ -f "$1" ] && [ -f "$dir/before$1" ] && ! cmp -s "$1" "$dir/before$1"; }
+
+# A recent kubeadm leaves alone a manifest that differs only in its form, as by a comment, and then needs the API at once.
+# Another image shows that it will not, and so does the renewal that precedes a move.
+etcd_is_next() {
+	[ -s "$staged/etcd.yaml" ] || return 1
+	! grep -qF -e "$(sed -n 's/^ *image: *//p' "$staged/etcd.yaml")" /etc/kubernetes/manifests/etcd.yaml ||
+		has_changed /etc/kubernetes/pki/etcd/server.crt
+}
+
+# due MOMENT succeeds until `passed MOMENT`.
+due() { case " $moments_passed " in *" $1 "*) return 1 ;; esac; }
+passed() { moments_passed="$moments_passed $1"; }
+
+stop_api_before_etcd() {
+	will_change etcd && old_etcd=$(component_pid etcd) && server=$(component_pid kube-apiserver) && stop_api "$server" || return 0
+	await_api_after_etcd "$old_etcd" "$server" "$(old_mirror etcd)" &
+}
+
+refuse_before_api() {
+	will_change kube-apiserver && ! port_closed && server=$(component_pid kube-apiserver) && refuse_connections "$server"
+}
+
+old_mirror() { echo "$old_mirrors" | sed -n "s/^$1 //p"; }
+
+follow_kubeadm() {
+	find_staged || return 0
+	# kubeadm writes etcd's manifest when its turn has come, and renews a component's certificates just before it moves it.
+	if due before-etcd && etcd_is_next; then
+		passed before-etcd
+		paused stop_api_before_etcd
+	fi
+	if [ "$other_api_servers" = true ] && due before-api && has_changed /etc/kubernetes/pki/apiserver.crt; then
+		passed before-api
+		paused refuse_before_api
+	fi
+	for moved in kube-apiserver kube-controller-manager kube-scheduler; do
+		if due $moved && has_changed "/etc/kubernetes/manifests/$moved.yaml"; then
+			passed $moved
+			case $moved in
+			kube-apiserver) await_next_api "$(component_pid $moved)" "$(old_mirror $moved)" & ;;
+			*) hasten_start $moved "$(old_mirror $moved)" & ;;
+			esac
+		fi
+	done
+}
+
+# Notes what is there before kubeadm starts. On a worker, or without kubectl, $old_mirrors stays empty.
+prepare_watch() {
+	moments_passed="" earlier_staged=$(echo /etc/kubernetes/tmp/kubeadm-upgraded-manifests*)
+	old_mirrors=$(for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+		if [ -s "/etc/kubernetes/manifests/$component.yaml" ] && uid=$(mirror_uid $component 2>/dev/null); then echo "$component $uid"; fi
+	done)
+}
+
+# Passes on kubeadm's output.
 watch_kubeadm() {
 	while IFS= read -r line; do
 		printf '%s\n' "$line"
-		case $line in *'[upgrade/staticpods]'*'etcd-server certificate'*) ;; *) continue ;; esac
-		process=$(cat "$1")
-		kill -STOP "$process" || continue
-		if stop_api_before_etcd 2>/dev/null; then await_api_after_etcd </dev/null >/dev/null 2>&1 & fi
-		kill -CONT "$process"
+		[ -z "$old_mirrors" ] || follow_kubeadm </dev/null 2>/dev/null || true
 	done
+	due before-api || accept_connections
 }
 
 # file: steps/kubeadm
@@ -677,13 +862,14 @@ while sleep 1; do sync /etc/kubernetes/manifests/* 2>/dev/null || true; done &
 flusher=$!
 trap 'kill $flusher' EXIT
 
+prepare_watch
 echo "kubeadm $*"
 rm -f "$dir/kubeadm.exit"
 {
 	"$kubeadm" "$@" 2>&1 &
 	echo $! >"$dir/kubeadm.pid"
 	wait $! && echo 0 >"$dir/kubeadm.exit" || echo $? >"$dir/kubeadm.exit"
-} | watch_kubeadm "$dir/kubeadm.pid"
+} | watch_kubeadm
 status=$(cat "$dir/kubeadm.exit")
 [ "$status" = 0 ] || { recover_kubeadm_files; exit "$status"; }
 drop_copies
