@@ -66,9 +66,9 @@ func (s *Session) Download(ctx context.Context, preview *cluster.Preview, reques
 }
 
 func mayDownload(preview *cluster.Preview, request cluster.DownloadRequest) error {
-	room := preflight.DownloadRoom(preflight.Input{Facts: preview.Facts, Route: preview.Route(), Options: preview.Options})
+	room := preflight.DownloadRoom(preflight.Input{Facts: preview.Facts, Route: preview.Route(), Options: preview.Options}, request.LowDisk)
 	if blockers := cluster.Filter(room, cluster.Finding.Blocks); len(blockers) > 0 {
-		problem := blocked(blockers, "make room, or download fewer hops with --to; the upgrade itself keeps the programs of two at most")
+		problem := blocked(blockers, "make room, or download fewer hops; if your kubelets are content with less than 15% free, add --allow-low-disk")
 		problem.What, problem.State = "not every node is known to have room for the downloads of all hops", "nothing has changed"
 		return problem
 	}

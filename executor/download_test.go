@@ -126,7 +126,10 @@ func TestADownloadRefusesWithoutRoomOrConsentToAKey(t *testing.T) {
 		_, err := w.download("1.35", process{}, cluster.DownloadRequest{}, free(1<<30))
 		w.ends(err, cluster.Refused, "too little free space")
 		_, err = w.download("1.35", process{}, cluster.DownloadRequest{}, free(4400<<20))
-		w.ends(err, cluster.Refused, "may evict pods")
+		w.ends(err, cluster.Refused, "may evict pods", "--allow-low-disk")
+
+		_, err = w.download("1.35", process{}, cluster.DownloadRequest{LowDisk: true}, free(1<<30))
+		w.ends(err, cluster.Refused, "too little free space")
 
 		needsKey := func(preview *cluster.Preview) {
 			facts := preview.Facts
@@ -138,7 +141,7 @@ func TestADownloadRefusesWithoutRoomOrConsentToAKey(t *testing.T) {
 		if left := w.downloadedOn("cp1"); left != "[]" {
 			t.Errorf("a refusal has left %s", left)
 		}
-		_, err = w.download("1.33", process{}, cluster.DownloadRequest{TrustKeys: true}, needsKey, free(4400<<20))
+		_, err = w.download("1.33", process{}, cluster.DownloadRequest{TrustKeys: true, LowDisk: true}, needsKey, free(2<<30))
 		w.must(err)
 	})
 }

@@ -44,12 +44,12 @@ func TestASavedPlanOverTwoSittings(t *testing.T) {
 	})
 	l.then("the downloads, of which one is damaged afterwards", func(l lab) {
 		const staged = "/var/lib/kubehop/v1.33.4"
-		before := l.fingerprint()
-		l.kubehop(0, "download", "--plan", file)
+		before := l.fingerprint() // the nodes share this machine's disk, however full that is
+		l.kubehop(0, "download", "--plan", file, "--allow-low-disk")
 		l.expect("the cluster after the download", l.fingerprint(), before)
 		l.kubehop(0, "download", "-i", inventory, "--remove")
 		l.sh("w1", "test ! -e "+staged)
-		stdout, _ := l.kubehop(0, "download", "--plan", file)
+		stdout, _ := l.kubehop(0, "download", "--plan", file, "--allow-low-disk")
 		l.mentions(stdout, "v1.33.4 are verified on 2 nodes")
 		l.expect("cp1's receipts", l.sh("cp1", "ls "+staged+"/jobs"), "download.stage")
 		l.sh("w1", "truncate -s 1000 "+staged+"/stage/bin/kubelet")

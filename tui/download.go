@@ -23,27 +23,33 @@ func (s *findingsScreen) askToDownload() {
 		nodes := cluster.Map(keys, func(step cluster.Step) string { return step.Node })
 		trust = "The repository's key " + keys[0].Source.Fingerprint + " is trusted first, on " + cluster.List(nodes) + "."
 	}
+	request := cluster.DownloadRequest{TrustKeys: trust != ""}
 	body := func(width int) []string {
+		room := "It begins only if every node keeps 15% of its disk free."
+		if request.LowDisk {
+			room = "You accept less than 15% of free disk, at which a kubelet evicts pods by default."
+		}
 		return paragraphs([]string{s.bold("Download for " + cluster.Count(len(s.preview.Plans), "hop") + " now, and upgrade later")},
 			s.drawEntries(width,
 				entry("Fetches", "Every hop's programs and images, onto every node. The upgrade then only verifies them."),
-				entry("Safety", "Nothing is installed or restarted. It begins only if every node has the room."),
+				entry("Safety", "Nothing is installed or restarted. "+room),
 				entry("Changes", trust),
 				entry("Leaves", present.DownloadLeaves),
 			))
 	}
-	s.push(s.newDialog(body, bind("enter", "download", func() { s.download(trust != "") }), bind("esc", "back", s.back)))
+	s.push(s.newDialog(body, bind("enter", "download", func() { s.download(request) }),
+		bind("a", "accept little free disk", func() { request.LowDisk = !request.LowDisk }), bind("esc", "back", s.back)))
 }
 
-func (s *findingsScreen) download(trustKeys bool) {
+func (s *findingsScreen) download(request cluster.DownloadRequest) {
 	state := "No node has ended yet."
 	progress := s.newDialog(func(width int) []string {
 		return []string{s.bold("Downloading on every node"), "", cut(s.accent(s.spinner())+" "+state, width)}
 	})
 	s.push(progress)
-	request := cluster.DownloadRequest{TrustKeys: trustKeys, Progress: func(_ cluster.NodeDownload, ended, all int) {
+	request.Progress = func(_ cluster.NodeDownload, ended, all int) {
 		s.mail.post(func() { state = fmt.Sprintf("%d of %s ended", ended, cluster.Count(all, "node")) })
-	}}
+	}
 	preview, session := s.preview, s.session
 	fetch(s.wizard, "Downloading", func(ctx context.Context) (*cluster.Download, error) { return session.Download(ctx, preview, request) },
 		func(result *cluster.Download, err error) {
@@ -52,16 +58,16 @@ func (s *findingsScreen) download(trustKeys bool) {
 			case errors.Is(err, context.Canceled):
 				s.notice = "Cancelled. A download that is running on a node goes on there."
 			case err != nil:
-				s.showProblem(err, func() { s.download(trustKeys) })
+				s.showProblem(err, func() { s.download(request) })
 			default:
 				s.afterReplan(s)()
 				s.ring()
-				s.showDownload(preview, result, trustKeys)
+				s.showDownload(preview, result, request)
 			}
 		})
 }
 
-func (s *findingsScreen) showDownload(preview *cluster.Preview, result *cluster.Download, trustKeys bool) {
+func (s *findingsScreen) showDownload(preview *cluster.Preview, result *cluster.Download, request cluster.DownloadRequest) {
 	complete := len(result.Faults()) == 0
 	body := func(width int) []string {
 		verdict := s.marked(s.good, "✓", present.DownloadVerdict(result), width)
@@ -72,7 +78,7 @@ func (s *findingsScreen) showDownload(preview *cluster.Preview, result *cluster.
 	}
 	keys := []binding{bind("enter esc", "back to the findings", s.back)}
 	if !complete {
-		keys = append(keys, bind("r", "try again", func() { s.back(); s.download(trustKeys) }))
+		keys = append(keys, bind("r", "try again", func() { s.back(); s.download(request) }))
 	}
 	s.push(s.newDialog(body, keys...))
 }

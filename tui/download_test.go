@@ -24,6 +24,7 @@ func (f *fakeSession) Download(_ context.Context, preview *cluster.Preview, requ
 
 func TestTheWizardDownloadsAndSaysWhatItLeaves(t *testing.T) {
 	o := atCluster(t, newFakeSession(3)).toFindings().keys("D").sees("Download for 2 hops now").sees("/var/lib/kubehop").seesNo("is trusted")
+	o.keys("a").sees("You accept less than").keys("a").sees("It begins only if")
 	o.keys("enter").sees("v1.33.4, v1.34.3 are verified on 2 nodes").sees("--via v1.33.4").keys("enter").sees("D  Download now")
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/kubehop/kubehop/internal/present"
 )
 
-type downloadFlags struct{ trustKeys, remove bool }
+type downloadFlags struct{ trustKeys, lowDisk, remove bool }
 
 func newDownloadCommand() *cobra.Command {
 	var flags clusterFlags
@@ -47,6 +47,7 @@ if a node has no room, and 1 if one is not complete.`,
 	flags.output.register(command)
 	flags.follow.registerPlan(command, "download for the plan that plan --out has saved in this `file`")
 	command.Flags().BoolVar(&own.trustKeys, "trust-keys", false, "let a node trust its package repository's new key, if it cannot download without")
+	command.Flags().BoolVar(&own.lowDisk, "allow-low-disk", false, "go on even if less than 15% stays free where a node's images lie")
 	command.Flags().BoolVar(&own.remove, "remove", false, "remove the downloaded programs and packages from every host")
 	return command
 }
@@ -89,7 +90,7 @@ func (f *clusterFlags) download(ctx context.Context, command *cobra.Command, ope
 		if hops := cluster.Map(preview.Route(), cluster.Hop.String); len(hops) > 0 {
 			fmt.Fprintln(command.ErrOrStderr(), "downloading for", strings.Join(hops, ", "))
 		}
-		result, err = opened.Download(ctx, preview, cluster.DownloadRequest{TrustKeys: own.trustKeys, Progress: progress})
+		result, err = opened.Download(ctx, preview, cluster.DownloadRequest{TrustKeys: own.trustKeys, LowDisk: own.lowDisk, Progress: progress})
 	}
 	if err != nil {
 		return err

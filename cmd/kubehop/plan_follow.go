@@ -33,7 +33,7 @@ var besidePlan = []string{
 	"plan", "plan-digest", "sitting", "stop-after", "stop-by", "ticket", "yes", "verbose", "output", "confirm", "backup-identity",
 	"inventory", "state-dir", "user", "identity", "jump", "accept-new-host-keys", "password-file", "sudo-password-file", "passphrase-file",
 	"config", "bundle", "catalog", // where those files are now
-	"trust-keys", "download", // a download for the plan
+	"trust-keys", "allow-low-disk", "download", // a download for the plan
 	"scenario", "from", "control-planes", "workers", "instant", // the demo's
 }
 

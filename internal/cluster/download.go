@@ -43,6 +43,8 @@ func (h *Host) DownloadsAfter(version Version) []Version {
 type DownloadRequest struct {
 	// TrustKeys is the operator's consent to the only change that a download may need: a repository's new key.
 	TrustKeys bool
+	// LowDisk is the consent to leave less free space than a kubelet wants by default.
+	LowDisk bool
 	// Progress is told of each node that has ended, one at a time. It may be nil.
 	Progress func(node NodeDownload, ended, all int)
 }

@@ -5,8 +5,8 @@ import (
 )
 
 // DownloadRoom is the check of the disks for `kubehop download`, which puts the files of every hop on a node at once.
-// Coming near the kubelet's threshold blocks here: it would evict pods outside any window, and remove the new images first.
-func DownloadRoom(in Input) []cluster.Finding {
+// Coming near the kubelet's threshold blocks too, without lowDisk: it would evict pods outside any window, and remove the new images.
+func DownloadRoom(in Input, lowDisk bool) []cluster.Finding {
 	room := diskSpace
 	room.run = onHosts(func(in Input, node *cluster.Node, survey *cluster.HostSurvey) []finding {
 		if len(survey.Disks) == 0 {
@@ -24,7 +24,9 @@ func DownloadRoom(in Input) []cluster.Finding {
 		}
 		needs := map[cluster.DiskUse]int64{cluster.DiskStaging: hops*staging + runtimeBytes(in, node, in.Route), cluster.DiskImages: hops * images}
 		return cluster.Map(overflowing(node, needs, in.Route[len(in.Route)-1].Kubernetes), func(f finding) finding {
-			f.Severity = cluster.Blocker
+			if !lowDisk {
+				f.Severity = cluster.Blocker
+			}
 			return f
 		})
 	})
