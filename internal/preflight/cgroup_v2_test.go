@@ -82,7 +82,7 @@ func TestWhatMakesTheSwitchRisky(t *testing.T) {
 	}
 	in := switching("1.34.3 1.35.9")
 	surveyOf(in, "w1").Kernel, surveyOf(in, "w1").CgroupSwitch.Systemd = "4.18.0-553.el8_10.x86_64", 239
-	fires(t, in, idCgroupRisky, cluster.Warning, "backported")
+	fires(t, in, idCgroupRisky, cluster.Warning, "the vendor's backports")
 }
 
 func TestPodsThatMountCgroupV1AreNamed(t *testing.T) {

@@ -30,7 +30,7 @@ func TestAnyAddedFlagBlocksUntilItIsKept(t *testing.T) {
 func TestARemovedFlagBlocks(t *testing.T) {
 	in := onPath("1.33.4 1.34.3")
 	editManifests(t, in, cluster.APIServer, "    - --enable-bootstrap-token-auth=true\n", "")
-	if f := blocks(t, in, "manifest-drift", "+ --enable-bootstrap-token-auth=true", "kubehop cannot keep this flag"); f.Repair != "" {
+	if f := blocks(t, in, "manifest-drift", "+ --enable-bootstrap-token-auth=true", "cannot leave a flag out of only one manifest"); f.Repair != "" {
 		t.Errorf("got %+v", f)
 	}
 	silent(t, in, "config-pending")

@@ -42,7 +42,7 @@ func TestEachMinorOnThePathHasOneLine(t *testing.T) {
 		t.Errorf("got %v", hops)
 	}
 	fires(t, onPath("1.23.6 1.24.3"), "release-notes", cluster.Info, "1.24: new ServiceAccounts get no token Secret; ", "CHANGELOG-1.24.md")
-	fires(t, onPath("1.98.0 1.99.0"), "release-notes", cluster.Info, "does not know", "CHANGELOG-1.99.md")
+	fires(t, onPath("1.98.0 1.99.0"), "release-notes", cluster.Info, "has no notes on this minor", "CHANGELOG-1.99.md")
 }
 
 func TestChangesThatDeleteOrStopThingsAreSaid(t *testing.T) {

@@ -118,7 +118,7 @@ func TestASocketThatIsLostAlreadyIsNotGuessed(t *testing.T) {
 	delete(nodeNamed(in, "w1").Annotations, criSocketAnnotation)
 	survey := surveyOf(in, "w1")
 	survey.InstanceConfig.Text, survey.KubeletConfig.Text = socketLine(""), "kind: KubeletConfiguration\n"
-	if f := fires(t, in, "cri-socket", cluster.Blocker, "Nothing says"); f.Repair != "" {
+	if f := fires(t, in, "cri-socket", cluster.Blocker, "cannot find the runtime's socket"); f.Repair != "" {
 		t.Errorf("a guess is offered: %s", f.Repair)
 	}
 }

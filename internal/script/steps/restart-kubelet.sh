@@ -1,5 +1,5 @@
 # uses: lib/common lib/kubelet-health lib/kubelet-old
-# inputs: version
+# inputs: version dir
 
 [ -e "$dir/unseen-pods" ] || ! kubelet_listens || note_unseen_pods
 start_kubelet
