@@ -145,7 +145,7 @@ func TestJourneyFromDiscoveryThroughAFailureToAResume(t *testing.T) {
 	logIn()
 	term.Sees("unfinished upgrade", "worker2", "y resume").Types("y").Sees("enter start").Types("demo" + keyEnter)
 	term.Sees("y go on").Types("y").Sees("[Summary]").Types(keyEnter).Exits(0)
-	term.Sees("exit code 0; 5 nodes are ready at v1.33.13, after 10 drains")
+	term.Sees("exit code 0; 5 nodes are ready at v1.33.13, after 4 drains of workers")
 }
 
 // twoNights shows the wizard twice on one simulated cluster with a failing node, and then says what is true of it.
@@ -179,12 +179,22 @@ func twoNights() int {
 		fmt.Println(err)
 		return 1
 	}
-	ready, drains := 0, 0
+	ready, workerDrains, planeDrains := 0, 0, 0
 	for _, node := range simulated.State().Nodes {
-		if drains += node.Drains; node.Ready && !node.Cordoned && node.Kubelet.String() == "v1.33.13" {
+		if node.Ready && !node.Cordoned && node.Kubelet.String() == "v1.33.13" {
 			ready++
 		}
+		if strings.HasPrefix(node.Name, "cp") {
+			planeDrains += node.Drains
+		} else {
+			workerDrains += node.Drains
+		}
 	}
-	fmt.Printf("exit code 0; %d nodes are ready at v1.33.13, after %d drains\n", ready, drains)
+	// The worker may fail while a control plane is being drained. That one goes back into service, and is drained again later.
+	if planeDrains != 6 && planeDrains != 7 {
+		fmt.Printf("%d drains of control planes\n", planeDrains)
+		return 1
+	}
+	fmt.Printf("exit code 0; %d nodes are ready at v1.33.13, after %d drains of workers\n", ready, workerDrains)
 	return 0
 }

@@ -57,7 +57,7 @@ func TestTheChangeRequestHasTheSittingsWithTheirCommands(t *testing.T) {
 	}
 	defer opened.Close()
 	preview, err := opened.Preview(t.Context(), cluster.Target{Kubernetes: "1.33"}, cluster.DefaultOptions())
-	save := saveFlags{out: filepath.Join(t.TempDir(), "plan.json"), window: 30 * time.Minute}
+	save := saveFlags{out: filepath.Join(t.TempDir(), "plan.json"), window: 10 * time.Minute}
 	if err == nil {
 		err = save.book(t.Context(), command, flags, opened, preview)
 	}
@@ -66,7 +66,7 @@ func TestTheChangeRequestHasTheSittingsWithTheirCommands(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantWords(t, out.String(), "| Ticket | CHG-7 |", "| Digest | "+preview.Approval.Digest+" |", "### Sitting 2 of 2", "| Leaves | every node at v1.32.13 |",
-		"kubehop upgrade -i 'my hosts.ini' --user ops --plan "+save.out+" --plan-digest "+preview.Approval.ShortDigest()+" --sitting 2 --stop-by 30m")
+		"kubehop upgrade -i 'my hosts.ini' --user ops --plan "+save.out+" --plan-digest "+preview.Approval.ShortDigest()+" --sitting 2 --stop-by 10m")
 }
 
 func TestJourneySavesAPlanAndCarriesOutItsFirstSitting(t *testing.T) {
@@ -79,7 +79,7 @@ func TestJourneySavesAPlanAndCarriesOutItsFirstSitting(t *testing.T) {
 	file := filepath.Join(dir, "plan.json")
 	term := startOnTerminal(t, 80, 24, "demo --instant --to 1.33 --ticket CHG-7")
 	term.Sees("[Cluster]").Types(keyEnter).Sees("[Path]").Types(keyEnter).Sees("[Findings]", "w save the plan").Types("w")
-	term.Sees("Length of a window").Types("30m" + keyEnter).Sees("Sitting 2").Types("\x15" + file + keyEnter).Sees("The plan is saved").Types("q").Exits(0)
+	term.Sees("Length of a window").Types("10m" + keyEnter).Sees("Sitting 2").Types("\x15" + file + keyEnter).Sees("The plan is saved").Types("q").Exits(0)
 
 	term = startOnTerminal(t, 80, 24, "demo --instant --plan "+file)
 	term.Sees("as the saved plan has them", "CHG-7").Types(keyEnter).Sees("enter start", "1 of 2 ends after").Types("yes" + keyEnter)
