@@ -20,6 +20,8 @@ archives:
       - CHANGELOG.md
       - CONTRIBUTING.md
       - docs/*
+      - test/lab/README.md # the manual links to these two
+      - internal/schedule/projects.yaml
       - {src: "extras/kubehop.*", dst: completions, strip_parent: true}
       - {src: "extras/man/*", dst: man, strip_parent: true}
 
@@ -37,10 +39,13 @@ nfpms:
       - {src: extras/kubehop.fish, dst: /usr/share/fish/vendor_completions.d/kubehop.fish}
       - {src: "extras/man/*", dst: /usr/share/man/man1/}
       - {src: LICENSE, dst: /usr/share/doc/kubehop/copyright}
+      - {src: LICENSE, dst: /usr/share/doc/kubehop/LICENSE}
       - {src: README.md, dst: /usr/share/doc/kubehop/README.md}
       - {src: CHANGELOG.md, dst: /usr/share/doc/kubehop/CHANGELOG.md}
       - {src: CONTRIBUTING.md, dst: /usr/share/doc/kubehop/CONTRIBUTING.md}
       - {src: "docs/*", dst: /usr/share/doc/kubehop/docs/}
+      - {src: test/lab/README.md, dst: /usr/share/doc/kubehop/test/lab/README.md}
+      - {src: internal/schedule/projects.yaml, dst: /usr/share/doc/kubehop/internal/schedule/projects.yaml}
 
 checksum:
   name_template: checksums.txt

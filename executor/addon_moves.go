@@ -119,7 +119,7 @@ func (r *run) begunMoves() []cluster.AddonMove {
 
 // movesAddonsFirst reports whether a phase holds the moves that come before a hop's own work.
 func movesAddonsFirst(phase cluster.Phase) bool {
-	return has(phase, func(step cluster.Step) bool { return step.Move != nil && step.Move.PrecedesBackup() })
+	return phase.Has(func(step cluster.Step) bool { return step.Move != nil && step.Move.PrecedesBackup() })
 }
 
 // addonsGoingBack says which add-ons a restore takes back, and refuses if one of them allows no downgrade.

@@ -36,7 +36,7 @@ const backupLead = 5 * time.Minute
 
 // refreshBackup takes the backup again if the downloads beside it have taken much longer.
 func (r *run) refreshBackup(ctx context.Context, group cluster.PhaseGroup) error {
-	if len(group.Beside) == 0 || !has(group.Beside[0], isKind(cluster.StepBackup)) {
+	if len(group.Beside) == 0 || !group.Beside[0].Has(isKind(cluster.StepBackup)) {
 		return nil
 	}
 	step := group.Beside[0].Tasks[0].Steps[0]
@@ -51,7 +51,7 @@ func (r *run) refreshBackup(ctx context.Context, group cluster.PhaseGroup) error
 // takeBackup takes and journals a backup with the run's facts and options. The request only says which kind it is.
 func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.Request) error {
 	request.Hosts, request.Etcd, request.Facts, request.Options = r.config.Hosts, r.config.Etcd, r.facts, r.current().Options
-	request.Dir, request.Volatile = r.backupDir(), r.config.Store.Volatile
+	request.Dir, request.Volatile, request.Simulated = r.backupDir(), r.config.Store.Volatile, r.config.Simulated
 	var taken cluster.Backup
 	err := r.retry(ctx, step, healthLimit, func() (err error) {
 		request.Time = r.config.Clock.Now()

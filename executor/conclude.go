@@ -90,8 +90,11 @@ func (r *run) tidyHosts(ctx context.Context) {
 		return
 	}
 	discover.ForEach(r.facts.Hosts, func(_ int, host *cluster.Host) {
-		if host.Err == nil && !r.procedure.leavesOut(host) {
-			_ = r.config.Hosts.Tidy(ctx, host.Name, r.downloadsOn(ctx, host)...) // what stays is removed by the next run
+		if host.Err != nil || r.procedure.leavesOut(host) {
+			return
+		}
+		if downloads, err := r.downloadsOn(ctx, host); err == nil {
+			_ = r.config.Hosts.Tidy(ctx, host.Name, downloads...) // what stays is removed by the next run
 		}
 	})
 }

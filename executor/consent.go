@@ -59,9 +59,10 @@ func (s *Session) isLongAgo(then time.Time) bool {
 	return s.config.Clock.Now().Sub(then) > journal.LongPause
 }
 
-// isLoss reports whether a finding is something that the hop destroys, with the operator's consent.
+// isLoss reports whether a finding is something that the hop or its repair destroys, with the operator's consent.
 func isLoss(finding cluster.Finding) bool {
 	return finding.Destructive && finding.Accepted && finding.Severity == cluster.Blocker && !finding.Repairing ||
+		finding.Repairing && !finding.RepairIsLossless() ||
 		finding.ID == cluster.FindingEmptyDir || finding.ID == cluster.FindingUnmanaged
 }
 
@@ -106,6 +107,9 @@ func (r *run) refuseNewLosses(findings []cluster.Finding) error {
 
 // consentTo returns the flag that consents to a loss, and whether the options hold it.
 func consentTo(finding cluster.Finding, options cluster.Options) (flag string, given bool) {
+	if finding.Repairing {
+		return "--fix " + finding.ID, slices.Contains(options.Fix, finding.ID)
+	}
 	given = slices.Contains(options.Ignore, finding.ID) ||
 		slices.ContainsFunc(finding.Nodes, func(node string) bool { return options.SinglesOut(finding.ID, node) })
 	switch finding.ID {

@@ -185,6 +185,10 @@ func TestAnUnattendedResumeDoesNotStretchOldConsentOverNewLosses(t *testing.T) {
 			cluster.Finding{ID: "manifest-drift", Severity: cluster.Blocker, Destructive: true, Accepted: true},
 			cluster.Options{Ignore: []string{"manifest-drift"}},
 		},
+		"--fix removed-flag": {
+			cluster.Finding{ID: "removed-flag", Severity: cluster.Blocker, Repairing: true, Repair: "remove it", RepairLoses: "what the flag did"},
+			cluster.Options{Fix: []string{"removed-flag"}},
+		},
 	} {
 		inWorld(t, 1, 2, func(w *world) {
 			old, grown := test.finding, test.finding
@@ -206,4 +210,16 @@ func TestAnUnattendedResumeDoesNotStretchOldConsentOverNewLosses(t *testing.T) {
 			w.isAt("1.33.4")
 		})
 	}
+}
+
+func TestAnUnattendedResumeMakesNewRepairsThatLoseNothing(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.FailNext("worker1", cluster.StepKubelet, diskFull)
+		_, err := w.upgrade("1.33", process{options: cluster.Options{Fix: []string{"removed-flag"}}})
+		w.ends(err, cluster.Failed, "a disk is full")
+		w.must(w.resumeFinding(process{}, cluster.Finding{
+			ID: "removed-flag", Severity: cluster.Blocker, Objects: []string{"kubelet/logtostderr"}, Repairing: true, Repair: "remove it", RepairLoses: cluster.LosesNothing,
+		}))
+		w.isAt("1.33.4")
+	})
 }

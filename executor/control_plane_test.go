@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/present"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -95,6 +97,40 @@ func TestAnUndrainedControlPlanesKubeletRestartsOnlyWhereNoServiceWouldNotice(t 
 	}
 }
 
+// withDaemon is an API in which a DaemonSet with a probe has a pod on each control plane, and so many ready pods in all.
+type withDaemon struct {
+	cluster.API
+	ready int
+}
+
+var ingress = cluster.Workload{Kind: "DaemonSet", Namespace: "edge", Name: "ingress"}
+
+func (a withDaemon) NonEvictable(ctx context.Context, node string) ([]cluster.Pod, error) {
+	pods, err := a.API.NonEvictable(ctx, node)
+	return append(pods, cluster.Pod{Namespace: "edge", Name: "ingress-" + node, Owner: ingress, Ready: true, Probed: true, Replica: true}), err
+}
+
+func (a withDaemon) Replicas(ctx context.Context, workload cluster.Workload) (cluster.Replicas, error) {
+	if workload != ingress {
+		return a.API.Replicas(ctx, workload)
+	}
+	return cluster.Replicas{Wanted: a.ready, Pods: slices.Repeat([]cluster.Replica{{Ready: true}}, a.ready)}, nil
+}
+
+func TestAKubeletWithTheOnlyPodOfADaemonSetIsNotRestarted(t *testing.T) {
+	for ready, want := range map[int]bool{1: false, 3: true} {
+		inWorld(t, 1, 2, func(w *world) {
+			allowed := !want
+			adapt := func(config *Config) {
+				config.Hosts, config.API = kubeadmSpy{config.Hosts, &allowed}, withDaemon{config.API, ready}
+			}
+			if w.succeeds(w.upgrade("1.33", process{adapt: adapt})); allowed != want {
+				t.Errorf("with %d ready pods, a restart is allowed: %t", ready, allowed)
+			}
+		})
+	}
+}
+
 // withScratch is an API in which every pod has an emptyDir.
 type withScratch struct{ cluster.API }
 
@@ -104,6 +140,20 @@ func (a withScratch) Evictable(ctx context.Context, node string) ([]cluster.Pod,
 		pods[i].EmptyDir = true
 	}
 	return pods, err
+}
+
+func TestAnUnattendedRunNamesEachPodThatLosesItsData(t *testing.T) {
+	for want, adapt := range map[int]func(*Config){0: func(*Config) {}, 1: func(config *Config) { config.API = withScratch{config.API} }} {
+		inWorld(t, 1, 2, func(w *world) {
+			w.AddWorkload(sim.Workload{Namespace: "shop", Name: "cache", Replicas: 2, On: []string{"worker1", "worker2"}})
+			w.succeeds(w.upgrade("1.33", process{adapt: adapt, options: cluster.Options{DeleteEmptyDirData: true}}))
+			var brief present.Brief
+			lines := brief.Lines(w.seen(cluster.PodEvicted)[0])
+			if len(lines) != want || want > 0 && !strings.HasSuffix(lines[0], "; its emptyDir data is lost") {
+				t.Errorf("got %q, want %d lines", lines, want)
+			}
+		})
+	}
 }
 
 // unbalanced is hosts that hold the cluster's address themselves.

@@ -85,12 +85,8 @@ func (s *Session) besideRuns(ctx context.Context, work func(context.Context, *ru
 	if err := s.lock(ctx); err != nil {
 		return err
 	}
-	optionsUsed, procedure := s.optionsUsed, s.procedure
-	defer func() {
-		s.lease.release()
-		s.lease, s.optionsUsed, s.procedure = nil, optionsUsed, procedure
-	}()
-	if err := cmp.Or(s.rollingBack(), s.passUnfinished(), s.renewalUnfinished()); err != nil {
+	defer s.unlock()
+	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return err
 	}
 	for _, host := range s.found.Known() {
@@ -100,6 +96,8 @@ func (s *Session) besideRuns(ctx context.Context, work func(context.Context, *ru
 	}
 	ctx, leave := s.lease.guard(ctx)
 	defer leave()
+	optionsUsed, procedure := s.optionsUsed, s.procedure
+	defer func() { s.optionsUsed, s.procedure = optionsUsed, procedure }()
 	work(ctx, s.newUpgrade(cluster.Run{}, false, false).run)
 	return context.Cause(ctx)
 }
@@ -173,14 +171,14 @@ func (r *run) removeDownloads(ctx context.Context, host *cluster.Host) cluster.N
 }
 
 // downloadsOn returns the releases that a host still has only downloads of. It asks again, as a hop may have begun since the facts.
-func (r *run) downloadsOn(ctx context.Context, host *cluster.Host) []cluster.Version {
+func (r *run) downloadsOn(ctx context.Context, host *cluster.Host) ([]cluster.Version, error) {
 	if !host.HasJob(cluster.JobDownload) {
-		return nil
+		return nil, nil
 	}
 	now, err := r.config.Hosts.Inspect(ctx, host.Name)
 	if err != nil {
-		return nil // they can be downloaded again
+		return nil, err
 	}
 	downloads, _ := now.JobVersions()
-	return downloads
+	return downloads, nil
 }

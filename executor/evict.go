@@ -195,7 +195,18 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 	}
 	if err == nil && !d.evicted[pod.UID] {
 		d.evicted[pod.UID] = true
-		d.events.about(d.step, cluster.PodEvicted, message)
+		d.events.emit(cluster.Event{Type: cluster.PodEvicted, Node: d.step.Node, Step: d.step.Kind, Message: message, Lost: lostWith(pod)})
 	}
 	return err
+}
+
+func lostWith(pod cluster.Pod) string {
+	switch {
+	case pod.Finished:
+	case pod.Unmanaged:
+		return "no controller will recreate it"
+	case pod.EmptyDir:
+		return "its emptyDir data is lost"
+	}
+	return ""
 }

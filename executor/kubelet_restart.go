@@ -23,7 +23,12 @@ func (r *run) exposedPods(ctx context.Context, step cluster.Step) ([]cluster.Pod
 	if err != nil {
 		return nil, err
 	}
-	pods = cluster.Filter(pods, func(pod cluster.Pod) bool { return pod.Ready && pod.Probed })
+	staying, err := r.config.API.NonEvictable(ctx, step.Node)
+	if err != nil {
+		return nil, err
+	}
+	daemons := cluster.Filter(staying, func(pod cluster.Pod) bool { return pod.Owner.Kind == "DaemonSet" })
+	pods = cluster.Filter(append(pods, daemons...), func(pod cluster.Pod) bool { return pod.Ready && pod.Probed })
 	var exposed []cluster.Pod
 	for owner, here := range cluster.Grouped(pods, func(pod cluster.Pod) cluster.Workload { return pod.Owner }) {
 		var all cluster.Replicas

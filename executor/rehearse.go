@@ -20,10 +20,7 @@ func (s *Session) Rehearse(ctx context.Context, preview *cluster.Preview, reques
 	if err := s.refuseOtherThanUpgrade(); err != nil {
 		return nil, err
 	}
-	if s.lease != nil { // from a confirmation that was declined. A sandbox does not run beside a lock.
-		s.lease.release()
-		s.lease = nil
-	}
+	s.unlock() // a declined confirmation leaves the lock taken, and a sandbox does not run beside one
 	checked := preflight.Input{Facts: preview.Facts, Route: preview.Route(), Options: preview.Options}
 	hops := cluster.Map(checked.Route, func(hop cluster.Hop) plan.Input {
 		return plan.Input{Facts: checked.Facts, Hop: hop, Route: checked.Route, Options: checked.Options, Repairs: preflight.Repairs(checked, hop)}

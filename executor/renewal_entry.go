@@ -136,7 +136,7 @@ func (s *Session) requireRest(ctx context.Context, facts *cluster.Facts, planned
 			"finish it with `kubehop resume`, and renew afterwards")
 	}
 	restartsServer := func(step cluster.Step) bool { return step.Kind == cluster.StepReload && step.Quorum }
-	if !slices.ContainsFunc(slices.Collect(planned.Steps()), restartsServer) {
+	if !planned.Has(restartsServer) {
 		return nil
 	}
 	var pending string

@@ -89,7 +89,7 @@ func (r *rollback) attempt(ctx context.Context, hop cluster.Hop) error {
 	r.uninterruptible.Store(anyStopped(back.Facts.Hosts) && slices.ContainsFunc(preview.Plan.Phases, isOutage))
 
 	phases := preview.Plan.Phases
-	if len(phases) > 0 && has(phases[0], isKind(cluster.StepDeliver, cluster.StepStage)) {
+	if len(phases) > 0 && phases[0].Has(isKind(cluster.StepDeliver, cluster.StepStage)) {
 		if err := r.prepareRollback(ctx, back, phases[0]); err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (r *rollback) attempt(ctx context.Context, hop cluster.Hop) error {
 		case phases[0].Outage:
 			next = slices.IndexFunc(phases, func(phase cluster.Phase) bool { return !phase.Outage })
 			err = r.runOutage(ctx, back, phases[:next])
-		case has(phases[0], isKind(cluster.StepBackup)): // the drains have taken time, and this is the last moment to say no
+		case phases[0].Has(isKind(cluster.StepBackup)): // the drains have taken time, and this is the last moment to say no
 			if err = r.confirmOutage(ctx, back, preview); err == nil {
 				err = r.runBeforeOutage(ctx, hop, phases[0])
 			}
@@ -224,7 +224,7 @@ func (r *rollback) planRollback(ctx context.Context, back plan.RollbackInput) (*
 }
 
 func (r *rollback) prepareRollback(ctx context.Context, back plan.RollbackInput, phase cluster.Phase) error {
-	if has(phase, func(step cluster.Step) bool { return step.Restore != nil && step.Restore.Snapshot != "" }) {
+	if phase.Has(func(step cluster.Step) bool { return step.Restore != nil && step.Restore.Snapshot != "" }) {
 		if err := r.raise(back.Saved, r.current().Started); err != nil {
 			return err
 		}

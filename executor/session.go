@@ -155,10 +155,7 @@ func (s *Session) useCatalog(name string) (err error) {
 
 // Close gives up the lock, if it was taken.
 func (s *Session) Close() error {
-	if s.lease != nil {
-		s.lease.release()
-		s.lease = nil
-	}
+	s.unlock()
 	s.journal.Close()
 	s.decrypted.close()
 	return nil
@@ -191,3 +188,10 @@ func (s *Session) Stop() { s.control.stop() }
 func (s *Session) backupDir() string { return s.config.Store.BackupDir(s.place) }
 
 func (s *Session) operator() string { return s.config.User + "@" + s.config.Bastion }
+
+func (s *Session) unlock() {
+	if s.lease != nil {
+		s.lease.release()
+		s.lease = nil
+	}
+}

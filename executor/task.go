@@ -63,10 +63,6 @@ func isKind(kinds ...cluster.StepKind) func(cluster.Step) bool {
 	return func(step cluster.Step) bool { return slices.Contains(kinds, step.Kind) }
 }
 
-func has(phase cluster.Phase, wanted func(cluster.Step) bool) bool {
-	return slices.ContainsFunc(phase.Tasks, func(task cluster.Task) bool { return slices.ContainsFunc(task.Steps, wanted) })
-}
-
 // perform journals a step, and then does it.
 func (r *run) perform(ctx context.Context, step cluster.Step, act func(context.Context, cluster.Step) error) error {
 	if err := r.holdingLock(ctx, step); err != nil {

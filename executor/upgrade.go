@@ -92,7 +92,7 @@ func (r *upgrade) runPlan(ctx context.Context, plan cluster.HopPlan) (err error)
 		phase := group.Lead
 		left = left[1+len(group.Beside):]
 		// While kubeadm waits for static pods, the nodes have nothing else to do.
-		if len(ahead.Tasks) > 0 && has(phase, func(step cluster.Step) bool { return step.Kind.RunsKubeadm() }) {
+		if len(ahead.Tasks) > 0 && phase.Has(func(step cluster.Step) bool { return step.Kind.RunsKubeadm() }) {
 			defer r.stageAhead(ctx, ahead)()
 			ahead = cluster.Phase{}
 		}

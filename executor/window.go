@@ -35,12 +35,12 @@ func (r *run) fits(work string, phases ...cluster.Phase) error {
 
 // hopFits wants time for everything up to the last API server, so that they are not left at two versions for days.
 func (r *run) hopFits(plan cluster.HopPlan) error {
-	i := slices.IndexFunc(plan.Phases, func(phase cluster.Phase) bool { return has(phase, isKind(cluster.StepUpgradeApply)) })
+	i := slices.IndexFunc(plan.Phases, func(phase cluster.Phase) bool { return phase.Has(isKind(cluster.StepUpgradeApply)) })
 	if r.begunHop() == plan.Hop.Kubernetes {
 		i = -1
 	}
 	if plan.Hop.IsPass() { // it would be left unfinished with nothing done
-		i = slices.IndexFunc(plan.Phases, func(phase cluster.Phase) bool { return has(phase, isKind(cluster.StepDrain)) })
+		i = slices.IndexFunc(plan.Phases, func(phase cluster.Phase) bool { return phase.Has(isKind(cluster.StepDrain)) })
 		if i < 0 || !r.underWay().IsZero() {
 			return nil
 		}

@@ -25,7 +25,7 @@ func (w *wizard) showSummary(summary cluster.Summary) {
 	case len(summary.OldKubelets) > 0:
 		verdict = "The control plane of " + verdict
 	case w.run.behind > 0:
-		verdict = fmt.Sprintf("The control plane of %s The kubelet is still older on %s.", verdict, cluster.Count(w.run.behind, "worker"))
+		verdict = fmt.Sprintf("The control plane of %s The kubelet is still older on %s.", verdict, cluster.Count(w.run.behind, "node"))
 	}
 	style, mark := w.good, "✓"
 	if len(summary.Skipped) > 0 || summary.After.Distribution != summary.Before.Distribution {

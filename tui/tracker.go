@@ -125,7 +125,7 @@ func (t *tracker) plan(plan *cluster.HopPlan) {
 		t.row(name).leftOut = true
 	}
 	t.planned, t.forecast = plan.Estimate(), forecast{}
-	t.whole, t.lagging = max(t.whole, t.planned), plan.Deferred+len(plan.LeftOut)
+	t.whole, t.lagging = max(t.whole, t.planned), plan.Deferred+plan.DeferredControlPlanes+len(plan.LeftOut)
 }
 
 // learnFrom takes from a step what it says about its node. A host whose only steps are etcd's is no node.

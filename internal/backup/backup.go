@@ -41,6 +41,8 @@ type Request struct {
 	Time    time.Time
 	// Volatile skips syncing, for simulated clusters.
 	Volatile bool
+	// Simulated marks a demo's backup, whose page must not lead anybody to real machines of the same names.
+	Simulated bool
 }
 
 // Take makes a backup in a new directory, which gets its name only once it is whole.
@@ -143,7 +145,7 @@ func (w writer) fill(ctx context.Context) (*cluster.Saved, error) {
 		}
 		contents.ConfigMaps[path] = saved
 	}
-	if err := writeByHand(w.create, contents, w.Facts.Hosts); err != nil {
+	if err := writeByHand(w.create, contents, w.Facts.Hosts, w.Simulated); err != nil {
 		return contents, err
 	}
 	_, err := w.create(manifestName, func(to io.Writer) error {

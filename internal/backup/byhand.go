@@ -52,6 +52,7 @@ var byHandSteps = []byHandStep{
 // byHand is what the page on restoring by hand, and its scripts, are made from.
 type byHand struct {
 	*cluster.Saved
+	Simulated bool
 	// Raises says whether every member's tools can raise the revision.
 	Raises bool
 	// Commands are by the name of their step.
@@ -81,9 +82,9 @@ type machine struct {
 }
 
 // writeByHand creates the page and the scripts that it names. The manifest lists none of them, as kubehop never reads them.
-func writeByHand(create createFunc, saved *cluster.Saved, hosts []*cluster.Host) error {
+func writeByHand(create createFunc, saved *cluster.Saved, hosts []*cluster.Host, simulated bool) error {
 	page := &byHand{
-		Saved: saved, Raises: true, Commands: map[string]byHandCommand{}, Files: []cluster.SavedFile{saved.Snapshot},
+		Saved: saved, Simulated: simulated, Raises: true, Commands: map[string]byHandCommand{}, Files: []cluster.SavedFile{saved.Snapshot},
 		runtimes: map[string]cluster.ContainerRuntime{}, create: create,
 	}
 	for _, host := range hosts {

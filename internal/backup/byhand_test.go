@@ -24,7 +24,7 @@ func byHandTexts(t *testing.T, nodes []cluster.SavedNode, hosts ...*cluster.Host
 		texts[name] = text.String()
 		return cluster.SavedFile{Name: name}, err
 	}
-	if err := writeByHand(create, &cluster.Saved{Nodes: nodes}, hosts); err != nil {
+	if err := writeByHand(create, &cluster.Saved{Nodes: nodes}, hosts, false); err != nil {
 		t.Fatal(err)
 	}
 	return texts
@@ -64,12 +64,14 @@ func TestThePageAndItsScriptsDoNotGrowWithTheWorkers(t *testing.T) {
 func TestEachMachineGetsItsOwnFilesUnderTheNamesThatThePageUses(t *testing.T) {
 	saved, machines := take(t, request(t)), t.TempDir()
 	copyTo := func() ([]byte, error) {
-		const standIns = `sudo() { "$@"; }; ssh() { eval "${2//\/root\/restore/$MACHINES/$1}"; }; export -f sudo ssh`
+		const standIns = `sudo() { "$@"; }; uname() { echo "$at"; }
+			ssh() { at=$1; eval "${2//\/root\/restore/$MACHINES/$1}"; }; export -f sudo ssh uname`
 		shell := exec.Command("bash", "-c", standIns+"\n"+firstCommand(t, saved))
 		shell.Dir, shell.Env = saved.Dir, append(os.Environ(), "MACHINES="+machines)
 		return shell.CombinedOutput()
 	}
-	if out, err := copyTo(); err != nil {
+	out, err := copyTo()
+	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)
 	}
 	here, there := textsBelow(saved.Dir), textsBelow(machines)
@@ -77,6 +79,9 @@ func TestEachMachineGetsItsOwnFilesUnderTheNamesThatThePageUses(t *testing.T) {
 		own := func(name string) string { return there[filepath.Join(machines, node.Host, name)] }
 		if own("node.tar.gz") != here[filepath.Join(saved.Dir, node.Archive.Name)] || (own("etcd.db") != "") != (node.Etcd != nil) {
 			t.Errorf("%s has not got its own data", node.Host)
+		}
+		if want := node.Archive.Name + " is on the machine that calls itself " + node.Host + "\n"; !strings.Contains(string(out), want) {
+			t.Errorf("no line %q in\n%s", want, out)
 		}
 		for _, step := range byHandSteps {
 			script := own(step.name + ".sh")
@@ -91,6 +96,17 @@ func TestEachMachineGetsItsOwnFilesUnderTheNamesThatThePageUses(t *testing.T) {
 	write(t, filepath.Join(saved.Dir, "restore-7-start.sh"), nil)
 	if out, err := copyTo(); err == nil {
 		t.Errorf("a damaged script is sent:\n%s", out)
+	}
+}
+
+func TestTheDemosBackupIsSentToNoMachine(t *testing.T) {
+	simulated := request(t)
+	simulated.Simulated = true
+	saved := take(t, simulated)
+	shell := exec.Command("bash", "-c", "ssh() { echo connected; }; export -f ssh\n"+firstCommand(t, saved))
+	shell.Dir = saved.Dir
+	if out, err := shell.CombinedOutput(); err == nil || !strings.HasPrefix(string(out), "this backup is of a simulated cluster") {
+		t.Errorf("%v:\n%s", err, out)
 	}
 }
 

@@ -59,6 +59,8 @@ type Event struct {
 	Run    *Run     `json:"-"`
 	Plan   *HopPlan `json:"-"`
 	Health *Health  `json:"-"`
+	// Lost comes with an evicted pod that does not come back whole, and says so.
+	Lost string `json:"-"`
 	// Log is the file that holds the event, if one does.
 	Log string `json:"-"`
 	// Later comes with Plan, if anybody can be asked: the estimate of the hops after it.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -64,6 +65,16 @@ func (p HopPlan) Steps() iter.Seq[Step] {
 			}
 		}
 	}
+}
+
+// Has reports whether any step of the phase is wanted.
+func (p Phase) Has(wanted func(Step) bool) bool {
+	return slices.ContainsFunc(p.Tasks, func(task Task) bool { return slices.ContainsFunc(task.Steps, wanted) })
+}
+
+// Has reports whether any step of the hop is wanted.
+func (p HopPlan) Has(wanted func(Step) bool) bool {
+	return slices.ContainsFunc(p.Phases, func(phase Phase) bool { return phase.Has(wanted) })
 }
 
 // Estimate is how long the hop will take. Every screen and output shows this one number.

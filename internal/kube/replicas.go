@@ -69,6 +69,9 @@ func (c *Client) builtInController(ctx context.Context, w cluster.Workload) (wan
 	case "StatefulSet":
 		object, err := apps.StatefulSets(w.Namespace).Get(ctx, w.Name, get)
 		return scaleOf(object.Spec.Replicas, object.Spec.Selector, err)
+	case "DaemonSet":
+		object, err := apps.DaemonSets(w.Namespace).Get(ctx, w.Name, get)
+		return scaleOf(&object.Status.DesiredNumberScheduled, object.Spec.Selector, err)
 	case "ReplicationController":
 		object, err := c.clientset.CoreV1().ReplicationControllers(w.Namespace).Get(ctx, w.Name, get)
 		return scaleOf(object.Spec.Replicas, &metav1.LabelSelector{MatchLabels: object.Spec.Selector}, err)

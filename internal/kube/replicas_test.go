@@ -49,6 +49,16 @@ func midRollout() map[string]string {
 	}
 }
 
+func TestADaemonSetWantsAPodOnEachOfItsNodes(t *testing.T) {
+	got, err := replicasFrom(t, "DaemonSet", map[string]string{
+		"/apis/apps/v1/namespaces/shop/daemonsets/web": `{"spec":{"selector":{"matchLabels":{"app":"web"}}},"status":{"desiredNumberScheduled":3}}`,
+		shopPods: listJSON(podJSON("a", "apps/v1 DaemonSet web", 1, isReady), podJSON("b", "apps/v1 DaemonSet web", 1, isReady)),
+	})
+	if err != nil || got.Wanted != 3 || got.Guessed || got.Ready() != 2 {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
 func TestADeploymentsReplicasSpanItsReplicaSets(t *testing.T) {
 	got, err := replicasFrom(t, "Deployment", midRollout())
 	want := []cluster.Replica{

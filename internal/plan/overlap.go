@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 )
@@ -43,16 +44,7 @@ func (p planner) downloadsAtOnce(phase cluster.Phase) bool {
 }
 
 func only(phase cluster.Phase, kinds ...cluster.StepKind) bool {
-	return !hasStep(func(step cluster.Step) bool { return !slices.Contains(kinds, step.Kind) }, phase)
-}
-
-func hasStep(wanted func(cluster.Step) bool, phases ...cluster.Phase) bool {
-	for step := range (cluster.HopPlan{Phases: phases}).Steps() {
-		if wanted(step) {
-			return true
-		}
-	}
-	return false
+	return !phase.Has(func(step cluster.Step) bool { return !slices.Contains(kinds, step.Kind) })
 }
 
 // overlapWorkers lets the workers' turns run beside the control planes': by then every API server is new, which is all that a
@@ -95,10 +87,10 @@ func (p planner) onlyMovesKubelets(turns []cluster.Phase) bool {
 		return false
 	}
 	installs := func(step cluster.Step) bool { return step.Kind == cluster.StepKubelet }
-	return hasStep(installs, turns[0]) && !hasStep(func(step cluster.Step) bool {
+	return turns[0].Has(installs) && !cluster.HopPlan{Phases: turns}.Has(func(step cluster.Step) bool {
 		more := step.Hook != nil || step.Kind.Description().ChangesNode && !installs(step)
 		return more || p.storageNodes[step.Node] || step.Quorum && !step.ControlPlane
-	}, turns...)
+	})
 }
 
 // haveRoomTogether reports whether any control plane may be drained beside any wave of workers. Its pods must fit on the other
@@ -165,9 +157,6 @@ func (p planner) keptForControlPlanes() bool {
 
 func tolerates(pod *corev1.Pod, taints []corev1.Taint) bool {
 	return !slices.ContainsFunc(taints, func(taint corev1.Taint) bool {
-		return !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-			matches := t.Key == taint.Key && t.Value == taint.Value || t.Operator == corev1.TolerationOpExists && (t.Key == "" || t.Key == taint.Key)
-			return matches && (t.Effect == "" || t.Effect == taint.Effect)
-		})
+		return !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Background(), &taint, false) })
 	})
 }

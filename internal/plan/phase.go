@@ -30,12 +30,10 @@ func once(step cluster.Step) []cluster.Task {
 // each makes one task for every node that has steps.
 func each(nodes []*cluster.Node, parts ...func(*cluster.Node) []cluster.Step) (tasks []cluster.Task) {
 	for _, node := range nodes {
-		task := cluster.Task{Node: node.Name}
-		for _, part := range parts {
-			task.Steps = append(task.Steps, part(node)...)
-		}
-		if len(task.Steps) > 0 {
-			tasks = append(tasks, task)
+		// Appending would leave room for up to as many steps again, on each of thousands of nodes.
+		steps := slices.Concat(cluster.Map(parts, func(part func(*cluster.Node) []cluster.Step) []cluster.Step { return part(node) })...)
+		if len(steps) > 0 {
+			tasks = append(tasks, cluster.Task{Node: node.Name, Steps: steps})
 		}
 	}
 	return tasks

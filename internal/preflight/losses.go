@@ -20,11 +20,11 @@ var titles = sync.OnceValue(func() map[string]string {
 // Title says in one plain sentence what a finding's ID stands for. It is empty for an ID that no check has.
 func Title(id string) string { return titles()[id] }
 
-// idleFlags have no effect any more in the last release that takes them, or only on the layout of its log.
+// idleFlags have no effect any more in the last release that takes them, or only on its log.
 var idleFlags = strings.Fields(`
 	add-dir-header cni-bin-dir cni-cache-dir cni-conf-dir container-runtime deleting-pods-burst deleting-pods-qps
 	deployment-controller-sync-period deserialization-cache-size enable-swagger-ui insecure-bind-address insecure-port
-	kubelet-https logtostderr master-service-namespace pod-eviction-timeout pod-infra-container-image register-retry-count
+	kubelet-https logtostderr pod-eviction-timeout pod-infra-container-image register-retry-count
 	skip-headers skip-log-headers target-ram-mb`)
 
 // losesNothingWithout reports whether a component behaves as before once the repair has taken the setting out.

@@ -79,7 +79,7 @@ func (b *Brief) Lines(event cluster.Event) []string {
 	case cluster.StepSkipped, cluster.StepOutput:
 		noteworthy = false
 	case cluster.PodEvicted:
-		noteworthy = strings.Contains(event.Message, cluster.PastBudget)
+		noteworthy = event.Lost != "" || strings.Contains(event.Message, cluster.PastBudget)
 	case cluster.HealthSeen:
 		noteworthy = b.seeHealth(event.Health)
 	}

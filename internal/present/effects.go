@@ -89,7 +89,7 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		"The only member of etcd restarts: the API is unavailable meanwhile.", "etcd's members restart one at a time, while the others serve.")
 	say(len(nodesWith(plan, cluster.StepUpgradeApply, cluster.StepControlPlaneHealth)) > 0, len(facts.ControlPlanes()),
 		onlyControlPlaneRestarts, "Control planes restart one at a time, while the others serve.")
-	if runsKubeadmOnControlPlane(plan) {
+	if plan.Has(func(step cluster.Step) bool { return step.ControlPlane && step.Kind.RunsKubeadm() }) {
 		effects = append(effects, "A kubelet there may restart, and a CoreDNS pod may be evicted.")
 	}
 	if drains := plan.Drains(); drains > 0 {
@@ -104,7 +104,8 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 	if switched := nodesWith(plan, cluster.StepCgroupBoot); len(switched) > 0 {
 		effects = append(effects, "The switch to cgroup v2 reboots "+cluster.Count(len(switched), "drained node")+".")
 	}
-	say(plan.Hop.IsPass() && drainsControlPlane(plan), len(facts.ControlPlanes()),
+	drainsControlPlane := func(step cluster.Step) bool { return step.Kind == cluster.StepDrain && step.ControlPlane }
+	say(plan.Hop.IsPass() && plan.Has(drainsControlPlane), len(facts.ControlPlanes()),
 		"The only control plane is among them: the API is unavailable while it is down.", "Control planes are drained one at a time, while the others serve.")
 	if effect := runtimeDisruption(plan); effect != "" {
 		effects = append(effects, effect)
@@ -119,10 +120,6 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		effects = append(effects, "The old kubelet restarts on "+cluster.List(restarted)+"; its pods stay.")
 	}
 	return cmp.Or(strings.Join(effects, "\n"), "No node is drained, and no control plane restarts.")
-}
-
-func runsKubeadmOnControlPlane(plan cluster.HopPlan) bool {
-	return slices.ContainsFunc(slices.Collect(plan.Steps()), func(step cluster.Step) bool { return step.ControlPlane && step.Kind.RunsKubeadm() })
 }
 
 // StepsDisruption says what the cluster's users will notice of one node's steps.

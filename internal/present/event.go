@@ -40,6 +40,9 @@ func EventLine(event cluster.Event) string {
 			return who + ":   waiting for " + event.Message
 		}
 	case cluster.PodEvicted:
+		if event.Lost != "" {
+			return who + ":   evicted " + event.Message + "; " + event.Lost
+		}
 		return who + ":   evicted " + event.Message
 	case cluster.StepFailed:
 		return who + ": FAILED: " + event.Message

@@ -2,7 +2,6 @@ package present
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -108,8 +107,4 @@ func UnfinishedPass(run *cluster.Run) string {
 			"`kubehop maintain` with the same flags continues it" + orAbandon
 	}
 	return "A maintenance is unfinished: " + PassWork(run.Route[0], run.Options) + ". `kubehop resume` continues it" + orAbandon
-}
-
-func drainsControlPlane(plan cluster.HopPlan) bool {
-	return slices.ContainsFunc(slices.Collect(plan.Steps()), func(step cluster.Step) bool { return step.Kind == cluster.StepDrain && step.ControlPlane })
 }

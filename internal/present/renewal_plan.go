@@ -81,15 +81,12 @@ func (d *Document) renewedFiles(plan cluster.HopPlan) {
 
 // RenewalDisruption says what the cluster's users will notice of a renewal.
 func RenewalDisruption(plan cluster.HopPlan, facts *cluster.Facts) string {
-	has := func(wanted func(cluster.Step) bool) bool {
-		return slices.ContainsFunc(slices.Collect(plan.Steps()), wanted)
-	}
 	effects := []string{"No node is drained."}
 	if len(nodesWith(plan, cluster.StepRevive)) > 0 {
 		effects = append(effects, "The components that expired certificates have stopped are started, on all hosts at once.")
 	}
 	switch {
-	case !has(func(step cluster.Step) bool { return step.Kind == cluster.StepReload && step.Quorum }):
+	case !plan.Has(func(step cluster.Step) bool { return step.Kind == cluster.StepReload && step.Quorum }):
 	case len(facts.ControlPlanes()) == 1:
 		effects = append(effects, "The only control plane restarts if it holds an old certificate: the API is unavailable meanwhile.")
 	default:
