@@ -78,6 +78,7 @@ addons:
 hooks:
   - {name: announce, at: before-hop, run: 'echo "$KUBEHOP_FROM $KUBEHOP_TO" >>hooks.log'}
   - {name: leave, at: before-drain, run: 'echo "leave $KUBEHOP_NODE" >>hooks.log'}
+  - {name: empty, at: before-change, run: 'echo "empty $KUBEHOP_NODE" >>hooks.log'}
   - {name: patch, at: drained, on: node, run: 'test -e /var/tmp/tried || [ $KUBEHOP_NODE = cp1 ] || ! touch /var/tmp/tried; exit $?'}
   - {name: join, at: after-node, run: 'echo "join $KUBEHOP_NODE" >>hooks.log'}
   - {name: page, at: on-failure, run: 'echo "failed $KUBEHOP_NODE $KUBEHOP_STEP" >>hooks.log'}
@@ -112,7 +113,7 @@ func TestKubesprayLayoutWithAddonsHooksAndReboots(t *testing.T) {
 	l.mentions(l.kubectl("get", "deployment", "metrics"), "1/1")
 	log, err := os.ReadFile(l.home("hooks.log"))
 	l.check(err)
-	l.expect("the hooks", string(log), "v1.31.4 v1.32.3\nleave cp1\njoin cp1\nleave w1\nfailed w1 hook\njoin w1\ndone\n")
+	l.expect("the hooks", string(log), "v1.31.4 v1.32.3\nleave cp1\nempty cp1\njoin cp1\nleave w1\nempty w1\nfailed w1 hook\njoin w1\ndone\n")
 	if l.sh("w1", "stat -c %Y /run/systemd/system") == booted {
 		t.Error("w1 was not rebooted")
 	}
