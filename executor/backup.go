@@ -91,8 +91,12 @@ func (r *run) takeBackup(ctx context.Context, step cluster.Step, request backup.
 // midHop reports whether the hop has moved anything: a node, a member of etcd, or an add-on since its first backup.
 func (r *run) midHop(version cluster.Version) bool {
 	current := r.current()
-	return current.Left()[0].Finishing || r.underWay() == version || current.Applied && len(backupsOfHop(current)) > 0 ||
-		slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.Job(version, cluster.StepEtcd) != cluster.JobAbsent })
+	return current.Left()[0].Finishing || r.underWay() == version || current.Applied && len(backupsOfHop(current)) > 0 || r.etcdBegun(version)
+}
+
+// etcdBegun reports whether a member has been restarted for this hop, which happens before kubeadm begins it.
+func (r *run) etcdBegun(version cluster.Version) bool {
+	return slices.ContainsFunc(r.facts.Hosts, func(host *cluster.Host) bool { return host.Job(version, cluster.StepEtcd) != cluster.JobAbsent })
 }
 
 // backupsOfHop returns those of the run's present hop. A distribution's step has the Kubernetes of the hop before.

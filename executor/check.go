@@ -40,7 +40,7 @@ func (r *upgrade) checkAndPlan(ctx context.Context, hop cluster.Hop) (cluster.Ho
 		switch {
 		case len(blockers) == 0:
 			return r.journal.Pace().Apply(planHop(checked, findings, hop, r.onward, r.begunMoves())), findings, nil
-		case r.recentlyChanged() && r.config.Clock.Now().Before(settleBy), r.config.Clock.Now().Before(r.settlesUntil):
+		case r.recentlyChanged(hop) && r.config.Clock.Now().Before(settleBy), r.config.Clock.Now().Before(r.settlesUntil):
 			r.events.emit(cluster.Event{Type: cluster.StepWaiting, Message: "the cluster to settle: " + blockers[0].Message})
 			if err := r.config.Clock.Sleep(ctx, 10*time.Second); err != nil {
 				return cluster.HopPlan{}, nil, err
@@ -98,7 +98,9 @@ func (r *run) withinChoiceOfNodes(hop cluster.Hop) error {
 }
 
 // recentlyChanged reports whether a hop is under way or has just ended, so that pods may still be restarting.
-func (r *run) recentlyChanged() bool { return r.changed.Load() || !r.underWay().IsZero() }
+func (r *run) recentlyChanged(hop cluster.Hop) bool {
+	return r.changed.Load() || !r.underWay().IsZero() || r.etcdBegun(hop.Kubernetes)
+}
 
 // blockers returns the findings that stop the hop. A run starts only if its whole route is clear. A half-done hop that
 // has passed all its checks and has kept moving since goes on past most: it causes many itself, and its steps guard health.

@@ -104,7 +104,8 @@ func holds(pods []cluster.Pod, pod cluster.Pod) bool {
 const reconnectTime = 45 * time.Second
 
 func (r *run) clientsReconnected() bool {
-	return r.config.Clock.Now().Sub(r.journal.APIAway()) >= reconnectTime
+	now := r.config.Clock.Now()
+	return min(now.Sub(r.journal.APIAway()), now.Sub(r.tookOver)) >= reconnectTime
 }
 
 // awaitClients holds evictions back after an API server's restart that no balancer has hidden. Until a node's proxy has

@@ -1,11 +1,15 @@
 package executor
 
 import (
+	"bytes"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
@@ -53,6 +57,33 @@ func TestAMemberThatFailsItsPatchStopsTheRunBeforeTheNext(t *testing.T) {
 		}
 		w.succeeds(w.resume(process{}))
 		w.isAt("1.34.3")
+	})
+}
+
+func TestTheOutageOfAPatchIsNotedWhileItsCommandRuns(t *testing.T) {
+	spec := withOldEtcd()
+	spec.ControlPlanes = 1
+	inWorldOf(t, spec, func(w *world) {
+		w.succeeds(w.upgrade("1.33.4", process{options: cluster.Options{UpgradeEtcd: "3.5.37"}}))
+		written, err := os.ReadFile(w.journalPath())
+		w.must(err)
+		ended := regexp.MustCompile(`"type":"` + string(journal.Ended) + `".*"step":"etcd"`).FindIndex(written)
+		if ended == nil || !bytes.Contains(written[:ended[0]], []byte(journal.APIAway)) {
+			t.Errorf("no outage precedes the command's end:\n%s", written)
+		}
+	})
+}
+
+func TestAResumeAfterAPatchGivesTheClusterTimeToSettle(t *testing.T) {
+	inWorldOf(t, withOldEtcd(), func(w *world) {
+		killed, err := w.killedAt("1.34", process{options: cluster.Options{UpgradeEtcd: cluster.EtcdAsNeeded}}, deathAt("cp2", cluster.StepEtcd))
+		if !killed {
+			t.Fatal(err)
+		}
+		w.ends(w.resumeFinding(process{}, cluster.Finding{ID: cluster.FindingNotChecked, Severity: cluster.Blocker}), cluster.Failed, cluster.FindingNotChecked)
+		if !w.said(cluster.StepWaiting, "the cluster to settle") {
+			t.Error("the blocker counted at once")
+		}
 	})
 }
 

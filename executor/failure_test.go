@@ -125,6 +125,20 @@ func TestNoPodIsEvictedBeforeTheProxiesHaveReconnectedEvenByAResume(t *testing.T
 	})
 }
 
+func TestAResumeCountsAnOutageThatNobodyHasSeen(t *testing.T) {
+	inWorld(t, 1, 2, func(w *world) {
+		w.Deploy("web", 4, 2, 4)
+		w.kill("1.33", "cp1", cluster.StepKubelet)
+		time.Sleep(time.Minute) // the API goes and comes back
+		resumed := time.Now()
+		w.succeeds(w.resume(process{}))
+		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker1" })
+		if after := evicted[0].Time.Sub(resumed); after < reconnectTime {
+			t.Errorf("a pod was evicted %s after the resume", after)
+		}
+	})
+}
+
 func TestOnlyFaultsKnownToPassAreRetried(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.FailNext("cp1", cluster.StepUpgradeApply, "[ERROR CreateJob]: Job did not complete in 15s")

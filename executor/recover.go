@@ -17,6 +17,9 @@ func (r *run) recoverHosts(ctx context.Context) error {
 	if !r.inJournal && !passOpen && r.underWay().IsZero() && !slices.ContainsFunc(r.found.Known(), busy) {
 		return nil
 	}
+	if r.tookOver.IsZero() && !r.changed.Load() && !r.untouched() {
+		defer func() { r.tookOver = r.config.Clock.Now() }()
+	}
 	// A hidden ConfigMap must not wait for a worker that is down.
 	for _, host := range discover.ControlPlanes(r.found.Known()) {
 		if err := r.reattach(ctx, host); err != nil {

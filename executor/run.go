@@ -62,6 +62,8 @@ type run struct {
 	stale atomic.Bool
 	// backupEnded is when this process last finished a backup.
 	backupEnded time.Time
+	// tookOver is when this process had seen the end of an earlier one's commands. They may have had the API away until then.
+	tookOver time.Time
 	// stayOpen keeps a run from being closed, so that a resume can finish cleaning up.
 	stayOpen bool
 
