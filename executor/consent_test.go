@@ -218,7 +218,8 @@ func TestAnUnattendedResumeMakesNewRepairsThatLoseNothing(t *testing.T) {
 		_, err := w.upgrade("1.33", process{options: cluster.Options{Fix: []string{"removed-flag"}}})
 		w.ends(err, cluster.Failed, "a disk is full")
 		w.must(w.resumeFinding(process{}, cluster.Finding{
-			ID: "removed-flag", Severity: cluster.Blocker, Objects: []string{"kubelet/logtostderr"}, Repairing: true, Repair: "remove it", RepairLoses: cluster.LosesNothing,
+			ID: "removed-flag", Severity: cluster.Blocker, Objects: []string{"kubelet/logtostderr"},
+			Repairing: true, Repair: "remove it", RepairLoses: cluster.LosesNothing,
 		}))
 		w.isAt("1.33.4")
 	})
