@@ -141,7 +141,7 @@ func TestTheSummaryCountsTheKubeletsThatAreStillOlder(t *testing.T) {
 	o := mixedHopDone(t)
 	o.fake.emit(cluster.Event{Type: cluster.HopDone})
 	o.fake.end <- nil
-	o.sees("The control plane of shop went").sees("older on 2 workers")
+	o.sees("The control plane of shop went").sees("older on 5 nodes") // three control planes and two workers
 }
 
 func TestAWindowTooShortToBeginIsExplained(t *testing.T) {
