@@ -97,7 +97,7 @@ func (r *run) withinChoiceOfNodes(hop cluster.Hop) error {
 	return errDeclined
 }
 
-// recentlyChanged reports whether a hop is under way or has just ended, so that pods may still be restarting.
+// recentlyChanged reports whether pods may still be restarting: a hop is under way or has just ended, or etcd was patched for it.
 func (r *run) recentlyChanged(hop cluster.Hop) bool {
 	return r.changed.Load() || !r.underWay().IsZero() || r.etcdBegun(hop.Kubernetes)
 }

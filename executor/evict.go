@@ -178,9 +178,10 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 	if pod.Terminating {
 		return nil
 	}
-	options, message := d.current().Options, pod.String()
+	options := d.current().Options
+	event := cluster.Event{Type: cluster.PodEvicted, Node: d.step.Node, Step: d.step.Kind, Message: pod.String(), Lost: lostWith(pod)}
 	if !d.asked[pod.UID] {
-		if err := d.note(journal.Record{Type: journal.Evicting, Node: d.step.Node, Message: message}); err != nil {
+		if err := d.note(journal.Record{Type: journal.Evicting, Node: d.step.Node, Message: pod.String()}); err != nil {
 			return err
 		}
 		d.asked[pod.UID] = true
@@ -188,14 +189,14 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 	err := d.config.API.Evict(ctx, pod)
 	if _, blocked := errors.AsType[*cluster.BudgetError](err); blocked && slices.Contains(options.DeletePastBudget, pod.WorkloadName) &&
 		d.since(d.began) >= min(budgetPatience, options.DrainTimeout/2) {
-		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: message}); err == nil {
+		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: pod.String()}); err == nil {
 			err = d.config.API.Delete(ctx, pod)
 		}
-		message += ", " + cluster.PastBudget
+		event.Message, event.PastBudget = pod.String()+", deleted past its budget", true
 	}
 	if err == nil && !d.evicted[pod.UID] {
 		d.evicted[pod.UID] = true
-		d.events.emit(cluster.Event{Type: cluster.PodEvicted, Node: d.step.Node, Step: d.step.Kind, Message: message, Lost: lostWith(pod)})
+		d.events.emit(event)
 	}
 	return err
 }

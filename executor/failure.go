@@ -116,8 +116,12 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 func (r *run) describeState(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	objects, err := r.config.API.Objects(ctx)
-	if err != nil {
+	// A kubelet that has just been put back is still starting its API server.
+	var objects cluster.Objects
+	if err := r.retryCall(ctx, 15*time.Second, func() (err error) {
+		objects, err = r.config.API.Objects(ctx)
+		return err
+	}); err != nil {
 		return "the API does not answer; running pods are not affected by that"
 	}
 	version := r.current().Left()[0].Kubernetes

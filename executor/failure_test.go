@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +35,59 @@ func TestAFailedInstallStopsTheRunAndKeepsTheNodeCordoned(t *testing.T) {
 		if drains := w.node("worker1").Drains + w.node("worker2").Drains; drains != 2 {
 			t.Errorf("%d drains of two nodes", drains)
 		}
+	})
+}
+
+func TestTheStateAfterAFailureWaitsForAnAPIThatIsStarting(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		var failed atomic.Bool
+		var refusals atomic.Int32
+		w.FailNext("worker1", cluster.StepKubelet, diskFull)
+		_, err := w.upgrade("1.33", process{
+			on: func(_ *Session, event cluster.Event) { failed.CompareAndSwap(false, event.Type == cluster.StepFailed) },
+			fault: func(op sim.Op) error {
+				if op.Name == "Objects" && failed.Load() && refusals.Add(1) <= 3 {
+					return cluster.ErrLost
+				}
+				return nil
+			},
+		})
+		w.ends(err, cluster.Failed, "left cordoned: worker1")
+	})
+}
+
+func TestACommandIsNotCalledSilentAfterThisProcessWasSuspended(t *testing.T) {
+	for suspendedAt := range 4 { // only a look that brings no line can seem silent
+		inPacedWorld(t, 1, 1, 1, func(w *world) {
+			looks := 0
+			w.succeeds(w.upgrade("1.33", process{fault: func(op sim.Op) error {
+				if op.Name == "Follow" && op.Step == cluster.StepUpgradeApply && op.After {
+					if looks++; looks == suspendedAt+1 {
+						time.Sleep(2 * jobSilenceLimit)
+					}
+				}
+				return nil
+			}}))
+		})
+	}
+}
+
+func TestAWaitDoesNotRunOutWhileThisProcessIsSuspended(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		var due atomic.Bool
+		w.succeeds(w.upgrade("1.33", process{
+			on: func(_ *Session, event cluster.Event) {
+				if event.Type == cluster.StepStarted && event.Step == cluster.StepNodeHealth && event.Node == "worker1" {
+					due.Store(true)
+				}
+			},
+			fault: func(op sim.Op) error {
+				if op == (sim.Op{Name: "Node", Node: "worker1"}) && due.Swap(false) {
+					time.Sleep(2 * healthLimit)
+				}
+				return nil
+			},
+		}))
 	})
 }
 

@@ -91,6 +91,8 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, 
 		silenceLimit += step.Hook.Timeout
 	}
 	for progress.State == cluster.JobRunning {
+		// Silence counts up to the question, as this process may be held up for any time after the answer.
+		asked := r.config.Clock.Now()
 		if err := r.retry(ctx, step, reconnectLimit, func() error {
 			next, err := r.config.Hosts.Follow(ctx, step, progress.Offset)
 			if err == nil {
@@ -110,7 +112,7 @@ func (r *run) follow(ctx context.Context, step cluster.Step) (cluster.Progress, 
 		r.noteAPIAway(ctx, step)
 		output = append(output, progress.Lines...)
 		output = output[max(0, len(output)-keptLines):]
-		if progress.State == cluster.JobRunning && r.config.Clock.Now().Sub(heard) > silenceLimit {
+		if progress.State == cluster.JobRunning && asked.Sub(heard) > silenceLimit {
 			return progress, &cluster.Problem{
 				What: fmt.Sprintf("the command has printed nothing for %s, and is still running", silenceLimit), Log: diagnose.RelevantLines(output),
 				Fix: "look at it with `systemctl status 'kubehop-*'` on the node, and end it with `systemctl kill`; a resume reattaches to it",

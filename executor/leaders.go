@@ -58,8 +58,8 @@ func (r *run) balanced() bool {
 
 // noteAPIAway is called while a command runs, so that awaitClients counts from the end of an outage that the command has caused.
 func (r *run) noteAPIAway(ctx context.Context, step cluster.Step) {
-	restartsServers := step.Kind.RunsKubeadm() || step.Kind == cluster.StepEtcd || step.Kind.Description().ChangesNode
-	if !step.ControlPlane || !restartsServers || r.facts == nil || r.balanced() {
+	mayRestartServers := step.Kind.RunsKubeadm() || step.Kind == cluster.StepEtcd || step.Kind.Description().ChangesNode
+	if !step.ControlPlane || !mayRestartServers || r.facts == nil || r.balanced() {
 		return
 	}
 	if _, err := r.config.API.ServerVersion(ctx, step.Host); err != nil {

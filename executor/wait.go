@@ -16,6 +16,9 @@ const (
 	workloadLimit  = 10 * time.Minute
 	// idleTick is how often a watched wait looks while nothing changes. A budget lifts with no change on the node.
 	idleTick = 3 * time.Second
+	// longestLook is the most that one answered look and its pause count towards a limit. If they took longer, this process was
+	// held up, and what needs several looks, such as a drain or a stable period, has not had its time.
+	longestLook = time.Minute
 )
 
 // timeoutError is a wait that ran out. It keeps what was seen last.
@@ -88,6 +91,7 @@ func (s *Session) waitWith(ctx context.Context, step cluster.Step, limit time.Du
 			err = clock.Sleep(ctx, interval)
 		} else {
 			err = rest(looked)
+			deadline = deadline.Add(max(0, clock.Now().Sub(looked)-longestLook))
 		}
 		if err != nil {
 			return err

@@ -108,7 +108,8 @@ func TestABlockedDrainSaysHowLongAndDeletesOnlyWhenTold(t *testing.T) {
 		}
 		w.succeeds(w.resume(process{ask: operator(cluster.Delete)}))
 		w.isAt("1.33.4")
-		if !w.said(cluster.PodEvicted, "deleted past its budget") {
+		if deleted := cluster.Filter(w.seen(cluster.PodEvicted), func(e cluster.Event) bool { return e.PastBudget }); len(deleted) == 0 ||
+			!w.said(cluster.PodEvicted, "deleted past its budget") {
 			t.Error("the deletion was not announced")
 		}
 	})

@@ -20,8 +20,8 @@ func BenchmarkDemo(b *testing.B) {
 		b.Run(fmt.Sprint(workers, "-workers"), func(b *testing.B) {
 			for b.Loop() {
 				demo := exec.Command(binary, "demo", "--yes", "--instant", "--workers", workers)
-				if err := demo.Run(); err != nil {
-					b.Fatal(err)
+				if output, err := demo.CombinedOutput(); err != nil {
+					b.Fatalf("%v, after:\n%s", err, output[max(0, len(output)-4000):])
 				}
 				peak := float64(demo.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 				if runtime.GOOS == "linux" {

@@ -32,9 +32,6 @@ const (
 	RunFailed   EventType = "run-failed"
 )
 
-// PastBudget ends the message of a PodEvicted event for a pod that was deleted, not evicted.
-const PastBudget = "deleted past its budget"
-
 // EndingOf returns the event with which err ends a run.
 func EndingOf(err error) Event {
 	switch {
@@ -61,6 +58,8 @@ type Event struct {
 	Health *Health  `json:"-"`
 	// Lost comes with an evicted pod that does not come back whole, and says so.
 	Lost string `json:"-"`
+	// PastBudget marks an evicted pod that was deleted, as its budget did not let it go.
+	PastBudget bool `json:"-"`
 	// Log is the file that holds the event, if one does.
 	Log string `json:"-"`
 	// Later comes with Plan, if anybody can be asked: the estimate of the hops after it.

@@ -21,7 +21,7 @@ var usualTimes = map[cluster.StepKind]seconds{
 	cluster.StepHook:               {10, 10},
 	cluster.StepRepositoryKey:      {1, 1},
 	cluster.StepDeliver:            {13, 20},
-	cluster.StepStage:              {25, 30},
+	cluster.StepStage:              {45, 50},
 	cluster.StepImportImages:       {5, 5},
 	cluster.StepStageEtcd:          {6, 6},
 	cluster.StepStageRuntime:       {10, 12},
@@ -37,12 +37,12 @@ var usualTimes = map[cluster.StepKind]seconds{
 	cluster.StepRepairRelease:      {1, 1},
 	cluster.StepCordon:             {0, 0},
 	cluster.StepHideConfigMaps:     {0, 0},
-	cluster.StepUpgradeApply:       {62, 62},
-	cluster.StepUpgradeNode:        {1, 57},
+	cluster.StepUpgradeApply:       {68, 68},
+	cluster.StepUpgradeNode:        {1, 62},
 	cluster.StepRestoreConfigMaps:  {0, 0},
 	cluster.StepRestoreAddonEdits:  {1, 1},
 	cluster.StepControlPlaneHealth: {5, 5},
-	cluster.StepRestartKubelet:     {8, 8},
+	cluster.StepRestartKubelet:     {9, 9},
 	cluster.StepTaint:              {0, 0},
 	cluster.StepDrain:              {2, 2},
 	cluster.StepToContainerd:       {50, 60},
@@ -53,14 +53,14 @@ var usualTimes = map[cluster.StepKind]seconds{
 	cluster.StepCgroupBoot:         {180, 180},
 	cluster.StepCgroupBack:         {180, 180},
 	cluster.StepMoveSource:         {1, 1},
-	cluster.StepKubelet:            {20, 33},
+	cluster.StepKubelet:            {23, 40},
 	cluster.StepReboot:             {180, 180},
 	cluster.StepNodeHealth:         {3, 5},
 	cluster.StepUncordon:           {0, 0},
 	cluster.StepSettle:             {1, 1},
 	cluster.StepStorage:            {1, 1},
 	cluster.StepProbes:             {1, 1},
-	cluster.StepNetwork:            {4, 4},
+	cluster.StepNetwork:            {7, 7},
 	cluster.StepSoak:               {0, 0},
 	cluster.StepVerify:             {3, 3},
 	cluster.StepRecordDistribution: {1, 1},
@@ -83,8 +83,8 @@ var usualTimes = map[cluster.StepKind]seconds{
 
 // The steps that take another time than the rest of their kind.
 const (
-	// A sole control plane has no other member of etcd or API server to wait for.
-	soleKubeadmTime   = 62 * time.Second
+	// On a sole control plane, kubeadm and the kubelet have no other API server to ask while theirs restarts.
+	soleKubeadmTime   = 77 * time.Second
 	stagedAlreadyTime = time.Second
 	downloadedTime    = 3 * time.Second
 	trialFilesTime    = 3 * time.Second

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
@@ -79,7 +78,7 @@ func (b *Brief) Lines(event cluster.Event) []string {
 	case cluster.StepSkipped, cluster.StepOutput:
 		noteworthy = false
 	case cluster.PodEvicted:
-		noteworthy = event.Lost != "" || strings.Contains(event.Message, cluster.PastBudget)
+		noteworthy = event.Lost != "" || event.PastBudget
 	case cluster.HealthSeen:
 		noteworthy = b.seeHealth(event.Health)
 	}

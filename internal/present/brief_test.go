@@ -22,9 +22,14 @@ func newBriefRun(t *testing.T) *briefRun {
 
 func (r *briefRun) prints(eventType cluster.EventType, node string, step cluster.StepKind, message, want string) {
 	r.Helper()
-	event := cluster.Event{Time: r.now, Type: eventType, Node: node, Step: step, Message: message, Log: r.log}
+	r.shows(cluster.Event{Type: eventType, Node: node, Step: step, Message: message}, want)
+}
+
+func (r *briefRun) shows(event cluster.Event, want string) {
+	r.Helper()
+	event.Time, event.Log = r.now, r.log
 	if got := strings.Join(r.Lines(event), "\n"); got != want {
-		r.Errorf("%s %q: got %q, want %q", eventType, message, got, want)
+		r.Errorf("%s %q: got %q, want %q", event.Type, event.Message, got, want)
 	}
 }
 
@@ -44,7 +49,8 @@ func TestBriefLinesAreTheStepsThatDisturbANode(t *testing.T) {
 	r.prints(cluster.StepSkipped, "w1", cluster.StepUpgradeNode, "kubeadm upgrade node", "")
 	r.prints(cluster.StepStarted, "w1", cluster.StepDrain, "drain", "w1: drain")
 	r.prints(cluster.PodEvicted, "w1", cluster.StepDrain, "shop/web", "")
-	r.prints(cluster.PodEvicted, "w1", cluster.StepDrain, "shop/db, "+cluster.PastBudget, "w1:   evicted shop/db, "+cluster.PastBudget)
+	r.shows(cluster.Event{Type: cluster.PodEvicted, Node: "w1", Message: "shop/db", PastBudget: true}, "w1:   evicted shop/db")
+	r.shows(cluster.Event{Type: cluster.PodEvicted, Node: "w1", Message: "shop/job", Lost: "it is gone"}, "w1:   evicted shop/job; it is gone")
 	r.prints(cluster.Warned, "w1", cluster.StepKubelet, "trying again", "warning: w1: trying again")
 	r.prints(cluster.StepStarted, "w1", cluster.StepNodeHealth, "wait for the node", "")
 	r.prints(cluster.StepFailed, "w1", cluster.StepNodeHealth, "it is not Ready", "w1: wait for the node\nw1: FAILED: it is not Ready")
