@@ -21,7 +21,7 @@ type events struct {
 }
 
 func (e *events) emit(event cluster.Event) {
-	event.Node, event.Message = cluster.Printable(event.Node), cluster.Printable(event.Message)
+	event.Node, event.Message, event.Cause = cluster.Printable(event.Node), cluster.Printable(event.Message), cluster.Printable(event.Cause)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	event.Time, event.Hop = e.clock.Now(), e.hop.String()

@@ -91,6 +91,21 @@ func TestAWaitDoesNotRunOutWhileThisProcessIsSuspended(t *testing.T) {
 	})
 }
 
+func TestAFailedHostsCauseIsOneLineOfText(t *testing.T) {
+	inWorld(t, 1, 1, func(w *world) {
+		_, _ = w.upgrade("1.33", process{fault: func(op sim.Op) error {
+			if op == (sim.Op{Name: "Connect", Node: "worker1"}) {
+				return &cluster.Problem{Where: "worker1", What: "the login was refused\a", Fix: "check the key"}
+			}
+			return nil
+		}})
+		failed := w.seen(cluster.HostFailed)[0]
+		if failed.Cause != cluster.Printable("the login was refused\a") || !strings.Contains(failed.Message, "check the key") {
+			t.Errorf("the cause is %q, and the message %q", failed.Cause, failed.Message)
+		}
+	})
+}
+
 func TestTheSameCommandGoesOnAfterFailingInAHopThatWasBegunElsewhere(t *testing.T) {
 	inWorld(t, 1, 3, func(w *world) {
 		w.FailNext("worker1", cluster.StepKubelet, diskFull)

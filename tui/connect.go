@@ -94,7 +94,7 @@ func (s *connectScreen) hosts(width, height int) []string {
 	var failed, reached [][]cell
 	for _, result := range s.results {
 		if result.Type == cluster.HostFailed {
-			failed = append(failed, []cell{{"✗ " + result.Node, s.bad}, {result.Message, s.plain}})
+			failed = append(failed, []cell{{"✗ " + result.Node, s.bad}, {result.Cause, s.plain}})
 		} else {
 			reached = append(reached, []cell{{"✓ " + result.Node, s.good}, {"connected", s.dim}})
 		}

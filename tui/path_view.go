@@ -118,7 +118,7 @@ func (s *pathScreen) openHop() {
 	}
 	d.keys = []binding{bind("esc", "close", s.back)}
 	if len(s.preview.Plans) > 1 {
-		d.keys = append(d.keys, bind("right", "next hop", turn(1)), bind("left", "previous hop", turn(-1)))
+		d.keys = append(d.keys, sideways("hop", turn(1), turn(-1))...)
 	}
 	s.pushAside(d)
 }

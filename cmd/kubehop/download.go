@@ -24,7 +24,7 @@ func newDownloadCommand() *cobra.Command {
 runtime. With --bundle they come from that file. Nothing is installed or restarted, so it can run days before the upgrade, or
 between two sittings. The upgrade verifies them again, and downloads only what is missing.
 
-Programs and packages lie in /var/lib/kubehop until their hop ends, or --remove. Images lie in the container runtime, where the
+Programs and packages stay in /var/lib/kubehop until their hop ends, or --remove. Images stay in the container runtime, where the
 kubelet removes unused ones when it needs room.
 
 Give it the flags or the --plan that the upgrade will get. It takes the cluster's lock, and running it again is safe. It exits 3

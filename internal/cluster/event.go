@@ -60,6 +60,8 @@ type Event struct {
 	Lost string `json:"-"`
 	// PastBudget marks an evicted pod that was deleted, as its budget did not let it go.
 	PastBudget bool `json:"-"`
+	// Cause comes with a host that has failed. It is the message without the host's name and the fix.
+	Cause string `json:"-"`
 	// Log is the file that holds the event, if one does.
 	Log string `json:"-"`
 	// Later comes with Plan, if anybody can be asked: the estimate of the hops after it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,7 +34,7 @@ func (c *Cluster) Connect(ctx context.Context) error {
 		mu.Lock()
 		defer mu.Unlock()
 		failed[host] = err
-		c.Emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error()})
+		c.Emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error(), Cause: strings.TrimPrefix(cluster.Reason(err), host+": ")})
 	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

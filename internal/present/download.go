@@ -9,8 +9,8 @@ import (
 )
 
 // DownloadLeaves says what stays on the nodes, and how it goes.
-const DownloadLeaves = "Programs and packages lie in /var/lib/kubehop until their hop ends, or `kubehop download --remove`.\n" +
-	"Images lie in the container runtime, where the kubelet removes unused ones when it needs room."
+const DownloadLeaves = "Programs and packages stay in /var/lib/kubehop until their hop ends, or `kubehop download --remove`.\n" +
+	"Images stay in the container runtime, where the kubelet removes unused ones when it needs room."
 
 func releases(versions []cluster.Version) string {
 	return strings.Join(cluster.Map(versions, cluster.Version.String), ", ")

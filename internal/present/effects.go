@@ -96,7 +96,7 @@ func Disruption(plan cluster.HopPlan, facts *cluster.Facts) string {
 		effects = append(effects, fmt.Sprintf("Pods are evicted from %s, %d at a time.", cluster.Count(drains, "node"), WidestWave(plan)))
 	}
 	if plan.DrainsBesideControlPlanes() {
-		effects = append(effects, "One more can be drained, as workers do not wait for control planes.")
+		effects = append(effects, "A control plane may be drained at the same time as workers.")
 	}
 	if len(nodesWith(plan, cluster.StepReboot)) > 0 {
 		effects = append(effects, "Each of those nodes reboots while it is drained.")
