@@ -72,10 +72,11 @@ func TestACommandIsNotCalledSilentAfterThisProcessWasSuspended(t *testing.T) {
 	}
 }
 
-func TestAWaitDoesNotRunOutWhileThisProcessIsSuspended(t *testing.T) {
-	inWorld(t, 1, 1, func(w *world) {
+func TestAWaitRunsOutWhileThisProcessIsSuspendedOnlyIfTheWindowEnds(t *testing.T) {
+	suspended := func(w *world, window time.Duration) (cluster.Summary, error) {
 		var due atomic.Bool
-		w.succeeds(w.upgrade("1.33", process{
+		return w.upgrade("1.33", process{
+			stopBy: time.Now().Add(window),
 			on: func(_ *Session, event cluster.Event) {
 				if event.Type == cluster.StepStarted && event.Step == cluster.StepNodeHealth && event.Node == "worker1" {
 					due.Store(true)
@@ -83,11 +84,16 @@ func TestAWaitDoesNotRunOutWhileThisProcessIsSuspended(t *testing.T) {
 			},
 			fault: func(op sim.Op) error {
 				if op == (sim.Op{Name: "Node", Node: "worker1"}) && due.Swap(false) {
-					time.Sleep(2 * healthLimit)
+					time.Sleep(2 * time.Hour)
 				}
 				return nil
 			},
-		}))
+		})
+	}
+	inWorld(t, 1, 1, func(w *world) { w.succeeds(suspended(w, 3*time.Hour)) })
+	inWorld(t, 1, 1, func(w *world) {
+		_, err := suspended(w, time.Hour)
+		w.ends(err, cluster.Failed, "worker1", "waited 5m0s")
 	})
 }
 

@@ -91,12 +91,21 @@ func (s *Session) waitWith(ctx context.Context, step cluster.Step, limit time.Du
 			err = clock.Sleep(ctx, interval)
 		} else {
 			err = rest(looked)
-			deadline = deadline.Add(max(0, clock.Now().Sub(looked)-longestLook))
+			deadline = deadline.Add(s.heldUpSince(looked))
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// heldUpSince returns the time that a wait gets back. It gets none once the maintenance window has ended.
+func (s *Session) heldUpSince(looked time.Time) time.Duration {
+	now := s.config.Clock.Now()
+	if !s.config.StopBy.IsZero() && now.After(s.config.StopBy) {
+		return 0
+	}
+	return max(0, now.Sub(looked)-longestLook)
 }
 
 // retry repeats a call while its connection is lost. The call must be safe to repeat.

@@ -47,7 +47,7 @@ func connectingTo(t *testing.T, question cluster.Question) *operator {
 	return sitDown(t, nil, Config{Inventory: "hosts.ini",
 		Open: func(ctx context.Context, _ string, ask cluster.Asker, emit func(cluster.Event)) (Session, error) {
 			emit(cluster.Event{Type: cluster.HostReached, Node: "cp1"})
-			emit(cluster.Event{Type: cluster.HostFailed, Node: "worker1", Message: "worker1: connection refused\n  fix: start sshd", Cause: "connection refused"})
+			emit(cluster.Event{Type: cluster.HostFailed, Node: "worker1", Message: "worker1: refused\n  fix: start sshd", Cause: "connection refused"})
 			if question != nil {
 				_, _ = ask.Ask(ctx, question)
 			}
