@@ -214,6 +214,27 @@ func TestAResumeCountsAnOutageThatNobodyHasSeen(t *testing.T) {
 	})
 }
 
+func TestResumesThatEachLiveFortySecondsFinishAHop(t *testing.T) {
+	inPacedWorld(t, 1, 2, 1, func(w *world) {
+		w.Deploy("web", 4, 2, 4)
+		w.kill("1.33", "cp1", cluster.StepUpgradeApply)
+		for range 40 {
+			end := time.Now().Add(40 * time.Second)
+			killed, err := w.dying(process{}, func(sim.Op) error {
+				if time.Now().After(end) {
+					return errDead
+				}
+				return nil
+			}, func(p process) error { _, err := w.resume(p); return err })
+			if w.must(err); !killed {
+				w.isAt("1.33.4")
+				return
+			}
+		}
+		t.Error("the run makes no headway between kills")
+	})
+}
+
 func TestOnlyFaultsKnownToPassAreRetried(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.FailNext("cp1", cluster.StepUpgradeApply, "[ERROR CreateJob]: Job did not complete in 15s")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/discover"
+	"github.com/kubehop/kubehop/internal/journal"
 	"github.com/kubehop/kubehop/internal/plan"
 )
 
@@ -14,12 +15,26 @@ import (
 // for just this reason.
 func (r *run) recoverHosts(ctx context.Context) error {
 	_, passOpen := r.passOnHosts()
-	if !r.inJournal && !passOpen && r.underWay().IsZero() && !slices.ContainsFunc(r.found.Known(), busy) {
+	wasBusy := slices.ContainsFunc(r.found.Known(), busy)
+	if !r.inJournal && !passOpen && r.underWay().IsZero() && !wasBusy {
 		return nil
 	}
-	if r.tookOver.IsZero() && !r.changed.Load() && !r.untouched() {
-		defer func() { r.tookOver = r.config.Clock.Now() }()
+	takesOver := r.tookOver.IsZero() && !r.changed.Load() && !r.untouched()
+	if err := r.endEarlierCommands(ctx); err != nil || !takesOver {
+		return err
 	}
+	// Resumes that follow each other quickly must not each wait anew for the same outage, or none gets past a drain.
+	if r.inJournal && !wasBusy {
+		r.tookOver = r.journal.TookOver()
+	}
+	if !r.tookOver.IsZero() {
+		return nil
+	}
+	r.tookOver = r.config.Clock.Now()
+	return r.note(journal.Record{Type: journal.TookOver})
+}
+
+func (r *run) endEarlierCommands(ctx context.Context) error {
 	// A hidden ConfigMap must not wait for a worker that is down.
 	for _, host := range discover.ControlPlanes(r.found.Known()) {
 		if err := r.reattach(ctx, host); err != nil {

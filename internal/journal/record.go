@@ -26,6 +26,7 @@ const (
 	BackedUp  Type = "backed-up" // Backup
 	Skipped   Type = "skipped"   // Node
 	APIAway   Type = "api-away"  // an API server that was restarted did not answer
+	TookOver  Type = "took-over" // a process has seen the end of all commands that earlier ones had started
 	Renewing  Type = "renewing"  // Node, Renewing
 	HopDone   Type = "hop-done"
 	RunClosed Type = "run-closed"

@@ -25,6 +25,8 @@ type state struct {
 	terms             cluster.Terms
 	standing          *Standing
 	selected          map[string][]string // nodes, by label selector
+	// tookOver is zero again once another command has been started.
+	tookOver time.Time
 	// upgrade is the run that was the latest when this rollback began.
 	upgrade *state
 	moves   moveLog
@@ -55,6 +57,10 @@ func (s *state) apply(record Record) {
 	}
 	run := s.run
 	if run == nil || record.Type == Probed { // probes are also tried during a pause, which they must not hide
+		return
+	}
+	if record.Type == TookOver { // nor must a resume that is then declined
+		s.tookOver = record.Time
 		return
 	}
 	if !run.Updated.IsZero() && record.Time.Sub(run.Updated) > LongPause {
@@ -172,6 +178,9 @@ func (s *state) stepStarted(record Record) {
 	if record.Step == cluster.StepRenew { // a restart from before these files does not count
 		maps.DeleteFunc(s.done, func(done stepOfNode, _ bool) bool { return done.node == record.Node && done.step.OfRenewal() })
 	}
+	if record.Step.Description().RunsScript {
+		s.tookOver = time.Time{}
+	}
 	s.hiding = s.hiding || record.Step == cluster.StepHideConfigMaps
 	if !slices.Contains(s.begun, record.Step) {
 		s.begun = append(slices.Clip(s.begun), record.Step)
@@ -259,6 +268,9 @@ func (j *Journal) MovesControlPlane() bool {
 func (j *Journal) Begun() []cluster.StepKind {
 	return ask(j, func(s *state) []cluster.StepKind { return s.begun })
 }
+
+// TookOver returns since when the latest run is known to have had no command on any host, or the zero time.
+func (j *Journal) TookOver() time.Time { return ask(j, func(s *state) time.Time { return s.tookOver }) }
 
 // APIAway returns when the latest run last found a restarted API server away, or the zero time.
 func (j *Journal) APIAway() time.Time { return ask(j, func(s *state) time.Time { return s.apiAway }) }
