@@ -178,25 +178,28 @@ func (d *drainer) evict(ctx context.Context, pod cluster.Pod) error {
 	if pod.Terminating {
 		return nil
 	}
-	options := d.current().Options
-	event := cluster.Event{Type: cluster.PodEvicted, Node: d.step.Node, Step: d.step.Kind, Message: pod.String(), Lost: lostWith(pod)}
+	options, name := d.current().Options, pod.String()
 	if !d.asked[pod.UID] {
-		if err := d.note(journal.Record{Type: journal.Evicting, Node: d.step.Node, Message: pod.String()}); err != nil {
+		if err := d.note(journal.Record{Type: journal.Evicting, Node: d.step.Node, Message: name}); err != nil {
 			return err
 		}
 		d.asked[pod.UID] = true
 	}
 	err := d.config.API.Evict(ctx, pod)
-	if _, blocked := errors.AsType[*cluster.BudgetError](err); blocked && slices.Contains(options.DeletePastBudget, pod.WorkloadName) &&
-		d.since(d.began) >= min(budgetPatience, options.DrainTimeout/2) {
-		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: pod.String()}); err == nil {
+	_, blocked := errors.AsType[*cluster.BudgetError](err)
+	pastBudget := blocked && slices.Contains(options.DeletePastBudget, pod.WorkloadName) &&
+		d.since(d.began) >= min(budgetPatience, options.DrainTimeout/2)
+	if pastBudget {
+		if err = d.note(journal.Record{Type: journal.Deleting, Node: d.step.Node, Message: name}); err == nil {
 			err = d.config.API.Delete(ctx, pod)
 		}
-		event.Message, event.PastBudget = pod.String()+", deleted past its budget", true
+		name += ", deleted past its budget"
 	}
 	if err == nil && !d.evicted[pod.UID] {
 		d.evicted[pod.UID] = true
-		d.events.emit(event)
+		d.events.emit(cluster.Event{
+			Type: cluster.PodEvicted, Node: d.step.Node, Step: d.step.Kind, Message: name, Lost: lostWith(pod), PastBudget: pastBudget,
+		})
 	}
 	return err
 }

@@ -114,11 +114,8 @@ func (r *run) offerRetry(ctx context.Context, err error) error {
 
 // describeState says in one line how far the cluster has come.
 func (r *run) describeState(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	// A kubelet that has just been put back is still starting its API server.
 	var objects cluster.Objects
-	if err := r.retryCall(ctx, 15*time.Second, func() (err error) {
+	if err := r.callAtTheEnd(ctx, func(ctx context.Context) (err error) {
 		objects, err = r.config.API.Objects(ctx)
 		return err
 	}); err != nil {

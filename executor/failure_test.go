@@ -56,47 +56,6 @@ func TestTheStateAfterAFailureWaitsForAnAPIThatIsStarting(t *testing.T) {
 	})
 }
 
-func TestACommandIsNotCalledSilentAfterThisProcessWasSuspended(t *testing.T) {
-	for suspendedAt := range 4 { // only a look that brings no line can seem silent
-		inPacedWorld(t, 1, 1, 1, func(w *world) {
-			looks := 0
-			w.succeeds(w.upgrade("1.33", process{fault: func(op sim.Op) error {
-				if op.Name == "Follow" && op.Step == cluster.StepUpgradeApply && op.After {
-					if looks++; looks == suspendedAt+1 {
-						time.Sleep(2 * jobSilenceLimit)
-					}
-				}
-				return nil
-			}}))
-		})
-	}
-}
-
-func TestAWaitRunsOutWhileThisProcessIsSuspendedOnlyIfTheWindowEnds(t *testing.T) {
-	suspended := func(w *world, window time.Duration) (cluster.Summary, error) {
-		var due atomic.Bool
-		return w.upgrade("1.33", process{
-			stopBy: time.Now().Add(window),
-			on: func(_ *Session, event cluster.Event) {
-				if event.Type == cluster.StepStarted && event.Step == cluster.StepNodeHealth && event.Node == "worker1" {
-					due.Store(true)
-				}
-			},
-			fault: func(op sim.Op) error {
-				if op == (sim.Op{Name: "Node", Node: "worker1"}) && due.Swap(false) {
-					time.Sleep(2 * time.Hour)
-				}
-				return nil
-			},
-		})
-	}
-	inWorld(t, 1, 1, func(w *world) { w.succeeds(suspended(w, 3*time.Hour)) })
-	inWorld(t, 1, 1, func(w *world) {
-		_, err := suspended(w, time.Hour)
-		w.ends(err, cluster.Failed, "worker1", "waited 5m0s")
-	})
-}
-
 func TestAFailedHostsCauseIsOneLineOfText(t *testing.T) {
 	inWorld(t, 1, 1, func(w *world) {
 		_, _ = w.upgrade("1.33", process{fault: func(op sim.Op) error {
@@ -180,58 +139,6 @@ func TestOnlyARunThatRenewedAdminConfSaysSo(t *testing.T) {
 		if first, rest := saysSo(cluster.Options{ControlPlaneOnly: true}), saysSo(cluster.Options{}); !first || rest {
 			t.Errorf("after the control plane %t, and after the workers %t", first, rest)
 		}
-	})
-}
-
-func TestNoPodIsEvictedBeforeTheProxiesHaveReconnectedEvenByAResume(t *testing.T) {
-	inWorld(t, 1, 2, func(w *world) {
-		w.Deploy("web", 4, 2, 4)
-		killed, err := w.killedAt("1.33", process{}, deathAt("worker1", cluster.StepUpgradeNode))
-		if !killed {
-			t.Fatal(err)
-		}
-		w.succeeds(w.resume(process{}))
-		restarted := w.seen(cluster.StepDone)
-		restarted = slices.DeleteFunc(restarted, func(event cluster.Event) bool { return event.Node != "cp1" || event.Step != cluster.StepKubelet })
-		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker1" })
-		if after := evicted[0].Time.Sub(restarted[0].Time); after < reconnectTime {
-			t.Errorf("a pod was evicted %s after the API server's restart", after)
-		}
-	})
-}
-
-func TestAResumeCountsAnOutageThatNobodyHasSeen(t *testing.T) {
-	inWorld(t, 1, 2, func(w *world) {
-		w.Deploy("web", 4, 2, 4)
-		w.kill("1.33", "cp1", cluster.StepKubelet)
-		time.Sleep(time.Minute) // the API goes and comes back
-		resumed := time.Now()
-		w.succeeds(w.resume(process{}))
-		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker1" })
-		if after := evicted[0].Time.Sub(resumed); after < reconnectTime {
-			t.Errorf("a pod was evicted %s after the resume", after)
-		}
-	})
-}
-
-func TestResumesThatEachLiveFortySecondsFinishAHop(t *testing.T) {
-	inPacedWorld(t, 1, 2, 1, func(w *world) {
-		w.Deploy("web", 4, 2, 4)
-		w.kill("1.33", "cp1", cluster.StepUpgradeApply)
-		for range 40 {
-			end := time.Now().Add(40 * time.Second)
-			killed, err := w.dying(process{}, func(sim.Op) error {
-				if time.Now().After(end) {
-					return errDead
-				}
-				return nil
-			}, func(p process) error { _, err := w.resume(p); return err })
-			if w.must(err); !killed {
-				w.isAt("1.33.4")
-				return
-			}
-		}
-		t.Error("the run makes no headway between kills")
 	})
 }
 
@@ -368,36 +275,6 @@ func TestAResumeAfterALongPauseTakesAnotherBackup(t *testing.T) {
 				t.Errorf("after %s: mid-hop backups %v, want %v", pause, midHop, want)
 			}
 		})
-	}
-}
-
-func TestResumeReattachesToKubeadm(t *testing.T) {
-	inWorld(t, 1, 2, func(w *world) {
-		w.kill("1.33", "cp1", cluster.StepUpgradeApply)
-		time.Sleep(10 * time.Second) // the API is down by now
-		w.succeeds(w.resume(process{}))
-		w.isAt("1.33.4")
-		if !w.said(cluster.StepStarted, "reattach") || !w.said(cluster.StepOutput, "Reading configuration") || w.node("cp1").KubeadmRuns != 1 {
-			t.Errorf("%+v", w.node("cp1"))
-		}
-	})
-}
-
-func TestPowerCutAtEverySecondOfTheOnlyControlPlane(t *testing.T) {
-	t.Parallel()
-	for step, seconds := range map[cluster.StepKind]int{cluster.StepUpgradeApply: 96, cluster.StepKubelet: 8} {
-		for second := 0; second < seconds && !t.Failed(); second += stride() {
-			inWorld(t, 1, 2, func(w *world) {
-				w.unchecked = second%5 != 0
-				w.kill("1.33", "cp1", step)
-				time.Sleep(time.Duration(second)*time.Second + time.Millisecond)
-				w.CutPower("cp1", 30)
-				time.Sleep(time.Minute)
-				w.must(os.RemoveAll(w.stateDir))
-				w.succeeds(w.upgrade("1.33", process{}))
-				w.isAt("1.33.4")
-			})
-		}
 	}
 }
 

@@ -16,15 +16,22 @@ import (
 func (r *run) recoverHosts(ctx context.Context) error {
 	_, passOpen := r.passOnHosts()
 	wasBusy := slices.ContainsFunc(r.found.Known(), busy)
-	if !r.inJournal && !passOpen && r.underWay().IsZero() && !wasBusy {
+	if !r.inJournal && !passOpen && r.underWay().IsZero() && !wasBusy && !r.takingOver {
 		return nil
 	}
-	takesOver := r.tookOver.IsZero() && !r.changed.Load() && !r.untouched()
-	if err := r.endEarlierCommands(ctx); err != nil || !takesOver {
+	retried := r.takingOver
+	r.takingOver = retried || r.tookOver.IsZero() && !r.changed.Load() && !r.untouched()
+	if err := r.endEarlierCommands(ctx); err != nil || !r.takingOver {
 		return err
 	}
-	// Resumes that follow each other quickly must not each wait anew for the same outage, or none gets past a drain.
-	if r.inJournal && !wasBusy {
+	r.takingOver = false
+	return r.noteTakeover(wasBusy || retried)
+}
+
+// noteTakeover sets the time from which evictions are held back. If no command has run since an earlier resume, that
+// resume's time counts: resumes in quick succession must not each wait anew, or none gets past a drain.
+func (r *run) noteTakeover(commandsRan bool) error {
+	if r.inJournal && !commandsRan {
 		r.tookOver = r.journal.TookOver()
 	}
 	if !r.tookOver.IsZero() {

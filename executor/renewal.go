@@ -256,10 +256,11 @@ func (r *renewal) requireNoneDue(ctx context.Context) error {
 func (r *renewal) afterFailure(context.Context, cluster.Hop, error) {}
 
 func (r *renewal) describeState(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
 	api := "the API answers"
-	if _, err := r.config.API.Objects(ctx); err != nil {
+	if err := r.callAtTheEnd(ctx, func(ctx context.Context) error {
+		_, err := r.config.API.Objects(ctx)
+		return err
+	}); err != nil {
 		api = "the API does not answer"
 	}
 	if r.untouched() {

@@ -64,6 +64,8 @@ type run struct {
 	backupEnded time.Time
 	// tookOver is when this process had seen the end of an earlier one's commands. They may have had the API away until then.
 	tookOver time.Time
+	// takingOver is set while that end is still to be seen. It outlasts a recovery that fails and is retried.
+	takingOver bool
 	// stayOpen keeps a run from being closed, so that a resume can finish cleaning up.
 	stayOpen bool
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
 	"github.com/kubehop/kubehop/internal/journal"
@@ -160,9 +159,7 @@ func (r *upgrade) closeIfOver(ctx context.Context, err error) (decided bool, res
 
 // recordNodesLeft tells the cluster that the nodes which lag were left on purpose, or that none is left any more.
 func (r *upgrade) recordNodesLeft(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	err := r.retryCall(ctx, 15*time.Second, func() error {
+	err := r.callAtTheEnd(ctx, func(ctx context.Context) error {
 		objects, err := r.config.API.Objects(ctx)
 		if err != nil {
 			return err

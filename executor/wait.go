@@ -118,6 +118,14 @@ func (s *Session) retryCall(ctx context.Context, limit time.Duration, call func(
 	return s.retry(ctx, cluster.Step{}, limit, call)
 }
 
+// callAtTheEnd is retryCall for a run that has stopped or failed. It outlasts an API server's restart, and keeps the
+// operator waiting no longer than that.
+func (s *Session) callAtTheEnd(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	return s.retryCall(ctx, 15*time.Second, func() error { return call(ctx) })
+}
+
 // waitAtMost is wait for something that the step can do without: the limit ends it with no error.
 func (s *Session) waitAtMost(ctx context.Context, step cluster.Step, limit time.Duration, check look) error {
 	err := s.wait(ctx, step, limit, check)

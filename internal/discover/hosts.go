@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -34,7 +33,7 @@ func (c *Cluster) Connect(ctx context.Context) error {
 		mu.Lock()
 		defer mu.Unlock()
 		failed[host] = err
-		c.Emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error(), Cause: strings.TrimPrefix(cluster.Reason(err), host+": ")})
+		c.Emit(cluster.Event{Type: cluster.HostFailed, Node: host, Message: err.Error(), Cause: causeOn(host, err)})
 	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -181,4 +180,12 @@ func askEach[T any](hosts []*cluster.Host, ask func(*cluster.Host) T) map[string
 		byName[host.Name] = answers[i]
 	}
 	return byName
+}
+
+// causeOn says why a host has failed, for a line that names the host already.
+func causeOn(host string, err error) string {
+	if problem, ok := errors.AsType[*cluster.Problem](err); ok && problem.Where == host {
+		return problem.What
+	}
+	return cluster.Reason(err)
 }

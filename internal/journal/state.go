@@ -59,7 +59,7 @@ func (s *state) apply(record Record) {
 	if run == nil || record.Type == Probed { // probes are also tried during a pause, which they must not hide
 		return
 	}
-	if record.Type == TookOver { // nor must a resume that is then declined
+	if record.Type == TookOver { // it is written before the operator confirms a resume, so it does not end a pause
 		s.tookOver = record.Time
 		return
 	}

@@ -19,7 +19,7 @@ const evictionShare = 0.15
 const mebibyte, programBytes = 1 << 20, 400 << 20
 
 var diskSpace = check{
-	id: "disk-space", severity: cluster.Blocker, title: "A file system is too full for a hop",
+	id: "disk-space", severity: cluster.Blocker, title: "A file system is short of space for a hop",
 	severities: blockerOrWarning,
 	about: "Each hop downloads about 400 MiB under `/var/lib/kubehop`, installs programs and pulls images, and on a control plane " +
 		"kubeadm copies etcd's data to `/etc/kubernetes/tmp`. The images and the copies stay, so they are counted for every hop. " +
