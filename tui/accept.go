@@ -89,6 +89,9 @@ func (s *findingsScreen) decide(id, loss, question, verb string, answer cluster.
 		for _, f := range s.findings() {
 			if f.ID == id {
 				f.RepairLoses = "" // it is said above, where it is the question
+				if len(answer.Fix) > 0 && f.Repair != "" {
+					f.Fix = "" // how to do it by hand would push the repair down the screen
+				}
 				blocks = append(blocks, s.describeFinding(f, mostNames, width))
 			}
 		}

@@ -103,7 +103,7 @@ func TestChoicesOnTheWayReachTheRun(t *testing.T) {
 		t.Fatal("enter went past a blocker")
 	}
 	o.keys("a").sees("Accept this risk").keys("y").sees("1 blocker").keys("down", "down", "u").sees("2 blockers").keys("g")
-	o.keys("f").sees("Add this repair").keys("y").sees("to repair")
+	o.keys("f").sees("Add this repair").sees("remove OldGate").seesNo("kubectl").keys("y").sees("to repair")
 	o.keys("a").sees("lost for good").sees("shop/cache-1").keys("y").sees("accepted").sees("in spite of 1 blocker")
 	o.keys("esc", "P").sees("Ask before each node").keys("enter", "enter")
 
@@ -142,6 +142,11 @@ func TestABadTargetFromTheFlagsLeadsToTheList(t *testing.T) {
 	o := sitDown(t, newFakeSession(1), Config{Inventory: "hosts.ini", Target: cluster.Target{Kubernetes: "1.99.0"}})
 	o.sees("[Cluster]").keys("enter").sees("1.99.0 is not on offer").keys("esc", "enter").sees("[Target]")
 	o.keys("G").sees("cannot migrate CoreDNS").keys("enter").sees("is not allowed").keys("esc", "t", "1.33.4", "enter").sees("1 hop from v1.32.3 to v1.33.4")
+}
+
+func TestAMistypedVersionCanBeCorrected(t *testing.T) {
+	o := atCluster(t, newFakeSession(1)).keys("enter").sees("[Target]").keys("t", "1.33.", "enter").sees(`"1.33." is not a version`).seesNo("--to")
+	o.keys("4", "enter").sees("1 hop from v1.32.3 to v1.33.4")
 }
 
 func TestTheInventorysVersionIsProposed(t *testing.T) {

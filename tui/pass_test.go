@@ -34,7 +34,8 @@ func TestAnUnfinishedMaintenanceCanBeAbandonedInTheWizard(t *testing.T) {
 	fake := newFakeSession(1)
 	fake.unfinished = unfinishedPass()
 	fake.unfinished.Updated = noon()
-	o := sitDown(t, fake, Config{Inventory: "hosts.ini"}).sees("unfinished maintenance").sees("Work: a reboot").keys("X")
+	o := sitDown(t, fake, Config{Inventory: "hosts.ini"}).sees("unfinished maintenance").sees("Work: a reboot")
+	o.sees("stays cordoned").keys("X")
 	if o.until("the summary", func() bool { return o.summary != nil }); !o.summary.Abandoned {
 		t.Errorf("%+v", o.summary)
 	}

@@ -161,7 +161,9 @@ func (s *pathScreen) askPins() {
 		strings.Join(s.target.Via, ","), func(pins string) {
 			target := s.target
 			target.Via = strings.Fields(strings.ReplaceAll(pins, ",", " "))
-			s.replan(target, s.options, s.afterReplan(s))
+			if s.areVersions(target.Via...) {
+				s.replan(target, s.options, s.afterReplan(s))
+			}
 		}, s.back)
 	prompt.optional = true
 	s.push(prompt)

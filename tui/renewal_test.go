@@ -142,7 +142,7 @@ func TestAFailedRenewalIsResumedOrAbandonedInTheWizard(t *testing.T) {
 		if _, err := first.finish(); cluster.OutcomeOf(err) != cluster.Failed {
 			t.Fatal(err)
 		}
-		o := s.sitDown(Config{Renew: true}).sees("unfinished renewal").keys(key)
+		o := s.sitDown(Config{Renew: true}).sees("unfinished renewal").sees("stay old").keys(key)
 		if key == "y" {
 			o.confirms().sees("are renewed").seesNo("go on to")
 		}

@@ -82,7 +82,7 @@ func (f *fakeSession) AbandonRollback(context.Context) (cluster.Summary, error) 
 
 func TestAnUnfinishedRollbackCanBeAbandoned(t *testing.T) {
 	o := beforeRollback(t, func(fake *fakeSession) { fake.unfinished.Rollback = &fake.rollback.Backup })
-	if summary, err := o.sees("X abandon it").keys("X").finish(); err != nil || summary == nil || !summary.Abandoned {
+	if summary, err := o.sees("returns to the upgrade").sees("X abandon it").keys("X").finish(); err != nil || summary == nil || !summary.Abandoned {
 		t.Errorf("got %+v, %v", summary, err)
 	}
 }

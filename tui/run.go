@@ -126,6 +126,7 @@ func (w *wizard) offerResume(run *cluster.Run) {
 	if run.IsRenewal() {
 		done, nodes = "", ""
 	}
+	explained := "Resuming looks at the cluster first, and repeats nothing that is finished."
 	body := func(width int) []string {
 		about := present.Entries{
 			present.Cluster(run.ClusterName, run.Endpoint),
@@ -144,16 +145,19 @@ func (w *wizard) offerResume(run *cluster.Run) {
 			title = w.accent("◐ This cluster's upgrade is between two sittings.")
 		}
 		return paragraphs([]string{title}, w.runLines(run, true, width),
-			w.drawEntries(width, about...), wrap(w.dim, "Resuming looks at the cluster first, and repeats nothing that is finished.", width))
+			w.drawEntries(width, about...), wrap(w.dim, explained, width))
 	}
 	keys := []binding{bind("y", "resume", func() { w.resume(*run) }), bind("esc n", "back", w.back)}
 	switch {
 	case run.IsPass():
 		keys = slices.Insert(keys, 1, bind("X", "abandon it", w.abandonPass))
+		explained += "\nAbandoning ends it here. A node whose work is unfinished stays cordoned."
 	case run.IsRenewal():
 		keys = slices.Insert(keys, 1, bind("X", "abandon it", w.abandonRenewal))
+		explained += "\nAbandoning ends it here. Certificates that are not renewed yet stay old."
 	case run.Rollback != nil:
 		keys = slices.Insert(keys, 1, bind("X", "abandon it", w.abandonRollback))
+		explained += "\nAbandoning returns to the upgrade, unless etcd's data has been changed."
 	case w.config.Approval != nil: // no other upgrade may follow
 	default: // that screen leads on to an upgrade
 		keys = slices.Insert(keys, 1, bind("o", "open the cluster", w.showCluster))

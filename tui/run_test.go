@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,8 +65,8 @@ func TestAPauseEndsWithItsRun(t *testing.T) {
 
 func TestAPinCanBeTakenAway(t *testing.T) {
 	o := atCluster(t, newFakeSession(1)).keys("enter").sees("[Target]").keys("enter").sees("[Path]")
-	o.keys("v", "1", "enter").until("the pin", func() bool { return len(o.target.Via) == 1 })
-	o.sees("[Path]").keys("v", "backspace", "enter").until("no pin", func() bool { return len(o.target.Via) == 0 })
+	o.keys("v", "1.33.", "enter").sees("is not a version").keys("4", "enter").until("the pin", func() bool { return len(o.target.Via) == 1 })
+	o.sees("[Path]").keys("v").keys(slices.Repeat([]string{"backspace"}, 6)...).keys("enter").until("no pin", func() bool { return len(o.target.Via) == 0 })
 }
 
 func TestPauseAndGoOn(t *testing.T) {

@@ -2,11 +2,13 @@ package tui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubehop/kubehop/internal/cluster"
+	"github.com/kubehop/kubehop/internal/route"
 )
 
 // targetScreen lists what is on offer, and why the rest is not allowed.
@@ -132,7 +134,20 @@ func (s *targetScreen) bindings() []binding {
 func (s *targetScreen) askVersion() {
 	s.push(s.newPrompt(s.says("Any published release will do, such as 1.36.8. A minor such as 1.36 means its newest patch on offer."),
 		"Kubernetes version", "", func(version string) {
-			s.back()
-			s.showPath(cluster.Target{Kubernetes: version, Via: s.config.Target.Via})
+			if s.areVersions(version) {
+				s.back()
+				s.showPath(cluster.Target{Kubernetes: version, Via: s.config.Target.Via})
+			}
 		}, s.back))
+}
+
+// areVersions names the first mistyped version in a notice, so that the prompt stays open for correcting it.
+func (w *wizard) areVersions(typed ...string) bool {
+	for _, text := range typed {
+		if !route.IsTarget(text) {
+			w.notice = fmt.Sprintf("%q is not a version. Write it like 1.36.8.", text)
+			return false
+		}
+	}
+	return true
 }

@@ -58,6 +58,12 @@ func parseSelector(flag, text string) (selector, error) {
 	return s, nil
 }
 
+// IsTarget reports whether text has the form of a target. Whether that release exists is for the route to say.
+func IsTarget(text string) bool {
+	_, err := parseSelector("", text)
+	return err == nil
+}
+
 func (s selector) typed() bool { return s.text != "" }
 func (s selector) exact() bool { return s.typed() && !s.series && !s.latest }
 

@@ -65,7 +65,8 @@ package_tree() {
 		install -Dm644 "$HERE/node/kubelet.service" "$tree/$units/kubelet.service"
 		echo KUBELET_EXTRA_ARGS= | install -Dm644 /dev/stdin "$tree$settings"
 		mkdir -p "$tree/etc/kubernetes/manifests" "$tree/var/lib/kubelet"
-		[ "$3" = rpm ] || touch "$tree"/{etc/kubernetes/manifests,var/lib/kubelet}/.kubelet-keep
+		# These files came with pkgs.k8s.io, which begins at 1.24. kubeadm 1.21 refuses to join a node that has one.
+		[ "$3" = rpm ] || (($(minor_of "$1") < 24)) || touch "$tree"/{etc/kubernetes/manifests,var/lib/kubelet}/.kubelet-keep
 		;;
 	kubeadm)
 		sed "s|/etc/default/kubelet|$settings|" "$HERE/node/10-kubeadm.conf" | install -Dm644 /dev/stdin "$tree/$units/kubelet.service.d/10-kubeadm.conf"
