@@ -31,8 +31,8 @@ func (s *findingsScreen) offerToAccept(f cluster.Finding) {
 	s.decide(f.ID, loss, question, "accept", cluster.Answer{Ignore: accepted})
 }
 
-const outageOfReplicas = "Where no successor starts, their replicas are evicted all the same. " +
-	"They may then have no ready replica until the node is back, at every hop."
+const outageOfReplicas = "Pods of these workloads are evicted even if no replacement becomes ready. " +
+	"At every hop, a workload may then have no ready pod until the node is back."
 
 // offerToEvict asks for that consent after a drain has waited in vain.
 func (w *wizard) offerToEvict(workloads []string, answer reply) {
