@@ -37,7 +37,7 @@ func TestConsentToAnOutageSaysSoAndCoversOnlyItsWorkloads(t *testing.T) {
 	o := inRun(t, newFakeSession(3))
 	finding := cluster.Finding{ID: cluster.FindingReplicas, Severity: cluster.Blocker, Objects: []string{"shop/web"}, Nodes: []string{"w1"}}
 	answers := o.isAsked(cluster.FindingsQuestion{Hop: o.fake.route[1], Findings: []cluster.Finding{finding}})
-	o.sees("1 blocker").keys("a").sees("no ready replica").keys("y")
+	o.sees("1 blocker").keys("a").sees("no ready pod").keys("y")
 	if got := o.answered(answers, cluster.Retry).Ignore; !slices.Equal(got, []string{"drain-replicas:shop/web"}) {
 		t.Errorf("accepted %v", got)
 	}
