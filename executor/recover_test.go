@@ -10,6 +10,18 @@ import (
 	"github.com/kubehop/kubehop/internal/sim"
 )
 
+// firstEviction returns when the first pod was evicted from a node.
+func (w *world) firstEviction(node string) time.Time {
+	w.Helper()
+	for _, event := range w.seen(cluster.PodEvicted) {
+		if event.Node == node {
+			return event.Time
+		}
+	}
+	w.Fatalf("no pod was evicted from %s", node)
+	return time.Time{}
+}
+
 func TestNoPodIsEvictedBeforeTheProxiesHaveReconnectedEvenByAResume(t *testing.T) {
 	inWorld(t, 1, 2, func(w *world) {
 		w.Deploy("web", 4, 2, 4)
@@ -20,8 +32,7 @@ func TestNoPodIsEvictedBeforeTheProxiesHaveReconnectedEvenByAResume(t *testing.T
 		w.succeeds(w.resume(process{}))
 		restarted := w.seen(cluster.StepDone)
 		restarted = slices.DeleteFunc(restarted, func(event cluster.Event) bool { return event.Node != "cp1" || event.Step != cluster.StepKubelet })
-		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker1" })
-		if after := evicted[0].Time.Sub(restarted[0].Time); after < reconnectTime {
+		if after := w.firstEviction("worker1").Sub(restarted[0].Time); after < reconnectTime {
 			t.Errorf("a pod was evicted %s after the API server's restart", after)
 		}
 	})
@@ -34,8 +45,7 @@ func TestAResumeCountsAnOutageThatNobodyHasSeen(t *testing.T) {
 		time.Sleep(time.Minute) // the API goes and comes back
 		resumed := time.Now()
 		w.succeeds(w.resume(process{}))
-		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker1" })
-		if after := evicted[0].Time.Sub(resumed); after < reconnectTime {
+		if after := w.firstEviction("worker1").Sub(resumed); after < reconnectTime {
 			t.Errorf("a pod was evicted %s after the resume", after)
 		}
 	})
@@ -120,8 +130,7 @@ func TestARecoveryThatIsRetriedStillHoldsEvictionsBack(t *testing.T) {
 		if !retried {
 			t.Fatal("the recovery has not failed")
 		}
-		evicted := slices.DeleteFunc(w.seen(cluster.PodEvicted), func(event cluster.Event) bool { return event.Node != "worker2" })
-		if after := evicted[0].Time.Sub(recovered); after < reconnectTime {
+		if after := w.firstEviction("worker2").Sub(recovered); after < reconnectTime {
 			t.Errorf("a pod was evicted %s after the recovery", after)
 		}
 	})

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -163,23 +162,15 @@ func TestAControlPlanesRuntimeWaitsForTheOthers(t *testing.T) {
 
 func TestCrashAtEveryOperationOfTwoRuntimeSteps(t *testing.T) {
 	t.Parallel()
-	c := crashCase{spec: oldRuntimeSpec(1, 2), target: "1.35.2", options: cluster.Options{UpgradeRuntime: "2.3", MaxUnavailable: cluster.Quota{Value: 1}}}
+	c := crashCase{
+		spec: oldRuntimeSpec(1, 2), target: "1.35.2", options: cluster.Options{UpgradeRuntime: "2.3", MaxUnavailable: cluster.Quota{Value: 1}},
+		leastMoments: 100,
+	}
 	var undisturbed sim.State
 	c.inWorld(t, func(w *world) {
 		w.succeeds(w.upgrade(c.target, process{options: c.options}))
 		w.runs("worker2", "2.3.9", 1, 2)
 		undisturbed = w.State()
 	})
-	for _, journalLost := range []bool{false, true} {
-		t.Run(fmt.Sprint("journal lost ", journalLost), func(t *testing.T) {
-			t.Parallel()
-			moment := 1
-			for crashed := true; crashed && !t.Failed(); moment += stride() {
-				c.inWorld(t, func(w *world) { crashed = c.crashAndResume(w, moment, journalLost, undisturbed) })
-			}
-			if moment < 100 {
-				t.Errorf("an upgrade has more than %d moments", moment)
-			}
-		})
-	}
+	c.atEveryMoment(t, "two runtime steps", undisturbed, c.crashAndResume)
 }
