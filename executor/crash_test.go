@@ -130,14 +130,23 @@ func (c crashCase) atEveryMoment(t *testing.T, name string, undisturbed sim.Stat
 	for _, journalLost := range []bool{false, true} {
 		t.Run(fmt.Sprintf("%s, journal lost %t", name, journalLost), func(t *testing.T) {
 			t.Parallel()
-			moment := 1
-			for crashed := true; crashed && !t.Failed(); moment += stride() {
+			untilNoCrash(t, c.leastMoments, func(moment int) (crashed bool) {
 				c.inWorld(t, func(w *world) { crashed = crash(w, moment, journalLost, undisturbed) })
-			}
-			if t.Log(moment, "moments"); moment < c.leastMoments {
-				t.Error("the run has more moments than that")
-			}
+				return crashed
+			})
 		})
+	}
+}
+
+// untilNoCrash tries one moment after another. A run that ends before leastMoments fails the test, as it has not done the work under test.
+func untilNoCrash(t *testing.T, leastMoments int, crashAt func(moment int) (crashed bool)) {
+	t.Helper()
+	moment := 1
+	for crashed := true; crashed && !t.Failed(); moment += stride() {
+		crashed = crashAt(moment)
+	}
+	if t.Log(moment, "moments"); moment < leastMoments {
+		t.Error("the run has more moments than that")
 	}
 }
 

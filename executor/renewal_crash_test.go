@@ -114,8 +114,7 @@ func TestARenewalOutlastsAPowerCutInEachOfItsJobs(t *testing.T) {
 
 func TestARollbackThatRenewsIsKilledAtEveryOperation(t *testing.T) {
 	t.Parallel()
-	moment := 1
-	for crashed := true; crashed && !t.Failed(); moment += stride() {
+	untilNoCrash(t, 50, func(moment int) (crashed bool) {
 		inPacedWorld(t, 3, 1, briskPace, func(w *world) {
 			w.unchecked = true
 			w.upgradedLongAgo()
@@ -127,10 +126,8 @@ func TestARollbackThatRenewsIsKilledAtEveryOperation(t *testing.T) {
 				t.Log("killed at moment", moment)
 			}
 		})
-	}
-	if moment < 50 {
-		t.Errorf("a rollback has more than %d moments", moment)
-	}
+		return crashed
+	})
 }
 
 func TestRandomFaultsDoNotKeepADeadClusterFromItsUpgrade(t *testing.T) {

@@ -161,8 +161,7 @@ func TestABadBackupIsRefusedAndTheUpgradeStaysResumable(t *testing.T) {
 
 func TestARollbackKilledAtEveryOperation(t *testing.T) {
 	t.Parallel()
-	moment := 1
-	for crashed := true; crashed && !t.Failed(); moment += stride() {
+	untilNoCrash(t, 50, func(moment int) (crashed bool) {
 		inPacedWorld(t, 3, 2, briskPace, func(w *world) {
 			w.unchecked = true
 			w.kill("1.33", "worker2", cluster.StepKubelet)
@@ -176,10 +175,8 @@ func TestARollbackKilledAtEveryOperation(t *testing.T) {
 				t.Errorf("killed at moment %d: %+v", moment, w.node("cp2"))
 			}
 		})
-	}
-	if moment < 50 {
-		t.Errorf("a rollback has more than %d moments", moment)
-	}
+		return crashed
+	})
 }
 
 func (w *world) rollBackUntil(moment int) bool {

@@ -56,10 +56,8 @@ func inWorldOf(t *testing.T, spec sim.Spec, scenario func(*world)) {
 	t.Helper()
 	spec.Clock, spec.Version = cluster.WallClock{}, cmp.Or(spec.Version, v("1.32.3"))
 	spec.StackedEtcd = cmp.Or(spec.StackedEtcd, v("3.5.32"))
-	spec.Offers = slices.Clone(spec.Offers) // parallel tests share one spec, so they must not append to its array
-	for _, offer := range strings.Fields("1.30.3 1.31.4 1.32.3 1.33.4 1.34.3 1.35.2") {
-		spec.Offers = append(spec.Offers, v(offer))
-	}
+	// Parallel tests share one spec, so they must not append to its array.
+	spec.Offers = slices.Concat(spec.Offers, cluster.Map(strings.Fields("1.30.3 1.31.4 1.32.3 1.33.4 1.34.3 1.35.2"), v))
 	synctest.Test(t, func(t *testing.T) {
 		scenario(&world{T: t, stateDir: filepath.Join(t.TempDir(), "state"), Cluster: sim.New(spec)})
 	})
